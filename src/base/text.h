@@ -1,0 +1,10 @@
+/* Text for people. Every result is newly allocated. */
+#pragma once
+
+#include <stdint.h>
+
+/* Valid UTF-8 in which control and direction characters are spelled out, as in "\x1b". */
+char *text_for_terminal(const char *bytes);
+
+/* "850 µs", "12.3 ms", "1.92 s". */
+char *text_from_milliseconds(double milliseconds);

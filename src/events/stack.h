@@ -1,0 +1,86 @@
+/* A call stack, before unwinding (a snapshot) and after it (frames). */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum architecture {
+    ARCHITECTURE_X86_64,
+    ARCHITECTURE_AARCH64,
+    ARCHITECTURE_OTHER, /* a 32-bit program, say: only its pc is used */
+};
+
+#if defined(__x86_64__)
+#define ARCHITECTURE_NATIVE ARCHITECTURE_X86_64
+#elif defined(__aarch64__)
+#define ARCHITECTURE_NATIVE ARCHITECTURE_AARCH64
+#else
+#error "Setae runs on x86-64 and aarch64"
+#endif
+
+#define SNAPSHOT_REGISTER_COUNT 32
+
+/* Registers and stack bytes. The pointers are borrowed, and the bytes never reach the disk. */
+struct snapshot {
+    uint64_t time; /* when it was taken, which may be long before the event that carries it */
+    enum architecture architecture;
+    uint64_t pc; /* 0 if the thread had no user-mode state */
+    uint64_t sp;
+    uint64_t registers[SNAPSHOT_REGISTER_COUNT]; /* by DWARF number; sp need not be among them */
+    uint32_t known_registers;                    /* bit n: registers[n] is valid */
+    bool pc_follows_call; /* pc is just past a call or system call instruction */
+    bool in_kernel;
+    uint64_t bytes_address; /* of bytes[0]: sp, or below it if the red zone was copied */
+    const uint8_t *bytes;
+    size_t size;
+    const uint64_t *kernel_frames; /* leaf first */
+    size_t kernel_frame_count;
+};
+
+/* Module numbers start at 1 and are never reused in a recording. */
+#define MODULE_NONE 0u          /* code outside any known mapping; the address is absolute */
+#define MODULE_LABEL UINT32_MAX /* a label; the address is an offset into the stack's text */
+
+/* The values are stored in journals. */
+enum module_kind {
+    MODULE_FILE,
+    MODULE_VDSO,
+    MODULE_KERNEL, /* addresses are absolute; build_id is the boot id */
+    MODULE_JIT,    /* addresses are absolute; path is the process's perf map */
+};
+
+/* What finds a module again, in another process and on another day. */
+struct module_identity {
+    enum module_kind kind;
+    const char *path;
+    const char *build_id; /* lower-case hex; "" if it has none */
+    uint64_t stamp;       /* tells apart the versions of a file that has no build id */
+};
+
+/*
+ * In a file, the address counts from the first loadable segment. It lies within the instruction:
+ * a caller's is its return address less one.
+ */
+struct frame {
+    uint64_t address;
+    uint32_t module;
+};
+
+/* Immutable once built, and shared by reference count. */
+struct stack {
+    uint32_t references;
+    uint32_t depth;
+    bool truncated; /* it does not reach the thread's root */
+    bool in_kernel;
+    /* The history's note of where it last stored this stack. */
+    uint32_t stored_chunk, stored_node;
+    char *text;            /* for each label: name, NUL, category or "", NUL, colour or "", NUL */
+    struct frame frames[]; /* root first */
+};
+
+/* The caller fills in the frames and the text. */
+struct stack *stack_create(uint32_t depth, size_t text_size);
+/* Both accept NULL. */
+struct stack *stack_ref(struct stack *stack);
+void stack_unref(struct stack *stack);

@@ -1,0 +1,276 @@
+/*
+ * The symbolised model that every reader, writer and analysis shares.
+ *
+ * Times are milliseconds since meta.start_time. A figure that is not known is NAN, and an index
+ * that refers to nothing is PROFILE_NONE. Every `const char *` is NULL or comes from
+ * profile_intern(), so it is valid UTF-8, lives as long as the profile, and equal strings are
+ * equal pointers.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define PROFILE_NONE UINT32_MAX
+
+/* Setae's own format version, which says what the conventions and the extra keys mean. */
+#define PROFILE_FORMAT_VERSION 1
+
+/* Every profile starts with these categories, in this order. */
+enum builtin_category {
+    CATEGORY_OTHER,
+    CATEGORY_IDLE,
+    CATEGORY_PROGRAM,
+    CATEGORY_LIBRARY,
+    CATEGORY_KERNEL,
+    CATEGORY_JIT,
+    CATEGORY_LABEL,
+    CATEGORY_STARVED,
+    CATEGORY_THROTTLED,
+    CATEGORY_STOPPED,
+    CATEGORY_PROFILER,
+};
+
+enum thread_state {
+    STATE_RUNNING,
+    STATE_BLOCKED,
+    STATE_STARVED,
+    STATE_THROTTLED,
+    STATE_STOPPED,
+    STATE_UNKNOWN,
+    STATE_COUNT,
+};
+
+/* Frames that are no code. A state's frame is a leaf; the last two are roots. */
+#define FRAME_BLOCKED "[blocked]"
+#define FRAME_STARVED "[starved]"
+#define FRAME_THROTTLED "[throttled]"
+#define FRAME_STOPPED "[stopped]"
+#define FRAME_UNKNOWN "[unknown]"
+#define FRAME_KERNEL "[kernel]"
+#define FRAME_TRUNCATED "[truncated]"
+#define FRAME_NO_STACK "[no stack]" /* followed by a bracketed reason, or by [kernel] */
+
+struct profile_category {
+    const char *name, *color;
+};
+
+struct profile_library {
+    const char *name, *path, *build_id, *architecture;
+};
+
+struct profile_function {
+    const char *name;
+    uint32_t library;
+    const char *file;
+    uint32_t line; /* of its declaration; 0 if unknown */
+};
+
+#define PROFILE_NO_ADDRESS UINT64_MAX
+
+struct profile_frame {
+    uint32_t function, category;
+    uint32_t line;         /* 0 if unknown */
+    uint32_t inline_depth; /* 0 for a real function */
+    uint64_t address;      /* relative to the function's library */
+    /* The real function around the address. */
+    const char *symbol_name;
+    uint64_t symbol_address, symbol_size;
+};
+
+struct profile_stack {
+    uint32_t parent; /* a smaller index, or PROFILE_NONE at a root */
+    uint32_t frame;
+};
+
+/* The thread was in `stack` for `weight` from `time` on. */
+struct profile_sample {
+    double time, weight;
+    float cpu; /* used from this sample to the next; the Firefox formats store it one row later */
+    uint32_t stack;
+};
+
+struct profile_field {
+    const char *key, *label;
+    const char *format;              /* the viewer's name: "bytes", "duration", "flow-id"... */
+    const char *graph, *graph_color; /* "bar", "line" or "line-filled"; NULL for no graph */
+    bool is_hidden;
+};
+
+enum marker_display {
+    DISPLAY_CHART = 1 << 0,
+    DISPLAY_TABLE = 1 << 1,
+    DISPLAY_TIMELINE = 1 << 2,
+    DISPLAY_IPC = 1 << 3,
+};
+
+struct profile_schema {
+    const char *name;
+    const char *label; /* a template such as "{marker.data.text}" for chart and table, or NULL */
+    unsigned display;
+    GArray *fields; /* struct profile_field */
+};
+
+enum value_type {
+    VALUE_NUMBER,
+    VALUE_STRING, /* also for fields that the files store as string indexes */
+    VALUE_BOOLEAN,
+};
+
+struct profile_value {
+    const char *key;
+    enum value_type type;
+    union {
+        double number;
+        const char *string;
+        bool boolean;
+    };
+};
+
+/* The viewer's numbering. */
+enum profile_phase {
+    PHASE_INSTANT,
+    PHASE_INTERVAL,
+    PHASE_OPEN,  /* no end is known */
+    PHASE_CLOSE, /* no start is known */
+};
+
+/* The stack shown with a marker. */
+struct profile_cause {
+    uint32_t stack;
+    int32_t tid; /* the thread that captured it */
+    double time;
+};
+
+struct profile_marker {
+    const char *name;
+    double start, end;
+    uint32_t schema;      /* PROFILE_NONE if it has no payload */
+    uint32_t cause;       /* index into causes */
+    uint32_t first_value; /* index into values */
+    uint16_t category;
+    uint8_t value_count;
+    uint8_t phase;
+};
+
+struct profile_process {
+    int32_t pid;
+    int32_t parent_pid; /* 0 if unknown */
+    const char *id;     /* unique in the profile: the pid, or "123.1" for a reused one */
+    const char *name;
+    const char *type;    /* chosen by the program */
+    const char *command; /* the arguments of its last image, quoted for a shell */
+    double start, end;   /* end is NAN if it outlived the recording */
+    double nice;         /* the last value seen */
+    double exit_code, exit_signal;
+    const char *host;
+    double rank;
+};
+
+struct profile_thread {
+    uint32_t process;
+    int32_t tid;
+    const char *name;
+    bool is_main;        /* exactly one thread in each process */
+    bool starts_visible; /* in the viewer */
+    double start, end;   /* end is NAN if it outlived the recording */
+    GArray *samples;     /* struct profile_sample, by time */
+    GArray *markers;     /* struct profile_marker */
+};
+
+struct profile_point {
+    double time, level;
+};
+
+/* A quantity over time. Points are levels, not changes. */
+struct profile_counter {
+    uint32_t process;
+    const char *name, *description, *color;
+    const char *unit; /* "bytes", "percent" (a level of 1 is 100%) or "" */
+    GArray *points;   /* struct profile_point, by time */
+};
+
+struct profile_finding {
+    const char *kind;
+    int32_t pid, tid; /* 0 if it is not about one */
+    double ms;
+    const char *text;
+};
+
+struct profile_range {
+    double start, end;
+};
+
+/* A line of the viewer's information panel (meta.extra). */
+struct profile_fact {
+    const char *section, *label, *value;
+};
+
+struct profile_meta {
+    double start_time; /* Unix time in milliseconds */
+    double start, end; /* what the profile covers; start is past 0 once history has been dropped */
+    double interval;
+    bool has_states; /* weights are wall-clock time and leaves give states: false for Firefox's */
+    const char *product, *command, *engine;
+    const char *host, *os, *cpu_name;
+    double rank, physical_cpus, logical_cpus;
+    double dropped_records, dropped_markers;
+};
+
+struct profile {
+    struct profile_meta meta;
+    GArray *categories, *libraries, *functions, *frames, *stacks;
+    GArray *schemas, *values, *causes;
+    GArray *processes, *threads, *counters;
+    GArray *findings, *facts;
+    GArray *pauses; /* struct profile_range */
+    struct profile_indexes *indexes;
+};
+
+#define profile_category_at(p, i) (&g_array_index((p)->categories, struct profile_category, i))
+#define profile_library_at(p, i) (&g_array_index((p)->libraries, struct profile_library, i))
+#define profile_function_at(p, i) (&g_array_index((p)->functions, struct profile_function, i))
+#define profile_frame_at(p, i) (&g_array_index((p)->frames, struct profile_frame, i))
+#define profile_stack_at(p, i) (&g_array_index((p)->stacks, struct profile_stack, i))
+#define profile_schema_at(p, i) (&g_array_index((p)->schemas, struct profile_schema, i))
+#define profile_process_at(p, i) (&g_array_index((p)->processes, struct profile_process, i))
+#define profile_thread_at(p, i) (&g_array_index((p)->threads, struct profile_thread, i))
+#define profile_counter_at(p, i) (&g_array_index((p)->counters, struct profile_counter, i))
+
+/* Empty but for the built-in categories; every figure in meta is NAN. */
+struct profile *profile_create(void);
+void profile_destroy(struct profile *profile);
+typedef struct profile Profile; /* for g_autoptr() */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_destroy)
+
+/* Takes any bytes and repairs them. NULL stays NULL. */
+const char *profile_intern(struct profile *profile, const char *bytes);
+
+/* These return the index of an equal entry, adding it if need be. They intern its strings. */
+uint32_t profile_add_category(struct profile *profile, const char *name, const char *color);
+uint32_t profile_add_library(struct profile *profile, const struct profile_library *library);
+uint32_t profile_add_function(struct profile *profile, const struct profile_function *function);
+uint32_t profile_add_frame(struct profile *profile, const struct profile_frame *frame);
+uint32_t profile_add_stack(struct profile *profile, uint32_t parent, uint32_t frame);
+/* A frame with only a name: a label, or one of the FRAME_ names. */
+uint32_t profile_add_named_frame(struct profile *profile, const char *name, uint32_t category);
+/* The first schema of a name wins. */
+uint32_t profile_add_schema(struct profile *profile, const char *name, const char *label,
+                            unsigned display, const struct profile_field *fields, size_t count);
+
+/* These append an entry in which all else is unknown or empty, and return its index. */
+uint32_t profile_add_process(struct profile *profile, int32_t pid); /* gives it its unique id */
+uint32_t profile_add_thread(struct profile *profile, uint32_t process, int32_t tid);
+uint32_t profile_add_counter(struct profile *profile, uint32_t process, const char *name);
+
+/* Fills in the marker's cause and values, interning every string. `cause` may be NULL. */
+void profile_add_marker(struct profile *profile, uint32_t thread, struct profile_marker marker,
+                        const struct profile_cause *cause, const struct profile_value *values,
+                        size_t value_count);
+void profile_add_finding(struct profile *profile, const struct profile_finding *finding);
+void profile_add_fact(struct profile *profile, const char *section, const char *label,
+                      const char *format, ...) G_GNUC_PRINTF(4, 5);
+
+/* The state that a stack's leaf gives. */
+enum thread_state profile_stack_state(const struct profile *profile, uint32_t stack);

@@ -1,0 +1,54 @@
+/* Shared by the test programs. They print their own measurements as "KEY MILLISECONDS" lines. */
+#pragma once
+
+#include <stdio.h>
+#include <time.h>
+
+/* Keeps a function a frame of its own, under its own name. */
+#ifdef __clang__
+#define FRAME __attribute__((noinline, disable_tail_calls))
+#else
+#define FRAME __attribute__((noipa, optimize("no-optimize-sibling-calls")))
+#endif
+
+static inline double clock_ms(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return time.tv_sec * 1e3 + time.tv_nsec / 1e6;
+}
+
+static inline double wall_ms(void)
+{
+    return clock_ms(CLOCK_MONOTONIC);
+}
+
+static inline double cpu_ms(void)
+{
+    return clock_ms(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* Uses this much CPU time in the caller's frame, nearly all in user mode. Returns what it used. */
+static inline __attribute__((always_inline)) double burn(double milliseconds)
+{
+    double start = cpu_ms(), used;
+    do {
+        for (int i = 0; i < 50000; i++)
+            __asm__ volatile("");
+    } while ((used = cpu_ms() - start) < milliseconds);
+    return used;
+}
+
+/* Returns how long it took. */
+static inline __attribute__((always_inline)) double sleep_ms(long milliseconds)
+{
+    double start = wall_ms();
+    nanosleep(&(const struct timespec){milliseconds / 1000, milliseconds % 1000 * 1000000}, NULL);
+    return wall_ms() - start;
+}
+
+static inline void report(const char *key, double value)
+{
+    printf("%s %.4f\n", key, value);
+    fflush(stdout);
+}
