@@ -35,6 +35,11 @@ enum event_type {
     EVENT_WAIT,       /* .wait */
     EVENT_THROTTLE,   /* .throttle */
     EVENT_PRIORITY,   /* .priority */
+    EVENT_QUOTA,      /* .quota */
+
+    /* The rest of the machine */
+    EVENT_CPU_LOAD, /* .cpu_load */
+    EVENT_OUTSIDER, /* .outsider */
 
     /* From the program */
     EVENT_MARKER,  /* .marker */
@@ -42,7 +47,7 @@ enum event_type {
 
     /* About the recording */
     EVENT_LOST,           /* .lost */
-    EVENT_SWITCHES_BREAK, /* switch and task records are incomplete from here... */
+    EVENT_SWITCHES_BREAK, /* switch and task records are incomplete (for pid, if set) from here... */
     EVENT_SWITCHES_WHOLE, /* ...to here */
 };
 
@@ -107,6 +112,7 @@ struct event_accounting {
     int cpu;                  /* the one it last ran on; -1 if unknown */
 };
 
+/* The values are stored in journals. */
 enum wait_kind {
     WAIT_SLEEP,
     WAIT_DISK, /* uninterruptible */
@@ -136,6 +142,25 @@ struct event_priority {
     int32_t policy; /* SCHED_OTHER and so on */
     int32_t realtime_priority;
     const char *cpus; /* the affinity, as in "0-3,8" */
+};
+
+/* The tightest CPU limit on the process's cgroup and those above it. */
+struct event_quota {
+    uint64_t allowance, period;
+};
+
+/* How one CPU spent the time from `since` to the event, in shares from 0 to 1. */
+struct event_cpu_load {
+    uint64_t since;
+    int cpu;
+    float idle, steal;
+};
+
+/* The event's pid is outside the recording, and used this much CPU since `since`. */
+struct event_outsider {
+    uint64_t since, run_time;
+    int cpu; /* -1 if unknown */
+    const char *name;
 };
 
 /* The values are stored in journals. */
@@ -170,6 +195,9 @@ struct event {
         struct event_wait wait;
         struct event_throttle throttle;
         struct event_priority priority;
+        struct event_quota quota;
+        struct event_cpu_load cpu_load;
+        struct event_outsider outsider;
         const struct marker *marker;
         struct counter_change counter;
         struct event_lost lost;

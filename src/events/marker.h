@@ -75,6 +75,7 @@ struct marker {
 enum counter_unit {
     UNIT_NUMBER,
     UNIT_BYTES,
+    UNIT_SHARE, /* 1 is 100% */
 };
 
 struct counter_change {

@@ -76,6 +76,9 @@ static void keep_borrowed_parts(struct entry *entry)
     case EVENT_PRIORITY:
         event->priority.cpus = keep_text(entry, event->priority.cpus);
         break;
+    case EVENT_OUTSIDER:
+        event->outsider.name = keep_text(entry, event->outsider.name);
+        break;
     case EVENT_COUNTER:
         event->counter.name = keep_text(entry, event->counter.name);
         break;
