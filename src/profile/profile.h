@@ -238,7 +238,7 @@ struct profile {
 #define profile_thread_at(p, i) (&g_array_index((p)->threads, struct profile_thread, i))
 #define profile_counter_at(p, i) (&g_array_index((p)->counters, struct profile_counter, i))
 
-/* Empty but for the built-in categories; every figure in meta is NAN. */
+/* Empty but for the built-in categories; every figure in meta is NAN, and has_states is set. */
 struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);
 typedef struct profile Profile; /* for g_autoptr() */
@@ -253,6 +253,8 @@ uint32_t profile_add_library(struct profile *profile, const struct profile_libra
 uint32_t profile_add_function(struct profile *profile, const struct profile_function *function);
 uint32_t profile_add_frame(struct profile *profile, const struct profile_frame *frame);
 uint32_t profile_add_stack(struct profile *profile, uint32_t parent, uint32_t frame);
+/* For tables that hold few repeats: saves the time and memory of looking for an equal entry. */
+uint32_t profile_append_stack(struct profile *profile, uint32_t parent, uint32_t frame);
 /* A frame with only a name: a label, or one of the FRAME_ names. */
 uint32_t profile_add_named_frame(struct profile *profile, const char *name, uint32_t category);
 /* The first schema of a name wins. */
@@ -274,3 +276,39 @@ void profile_add_fact(struct profile *profile, const char *section, const char *
 
 /* The state that a stack's leaf gives. */
 enum thread_state profile_stack_state(const struct profile *profile, uint32_t stack);
+/* "running", "blocked"... */
+const char *thread_state_name(enum thread_state state);
+
+/* Source text that travels with the profile. The getter takes an interned name; NULL if none. */
+void profile_set_source(struct profile *profile, const char *file, const char *text);
+const char *profile_source(const struct profile *profile, const char *file);
+
+static inline const struct profile_frame *profile_leaf_frame(const struct profile *profile,
+                                                             uint32_t stack)
+{
+    return profile_frame_at(profile, profile_stack_at(profile, stack)->frame);
+}
+
+static inline const struct profile_function *profile_leaf_function(const struct profile *profile,
+                                                                   uint32_t stack)
+{
+    return profile_function_at(profile, profile_leaf_frame(profile, stack)->function);
+}
+
+/* NULL for a function that is in no library. */
+const char *profile_library_name(const struct profile *profile, uint32_t function);
+
+/* The part of a life that the profile covers. Either end may be NAN. */
+double profile_lifetime(const struct profile *profile, double start, double end);
+
+/* A marker's extent, in which an end that is not known is the profile's own. */
+struct profile_range profile_marker_range(const struct profile *profile,
+                                          const struct profile_marker *marker);
+
+/* Declares `item`, a pointer to each element of a GArray that does not grow meanwhile. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name being declared */
+#define FOR_EACH(type, item, array)                                        \
+    for (__typeof__(type) *item = (void *)(array)->data,                   \
+                          *item##_end = item ? item + (array)->len : NULL; \
+         item != item##_end; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */

@@ -1,0 +1,164 @@
+#include "analysis/hotspots.h"
+
+#include "profile/row_index.h"
+
+bool is_pseudo_function(const struct profile *profile, uint32_t function)
+{
+    const struct profile_function *entry = profile_function_at(profile, function);
+    return entry->library == PROFILE_NONE && entry->name[0] == '[' &&
+           g_str_has_suffix(entry->name, "]");
+}
+
+static uint32_t parent_of(const struct profile *profile, uint32_t stack)
+{
+    return profile_stack_at(profile, stack)->parent;
+}
+
+static uint32_t function_of(const struct profile *profile, uint32_t stack)
+{
+    return profile_leaf_frame(profile, stack)->function;
+}
+
+/* Firefox's files have no states, but do put a thread's waits for work in the Idle category. */
+static enum thread_state apparent_state(const struct profile *profile, uint32_t stack)
+{
+    if (!profile->meta.has_states && profile_leaf_frame(profile, stack)->category == CATEGORY_IDLE)
+        return STATE_BLOCKED;
+    return profile_stack_state(profile, stack);
+}
+
+/* The innermost real code. For a stack without any, the frame that says why. */
+static uint32_t innermost_code(const struct profile *profile, uint32_t stack)
+{
+    for (uint32_t at = stack; at != PROFILE_NONE; at = parent_of(profile, at)) {
+        if (!is_pseudo_function(profile, function_of(profile, at)))
+            return at;
+    }
+    bool has_state_leaf = profile_stack_state(profile, stack) != STATE_RUNNING;
+    return has_state_leaf && parent_of(profile, stack) != PROFILE_NONE ? parent_of(profile, stack)
+                                                                       : stack;
+}
+
+/* Leaves out the kernel's own frames: every wait ends in its scheduler. */
+static uint32_t innermost_user_code(const struct profile *profile, uint32_t stack)
+{
+    uint32_t code = innermost_code(profile, stack), at = code;
+    while (at != PROFILE_NONE && profile_leaf_frame(profile, at)->category == CATEGORY_KERNEL)
+        at = parent_of(profile, at);
+    return at == PROFILE_NONE ? code : at;
+}
+
+GArray *hotspots_by_function(const struct profile *profile, const double *stack_weights)
+{
+    size_t count = profile->functions->len;
+    GArray *functions = g_array_sized_new(false, true, sizeof(struct function_times), count + 1);
+    struct function_times *times = (void *)g_array_set_size(functions, count)->data;
+    g_autofree uint32_t *counted_for = g_new0(uint32_t, count + 1);
+
+    for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
+        double weight = stack_weights[stack];
+        if (weight == 0)
+            continue;
+        bool is_running = apparent_state(profile, stack) == STATE_RUNNING;
+        times[function_of(profile, stack)].wall.self += weight;
+        if (is_running)
+            times[function_of(profile, innermost_code(profile, stack))].running.self += weight;
+        else
+            times[function_of(profile, innermost_user_code(profile, stack))].waiting.self += weight;
+
+        for (uint32_t at = stack; at != PROFILE_NONE; at = parent_of(profile, at)) {
+            uint32_t function = function_of(profile, at);
+            if (counted_for[function] == stack + 1)
+                continue;
+            counted_for[function] = stack + 1;
+            times[function].wall.total += weight;
+            (is_running ? &times[function].running : &times[function].waiting)->total += weight;
+        }
+    }
+
+    size_t kept = 0;
+    for (uint32_t function = 0; function < count; function++) {
+        times[function].function = function;
+        if (times[function].wall.total != 0)
+            times[kept++] = times[function];
+    }
+    return g_array_set_size(functions, kept);
+}
+
+static int compare_figures(const void *left, const void *right, void *offset)
+{
+    double a = G_STRUCT_MEMBER(double, left, GPOINTER_TO_SIZE(offset));
+    double b = G_STRUCT_MEMBER(double, right, GPOINTER_TO_SIZE(offset));
+    return (a < b) - (a > b);
+}
+
+void hotspots_sort(GArray *functions, size_t offset)
+{
+    g_array_sort_with_data(functions, compare_figures, GSIZE_TO_POINTER(offset));
+}
+
+static bool is_own_code(const struct profile *profile, uint32_t stack)
+{
+    uint32_t category = profile_leaf_frame(profile, stack)->category;
+    return category == CATEGORY_PROGRAM || category == CATEGORY_JIT;
+}
+
+/* The frame in which the code at `stack` was entered from another library, or else `stack`. */
+static uint32_t library_entry(const struct profile *profile, uint32_t stack)
+{
+    uint32_t library = profile_leaf_function(profile, stack)->library;
+    for (uint32_t at = stack; parent_of(profile, at) != PROFILE_NONE; at = parent_of(profile, at)) {
+        uint32_t parent = parent_of(profile, at);
+        if (is_pseudo_function(profile, function_of(profile, parent)))
+            break;
+        if (profile_leaf_function(profile, parent)->library != library)
+            return at;
+    }
+    return stack;
+}
+
+static struct wait_site find_wait_site(const struct profile *profile, uint32_t stack)
+{
+    struct wait_site site = {.state = apparent_state(profile, stack), .call = PROFILE_NONE};
+    uint32_t code = innermost_user_code(profile, stack);
+    site.caller = function_of(profile, code);
+    /* A thread without a CPU may be anywhere; a blocked one has called something. */
+    if (is_own_code(profile, code) && site.state != STATE_BLOCKED)
+        return site;
+
+    uint32_t call = is_own_code(profile, code) ? code : library_entry(profile, code);
+    uint32_t caller = parent_of(profile, call);
+    if (caller != PROFILE_NONE && !is_pseudo_function(profile, function_of(profile, caller))) {
+        site.call = function_of(profile, call);
+        site.caller = function_of(profile, caller);
+    }
+    return site;
+}
+
+static uint64_t hash_site(const void *row)
+{
+    const struct wait_site *site = row;
+    return hash_combine(site->state, (uint64_t)site->caller << 32 | site->call);
+}
+
+static gboolean equal_sites(const void *left, const void *right)
+{
+    const struct wait_site *a = left, *b = right;
+    return a->state == b->state && a->caller == b->caller && a->call == b->call;
+}
+
+GArray *hotspots_by_wait(const struct profile *profile, const double *stack_weights)
+{
+    GArray *sites = g_array_new(false, false, sizeof(struct wait_site));
+    struct row_index index = {sites, hash_site, equal_sites};
+    for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
+        if (stack_weights[stack] == 0 || apparent_state(profile, stack) == STATE_RUNNING)
+            continue;
+        struct wait_site site = find_wait_site(profile, stack);
+        uint32_t row = row_index_add(&index, &site);
+        g_array_index(sites, struct wait_site, row).time += stack_weights[stack];
+    }
+    row_index_clear(&index);
+    hotspots_sort(sites, offsetof(struct wait_site, time));
+    return sites;
+}

@@ -1,0 +1,24 @@
+/* The parts of text that the closing summary and the full report share. */
+#pragma once
+
+#include "analysis/terminal.h"
+#include "profile/profile.h"
+
+/* A blank line, then the title. */
+void print_heading(struct terminal *terminal, const char *title);
+/* "… and 3 more", if any of `count` were left out. */
+void print_remainder(struct terminal *terminal, size_t count, size_t limit);
+/* Adds the name and library to the line. */
+void put_function(struct terminal *terminal, const struct profile *profile, uint32_t function);
+enum style state_style(enum thread_state state);
+
+void print_findings(struct terminal *terminal, const struct profile *profile, size_t limit);
+/* Wall and CPU time, and how all threads' time divides into states. */
+void print_overview(struct terminal *terminal, const struct profile *profile);
+/* Sorts `functions`, which hotspots_by_function() gave. */
+void print_running(struct terminal *terminal, const struct profile *profile, GArray *functions,
+                   size_t limit);
+void print_waits(struct terminal *terminal, const struct profile *profile,
+                 const double *stack_weights, size_t limit);
+void print_coverage(struct terminal *terminal, const struct profile *profile,
+                    const double *stack_weights);

@@ -1,0 +1,38 @@
+#include "analysis/summary.h"
+
+#include <string.h>
+
+#include "analysis/hotspots.h"
+#include "analysis/sections.h"
+#include "base/text.h"
+#include "profile/totals.h"
+
+enum {
+    FINDING_LINES = 3,
+    FUNCTION_LINES = 5,
+    WAIT_LINES = 4
+};
+
+/* Never cut or wrapped, so that it can be pasted. */
+static void print_next_steps(const char *path, FILE *out)
+{
+    bool is_plain = !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+,:@%=")];
+    g_autofree char *operand = g_strconcat(path[0] == '-' ? "./" : "", path, NULL);
+    g_autofree char *quoted = is_plain ? g_strdup(operand) : g_shell_quote(operand);
+    g_autofree char *word = text_for_terminal(quoted);
+    fprintf(out, "Details:  setae report %s\nTimeline: setae view %s\n", word, word);
+}
+
+void summary_print(const struct profile *profile, const char *path, FILE *out)
+{
+    struct terminal terminal = terminal_open(out);
+    g_autofree double *weights = profile_stack_weights(profile);
+    g_autoptr(GArray) functions = hotspots_by_function(profile, weights);
+    terminal_put(&terminal, STYLE_BOLD, "setae: ");
+    print_overview(&terminal, profile);
+    print_findings(&terminal, profile, FINDING_LINES);
+    print_running(&terminal, profile, functions, FUNCTION_LINES);
+    print_waits(&terminal, profile, weights, WAIT_LINES);
+    print_coverage(&terminal, profile, weights);
+    print_next_steps(path, out);
+}

@@ -1,0 +1,42 @@
+/* Lines that fit a terminal. All text passes through text_for_terminal(), so names stay text. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+enum style {
+    STYLE_PLAIN,
+    STYLE_BOLD,
+    STYLE_DIM,
+    STYLE_RED,
+    STYLE_GREEN,
+    STYLE_YELLOW,
+    STYLE_BLUE,
+    STYLE_MAGENTA,
+};
+
+struct terminal {
+    FILE *out;
+    int width; /* for a file or pipe, $COLUMNS or else no limit */
+    bool has_color;
+    int column;
+};
+
+struct terminal terminal_open(FILE *out);
+
+/* Adds to the current line, cutting what does not fit. */
+void terminal_put(struct terminal *terminal, enum style style, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+/* Exactly `width` columns, padded on the right or cut. */
+void terminal_put_cell(struct terminal *terminal, enum style style, int width, const char *text);
+/* A time, or a dash for NAN, at the right of TIME_WIDTH columns. */
+void terminal_put_time(struct terminal *terminal, enum style style, double milliseconds);
+#define TIME_WIDTH 10
+void terminal_end_line(struct terminal *terminal);
+
+/* Ends the line with `text`, wrapped onto more lines that start at the current column. */
+void terminal_put_paragraph(struct terminal *terminal, enum style style, const char *text);
+
+/* Columns that `text` takes once it is made safe. */
+int terminal_text_width(const char *text);

@@ -1,0 +1,10 @@
+/* One writer for each format. A failure to write shows when the output is closed. */
+#pragma once
+
+#include "formats/output.h"
+#include "formats/save.h"
+
+typedef void profile_writer(const struct profile *profile, const struct save_options *options,
+                            struct output *output);
+
+profile_writer write_processed, write_gecko;
