@@ -39,6 +39,7 @@ struct runtime_source_options {
     bool reports_modules; /* false when perf events give the mappings */
     void (*on_request)(void *context, const struct control_request *request);
     void *context;
+    int32_t root_pid; /* the process attached to, by which `setae ctl` finds us; 0 for a launch */
 };
 
 struct runtime_source *runtime_source_create(const struct runtime_source_options *options,
@@ -48,7 +49,7 @@ void runtime_source_destroy(struct runtime_source *runtime);
 struct source *runtime_source_events(struct runtime_source *runtime);
 
 /*
- * Readable when a request waits, or a ring needs draining early: then call runtime_source_serve().
+ * Readable when a request waits: then call runtime_source_serve().
  * Processes that merely join are taken in by the source's collect step, and wake nobody.
  */
 int runtime_source_descriptor(const struct runtime_source *runtime);

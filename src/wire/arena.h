@@ -1,0 +1,43 @@
+/*
+ * The memory that one process image shares with the recorder: a sparse, sealed memfd that holds a
+ * header and then rings, end to end. The process maps only the rings that it has opened.
+ */
+#pragma once
+
+#include "wire/ring.h"
+
+/* The header's share, and the unit of ring sizes: a whole number of pages on every CPU. */
+#define ARENA_UNIT (64u << 10)
+#define ARENA_MAX_SIZE (1u << 30)
+#define ARENA_MAX_RINGS 8192
+
+enum ring_kind {
+    RING_LANE = 1, /* samples and facts, from whichever thread holds it for one record */
+    RING_MARKERS,  /* markers and counters, from one thread until it ends */
+};
+
+enum wire_state {
+    WIRE_STOPPED,
+    WIRE_ACTIVE,
+    WIRE_PAUSED,
+    WIRE_ENDED, /* the recorder has gone for good */
+};
+
+enum drop_kind {
+    DROP_SAMPLE,
+    DROP_MARKER,
+    DROP_FACT,
+    DROP_KIND_COUNT,
+};
+
+struct arena_header {
+    /* From the recorder. The gate is open until it has seen the process, so nothing is missed. */
+    _Atomic uint32_t gate; /* nonzero: samples and markers are wanted */
+    _Atomic uint32_t state;
+
+    /* From the process. */
+    _Alignas(64) _Atomic uint32_t used; /* where the opened rings end */
+    _Atomic uint32_t dropped[DROP_KIND_COUNT];
+};
+
+_Static_assert(sizeof(struct arena_header) == 128, "wire layout");

@@ -1,0 +1,59 @@
+/* What a process needs to join a recording. It travels as text, in the environment. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+/* Changes with any change to a layout in this folder. */
+#define WIRE_VERSION 1
+
+#define SESSION_VARIABLE "SETAE_SESSION"
+/* The same, put into an environment that had been scrubbed: the new image takes it out again. */
+#define HIDDEN_SESSION_VARIABLE "SETAE_HIDDEN_SESSION"
+#define SESSION_TEXT_SIZE 256
+
+enum session_flag {
+    SESSION_REPORTS_MODULES = 1 << 0,
+    SESSION_USES_COUNTER = 1 << 1,
+    SESSION_FROM_LIBRARY = 1 << 2, /* root_pid started the recorder */
+    SESSION_PREFERS_SIGWINCH = 1 << 3,
+};
+
+/* A recorder's sockets are abstract, and anyone can list their names, which hold this much. */
+struct recorder_name {
+    int32_t pid;
+    int32_t root_pid; /* the process that it attached to, or 0 */
+    uint64_t nonce;
+};
+
+struct session {
+    struct recorder_name recorder;
+    uint32_t uid; /* the recorder's */
+    uint64_t secret[2];
+    uint64_t timer_interval; /* 0: arm no timers */
+    uint32_t stack_size;
+    uint32_t flags;
+    uint32_t state; /* enum wire_state, when this was written */
+};
+
+void session_format(const struct session *session, char text[SESSION_TEXT_SIZE]);
+bool session_parse(const char *text, struct session *session);
+
+enum socket_role {
+    SOCKET_JOIN = 'j',
+    SOCKET_CONTROL = 'c',
+};
+
+/* Async-signal-safe. Returns the address's length. */
+socklen_t recorder_address(const struct recorder_name *name, enum socket_role role,
+                           struct sockaddr_un *address);
+
+/* Reads the name of a control socket, without its leading NUL. */
+bool recorder_name_parse(const char *text, struct recorder_name *name);
+
+/* Async-signal-safe. The memfd's name, by which /proc/PID/maps shows a process's recorder. */
+#define ARENA_NAME_PREFIX "setae."
+#define ARENA_NAME_SIZE 32
+void arena_name(const struct recorder_name *name, char text[ARENA_NAME_SIZE]);
