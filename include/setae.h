@@ -3,7 +3,8 @@
  *
  * Every call is safe before setae_start(), after setae_stop(), after fork(), during exit, from any
  * thread, and with NULL for any pointer. None changes errno. Those that return an int give 0 or a
- * negative errno value. With SETAE_DISABLE defined they all compile away, and nothing needs linking.
+ * negative errno value. With SETAE_DISABLE defined they all compile away, and nothing needs
+ * linking.
  *
  * Names that end in an underscore serve the macros: do not use them directly.
  */
@@ -48,16 +49,16 @@ extern "C" {
 
 /* A member that is left zero takes its SETAE_* variable, or else the default. */
 struct setae_options {
-    size_t size SETAE_OPTIONAL_;           /* sizeof(struct setae_options) */
-    const char *output SETAE_OPTIONAL_;    /* written when this process ends; %p: one per process */
-    uint64_t interval SETAE_OPTIONAL_;     /* between samples, in nanoseconds */
-    uint64_t buffer_size SETAE_OPTIONAL_;  /* of the history, in bytes */
-    uint64_t duration SETAE_OPTIONAL_;     /* keep only the last so many nanoseconds */
-    const char *threads SETAE_OPTIONAL_;   /* "worker,io,pid:123" */
-    const char *features SETAE_OPTIONAL_;  /* "paused,split,embed-source,wait-all" */
-    const char *engine SETAE_OPTIONAL_;    /* "auto", "perf" or "timer" */
-    const char *format SETAE_OPTIONAL_;    /* "firefox" or "gecko" */
-    const char *recorder SETAE_OPTIONAL_;  /* the path of the setae program */
+    size_t size SETAE_OPTIONAL_;          /* sizeof(struct setae_options) */
+    const char *output SETAE_OPTIONAL_;   /* written when this process ends; %p: one per process */
+    uint64_t interval SETAE_OPTIONAL_;    /* between samples, in nanoseconds */
+    uint64_t buffer_size SETAE_OPTIONAL_; /* of the history, in bytes */
+    uint64_t duration SETAE_OPTIONAL_;    /* keep only the last so many nanoseconds */
+    const char *threads SETAE_OPTIONAL_;  /* "worker,io,pid:123" */
+    const char *features SETAE_OPTIONAL_; /* "paused,split,embed-source,wait-all" */
+    const char *engine SETAE_OPTIONAL_;   /* "auto", "perf" or "timer" */
+    const char *format SETAE_OPTIONAL_;   /* "firefox" or "gecko" */
+    const char *recorder SETAE_OPTIONAL_; /* the path of the setae program */
 };
 
 /* setae_start(SETAE_OPTIONS(.output = "run.json.gz")) */
@@ -192,7 +193,8 @@ enum setae_phase {
     SETAE_PHASE_RECEIVE,
 };
 
-/* The macros take these members as designators; C++ needs them in this order. All text is copied. */
+/* The macros take these members as designators; C++ needs them in this order. All text is copied.
+ */
 struct setae_marker {
     uint32_t size SETAE_OPTIONAL_; /* sizeof(struct setae_marker) */
     enum setae_phase phase SETAE_OPTIONAL_;
@@ -207,8 +209,8 @@ struct setae_marker {
     const struct setae_fields *fields SETAE_OPTIONAL_;
     uint64_t flow SETAE_OPTIONAL_;      /* markers with the same flow belong to one piece of work */
     uint64_t ends_flow SETAE_OPTIONAL_; /* instead of .flow, on its last marker */
-    uint64_t id SETAE_OPTIONAL_;        /* pairs a send with its receive, and an end with its begin */
-    int64_t peer SETAE_OPTIONAL_;       /* the pid at the other end of a send or receive */
+    uint64_t id SETAE_OPTIONAL_;  /* pairs a send with its receive, and an end with its begin */
+    int64_t peer SETAE_OPTIONAL_; /* the pid at the other end of a send or receive */
 };
 
 /* What the macros call, for other languages. Returns the id of an interval that it began, or 0. */
@@ -253,10 +255,10 @@ struct setae_label_options {
 #define SETAE_FIRST_(first, ...) first
 #define SETAE_TEXT_OF_(first, ...) #first
 #define SETAE_HAS_LITERAL_NAME_(...) __builtin_constant_p(SETAE_FIRST_(__VA_ARGS__, 0))
-#define SETAE_IS_PLAIN_(...) \
+#define SETAE_IS_PLAIN_(...)                                         \
     (sizeof #__VA_ARGS__ == sizeof SETAE_TEXT_OF_(__VA_ARGS__, 0) && \
      SETAE_HAS_LITERAL_NAME_(__VA_ARGS__))
-#define SETAE_MARKER_(kind, ...) \
+#define SETAE_MARKER_(kind, ...)                                                       \
     SETAE_TEMPORARY_(setae_marker, .size = sizeof(struct setae_marker), .phase = kind, \
                      .name = __VA_ARGS__)
 
@@ -349,9 +351,9 @@ SETAE_INLINE_ void setae_mark_literal_(const char *name)
 #define SETAE_EMIT_(kind, ...) \
     (setae_is_wanted_() ? setae_emit(SETAE_MARKER_(kind, __VA_ARGS__)) : 0)
 
-#define SETAE_MARK_(...) \
-    (!setae_is_wanted_() ? (void)0 \
-     : SETAE_IS_PLAIN_(__VA_ARGS__) \
+#define SETAE_MARK_(...)                                     \
+    (!setae_is_wanted_() ? (void)0                           \
+     : SETAE_IS_PLAIN_(__VA_ARGS__)                          \
          ? setae_mark_literal_(SETAE_FIRST_(__VA_ARGS__, 0)) \
          : (void)setae_emit(SETAE_MARKER_(SETAE_PHASE_MARK, __VA_ARGS__)))
 
@@ -376,13 +378,14 @@ SETAE_INLINE_ void setae_span_leave_(const struct setae_span_ *span)
         setae_plain_span_end_(span->name, setae_length_(span->name), span->token);
 }
 
-#define SETAE_SPAN_(span, ...) \
+#define SETAE_SPAN_(span, ...)                                                            \
     __attribute__((cleanup(setae_span_leave_), unused)) const struct setae_span_ span = { \
-        SETAE_IS_PLAIN_(__VA_ARGS__), \
-        SETAE_IS_PLAIN_(__VA_ARGS__) ? SETAE_FIRST_(__VA_ARGS__, 0) : "", \
-        !setae_is_wanted_()            ? 0 \
-        : SETAE_IS_PLAIN_(__VA_ARGS__) ? setae_plain_span_begin_() \
-                                       : setae_emit(SETAE_MARKER_(SETAE_PHASE_BEGIN, __VA_ARGS__))}
+        SETAE_IS_PLAIN_(__VA_ARGS__),                                                     \
+        SETAE_IS_PLAIN_(__VA_ARGS__) ? SETAE_FIRST_(__VA_ARGS__, 0) : "",                 \
+        !setae_is_wanted_() ? 0                                                           \
+        : SETAE_IS_PLAIN_(__VA_ARGS__)                                                    \
+            ? setae_plain_span_begin_()                                                   \
+            : setae_emit(SETAE_MARKER_(SETAE_PHASE_BEGIN, __VA_ARGS__))}
 
 SETAE_INLINE_ size_t setae_opaque_one_(void)
 {
@@ -414,7 +417,8 @@ SETAE_INLINE_ struct setae_label_ *setae_label_enter_(struct setae_label_ *label
         setae_label_write_(label, is_literal ? SETAE_NULL_ : options->name, options->text);
     }
     label->order = order;
-    /* A sample can come between any two instructions, so the label must be whole before it is valid. */
+    /* A sample can come between any two instructions, so the label must be whole before it is
+     * valid. */
     __asm__ volatile("" : : "r"(label) : "memory");
     label->check = SETAE_LABEL_MAGIC_ ^ SETAE_CAST_(uintptr_t, label);
     __asm__ volatile("" : : "r"(label) : "memory");

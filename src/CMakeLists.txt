@@ -7,7 +7,7 @@ find_library(IBERTY_LIBRARY NAMES libiberty.a REQUIRED)
 
 # Everything on the recorder's side but the command line, so that tests link the same code.
 set(core_folders
-    base events capture binary unwind ledger history symbols profile replay formats analysis
+    base wire events capture binary unwind ledger history symbols profile replay formats analysis
     recorder)
 list(TRANSFORM core_folders APPEND "/*.c" OUTPUT_VARIABLE core_patterns)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${core_patterns})
@@ -17,6 +17,11 @@ target_include_directories(setae_core PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(setae_core PUBLIC SETAE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(setae_core PUBLIC PkgConfig::GLIB PkgConfig::ELFUTILS PkgConfig::YAJL
                                         PkgConfig::ZLIB ${IBERTY_LIBRARY} m)
+
+include(GNUInstallDirs)
+file(RELATIVE_PATH libdir_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_property(SOURCE capture/runtime_preload.c PROPERTY COMPILE_DEFINITIONS
+             SETAE_LIBDIR_FROM_BINDIR="${libdir_from_bindir}")
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(setae_cli ${cli_sources})

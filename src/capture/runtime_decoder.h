@@ -18,8 +18,8 @@ struct decoder {
 /* Both return false for a record that makes no sense. */
 
 /* A record from a lane. Its events may be dated earlier than the record. */
-bool decode_fact(struct decoder *decoder, struct member *member,
-                 const struct record_header *record, const struct event_sink *sink);
+bool decode_fact(struct decoder *decoder, struct member *member, const struct record_header *record,
+                 const struct event_sink *sink);
 
 /* A record from a marker ring, whose event is to be dated `time`. */
 bool decode_marker(struct decoder *decoder, struct member *member,

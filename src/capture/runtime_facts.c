@@ -223,8 +223,8 @@ static bool dispatch(struct fact *fact, const struct record_header *record)
     }
 }
 
-bool decode_fact(struct decoder *decoder, struct member *member,
-                 const struct record_header *record, const struct event_sink *sink)
+bool decode_fact(struct decoder *decoder, struct member *member, const struct record_header *record,
+                 const struct event_sink *sink)
 {
     if (record->tid <= 0)
         return false;
@@ -237,12 +237,13 @@ bool decode_fact(struct decoder *decoder, struct member *member,
         .member = member,
         .sink = sink,
         .cursor = record_cursor(record),
-        .event = {
-            .origin = ORIGIN_RUNTIME,
-            .time = tick_clock_time(&decoder->clock, record->ticks),
-            .pid = is_about_child ? tid : member->pid,
-            .tid = tid,
-        },
+        .event =
+            {
+                .origin = ORIGIN_RUNTIME,
+                .time = tick_clock_time(&decoder->clock, record->ticks),
+                .pid = is_about_child ? tid : member->pid,
+                .tid = tid,
+            },
     };
     if (tid)
         return dispatch(&fact, record);

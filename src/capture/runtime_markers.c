@@ -138,7 +138,8 @@ static bool emit_plain_marker(const struct decoder *decoder, const struct record
     struct record_cursor cursor = record_cursor(record);
     if (!record_take(&cursor, is_span ? sizeof(struct record_span) : sizeof(struct record_text)))
         return false;
-    /* Copied rather than cleared: a string instruction costs more than the rest of this function. */
+    /* Copied rather than cleared: a string instruction costs more than the rest of this function.
+     */
     static const struct marker instant = {.phase = MARKER_INSTANT};
     struct marker marker = instant;
     marker.name = record_take_string(&cursor, WIRE_MAX_NAME);
@@ -174,8 +175,7 @@ static bool emit_counter(struct record_cursor cursor, struct event *event,
 }
 
 bool decode_marker(struct decoder *decoder, struct member *member,
-                   const struct record_header *record, uint64_t time,
-                   const struct event_sink *sink)
+                   const struct record_header *record, uint64_t time, const struct event_sink *sink)
 {
     if (record->tid <= 0)
         return false;

@@ -41,8 +41,8 @@ static size_t parse(const struct record_header *header, struct marker_schema *sc
         if (!key || !label || record->formats[i] > FIELD_STRING ||
             record->graphs[i] > GRAPH_LINE_FILLED)
             return 0;
-        schema->fields[i] =
-            (struct marker_field){key, *label ? label : NULL, record->formats[i], record->graphs[i]};
+        schema->fields[i] = (struct marker_field){key, *label ? label : NULL, record->formats[i],
+                                                  record->graphs[i]};
     }
     return cursor.at - (const char *)header;
 }
@@ -65,8 +65,7 @@ static struct stored_schema *intern(GHashTable *schemas, const struct record_hea
     return stored;
 }
 
-bool schemas_declare(GHashTable *schemas, struct member *member,
-                     const struct record_header *record)
+bool schemas_declare(GHashTable *schemas, struct member *member, const struct record_header *record)
 {
     struct marker_schema checked;
     size_t size = parse(record, &checked);

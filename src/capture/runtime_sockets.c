@@ -20,7 +20,8 @@ struct packet {
 static bool watch(const struct listener *listener, int descriptor, int operation)
 {
     struct epoll_event event = {.events = EPOLLIN};
-    return listener->watcher < 0 || epoll_ctl(listener->watcher, operation, descriptor, &event) == 0;
+    return listener->watcher < 0 ||
+           epoll_ctl(listener->watcher, operation, descriptor, &event) == 0;
 }
 
 bool listener_init(struct listener *listener, const struct recorder_name *name,

@@ -17,7 +17,8 @@ struct environment_change {
     bool relaxes_asan;
 };
 
-/* Adds the runtime to LD_PRELOAD for an image that can take it, and removes it where it would harm. */
+/* Adds the runtime to LD_PRELOAD for an image that can take it, and removes it where it would harm.
+ */
 void environment_plan_preload(struct environment_change *change, const struct image *image,
                               const char *preload);
 

@@ -53,7 +53,8 @@ static bool needs_asan(int file, const Elf64_Ehdr *header)
         return false;
     Elf64_Dyn entries[16];
     uint64_t strings = 0, first_needed = 0;
-    for (uint64_t at = 0; at < dynamic.p_filesz && !(strings && first_needed); at += sizeof entries) {
+    for (uint64_t at = 0; at < dynamic.p_filesz && !(strings && first_needed);
+         at += sizeof entries) {
         if (!read_at(file, entries, sizeof entries, dynamic.p_offset + at))
             return false;
         for (size_t i = 0; i < sizeof entries / sizeof *entries && entries[i].d_tag; i++) {

@@ -7,8 +7,7 @@
 #include "wire/digits.h"
 #include "wire/records.h"
 
-#define SESSION_FORMAT \
-    "%u.%d.%d.%" PRIx64 ".%u.%" PRIx64 ".%" PRIx64 ".%" PRIu64 ".%u.%x.%u"
+#define SESSION_FORMAT "%u.%d.%d.%" PRIx64 ".%u.%" PRIx64 ".%" PRIx64 ".%" PRIu64 ".%u.%x.%u"
 
 void session_format(const struct session *session, char text[SESSION_TEXT_SIZE])
 {
@@ -21,10 +20,10 @@ void session_format(const struct session *session, char text[SESSION_TEXT_SIZE])
 bool session_parse(const char *text, struct session *session)
 {
     unsigned version;
-    int count = sscanf(text, SESSION_FORMAT, &version, &session->recorder.pid,
-                       &session->recorder.root_pid, &session->recorder.nonce, &session->uid,
-                       &session->secret[0], &session->secret[1], &session->timer_interval,
-                       &session->stack_size, &session->flags, &session->state);
+    int count =
+        sscanf(text, SESSION_FORMAT, &version, &session->recorder.pid, &session->recorder.root_pid,
+               &session->recorder.nonce, &session->uid, &session->secret[0], &session->secret[1],
+               &session->timer_interval, &session->stack_size, &session->flags, &session->state);
     return count == 11 && version == WIRE_VERSION && session->stack_size <= WIRE_MAX_STACK;
 }
 
