@@ -47,7 +47,8 @@ enum event_type {
 
     /* About the recording */
     EVENT_LOST,           /* .lost */
-    EVENT_SWITCHES_BREAK, /* switch and task records are incomplete (for pid, if set) from here... */
+    EVENT_SWITCHES_BREAK, /* switch and task records are incomplete (for pid, if set) from here...
+                           */
     EVENT_SWITCHES_WHOLE, /* ...to here */
 };
 

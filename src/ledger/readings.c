@@ -1,0 +1,231 @@
+/*
+ * Books the kernel's totals for a thread. Two things make them lag: a running thread's run time is
+ * brought up to date only at a scheduler tick, and a wait for the CPU is added to its run delay
+ * only when the wait ends.
+ */
+#include "base/clock.h"
+#include "ledger/timeline.h"
+
+#define LONGEST_SCHEDULER_TICK (10 * MILLISECOND)
+
+/* How far a sleep that was seen is taken to reach into the time between two readings. */
+#define SLEEP_REACH (25 * MILLISECOND)
+
+static uint64_t convert_blocked(struct timeline *timeline, struct slice *slice, enum part part,
+                                uint64_t wanted)
+{
+    uint64_t amount = MIN(wanted, slice->parts[PART_BLOCKED]);
+    slice->parts[PART_BLOCKED] -= amount;
+    slice->parts[part] += amount;
+    if (part == PART_RUNNING) {
+        timeline->run_time += amount;
+    } else {
+        timeline->run_delay += amount;
+        timeline->starved_total += amount;
+    }
+    return amount;
+}
+
+/* Turns the ends of the latest sleeps into `part`, as far as they go. */
+static void take_back_sleep(struct timeline *timeline, enum part part, uint64_t amount)
+{
+    for (unsigned i = timeline->slices->len; amount && i-- > 0;)
+        amount -= convert_blocked(timeline, timeline_slice(timeline, i), part, amount);
+}
+
+/* Switch records show when a woken thread got a CPU, but not when it was woken. */
+static void share_wake_latency(struct timeline *timeline, uint64_t latency)
+{
+    unsigned first = timeline->slices->len;
+    uint64_t wakes = 0;
+    for (; first > 0; first--) {
+        const struct slice *slice = timeline_slice(timeline, first - 1);
+        if (slice->start + slice_duration(slice) < timeline->read_at)
+            break;
+        wakes += slice->wakes;
+    }
+    for (unsigned i = first; wakes && i < timeline->slices->len; i++) {
+        struct slice *slice = timeline_slice(timeline, i);
+        latency -= convert_blocked(timeline, slice, PART_WAKING, latency * slice->wakes / wakes);
+        wakes -= slice->wakes;
+        slice->wakes = 0;
+    }
+    for (unsigned i = timeline->slices->len; latency && i-- > first;)
+        latency -= convert_blocked(timeline, timeline_slice(timeline, i), PART_WAKING, latency);
+}
+
+static void read_with_switches(struct timeline *timeline, uint64_t time,
+                               const struct event_accounting *reading)
+{
+    if (timeline->current == PART_UNKNOWN && reading->state == RUN_STATE_ASLEEP)
+        timeline->current = PART_BLOCKED;
+    if (timeline->current == PART_BLOCKED && reading->state == RUN_STATE_RUNNABLE &&
+        time > timeline->since + timeline->grain) {
+        timeline_book_sleep(timeline, time - timeline->since);
+        timeline->current = PART_WAKING;
+    }
+
+    /* A migration credits part of a wait early, so a thread that waits now cannot be squared. */
+    bool is_waiting = timeline->current == PART_WAKING || timeline->current == PART_PREEMPTED;
+    if (reading->run_delay == ACCOUNTING_UNKNOWN || (is_waiting && timeline->has_baseline))
+        return;
+    if (timeline->has_baseline)
+        share_wake_latency(timeline, excess(reading->run_delay, timeline->run_delay));
+    timeline_cut(timeline, time);
+    timeline->has_baseline = true;
+    timeline->run_time = reading->run_time;
+    timeline->run_delay = reading->run_delay;
+    timeline->read_at = time;
+}
+
+struct progress {
+    uint64_t running, starved;
+    uint64_t rest; /* neither, so far as the totals say */
+};
+
+/* Fits the totals' growth into the time that is not booked. What cannot fit stays owed. */
+static struct progress measure(struct timeline *timeline, uint64_t time, uint64_t booked_until,
+                               const struct event_accounting *reading)
+{
+    uint64_t run_delay = reading->run_delay == ACCOUNTING_UNKNOWN ? 0 : reading->run_delay;
+    uint64_t room = excess(time, booked_until);
+    uint64_t running = excess(reading->run_time, timeline->run_time);
+    uint64_t starved = excess(run_delay, timeline->run_delay);
+
+    uint64_t overflow = excess(running + starved, room);
+    take_back_sleep(timeline, PART_WAKING, MIN(overflow, starved));
+    take_back_sleep(timeline, PART_RUNNING, excess(overflow, starved));
+
+    running = MIN(excess(reading->run_time, timeline->run_time), room);
+    starved = MIN(excess(run_delay, timeline->run_delay), room - running);
+    return (struct progress){running, starved, room - running - starved};
+}
+
+/* Time on a virtual CPU that the host gave to someone else: the kernel counts it as nothing. */
+static void book_stolen(struct timeline *timeline, uint64_t duration)
+{
+    timeline_book(timeline, PART_RUNNING, duration);
+    timeline->run_time -= duration;
+}
+
+static void book_without_sleep(struct timeline *timeline, uint64_t time,
+                               const struct event_accounting *reading)
+{
+    struct progress progress = measure(timeline, time, timeline->since, reading);
+    enum part starved = timeline->current == PART_WAKING ? PART_WAKING : PART_PREEMPTED;
+    timeline_book(timeline, starved, progress.starved);
+    timeline_book(timeline, PART_RUNNING, progress.running);
+
+    if (reading->run_time == timeline->last_run_time) {
+        timeline->current = starved;
+        return;
+    }
+    uint64_t may_lag = time - timeline->read_at + LONGEST_SCHEDULER_TICK;
+    book_stolen(timeline, excess(progress.rest, may_lag));
+    timeline->current = PART_RUNNING;
+}
+
+/* How much of `blocked` came before the thread ran. */
+static uint64_t blocked_before_running(const struct timeline *timeline, uint64_t from,
+                                       const struct progress *progress, bool ends_asleep)
+{
+    if (timeline->current != PART_BLOCKED)
+        return 0;
+    if (!ends_asleep)
+        return progress->rest;
+    if (timeline->sampled_at <= from)
+        return progress->rest / 2;
+    uint64_t lead =
+        progress->starved + progress->running - MIN(progress->running / 2, 2 * MILLISECOND);
+    return MIN(progress->rest, excess(timeline->sampled_at - from, lead));
+}
+
+static void book_with_sleep(struct timeline *timeline, uint64_t time,
+                            const struct event_accounting *reading)
+{
+    bool was_asleep = timeline->current == PART_BLOCKED;
+    bool ends_asleep = reading->state == RUN_STATE_ASLEEP;
+    uint64_t vouched = MIN(MAX(timeline->read_at, reading->unchanged_until), time);
+    uint64_t from = was_asleep ? MAX(vouched, timeline->since) : timeline->since;
+
+    /* The sleep is booked last, so it must make room itself for a wait that began unnoticed. */
+    uint64_t grown = excess(reading->run_time, timeline->run_time);
+    if (reading->run_delay != ACCOUNTING_UNKNOWN)
+        grown += excess(reading->run_delay, timeline->run_delay);
+    from = MAX(timeline->since, MIN(from, excess(time, grown)));
+
+    struct progress progress = measure(timeline, time, from, reading);
+    uint64_t stolen = excess(progress.rest, excess(time, vouched));
+    progress.rest -= stolen;
+    if (reading->run_delay == ACCOUNTING_UNKNOWN && !was_asleep) {
+        timeline_book(timeline, PART_UNKNOWN, progress.rest);
+        progress.rest = 0;
+    }
+
+    bool has_run = reading->run_time != timeline->last_run_time;
+    uint64_t before = blocked_before_running(timeline, from, &progress, ends_asleep);
+    uint64_t after = ends_asleep ? MIN(progress.rest - before, SLEEP_REACH) : 0;
+    bool slept_once = !has_run || (!ends_asleep && reading->sleeps == timeline->sleeps);
+    before = slept_once ? before : MIN(before, SLEEP_REACH);
+    uint64_t unseen = progress.rest - before - after;
+
+    g_clear_pointer(&timeline->wait_before_unseen, wait_unref);
+    if (was_asleep) {
+        timeline->wait_before_unseen = unseen && ends_asleep ? wait_ref(timeline->wait) : NULL;
+        timeline_book_sleep(timeline, from - timeline->since + before);
+    }
+    bool follows_sleep = was_asleep || timeline->current == PART_WAKING;
+    timeline_book(timeline, follows_sleep ? PART_WAKING : PART_PREEMPTED, progress.starved);
+    timeline_book(timeline, PART_RUNNING, progress.running);
+    book_stolen(timeline, stolen);
+    timeline->unseen_start = timeline->since;
+    timeline_book(timeline, PART_BLOCKED, unseen);
+
+    timeline->current = ends_asleep ? PART_BLOCKED : has_run ? PART_RUNNING : PART_WAKING;
+}
+
+static void start_from(struct timeline *timeline, uint64_t time,
+                       const struct event_accounting *reading)
+{
+    timeline->current = reading->state == RUN_STATE_ASLEEP ? PART_BLOCKED : PART_RUNNING;
+    if (time > timeline->since + timeline->look_period)
+        timeline_book(timeline, PART_UNKNOWN, time - timeline->since);
+    timeline->has_baseline = reading->run_delay != ACCOUNTING_UNKNOWN;
+    timeline->run_time = reading->run_time;
+    timeline->run_delay = reading->run_delay;
+}
+
+static void read_without_switches(struct timeline *timeline, uint64_t time,
+                                  const struct event_accounting *reading)
+{
+    bool was_asleep = timeline->current == PART_BLOCKED;
+    bool has_run = reading->run_time != timeline->last_run_time;
+    bool is_runnable = reading->state == RUN_STATE_RUNNABLE;
+    bool never_slept = !was_asleep && is_runnable &&
+                       (!has_run || (reading->sleeps != ACCOUNTING_UNKNOWN &&
+                                     reading->sleeps == timeline->sleeps));
+    if (reading->cpu >= 0)
+        timeline->cpu = reading->cpu;
+
+    if (!timeline->has_baseline)
+        start_from(timeline, time, reading);
+    else if (never_slept)
+        book_without_sleep(timeline, time, reading);
+    else if (has_run || !was_asleep || reading->state != RUN_STATE_ASLEEP)
+        book_with_sleep(timeline, time, reading);
+
+    timeline->read_at = time;
+    timeline->last_run_time = reading->run_time;
+    timeline->sleeps = reading->sleeps;
+}
+
+void timeline_reading(struct timeline *timeline, uint64_t time,
+                      const struct event_accounting *reading)
+{
+    if (time < timeline->read_at)
+        return;
+    if (timeline->has_switches)
+        read_with_switches(timeline, time, reading);
+    else
+        read_without_switches(timeline, time, reading);
+}
