@@ -1,6 +1,6 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0)
-pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf liblzma libdeflate)
 pkg_check_modules(YAJL REQUIRED IMPORTED_TARGET yajl)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 find_library(IBERTY_LIBRARY NAMES libiberty.a REQUIRED)
@@ -16,7 +16,7 @@ add_library(setae_core STATIC ${core_sources})
 target_include_directories(setae_core PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(setae_core PUBLIC SETAE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(setae_core PUBLIC PkgConfig::GLIB PkgConfig::ELFUTILS PkgConfig::YAJL
-                                        PkgConfig::ZLIB ${IBERTY_LIBRARY} m)
+                                        PkgConfig::ZLIB ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS} m)
 
 include(GNUInstallDirs)
 file(RELATIVE_PATH libdir_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

@@ -1,0 +1,112 @@
+#include "binary/debug_data.h"
+
+#include <libdeflate.h>
+#include <string.h>
+
+#define COMPRESSION_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
+#define DEFLATE_BEST_RATIO 1032
+
+static const char *const unwinding_sections[] = {"frame", NULL};
+static const char *const source_sections[] = {
+    "info", "abbrev", "line", "line_str", "str", "str_offsets", "addr", "ranges", "rnglists", NULL,
+};
+
+static const char *const *sections_for(enum debug_purpose purpose)
+{
+    return purpose == DEBUG_FOR_UNWINDING ? unwinding_sections : source_sections;
+}
+
+/* "info" for .debug_info and for .zdebug_info; NULL for a section that is not DWARF. */
+static const char *dwarf_name(const struct elf_file *file, const GElf_Shdr *header)
+{
+    const char *name = elf_file_section_name(file, header);
+    bool is_dwarf = g_str_has_prefix(name, ".debug_") || g_str_has_prefix(name, ".zdebug_");
+    return is_dwarf && header->sh_type != SHT_NOBITS ? strchr(name, '_') + 1 : NULL;
+}
+
+Elf_Scn *debug_data_main_section(const struct elf_file *file, enum debug_purpose purpose)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header) &&
+            g_strcmp0(dwarf_name(file, &header), sections_for(purpose)[0]) == 0)
+            return section;
+    }
+    return NULL;
+}
+
+/* libdw would do this itself with zlib, at well under half the speed. Returns NULL or a reason. */
+static const char *inflate_section(struct debug_data *data, Elf_Scn *section, GElf_Shdr *header)
+{
+    GElf_Chdr compression;
+    Elf_Data *contents = elf_getdata(section, NULL);
+    if (!contents || !gelf_getchdr(section, &compression))
+        return "a compressed section is corrupt";
+    if (compression.ch_type == COMPRESSION_ZSTD)
+        return elf_compress(section, 0, 0) == 1 && gelf_getshdr(section, header)
+                   ? NULL
+                   : "it is compressed with zstd, which this elfutils cannot read "
+                     "(objcopy --compress-debug-sections=zlib converts it)";
+
+    size_t skipped = gelf_fsize(data->file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+    bool is_possible = compression.ch_size / DEFLATE_BEST_RATIO <= contents->d_size;
+    void *bytes = is_possible ? g_try_malloc(compression.ch_size) : NULL;
+    g_ptr_array_add(data->inflated, bytes);
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    bool is_whole = bytes && inflater &&
+                    libdeflate_zlib_decompress(inflater, (char *)contents->d_buf + skipped,
+                                               contents->d_size - skipped, bytes,
+                                               compression.ch_size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    if (!is_whole)
+        return "a compressed section is corrupt";
+    contents->d_buf = bytes;
+    contents->d_size = header->sh_size = compression.ch_size;
+    contents->d_type = ELF_T_BYTE;
+    header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+    return NULL;
+}
+
+/* libdw loads every section that it sees. The headers change in memory only. */
+static const char *prepare_sections(struct debug_data *data, const char *const *wanted)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(data->file->elf, section));) {
+        GElf_Shdr header;
+        const char *name = gelf_getshdr(section, &header) ? dwarf_name(data->file, &header) : NULL;
+        const char *reason = NULL;
+        if (!name)
+            continue;
+        if (!g_strv_contains(wanted, name))
+            header.sh_type = SHT_NOBITS;
+        else if (header.sh_flags & SHF_COMPRESSED)
+            reason = inflate_section(data, section, &header);
+        if (reason)
+            return reason;
+        gelf_update_shdr(section, &header);
+    }
+    return NULL;
+}
+
+struct debug_data *debug_data_open(const struct elf_file *file, enum debug_purpose purpose,
+                                   const char **reason)
+{
+    struct debug_data *data = g_new0(struct debug_data, 1);
+    data->inflated = g_ptr_array_new_with_free_func(g_free);
+    data->file = elf_file_reopen(file);
+    *reason = data->file ? prepare_sections(data, sections_for(purpose)) : "it cannot be opened";
+    if (!*reason && !(data->dwarf = dwarf_begin_elf(data->file->elf, DWARF_C_READ, NULL)))
+        *reason = dwarf_errmsg(-1);
+    if (*reason)
+        g_clear_pointer(&data, debug_data_close);
+    return data;
+}
+
+void debug_data_close(struct debug_data *data)
+{
+    if (!data)
+        return;
+    dwarf_end(data->dwarf);
+    elf_file_close(data->file);
+    g_ptr_array_unref(data->inflated);
+    g_free(data);
+}

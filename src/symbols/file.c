@@ -1,0 +1,130 @@
+/* Asks each source that an ELF binary may have, the most telling first. */
+#include "binary/debug_data.h"
+#include "binary/debug_file.h"
+#include "binary/function_ranges.h"
+#include "binary/go_table.h"
+#include "symbols/sources.h"
+
+static bool has_dwarf(const struct elf_file *file)
+{
+    return file && debug_data_main_section(file, DEBUG_FOR_SOURCE);
+}
+
+static struct elf_file *find_debug_file(const struct module_identity *module,
+                                        const struct elf_file *file, const char **reason)
+{
+    if (has_dwarf(file))
+        return NULL;
+    struct elf_file *found = debug_file_find(module->path, module->build_id, file)
+                                 ?: debug_file_download(module->build_id, reason);
+    /* prelink moves a binary and leaves its debug file behind. */
+    if (found && file && found->first_address != file->first_address)
+        g_clear_pointer(&found, elf_file_close);
+    return found;
+}
+
+static const char *add_source_positions(struct query *query, const struct elf_file *file)
+{
+    const char *reason;
+    struct debug_data *debug = debug_data_open(file, DEBUG_FOR_SOURCE, &reason);
+    if (debug)
+        reason = name_from_dwarf(query, debug->dwarf);
+    debug_data_close(debug);
+    return reason;
+}
+
+static void name_from_go_table(struct query *query, const struct elf_file *file)
+{
+    struct go_table table;
+    go_table_init(&table, file);
+    for (size_t i = 0; i < query->count; i++) {
+        struct answer *answer = &query->answers[i];
+        struct go_function function;
+        if (answer->name || !go_table_find(&table, query->addresses[i], &function))
+            continue;
+        answer->name = query_keep(query, function.name);
+        answer->function = function.range;
+        struct source_position position = {0}, entry = {0};
+        position.file = go_table_line(&table, &function, query->addresses[i], &position.line);
+        position.file = query_keep(query, position.file);
+        entry.file = go_table_line(&table, &function, function.range.start, &entry.line);
+        position.function_file = query_keep(query, entry.file);
+        position.function_line = entry.line;
+        answer_add_position(answer, position);
+    }
+}
+
+static void name_from_stripped_file(struct query *query, const struct elf_file *file,
+                                    const GArray *functions)
+{
+    if (query_is_named(query))
+        return;
+    g_autoptr(ElfFile) embedded = debug_file_embedded(file);
+    name_from_symbol_table(query, file, SHT_DYNSYM, functions);
+    name_from_symbol_table(query, embedded, SHT_SYMTAB, functions);
+    name_from_go_table(query, file);
+    for (size_t i = 0; i < query->count; i++) {
+        struct address_range range;
+        if (!query->answers[i].function.start &&
+            function_ranges_find(functions, query->addresses[i], &range))
+            query->answers[i].function = range;
+    }
+}
+
+static GArray *function_ranges(const struct elf_file *file, const struct binary *held)
+{
+    if (held && held->tables && held->tables->eh_frame.functions->len)
+        return g_array_ref(held->tables->eh_frame.functions);
+    return function_ranges_from_eh_frame(file);
+}
+
+/* Either file may be NULL. Returns NULL, or why the debug data could not be used. */
+static const char *consult_files(struct query *query, const struct elf_file *file,
+                                 const struct elf_file *debug, const struct binary *held)
+{
+    g_autoptr(GArray) functions = function_ranges(file ?: debug, held);
+    if (file)
+        name_plt_stubs(query, file);
+    name_from_symbol_table(query, file, SHT_SYMTAB, functions);
+    name_from_symbol_table(query, debug, SHT_SYMTAB, functions);
+    const char *reason = NULL;
+    if (has_dwarf(debug ?: file))
+        reason = add_source_positions(query, debug ?: file);
+    if (file)
+        name_from_stripped_file(query, file, functions);
+    return reason;
+}
+
+static bool has_ruined_sections(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    Elf_Scn *names = elf_getscn(file->elf, file->header.e_shstrndx);
+    return file->header.e_shoff && file->header.e_shstrndx != SHN_XINDEX &&
+           (!gelf_getshdr(names, &header) || !*elf_file_section_name(file, &header));
+}
+
+char *name_file(struct query *query, const struct module_identity *module,
+                const struct binary *held)
+{
+    const char *path = module->path, *reason = NULL;
+    if (module->stamp == STAMP_UNREAD)
+        return *path == '[' ? NULL
+                            : g_strdup_printf("no names for %s: it was gone, replaced or "
+                                              "unreadable by the time it was first seen",
+                                              path);
+    g_autoptr(ElfFile) file = module_open(module, held ? held->fd : -1);
+    g_autoptr(ElfFile) debug = find_debug_file(module, file, &reason);
+    if (!file && !debug)
+        return g_strdup_printf("no names for %s: it has been changed or removed since it ran",
+                               path);
+
+    query_shift(query, (file ?: debug)->first_address);
+    reason = consult_files(query, file, debug, held) ?: reason;
+    if ((file && elf_file_was_rewritten(file)) || (debug && elf_file_was_rewritten(debug))) {
+        query_forget_answers(query);
+        return g_strdup_printf("no names for %s: it changed while it was being read", path);
+    }
+    if (file && !debug && has_ruined_sections(file))
+        return g_strdup_printf("no names for %s: its section headers are corrupt", path);
+    return reason ? g_strdup_printf("cannot read the debug data of %s: %s", path, reason) : NULL;
+}
