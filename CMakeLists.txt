@@ -4,6 +4,8 @@ project(setae VERSION 0.1.0 LANGUAGES C
 
 option(SETAE_WERROR "Treat compiler warnings as errors" OFF)
 option(SETAE_TESTS "Build the unit tests" ON)
+option(SETAE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SETAE_FUZZ "Link the fuzz targets with libFuzzer; needs clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
@@ -20,8 +22,22 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
                     -Wno-missing-field-initializers $<$<BOOL:${SETAE_WERROR}>:-Werror>)
 
+# The libraries are loaded into programs that have no sanitizer runtime, so their checks just trap.
+if(SETAE_SANITIZE)
+  add_compile_options(-fsanitize=undefined -fsanitize-undefined-trap-on-error)
+endif()
+
 add_subdirectory(src)
+if(SETAE_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined $<$<BOOL:${SETAE_FUZZ}>:-fsanitize=fuzzer-no-link>)
+  target_compile_options(setae_core PUBLIC ${sanitizers} -fno-sanitize-undefined-trap-on-error
+                                           -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # Linked statically, the runtime does not mind what LD_PRELOAD holds.
+  target_link_options(setae_core PUBLIC ${sanitizers}
+                      "$<$<C_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
+endif()
 if(SETAE_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
+  add_subdirectory(tests/fuzz)
 endif()

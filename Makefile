@@ -4,7 +4,7 @@ CMAKE_FLAGS ?=
 # Debian's Python, which sees the python3-* packages whatever comes first on PATH.
 PYTHON ?= /usr/bin/python3
 
-.PHONY: all help test lint format clean
+.PHONY: all help test sanitize fuzz lint format clean
 
 all: ## build bin/setae and the libraries under build/
 	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
@@ -15,6 +15,17 @@ test: ## install what is missing, build, and run every test
 	@$(MAKE) --no-print-directory all
 	ctest --test-dir $(BUILD) --output-on-failure
 	SETAE_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(PYTEST_FLAGS)
+
+sanitize: ## run every test under ASan and UBSan, in a build tree of its own
+	scripts/fail-on-sanitizer-report $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitize \
+		CMAKE_FLAGS="$(CMAKE_FLAGS) -DSETAE_SANITIZE=ON"
+
+fuzz: ## run each fuzz target, or those in FUZZ_TARGETS, for FUZZ_SECONDS (10)
+	@scripts/install-packages build fuzz
+	@cmake -S . -B $(BUILD)/fuzz -G Ninja --log-level=WARNING $(CMAKE_FLAGS) \
+		-DCMAKE_C_COMPILER=clang -DSETAE_SANITIZE=ON -DSETAE_FUZZ=ON >/dev/null
+	@cmake --build $(BUILD)/fuzz --target fuzzers
+	scripts/fuzz $(BUILD)/fuzz $(or $(FUZZ_SECONDS),10) $(FUZZ_TARGETS)
 
 lint: ## run the formatter's check, the linters and the type checker
 	@scripts/install-packages build lint

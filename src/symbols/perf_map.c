@@ -27,7 +27,8 @@ void name_from_perf_map(struct query *query, FILE *map)
     while (getline(&line, &room, map) > 0) {
         char *at = g_str_has_prefix(line, "\xef\xbb\xbf") ? line + 3 : line;
         uint64_t start, size;
-        if (!take_hex(&at, &start) || !take_hex(&at, &size) || !*g_strstrip(at))
+        if (!take_hex(&at, &start) || !take_hex(&at, &size) || start + size < start ||
+            !*g_strstrip(at))
             continue;
         for (size_t i = query_first_from(query, start);
              i < query->count && query->addresses[i] - start < size; i++) {

@@ -1,0 +1,7 @@
+/* What libFuzzer calls. Every target defines it, and returns 0. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
