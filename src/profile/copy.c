@@ -160,10 +160,7 @@ static void copy_marker(struct profile_copy *copy, struct profile_marker marker,
     struct profile_value values[UINT8_MAX];
     for (size_t i = 0; i < marker.value_count; i++) {
         values[i] = g_array_index(from->values, struct profile_value, marker.first_value + i);
-        /* The viewer reads these two keys as times in any payload. */
-        bool is_time =
-            g_str_equal(values[i].key, "startTime") || g_str_equal(values[i].key, "endTime");
-        if (is_time && values[i].type == VALUE_NUMBER)
+        if (values[i].type == VALUE_NUMBER && is_payload_time(values[i].key))
             values[i].number += copy->shift;
     }
     marker.category = copy_category(copy, marker.category);

@@ -196,6 +196,24 @@ const char *profile_source(const struct profile *profile, const char *file)
     return g_hash_table_lookup(profile->indexes->sources, file);
 }
 
+void profile_settle_main_threads(struct profile *profile)
+{
+    g_autofree struct profile_thread **mains =
+        g_new0(struct profile_thread *, profile->processes->len + 1);
+    FOR_EACH(struct profile_thread, thread, profile->threads) {
+        struct profile_thread **chosen = &mains[thread->process];
+        if (!*chosen || (thread->is_main && !(*chosen)->is_main))
+            *chosen = thread;
+    }
+    FOR_EACH(struct profile_thread, thread, profile->threads)
+        thread->is_main = thread == mains[thread->process];
+}
+
+bool is_payload_time(const char *key)
+{
+    return g_str_equal(key, "startTime") || g_str_equal(key, "endTime");
+}
+
 enum thread_state profile_stack_state(const struct profile *profile, uint32_t stack)
 {
     const char *leaf = profile_leaf_function(profile, stack)->name;

@@ -274,6 +274,12 @@ void profile_add_finding(struct profile *profile, const struct profile_finding *
 void profile_add_fact(struct profile *profile, const char *section, const char *label,
                       const char *format, ...) G_GNUC_PRINTF(4, 5);
 
+/* Leaves each process one main thread: the first that claims to be, or else its first. */
+void profile_settle_main_threads(struct profile *profile);
+
+/* Whether the viewer reads this key of any payload as a time. */
+bool is_payload_time(const char *key);
+
 /* The state that a stack's leaf gives. */
 enum thread_state profile_stack_state(const struct profile *profile, uint32_t stack);
 /* "running", "blocked"... */
