@@ -1,0 +1,81 @@
+"""Mozilla's own reader, @firefox-devtools/profiler-cli, as the judge of what a file holds."""
+
+import contextlib
+import json
+import os
+import subprocess
+import tempfile
+
+from support.running import ROOT, TIMEOUT
+
+PROGRAM = ROOT / "tests" / "node_modules" / ".bin" / "profiler-cli"
+SESSION = "test"
+
+
+class Pq:
+    """A loaded profile. Each query starts Node, which takes a fifth of a second."""
+
+    def __init__(self, directory):
+        self.environment = {**os.environ, "PROFILER_CLI_NO_SYMBOLICATE": "1",
+                            "PROFILER_CLI_SESSION_DIR": directory}
+
+    def run(self, *words):
+        return subprocess.run([PROGRAM, *map(str, words)], env=self.environment, text=True,
+                              capture_output=True, timeout=TIMEOUT)
+
+    def query(self, *words):
+        result = self.run(*words, "--session", SESSION, "--json")
+        assert result.returncode == 0, result.stdout + result.stderr
+        return json.loads(result.stdout)
+
+    def processes(self):
+        """Each has pid (a string), name, startTime, endTime and threads."""
+        return self.query("profile", "info", "--all")["processes"]
+
+    def threads(self):
+        """Each has threadHandle, name, processName, pid (a string), tid and cpuMs."""
+        return self.query("thread", "list", "--limit", 0)["threads"]
+
+    def thread(self, **wanted):
+        """The one thread with these values, as in thread(tid=12)."""
+        threads = self.threads()
+        found = [thread for thread in threads if wanted.items() <= thread.items()]
+        assert len(found) == 1, (wanted, threads[:40])
+        return found[0]
+
+    def functions(self, *threads):
+        """
+        Each has name, library, selfSamples and totalSamples, summed over the threads. The figures
+        are milliseconds in the processed format, and rows in the Gecko format.
+        """
+        handles = ",".join(thread["threadHandle"] for thread in threads)
+        return self.query("thread", "functions", "--thread", handles, "--include-idle",
+                          "--limit", 0)["functions"]
+
+    def markers(self, thread):
+        """Each has handle, name, start, and where it applies duration, fields and hasStack."""
+        return self.query("thread", "markers", "--thread", thread["threadHandle"], "--list",
+                          "--limit", 0)["flatMarkers"]
+
+    def marker_stack(self, marker):
+        """Function names, root first."""
+        frames = self.query("marker", "stack", marker["handle"])["stack"]["frames"]
+        return [frame["name"] for frame in reversed(frames)]
+
+    def counters(self):
+        return self.query("counter", "list")["counters"]
+
+
+@contextlib.contextmanager
+def load(path, *options):
+    """Use as `with pq.load(path) as reader:`. Fails the test if the file does not load."""
+    # The daemon's socket goes here, and a socket's path has to be short.
+    with tempfile.TemporaryDirectory(prefix="pq-", dir="/tmp") as directory:
+        reader = Pq(directory)
+        try:
+            result = reader.run("load", path, "--session", SESSION, *options)
+            assert result.returncode == 0, result.stdout + result.stderr
+            yield reader
+        finally:
+            # A failed load leaves the daemon running too.
+            reader.run("stop", SESSION)
