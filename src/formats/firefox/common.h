@@ -10,9 +10,6 @@
 /* The Gecko format's only way to say that a thread is its process's main one. */
 #define GECKO_MAIN_THREAD "GeckoMain"
 
-/* A zero-width space after a label such as "db:5432" keeps it from being read as a script. */
-#define GECKO_LABEL_GUARD "\u200b"
-
 /* The viewer's name for each bit of enum marker_display, lowest first. */
 #define MARKER_DISPLAY_COUNT 4
 extern const char *const marker_display_names[MARKER_DISPLAY_COUNT];

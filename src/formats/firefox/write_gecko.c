@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "formats/firefox/gecko_location.h"
 #include "formats/firefox/writer.h"
 #include "formats/writers.h"
 
@@ -20,25 +21,10 @@ struct gecko_writer {
     double until_row;
 };
 
-/* The viewer reads meaning into a location's shape: see docs/formats.md. */
-static char *make_location(const struct profile *profile, uint32_t function)
-{
-    const char *name = profile_function_at(profile, function)->name;
-    const char *library = profile_library_name(profile, function);
-    if (library) {
-        g_autofree char *plain = g_strdelimit(g_strdup(library), ")", ']');
-        return g_strdup_printf("%s (in %s)", name, g_strdelimit(plain, "(", '['));
-    }
-    const char *colon = strrchr(name, ':');
-    bool looks_like_code = g_str_has_prefix(name, "0x") || (colon && g_ascii_isdigit(colon[1])) ||
-                           strstr(name, " (in ");
-    return g_strconcat(name, looks_like_code ? GECKO_LABEL_GUARD : "", NULL);
-}
-
 static uint32_t location_row(struct gecko_writer *writer, uint32_t function)
 {
     if (!writer->locations[function]) {
-        g_autofree char *location = make_location(writer->common->profile, function);
+        g_autofree char *location = gecko_location_format(writer->common->profile, function);
         writer->locations[function] = g_string_chunk_insert_const(writer->text, location);
     }
     return number_of(&writer->common->strings, writer->locations[function]);
@@ -184,8 +170,11 @@ static void write_thread(struct gecko_writer *writer, const struct profile_threa
 
     json_begin_object(json, NULL);
     write_thread_identity(common, thread, GECKO_MAIN_THREAD);
-    if (thread->is_main)
-        json_put_known_string(json, "setaeName", thread->name);
+    json_begin_object(json, "setae");
+    json_put_string(json, "name", thread->name);
+    json_put_bool(json, "isMain", thread->is_main);
+    json_put_bool(json, "startsVisible", thread->starts_visible);
+    json_end_object(json);
     /* The viewer joins processes of one pid, and makes a string of whatever it finds here. */
     if (strchr(process->id, '.'))
         json_put_string(json, "pid", process->id);
@@ -208,7 +197,9 @@ static void write_counter(yajl_gen json, const struct profile_counter *counter)
                     g_strcmp0(counter->unit, "bytes") == 0 ? "Memory" : "Counter");
     json_put_string(json, "description", counter->description ? counter->description : "");
     json_put_known_string(json, "color", counter->color);
-    json_put_known_string(json, "setaeUnit", counter->unit);
+    json_begin_object(json, "setae");
+    json_put_string(json, "unit", counter->unit);
+    json_end_object(json);
     begin_table(json, "samples", "{\"time\":0,\"count\":1}");
     for (size_t i = 0; i < counter->points->len; i++) {
         double time = g_array_index(counter->points, struct profile_point, i).time;

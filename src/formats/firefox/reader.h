@@ -1,0 +1,93 @@
+/*
+ * The parts that the processed and Gecko readers share. Nothing in a file is trusted. The first
+ * error sticks: calls after it return harmless values, and loops stop when they see it.
+ */
+#pragma once
+
+#include <math.h>
+
+#include "formats/firefox/common.h"
+#include "formats/json_document.h"
+#include "formats/load.h"
+
+#define LARGEST_ADDRESS 0x1.fffffffffffffp63
+
+struct firefox_reader {
+    struct profile *profile;
+    enum load_detail detail;
+    GError *error;
+    bool is_ours;          /* the file has meta.setae */
+    double shift;          /* added to the times of the process being read */
+    double cpu_unit;       /* in milliseconds; NAN if the file has no CPU times */
+    GArray *categories;    /* the model's index for each of the file's */
+    GHashTable *processes; /* id to index plus one */
+    GPtrArray *strings;    /* the string table in use; they are not interned */
+    /* The payload key of a marker's stack, and how to read what it holds. */
+    const char *cause_key;
+    struct profile_cause (*read_cause)(void *context, struct json cause);
+    void *context;
+    GArray *folded_rows; /* for LOAD_TOTALS: by stack, the thread's sample if it has one */
+};
+
+struct profile *read_firefox_profile(struct json root, enum load_detail detail, GError **error);
+void read_processed(struct firefox_reader *reader, struct json root);
+void read_gecko(struct firefox_reader *reader, struct json root);
+
+/* Values: read_values.c. `what` names the place in an error. */
+
+void reader_fail(struct firefox_reader *reader, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The member, which must be there and of this type. */
+struct json require(struct firefox_reader *reader, struct json object, const char *key,
+                    enum json_type type);
+/* Below `count`, or else PROFILE_NONE and an error. */
+uint32_t read_index(struct firefox_reader *reader, struct json value, size_t count,
+                    const char *what);
+/* Also takes null and -1, as PROFILE_NONE. */
+uint32_t read_optional_index(struct firefox_reader *reader, struct json value, size_t count,
+                             const char *what);
+/* Milliseconds. NAN if it is absent. */
+double read_duration(struct firefox_reader *reader, struct json value, const char *what);
+double read_time(struct firefox_reader *reader, struct json value, const char *what); /* shifted */
+/* A whole number from 0 to `largest`, also from a string; or else 0. */
+uint64_t read_whole(struct json value, double largest);
+/* Interned. NULL if it is no string. */
+const char *read_text(struct firefox_reader *reader, struct json object, const char *key);
+void use_string_table(struct firefox_reader *reader, struct json table);
+const char *read_string_index(struct firefox_reader *reader, struct json value, const char *what);
+/* The model's index. PROFILE_NONE for null. */
+uint32_t read_category(struct firefox_reader *reader, struct json value, const char *what);
+uint32_t read_library(struct firefox_reader *reader, struct json library);
+/* Checks a row of a stack table, given the depths of those before it, and appends its own. */
+bool check_stack_row(struct firefox_reader *reader, GArray *depths, double parent);
+
+/* Meta: read_meta.c. */
+
+void read_meta(struct firefox_reader *reader, struct json meta);
+void read_schemas(struct firefox_reader *reader, struct json meta);
+void read_pauses(struct firefox_reader *reader, struct json ranges);
+/* The process with this pid, a number or a string, which is added if it is new. */
+uint32_t find_process(struct firefox_reader *reader, struct json pid);
+
+/* Threads and counters: read_rows.c. */
+
+/* Adds the thread with its names and times. Returns its index. */
+uint32_t read_thread_identity(struct firefox_reader *reader, struct json thread);
+
+struct sample_row {
+    uint32_t stack; /* the model's, or PROFILE_NONE */
+    double time, weight;
+    struct json cpu_delta;
+};
+
+void add_sample_row(struct firefox_reader *reader, GArray *samples, const struct sample_row *row);
+void finish_samples(struct firefox_reader *reader, GArray *samples);
+
+struct marker_row {
+    struct json name, start, end, phase, category, data;
+};
+
+void add_marker_row(struct firefox_reader *reader, uint32_t thread, const struct marker_row *row);
+void finish_markers(struct firefox_reader *reader, GArray *markers);
+
+void add_counter_row(struct firefox_reader *reader, GArray *points, double time,
+                     struct json change);

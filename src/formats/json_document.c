@@ -1,0 +1,337 @@
+/* yajl parses; each value becomes a tag and a few bytes on one tape. */
+#include "formats/json_document.h"
+
+#include <math.h>
+#include <string.h>
+#include <yajl/yajl_parse.h>
+
+#include "base/error.h"
+
+enum tag {
+    TAG_NULL,
+    TAG_FALSE,
+    TAG_TRUE,
+    TAG_ARRAY, /* these three: a 32-bit size, then that many bytes */
+    TAG_OBJECT,
+    TAG_STRING,
+    TAG_WORD,       /* a varint index into `words` */
+    TAG_DOUBLE,     /* eight bytes */
+    TAG_DECIMAL,    /* plus the number of decimals; then all the digits as a varint */
+    TAG_SMALL = 32, /* plus a whole number that fits */
+};
+
+/* Fewer than 16 digits are exact in a double, so one division rounds as strtod() would. */
+#define MOST_DIGITS 15
+/* Keys and other short strings repeat, and are stored once. */
+#define LONGEST_WORD 32
+#define MOST_WORDS 16384
+
+struct json_document {
+    GString *tape;
+    GPtrArray *words;
+    /* Needed only while parsing. */
+    yajl_handle parser;
+    GHashTable *word_indexes;
+    size_t open[JSON_DEPTH_LIMIT], depth; /* where the size of each open container goes */
+    uint64_t fed, fed_since_value;
+};
+
+static void put_tag_and_varint(GString *tape, uint8_t tag, uint64_t number)
+{
+    g_string_append_c(tape, tag);
+    for (; number >= 0x80; number >>= 7)
+        g_string_append_c(tape, number | 0x80);
+    g_string_append_c(tape, number);
+}
+
+static void put_tag_and_bytes(GString *tape, uint8_t tag, const void *bytes, size_t size)
+{
+    g_string_append_c(tape, tag);
+    g_string_append_len(tape, bytes, size);
+}
+
+static int on_null(void *context)
+{
+    struct json_document *document = context;
+    g_string_append_c(document->tape, TAG_NULL);
+    return true;
+}
+
+static int on_boolean(void *context, int value)
+{
+    struct json_document *document = context;
+    g_string_append_c(document->tape, value ? TAG_TRUE : TAG_FALSE);
+    return true;
+}
+
+static int on_number(void *context, const char *text, size_t size)
+{
+    struct json_document *document = context;
+    uint64_t digits = 0;
+    size_t decimals = 0, at = 0;
+    for (; at < size && at < MOST_DIGITS; at++) {
+        if (text[at] == '.')
+            decimals = size - at - 1;
+        else if (text[at] >= '0' && text[at] <= '9')
+            digits = digits * 10 + (text[at] - '0');
+        else
+            break;
+    }
+    if (at < size) {
+        g_autofree char *terminated = g_strndup(text, size);
+        double value = g_ascii_strtod(terminated, NULL);
+        put_tag_and_bytes(document->tape, TAG_DOUBLE, &value, sizeof value);
+    } else if (decimals == 0 && digits <= UINT8_MAX - TAG_SMALL) {
+        g_string_append_c(document->tape, TAG_SMALL + digits);
+    } else {
+        put_tag_and_varint(document->tape, TAG_DECIMAL + decimals, digits);
+    }
+    return true;
+}
+
+static bool put_word(struct json_document *document, const unsigned char *text, size_t size)
+{
+    char word[LONGEST_WORD + 1];
+    memcpy(word, text, size);
+    word[size] = '\0';
+    size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(document->word_indexes, word));
+    if (!number) {
+        if (document->words->len == MOST_WORDS)
+            return false;
+        char *kept = g_strdup(word);
+        g_ptr_array_add(document->words, kept);
+        number = document->words->len;
+        g_hash_table_insert(document->word_indexes, kept, GSIZE_TO_POINTER(number));
+    }
+    put_tag_and_varint(document->tape, TAG_WORD, number - 1);
+    return true;
+}
+
+static int on_string(void *context, const unsigned char *text, size_t size)
+{
+    struct json_document *document = context;
+    if (size > LONGEST_WORD || !put_word(document, text, size)) {
+        uint32_t stored = size + 1;
+        put_tag_and_bytes(document->tape, TAG_STRING, &stored, sizeof stored);
+        g_string_append_len(document->tape, (const char *)text, size);
+        g_string_append_c(document->tape, '\0');
+    }
+    return true;
+}
+
+static bool open_container(struct json_document *document, enum tag tag)
+{
+    if (document->depth == JSON_DEPTH_LIMIT)
+        return false;
+    put_tag_and_bytes(document->tape, tag, &(uint32_t){0}, sizeof(uint32_t));
+    document->open[document->depth++] = document->tape->len;
+    return true;
+}
+
+static int on_array(void *document)
+{
+    return open_container(document, TAG_ARRAY);
+}
+
+static int on_object(void *document)
+{
+    return open_container(document, TAG_OBJECT);
+}
+
+static int on_close(void *context)
+{
+    struct json_document *document = context;
+    size_t content = document->open[--document->depth];
+    uint32_t size = document->tape->len - content;
+    memcpy(document->tape->str + content - sizeof size, &size, sizeof size);
+    return true;
+}
+
+struct json_document *json_document_create(void)
+{
+    static const yajl_callbacks callbacks = {
+        .yajl_null = on_null,
+        .yajl_boolean = on_boolean,
+        .yajl_number = on_number,
+        .yajl_string = on_string,
+        .yajl_map_key = on_string,
+        .yajl_start_map = on_object,
+        .yajl_end_map = on_close,
+        .yajl_start_array = on_array,
+        .yajl_end_array = on_close,
+    };
+    struct json_document *document = g_new0(struct json_document, 1);
+    document->tape = g_string_new(NULL);
+    document->words = g_ptr_array_new_with_free_func(g_free);
+    document->word_indexes = g_hash_table_new(g_str_hash, g_str_equal);
+    document->parser = yajl_alloc(&callbacks, NULL, document);
+    /* A name cut in mid-character is repaired later, and is no reason to refuse a profile. */
+    yajl_config(document->parser, yajl_dont_validate_strings, 1);
+    return document;
+}
+
+void json_document_destroy(struct json_document *document)
+{
+    yajl_free(document->parser);
+    g_hash_table_unref(document->word_indexes);
+    g_ptr_array_unref(document->words);
+    g_string_free(document->tape, true);
+    g_free(document);
+}
+
+static bool fail_to_parse(struct json_document *document, yajl_status status, GError **error)
+{
+    if (status == yajl_status_client_canceled)
+        return fail(error, "its JSON is nested deeper than the limit of %d levels",
+                    JSON_DEPTH_LIMIT);
+    unsigned char *message = yajl_get_error(document->parser, false, NULL, 0);
+    fail(error, "invalid JSON near byte %" G_GUINT64_FORMAT ": %s",
+         document->fed + yajl_get_bytes_consumed(document->parser), g_strchomp((char *)message));
+    yajl_free_error(document->parser, message);
+    return false;
+}
+
+bool json_document_feed(struct json_document *document, const void *text, size_t size,
+                        GError **error)
+{
+    size_t before = document->tape->len;
+    yajl_status status = yajl_parse(document->parser, text, size);
+    if (status != yajl_status_ok)
+        return fail_to_parse(document, status, error);
+    document->fed += size;
+    document->fed_since_value =
+        document->tape->len == before ? document->fed_since_value + size : 0;
+    if (document->fed > JSON_SIZE_LIMIT || document->tape->len > JSON_SIZE_LIMIT)
+        return fail(error, "it is larger than the limit of %d GiB of JSON",
+                    (int)(JSON_SIZE_LIMIT >> 30));
+    if (document->fed_since_value > JSON_STRING_LIMIT)
+        return fail(error, "it has a value longer than the limit of %d MiB",
+                    JSON_STRING_LIMIT >> 20);
+    return true;
+}
+
+bool json_document_finish(struct json_document *document, GError **error)
+{
+    if (yajl_complete_parse(document->parser) == yajl_status_ok)
+        return true;
+    return fail(error, "it is cut off after %" G_GUINT64_FORMAT " bytes of JSON", document->fed);
+}
+
+struct json json_root(const struct json_document *document)
+{
+    return (struct json){document, (const uint8_t *)document->tape->str};
+}
+
+static uint64_t varint_at(const uint8_t *at)
+{
+    uint64_t number = 0;
+    int shift = 0;
+    for (; *at & 0x80; shift += 7)
+        number |= (uint64_t)(*at++ & 0x7f) << shift;
+    return number | (uint64_t)*at << shift;
+}
+
+static const uint8_t *end_of(const uint8_t *at)
+{
+    uint8_t tag = *at++;
+    if (tag >= TAG_SMALL || tag <= TAG_TRUE)
+        return at;
+    if (tag == TAG_DOUBLE)
+        return at + sizeof(double);
+    if (tag <= TAG_STRING) {
+        uint32_t size;
+        memcpy(&size, at, sizeof size);
+        return at + sizeof size + size;
+    }
+    while (*at & 0x80)
+        at++;
+    return at + 1;
+}
+
+enum json_type json_type(struct json value)
+{
+    static const enum json_type types[] = {
+        [TAG_NULL] = JSON_NULL,   [TAG_FALSE] = JSON_BOOLEAN, [TAG_TRUE] = JSON_BOOLEAN,
+        [TAG_ARRAY] = JSON_ARRAY, [TAG_OBJECT] = JSON_OBJECT, [TAG_STRING] = JSON_STRING,
+        [TAG_WORD] = JSON_STRING,
+    };
+    if (!value.at)
+        return JSON_MISSING;
+    return *value.at >= TAG_DOUBLE ? JSON_NUMBER : types[*value.at];
+}
+
+double json_number(struct json value)
+{
+    static const double powers[MOST_DIGITS] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
+                                               1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+    if (!value.at || *value.at < TAG_DOUBLE)
+        return NAN;
+    if (*value.at >= TAG_SMALL)
+        return *value.at - TAG_SMALL;
+    if (*value.at >= TAG_DECIMAL)
+        return (int64_t)varint_at(value.at + 1) / powers[*value.at - TAG_DECIMAL];
+    double number;
+    memcpy(&number, value.at + 1, sizeof number);
+    return number;
+}
+
+const char *json_string(struct json value)
+{
+    if (!value.at || json_type(value) != JSON_STRING)
+        return NULL;
+    if (*value.at == TAG_WORD)
+        return value.document->words->pdata[varint_at(value.at + 1)];
+    return (const char *)value.at + 1 + sizeof(uint32_t);
+}
+
+bool json_is_true(struct json value)
+{
+    return value.at && *value.at == TAG_TRUE;
+}
+
+static struct json_cursor content_of(struct json value, enum tag tag)
+{
+    if (!value.at || *value.at != tag)
+        return (struct json_cursor){0};
+    return (struct json_cursor){{value.document, value.at + 1 + sizeof(uint32_t)},
+                                end_of(value.at)};
+}
+
+struct json_cursor json_elements(struct json array)
+{
+    return content_of(array, TAG_ARRAY);
+}
+
+struct json_cursor json_members(struct json object)
+{
+    return content_of(object, TAG_OBJECT);
+}
+
+struct json json_next(struct json_cursor *cursor)
+{
+    struct json value = cursor->next;
+    if (!value.at || value.at == cursor->end)
+        return (struct json){0};
+    cursor->next.at = end_of(value.at);
+    return value;
+}
+
+struct json json_get(struct json object, const char *key)
+{
+    struct json_cursor members = json_members(object);
+    for (;;) {
+        const char *name = json_string(json_next(&members));
+        struct json value = json_next(&members);
+        if (!name || !strcmp(name, key))
+            return value;
+    }
+}
+
+size_t json_length(struct json array)
+{
+    size_t length = 0;
+    struct json element;
+    JSON_FOR_EACH(element, array)
+        length++;
+    return length;
+}
