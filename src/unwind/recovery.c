@@ -52,29 +52,25 @@ static bool leads_to_root(struct search *search, const struct guess *guess)
     return false;
 }
 
-/* Moves *state up to the frame that ends at `cfa`, and tells whether that is the function's. */
-static bool passes_through(struct search *search, struct frame_state *state, uint64_t cfa)
+/* Moves *state up to the frame that ends at `cfa`. Returns its function, or 0 if none ends there.
+ */
+static uint64_t climb_to(struct search *search, struct frame_state *state, uint64_t cfa)
 {
     struct native_frame frame;
     while (search->budget-- > 0) {
         struct frame_state next = *state;
         if (step(search->walk, &next, &frame) != STEP_DONE || frame.cfa > cfa)
-            return false;
+            return 0;
         *state = next;
         if (frame.cfa == cfa)
-            return frame.function.start == search->function.start;
+            return frame.function.start;
     }
-    return false;
+    return 0;
 }
 
-/* A frame of one size ends where its prologue says, or a few pushed arguments higher. */
-static bool search_fixed_frame(struct search *search, uint64_t lowest, struct guess *found)
+static bool passes_through(struct search *search, struct frame_state *state, uint64_t cfa)
 {
-    for (uint64_t extra = 0; extra <= PUSHED_ARGUMENTS_LIMIT; extra += 8) {
-        if (make_guess(search, lowest + extra, found) && leads_to_root(search, found))
-            return true;
-    }
-    return false;
+    return climb_to(search, state, cfa) == search->function.start;
 }
 
 /* Whether the call is through a pointer or a PLT stub, and so could be to any function. */
@@ -87,6 +83,35 @@ static bool could_call_anything(const struct search *search, const struct guess 
     if (!address_space_find(walk->space, guess->site.target, walk->snapshot->time, &mapping))
         return false;
     return !range_contains(mapping.range, search->function.start);
+}
+
+/* In an epilogue the frame has shrunk, so that `found` may be a caller's, with the true one below.
+ */
+static bool may_have_overshot(struct search *search, const struct guess *found)
+{
+    struct guess guess;
+    uint64_t sp = search->state->registers[search->walk->cpu->stack_pointer];
+    for (uint64_t at = sp; at < found->frame_pointer && search->budget-- > 0; at += 8) {
+        if (make_guess(search, at, &guess) && climb_to(search, &guess.caller, found->cfa))
+            return true;
+    }
+    return search->budget <= 0;
+}
+
+/* A frame of one size ends where its prologue says, or a few pushed arguments higher. */
+static bool search_fixed_frame(struct search *search, uint64_t lowest, struct guess *found)
+{
+    bool is_at_call = search->state->pc_is_return_address;
+    for (uint64_t extra = 0; extra <= PUSHED_ARGUMENTS_LIMIT; extra += 8) {
+        if (!make_guess(search, lowest + extra, found))
+            continue;
+        /* A call to another function means a tail call, which is believed at the exact place. */
+        bool fits = calls_the_function(search, found) || could_call_anything(search, found) ||
+                    (is_at_call && extra == 0 && found->site.kind == CALL_DIRECT);
+        if (fits && leads_to_root(search, found))
+            return is_at_call || !may_have_overshot(search, found);
+    }
+    return false;
 }
 
 /*

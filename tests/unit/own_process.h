@@ -17,10 +17,11 @@ struct own_process {
     struct unwinder *unwinder;
 };
 
-static inline void own_process_read_maps(const struct own_process *process)
+/* `path` is a file in the format of /proc/PID/maps. */
+static inline void map_from_file(struct unwinder *unwinder, int32_t pid, const char *path)
 {
     g_autofree char *text = NULL;
-    g_assert_true(g_file_get_contents("/proc/self/maps", &text, NULL, NULL));
+    g_assert_true(g_file_get_contents(path, &text, NULL, NULL));
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line && **line; line++) {
         g_auto(GStrv) fields = g_strsplit(*line, " ", 6);
@@ -32,8 +33,13 @@ static inline void own_process_read_maps(const struct own_process *process)
             .path = fields[5] ? g_strchug(fields[5]) : "",
         };
         if (fields[1][2] == 'x')
-            unwinder_map(process->unwinder, getpid(), clock_now(), &mapping);
+            unwinder_map(unwinder, pid, clock_now(), &mapping);
     }
+}
+
+static inline void own_process_read_maps(const struct own_process *process)
+{
+    map_from_file(process->unwinder, getpid(), "/proc/self/maps");
 }
 
 static inline struct own_process own_process_open(void)
