@@ -8,7 +8,7 @@ find_library(IBERTY_LIBRARY NAMES libiberty.a REQUIRED)
 # Everything on the recorder's side but the command line, so that tests link the same code.
 set(core_folders
     base wire events capture binary unwind ledger history symbols profile replay formats analysis
-    recorder)
+    reading recorder)
 list(TRANSFORM core_folders APPEND "/*.c" OUTPUT_VARIABLE core_patterns)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${core_patterns})
 
@@ -27,3 +27,6 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(setae_cli ${cli_sources})
 set_target_properties(setae_cli PROPERTIES OUTPUT_NAME setae)
 target_link_libraries(setae_cli PRIVATE setae_core)
+
+include(formats/formats.cmake)
+include(viewer/viewer.cmake)

@@ -19,14 +19,6 @@ static uint32_t function_of(const struct profile *profile, uint32_t stack)
     return profile_leaf_frame(profile, stack)->function;
 }
 
-/* Firefox's files have no states, but do put a thread's waits for work in the Idle category. */
-static enum thread_state apparent_state(const struct profile *profile, uint32_t stack)
-{
-    if (!profile->meta.has_states && profile_leaf_frame(profile, stack)->category == CATEGORY_IDLE)
-        return STATE_BLOCKED;
-    return profile_stack_state(profile, stack);
-}
-
 /* The innermost real code. For a stack without any, the frame that says why. */
 static uint32_t innermost_code(const struct profile *profile, uint32_t stack)
 {
@@ -59,7 +51,7 @@ GArray *hotspots_by_function(const struct profile *profile, const double *stack_
         double weight = stack_weights[stack];
         if (weight == 0)
             continue;
-        bool is_running = apparent_state(profile, stack) == STATE_RUNNING;
+        bool is_running = profile_apparent_state(profile, stack) == STATE_RUNNING;
         times[function_of(profile, stack)].wall.self += weight;
         if (is_running)
             times[function_of(profile, innermost_code(profile, stack))].running.self += weight;
@@ -117,9 +109,24 @@ static uint32_t library_entry(const struct profile *profile, uint32_t stack)
     return stack;
 }
 
+/* Firefox names its waits with labels, which are frames without a library or an address. */
+static uint32_t innermost_label(const struct profile *profile, uint32_t stack)
+{
+    while (stack != PROFILE_NONE &&
+           (profile_leaf_function(profile, stack)->library != PROFILE_NONE ||
+            g_str_has_prefix(profile_leaf_function(profile, stack)->name, "0x")))
+        stack = parent_of(profile, stack);
+    return stack;
+}
+
 static struct wait_site find_wait_site(const struct profile *profile, uint32_t stack)
 {
-    struct wait_site site = {.state = apparent_state(profile, stack), .call = PROFILE_NONE};
+    struct wait_site site = {.state = profile_apparent_state(profile, stack), .call = PROFILE_NONE};
+    uint32_t label = profile->meta.has_states ? PROFILE_NONE : innermost_label(profile, stack);
+    if (label != PROFILE_NONE) {
+        site.caller = function_of(profile, label);
+        return site;
+    }
     uint32_t code = innermost_user_code(profile, stack);
     site.caller = function_of(profile, code);
     /* A thread without a CPU may be anywhere; a blocked one has called something. */
@@ -152,7 +159,7 @@ GArray *hotspots_by_wait(const struct profile *profile, const double *stack_weig
     GArray *sites = g_array_new(false, false, sizeof(struct wait_site));
     struct row_index index = {sites, hash_site, equal_sites};
     for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
-        if (stack_weights[stack] == 0 || apparent_state(profile, stack) == STATE_RUNNING)
+        if (stack_weights[stack] == 0 || profile_apparent_state(profile, stack) == STATE_RUNNING)
             continue;
         struct wait_site site = find_wait_site(profile, stack);
         uint32_t row = row_index_add(&index, &site);

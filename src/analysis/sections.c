@@ -14,6 +14,20 @@ void print_heading(struct terminal *terminal, const char *title)
     terminal_end_line(terminal);
 }
 
+void print_table_heading(struct terminal *terminal, const char *title, const char *const *columns)
+{
+    print_heading(terminal, title);
+    for (; *columns; columns++)
+        terminal_put(terminal, STYLE_DIM, "%*s", TIME_WIDTH, *columns);
+    terminal_end_line(terminal);
+}
+
+void put_times(struct terminal *terminal, const double *times, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        terminal_put_time(terminal, STYLE_PLAIN, times[i]);
+}
+
 void print_remainder(struct terminal *terminal, size_t count, size_t limit)
 {
     if (count <= limit)
@@ -22,10 +36,8 @@ void print_remainder(struct terminal *terminal, size_t count, size_t limit)
     terminal_end_line(terminal);
 }
 
-void put_function(struct terminal *terminal, const struct profile *profile, uint32_t function)
+void put_name_and_library(struct terminal *terminal, const char *name, const char *library)
 {
-    const char *name = profile_function_at(profile, function)->name;
-    const char *library = profile_library_name(profile, function);
     terminal_put(terminal, STYLE_PLAIN, "%s", name);
     /* A function without a name is called after its library already. */
     bool is_repeated = library && g_str_has_prefix(name, library) &&
@@ -33,6 +45,12 @@ void put_function(struct terminal *terminal, const struct profile *profile, uint
     if (library && !is_repeated &&
         terminal->column + 2 + terminal_text_width(library) <= terminal->width)
         terminal_put(terminal, STYLE_DIM, "  %s", library);
+}
+
+void put_function(struct terminal *terminal, const struct profile *profile, uint32_t function)
+{
+    put_name_and_library(terminal, profile_function_at(profile, function)->name,
+                         profile_library_name(profile, function));
 }
 
 enum style state_style(enum thread_state state)
@@ -123,16 +141,19 @@ void print_running(struct terminal *terminal, const struct profile *profile, GAr
 }
 
 void print_waits(struct terminal *terminal, const struct profile *profile,
-                 const double *stack_weights, size_t limit)
+                 const double *stack_weights, const GArray *functions, size_t limit)
 {
+    g_autofree double *totals = g_new0(double, profile->functions->len + 1);
+    FOR_EACH(const struct function_times, times, functions)
+        totals[times->function] = times->waiting.total;
     g_autoptr(GArray) sites = hotspots_by_wait(profile, stack_weights);
     if (sites->len)
-        print_heading(terminal, "Waiting, by caller");
+        PRINT_TABLE_HEADING(terminal, "Waiting, by caller", "self", "total");
     for (size_t i = 0; i < MIN(sites->len, limit); i++) {
         const struct wait_site *site = &g_array_index(sites, struct wait_site, i);
-        terminal_put_time(terminal, STYLE_PLAIN, site->time);
+        PUT_TIMES(terminal, site->time, totals[site->caller]);
         terminal_put(terminal, state_style(site->state), "  %-9s  ",
-                     profile->meta.has_states ? thread_state_name(site->state) : "idle");
+                     profile_state_name(profile, site->state));
         if (site->call == PROFILE_NONE) {
             put_function(terminal, profile, site->caller);
         } else {

@@ -32,7 +32,7 @@ void summary_print(const struct profile *profile, const char *path, FILE *out)
     print_overview(&terminal, profile);
     print_findings(&terminal, profile, FINDING_LINES);
     print_running(&terminal, profile, functions, FUNCTION_LINES);
-    print_waits(&terminal, profile, weights, WAIT_LINES);
+    print_waits(&terminal, profile, weights, functions, WAIT_LINES);
     print_coverage(&terminal, profile, weights);
     print_next_steps(path, out);
 }

@@ -14,6 +14,14 @@ yajl_gen json_writer_create(struct output *output)
     return json;
 }
 
+yajl_gen json_writer_create_indented(struct output *output)
+{
+    yajl_gen json = json_writer_create(output);
+    yajl_gen_config(json, yajl_gen_beautify, 1);
+    yajl_gen_config(json, yajl_gen_indent_string, " ");
+    return json;
+}
+
 static void put_key(yajl_gen json, const char *key)
 {
     if (key)

@@ -10,6 +10,7 @@
 #include "formats/output.h"
 
 yajl_gen json_writer_create(struct output *output);
+yajl_gen json_writer_create_indented(struct output *output); /* for people to read too */
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(yajl_gen, yajl_gen_free, NULL)
 
 void json_begin_object(yajl_gen json, const char *key);
@@ -40,6 +41,11 @@ static inline double to_microsecond(double milliseconds)
 static inline double to_nanosecond(double milliseconds)
 {
     return rint(milliseconds * 1e6) / 1e6;
+}
+
+static inline void json_put_time(yajl_gen json, const char *key, double milliseconds)
+{
+    json_put_number(json, key, to_nanosecond(milliseconds));
 }
 
 /* Rounds a series of amounts to whole numbers whose sum does not drift. */

@@ -1,5 +1,9 @@
 #include "formats/save.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
 #include "base/error.h"
 #include "formats/destination.h"
 #include "formats/writers.h"
@@ -21,6 +25,11 @@ static const struct format {
 } formats[] = {
     [FORMAT_FIREFOX] = {"firefox", write_processed, UNLESS_NAMED_JSON},
     [FORMAT_GECKO] = {"gecko", write_gecko, UNLESS_NAMED_JSON},
+    [FORMAT_PPROF] = {"pprof", write_pprof, ALWAYS},
+    [FORMAT_FOLDED] = {"folded", write_folded, IF_NAMED_GZ},
+    [FORMAT_TRACE] = {"trace", write_trace, IF_NAMED_GZ},
+    [FORMAT_SVG] = {"svg", write_svg, IF_NAMED_GZ},
+    [FORMAT_HTML] = {"html", write_html, IF_NAMED_GZ},
 };
 
 bool profile_format_parse(const char *name, enum profile_format *format, GError **error)
@@ -34,6 +43,28 @@ bool profile_format_parse(const char *name, enum profile_format *format, GError 
         g_string_append_printf(known, "%s%s", i ? ", " : "", formats[i].name);
     }
     return fail(error, "'%s' is not a format (try %s)", name, known->str);
+}
+
+bool profile_format_of_name(const char *path, enum profile_format *format, GError **error)
+{
+    static const struct {
+        const char *ending;
+        enum profile_format format;
+    } endings[] = {
+        {".trace.json", FORMAT_TRACE}, {".json", FORMAT_FIREFOX},  {".pb", FORMAT_PPROF},
+        {".pprof", FORMAT_PPROF},      {".folded", FORMAT_FOLDED}, {".svg", FORMAT_SVG},
+        {".html", FORMAT_HTML},
+    };
+    g_autofree char *name = g_ascii_strdown(path, -1);
+    if (g_str_has_suffix(name, ".gz"))
+        *strrchr(name, '.') = '\0';
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
+        if (g_str_has_suffix(name, endings[i].ending)) {
+            *format = endings[i].format;
+            return true;
+        }
+    }
+    return fail(error, "the name '%s' suggests no format: give one with --format", path);
 }
 
 bool profile_check_writable(const char *path, GError **error)
@@ -61,6 +92,15 @@ static void write_profile(void *context, struct output *output)
     save->size = output_size(output);
 }
 
+static void warn_if_too_big(const struct save *save)
+{
+    enum profile_format format = save->options->format;
+    if ((format == FORMAT_FIREFOX || format == FORMAT_GECKO) && save->size > VIEWER_SIZE_LIMIT)
+        say("the profile is %.0f MB of JSON, and the Firefox Profiler opens about %.0f MB: cut it "
+            "down with 'setae convert' and --from, --to, --process or --thread",
+            save->size / 1e6, VIEWER_SIZE_LIMIT / 1e6);
+}
+
 bool profile_save(const struct profile *profile, const char *path,
                   const struct save_options *options, GError **error)
 {
@@ -68,13 +108,21 @@ bool profile_save(const struct profile *profile, const char *path,
     if (!destination_write(path, is_compressed(&formats[options->format], path), write_profile,
                            &save, error))
         return false;
-    bool is_for_viewer = options->format == FORMAT_FIREFOX || options->format == FORMAT_GECKO;
-    if (is_for_viewer && save.size > VIEWER_SIZE_LIMIT) {
-        say("'%s' holds %.0f MB of JSON, and the Firefox Profiler opens about %.0f MB: cut it down "
-            "with 'setae convert' and --from, --to, --process or --thread",
-            path, save.size / 1e6, VIEWER_SIZE_LIMIT / 1e6);
-    }
+    warn_if_too_big(&save);
     return true;
+}
+
+int profile_save_to_descriptor(const struct profile *profile, int descriptor,
+                               const struct save_options *options)
+{
+    int own = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    if (own < 0)
+        return errno;
+    struct save save = {profile, options};
+    struct output *output = output_open(own, true);
+    write_profile(&save, output);
+    warn_if_too_big(&save);
+    return output_close(output);
 }
 
 struct profile *profile_extract_process(const struct profile *profile, uint32_t process)

@@ -10,9 +10,12 @@ enum profile_format {
     FORMAT_FOLDED,
     FORMAT_TRACE,
     FORMAT_SVG,
+    FORMAT_HTML,
 };
 
 bool profile_format_parse(const char *name, enum profile_format *format, GError **error);
+/* The format that a file's name suggests. */
+bool profile_format_of_name(const char *path, enum profile_format *format, GError **error);
 
 struct save_options {
     enum profile_format format;
@@ -31,6 +34,10 @@ bool profile_check_writable(const char *path, GError **error);
  */
 bool profile_save(const struct profile *profile, const char *path,
                   const struct save_options *options, GError **error);
+
+/* Gzipped, to a descriptor that stays the caller's. Returns 0 or an errno. */
+int profile_save_to_descriptor(const struct profile *profile, int descriptor,
+                               const struct save_options *options);
 
 /* A new profile holding one process of `profile`, and only the tables that it uses. */
 struct profile *profile_extract_process(const struct profile *profile, uint32_t process);

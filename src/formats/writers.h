@@ -7,4 +7,5 @@
 typedef void profile_writer(const struct profile *profile, const struct save_options *options,
                             struct output *output);
 
-profile_writer write_processed, write_gecko;
+profile_writer write_processed, write_gecko, write_pprof, write_folded, write_trace, write_svg,
+    write_html;

@@ -224,9 +224,40 @@ enum thread_state profile_stack_state(const struct profile *profile, uint32_t st
     return STATE_RUNNING;
 }
 
+enum thread_state profile_apparent_state(const struct profile *profile, uint32_t stack)
+{
+    if (!profile->meta.has_states && profile_leaf_frame(profile, stack)->category == CATEGORY_IDLE)
+        return STATE_BLOCKED;
+    return profile_stack_state(profile, stack);
+}
+
 const char *thread_state_name(enum thread_state state)
 {
     return states[state].name;
+}
+
+const char *profile_state_name(const struct profile *profile, enum thread_state state)
+{
+    if (profile->meta.has_states)
+        return thread_state_name(state);
+    return state == STATE_RUNNING ? "sampled" : "idle";
+}
+
+GSList **profile_threads_by_process(const struct profile *profile)
+{
+    GSList **lists = g_new0(GSList *, profile->processes->len + 1);
+    for (size_t i = profile->threads->len; i-- > 0;) {
+        struct profile_thread *thread = profile_thread_at(profile, i);
+        lists[thread->process] = g_slist_prepend(lists[thread->process], thread);
+    }
+    return lists;
+}
+
+void profile_free_thread_lists(const struct profile *profile, GSList **lists)
+{
+    for (size_t i = 0; i < profile->processes->len; i++)
+        g_slist_free(lists[i]);
+    g_free(lists);
 }
 
 const char *profile_library_name(const struct profile *profile, uint32_t function)

@@ -282,8 +282,16 @@ bool is_payload_time(const char *key);
 
 /* The state that a stack's leaf gives. */
 enum thread_state profile_stack_state(const struct profile *profile, uint32_t stack);
+/* The same, but in Firefox's files, which have no states, the Idle category counts as blocked. */
+enum thread_state profile_apparent_state(const struct profile *profile, uint32_t stack);
 /* "running", "blocked"... */
 const char *thread_state_name(enum thread_state state);
+/* The same, but "idle" and "sampled" for a profile without states. */
+const char *profile_state_name(const struct profile *profile, enum thread_state state);
+
+/* For each process, a list of its struct profile_thread, in order. */
+GSList **profile_threads_by_process(const struct profile *profile);
+void profile_free_thread_lists(const struct profile *profile, GSList **lists);
 
 /* Source text that travels with the profile. The getter takes an interned name; NULL if none. */
 void profile_set_source(struct profile *profile, const char *file, const char *text);

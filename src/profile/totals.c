@@ -32,6 +32,13 @@ double thread_cpu_time(const struct profile_thread *thread)
     return total;
 }
 
+double sample_cpu_time(const struct profile *profile, const struct profile_sample *sample)
+{
+    if (!profile->meta.has_states)
+        return fmax(sample->cpu, 0);
+    return profile_stack_state(profile, sample->stack) == STATE_RUNNING ? sample->weight : 0;
+}
+
 enum root_kind {
     ROOT_WHOLE,
     ROOT_TRUNCATED,

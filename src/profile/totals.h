@@ -17,6 +17,9 @@ void state_times_add_thread(struct state_times *times, const struct profile *pro
 /* The thread's CPU time by its own clock, or NAN if no sample has it. */
 double thread_cpu_time(const struct profile_thread *thread);
 
+/* Its weight if it was running; without states, what the thread's clock says, or 0. */
+double sample_cpu_time(const struct profile *profile, const struct profile_sample *sample);
+
 /* How time divides by the quality of its stacks. */
 struct stack_quality {
     double whole, truncated, missing, total;

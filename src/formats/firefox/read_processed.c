@@ -357,6 +357,16 @@ static void read_counter(struct firefox_reader *reader, struct json entry)
     }
 }
 
+/* Another tool may follow Setae's conventions, or pass on its file without meta.setae. */
+static bool has_state_frames(const struct profile *profile)
+{
+    for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
+        if (profile_stack_state(profile, stack) != STATE_RUNNING)
+            return true;
+    }
+    return false;
+}
+
 void read_processed(struct firefox_reader *reader, struct json root)
 {
     struct json entry, meta = json_get(root, "meta");
@@ -365,6 +375,8 @@ void read_processed(struct firefox_reader *reader, struct json root)
     reader->context = reader;
     read_meta(reader, meta);
     read_shared_tables(reader, root);
+    if (!reader->is_ours)
+        reader->profile->meta.has_states = has_state_frames(reader->profile);
     JSON_FOR_EACH(entry, require(reader, root, "threads", JSON_ARRAY))
         read_thread(reader, entry);
     JSON_FOR_EACH(entry, json_get(root, "counters"))

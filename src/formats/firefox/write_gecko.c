@@ -281,11 +281,7 @@ void write_gecko(const struct profile *profile, const struct save_options *optio
     g_autoptr(GStringChunk) text = g_string_chunk_new(16384);
     struct gecko_writer writer = {&common, locations, text, .until_row = common.interval / 2};
 
-    g_autofree GSList **threads = g_new0(GSList *, profile->processes->len + 1);
-    for (size_t i = profile->threads->len; i-- > 0;) {
-        struct profile_thread *thread = profile_thread_at(profile, i);
-        threads[thread->process] = g_slist_prepend(threads[thread->process], thread);
-    }
+    GSList **threads = profile_threads_by_process(profile);
     /* Every other process is a child of the first: the viewer does not look any deeper. */
     begin_process(&writer, 0, threads[0]);
     for (uint32_t process = 1; process < profile->processes->len; process++) {
@@ -293,6 +289,5 @@ void write_gecko(const struct profile *profile, const struct save_options *optio
         end_table(common.json);
     }
     end_table(common.json);
-    for (size_t i = 0; i < profile->processes->len; i++)
-        g_slist_free(threads[i]);
+    profile_free_thread_lists(profile, threads);
 }

@@ -1,0 +1,17 @@
+# What the writers need beyond their C files: pprof's message code, and the HTML page's parts.
+pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
+find_program(PROTOC_C protoc-c REQUIRED)
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(
+  OUTPUT ${generated}/pprof.pb-c.c ${generated}/pprof.pb-c.h
+  COMMAND ${PROTOC_C} --c_out=${generated} -I${CMAKE_CURRENT_LIST_DIR} pprof.proto
+  DEPENDS ${CMAKE_CURRENT_LIST_DIR}/pprof.proto)
+target_sources(setae_core PRIVATE ${generated}/pprof.pb-c.c)
+target_include_directories(setae_core PRIVATE ${generated})
+target_link_libraries(setae_core PUBLIC PkgConfig::PROTOBUF_C)
+
+set(page ${CMAKE_CURRENT_LIST_DIR}/html)
+file(GLOB page_parts CONFIGURE_DEPENDS ${page}/*.html ${page}/*.css ${page}/*.js)
+set_source_files_properties(${page}/page.c PROPERTIES
+  OBJECT_DEPENDS "${page_parts}" COMPILE_DEFINITIONS SETAE_PAGE_FOLDER="${page}")

@@ -1,0 +1,43 @@
+#include "reading/open.h"
+
+#include "reading/local_symbols.h"
+
+static struct profile *load_any_format(const char *path, enum load_detail detail, bool *is_journal,
+                                       GError **error)
+{
+    g_autoptr(Input) input = input_open(path, error);
+    if (!input)
+        return NULL;
+    *is_journal = false;
+    return profile_load(input, detail, error);
+}
+
+static void name_file(GError **error, const char *action, const char *path)
+{
+    if (g_str_equal(path, "-"))
+        g_prefix_error(error, "cannot %s standard input: ", action);
+    else
+        g_prefix_error(error, "cannot %s '%s': ", action, path);
+}
+
+struct profile *open_profile(const char *path, const struct selection *selection,
+                             enum load_detail detail, bool *is_unchanged, GError **error)
+{
+    bool is_journal = false;
+    g_autoptr(Profile) profile = load_any_format(
+        path, selection_cuts_time(selection) ? LOAD_EVERYTHING : detail, &is_journal, error);
+    if (!profile) {
+        name_file(error, "read", path);
+        return NULL;
+    }
+    /* Selecting also drops the stacks that naming has replaced. */
+    bool needs_copy = add_local_symbols(profile) || !selection_is_everything(selection);
+    if (is_unchanged)
+        *is_unchanged = !needs_copy && !is_journal && profile->meta.has_states;
+    if (!needs_copy)
+        return g_steal_pointer(&profile);
+    struct profile *part = profile_select(profile, selection, error);
+    if (!part)
+        name_file(error, "filter", path);
+    return part;
+}
