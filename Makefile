@@ -1,10 +1,11 @@
 # A thin front for CMake. `make help` lists the targets.
 BUILD ?= build
 CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
 # Debian's Python, which sees the python3-* packages whatever comes first on PATH.
 PYTHON ?= /usr/bin/python3
 
-.PHONY: all help test sanitize fuzz lint format clean
+.PHONY: all help test install package sanitize fuzz lint format clean
 
 all: ## build bin/setae and the libraries under build/
 	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
@@ -12,9 +13,17 @@ all: ## build bin/setae and the libraries under build/
 
 test: ## install what is missing, build, and run every test
 	@scripts/install-packages build test
+	@scripts/unpack-servers
 	@$(MAKE) --no-print-directory all
 	ctest --test-dir $(BUILD) --output-on-failure
 	SETAE_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(PYTEST_FLAGS)
+
+install: all ## install under PREFIX (/usr/local), as a tree that can be moved
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+package: all ## make a .deb under build/
+	@scripts/install-packages package
+	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)
 
 sanitize: ## run every test under ASan and UBSan, in a build tree of its own
 	scripts/fail-on-sanitizer-report $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitize \
