@@ -15,8 +15,9 @@ struct code_window {
 /* What can be told from the instructions alone, where the unwind tables say nothing. */
 enum idiom {
     IDIOM_NONE,
-    IDIOM_NO_FRAME,      /* as at a function's entry: a prologue, a return, a PLT stub */
-    IDIOM_FRAME_PUSHED,  /* the frame record is at sp, and the frame pointer not yet set */
+    IDIOM_NO_FRAME, /* as at a function's entry: a prologue, a return, a PLT stub */
+    IDIOM_ONE_WORD, /* the same, with a word pushed on top of the return address */
+    IDIOM_TWO_WORDS,
     IDIOM_CLONE,         /* around the system call that parent and child both return from */
     IDIOM_SIGNAL_RETURN, /* the trampoline that a handler returns to */
     IDIOM_CONTEXT_START, /* where the first function of a makecontext() stack returns to */
@@ -47,8 +48,7 @@ struct cpu {
     uint16_t signal_pc, signal_registers[SNAPSHOT_REGISTER_COUNT];
 
     enum idiom (*recognize)(const struct code_window *code);
-    /* The call that would return to this address; *distance is from there to a direct one's target.
-     */
+    /* The call that would return here; *distance is from here to a direct one's target. */
     enum call_kind (*call_before)(const struct code_window *code, int64_t *distance);
     /* For a function that keeps a frame pointer, stopped `offset` bytes in. */
     struct frame_shape (*frame_shape)(const uint8_t *code, size_t size, size_t offset);

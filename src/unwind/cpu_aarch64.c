@@ -28,8 +28,10 @@ static uint32_t instruction(const struct code_window *code, int index)
 static enum idiom recognize(const struct code_window *code)
 {
     uint32_t first = instruction(code, 0);
-    if (first == MOV_RT_SIGRETURN_TO_X8 && instruction(code, 1) == SVC_0)
-        return IDIOM_SIGNAL_RETURN;
+    for (int i = -1; i <= 0; i++) {
+        if (instruction(code, i) == MOV_RT_SIGRETURN_TO_X8 && instruction(code, i + 1) == SVC_0)
+            return IDIOM_SIGNAL_RETURN;
+    }
     bool pushes_record = (first & 0xffc07fff) == 0xa9807bfd; /* stp x29, x30, [sp, #-n]! */
     if (pushes_record || first == RET || first == BTI_C || first == PACIASP)
         return IDIOM_NO_FRAME;

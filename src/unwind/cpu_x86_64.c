@@ -27,6 +27,8 @@ enum {
 #define STARTS_WITH(bytes, literal) (memcmp(bytes, literal, sizeof(literal) - 1) == 0)
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 #define MOV_RSP_TO_RBP "\x48\x89\xe5"
+#define PUSH_FROM_TABLE "\xff\x35"
+#define DROP_WORD_AND_RETURN "\x48\x83\xc4\x08\xc3"
 #define PROLOGUE_REACH 96
 
 /* glibc ends clone's unwind entry before `syscall; test %rax,%rax; jl; jz; ret`. */
@@ -41,9 +43,25 @@ static bool is_in_clone(const struct code_window *code)
     return false;
 }
 
+/* lld and mold write no unwind entries for their PLT. Its stubs push two words for the binder. */
+static enum idiom recognize_plt(const uint8_t *at)
+{
+    bool jumps_through_table = STARTS_WITH(at, "\xff\x25") || STARTS_WITH(at, "\xf2\xff\x25");
+    if (jumps_through_table)
+        return STARTS_WITH(at - 6, PUSH_FROM_TABLE) ? IDIOM_TWO_WORDS : IDIOM_NO_FRAME;
+    if (STARTS_WITH(at, PUSH_FROM_TABLE) && (at[6] == 0xff || at[6] == 0xf2))
+        return IDIOM_ONE_WORD;
+    if (at[0] == 0xe9 && at[-5] == 0x68) /* a jump after `push $index` */
+        return IDIOM_ONE_WORD;
+    bool pushes_index = (at[0] == 0x68 && at[5] == 0xe9) ||
+                        STARTS_WITH(at, "\x41\x53" PUSH_FROM_TABLE); /* push %r11 */
+    bool loads_index = STARTS_WITH(at, "\x41\xbb") && STARTS_WITH(at + 6, "\xff\x25");
+    return pushes_index || loads_index ? IDIOM_NO_FRAME : IDIOM_NONE;
+}
+
 static enum idiom recognize(const struct code_window *code)
 {
-    const uint8_t *at = code->at;
+    const uint8_t *at = (const uint8_t *)code + CODE_REACH;
     bool at_entry = STARTS_WITH(at, ENDBR64);
     if (STARTS_WITH(at, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05")) /* mov $SYS_rt_sigreturn,%rax; syscall */
         return IDIOM_SIGNAL_RETURN;
@@ -51,13 +69,13 @@ static enum idiom recognize(const struct code_window *code)
         return IDIOM_CONTEXT_START;
     if (is_in_clone(code))
         return IDIOM_CLONE;
-    if (STARTS_WITH(at, MOV_RSP_TO_RBP) && code->before[CODE_REACH - 1] == 0x55)
-        return IDIOM_FRAME_PUSHED;
-    bool jumps_through_table = STARTS_WITH(at, "\xff\x25") || STARTS_WITH(at, "\xf2\xff\x25") ||
-                               (STARTS_WITH(at, "\x41\xbb") && STARTS_WITH(at + 6, "\xff\x25"));
-    if (at_entry || jumps_through_table || STARTS_WITH(at, "\x55" MOV_RSP_TO_RBP) || *at == 0xc3)
+    if ((STARTS_WITH(at, MOV_RSP_TO_RBP) && at[-1] == 0x55) ||
+        STARTS_WITH(at, DROP_WORD_AND_RETURN))
+        return IDIOM_ONE_WORD;
+    bool is_empty_fini = STARTS_WITH(at, "\x48\x83\xec\x08" DROP_WORD_AND_RETURN);
+    if (at_entry || is_empty_fini || STARTS_WITH(at, "\x55" MOV_RSP_TO_RBP) || *at == 0xc3)
         return IDIOM_NO_FRAME;
-    return IDIOM_NONE;
+    return recognize_plt(at);
 }
 
 /* Of an instruction with a one-byte opcode and a ModRM operand. */

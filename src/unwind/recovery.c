@@ -52,25 +52,9 @@ static bool leads_to_root(struct search *search, const struct guess *guess)
     return false;
 }
 
-/* Moves *state up to the frame that ends at `cfa`. Returns its function, or 0 if none ends there.
- */
-static uint64_t climb_to(struct search *search, struct frame_state *state, uint64_t cfa)
-{
-    struct native_frame frame;
-    while (search->budget-- > 0) {
-        struct frame_state next = *state;
-        if (step(search->walk, &next, &frame) != STEP_DONE || frame.cfa > cfa)
-            return 0;
-        *state = next;
-        if (frame.cfa == cfa)
-            return frame.function.start;
-    }
-    return 0;
-}
-
 static bool passes_through(struct search *search, struct frame_state *state, uint64_t cfa)
 {
-    return climb_to(search, state, cfa) == search->function.start;
+    return climb_to(search->walk, state, cfa, &search->budget) == search->function.start;
 }
 
 /* Whether the call is through a pointer or a PLT stub, and so could be to any function. */
@@ -90,9 +74,10 @@ static bool could_call_anything(const struct search *search, const struct guess 
 static bool may_have_overshot(struct search *search, const struct guess *found)
 {
     struct guess guess;
-    uint64_t sp = search->state->registers[search->walk->cpu->stack_pointer];
+    uint64_t sp = sp_of(search->walk, search->state);
     for (uint64_t at = sp; at < found->frame_pointer && search->budget-- > 0; at += 8) {
-        if (make_guess(search, at, &guess) && climb_to(search, &guess.caller, found->cfa))
+        if (make_guess(search, at, &guess) &&
+            climb_to(search->walk, &guess.caller, found->cfa, &search->budget))
             return true;
     }
     return search->budget <= 0;

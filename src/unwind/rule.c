@@ -146,14 +146,13 @@ static void describe_from_code(struct rule *rule, const struct cpu *cpu, struct 
                                uint64_t address)
 {
     struct code_window code = code_around(binary, address);
-    switch (cpu->recognize(&code)) {
+    enum idiom idiom = cpu->recognize(&code);
+    switch (idiom) {
     case IDIOM_NO_FRAME:
+    case IDIOM_ONE_WORD:
+    case IDIOM_TWO_WORDS:
         rule->kind = RULE_GUESSED;
-        describe_bare_frame(rule, cpu, 0);
-        break;
-    case IDIOM_FRAME_PUSHED:
-        rule->kind = RULE_GUESSED;
-        describe_bare_frame(rule, cpu, 8);
+        describe_bare_frame(rule, cpu, 8 * (idiom - IDIOM_NO_FRAME));
         break;
     case IDIOM_CLONE:
         rule->kind = RULE_CLONE;

@@ -1,22 +1,7 @@
 #include "unwind/step.h"
 
 #include "unwind/expression.h"
-
-/* No frame is taken to be larger. It tells a stack that goes on from a wild pointer. */
-#define FRAME_SIZE_LIMIT (8 << 20)
-/* How far a function without an unwind entry is taken to reach, as a call's target. */
-#define UNLISTED_FUNCTION_LIMIT (64 << 10)
-
-static uint64_t sp_of(const struct walk *walk, const struct frame_state *state)
-{
-    return state->registers[walk->cpu->stack_pointer];
-}
-
-static enum step_result unreadable(const struct walk *walk, uint64_t address)
-{
-    uint64_t beyond = address + 8 - (walk->snapshot->bytes_address + walk->snapshot->size);
-    return beyond < FRAME_SIZE_LIMIT ? STEP_PAST_COPY : STEP_FAILED;
-}
+#include "unwind/without_table.h"
 
 struct call_site call_site_before(const struct walk *walk, uint64_t address)
 {
@@ -31,11 +16,6 @@ struct call_site call_site_before(const struct walk *walk, uint64_t address)
         site.target = address + distance;
     }
     return site;
-}
-
-static bool may_be_return_address(struct call_site site)
-{
-    return site.is_code && (!site.is_readable || site.kind != CALL_NONE);
 }
 
 /*
@@ -154,81 +134,6 @@ static enum step_result step_out_of_signal(const struct walk *walk, const struct
     return STEP_DONE;
 }
 
-static enum step_result step_by_frame_record(const struct walk *walk,
-                                             const struct frame_state *state,
-                                             struct frame_state *caller, uint64_t *cfa)
-{
-    const struct cpu *cpu = walk->cpu;
-    uint64_t record, previous;
-    if (!state_get(state, cpu->frame_pointer, &record) || record < sp_of(walk, state) || record % 8)
-        return STEP_FAILED;
-    if (!snapshot_read(walk->snapshot, record, &previous) ||
-        !snapshot_read(walk->snapshot, record + 8, &caller->pc))
-        return unreadable(walk, record + 8);
-    *cfa = record + 16;
-    caller->pc &= cpu->address_mask;
-    state_set(caller, cpu->frame_pointer, previous);
-    state_set(caller, cpu->stack_pointer, *cfa);
-    caller->sp_is_lower_bound = cpu->has_link_register;
-    return STEP_DONE;
-}
-
-/* Whether `address` is a function that has a frame of its own, unlike a stub that jumps on. */
-static bool is_listed_function(const struct walk *walk, uint64_t address)
-{
-    struct code_mapping mapping;
-    if (!address_space_find(walk->space, address, walk->snapshot->time, &mapping) ||
-        !mapping.binary)
-        return false;
-    struct address_range function;
-    return binary_find_frame(mapping.binary, address - mapping.bias, &function, NULL) &&
-           function.start == address - mapping.bias;
-}
-
-/* How far into its target `pc` would be, if the call is a direct one into the same `gap`. */
-static uint64_t depth_in_target(struct call_site site, struct address_range gap, uint64_t pc)
-{
-    bool fits = site.kind == CALL_DIRECT && range_contains(gap, site.target) && site.target <= pc;
-    return fits ? pc - site.target : UINT64_MAX;
-}
-
-/*
- * Code without a table may not keep a frame pointer, and then the record belongs to some caller.
- * The call instructions decide, where they can be read.
- */
-static enum step_result step_without_table(const struct walk *walk, struct address_range gap,
-                                           const struct frame_state *state,
-                                           struct frame_state *caller, uint64_t *cfa)
-{
-    const struct cpu *cpu = walk->cpu;
-    enum step_result result = step_by_frame_record(walk, state, caller, cfa);
-    struct call_site site = {0};
-    if (result == STEP_DONE)
-        site = call_site_before(walk, caller->pc);
-
-    uint64_t sp = sp_of(walk, state), top;
-    if (state->was_interrupted &&
-        (cpu->has_link_register ? state_get(state, cpu->return_address, &top)
-                                : snapshot_read(walk->snapshot, sp, &top))) {
-        top &= cpu->address_mask;
-        uint64_t depth = depth_in_target(call_site_before(walk, top), gap, state->pc);
-        if (depth < UNLISTED_FUNCTION_LIMIT && depth < depth_in_target(site, gap, state->pc)) {
-            *caller = *state;
-            caller->pc = top;
-            *cfa = sp + (cpu->has_link_register ? 0 : 8);
-            state_set(caller, cpu->stack_pointer, *cfa);
-            return STEP_DONE;
-        }
-    }
-    if (result != STEP_DONE)
-        return result;
-    if (!site.is_code)
-        return STEP_IN_UNKNOWN_CODE;
-    bool skips_a_frame = site.kind == CALL_DIRECT && !range_contains(gap, site.target) &&
-                         is_listed_function(walk, site.target);
-    return may_be_return_address(site) && !skips_a_frame ? STEP_DONE : STEP_FAILED;
-}
-
 static enum step_result step_by_guess(const struct walk *walk, const struct rule *rule,
                                       const struct frame_state *state, struct frame_state *caller,
                                       uint64_t *cfa)
@@ -289,6 +194,8 @@ static enum step_result apply(const struct walk *walk, const struct rule *rule,
     case RULE_ROOT:
         return STEP_AT_ROOT;
     default: {
+        if (walk->needs_tables)
+            return STEP_FAILED;
         uint64_t end = rule->function.end;
         struct address_range gap = {rule->function.start + frame->bias,
                                     end == UINT64_MAX ? end : end + frame->bias};
@@ -328,4 +235,18 @@ enum step_result step(const struct walk *walk, struct frame_state *state,
     frame->return_address = caller.pc;
     *state = caller;
     return STEP_DONE;
+}
+
+uint64_t climb_to(const struct walk *walk, struct frame_state *state, uint64_t cfa, int *budget)
+{
+    struct native_frame frame;
+    while ((*budget)-- > 0) {
+        struct frame_state next = *state;
+        if (step(walk, &next, &frame) != STEP_DONE || frame.cfa > cfa)
+            return 0;
+        *state = next;
+        if (frame.cfa == cfa)
+            return frame.function.start;
+    }
+    return 0;
 }

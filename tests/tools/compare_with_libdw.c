@@ -5,18 +5,8 @@
  * stdout, and each disagreement on stderr. The command's own output is dropped.
  */
 #include <elfutils/libdwfl.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <sys/ptrace.h>
-#include <sys/uio.h>
-#include <sys/user.h>
-#include <sys/wait.h>
 
-#include "../unit/own_process.h"
-#include "binary/binary.h"
-
-#define COPY_PAGES 256
-#define PAGE 4096
+#include "tracee.h"
 
 struct comparison {
     struct own_process ours;
@@ -24,39 +14,6 @@ struct comparison {
     pid_t pid;
     unsigned stops, frames, whole, different, recovered, recovered_wrongly;
 };
-
-static void read_registers(pid_t pid, struct snapshot *snapshot)
-{
-    struct user_regs_struct r;
-    g_assert_cmpint(ptrace(PTRACE_GETREGSET, pid, NT_PRSTATUS, &(struct iovec){&r, sizeof r}), ==,
-                    0);
-#ifdef __x86_64__
-    uint64_t by_number[] = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp,
-                            r.r8,  r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15};
-    memcpy(snapshot->registers, by_number, sizeof by_number);
-    snapshot->known_registers = 0xffff;
-    snapshot->pc = r.rip;
-    snapshot->sp = r.rsp;
-#else
-    memcpy(snapshot->registers, r.regs, sizeof r.regs);
-    snapshot->known_registers = 0x7fffffff;
-    snapshot->pc = r.pc;
-    snapshot->sp = r.sp;
-#endif
-}
-
-static struct snapshot take_snapshot(pid_t pid)
-{
-    static uint8_t copy[COPY_PAGES * PAGE];
-    struct snapshot snapshot = {.time = clock_now(), .architecture = ARCHITECTURE_NATIVE};
-    read_registers(pid, &snapshot);
-    snapshot.bytes = copy;
-    snapshot.bytes_address = snapshot.sp;
-    ssize_t size = process_vm_readv(pid, &(struct iovec){copy, sizeof copy}, 1,
-                                    &(struct iovec){(void *)snapshot.sp, sizeof copy}, 1, 0);
-    snapshot.size = MAX(size, 0);
-    return snapshot;
-}
 
 static int add_address(Dwfl_Frame *frame, void *addresses)
 {
@@ -71,8 +28,7 @@ static int add_address(Dwfl_Frame *frame, void *addresses)
 
 static void read_modules(struct comparison *comparison)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/maps", comparison->pid);
-    map_from_file(comparison->ours.unwinder, comparison->pid, path);
+    map_tracee(&comparison->ours, comparison->pid);
     dwfl_report_begin(comparison->libdw);
     dwfl_linux_proc_report(comparison->libdw, comparison->pid);
     dwfl_report_end(comparison->libdw, NULL, NULL);
@@ -105,14 +61,6 @@ static bool is_part_of(const struct stack *part, const struct stack *stack)
     return part->truncated || part->depth == stack->depth;
 }
 
-static void complain(const struct comparison *comparison, const char *what,
-                     const struct stack *stack)
-{
-    g_autofree char *text = stack_to_text(comparison->ours.binaries, stack);
-    fprintf(stderr, "%s at %#" PRIx64 ": %s\n", what, stack->frames[stack->depth - 1].address,
-            text);
-}
-
 static void compare(struct comparison *comparison)
 {
     read_modules(comparison);
@@ -128,15 +76,15 @@ static void compare(struct comparison *comparison)
     comparison->whole += !stack->truncated;
     comparison->recovered += !blind->truncated;
     if (stack->truncated)
-        complain(comparison, "truncated", stack);
+        complain(&comparison->ours, "truncated", stack);
     if (!agrees_with_libdw(comparison, stack)) {
         comparison->different++;
-        complain(comparison, "differs from libdw", stack);
+        complain(&comparison->ours, "differs from libdw", stack);
     }
     if (!stack->truncated && !is_part_of(blind, stack)) {
         comparison->recovered_wrongly++;
-        complain(comparison, "with registers", stack);
-        complain(comparison, "without them", blind);
+        complain(&comparison->ours, "with registers", stack);
+        complain(&comparison->ours, "without them", blind);
     }
     stack_unref(stack);
     stack_unref(blind);

@@ -42,8 +42,9 @@ static inline __attribute__((always_inline)) double burn(double milliseconds)
 /* Returns how long it took. */
 static inline __attribute__((always_inline)) double sleep_ms(long milliseconds)
 {
+    const struct timespec length = {milliseconds / 1000, milliseconds % 1000 * 1000000};
     double start = wall_ms();
-    nanosleep(&(const struct timespec){milliseconds / 1000, milliseconds % 1000 * 1000000}, NULL);
+    nanosleep(&length, NULL);
     return wall_ms() - start;
 }
 
