@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "events/marker.h"
 #include "events/stack.h"
@@ -144,6 +145,12 @@ struct event_priority {
     int32_t realtime_priority;
     const char *cpus; /* the affinity, as in "0-3,8" */
 };
+
+static inline bool priority_equal(const struct event_priority *a, const struct event_priority *b)
+{
+    return a->nice == b->nice && a->policy == b->policy &&
+           a->realtime_priority == b->realtime_priority && strcmp(a->cpus, b->cpus) == 0;
+}
 
 /* The tightest CPU limit on the process's cgroup and those above it. */
 struct event_quota {

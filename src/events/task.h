@@ -3,6 +3,13 @@
 
 #include "events/event.h"
 
+enum task_change {
+    TASK_STARTED,
+    TASK_CHANGED,
+    TASK_EXECED,
+    TASK_ENDED,
+};
+
 struct process_info {
     uint32_t serial; /* unlike a pid, never reused */
     int32_t pid, parent_pid;

@@ -7,13 +7,6 @@
 #include "events/stretch.h"
 #include "events/task.h"
 
-enum task_change {
-    TASK_STARTED,
-    TASK_CHANGED,
-    TASK_EXECED,
-    TASK_ENDED,
-};
-
 /* A process starts before its first thread and ends after its last. */
 struct ledger_observer {
     void (*process)(void *context, struct process_info *process, enum task_change change);

@@ -264,8 +264,7 @@ static void accept_priority(struct ledger *ledger, struct thread *thread, const 
     struct event_priority *known = &thread->info.priority;
     const struct event_priority *seen = &event->priority;
     bool is_first = thread->info.priority_time == 0;
-    if (!is_first && known->nice == seen->nice && known->policy == seen->policy &&
-        known->realtime_priority == seen->realtime_priority && !strcmp(known->cpus, seen->cpus))
+    if (!is_first && priority_equal(known, seen))
         return;
     g_free((char *)known->cpus);
     *known = *seen;

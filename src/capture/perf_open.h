@@ -1,0 +1,18 @@
+/* The one kind of perf event that Setae opens, and what this machine allows of it. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Asks for everything, kernel mode included. */
+struct perf_event_attr perf_attributes(uint64_t interval, uint32_t stack_size);
+
+/* Returns a descriptor or a negative errno value. A tid of 0 is the caller. */
+int perf_open(const struct perf_event_attr *attributes, int32_t tid, int cpu);
+
+/* Like perf_open() on the caller, but first gives up whatever the kernel will not grant. */
+int perf_negotiate(struct perf_event_attr *attributes, int cpu);
+
+/* Why perf_open() gave this errno value, in a few words. Newly allocated. */
+char *perf_refusal_text(int code);

@@ -1,0 +1,36 @@
+/*
+ * Reads from /proc what no record tells: the stacks of sleeping threads, the scheduler's totals,
+ * priorities, quotas, and the births and deaths of tasks that report neither. It never signals or
+ * stops a thread.
+ */
+#pragma once
+
+#include "base/clock.h"
+#include "capture/discovery.h"
+#include "events/task.h"
+
+#define POLL_PERIOD (10 * MILLISECOND)
+
+/* Events go to the sink out of order, and it must not call back. */
+struct poller *poller_create(const struct event_sink *sink);
+void poller_destroy(struct poller *poller);
+
+/* It watches each task from its start to its end, and reads the ledger's view of it meanwhile. */
+void poller_process_changed(struct poller *poller, const struct process_info *process,
+                            enum task_change change);
+void poller_thread_changed(struct poller *poller, const struct thread_info *thread,
+                           enum task_change change);
+
+/* Something else shows that this thread has run. */
+void poller_notice(struct poller *poller, int32_t tid);
+
+/* One round. Idle threads take turns, unless it is thorough. */
+void poller_poll(struct poller *poller, uint64_t now, bool is_thorough);
+
+/* A last look at a child that has exited and is about to be reaped. */
+void poller_look_at_zombie(struct poller *poller, int32_t pid);
+
+/* Whether the last round found that the caller's own cgroup had been throttled. */
+bool poller_was_throttled(const struct poller *poller);
+
+struct discovery *poller_discovery(struct poller *poller);
