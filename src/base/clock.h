@@ -26,3 +26,11 @@ static inline uint64_t excess(uint64_t a, uint64_t b)
 {
     return a > b ? a - b : 0;
 }
+
+/* The time between the scheduler's ticks, at which CPU timers are checked. */
+static inline uint64_t clock_kernel_tick(void)
+{
+    struct timespec resolution = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+    return (uint64_t)resolution.tv_nsec;
+}

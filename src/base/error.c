@@ -33,3 +33,8 @@ void say(const char *format, ...)
     g_autofree char *line = text_for_terminal(message);
     fprintf(stderr, "setae: %s\n", line);
 }
+
+int error_number(const GError *error)
+{
+    return error->domain == SETAE_ERROR && error->code ? error->code : EIO;
+}

@@ -12,5 +12,8 @@ bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Appends ": " and the text of `code`. */
 bool fail_errno(GError **error, int code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
+/* The errno value that comes nearest. */
+int error_number(const GError *error);
+
 /* Prints "setae: MESSAGE" on stderr as one line, with no control characters. */
 void say(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <math.h>
 #include <stdbool.h>
+#include <string.h>
 
 static bool steers_terminal(gunichar character)
 {
@@ -39,4 +40,10 @@ char *text_from_milliseconds(double milliseconds)
     if (size < 999.5)
         return g_strdup_printf("%.0f ms", milliseconds);
     return g_strdup_printf(size < 99995 ? "%.2f s" : "%.0f s", milliseconds / 1000);
+}
+
+char *text_for_shell(const char *word)
+{
+    size_t plain = strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+,:@%=");
+    return plain && !word[plain] ? g_strdup(word) : g_shell_quote(word);
 }

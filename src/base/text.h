@@ -8,3 +8,6 @@ char *text_for_terminal(const char *bytes);
 
 /* "850 µs", "12.3 ms", "1.92 s". */
 char *text_from_milliseconds(double milliseconds);
+
+/* The word as a shell would need it typed. */
+char *text_for_shell(const char *word);

@@ -92,3 +92,12 @@ void history_clear(struct history *history)
         drop_oldest(history);
     open_chunk(history);
 }
+
+GPtrArray *history_take_chunks(struct history *history)
+{
+    GPtrArray *chunks = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    for (struct chunk *chunk; (chunk = g_queue_pop_head(&history->chunks));)
+        g_ptr_array_add(chunks,
+                        g_bytes_new_with_free_func(chunk->bytes, chunk->size, g_free, chunk));
+    return chunks;
+}

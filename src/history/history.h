@@ -42,6 +42,9 @@ void *history_append(struct history *history, enum entry_type type, uint8_t deta
 /* Drops everything. The history is whole from now. */
 void history_clear(struct history *history);
 
+/* Hands over the chunks as GBytes, oldest first. Only history_deinit() may follow. */
+GPtrArray *history_take_chunks(struct history *history);
+
 /* The offset of the oldest byte that is kept. */
 static inline uint64_t history_start(const struct history *history)
 {

@@ -1,0 +1,21 @@
+/*
+ * What is known of a recording at its start. It is a key file, and is stored in journals as such.
+ * One group holds the keys below, any of which may be missing. Every other group is a section of
+ * the viewer's information panel.
+ */
+#pragma once
+
+#define DESCRIPTION_GROUP "recording"
+
+#define KEY_ORIGIN "origin"         /* the monotonic time that the profile calls 0 */
+#define KEY_START_TIME "start-time" /* the same moment as Unix time, in nanoseconds */
+#define KEY_INTERVAL "interval"
+#define KEY_ENGINE "engine"
+#define KEY_HOST "host"
+#define KEY_RANK "rank"
+#define KEY_SYSTEM "system"
+#define KEY_ARCHITECTURE "architecture"
+#define KEY_CPU_NAME "cpu-name"
+#define KEY_PHYSICAL_CPUS "physical-cpus"
+#define KEY_LOGICAL_CPUS "logical-cpus"
+#define KEY_THREADS "threads" /* the patterns of the threads to keep */
