@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 
@@ -18,12 +19,11 @@ static bool has(GHashTable *table, int32_t id)
 void discovery_init(struct discovery *discovery, GHashTable *threads, GHashTable *processes,
                     const struct event_sink *sink)
 {
-    *discovery = (struct discovery){*sink, threads, processes, g_hash_table_new(NULL, NULL)};
+    *discovery = (struct discovery){*sink, threads, processes};
 }
 
 void discovery_deinit(struct discovery *discovery)
 {
-    g_hash_table_unref(discovery->ignored);
     kept_file_close(&discovery->load_average);
 }
 
@@ -44,7 +44,7 @@ static bool is_member(const struct search *search, int32_t pid)
 static bool adopts(const struct search *search, int32_t parent_pid, int32_t pid)
 {
     const struct discovery *discovery = search->discovery;
-    return !has(discovery->ignored, pid) &&
+    return pid != getpid() && pid != discovery->keeper && !has(discovery->ignored, pid) &&
            (is_member(search, parent_pid) || (parent_pid && parent_pid == discovery->adopter));
 }
 

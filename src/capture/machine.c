@@ -190,3 +190,13 @@ void machine_poll_outsiders(struct machine *machine, uint64_t now, bool is_wante
     machine->next_search =
         now + (clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * OUTSIDER_COST_RATIO;
 }
+
+bool machine_knows_load(const struct machine *machine)
+{
+    return machine->cpus[0].total;
+}
+
+bool machine_knows_pressure(const struct machine *machine)
+{
+    return !machine->lacks_pressure;
+}

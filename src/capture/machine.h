@@ -18,6 +18,9 @@ void machine_destroy(struct machine *machine);
 
 /* Emits each CPU's load since the previous call, and the machine's counters. */
 void machine_poll_load(struct machine *machine, uint64_t now);
+/* Whether that call found their files. */
+bool machine_knows_load(const struct machine *machine);
+bool machine_knows_pressure(const struct machine *machine);
 
 /*
  * While `is_wanted`, emits the CPU time that each busy process has used between calls, but for

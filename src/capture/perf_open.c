@@ -19,7 +19,7 @@ struct perf_event_attr perf_attributes(uint64_t interval, uint32_t stack_size)
         .sample_period = interval,
         .sample_type = PERF_SAMPLE_LAYOUT,
         .sample_regs_user = PERF_REGISTERS,
-        .sample_stack_user = stack_size,
+        .sample_stack_user = MIN(stack_size, UINT16_MAX) & ~7U,
         .exclude_callchain_user = true,
         .exclude_hv = true,
         .disabled = true,

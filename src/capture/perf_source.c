@@ -277,6 +277,14 @@ int perf_source_attach(struct perf_source *perf, int32_t tid)
     return 0;
 }
 
+int perf_source_probe(const struct perf_source *perf, int32_t tid)
+{
+    int descriptor = perf_open(&perf->attributes, tid, perf->rings[0].cpu);
+    if (descriptor >= 0)
+        close(descriptor);
+    return MAX(-descriptor, 0);
+}
+
 bool perf_source_sees_kernel(const struct perf_source *perf)
 {
     return !perf->attributes.exclude_kernel;
@@ -285,6 +293,13 @@ bool perf_source_sees_kernel(const struct perf_source *perf)
 int perf_source_descriptor(const struct perf_source *perf)
 {
     return perf->watcher;
+}
+
+void perf_source_stop(struct perf_source *perf)
+{
+    detach_from(perf, 0);
+    for (unsigned i = 0; i < perf->ring_count; i++)
+        ioctl(perf->rings[i].descriptor, PERF_EVENT_IOC_DISABLE, 0);
 }
 
 void perf_source_set_period(struct perf_source *perf, uint64_t period)

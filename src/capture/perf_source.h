@@ -20,10 +20,16 @@ struct source *perf_source_events(struct perf_source *perf);
 /* Records a thread and all that it creates from now on. Returns 0 or an errno value. */
 int perf_source_attach(struct perf_source *perf, int32_t tid);
 
+/* What perf_source_attach() would say, with no effect. */
+int perf_source_probe(const struct perf_source *perf, int32_t tid);
+
 bool perf_source_sees_kernel(const struct perf_source *perf);
 
 /* Readable when a ring should be drained ahead of time. */
 int perf_source_descriptor(const struct perf_source *perf);
+
+/* No thread is sampled any more. */
+void perf_source_stop(struct perf_source *perf);
 
 /* Sets the sampling period of the tasks that are born from now on. */
 void perf_source_set_period(struct perf_source *perf, uint64_t period);

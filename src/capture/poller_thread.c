@@ -153,13 +153,11 @@ static void emit_accounting(struct look *look, enum run_state state)
         .run_delay = look->totals.run_delay,
         .sleeps = watch->sleeps,
         .state = state,
-        .unchanged_until = watch->is_in_seen_sleep ? watch->looked_at : 0,
         .cpu = look->stat.state ? look->stat.cpu : -1,
     };
     emit(look, (struct event){.type = EVENT_ACCOUNTING, .accounting = accounting});
     watch->totals = look->totals;
     watch->was_runnable = state == RUN_STATE_RUNNABLE;
-    watch->active_at = look->time;
 }
 
 static void end_unless_perf_will(struct look *look)
@@ -186,6 +184,7 @@ static void look_closely(struct look *look)
         notice_exec_or_rename(look);
     bool is_asleep = look->is_denied ? look->stat.state != 'R' : look->has_call;
     emit_accounting(look, is_asleep ? RUN_STATE_ASLEEP : RUN_STATE_RUNNABLE);
+    watch->active_at = look->time;
     watch->is_in_seen_sleep = is_asleep && is_steady;
     if (watch->is_in_seen_sleep)
         emit_wait(look);
@@ -197,18 +196,21 @@ void thread_watch_look(struct poller *poller, struct thread_watch *watch, bool a
     bool has_totals = read_totals(&look, &look.totals);
     look.time = clock_now();
     watch->switches = watch->info->switches;
-
-    bool is_unchanged = watch->is_in_seen_sleep && !have_grown(&watch->totals, &look.totals);
+    watch->looked_at = look.time;
     if (!has_totals) {
         /* A kernel may be built without schedstat, and then nothing can be said. */
         if (!read_stat(&look) || look.stat.state == 'Z')
             end_unless_perf_will(&look);
-    } else if (!is_unchanged || asks_state) {
-        read_call(&look);
-        if (!is_unchanged || !look.has_call)
-            look_closely(&look);
+        return;
     }
-    watch->looked_at = look.time;
+
+    bool has_not_run = watch->is_in_seen_sleep && !have_grown(&watch->totals, &look.totals);
+    if (!has_not_run || asks_state)
+        read_call(&look);
+    if (!has_not_run || (asks_state && !look.has_call))
+        look_closely(&look);
+    else if (!watch->info->has_switches)
+        emit_accounting(&look, RUN_STATE_ASLEEP);
 }
 
 void thread_watch_check_priority(struct poller *poller, struct thread_watch *watch, uint64_t now)

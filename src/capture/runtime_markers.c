@@ -4,6 +4,7 @@
 #include "capture/runtime_decoder.h"
 #include "capture/runtime_ids.h"
 #include "capture/runtime_schemas.h"
+#define SETAE_DISABLE /* only its numbers are needed here */
 #include "setae.h"
 
 /* A marker and all that it points to, but for the record. */

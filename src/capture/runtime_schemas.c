@@ -1,6 +1,7 @@
 #include "capture/runtime_schemas.h"
 
 #include "capture/runtime_decoder.h"
+#define SETAE_DISABLE /* only its numbers are needed here */
 #include "setae.h"
 
 #define SAME(ours, theirs) ((int)(ours) == (int)(theirs))

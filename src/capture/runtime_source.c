@@ -104,9 +104,14 @@ static void tell_members(struct runtime_source *runtime, enum wire_state state)
         member_set_state(runtime->stream.members->pdata[i], state);
 }
 
-void runtime_source_destroy(struct runtime_source *runtime)
+void runtime_source_end(struct runtime_source *runtime)
 {
     tell_members(runtime, WIRE_ENDED);
+}
+
+void runtime_source_destroy(struct runtime_source *runtime)
+{
+    runtime_source_end(runtime);
     listener_deinit(&runtime->joins);
     listener_deinit(&runtime->requests);
     runtime_stream_deinit(&runtime->stream);
@@ -166,7 +171,7 @@ void runtime_source_welcome(const struct runtime_source *runtime, int library_so
 
 void runtime_source_refuse(int library_socket, const GError *error)
 {
-    reply_send(library_socket, error->domain == SETAE_ERROR ? error->code : EIO, error->message);
+    reply_send(library_socket, error_number(error), error->message);
 }
 
 void runtime_source_set_state(struct runtime_source *runtime, enum recording_state state)

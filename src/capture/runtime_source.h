@@ -69,5 +69,8 @@ void runtime_source_refuse(int library_socket, const GError *error);
 
 void runtime_source_set_state(struct runtime_source *runtime, enum recording_state state);
 
+/* Tells every process that the recording is over for good. */
+void runtime_source_end(struct runtime_source *runtime);
+
 /* The process ended at `time`. Its rings are released once they are drained. Safe in a sink. */
 void runtime_source_forget(struct runtime_source *runtime, int32_t pid, uint64_t time);

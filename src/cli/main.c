@@ -10,6 +10,7 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *summary; /* NULL for a command that is not for people */
 } commands[] = {
+    {"record", command_record, "Profile a command or a running process, and its descendants"},
     {"report", command_report, "Say where the time went, and why"},
     {"view", command_view, "Open a profile in the Firefox Profiler"},
     {"convert", command_convert, "Write pprof, folded stacks, a trace or a flame graph"},

@@ -110,8 +110,7 @@ struct event_accounting {
     uint64_t run_delay; /* or ACCOUNTING_UNKNOWN */
     uint64_t sleeps;    /* voluntary context switches, or ACCOUNTING_UNKNOWN */
     enum run_state state;
-    uint64_t unchanged_until; /* the previous reading was still true then; 0 if unknown */
-    int cpu;                  /* the one it last ran on; -1 if unknown */
+    int cpu; /* the one it last ran on; -1 if unknown */
 };
 
 /* The values are stored in journals. */

@@ -193,7 +193,7 @@ static void settle_dead(struct ledger *ledger, uint64_t until)
     }
 }
 
-void ledger_settle(struct ledger *ledger, uint64_t now)
+uint64_t ledger_settle(struct ledger *ledger, uint64_t now)
 {
     uint64_t until = excess(now, CORRECTION_WINDOW);
     for (GList *link = ledger->living.head; link; link = link->next) {
@@ -210,6 +210,7 @@ void ledger_settle(struct ledger *ledger, uint64_t now)
     const struct thread *oldest;
     while ((oldest = g_queue_peek_head(&ledger->dead)) && oldest->info.end + LINGER < now)
         tasks_release(ledger, g_queue_pop_head_link(&ledger->dead)->data);
+    return until;
 }
 
 void ledger_restate(struct ledger *ledger)

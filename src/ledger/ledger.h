@@ -18,7 +18,7 @@ struct ledger_observer {
 };
 
 struct ledger_options {
-    uint64_t interval;
+    uint64_t grain; /* pieces of time shorter than this are booked together */
     bool has_perf, perf_misses_kernel;
     bool has_timer; /* the runtime is meant to enter every process and sample it */
 };
@@ -37,8 +37,11 @@ void ledger_accept(struct ledger *ledger, const struct event *event, struct stac
 void ledger_expect_exec(struct ledger *ledger, int32_t pid,
                         const struct event_arguments *arguments);
 
-/* Emits the stretches that later events can no longer change, and forgets long-dead tasks. */
-void ledger_settle(struct ledger *ledger, uint64_t now);
+/*
+ * Emits the stretches that later events can no longer change, and forgets long-dead tasks. Returns
+ * the time up to which that is.
+ */
+uint64_t ledger_settle(struct ledger *ledger, uint64_t now);
 
 /* Reports every living task again, with its ongoing wait. */
 void ledger_restate(struct ledger *ledger);

@@ -145,7 +145,7 @@ static void book_with_sleep(struct timeline *timeline, uint64_t time,
 {
     bool was_asleep = timeline->current == PART_BLOCKED;
     bool ends_asleep = reading->state == RUN_STATE_ASLEEP;
-    uint64_t vouched = MIN(MAX(timeline->read_at, reading->unchanged_until), time);
+    uint64_t vouched = timeline->read_at;
     uint64_t from = was_asleep ? MAX(vouched, timeline->since) : timeline->since;
 
     /* The sleep is booked last, so it must make room itself for a wait that began unnoticed. */

@@ -107,7 +107,7 @@ static struct thread *add_thread(struct ledger *ledger, struct process *process,
         .has_switches = event->origin == ORIGIN_PERF && !ledger->switches_are_broken,
     };
     timeline_init(&thread->account.timeline, thread->info.start, event->start.existed,
-                  thread->info.has_switches, ledger->options.interval);
+                  thread->info.has_switches, ledger->options.grain);
     thread->in_process.data = thread->in_ledger.data = thread;
     g_queue_push_tail_link(&process->threads, &thread->in_process);
     g_queue_push_tail_link(&ledger->living, &thread->in_ledger);

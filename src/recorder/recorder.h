@@ -7,11 +7,15 @@
 
 #include "formats/save.h"
 
+#define DEFAULT_OUTPUT "profile.json.gz"
+
 enum engine {
     ENGINE_AUTO,
     ENGINE_PERF,
     ENGINE_TIMER,
 };
+
+bool engine_parse(const char *name, enum engine *engine, GError **error);
 
 struct recorder_options {
     /* Either a command to launch, or a process to attach to. */
@@ -37,8 +41,14 @@ struct recorder_options {
 /* What `setae record` uses when given no option. */
 struct recorder_options recorder_default_options(void);
 
+/* Whether each value is within its limits. recorder_run() checks this too. */
+bool recorder_options_check(const struct recorder_options *options, GError **error);
+
+/* The command could not be started. The code is the exit code that a shell would give. */
+#define LAUNCH_ERROR (g_quark_from_static_string("setae-launch"))
+
 /*
  * Records until the end, and saves. *wait_status is the command's, or 0 if there was none. On
- * failure the error's code is an errno value.
+ * failure the error's code is an errno value, or else it is a LAUNCH_ERROR.
  */
 bool recorder_run(const struct recorder_options *options, int *wait_status, GError **error);
