@@ -5,6 +5,8 @@ import json
 import os
 import subprocess
 import tempfile
+import time
+from pathlib import Path
 
 from support.running import ROOT, TIMEOUT
 
@@ -48,9 +50,16 @@ class Pq:
         Each has name, library, selfSamples and totalSamples, summed over the threads. The figures
         are milliseconds in the processed format, and rows in the Gecko format.
         """
-        handles = ",".join(thread["threadHandle"] for thread in threads)
-        return self.query("thread", "functions", "--thread", handles, "--include-idle",
-                          "--limit", 0)["functions"]
+        sums = {}
+        # One query for each: given several threads, the reader drops the weights and counts rows.
+        for thread in threads:
+            for row in self.query("thread", "functions", "--thread", thread["threadHandle"],
+                                  "--include-idle", "--limit", 0)["functions"]:
+                entry = sums.setdefault(row["functionHandle"],
+                                        {**row, "selfSamples": 0, "totalSamples": 0})
+                entry["selfSamples"] += row["selfSamples"]
+                entry["totalSamples"] += row["totalSamples"]
+        return list(sums.values())
 
     def markers(self, thread):
         """Each has handle, name, start, and where it applies duration, fields and hasStack."""
@@ -66,16 +75,29 @@ class Pq:
         return self.query("counter", "list")["counters"]
 
 
+def wait_until_loaded(daemon, log):
+    deadline = time.monotonic() + TIMEOUT
+    while True:
+        text = log.read_text() if log.exists() else ""
+        if "Profile loaded successfully" in text:
+            return
+        assert "Failed to load" not in text and daemon.poll() is None, text
+        assert time.monotonic() < deadline, text
+        time.sleep(0.01)
+
+
 @contextlib.contextmanager
 def load(path, *options):
     """Use as `with pq.load(path) as reader:`. Fails the test if the file does not load."""
     # The daemon's socket goes here, and a socket's path has to be short.
     with tempfile.TemporaryDirectory(prefix="pq-", dir="/tmp") as directory:
         reader = Pq(directory)
-        try:
-            result = reader.run("load", path, "--session", SESSION, *options)
-            assert result.returncode == 0, result.stdout + result.stderr
-            yield reader
-        finally:
-            # A failed load leaves the daemon running too.
-            reader.run("stop", SESSION)
+        # `profiler-cli load` would detach it and give it 500 ms to start, which a busy machine
+        # misses. As our own child it has all the time it needs, and cannot be left behind.
+        with subprocess.Popen([PROGRAM, "--daemon", str(path), "--session", SESSION, *options],
+                              env=reader.environment, stdout=subprocess.DEVNULL) as daemon:
+            try:
+                wait_until_loaded(daemon, Path(directory, SESSION + ".log"))
+                yield reader
+            finally:
+                daemon.kill()
