@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from support.reading import Reader
 from support.running import NOBODY, ROOT, Builder, Setup
 
 
@@ -99,3 +100,9 @@ def user(make_setup):
 @pytest.fixture
 def denied(make_setup):
     return make_setup("denied")
+
+
+@pytest.fixture
+def reader(setae, tmp_path):
+    """For the commands that read profiles, which need no particular set-up."""
+    return Reader(setae, tmp_path)

@@ -1,0 +1,141 @@
+"""Profiles as they really arrive give the same result; broken ones get one line and no output."""
+
+import gzip
+import json
+
+import pytest
+
+from support import synthetic
+from support.reading import functions_of, threads_of
+from support.running import ROOT
+
+SAMPLES = {"processed": synthetic.server_profile, "gecko": synthetic.firefox_profile}
+
+
+def reshaped(value):
+    """Keys in reverse order, and an unknown member in every object that may have one."""
+    if isinstance(value, list):
+        return [reshaped(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {"zFuture": {"nested": [1, {"meta": None}]},
+            **{key: reshaped(value[key]) for key in reversed(value)}}
+
+
+def pretty(content):
+    return json.dumps(content, indent=2).encode()
+
+
+VARIANTS = {
+    "gzip": lambda content: gzip.compress(pretty(content)),
+    "gzip members": lambda c: gzip.compress(pretty(c)[:99]) + gzip.compress(pretty(c)[99:]),
+    "crlf": lambda content: b"\r\n" + pretty(content).replace(b"\n", b"\r\n") + b"\r\n",
+    "byte-order mark": lambda content: b"\xef\xbb\xbf" + pretty(content),
+    "reordered and extended": lambda content: pretty(reshaped(content)),
+    "floats": lambda content: pretty(json.loads(pretty(content), parse_int=float)),
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_same_result(reader, sample, variant):
+    content = SAMPLES[sample]()
+    expected = reader.report(reader.save(content))
+    data = VARIANTS[variant](content)
+    (reader.directory / "any name.txt").write_bytes(data)
+    assert reader.report("any name.txt") == expected
+    assert reader.report("-", input=data) == expected
+
+
+def test_invalid_utf8_costs_one_character(reader):
+    data = pretty(synthetic.server_profile()).replace(b'"worker"', b'"work\xe6\x97"')
+    assert threads_of(reader.report("-", input=data))[101]["name"].startswith("work\ufffd")
+
+
+def changed(sample, *path, to):
+    content = target = SAMPLES[sample]()
+    for key in path[:-1]:
+        target = target[key]
+    target[path[-1]] = to
+    return json.dumps(content).encode()
+
+
+def deep_stack():
+    return pretty(synthetic.profile([synthetic.single(1, "app", [(["f"] * 10001, 1)])]))
+
+
+BROKEN = {
+    "empty": lambda: b" \n",
+    "cut off after": lambda: pretty(synthetic.server_profile())[:-200],
+    "gzip data is cut off": lambda: gzip.compress(pretty(synthetic.server_profile()))[:-200],
+    "gzip data is corrupt": lambda: gzip.compress(pretty(synthetic.server_profile()))[:-8] + bytes(8),
+    "not a profile": lambda: b"\x7fELF\x02\x01\x01" + bytes(100),
+    "JSON, but not a profile": lambda: b'{"traceEvents": []}',
+    "invalid JSON near byte": lambda: b'{"meta": {"version": 34,, }}',
+    "limit of 64 levels": lambda: b'{"meta":' + b"[" * 100000,
+    "limit of 32 MiB": lambda: gzip.compress(b'{"meta":"' + b"a" * (40 << 20), 1),
+    "limit of 10000 frames": deep_stack,
+    "version 33 of the Gecko": lambda: changed("gecko", "meta", "version", to=33),
+    "version 37 of the Gecko": lambda: changed("gecko", "meta", "version", to=37),
+    "version 71 of the processed": lambda: changed(
+        "processed", "meta", "preprocessedProfileVersion", to=71),
+    "a newer Setae": lambda: changed("processed", "meta", "setae", "version", to=2),
+    "no threads": lambda: changed("processed", "threads", to=[]),
+    "samples.stack has the index 999": lambda: changed(
+        "processed", "threads", 2, "samples", "stack", 1, to=999),
+    "frameTable.func has the index -5": lambda: changed(
+        "processed", "shared", "frameTable", "func", 0, to=-5),
+    "stackTable.frame has the index 99": lambda: changed(
+        "gecko", "processes", 0, "threads", 0, "stackTable", "data", 0, 1, to=99),
+    "may not loop": lambda: changed("gecko", "threads", 0, "stackTable", "data", 0, 0, to=1),
+    "does not come before it": lambda: changed(
+        "processed", "shared", "stackTable", "prefixOffset", 0, to=-1),
+    "samples.weight does not have": lambda: changed(
+        "processed", "threads", 0, "samples", "weight", to=[1]),
+    "negative": lambda: changed("processed", "threads", 0, "samples", "weight", 0, to=-1),
+}
+
+
+@pytest.mark.parametrize("cause", BROKEN)
+def test_broken_input(reader, cause):
+    path = reader.directory / "broken"
+    path.write_bytes(BROKEN[cause]())
+    for words in (["report"], ["convert", "-o", "out.json"]):
+        line = reader.refusal(*words, "broken")
+        assert "cannot read 'broken'" in line and cause in line
+    assert list(reader.directory.iterdir()) == [path]
+
+
+def test_every_command_refuses_alike(reader):
+    good = reader.save(synthetic.server_profile())
+    lines = {reader.refusal("report", "--html", "out.html"), reader.refusal("view", "--no-open"),
+             reader.refusal("diff", good, "profile.json.gz", status=2),
+             reader.refusal("merge", good, "profile.json.gz", "-o", "out.json")}
+    assert lines == {"setae: cannot read 'profile.json.gz': No such file or directory"}
+    assert list(reader.directory.iterdir()) == [good]
+    assert "Is a directory" in reader.refusal("report", ".")
+    assert "not a profile" in reader.refusal("report", "/dev/zero")
+
+
+def test_a_file_past_the_size_limit_is_refused_unread(reader):
+    with open(reader.directory / "huge", "wb") as huge:
+        huge.write(b"{")
+        huge.truncate(3 << 30)
+    assert "limit of 2 GiB" in reader.refusal("report", "huge")
+
+
+def test_the_deepest_stack_allowed_works_in_every_format(reader):
+    path = reader.save(synthetic.profile([synthetic.single(1, "app", [(["f"] * 10000, 5)])]))
+    assert functions_of(reader.report(path, "--state", "running")) == {"f": (5, 5)}
+    assert "9994 calls" in reader.output("report", path)
+    for kind in ("firefox", "gecko", "pprof", "folded", "trace", "svg", "html"):
+        assert reader.convert(path, kind, "-f", kind).stat().st_size > 0
+
+
+@pytest.mark.parametrize("name", ["processed-1.json", "gecko-1.json"])
+def test_files_of_earlier_versions_open(reader, name):
+    report = reader.report(ROOT / "tests" / "stored" / name)
+    expected = reader.report(reader.save(synthetic.server_profile()))
+    for key in ("processes", "findings", "waits", "markers"):
+        assert report[key] == expected[key]
+    assert functions_of(report) == functions_of(expected)
