@@ -1,6 +1,7 @@
 #include "reading/open.h"
 
 #include "reading/local_symbols.h"
+#include "replay/journal_load.h"
 
 static struct profile *load_any_format(const char *path, enum load_detail detail, bool *is_journal,
                                        GError **error)
@@ -8,8 +9,14 @@ static struct profile *load_any_format(const char *path, enum load_detail detail
     g_autoptr(Input) input = input_open(path, error);
     if (!input)
         return NULL;
-    *is_journal = false;
-    return profile_load(input, detail, error);
+    size_t size;
+    const void *head = input_head(input, &size);
+    *is_journal = journal_has_magic(head, size);
+    if (!*is_journal)
+        return profile_load(input, detail, error);
+    g_autoptr(GBytes) bytes = input_read_all(input, error);
+    return bytes ? journal_load(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error)
+                 : NULL;
 }
 
 static void name_file(GError **error, const char *action, const char *path)
