@@ -8,7 +8,8 @@
 
 static const char *const unwinding_sections[] = {"frame", NULL};
 static const char *const source_sections[] = {
-    "info", "abbrev", "line", "line_str", "str", "str_offsets", "addr", "ranges", "rnglists", NULL,
+    "info", "abbrev", "line",     "line_str", "str", "str_offsets",
+    "addr", "ranges", "rnglists", "aranges",  NULL,
 };
 
 static const char *const *sections_for(enum debug_purpose purpose)

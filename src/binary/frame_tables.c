@@ -1,24 +1,18 @@
 #include "binary/frame_tables.h"
 
 #include "binary/debug_file.h"
-#include "binary/function_ranges.h"
-
-static GArray *no_functions(void)
-{
-    return g_array_new(false, false, sizeof(struct address_range));
-}
 
 struct frame_tables *frame_tables_load(struct elf_file *file)
 {
     struct frame_tables *tables = g_new0(struct frame_tables, 1);
     if (!file) {
-        tables->eh_frame.functions = no_functions();
+        tables->eh_frame.functions = function_index_from_eh_frame(NULL);
         return tables;
     }
     tables->file = file;
     go_table_init(&tables->go, file);
     tables->eh_frame.rules = dwarf_getcfi_elf(file->elf);
-    tables->eh_frame.functions = function_ranges_from_eh_frame(file);
+    tables->eh_frame.functions = function_index_from_eh_frame(file);
     if (elf_file_was_rewritten(file)) {
         frame_tables_destroy(tables);
         return frame_tables_load(NULL);
@@ -48,13 +42,13 @@ void frame_tables_load_debug_frame(struct frame_tables *tables, const struct elf
             tables->debug = open_debug_frame(separate);
     }
     if (!tables->debug) {
-        tables->debug_frame.functions = no_functions();
+        tables->debug_frame.functions = function_index_from_debug_frame(NULL, NULL);
         return;
     }
     struct elf_file *view = tables->debug->file;
     Elf_Data *section = elf_getdata(debug_data_main_section(view, DEBUG_FOR_UNWINDING), NULL);
     tables->debug_frame.rules = dwarf_getcfi(tables->debug->dwarf);
-    tables->debug_frame.functions = function_ranges_from_debug_frame(view, section);
+    tables->debug_frame.functions = function_index_from_debug_frame(view, section);
     elf_file_detach(view);
 }
 
@@ -63,8 +57,8 @@ void frame_tables_destroy(struct frame_tables *tables)
     if (!tables)
         return;
     dwarf_cfi_end(tables->eh_frame.rules);
-    g_clear_pointer(&tables->eh_frame.functions, g_array_unref);
-    g_clear_pointer(&tables->debug_frame.functions, g_array_unref);
+    function_index_destroy(tables->eh_frame.functions);
+    function_index_destroy(tables->debug_frame.functions);
     debug_data_close(tables->debug);
     elf_file_close(tables->file);
     g_free(tables);
@@ -73,7 +67,7 @@ void frame_tables_destroy(struct frame_tables *tables)
 bool frame_table_find(const struct frame_table *table, uint64_t address,
                       struct address_range *function, Dwarf_Frame **rule)
 {
-    if (!function_ranges_find(table->functions, address, function))
+    if (!function_index_find(table->functions, address, function))
         return false;
     if (rule && dwarf_cfi_addrframe(table->rules, address, rule) != 0)
         *rule = NULL;

@@ -4,19 +4,19 @@
 #include <elfutils/libdw.h>
 
 #include "binary/debug_data.h"
+#include "binary/function_index.h"
 #include "binary/go_table.h"
 
 struct frame_table {
     Dwarf_CFI *rules; /* NULL if there are none */
-    GArray *functions;
+    struct function_index *functions;
 };
 
 struct frame_tables {
     struct elf_file *file;
     struct go_table go;
     struct frame_table eh_frame;
-    /* Most binaries never need .debug_frame, so it is loaded apart; `functions` is NULL till then.
-     */
+    /* Most binaries never need .debug_frame, so it is loaded apart: `functions` starts NULL. */
     struct frame_table debug_frame;
     struct debug_data *debug;
 };
@@ -29,7 +29,7 @@ void frame_tables_load_debug_frame(struct frame_tables *tables, const struct elf
 void frame_tables_destroy(struct frame_tables *tables);
 
 /*
- * Returns whether the table covers `address`, with *function as for function_ranges_find(). If so
+ * Returns whether the table covers `address`, with *function as for function_index_find(). If so
  * and `rule` is given, *rule is the caller's to free(); it is NULL if the entry is corrupt.
  */
 bool frame_table_find(const struct frame_table *table, uint64_t address,

@@ -223,10 +223,32 @@ static bool holds_any_address(const struct query *query, Dwarf_Die *unit)
     return next_covered(query, &(struct covered){unit});
 }
 
+/* For the offset of each unit that .debug_aranges lists, whether it holds an address. */
+static GHashTable *listed_units(const struct query *query, Dwarf *dwarf)
+{
+    GHashTable *units = g_hash_table_new(NULL, NULL);
+    Dwarf_Aranges *ranges;
+    size_t count;
+    if (dwarf_getaranges(dwarf, &ranges, &count) != 0)
+        return units;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Addr start;
+        Dwarf_Word size;
+        Dwarf_Off offset;
+        dwarf_getarangeinfo(dwarf_onearange(ranges, i), &start, &size, &offset);
+        size_t at = query_first_from(query, start);
+        bool holds_any = at < query->count && query->addresses[at] - start < size;
+        if (holds_any || !g_hash_table_contains(units, GSIZE_TO_POINTER(offset)))
+            g_hash_table_insert(units, GSIZE_TO_POINTER(offset), GINT_TO_POINTER(holds_any));
+    }
+    return units;
+}
+
 const char *name_from_dwarf(struct query *query, Dwarf *dwarf)
 {
     g_autoptr(GHashTable) declared = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     struct unit_walk walk = {.query = query, .declared = declared};
+    g_autoptr(GHashTable) listed = listed_units(query, dwarf);
     Dwarf_CU *unit = NULL;
     Dwarf_Die die, split;
     uint8_t type;
@@ -236,6 +258,11 @@ const char *name_from_dwarf(struct query *query, Dwarf *dwarf)
             return status < 0 ? dwarf_errmsg(-1) : NULL;
         if (!die.addr)
             return "a unit has an unknown version";
+        void *holds_any;
+        if (g_hash_table_lookup_extended(listed, GSIZE_TO_POINTER(dwarf_dieoffset(&die)), NULL,
+                                         &holds_any) &&
+            !holds_any)
+            continue;
         if (type == DW_UT_skeleton && holds_any_address(query, &die) &&
             dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr)
             placed += place_in_unit(&walk, &die, &split);

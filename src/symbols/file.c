@@ -1,7 +1,7 @@
 /* Asks each source that an ELF binary may have, the most telling first. */
 #include "binary/debug_data.h"
 #include "binary/debug_file.h"
-#include "binary/function_ranges.h"
+#include "binary/function_index.h"
 #include "binary/go_table.h"
 #include "symbols/sources.h"
 
@@ -55,7 +55,7 @@ static void name_from_go_table(struct query *query, const struct elf_file *file)
 }
 
 static void name_from_stripped_file(struct query *query, const struct elf_file *file,
-                                    const GArray *functions)
+                                    const struct function_index *functions)
 {
     if (query_is_named(query))
         return;
@@ -66,23 +66,18 @@ static void name_from_stripped_file(struct query *query, const struct elf_file *
     for (size_t i = 0; i < query->count; i++) {
         struct address_range range;
         if (!query->answers[i].function.start &&
-            function_ranges_find(functions, query->addresses[i], &range))
+            function_index_find(functions, query->addresses[i], &range))
             query->answers[i].function = range;
     }
-}
-
-static GArray *function_ranges(const struct elf_file *file, const struct binary *held)
-{
-    if (held && held->tables && held->tables->eh_frame.functions->len)
-        return g_array_ref(held->tables->eh_frame.functions);
-    return function_ranges_from_eh_frame(file);
 }
 
 /* Either file may be NULL. Returns NULL, or why the debug data could not be used. */
 static const char *consult_files(struct query *query, const struct elf_file *file,
                                  const struct elf_file *debug, const struct binary *held)
 {
-    g_autoptr(GArray) functions = function_ranges(file ?: debug, held);
+    bool is_held = held && held->tables && held->tables->file;
+    struct function_index *own = is_held ? NULL : function_index_from_eh_frame(file);
+    const struct function_index *functions = own ?: held->tables->eh_frame.functions;
     if (file)
         name_plt_stubs(query, file);
     name_from_symbol_table(query, file, SHT_SYMTAB, functions);
@@ -92,6 +87,7 @@ static const char *consult_files(struct query *query, const struct elf_file *fil
         reason = add_source_positions(query, debug ?: file);
     if (file)
         name_from_stripped_file(query, file, functions);
+    function_index_destroy(own);
     return reason;
 }
 

@@ -7,9 +7,9 @@
 #include "binary/binary.h"
 #include "symbols/query.h"
 
-/* `type` is SHT_SYMTAB or SHT_DYNSYM. `functions` is the binary's ranges, for sizeless symbols. */
+/* `type` is SHT_SYMTAB or SHT_DYNSYM. `functions` bounds the symbols without a size. */
 void name_from_symbol_table(struct query *query, const struct elf_file *file, uint32_t type,
-                            const GArray *functions);
+                            const struct function_index *functions);
 void name_plt_stubs(struct query *query, const struct elf_file *file);
 /* Adds source positions. Returns NULL, or a static text if the data is corrupt. */
 const char *name_from_dwarf(struct query *query, Dwarf *dwarf);

@@ -1,7 +1,7 @@
 /* One pass over a table, with no sorting: a profile has far fewer addresses than it has symbols. */
 #include <string.h>
 
-#include "binary/function_ranges.h"
+#include "binary/function_index.h"
 #include "symbols/sources.h"
 
 struct candidate {
@@ -38,8 +38,7 @@ static bool may_be_code(const GElf_Sym *symbol)
            (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
 }
 
-/* holding[i] gets the best symbol that holds address i, and before[i] the last since address i-1.
- */
+/* holding[i] gets the best symbol that holds address i, before[i] the last since address i-1. */
 static void scan(const struct query *query, const struct elf_file *file, Elf_Scn *section,
                  const GElf_Shdr *header, struct candidate *holding, struct candidate *before)
 {
@@ -68,11 +67,11 @@ static void scan(const struct query *query, const struct elf_file *file, Elf_Scn
  * that it starts. In a full table it also names code that no unwind entry separates from it.
  */
 static bool reaches(const struct elf_file *file, const GElf_Sym *symbol, bool is_full_table,
-                    const GArray *functions, uint64_t address)
+                    const struct function_index *functions, uint64_t address)
 {
     struct address_range range;
     GElf_Shdr section;
-    if (function_ranges_find(functions, address, &range))
+    if (function_index_find(functions, address, &range))
         return symbol->st_value - range.start <= 1; /* a signal trampoline's entry starts early */
     return is_full_table && range_contains(range, symbol->st_value) &&
            gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), &section) &&
@@ -80,7 +79,7 @@ static bool reaches(const struct elf_file *file, const GElf_Sym *symbol, bool is
 }
 
 void name_from_symbol_table(struct query *query, const struct elf_file *file, uint32_t type,
-                            const GArray *functions)
+                            const struct function_index *functions)
 {
     if (!file || query_is_named(query))
         return;

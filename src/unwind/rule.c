@@ -4,29 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Direct-mapped, so memory is bounded and nothing needs removing when a module goes. */
-#define CACHE_BITS 15
 /* Start-up code without an unwind entry: its most, and what is assumed when no function follows. */
 #define ENTRY_CODE_LIMIT 256
 #define ENTRY_CODE_ASSUMED 32
-
-struct rule_cache {
-    struct rule rules[1 << CACHE_BITS];
-    GHashTable *general_rules; /* owns them, so that destroying the cache need not touch it all */
-};
-
-struct rule_cache *rule_cache_create(void)
-{
-    struct rule_cache *cache = g_new0(struct rule_cache, 1);
-    cache->general_rules = g_hash_table_new_full(NULL, NULL, free, NULL);
-    return cache;
-}
-
-void rule_cache_destroy(struct rule_cache *cache)
-{
-    g_hash_table_unref(cache->general_rules);
-    g_free(cache);
-}
 
 struct code_window code_around(struct binary *binary, uint64_t address)
 {
@@ -203,8 +183,8 @@ static bool describe_planted(struct rule *rule, const struct cpu *cpu, struct bi
     return true;
 }
 
-static void describe(struct rule *rule, const struct cpu *cpu, struct binary *binary, uint64_t pc,
-                     bool is_return_address)
+void rule_describe(struct rule *rule, const struct cpu *cpu, struct binary *binary, uint64_t pc,
+                   bool is_return_address)
 {
     if (binary->machine != cpu->elf_machine)
         return;
@@ -232,25 +212,4 @@ static void describe(struct rule *rule, const struct cpu *cpu, struct binary *bi
         if (is_return_address && rule->kind == RULE_GUESSED)
             rule->kind = RULE_NONE;
     }
-}
-
-struct rule *rule_cache_find(struct rule_cache *cache, const struct cpu *cpu, struct binary *binary,
-                             uint64_t address, bool is_return_address)
-{
-    static const struct rule blank;
-    uint64_t key = address << 2 | is_return_address << 1 | (binary->machine == cpu->elf_machine);
-    uint64_t hash = (key + ((uint64_t)binary->module << 40)) * UINT64_C(0x9e3779b97f4a7c15);
-    struct rule *rule = &cache->rules[hash >> (64 - CACHE_BITS)];
-    if (rule->key == key && rule->module == binary->module)
-        return rule;
-
-    if (rule->general)
-        g_hash_table_remove(cache->general_rules, rule->general);
-    *rule = blank;
-    rule->key = key;
-    rule->module = binary->module;
-    describe(rule, cpu, binary, address, is_return_address);
-    if (rule->general)
-        g_hash_table_add(cache->general_rules, rule->general);
-    return rule;
 }

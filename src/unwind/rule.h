@@ -1,4 +1,4 @@
-/* How to get from an address's frame to its caller's, worked out once and cached. */
+/* How to get from an address's frame to its caller's. */
 #pragma once
 
 #include "binary/binary.h"
@@ -24,8 +24,6 @@ enum {
 };
 
 struct rule {
-    uint64_t key;
-    uint32_t module;
     uint8_t kind;
     uint8_t cfa_register;
     bool interrupts_caller : 1; /* the caller's pc is not a return address */
@@ -38,11 +36,8 @@ struct rule {
     Dwarf_Frame *general;
 };
 
-struct rule_cache *rule_cache_create(void);
-void rule_cache_destroy(struct rule_cache *cache);
-
-/* Valid until the next call. */
-struct rule *rule_cache_find(struct rule_cache *cache, const struct cpu *cpu, struct binary *binary,
-                             uint64_t address, bool is_return_address);
+/* Fills in a zeroed rule for the binary's own address `pc`. `general` is the caller's to free(). */
+void rule_describe(struct rule *rule, const struct cpu *cpu, struct binary *binary, uint64_t pc,
+                   bool is_return_address);
 
 struct code_window code_around(struct binary *binary, uint64_t address);

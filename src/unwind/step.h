@@ -3,7 +3,7 @@
 
 #include "unwind/address_space.h"
 #include "unwind/native_frame.h"
-#include "unwind/rule.h"
+#include "unwind/rule_cache.h"
 #include "unwind/state.h"
 
 /* What stays the same while one snapshot is unwound. */
