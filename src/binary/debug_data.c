@@ -3,8 +3,11 @@
 #include <libdeflate.h>
 #include <string.h>
 
+#include "binary/cache.h"
+
 #define COMPRESSION_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
 #define DEFLATE_BEST_RATIO 1032
+#define SMALLEST_CACHED_SECTION (64 << 10)
 
 static const char *const unwinding_sections[] = {"frame", NULL};
 static const char *const source_sections[] = {
@@ -36,7 +39,41 @@ Elf_Scn *debug_data_main_section(const struct elf_file *file, enum debug_purpose
     return NULL;
 }
 
-/* libdw would do this itself with zlib, at well under half the speed. Returns NULL or a reason. */
+/* libdw would do this itself with zlib, at well under half the speed. */
+static GBytes *inflate_stream(const uint8_t *stream, size_t stream_size, size_t size)
+{
+    g_autofree void *bytes = size / DEFLATE_BEST_RATIO <= stream_size ? g_try_malloc(size) : NULL;
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    bool is_whole = bytes && inflater &&
+                    libdeflate_zlib_decompress(inflater, stream, stream_size, bytes, size, NULL) ==
+                        LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    return is_whole ? g_bytes_new_take(g_steal_pointer(&bytes), size) : NULL;
+}
+
+/*
+ * The C library's debug data is needed for nearly every profile, and takes 30 ms to inflate. A zlib
+ * stream ends in the checksum of its contents, which vouches for the cached copy.
+ */
+static GBytes *inflate_or_recall(const char *build_id, const uint8_t *stream, size_t stream_size,
+                                 size_t size)
+{
+    uint32_t checksum;
+    if (size < SMALLEST_CACHED_SECTION || !*build_id || stream_size < sizeof checksum)
+        return inflate_stream(stream, stream_size, size);
+    memcpy(&checksum, stream + stream_size - sizeof checksum, sizeof checksum);
+    g_autofree char *name = g_strdup_printf("section-%s-%zu", build_id, size);
+    g_autoptr(GBytes) cached = cache_read(name);
+    if (cached && g_bytes_get_size(cached) == size &&
+        libdeflate_adler32(1, g_bytes_get_data(cached, NULL), size) == GUINT32_FROM_BE(checksum))
+        return g_steal_pointer(&cached);
+    GBytes *inflated = inflate_stream(stream, stream_size, size);
+    if (inflated)
+        cache_write(name, inflated);
+    return inflated;
+}
+
+/* Returns NULL or a reason. */
 static const char *inflate_section(struct debug_data *data, Elf_Scn *section, GElf_Shdr *header)
 {
     GElf_Chdr compression;
@@ -50,18 +87,12 @@ static const char *inflate_section(struct debug_data *data, Elf_Scn *section, GE
                      "(objcopy --compress-debug-sections=zlib converts it)";
 
     size_t skipped = gelf_fsize(data->file->elf, ELF_T_CHDR, 1, EV_CURRENT);
-    bool is_possible = compression.ch_size / DEFLATE_BEST_RATIO <= contents->d_size;
-    void *bytes = is_possible ? g_try_malloc(compression.ch_size) : NULL;
-    g_ptr_array_add(data->inflated, bytes);
-    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    bool is_whole = bytes && inflater &&
-                    libdeflate_zlib_decompress(inflater, (char *)contents->d_buf + skipped,
-                                               contents->d_size - skipped, bytes,
-                                               compression.ch_size, NULL) == LIBDEFLATE_SUCCESS;
-    libdeflate_free_decompressor(inflater);
-    if (!is_whole)
+    GBytes *bytes = inflate_or_recall(data->file->build_id, (uint8_t *)contents->d_buf + skipped,
+                                      contents->d_size - skipped, compression.ch_size);
+    if (!bytes)
         return "a compressed section is corrupt";
-    contents->d_buf = bytes;
+    g_ptr_array_add(data->inflated, bytes);
+    contents->d_buf = (void *)g_bytes_get_data(bytes, NULL);
     contents->d_size = header->sh_size = compression.ch_size;
     contents->d_type = ELF_T_BYTE;
     header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
@@ -92,7 +123,7 @@ struct debug_data *debug_data_open(const struct elf_file *file, enum debug_purpo
                                    const char **reason)
 {
     struct debug_data *data = g_new0(struct debug_data, 1);
-    data->inflated = g_ptr_array_new_with_free_func(g_free);
+    data->inflated = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     data->file = elf_file_reopen(file);
     *reason = data->file ? prepare_sections(data, sections_for(purpose)) : "it cannot be opened";
     if (!*reason && !(data->dwarf = dwarf_begin_elf(data->file->elf, DWARF_C_READ, NULL)))

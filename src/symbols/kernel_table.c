@@ -1,16 +1,14 @@
 #include "symbols/kernel_table.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "binary/cache.h"
 #include "binary/cursor.h"
 
 /* The name changes with the layout. */
-#define CACHE_NAME "kernel-symbols-1"
+#define CACHE_NAME "kernel-symbols-2"
 
 struct entry {
     uint64_t address;
@@ -20,7 +18,7 @@ struct entry {
 struct layout {
     char boot_id[40];
     struct address_range lasting; /* the kernel proper: modules and BPF programs come and go */
-    uint64_t count;
+    uint64_t count, size;
     struct entry entries[];
 };
 
@@ -77,6 +75,7 @@ static GBytes *read_list(const char *boot_id)
     g_array_sort(entries, compare_entries);
     g_strlcpy(header.boot_id, boot_id, sizeof header.boot_id);
     header.count = entries->len;
+    header.size = sizeof header + entries->len * sizeof(struct entry) + names->len;
 
     GByteArray *table = g_byte_array_new();
     g_byte_array_append(table, (const uint8_t *)&header, sizeof header);
@@ -85,49 +84,27 @@ static GBytes *read_list(const char *boot_id)
     return g_byte_array_free_to_bytes(table);
 }
 
-static GBytes *read_cache(const char *path, const char *boot_id)
+static GBytes *read_cached(const char *boot_id)
 {
-    int fd = open_regular_file(path);
-    if (fd < 0)
-        return NULL;
-    struct stat status;
-    bool is_own = fstat(fd, &status) == 0 && status.st_uid == geteuid();
-    g_autoptr(GMappedFile) file = is_own ? g_mapped_file_new_from_fd(fd, false, NULL) : NULL;
-    close(fd);
-    size_t size = file ? g_mapped_file_get_length(file) : 0;
-    if (size < sizeof(struct layout))
-        return NULL;
-    const struct layout *layout = (const void *)g_mapped_file_get_contents(file);
-    bool is_usable = strncmp(layout->boot_id, boot_id, sizeof layout->boot_id) == 0 &&
+    g_autoptr(GBytes) table = cache_read(CACHE_NAME);
+    size_t size = 0;
+    const struct layout *layout = table ? g_bytes_get_data(table, &size) : NULL;
+    bool is_usable = size >= sizeof *layout && layout->size == size &&
+                     strncmp(layout->boot_id, boot_id, sizeof layout->boot_id) == 0 &&
                      layout->count <= (size - sizeof *layout) / sizeof(struct entry);
-    return is_usable ? g_mapped_file_get_bytes(file) : NULL;
-}
-
-/* Under `sudo -E` the home is someone else's, who could not remove what root leaves there. */
-static bool make_own_directory(const char *path)
-{
-    g_autofree char *parent = g_path_get_dirname(path);
-    struct stat status;
-    if (stat(path, &status) == 0)
-        return status.st_uid == geteuid();
-    return strcmp(parent, path) != 0 && make_own_directory(parent) && mkdir(path, 0700) == 0;
+    return is_usable ? g_steal_pointer(&table) : NULL;
 }
 
 GBytes *kernel_table_load(const char *boot_id, struct address_range wanted)
 {
-    g_autofree char *directory = g_build_filename(g_get_user_cache_dir(), "setae", NULL);
-    g_autofree char *path = g_build_filename(directory, CACHE_NAME, NULL);
-    g_autoptr(GBytes) cached = read_cache(path, boot_id);
+    g_autoptr(GBytes) cached = read_cached(boot_id);
     const struct layout *layout = cached ? g_bytes_get_data(cached, NULL) : NULL;
     if (layout && range_contains(layout->lasting, wanted.start) &&
         range_contains(layout->lasting, wanted.end - 1))
         return g_steal_pointer(&cached);
-
-    /* The addresses are the kernel's secret. A cache that cannot be written costs only time. */
     GBytes *table = read_list(boot_id);
-    if (table && !cached && make_own_directory(directory))
-        g_file_set_contents_full(path, g_bytes_get_data(table, NULL), g_bytes_get_size(table),
-                                 G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL);
+    if (table && !cached)
+        cache_write(CACHE_NAME, table);
     return table;
 }
 

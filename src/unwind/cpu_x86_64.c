@@ -59,6 +59,15 @@ static enum idiom recognize_plt(const uint8_t *at)
     return pushes_index || loads_index ? IDIOM_NO_FRAME : IDIOM_NONE;
 }
 
+/* Page faults stop threads here, since _init is the first of a module's code to run. */
+static bool starts_init_or_fini(const uint8_t *at)
+{
+    bool tests_for_gprof =
+        STARTS_WITH(at + 4, "\x48\x8b\x05") && STARTS_WITH(at + 11, "\x48\x85\xc0\x74\x02");
+    return STARTS_WITH(at, "\x48\x83\xec\x08") && /* sub $8,%rsp */
+           (tests_for_gprof || STARTS_WITH(at + 4, DROP_WORD_AND_RETURN));
+}
+
 static enum idiom recognize(const struct code_window *code)
 {
     const uint8_t *at = (const uint8_t *)code + CODE_REACH;
@@ -72,8 +81,8 @@ static enum idiom recognize(const struct code_window *code)
     if ((STARTS_WITH(at, MOV_RSP_TO_RBP) && at[-1] == 0x55) ||
         STARTS_WITH(at, DROP_WORD_AND_RETURN))
         return IDIOM_ONE_WORD;
-    bool is_empty_fini = STARTS_WITH(at, "\x48\x83\xec\x08" DROP_WORD_AND_RETURN);
-    if (at_entry || is_empty_fini || STARTS_WITH(at, "\x55" MOV_RSP_TO_RBP) || *at == 0xc3)
+    if (at_entry || starts_init_or_fini(at) || STARTS_WITH(at, "\x55" MOV_RSP_TO_RBP) ||
+        *at == 0xc3)
         return IDIOM_NO_FRAME;
     return recognize_plt(at);
 }

@@ -21,6 +21,7 @@ static enum step_result step_by_frame_record(const struct walk *walk,
     caller->pc &= cpu->address_mask;
     state_set(caller, cpu->frame_pointer, previous);
     state_set(caller, cpu->stack_pointer, *cfa);
+    caller->is_in_record_chain = true;
     caller->sp_is_lower_bound = cpu->has_link_register;
     return STEP_DONE;
 }
@@ -73,7 +74,8 @@ static bool is_callers_record(const struct walk *walk, struct address_range gap,
         return false;
     if (site.kind == CALL_DIRECT && is_listed_function(walk, site.target))
         return true;
-    return site.is_readable && !walk->cpu->has_link_register && has_frames_below(walk, state, cfa);
+    return site.is_readable && !state->is_in_record_chain && !walk->cpu->has_link_register &&
+           has_frames_below(walk, state, cfa);
 }
 
 enum step_result step_without_table(const struct walk *walk, struct address_range gap,

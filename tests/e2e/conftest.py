@@ -60,9 +60,12 @@ def make_setup(scratch, setae, build):
         wrapper = [build("confine.c")]
         directory = Path(tempfile.mkdtemp(dir=scratch))
         directory.chmod(0o755)
+        cache = scratch / f"cache-{name}"
+        cache.mkdir(exist_ok=True)
         if name != "root" and is_root:
             wrapper += ["--user", str(NOBODY)]
             os.chown(directory, NOBODY, NOBODY)
+            os.chown(cache, NOBODY, NOBODY)
         if name == "denied":
             wrapper.append("--deny-perf")
         elif not may_open_perf_events(*wrapper, build("perf_probe.c")):

@@ -232,11 +232,38 @@ def test_kernel_names_with_and_without_the_cache(root, build):
     with open("/proc/kallsyms") as symbols:
         if not any(int(line.split()[0], 16) for line in symbols):
             pytest.skip("this kernel hides its addresses from root too")
-    cache = root.directory / ".cache" / "setae" / "kernel-symbols-1"
+    cache = root.directory / "setae" / "kernel-symbols-2"
     for state in ("absent", "present", "corrupt"):
         if state == "corrupt":
             os.truncate(cache, 100)
-        profile = root.record(build("reads_zeros.c")).profile
+        profile = root.record(build("reads_zeros.c"),
+                              env={"XDG_CACHE_HOME": str(root.directory)}).profile
         paths = paths_to(profile, "read_zero") | paths_to(profile, "read_iter_zero")
         assert paths and all("[kernel]" in path and "vfs_read" in path for path in paths), state
         assert cache.stat().st_mode & 0o777 == 0o600 and cache.stat().st_size > 100
+
+
+def test_cached_debug_data_is_checked_and_bounded(tmp_path):
+    source, program, cache = tmp_path / "many.c", tmp_path / "many", tmp_path / "setae"
+    source.write_text("".join(f"struct s{n} {{ int a, b, c, d; }} v{n};\n" for n in range(5000))
+                      + "int main(void) { return 0; }\n")
+    run("gcc", "-g", "-gz", source, "-o", program)
+    address = re.search(r"(\w+) T main", run("nm", program).stdout)[1]
+    cache.mkdir()
+    for age in (1, 2):
+        (cache / f"old{age}").touch()
+        os.truncate(cache / f"old{age}", 64 << 20)
+        os.utime(cache / f"old{age}", (0, 1000 - age))
+
+    def name_main():
+        result = run_tool("name_addresses", program, input=address,
+                          env={**os.environ, "XDG_CACHE_HOME": str(tmp_path)})
+        assert result.stdout == f"main\t{source}\t5001\n"
+        section = max(cache.glob("section-*"), key=os.path.getsize)
+        return section, section.stat().st_ino
+
+    section, inode = name_main()
+    assert [path.name for path in cache.glob("old*")] == ["old1"]
+    assert name_main() == (section, inode)
+    overwrite(section, 0, b"\xee" * 1000)
+    assert name_main() != (section, inode)

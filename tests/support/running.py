@@ -67,7 +67,8 @@ class Setup:
 
     def _arguments(self, command, options):
         environment = {"PATH": "/usr/local/bin:/usr/bin:/bin:/usr/sbin", "LANG": "C.UTF-8",
-                       "HOME": str(self.directory)}
+                       "HOME": str(self.directory),
+                       "XDG_CACHE_HOME": str(self.directory.parent / f"cache-{self.name}")}
         environment.update({k: v for k, v in os.environ.items() if k.endswith("SAN_OPTIONS")})
         environment.update(options.pop("env", {}))
         defaults = dict(cwd=self.directory, env=environment, text=True, errors="replace",
