@@ -1,0 +1,50 @@
+/*
+ * A spinning thread, a sleeping thread and a sleeping child, until standard input ends. Prints its
+ * pid once all exist. For each byte of input it starts one more thread.
+ */
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "workload.h"
+
+FRAME static void *keep_spinning(void *name)
+{
+    prctl(PR_SET_NAME, name);
+    while (burn(2) > 0)
+        sleep_ms(2);
+    return NULL;
+}
+
+FRAME static void *keep_sleeping(void *name)
+{
+    prctl(PR_SET_NAME, name);
+    pause();
+    return NULL;
+}
+
+FRAME static int wait_for_input(int descriptor)
+{
+    char byte;
+    return read(descriptor, &byte, 1);
+}
+
+int main(void)
+{
+    int lifeline[2];
+    if (pipe(lifeline))
+        return 1;
+    pid_t child = fork();
+    if (child == 0) {
+        close(lifeline[1]);
+        return wait_for_input(lifeline[0]);
+    }
+    pthread_t thread;
+    pthread_create(&thread, NULL, keep_spinning, "spinner");
+    pthread_create(&thread, NULL, keep_sleeping, "sleeper");
+    report("child", child);
+    report("pid", getpid());
+    while (wait_for_input(STDIN_FILENO) > 0)
+        pthread_create(&thread, NULL, keep_spinning, "latecomer");
+    return 0;
+}
