@@ -1,5 +1,4 @@
-/* Reads little-endian values from untrusted bytes. Past the end it gives zeros and sets `failed`.
- */
+/* Reads little-endian values from untrusted bytes. Past the end: zeros, and `failed` is set. */
 #pragma once
 
 #include <stdbool.h>

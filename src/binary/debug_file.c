@@ -7,6 +7,9 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/clock.h"
+#include "base/error.h"
+
 #define SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
 #define EMBEDDED_SIZE_LIMIT (256u << 20)
 
@@ -64,6 +67,19 @@ struct elf_file *debug_file_find(const char *path, const char *build_id,
     return found;
 }
 
+/* libdebuginfod calls this now and then during a transfer. Returning 0 lets it go on. */
+static int explain_delay(void *client G_GNUC_UNUSED, long done G_GNUC_UNUSED,
+                         long total G_GNUC_UNUSED)
+{
+    static uint64_t speak_at;
+    speak_at = speak_at ?: clock_now() + 2 * SECOND;
+    if (clock_now() >= speak_at) {
+        say("fetching debug files from the servers in DEBUGINFOD_URLS; unset it to do without");
+        speak_at = TIME_NEVER;
+    }
+    return 0;
+}
+
 struct elf_file *debug_file_download(const char *build_id, const char **reason)
 {
     const char *servers = g_getenv("DEBUGINFOD_URLS");
@@ -77,9 +93,12 @@ struct elf_file *debug_file_download(const char *build_id, const char **reason)
     }
     void *(*begin)(void) = dlsym(library, "debuginfod_begin");
     int (*find)(void *, const char *, int, char **) = dlsym(library, "debuginfod_find_debuginfo");
+    void (*watch)(void *, typeof(&explain_delay)) = dlsym(library, "debuginfod_set_progressfn");
     void (*end)(void *) = dlsym(library, "debuginfod_end");
 
     void *client = begin();
+    if (client)
+        watch(client, explain_delay);
     int fd = client ? find(client, build_id, 0, NULL) : -1;
     end(client);
     dlclose(library);

@@ -82,9 +82,8 @@ struct elf_file *elf_file_open(int fd)
     if (!gelf_getehdr(file->elf, &file->header))
         return NULL;
     read_segments(file);
-    if (file->segments->len == 0)
-        return NULL;
-    file->first_address = g_array_index(file->segments, GElf_Phdr, 0).p_vaddr;
+    if (file->segments->len)
+        file->first_address = g_array_index(file->segments, GElf_Phdr, 0).p_vaddr;
     return g_steal_pointer(&file);
 }
 

@@ -24,7 +24,7 @@ struct elf_file {
     GElf_Ehdr header;
     uint64_t version;       /* file_version() when it was opened */
     char *build_id;         /* lower-case hex; "" if it has none */
-    GArray *segments;       /* GElf_Phdr, the loadable ones; at least one */
+    GArray *segments;       /* GElf_Phdr, the loadable ones */
     uint64_t first_address; /* of the first of them */
     bool has_interpreter;
 };
@@ -35,7 +35,7 @@ int open_regular_file(const char *path);
 uint64_t file_version(int fd);
 char *build_id_to_text(const uint8_t *bytes, size_t size);
 
-/* Takes over `fd`, which may be -1. NULL unless it is an ELF file with a loadable segment. */
+/* Takes over `fd`, which may be -1. NULL unless it is an ELF file. */
 struct elf_file *elf_file_open(int fd);
 /* The same for a copy of bytes in memory. */
 struct elf_file *elf_file_from_bytes(const void *bytes, size_t size);

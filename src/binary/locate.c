@@ -53,7 +53,7 @@ struct elf_file *locate_mapped_file(int32_t pid, uint64_t time, const struct eve
 
     for (guint i = 0; i < ways->len; i++) {
         g_autoptr(ElfFile) file = elf_file_open(open_regular_file(ways->pdata[i]));
-        if (file && is_mapped_file(file, time, mapping))
+        if (file && file->segments->len && is_mapped_file(file, time, mapping))
             return g_steal_pointer(&file);
     }
     return NULL;

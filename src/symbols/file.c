@@ -1,4 +1,6 @@
 /* Asks each source that an ELF binary may have, the most telling first. */
+#include <elfutils/libdwelf.h>
+
 #include "binary/debug_data.h"
 #include "binary/debug_file.h"
 #include "binary/function_index.h"
@@ -23,13 +25,34 @@ static struct elf_file *find_debug_file(const struct module_identity *module,
     return found;
 }
 
+/* dwz moves what several files have in common to one more. libdw finds it if it is installed. */
+static struct debug_data *fetch_shared_part(Dwarf *dwarf, const char **reason)
+{
+    const char *path;
+    const void *id;
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &path, &id);
+    if (size <= 0 || dwarf_getalt(dwarf))
+        return NULL;
+    *reason = "the file that dwz moved a part of it to is missing";
+    g_autofree char *build_id = build_id_to_text(id, size);
+    g_autoptr(ElfFile) file =
+        debug_file_find(path, build_id, NULL) ?: debug_file_download(build_id, reason);
+    struct debug_data *shared = file ? debug_data_open(file, DEBUG_FOR_SOURCE, reason) : NULL;
+    if (shared)
+        dwarf_setalt(dwarf, shared->dwarf);
+    return shared;
+}
+
 static const char *add_source_positions(struct query *query, const struct elf_file *file)
 {
     const char *reason;
     struct debug_data *debug = debug_data_open(file, DEBUG_FOR_SOURCE, &reason);
-    if (debug)
-        reason = name_from_dwarf(query, debug->dwarf);
+    if (!debug)
+        return reason;
+    struct debug_data *shared = fetch_shared_part(debug->dwarf, &reason);
+    reason = name_from_dwarf(query, debug->dwarf) ?: reason;
     debug_data_close(debug);
+    debug_data_close(shared);
     return reason;
 }
 

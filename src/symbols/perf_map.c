@@ -1,5 +1,4 @@
-/* /tmp/perf-PID.map, in which a JIT compiler writes "START SIZE NAME" for the code that it makes.
- */
+/* /tmp/perf-PID.map, in which a JIT compiler writes "START SIZE NAME" for the code it makes. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>

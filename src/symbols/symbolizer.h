@@ -27,7 +27,7 @@ typedef void symbol_callback(void *context, size_t index, const struct symbol *s
  * module comes from the store if that still holds it, and otherwise from disk if the identity
  * matches. Returns NULL, or a newly allocated line on why names are missing that the user can act
  * on (a changed file, corrupt or unsupported debug data). Stripped code is no such problem.
- * `binaries` may be NULL. It is only read, so several threads may each name a module at once.
+ * `binaries` may be NULL.
  */
 char *symbolize_module(struct binary_store *binaries, const struct module_identity *module,
                        const uint64_t *addresses, size_t count, symbol_callback *callback,

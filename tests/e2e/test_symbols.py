@@ -5,6 +5,7 @@ import re
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 
@@ -20,6 +21,11 @@ def marked_line(source, mark):
 
 def build_id(program):
     return re.search(r"Build ID: (\w+)", run("readelf", "-n", program).stdout)[1]
+
+
+def move_under_build_id(file, directory):
+    digits = build_id(file)
+    os.renames(file, directory / ".build-id" / digits[:2] / f"{digits[2:]}.debug")
 
 
 def function_names(profile):
@@ -70,8 +76,35 @@ def test_debug_data_shared_by_dwz(user, build):
     copies = [shutil.copy(build("call_shapes.c"), user.directory / name) for name in "ab"]
     run("dwz", "-m", user.directory / "shared.debug", *copies)
     assert ".gnu_debugaltlink" in run("readelf", "-SW", copies[0]).stdout
-    profile = user.record(copies[0]).profile
-    assert paths_to(profile, "leaf") == {("main", "outer", "inlined", "leaf")}
+    with_inlined_call = {("main", "outer", "inlined", "leaf")}
+    assert paths_to(user.record(copies[0]).profile, "leaf") == with_inlined_call
+
+    move_under_build_id(user.directory / "shared.debug", user.directory / "debug")
+    assert "dwz moved a part of it to is missing" in user.record(copies[0]).result.stderr
+    profile = user.record(copies[0], env={"SETAE_DEBUG_PATH": "debug"}).profile
+    assert paths_to(profile, "leaf") == with_inlined_call
+
+
+def test_zstd_sections_are_read_or_explained(user, build):
+    program = user.directory / "program"
+    run("objcopy", "--compress-debug-sections=zstd", build("one_function.c"), program)
+    recording = user.record(program)
+    has_file = frames_of(recording.profile, "work")[0].file is not None
+    assert has_file != ("compressed with zstd" in recording.result.stderr)
+
+
+@pytest.mark.parametrize("map_kind, message", [
+    ("fresh", None), ("stale", "left over from an earlier process"), ("none", "left no readable"),
+])
+def test_code_made_at_run_time(ordinary, build, map_kind, message):
+    recording = ordinary.record(build("jit.c", "-fno-omit-frame-pointer"), map_kind)
+    Path(f"/tmp/perf-{recording.profile.threads[0].tid}.map").unlink(missing_ok=True)
+    [(main, compiled, _)] = paths_to(recording.profile, "called_from_jit")
+    assert main == "main"
+    if message:
+        assert compiled.startswith("[jit]+0x") and message in recording.result.stderr
+    else:
+        assert compiled == "JS:*compiled app.js:3"
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
@@ -132,9 +165,7 @@ def test_stripped_code_is_grouped_by_function(ordinary, build):
 
 
 def test_debug_file_by_build_id(user, stripped):
-    digits = build_id(stripped)
-    os.renames(user.directory / "saved.debug",
-               user.directory / "debug" / ".build-id" / digits[:2] / f"{digits[2:]}.debug")
+    move_under_build_id(user.directory / "saved.debug", user.directory / "debug")
     places = f"/nonexistent:{user.directory / 'debug'}"
     assert_has_debug_data(user.record(stripped, env={"SETAE_DEBUG_PATH": places}).profile)
 

@@ -5,7 +5,8 @@
 
 #include "workload.h"
 
-namespace shapes {
+namespace shapes
+{
 
 template <typename Number> struct Grid {
     FRAME void fill(const char *) const
