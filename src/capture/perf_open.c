@@ -57,6 +57,20 @@ int perf_negotiate(struct perf_event_attr *attributes, int cpu)
     }
 }
 
+/* Only identical sets of events are swapped, and no child gets this one. */
+int perf_pin_events(int32_t tid)
+{
+    struct perf_event_attr uninherited = {
+        .size = sizeof uninherited,
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .exclude_kernel = true,
+        .exclude_hv = true,
+        .disabled = true,
+    };
+    return perf_open(&uninherited, tid, -1);
+}
+
 char *perf_refusal_text(int code)
 {
     char level[16];

@@ -14,5 +14,12 @@ int perf_open(const struct perf_event_attr *attributes, int32_t tid, int cpu);
 /* Like perf_open() on the caller, but first gives up whatever the kernel will not grant. */
 int perf_negotiate(struct perf_event_attr *attributes, int cpu);
 
+/*
+ * The kernel swaps the events of a task and its child when it switches between them, and an event
+ * whose task has ended can no longer be changed. While this descriptor is open, the thread keeps
+ * its own events. Returns a negative errno value on failure.
+ */
+int perf_pin_events(int32_t tid);
+
 /* Why perf_open() gave this errno value, in a few words. Newly allocated. */
 char *perf_refusal_text(int code);

@@ -204,6 +204,13 @@ static bool open_rings(struct perf_source *perf, int cpu_count, bool *lacks_memo
     return true;
 }
 
+static void pin(struct perf_source *perf, int32_t tid)
+{
+    int descriptor = perf_pin_events(tid);
+    if (descriptor >= 0)
+        g_array_append_val(perf->attached, descriptor);
+}
+
 struct perf_source *perf_source_create(const struct perf_source_options *options, GError **error)
 {
     int cpu_count = sysconf(_SC_NPROCESSORS_CONF);
@@ -222,8 +229,10 @@ struct perf_source *perf_source_create(const struct perf_source_options *options
     bool lacks_memory = true;
     for (; lacks_memory && perf->ring_size >= SMALLEST_RING; perf->ring_size /= 2) {
         lacks_memory = false;
-        if (open_rings(perf, cpu_count, &lacks_memory, error))
+        if (open_rings(perf, cpu_count, &lacks_memory, error)) {
+            pin(perf, 0);
             return perf;
+        }
         close_rings(perf);
     }
     if (lacks_memory)
@@ -260,6 +269,8 @@ int perf_source_attach(struct perf_source *perf, int32_t tid)
     struct perf_event_attr attributes = perf->attributes;
     attributes.disabled = false;
     unsigned first = perf->attached->len;
+    if (first < MOST_EVENTS_TO_ADJUST)
+        pin(perf, tid);
     for (struct ring *ring = perf->rings; ring < perf->rings + perf->ring_count; ring++) {
         int descriptor = perf_open(&attributes, tid, ring->cpu), code = MAX(-descriptor, 0);
         if (!code) {
