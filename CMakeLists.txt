@@ -36,6 +36,7 @@ if(SETAE_SANITIZE)
   target_link_options(setae_core PUBLIC ${sanitizers}
                       "$<$<C_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
 endif()
+add_subdirectory(examples)
 add_subdirectory(packaging)
 if(SETAE_TESTS)
   enable_testing()

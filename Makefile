@@ -5,11 +5,16 @@ PREFIX ?= /usr/local
 # Debian's Python, which sees the python3-* packages whatever comes first on PATH.
 PYTHON ?= /usr/bin/python3
 
-.PHONY: all help test install package sanitize fuzz lint format clean
+.PHONY: all help demo test bench install package sanitize fuzz lint format clean
 
 all: ## build bin/setae and the libraries under build/
 	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
 	@cmake --build $(BUILD)
+
+demo: ## install what is missing, build, profile an example and print its summary
+	@scripts/install-packages build
+	@$(MAKE) --no-print-directory all
+	$(BUILD)/bin/setae record -o $(BUILD)/demo.json.gz -- $(BUILD)/examples/starved_indexer
 
 test: ## install what is missing, build, and run every test
 	@scripts/install-packages build test
@@ -17,6 +22,11 @@ test: ## install what is missing, build, and run every test
 	@$(MAKE) --no-print-directory all
 	ctest --test-dir $(BUILD) --output-on-failure
 	SETAE_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(PYTEST_FLAGS)
+
+bench: ## measure Setae beside its peers; BENCH names the parts to run
+	@scripts/install-packages build test bench
+	@$(MAKE) --no-print-directory all
+	SETAE_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m bench $(BENCH)
 
 install: all ## install under PREFIX (/usr/local), as a tree that can be moved
 	cmake --install $(BUILD) --prefix "$(PREFIX)"

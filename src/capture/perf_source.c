@@ -38,7 +38,7 @@ struct ring {
 struct perf_source {
     struct source source;
     struct perf_event_attr attributes;
-    size_t ring_size;
+    size_t ring_size, wanted_ring_size;
     struct ring *rings;
     unsigned ring_count;
     GArray *attached; /* descriptors */
@@ -226,6 +226,7 @@ struct perf_source *perf_source_create(const struct perf_source_options *options
     perf->ring_size = LARGEST_RING;
     while (perf->ring_size > UNPRIVILEGED_RING && perf->ring_size * cpu_count > ALL_RINGS)
         perf->ring_size /= 2;
+    perf->wanted_ring_size = perf->ring_size;
     bool lacks_memory = true;
     for (; lacks_memory && perf->ring_size >= SMALLEST_RING; perf->ring_size /= 2) {
         lacks_memory = false;
@@ -299,6 +300,11 @@ int perf_source_probe(const struct perf_source *perf, int32_t tid)
 bool perf_source_sees_kernel(const struct perf_source *perf)
 {
     return !perf->attributes.exclude_kernel;
+}
+
+struct ring_size perf_source_ring_size(const struct perf_source *perf)
+{
+    return (struct ring_size){perf->wanted_ring_size, perf->ring_size};
 }
 
 int perf_source_descriptor(const struct perf_source *perf)

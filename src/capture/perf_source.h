@@ -25,6 +25,13 @@ int perf_source_probe(const struct perf_source *perf, int32_t tid);
 
 bool perf_source_sees_kernel(const struct perf_source *perf);
 
+/* Of each CPU's ring, in bytes. The locked-memory limit may have kept it smaller. */
+struct ring_size {
+    size_t wanted, granted;
+};
+
+struct ring_size perf_source_ring_size(const struct perf_source *perf);
+
 /* Readable when a ring should be drained ahead of time. */
 int perf_source_descriptor(const struct perf_source *perf);
 

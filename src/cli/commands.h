@@ -22,6 +22,7 @@ bool parse_options(const struct command_help *help, const GOptionEntry *entries,
                    bool stop_at_operand, int *argc, char ***argv);
 
 int command_record(int argc, char **argv);
+int command_doctor(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_view(int argc, char **argv);
 int command_convert(int argc, char **argv);

@@ -16,6 +16,7 @@ static const struct command {
     {"convert", command_convert, "Write pprof, folded stacks, a trace or a flame graph"},
     {"diff", command_diff, "Compare two runs"},
     {"merge", command_merge, "Join ranks or hosts on one timeline"},
+    {"doctor", command_doctor, "Say what this machine allows, and what would improve it"},
     {NULL},
 };
 

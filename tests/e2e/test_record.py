@@ -141,3 +141,13 @@ def test_the_file_says_how_it_was_made(anyone, build):
     category_of = {profile.strings[names[function]]: categories[category]
                    for function, category in zip(frames["func"], frames["category"])}
     assert len({category_of[name] for name in ("main", "__libc_start_main", "[blocked]")}) == 3
+
+
+def test_time_in_the_kernel_lands_under_its_cause(anyone, build):
+    recording = anyone.record(build("kernel_time.c"))
+    [thread] = recording.profile.threads
+    for name, truth in recording.truth.items():
+        assert thread.time(name, "running") >= 0.8 * truth
+    reading = [s for s in thread.samples if "read_zeros" in s.stack and s.state == "running"]
+    assert sum(s.weight for s in reading if "[kernel]" in s.stack) > 0.7 * sum(
+        s.weight for s in reading)

@@ -1,0 +1,92 @@
+"""A machine that is short of something: the program is unharmed, and the cause is named."""
+
+import os
+import resource
+import signal
+import subprocess
+import time
+
+import pytest
+
+from support.running import measurements
+from support.structure import check_structure
+from support.waiting import read_until
+
+
+def limited(kind, amount):
+    return lambda: resource.setrlimit(kind, (amount, amount))
+
+
+def test_a_full_disk_keeps_the_earlier_profile(root, build):
+    script = f"""
+        mount -t tmpfs -o size=256k none disk || exit 77
+        cd disk
+        "$0" record -q true && cp profile.json.gz ../earlier
+        "$0" record -q sh -c 'cat /dev/zero >filler 2>/dev/null; "{build("family.c")}"'
+        echo status $?
+        cmp profile.json.gz ../earlier && echo intact 1"""
+    (root.directory / "disk").mkdir()
+    result = root.run("unshare", "--mount", "sh", "-c", script, root.setae)
+    if result.returncode == 77 or "unshare:" in result.stderr:
+        pytest.skip("no small file system can be mounted here")
+    said = measurements(result.stdout)
+    assert (said["status"], said["intact"]) == (125, 1) and "vforked" in said
+    assert "No space left on device" in result.stderr.splitlines()[-1]
+
+
+def test_a_save_that_fails_leaves_the_journal(user):
+    result = user.run(user.setae, "record", "-q", "sh", "-c", "mkdir profile.json.gz; sleep 0.05")
+    assert result.returncode == 125
+    [line] = result.stderr.splitlines()
+    assert "directory" in line and "profile.json.gz.journal" in line
+    assert "sleep" in [p["name"] for p in user.report("profile.json.gz.journal")["processes"]]
+
+
+def test_few_descriptors_cost_no_threads(ordinary, build):
+    script = "for i in $(seq 40); do sleep 0.4 & done; wait"
+    profile = ordinary.record("sh", "-c", script, preexec_fn=limited(resource.RLIMIT_NOFILE, 64)).profile
+    sleepers = [thread for thread in profile.threads if thread.name == "sleep"]
+    assert len(sleepers) == 40
+    assert all(thread.time("clock_nanosleep", "blocked") > 300 for thread in sleepers)
+
+
+def test_too_few_descriptors_are_named(ordinary):
+    result = ordinary.run(ordinary.setae, "record", "-q", "touch", "ran",
+                          preexec_fn=limited(resource.RLIMIT_NOFILE, 5))
+    assert result.returncode == 125 and "Too many open files" in result.stderr
+    assert os.listdir(ordinary.directory) == []
+
+
+def test_no_locked_memory_still_gives_a_profile(user, build):
+    recording = user.record(build("kernel_time.c"), preexec_fn=limited(resource.RLIMIT_MEMLOCK, 0))
+    assert recording.profile.time("read_zeros") > 0.8 * recording.truth["read_zeros"]
+
+
+def test_an_overrun_ring_loses_stacks_but_no_time(perf_setup, build):
+    with perf_setup.start(perf_setup.setae, "record", build("ping_pong.c"), 1500) as recorder:
+        pid = read_until(recorder, "pid")["pid"]
+        time.sleep(0.2)
+        recorder.send_signal(signal.SIGSTOP)
+        time.sleep(0.8)
+        recorder.send_signal(signal.SIGCONT)
+        truth = read_until(recorder, "cpu")
+        recorder.communicate()
+    profile = perf_setup.profile()
+    check_structure(profile.path)
+    thread = profile.thread(tid=pid)
+    assert int(profile.facts["Dropped records"]) > 0 and thread.named_markers("Records lost")
+    assert thread.time() == pytest.approx(thread.lifetime, abs=0.01)
+    assert thread.time(state="running") == pytest.approx(truth["cpu"], rel=0.15)
+
+
+def test_a_program_killed_from_outside_is_saved_whole(anyone, build):
+    with anyone.start(anyone.setae, "record", build("steady.c"), stdin=subprocess.PIPE) as recorder:
+        pid = int(read_until(recorder, "pid")["pid"])
+        time.sleep(0.5)
+        os.kill(pid, signal.SIGKILL)
+        assert recorder.wait() == -signal.SIGKILL
+    profile = anyone.profile()
+    check_structure(profile.path)
+    assert profile.thread(tid=pid).named_markers("Exit")[0].data["signal"] == signal.SIGKILL
+    sleeper = profile.thread("sleeper")
+    assert sleeper.end is not None and sleeper.time("keep_sleeping") > 0.9 * sleeper.lifetime

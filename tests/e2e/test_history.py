@@ -1,0 +1,110 @@
+"""The bounded history, and the journal that outlives a recorder."""
+
+import os
+import random
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from support import pq
+from support.profile import Profile
+from support.running import measurements
+from support.structure import check_structure
+from support.waiting import read_until, wait_until
+
+JOURNAL = "profile.json.gz.journal"
+
+
+def open_journal(setup):
+    result = setup.run(setup.setae, "convert", JOURNAL, "-o", "recovered.json", "--format", "firefox")
+    assert result.returncode == 0, result.stderr
+    check_structure(setup.directory / "recovered.json")
+    return Profile(setup.directory / "recovered.json")
+
+
+@pytest.mark.parametrize("bound", [["--last", "500ms"], ["--buffer", "1MiB"]], ids=["time", "size"])
+@pytest.mark.parametrize("file_format", ["firefox", "gecko"])
+def test_a_wrapped_history_keeps_what_overlaps_it(ordinary, build, bound, file_format):
+    filler = "sleep 0.9" if "--last" in bound else f'"{build("brief_threads.c")}" 8000 0'
+    script = f"""sh -c 'echo early $$'; {filler}; sh -c 'echo recent $$'; echo root $$"""
+    result = ordinary.run(ordinary.setae, "record", *bound, "--format", file_format,
+                          "sh", "-c", script)
+    assert result.returncode == 0, result.stderr
+    ids = {name: str(int(pid)) for name, pid in measurements(result.stdout).items()}
+    check_structure(ordinary.directory / "profile.json.gz")
+    with pq.load(ordinary.directory / "profile.json.gz") as reader:
+        pids = {process["pid"] for process in reader.processes()}
+    assert {ids["root"], ids["recent"]} <= pids and ids["early"] not in pids
+
+
+def test_old_names_and_stacks_of_the_living_survive(ordinary, build):
+    script = f'sleep 1.2 | "{build("steady.c")}"'
+    profile = ordinary.record("sh", "-c", script, options=["--last", "0.3"]).profile
+    assert profile.end - profile.start == pytest.approx(300, abs=0.01)
+    assert "Whole from" in profile.facts
+    sleeper = profile.thread("sleeper")
+    assert sleeper.time() == pytest.approx(sleeper.lifetime, abs=0.01)
+    assert sleeper.time("keep_sleeping", "blocked") > 0.9 * sleeper.lifetime
+
+
+def usage(pid):
+    """Anonymous memory in KiB, and open descriptors."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.split("RssAnon:")[1].split()[0]), len(os.listdir(f"/proc/{pid}/fd"))
+
+
+def test_memory_and_descriptors_stay_flat(ordinary, build):
+    script = f'for i in 1 2 3 4 5; do "{build("brief_threads.c")}" 20000 0; read line; done'
+    readings = []
+    with ordinary.start(ordinary.setae, "record", "--buffer", "4MiB", "sh", "-c", script,
+                        stdin=subprocess.PIPE) as recorder:
+        for _ in range(5):
+            read_until(recorder, "brief")
+            readings.append(usage(recorder.pid))
+            recorder.stdin.write("\n")
+            recorder.stdin.flush()
+        recorder.communicate()
+    assert recorder.returncode == 0
+    memory, descriptors = zip(*readings)
+    # The buffer is full after the first 20,000. A leak of 100 bytes a thread would show.
+    assert max(memory[3:]) < max(memory[:2]) + 5000, memory
+    assert max(descriptors[3:]) <= max(descriptors[:2]) + 10, descriptors
+    assert 1000 < len(ordinary.profile().threads) < 50000
+
+
+def test_a_killed_recorder_loses_at_most_a_second(anyone, build):
+    with anyone.start(anyone.setae, "record", "--last", "1s", build("steady.c"),
+                      stdin=subprocess.PIPE) as recorder:
+        read_until(recorder, "pid")
+        time.sleep(1.6)
+        killed_at = time.time() * 1000
+        recorder.kill()
+    profile = open_journal(anyone)
+    assert killed_at - 1000 < profile.meta["startTime"] + profile.end < killed_at + 100
+    assert profile.start > 0
+    for thread in profile.threads:
+        assert thread.time() == pytest.approx(thread.lifetime, abs=0.01)
+    assert profile.thread("spinner").time("keep_spinning", "running") > 0
+    sleeper = profile.thread("sleeper")
+    assert sleeper.time("keep_sleeping", "blocked") == pytest.approx(sleeper.lifetime, rel=0.02)
+
+
+def test_a_recorder_killed_at_any_moment_harms_nothing(anyone, build):
+    earlier = anyone.record("true").profile.path.read_bytes()
+    script = f'echo ready 1; "{build("brief_threads.c")}" 3000 0.02; read line; echo done 1'
+    moments = random.Random(1)
+    for _ in range(4):
+        with anyone.start(anyone.setae, "record", "--buffer", "1MiB", "sh", "-c", script,
+                          stdin=subprocess.PIPE) as recorder:
+            read_until(recorder, "ready")
+            journal = anyone.directory / JOURNAL
+            wait_until(lambda: journal.exists() and journal.stat().st_size > 1000, "the journal")
+            time.sleep(moments.uniform(0, 0.4))
+            recorder.send_signal(signal.SIGKILL)
+            assert {"brief", "done"} <= measurements(recorder.communicate("\n")[0]).keys()
+        assert (anyone.directory / "profile.json.gz").read_bytes() == earlier
+        assert anyone.report(JOURNAL)["processes"][0]["name"] == "sh"
+        journal.unlink()

@@ -1,0 +1,16 @@
+#include <stdlib.h>
+
+#include "formats/save.h"
+#include "fuzz.h"
+#include "replay/journal_load.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Profile) profile = journal_load(data, size, &error);
+    if (!profile == !error)
+        abort();
+    if (profile)
+        profile_save(profile, "/dev/null", &(struct save_options){FORMAT_FIREFOX}, NULL);
+    return 0;
+}

@@ -1,0 +1,131 @@
+/* Writes random lives into a small history, and checks what the journal gives back after each drop.
+ */
+
+#include "base/clock.h"
+#include "history/journal.h"
+#include "history/scribe.h"
+#include "replay/journal_load.h"
+
+#define SEEDS 6
+#define ORIGIN SECOND
+#define DESCRIPTION "[recording]\norigin=1000000000\n"
+
+struct life {
+    uint64_t start, end;
+};
+
+static const struct module_identity *no_module(void *context G_GNUC_UNUSED,
+                                               uint32_t module G_GNUC_UNUSED)
+{
+    return NULL;
+}
+
+/* A stack of one label, which is the thread's name. */
+static struct stack *stack_named(const char *name)
+{
+    struct stack *stack = stack_create(1, strlen(name) + 3);
+    stack->frames[0] = (struct frame){0, MODULE_LABEL};
+    memset(g_stpcpy(stack->text, name), 0, 3);
+    return stack;
+}
+
+static struct life write_life(struct scribe *scribe, struct history *history,
+                              struct process_info *process, int32_t tid, GRand *random)
+{
+    g_autofree char *name = g_strdup_printf("thread %d", tid);
+    struct thread_info thread = {tid, process, tid, history->now, TIME_NEVER, name};
+    struct stack *stack = stack_named(name);
+    scribe_thread(scribe, &thread);
+    for (int left = g_rand_int_range(random, 1, 400); left; left--) {
+        struct stretch stretch = {history->now, g_rand_int_range(random, 1, MILLISECOND), left % 3,
+                                  stack};
+        history_advance(history, stretch.start + stretch.duration);
+        scribe_stretch(scribe, &thread, &stretch);
+    }
+    thread.end = history->now;
+    scribe_thread(scribe, &thread);
+    scribe_clock(scribe, history->now);
+    stack_unref(stack);
+    return (struct life){thread.start, thread.end};
+}
+
+static void check_thread(const struct profile *profile, const struct profile_thread *thread,
+                         struct life life, uint64_t whole_from)
+{
+    double weight = 0;
+    FOR_EACH(const struct profile_sample, sample, thread->samples) {
+        uint32_t parent = profile_stack_at(profile, sample->stack)->parent;
+        g_assert_cmpstr(
+            profile_leaf_function(profile, parent == PROFILE_NONE ? sample->stack : parent)->name,
+            ==, thread->name);
+        weight += sample->weight;
+    }
+    g_assert_cmpfloat_with_epsilon(weight, (life.end - MAX(life.start, whole_from)) / 1e6, 1e-6);
+}
+
+/* Exactly the lives that overlap the whole part are there, each with all its time in that part. */
+static void check_journal(const char *path, const GArray *lives, uint64_t whole_from)
+{
+    g_autofree char *bytes = NULL;
+    size_t size;
+    g_assert_true(g_file_get_contents(path, &bytes, &size, NULL));
+    g_assert_cmpuint(size, <=,
+                     sizeof(struct journal_header) + strlen(DESCRIPTION) + HISTORY_MIN_BUDGET);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Profile) profile = journal_load(bytes, size, &error);
+    g_assert_no_error(error);
+    g_assert_cmpfloat(profile->meta.start, ==, (whole_from - ORIGIN) / 1e6);
+
+    unsigned expected = 0;
+    FOR_EACH(const struct life, life, lives)
+        expected += life->end > whole_from;
+    g_assert_cmpuint(profile->threads->len, ==, expected);
+    FOR_EACH(const struct profile_thread, thread, profile->threads)
+        check_thread(profile, thread, g_array_index(lives, struct life, thread->tid - 2),
+                     whole_from);
+}
+
+static void run(guint32 seed, uint64_t span)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    g_mkdir_with_parents(g_get_user_data_dir(), 0700);
+    g_autofree char *path = g_build_filename(g_get_user_data_dir(), "journal", NULL);
+    g_autoptr(GArray) lives = g_array_new(false, false, sizeof(struct life));
+    struct process_info process = {1, 1, 0, ORIGIN, TIME_NEVER, .name = "process"};
+    struct history history;
+    history_init(&history, HISTORY_MIN_BUDGET, span, ORIGIN);
+    struct scribe *scribe = scribe_create(&history, no_module, NULL);
+    struct journal *journal = journal_create(path, DESCRIPTION, history.budget, NULL);
+
+    while (history.end < 4 * history.budget) {
+        struct life life = write_life(scribe, &history, &process, lives->len + 2, random);
+        g_array_append_val(lives, life);
+        g_assert_cmpuint(history.size, <=, history.budget);
+        if (g_rand_int_range(random, 0, 30) == 0) {
+            g_assert_true(journal_update(journal, &history, NULL));
+            check_journal(path, lives, history.whole_from);
+        }
+    }
+    if (span)
+        g_assert_cmpuint(history.whole_from, ==, history.now - span);
+    else
+        g_assert_cmpuint(history.size, >, history.budget / 8 * 7);
+    journal_destroy(journal, true);
+    scribe_destroy(scribe);
+    history_deinit(&history);
+}
+
+static void test_oldest_goes_first(const void *span)
+{
+    for (guint32 seed = 1; seed <= SEEDS; seed++)
+        run(seed, (uint64_t)span);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_add_data_func("/history/oldest-goes-first/by-size", NULL, test_oldest_goes_first);
+    g_test_add_data_func("/history/oldest-goes-first/by-time", (void *)(2 * SECOND),
+                         test_oldest_goes_first);
+    return g_test_run();
+}

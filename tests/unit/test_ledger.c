@@ -1,0 +1,255 @@
+/* Feeds the ledger a simulated thread, whose every moment is known, and random events. */
+#include <glib.h>
+
+#include "base/clock.h"
+#include "ledger/ledger.h"
+
+#define SEEDS 60
+#define BIRTH SECOND
+#define TID 100
+#define LOOK_PERIOD (10 * MILLISECOND)
+#define TICK (4 * MILLISECOND)
+
+struct books {
+    GHashTable *cursors; /* by serial: where each thread's stretches have reached */
+    GHashTable *ends;
+    uint64_t time_in[ACTIVITY_COUNT];
+    uint64_t running_in_function[2];
+};
+
+static void on_process(void *context G_GNUC_UNUSED, struct process_info *process G_GNUC_UNUSED,
+                       enum task_change change G_GNUC_UNUSED)
+{
+}
+
+static void on_thread(void *context, struct thread_info *thread, enum task_change change)
+{
+    struct books *books = context;
+    if (change == TASK_STARTED)
+        g_hash_table_insert(books->cursors, GUINT_TO_POINTER(thread->serial),
+                            (void *)thread->start);
+    g_hash_table_insert(books->ends, GUINT_TO_POINTER(thread->serial), (void *)thread->end);
+}
+
+static void on_stretch(void *context, struct thread_info *thread, const struct stretch *stretch)
+{
+    struct books *books = context;
+    void *key = GUINT_TO_POINTER(thread->serial);
+    g_assert_cmpuint(stretch->start, ==, (uint64_t)g_hash_table_lookup(books->cursors, key));
+    g_assert_cmpuint(stretch->duration, >, 0);
+    g_hash_table_insert(books->cursors, key, (void *)(stretch->start + stretch->duration));
+    books->time_in[stretch->activity] += stretch->duration;
+    if (stretch->activity == ACTIVITY_RUNNING && stretch->stack)
+        books->running_in_function[stretch->stack->frames[0].address] += stretch->duration;
+}
+
+static void on_ongoing(void *context, struct thread_info *thread, const struct stretch *stretch)
+{
+    const struct books *books = context;
+    g_assert_cmpuint(
+        stretch->start, ==,
+        (uint64_t)g_hash_table_lookup(books->cursors, GUINT_TO_POINTER(thread->serial)));
+}
+
+static struct ledger *open_books(struct books *books, bool has_perf)
+{
+    *books = (struct books){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+    return ledger_create(
+        &(struct ledger_options){MILLISECOND, has_perf, false, !has_perf},
+        &(struct ledger_observer){on_process, on_thread, on_stretch, on_ongoing, books});
+}
+
+/* Every thread's stretches must have reached its end exactly. */
+static void close_books(struct books *books, struct ledger *ledger, uint64_t now)
+{
+    ledger_finish(ledger, now);
+    ledger_destroy(ledger);
+    GHashTableIter threads;
+    g_hash_table_iter_init(&threads, books->ends);
+    for (void *serial, *end; g_hash_table_iter_next(&threads, &serial, &end);)
+        g_assert_cmpuint((uint64_t)g_hash_table_lookup(books->cursors, serial), ==,
+                         MIN((uint64_t)end, now));
+    g_hash_table_unref(books->cursors);
+    g_hash_table_unref(books->ends);
+}
+
+static struct stack *stack_in(uint64_t function)
+{
+    struct stack *stack = stack_create(1, 0);
+    stack->frames[0] = (struct frame){function, MODULE_NONE};
+    return stack;
+}
+
+/* The kernel's side: it lags as the real one does. */
+struct simulation {
+    struct ledger *ledger;
+    bool has_perf;
+    uint64_t now, next_look, next_settle;
+    struct event_accounting totals;
+    uint64_t truth[ACTIVITY_COUNT], running_in_function[2];
+};
+
+static void tell(struct simulation *simulation, struct event event, struct stack *stack)
+{
+    event.origin = simulation->has_perf ? ORIGIN_PERF : ORIGIN_RUNTIME;
+    event.time = simulation->now;
+    event.pid = event.tid = TID;
+    ledger_accept(simulation->ledger, &event, stack);
+}
+
+static void look(struct simulation *simulation, enum activity activity)
+{
+    simulation->totals.state = activity == ACTIVITY_BLOCKED ? RUN_STATE_ASLEEP : RUN_STATE_RUNNABLE;
+    tell(simulation, (struct event){EVENT_ACCOUNTING, .accounting = simulation->totals}, NULL);
+    if (activity == ACTIVITY_BLOCKED)
+        tell(simulation,
+             (struct event){EVENT_WAIT, .wait = {WAIT_SLEEP, NULL, "read", "", 0, LOOK_PERIOD}},
+             stack_in(0));
+    simulation->next_look += LOOK_PERIOD;
+    if (simulation->now >= simulation->next_settle) {
+        ledger_settle(simulation->ledger, simulation->now);
+        simulation->next_settle = simulation->now + 25 * LOOK_PERIOD;
+    }
+}
+
+static void spend(struct simulation *simulation, enum activity activity, unsigned steps,
+                  unsigned function)
+{
+    const uint64_t step = 100 * MICROSECOND, period = simulation->has_perf ? MILLISECOND : TICK;
+    for (; steps; steps--) {
+        simulation->now += step;
+        simulation->truth[activity] += step;
+        bool is_running = activity == ACTIVITY_RUNNING;
+        simulation->running_in_function[function] += is_running ? step : 0;
+        if (is_running && simulation->now % TICK == 0)
+            simulation->totals.run_time = simulation->truth[ACTIVITY_RUNNING];
+        if (is_running &&
+            (simulation->has_perf ? simulation->truth[activity] : simulation->now) % period == 0)
+            tell(simulation, (struct event){EVENT_SAMPLE, .sample = {NULL, period, 0}},
+                 stack_in(function));
+        if (simulation->now >= simulation->next_look)
+            look(simulation, activity);
+    }
+}
+
+static void switch_to(struct simulation *simulation, enum switch_kind kind)
+{
+    simulation->totals.run_time = simulation->truth[ACTIVITY_RUNNING];
+    simulation->totals.sleeps += kind == SWITCH_OUT_TO_SLEEP;
+    if (kind == SWITCH_IN)
+        simulation->totals.run_delay = simulation->truth[ACTIVITY_STARVED];
+    if (simulation->has_perf)
+        tell(simulation, (struct event){EVENT_SWITCH, .context_switch = {kind, 0}}, NULL);
+}
+
+/* In steps: from a tenth of a millisecond up to a scale that is itself random. */
+static unsigned random_length(GRand *random, int scale)
+{
+    return g_rand_int_range(random, 1, 2 << g_rand_int_range(random, 0, scale));
+}
+
+static void simulate(guint32 seed, bool has_perf)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    struct books books;
+    struct simulation simulation = {open_books(&books, has_perf), has_perf, BIRTH,
+                                    BIRTH + LOOK_PERIOD / 3};
+    int scale = g_rand_int_range(random, 3, 11);
+    tell(&simulation, (struct event){EVENT_THREAD_START, .start = {.name = "thread"}}, NULL);
+    while (simulation.now < BIRTH + 20 * SECOND) {
+        spend(&simulation, ACTIVITY_STARVED, random_length(random, scale), 0);
+        switch_to(&simulation, SWITCH_IN);
+        spend(&simulation, ACTIVITY_RUNNING, random_length(random, scale), 0);
+        spend(&simulation, ACTIVITY_RUNNING, 2 * random_length(random, scale), 1);
+        bool sleeps = g_rand_boolean(random);
+        switch_to(&simulation, sleeps ? SWITCH_OUT_TO_SLEEP : SWITCH_OUT_PREEMPTED);
+        spend(&simulation, ACTIVITY_BLOCKED, sleeps ? random_length(random, scale) : 0, 0);
+    }
+    switch_to(&simulation, SWITCH_IN);
+    simulation.totals.state = RUN_STATE_ON_CPU;
+    tell(&simulation, (struct event){EVENT_ACCOUNTING, .accounting = simulation.totals}, NULL);
+    tell(&simulation, (struct event){EVENT_THREAD_END}, NULL);
+    close_books(&books, simulation.ledger, simulation.now + SECOND);
+
+    g_test_message("seed %u", seed);
+    for (int activity = 0; activity < ACTIVITY_COUNT; activity++)
+        g_assert_cmpfloat_with_epsilon(books.time_in[activity] / 1e9,
+                                       simulation.truth[activity] / 1e9,
+                                       0.02 * simulation.truth[activity] / 1e9 + 0.001);
+    double running = simulation.truth[ACTIVITY_RUNNING];
+    for (int function = 0; function < 2; function++)
+        g_assert_cmpfloat_with_epsilon(books.running_in_function[function] / running,
+                                       simulation.running_in_function[function] / running,
+                                       has_perf ? 0.03 : 0.05);
+}
+
+static void test_states_match_the_truth(const void *has_perf)
+{
+    for (guint32 seed = 1; seed <= SEEDS; seed++)
+        simulate(seed, has_perf);
+}
+
+static struct event random_event(GRand *random, uint64_t now)
+{
+    static const enum event_type types[] = {
+        EVENT_THREAD_START, EVENT_THREAD_START, EVENT_THREAD_END,     EVENT_PROCESS_END,
+        EVENT_EXEC,         EVENT_SAMPLE,       EVENT_SAMPLE,         EVENT_SWITCH,
+        EVENT_SWITCH,       EVENT_SWITCH,       EVENT_ACCOUNTING,     EVENT_ACCOUNTING,
+        EVENT_WAIT,         EVENT_THROTTLE,     EVENT_SWITCHES_BREAK, EVENT_SWITCHES_WHOLE};
+    int32_t tid = g_rand_int_range(random, 4, 12);
+    struct event event = {types[g_rand_int_range(random, 0, G_N_ELEMENTS(types))],
+                          g_rand_int_range(random, 0, 3),
+                          now - g_rand_int_range(random, 0, MILLISECOND), tid / 4 * 4, tid};
+    uint64_t amount = g_rand_double(random) * now;
+    if (event.type == EVENT_THREAD_START)
+        event.start = (struct event_start){4, 4, g_rand_boolean(random)};
+    else if (event.type == EVENT_EXEC)
+        event.text = "program";
+    else if (event.type == EVENT_SAMPLE)
+        event.sample = (struct event_sample){NULL, MILLISECOND, 0};
+    else if (event.type == EVENT_SWITCH)
+        event.context_switch.kind = g_rand_int_range(random, 0, 3);
+    else if (event.type == EVENT_ACCOUNTING)
+        event.accounting =
+            (struct event_accounting){amount, amount % 3 ? amount / 2 : ACCOUNTING_UNKNOWN,
+                                      amount % 2, g_rand_int_range(random, 0, 3)};
+    else if (event.type == EVENT_WAIT)
+        event.wait =
+            (struct event_wait){g_rand_int_range(random, 0, 5), NULL, "", "", 0, LOOK_PERIOD};
+    else if (event.type == EVENT_THROTTLE)
+        event.throttle = (struct event_throttle){amount % SECOND, now - LOOK_PERIOD};
+    return event;
+}
+
+static void test_any_events_tile_every_life(void)
+{
+    for (guint32 seed = 1; seed <= SEEDS; seed++) {
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        struct books books;
+        struct ledger *ledger = open_books(&books, seed % 2);
+        uint64_t now = BIRTH;
+        g_test_message("seed %u", seed);
+        for (int i = 0; i < 5000; i++) {
+            now += random_length(random, 10) * 100 * MICROSECOND;
+            struct event event = random_event(random, now);
+            ledger_accept(ledger, &event,
+                          event.type == EVENT_SAMPLE || event.type == EVENT_WAIT ? stack_in(0)
+                                                                                 : NULL);
+            if (i % 20 == 0)
+                ledger_settle(ledger, now);
+        }
+        g_assert_cmpuint(g_hash_table_size(books.ends), >, 10);
+        close_books(&books, ledger, now);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_data_func("/ledger/states-match-the-truth/switch-records", "",
+                         test_states_match_the_truth);
+    g_test_add_data_func("/ledger/states-match-the-truth/polling", NULL,
+                         test_states_match_the_truth);
+    g_test_add_func("/ledger/any-events-tile-every-life", test_any_events_tile_every_life);
+    return g_test_run();
+}
