@@ -100,7 +100,7 @@ static const char *consult_files(struct query *query, const struct elf_file *fil
 {
     bool is_held = held && held->tables && held->tables->file;
     struct function_index *own = is_held ? NULL : function_index_from_eh_frame(file);
-    const struct function_index *functions = own ?: held->tables->eh_frame.functions;
+    const struct function_index *functions = is_held ? held->tables->eh_frame.functions : own;
     if (file)
         name_plt_stubs(query, file);
     name_from_symbol_table(query, file, SHT_SYMTAB, functions);

@@ -213,7 +213,7 @@ enum step_result step(const struct walk *walk, struct frame_state *state,
         return STEP_IN_UNKNOWN_CODE;
 
     struct frame_state caller;
-    caller.known = 0;
+    caller.pc = caller.known = 0;
     caller.sp_is_lower_bound = caller.is_in_record_chain = false;
     bool is_signal = rule->kind == RULE_SIGNAL || rule->interrupts_caller;
     enum step_result result = apply(walk, rule, state, &caller, frame);
