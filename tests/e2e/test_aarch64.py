@@ -1,11 +1,16 @@
 """What can be shown of aarch64 without such a machine."""
 
+import json
 import os
+import re
+import shlex
 from collections import namedtuple
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from support.tools import run, run_tool
+from support.tools import BUILD, run, run_tool
 
 COMPILER = "aarch64-linux-gnu-gcc"
 LIBRARIES = "/usr/aarch64-linux-gnu"
@@ -14,6 +19,27 @@ Stack = namedtuple("Stack", "names is_whole addresses")
 
 pytestmark = pytest.mark.skipif(os.uname().machine != "x86_64",
                                 reason="the cross-compiler's packages are those for x86-64")
+
+
+def test_code_that_knows_the_processor_compiles(tmp_path):
+    def knows_processor(path):
+        return "/src/" in path and (re.search("/src/(wire|runtime|preload)/", path)
+                                    or re.search("aarch64|x86_64|SYS_", Path(path).read_text()))
+
+    def cross_compile(entry):
+        flags = [word for word in shlex.split(entry["command"]) if word[:2] in ("-D", "-I", "-W")]
+        # The headers of the recorder's libraries are the same for both processors.
+        system = re.findall(r"-isystem \S+", entry["command"])
+        output = tmp_path / entry["file"].replace("/", "_")
+        run(COMPILER, "-std=gnu11", "-Werror", *flags, *" ".join(system).split(), "-idirafter",
+            "/usr/include", "-c", entry["file"], "-o", output)
+
+    entries = {entry["file"]: entry
+               for entry in json.loads((BUILD / "compile_commands.json").read_text())}
+    chosen = [entry for path, entry in entries.items() if knows_processor(path)]
+    assert any(entry["file"].endswith("cpu_aarch64.c") for entry in chosen)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(cross_compile, chosen))
 
 
 def unwind_dump(directory):
