@@ -1,6 +1,7 @@
 #include "analysis/hotspots.h"
 
 #include "profile/row_index.h"
+#include "profile/totals.h"
 
 bool is_pseudo_function(const struct profile *profile, uint32_t function)
 {
@@ -40,33 +41,68 @@ static uint32_t innermost_user_code(const struct profile *profile, uint32_t stac
     return at == PROFILE_NONE ? code : at;
 }
 
+/* Returns which stacks are running. */
+static bool *add_self_times(const struct profile *profile, const double *weights,
+                            struct function_times *times)
+{
+    bool *is_running = g_new0(bool, profile->stacks->len + 1);
+    for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
+        double weight = weights[stack];
+        if (weight == 0)
+            continue;
+        is_running[stack] = profile_apparent_state(profile, stack) == STATE_RUNNING;
+        times[function_of(profile, stack)].wall.self += weight;
+        if (is_running[stack])
+            times[function_of(profile, innermost_code(profile, stack))].running.self += weight;
+        else
+            times[function_of(profile, innermost_user_code(profile, stack))].waiting.self += weight;
+    }
+    return is_running;
+}
+
+struct function_walk {
+    const struct profile *profile;
+    const double *weights;
+    const bool *is_running;
+    struct stack_links links;
+    struct function_times *times;
+    uint32_t *calls_open; /* by function: how often it is on the stack being visited */
+};
+
+struct subtree {
+    double running, waiting;
+};
+
+/* Visits `stack`, its later siblings and all beneath them, and adds their time to *sum. */
+static void add_totals(const struct function_walk *walk, uint32_t stack, struct subtree *sum)
+{
+    for (uint32_t next; stack != PROFILE_NONE; stack = next) {
+        next = walk->links.next_sibling[stack];
+        uint32_t function = function_of(walk->profile, stack);
+        double weight = walk->weights[stack], running = walk->is_running[stack] * weight;
+        struct subtree own = {running, weight - running};
+        walk->calls_open[function]++;
+        add_totals(walk, walk->links.first_child[stack], &own);
+        if (--walk->calls_open[function] == 0) {
+            walk->times[function].running.total += own.running;
+            walk->times[function].waiting.total += own.waiting;
+            walk->times[function].wall.total += own.running + own.waiting;
+        }
+        sum->running += own.running;
+        sum->waiting += own.waiting;
+    }
+}
+
 GArray *hotspots_by_function(const struct profile *profile, const double *stack_weights)
 {
     size_t count = profile->functions->len;
     GArray *functions = g_array_sized_new(false, true, sizeof(struct function_times), count + 1);
     struct function_times *times = (void *)g_array_set_size(functions, count)->data;
-    g_autofree uint32_t *counted_for = g_new0(uint32_t, count + 1);
-
-    for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
-        double weight = stack_weights[stack];
-        if (weight == 0)
-            continue;
-        bool is_running = profile_apparent_state(profile, stack) == STATE_RUNNING;
-        times[function_of(profile, stack)].wall.self += weight;
-        if (is_running)
-            times[function_of(profile, innermost_code(profile, stack))].running.self += weight;
-        else
-            times[function_of(profile, innermost_user_code(profile, stack))].waiting.self += weight;
-
-        for (uint32_t at = stack; at != PROFILE_NONE; at = parent_of(profile, at)) {
-            uint32_t function = function_of(profile, at);
-            if (counted_for[function] == stack + 1)
-                continue;
-            counted_for[function] = stack + 1;
-            times[function].wall.total += weight;
-            (is_running ? &times[function].running : &times[function].waiting)->total += weight;
-        }
-    }
+    g_autofree uint32_t *calls_open = g_new0(uint32_t, count + 1);
+    g_auto(StackLinks) links = stack_links_create(profile);
+    g_autofree bool *is_running = add_self_times(profile, stack_weights, times);
+    struct function_walk walk = {profile, stack_weights, is_running, links, times, calls_open};
+    add_totals(&walk, links.first_root, &(struct subtree){0});
 
     size_t kept = 0;
     for (uint32_t function = 0; function < count; function++) {
@@ -109,6 +145,20 @@ static uint32_t library_entry(const struct profile *profile, uint32_t stack)
     return stack;
 }
 
+static bool has_real_caller(const struct profile *profile, uint32_t stack)
+{
+    uint32_t parent = parent_of(profile, stack);
+    return parent != PROFILE_NONE && !is_pseudo_function(profile, function_of(profile, parent));
+}
+
+/* The wrappers of C++ and Rust around a wait, which the compiler often puts in the program itself.
+ */
+static bool is_standard_library(const struct profile *profile, uint32_t stack)
+{
+    const char *name = profile_leaf_function(profile, stack)->name;
+    return g_str_has_prefix(name, "std::") || g_str_has_prefix(name, "__gthread_");
+}
+
 /* Firefox names its waits with labels, which are frames without a library or an address. */
 static uint32_t innermost_label(const struct profile *profile, uint32_t stack)
 {
@@ -130,14 +180,15 @@ static struct wait_site find_wait_site(const struct profile *profile, uint32_t s
     uint32_t code = innermost_user_code(profile, stack);
     site.caller = function_of(profile, code);
     /* A thread without a CPU may be anywhere; a blocked one has called something. */
-    if (is_own_code(profile, code) && site.state != STATE_BLOCKED)
+    if (site.state != STATE_BLOCKED)
         return site;
 
     uint32_t call = is_own_code(profile, code) ? code : library_entry(profile, code);
-    uint32_t caller = parent_of(profile, call);
-    if (caller != PROFILE_NONE && !is_pseudo_function(profile, function_of(profile, caller))) {
+    while (has_real_caller(profile, call) && is_standard_library(profile, parent_of(profile, call)))
+        call = parent_of(profile, call);
+    if (has_real_caller(profile, call)) {
         site.call = function_of(profile, call);
-        site.caller = function_of(profile, caller);
+        site.caller = function_of(profile, parent_of(profile, call));
     }
     return site;
 }

@@ -116,20 +116,21 @@ static char *status_text(const struct profile_process *process)
 static void put_status(struct terminal *terminal, const GPtrArray *group)
 {
     g_autofree char *first = status_text(((struct task *)group->pdata[0])->process);
-    size_t failures = 0;
+    size_t failures = 0, successes = 0;
     bool is_shared = true;
     for (size_t i = 0; i < group->len; i++) {
         const struct profile_process *process = ((struct task *)group->pdata[i])->process;
         g_autofree char *status = status_text(process);
         is_shared &= g_str_equal(status, first);
         failures += has_failed(process);
+        successes += process->exit_code == 0;
     }
     if (is_shared)
         terminal_put(terminal, failures ? STYLE_RED : STYLE_DIM, "  %s", first);
     else if (failures)
         terminal_put(terminal, STYLE_RED, "  %zu failed", failures);
     else
-        terminal_put(terminal, STYLE_DIM, "  mixed");
+        terminal_put(terminal, STYLE_DIM, "  %zu exit 0", successes);
 }
 
 static void print_row(const struct table *table, const GPtrArray *group, int depth)

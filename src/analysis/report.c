@@ -71,12 +71,12 @@ static void print_trees(struct terminal *terminal, const struct profile *profile
                         const double *weights, const struct report_options *options)
 {
     bool folds_chains = options->limit != SIZE_MAX;
-    GArray *tree = call_tree_create(profile, weights, NULL);
-    double least = call_node_at(tree, CALL_TREE_ROOT)->total * options->least_share;
-    print_call_tree(terminal, profile, "Call tree", tree, least, folds_chains);
+    double least = profile_whole_weight(profile, weights) * options->least_share;
+    GArray *tree = call_tree_create_pruned(profile, least);
+    print_call_tree(terminal, "Call tree", tree, least, folds_chains);
     g_array_unref(tree);
     tree = call_tree_create_inverted(profile, weights, least);
-    print_call_tree(terminal, profile, "Inverted call tree", tree, least, folds_chains);
+    print_call_tree(terminal, "Inverted call tree", tree, least, folds_chains);
     g_array_unref(tree);
 }
 

@@ -125,8 +125,8 @@ static void write_subtree(yajl_gen json, const GArray *tree, uint32_t parent, in
 static void write_trees(yajl_gen json, const struct profile *profile, const double *weights,
                         double least_share)
 {
-    GArray *tree = call_tree_create(profile, weights, NULL);
-    double least = call_node_at(tree, CALL_TREE_ROOT)->total * least_share;
+    double least = profile_whole_weight(profile, weights) * least_share;
+    GArray *tree = call_tree_create_pruned(profile, least);
     json_begin_array(json, "call_tree");
     write_subtree(json, tree, CALL_TREE_ROOT, 0, least);
     json_end_array(json);

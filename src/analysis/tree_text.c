@@ -9,7 +9,6 @@
 
 struct printer {
     struct terminal *terminal;
-    const struct profile *profile;
     const GArray *tree;
     double least;
     bool folds_chains;
@@ -39,8 +38,10 @@ static void print_node(const struct printer *printer, const struct call_node *no
     terminal_put(terminal, STYLE_DIM, " %5.1f%%  %*s%s",
                  100 * node->total / call_node_at(printer->tree, CALL_TREE_ROOT)->total,
                  2 * MIN(depth, DEEPEST_INDENT), "", starts_chain ? "▸ " : "  ");
-    put_function(terminal, printer->profile,
-                 profile_frame_at(printer->profile, node->frame)->function);
+    if (node->frame == PROFILE_NONE)
+        terminal_put(terminal, STYLE_BOLD, "%s", node->name);
+    else
+        put_name_and_library(terminal, node->name, node->library);
     terminal_end_line(terminal);
 }
 
@@ -72,10 +73,10 @@ static void print_children(const struct printer *printer, const struct call_node
         print_children(printer, print_chain(printer, child, depth), depth + 1);
 }
 
-void print_call_tree(struct terminal *terminal, const struct profile *profile, const char *title,
-                     const GArray *tree, double least, bool folds_chains)
+void print_call_tree(struct terminal *terminal, const char *title, const GArray *tree, double least,
+                     bool folds_chains)
 {
-    struct printer printer = {terminal, profile, tree, least, folds_chains};
+    struct printer printer = {terminal, tree, least, folds_chains};
     const struct call_node *root = call_node_at(tree, CALL_TREE_ROOT);
     if (!shown_node(&printer, root->first_child))
         return;

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "analysis/terminal.h"
-#include "profile/profile.h"
 
 /*
  * Leaves out the nodes whose total is under `least`. With `folds_chains`, also the middle of a long
  * run of calls that each pass on nearly all their time.
  */
-void print_call_tree(struct terminal *terminal, const struct profile *profile, const char *title,
-                     const GArray *tree, double least, bool folds_chains);
+void print_call_tree(struct terminal *terminal, const char *title, const GArray *tree, double least,
+                     bool folds_chains);

@@ -50,9 +50,9 @@ int command_diff(int argc, char **argv)
     }
 
     GError *error = NULL;
-    g_autoptr(Profile) before = open_profile(argv[1], &selection, LOAD_TOTALS, NULL, &error);
+    g_autoptr(Profile) before = open_profile(argv[1], &selection, LOAD_POOLED, NULL, &error);
     g_autoptr(Profile) after =
-        before ? open_profile(argv[2], &selection, LOAD_TOTALS, NULL, &error) : NULL;
+        before ? open_profile(argv[2], &selection, LOAD_POOLED, NULL, &error) : NULL;
     if (!after)
         return exit_in_trouble(error);
     g_auto(Diff) diff = diff_create(before, after);

@@ -50,7 +50,7 @@ int command_report(int argc, char **argv)
     if (page && !profile_check_writable(page, &error))
         return exit_with(error);
     g_autoptr(Profile) profile =
-        open_profile(path, &selection, page ? LOAD_EVERYTHING : LOAD_TOTALS, NULL, &error);
+        open_profile(path, &selection, page ? LOAD_EVERYTHING : LOAD_POOLED, NULL, &error);
     if (!profile ||
         (page && !profile_save(profile, page, &(struct save_options){FORMAT_HTML}, &error)) ||
         (is_json &&

@@ -18,7 +18,7 @@ static void write_children(struct folded_writer *writer, uint32_t parent)
          i = call_node_at(writer->tree, i)->next_sibling) {
         const struct call_node *node = call_node_at(writer->tree, i);
         /* The format cannot escape its separator, and readers drop an empty name. */
-        g_autofree char *name = text_for_terminal(node->name && *node->name ? node->name : "?");
+        g_autofree char *name = text_for_terminal(*node->name ? node->name : "?");
         g_string_append_printf(writer->line, "%s%s", length ? ";" : "",
                                g_strdelimit(name, ";", ':'));
         double microseconds = node->self ? round_with_carry(node->self * 1e3, &writer->carry) : 0;
@@ -32,7 +32,7 @@ static void write_children(struct folded_writer *writer, uint32_t parent)
 void write_folded(const struct profile *profile, G_GNUC_UNUSED const struct save_options *options,
                   struct output *output)
 {
-    g_autoptr(GArray) tree = call_tree_create_by_thread(profile);
+    g_autoptr(GArray) tree = call_tree_create(profile, TOP_THREAD, NULL);
     g_autoptr(GString) line = g_string_new(NULL);
     write_children(&(struct folded_writer){output, tree, line}, CALL_TREE_ROOT);
 }

@@ -1,8 +1,13 @@
-/* yajl parses; each value becomes a tag and a few bytes on one tape. */
+/*
+ * yajl parses; each value becomes a tag and a few bytes on one tape. Nearly all of a large profile
+ * is runs of plain numbers, which take a short cut around yajl at over twice its speed.
+ */
 #include "formats/json_document.h"
 
 #include <math.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #include <yajl/yajl_parse.h>
 
 #include "base/error.h"
@@ -14,17 +19,23 @@ enum tag {
     TAG_ARRAY, /* these three: a 32-bit size, then that many bytes */
     TAG_OBJECT,
     TAG_STRING,
-    TAG_WORD,       /* a varint index into `words` */
-    TAG_DOUBLE,     /* eight bytes */
-    TAG_DECIMAL,    /* plus the number of decimals; then all the digits as a varint */
-    TAG_SMALL = 32, /* plus a whole number that fits */
+    TAG_DOUBLE, /* eight bytes */
+    /* The low three bits of these two give the size of a little-endian number that follows. */
+    TAG_WORD = 8,     /* an index into `words` */
+    TAG_DECIMAL = 16, /* plus eight times the number of decimals; all the digits */
 };
+
+#define SIZE_BITS 7
+/* Numbers are moved eight bytes at a time, so there must be that many after any tag. */
+#define LONGEST_ENCODING 9
 
 /* Fewer than 16 digits are exact in a double, so one division rounds as strtod() would. */
 #define MOST_DIGITS 15
 /* Keys and other short strings repeat, and are stored once. */
 #define LONGEST_WORD 32
 #define MOST_WORDS 16384
+/* After this much text has gone through yajl, the short cut is tried again. */
+#define PIECE_SIZE 256
 
 struct json_document {
     GString *tape;
@@ -34,14 +45,69 @@ struct json_document {
     GHashTable *word_indexes;
     size_t open[JSON_DEPTH_LIMIT], depth; /* where the size of each open container goes */
     uint64_t fed, fed_since_value;
+    const char *number_end; /* in the text being fed, of the last number that yajl reported */
 };
 
-static void put_tag_and_varint(GString *tape, uint8_t tag, uint64_t number)
+struct decimal {
+    uint64_t digits;
+    size_t decimals;
+};
+
+/* These return the end of what they wrote. No branch depends on a number's size: none predicts it.
+ */
+static inline char *encode(char *to, uint8_t tag, uint64_t number)
 {
-    g_string_append_c(tape, tag);
-    for (; number >= 0x80; number >>= 7)
-        g_string_append_c(tape, number | 0x80);
-    g_string_append_c(tape, number);
+    size_t size = (g_bit_storage(number) + 7) / 8;
+    number = GUINT64_TO_LE(number);
+    *to = tag + size;
+    memcpy(to + 1, &number, sizeof number);
+    return to + 1 + size;
+}
+
+static inline char *encode_decimal(char *to, struct decimal number)
+{
+    return encode(to, TAG_DECIMAL + 8 * number.decimals, number.digits);
+}
+
+static inline uint64_t load_eight(const void *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return GUINT64_FROM_LE(word);
+}
+
+static inline uint64_t low_bytes(uint64_t word, size_t count)
+{
+    return word & ((UINT64_C(1) << 8 * count) - 1);
+}
+
+static inline uint64_t decode(const uint8_t *at)
+{
+    return low_bytes(load_eight(at + 1), *at & SIZE_BITS);
+}
+
+static inline const char *scan_digits(const char *at, const char *end, uint64_t *digits)
+{
+    for (; at < end && (unsigned char)(*at - '0') < 10; at++)
+        *digits = *digits * 10 + (*at - '0');
+    return at;
+}
+
+/* The end of a short number without a sign or an exponent, or NULL if `text` starts with none. */
+static inline const char *scan_decimal(const char *text, const char *end, struct decimal *number)
+{
+    *number = (struct decimal){0};
+    const char *at = scan_digits(text, end, &number->digits);
+    if (at == text || (*text == '0' && at > text + 1))
+        return NULL;
+    if (at < end && *at == '.') {
+        const char *fraction = at + 1;
+        at = scan_digits(fraction, end, &number->digits);
+        number->decimals = at - fraction;
+        if (!number->decimals)
+            return NULL;
+    }
+    return at - text <= MOST_DIGITS ? at : NULL;
 }
 
 static void put_tag_and_bytes(GString *tape, uint8_t tag, const void *bytes, size_t size)
@@ -67,24 +133,15 @@ static int on_boolean(void *context, int value)
 static int on_number(void *context, const char *text, size_t size)
 {
     struct json_document *document = context;
-    uint64_t digits = 0;
-    size_t decimals = 0, at = 0;
-    for (; at < size && at < MOST_DIGITS; at++) {
-        if (text[at] == '.')
-            decimals = size - at - 1;
-        else if (text[at] >= '0' && text[at] <= '9')
-            digits = digits * 10 + (text[at] - '0');
-        else
-            break;
-    }
-    if (at < size) {
+    struct decimal number;
+    document->number_end = text + size;
+    if (scan_decimal(text, text + size, &number) == text + size) {
+        char bytes[LONGEST_ENCODING];
+        g_string_append_len(document->tape, bytes, encode_decimal(bytes, number) - bytes);
+    } else {
         g_autofree char *terminated = g_strndup(text, size);
         double value = g_ascii_strtod(terminated, NULL);
         put_tag_and_bytes(document->tape, TAG_DOUBLE, &value, sizeof value);
-    } else if (decimals == 0 && digits <= UINT8_MAX - TAG_SMALL) {
-        g_string_append_c(document->tape, TAG_SMALL + digits);
-    } else {
-        put_tag_and_varint(document->tape, TAG_DECIMAL + decimals, digits);
     }
     return true;
 }
@@ -103,7 +160,8 @@ static bool put_word(struct json_document *document, const unsigned char *text, 
         number = document->words->len;
         g_hash_table_insert(document->word_indexes, kept, GSIZE_TO_POINTER(number));
     }
-    put_tag_and_varint(document->tape, TAG_WORD, number - 1);
+    char bytes[LONGEST_ENCODING];
+    g_string_append_len(document->tape, bytes, encode(bytes, TAG_WORD, number - 1) - bytes);
     return true;
 }
 
@@ -191,14 +249,61 @@ static bool fail_to_parse(struct json_document *document, yajl_status status, GE
     return false;
 }
 
+static bool is_in_array(const struct json_document *document)
+{
+    return document->depth &&
+           document->tape->str[document->open[document->depth - 1] - sizeof(uint32_t) - 1] ==
+               TAG_ARRAY;
+}
+
+/*
+ * Takes every "NUMBER," that `text` starts with, and returns their end. yajl has just seen one in
+ * an array, so it expects a value both before and after them, and does not miss them.
+ */
+static const char *take_numbers(struct json_document *document, const char *text, const char *end)
+{
+    char bytes[4096], *to = bytes;
+    for (;;) {
+        struct decimal number;
+        const char *comma = scan_decimal(text + (text < end && *text == ' '), end, &number);
+        bool is_taken = comma && comma < end && *comma == ',';
+        if (!is_taken || to > bytes + sizeof bytes - LONGEST_ENCODING) {
+            g_string_append_len(document->tape, bytes, to - bytes);
+            to = bytes;
+        }
+        if (!is_taken)
+            return text;
+        to = encode_decimal(to, number);
+        text = comma + 1;
+    }
+}
+
+static bool parse_pieces(struct json_document *document, const char *text, const char *end,
+                         GError **error)
+{
+    while (text < end) {
+        const char *comma = end - text > PIECE_SIZE
+                                ? memchr(text + PIECE_SIZE, ',', end - text - PIECE_SIZE)
+                                : NULL;
+        const char *next = comma ? comma + 1 : end;
+        document->number_end = NULL;
+        yajl_status status = yajl_parse(document->parser, (const unsigned char *)text, next - text);
+        if (status != yajl_status_ok)
+            return fail_to_parse(document, status, error);
+        if (comma && document->number_end == comma && is_in_array(document))
+            next = take_numbers(document, next, end);
+        document->fed += next - text;
+        text = next;
+    }
+    return true;
+}
+
 bool json_document_feed(struct json_document *document, const void *text, size_t size,
                         GError **error)
 {
     size_t before = document->tape->len;
-    yajl_status status = yajl_parse(document->parser, text, size);
-    if (status != yajl_status_ok)
-        return fail_to_parse(document, status, error);
-    document->fed += size;
+    if (!parse_pieces(document, text, (const char *)text + size, error))
+        return false;
     document->fed_since_value =
         document->tape->len == before ? document->fed_since_value + size : 0;
     if (document->fed > JSON_SIZE_LIMIT || document->tape->len > JSON_SIZE_LIMIT)
@@ -212,9 +317,11 @@ bool json_document_feed(struct json_document *document, const void *text, size_t
 
 bool json_document_finish(struct json_document *document, GError **error)
 {
-    if (yajl_complete_parse(document->parser) == yajl_status_ok)
-        return true;
-    return fail(error, "it is cut off after %" G_GUINT64_FORMAT " bytes of JSON", document->fed);
+    if (yajl_complete_parse(document->parser) != yajl_status_ok)
+        return fail(error, "it is cut off after %" G_GUINT64_FORMAT " bytes of JSON",
+                    document->fed);
+    g_string_append_len(document->tape, (char[LONGEST_ENCODING]){0}, LONGEST_ENCODING);
+    return true;
 }
 
 struct json json_root(const struct json_document *document)
@@ -222,54 +329,47 @@ struct json json_root(const struct json_document *document)
     return (struct json){document, (const uint8_t *)document->tape->str};
 }
 
-static uint64_t varint_at(const uint8_t *at)
-{
-    uint64_t number = 0;
-    int shift = 0;
-    for (; *at & 0x80; shift += 7)
-        number |= (uint64_t)(*at++ & 0x7f) << shift;
-    return number | (uint64_t)*at << shift;
-}
-
-static const uint8_t *end_of(const uint8_t *at)
+static inline const uint8_t *end_of(const uint8_t *at)
 {
     uint8_t tag = *at++;
-    if (tag >= TAG_SMALL || tag <= TAG_TRUE)
+    if (tag >= TAG_WORD)
+        return at + (tag & SIZE_BITS);
+    if (tag <= TAG_TRUE)
         return at;
     if (tag == TAG_DOUBLE)
         return at + sizeof(double);
-    if (tag <= TAG_STRING) {
-        uint32_t size;
-        memcpy(&size, at, sizeof size);
-        return at + sizeof size + size;
-    }
-    while (*at & 0x80)
-        at++;
-    return at + 1;
+    uint32_t size;
+    memcpy(&size, at, sizeof size);
+    return at + sizeof size + size;
 }
 
 enum json_type json_type(struct json value)
 {
     static const enum json_type types[] = {
-        [TAG_NULL] = JSON_NULL,   [TAG_FALSE] = JSON_BOOLEAN, [TAG_TRUE] = JSON_BOOLEAN,
-        [TAG_ARRAY] = JSON_ARRAY, [TAG_OBJECT] = JSON_OBJECT, [TAG_STRING] = JSON_STRING,
-        [TAG_WORD] = JSON_STRING,
+        [TAG_NULL] = JSON_NULL,     [TAG_FALSE] = JSON_BOOLEAN, [TAG_TRUE] = JSON_BOOLEAN,
+        [TAG_ARRAY] = JSON_ARRAY,   [TAG_OBJECT] = JSON_OBJECT, [TAG_STRING] = JSON_STRING,
+        [TAG_DOUBLE] = JSON_NUMBER,
     };
     if (!value.at)
         return JSON_MISSING;
-    return *value.at >= TAG_DOUBLE ? JSON_NUMBER : types[*value.at];
+    if (*value.at >= TAG_WORD)
+        return *value.at >= TAG_DECIMAL ? JSON_NUMBER : JSON_STRING;
+    return types[*value.at];
+}
+
+static inline double decimal_at(const uint8_t *at)
+{
+    static const double powers[MOST_DIGITS] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
+                                               1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+    return (int64_t)decode(at) / powers[(*at - TAG_DECIMAL) / 8];
 }
 
 double json_number(struct json value)
 {
-    static const double powers[MOST_DIGITS] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
-                                               1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
-    if (!value.at || *value.at < TAG_DOUBLE)
+    if (value.at && *value.at >= TAG_DECIMAL)
+        return decimal_at(value.at);
+    if (!value.at || *value.at != TAG_DOUBLE)
         return NAN;
-    if (*value.at >= TAG_SMALL)
-        return *value.at - TAG_SMALL;
-    if (*value.at >= TAG_DECIMAL)
-        return (int64_t)varint_at(value.at + 1) / powers[*value.at - TAG_DECIMAL];
     double number;
     memcpy(&number, value.at + 1, sizeof number);
     return number;
@@ -279,8 +379,8 @@ const char *json_string(struct json value)
 {
     if (!value.at || json_type(value) != JSON_STRING)
         return NULL;
-    if (*value.at == TAG_WORD)
-        return value.document->words->pdata[varint_at(value.at + 1)];
+    if (*value.at >= TAG_WORD)
+        return value.document->words->pdata[decode(value.at)];
     return (const char *)value.at + 1 + sizeof(uint32_t);
 }
 
@@ -316,6 +416,17 @@ struct json json_next(struct json_cursor *cursor)
     return value;
 }
 
+size_t json_next_numbers(struct json_cursor *cursor, double *numbers, size_t most)
+{
+    size_t count = 0;
+    struct json value = cursor->next;
+    for (; count < most && value.at != cursor->end && *value.at >= TAG_DECIMAL;
+         value.at = end_of(value.at))
+        numbers[count++] = decimal_at(value.at);
+    cursor->next = value;
+    return count;
+}
+
 struct json json_get(struct json object, const char *key)
 {
     struct json_cursor members = json_members(object);
@@ -327,11 +438,12 @@ struct json json_get(struct json object, const char *key)
     }
 }
 
-size_t json_length(struct json array)
+void json_discard(struct json object)
 {
-    size_t length = 0;
-    struct json element;
-    JSON_FOR_EACH(element, array)
-        length++;
-    return length;
+    struct json_cursor members = json_members(object);
+    uintptr_t page = sysconf(_SC_PAGESIZE);
+    uintptr_t start = ((uintptr_t)members.next.at + page - 1) & -page;
+    uintptr_t end = (uintptr_t)members.end & -page;
+    if (start < end)
+        madvise((void *)start, end - start, MADV_DONTNEED);
 }

@@ -47,7 +47,8 @@ struct json json_get(struct json object, const char *key);
 double json_number(struct json value);      /* or NAN */
 const char *json_string(struct json value); /* or NULL; may hold any bytes */
 bool json_is_true(struct json value);
-size_t json_length(struct json array);
+/* Gives back the memory of an object's members, which must not be looked at again. */
+void json_discard(struct json object);
 
 static inline bool json_is_absent(struct json value)
 {
@@ -64,6 +65,9 @@ struct json_cursor json_elements(struct json array);
 struct json_cursor json_members(struct json object);
 /* A missing value after the last. */
 struct json json_next(struct json_cursor *cursor);
+/* Quickly takes elements for as long as they are plain numbers, from 0 to 1e15. Returns how many.
+ */
+size_t json_next_numbers(struct json_cursor *cursor, double *numbers, size_t most);
 
 /* Assigns each element to `element`, a struct json that the caller has declared. */
 #define JSON_FOR_EACH(element, array)                                \

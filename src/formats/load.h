@@ -23,6 +23,11 @@ enum load_detail {
      * thread has one sample for each stack, whose time and CPU mean nothing.
      */
     LOAD_TOTALS,
+    /*
+     * Less still, and too little to select threads by. The samples of all the processes of one name
+     * are in one of their threads, and every thread has its pooled_times.
+     */
+    LOAD_POOLED,
 };
 
 struct profile *profile_load(struct input *input, enum load_detail detail, GError **error);

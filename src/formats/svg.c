@@ -53,7 +53,7 @@ static char *fit_text(const char *name, double width, double character_width)
 static void write_box(const struct svg_writer *writer, uint32_t index, double x, int row)
 {
     const struct call_node *node = call_node_at(writer->tree, index);
-    const char *name = index == CALL_TREE_ROOT ? "all" : node->name ? node->name : "";
+    const char *name = index == CALL_TREE_ROOT ? "all" : node->name;
     double width = node->total * writer->scale;
     int y = HEADER_HEIGHT + (writer->rows - 1 - row) * ROW_HEIGHT;
     g_autofree char *title = text_for_markup(name);
@@ -78,7 +78,7 @@ static void write_box(const struct svg_writer *writer, uint32_t index, double x,
 void write_svg(const struct profile *profile, G_GNUC_UNUSED const struct save_options *options,
                struct output *output)
 {
-    g_autoptr(GArray) tree = call_tree_create_by_thread(profile);
+    g_autoptr(GArray) tree = call_tree_create(profile, TOP_THREAD, NULL);
     double total = call_node_at(tree, CALL_TREE_ROOT)->total;
     struct svg_writer writer = {profile, output, tree,
                                 total > 0 ? (WIDTH - 2 * MARGIN) / total : 0};

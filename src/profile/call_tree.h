@@ -1,4 +1,4 @@
-/* Stacks merged by function name, with the time in and under each call. */
+/* Stacks merged by the names of functions and libraries, with the time in and under each call. */
 #pragma once
 
 #include "profile/profile.h"
@@ -6,7 +6,7 @@
 #define CALL_TREE_ROOT 0
 
 struct call_node {
-    const char *name; /* interned; NULL at the root */
+    const char *name, *library; /* the root has neither */
     double self, total;
     uint32_t frame; /* one of those merged here; PROFILE_NONE for the root, a process or a thread */
     uint32_t parent;                    /* a smaller index */
@@ -15,15 +15,23 @@ struct call_node {
 
 #define call_node_at(tree, i) (&g_array_index(tree, struct call_node, i))
 
-/* Each of these returns an array of struct call_node. */
+/* What stands between the root and the stacks. */
+enum call_tree_top {
+    TOP_PROGRAM, /* the process's name without host and rank, if the profile has several */
+    TOP_THREAD,  /* the process's name, then the thread's if that is another */
+};
 
-/* All threads together. `stack_nodes`, unless NULL, gets the node of each stack that has weight. */
-GArray *call_tree_create(const struct profile *profile, const double *stack_weights,
-                         uint32_t *stack_nodes);
+/*
+ * An array of struct call_node. `sample_nodes`, unless NULL, gets an array of uint32_t appended
+ * for each thread: the node of each of its samples.
+ */
+GArray *call_tree_create(const struct profile *profile, enum call_tree_top top,
+                         GPtrArray *sample_nodes);
 
-/* Each stack under its process's name, and under its thread's if that is another. */
-GArray *call_tree_create_by_thread(const struct profile *profile);
-
-/* From the leaves to their callers, without the nodes whose total is under `least`. */
+/*
+ * These two leave out the calls whose total is under `least`, and count their time as their
+ * parent's own. That is far less work than the whole tree.
+ */
+GArray *call_tree_create_pruned(const struct profile *profile, double least); /* TOP_PROGRAM */
 GArray *call_tree_create_inverted(const struct profile *profile, const double *stack_weights,
                                   double least);

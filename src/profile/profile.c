@@ -74,6 +74,7 @@ void profile_destroy(struct profile *profile)
     FOR_EACH(struct profile_thread, thread, profile->threads) {
         g_array_unref(thread->samples);
         g_array_unref(thread->markers);
+        g_free(thread->pooled_times);
     }
     FOR_EACH(struct profile_counter, counter, profile->counters)
         g_array_unref(counter->points);

@@ -177,6 +177,8 @@ struct profile_thread {
     double start, end;   /* end is NAN if it outlived the recording */
     GArray *samples;     /* struct profile_sample, by time */
     GArray *markers;     /* struct profile_marker */
+    /* NULL unless a reader pooled the samples of many threads: this one's time in each state. */
+    double *pooled_times;
 };
 
 struct profile_point {

@@ -31,8 +31,11 @@ struct profile *open_profile(const char *path, const struct selection *selection
                              enum load_detail detail, bool *is_unchanged, GError **error)
 {
     bool is_journal = false;
-    g_autoptr(Profile) profile = load_any_format(
-        path, selection_cuts_time(selection) ? LOAD_EVERYTHING : detail, &is_journal, error);
+    if (selection_cuts_time(selection))
+        detail = LOAD_EVERYTHING;
+    else if (detail == LOAD_POOLED && !selection_is_everything(selection))
+        detail = LOAD_TOTALS;
+    g_autoptr(Profile) profile = load_any_format(path, detail, &is_journal, error);
     if (!profile) {
         name_file(error, "read", path);
         return NULL;

@@ -6,6 +6,7 @@
 
 /*
  * Opens either Firefox format or a journal; "-" is standard input. An error names the file.
+ * The profile has more than `detail` if the selection needs it.
  * `is_unchanged`, unless NULL, is set if the file is JSON from Setae and nothing was cut from it.
  */
 struct profile *open_profile(const char *path, const struct selection *selection,

@@ -89,7 +89,7 @@ def test_selecting_threads(open_page):
     assert page.scope() == "2.10 s in 3 threads"
     page.one(".finding", "wanted a CPU").click()
     assert page.scope() == "600 ms in indexer (200)"
-    assert page.texts(".frame") == ["all", "main", "index", "[starved]"]
+    assert page.texts(".frame") == ["all", "indexer", "main", "index", "[starved]"]
     page.actions().key_down(Keys.CONTROL).click(page.one(".track-name", "worker")).key_up(
         Keys.CONTROL).perform()
     assert page.scope() == "1.10 s in 2 threads"
@@ -104,7 +104,7 @@ def test_selecting_and_zooming_a_range(open_page):
     length, start, end = map(int, re.fullmatch(
         r"(\d+) ms in server \(100\), from (\d+) ms to (\d+) ms", page.scope()).groups())
     assert (length, start, end) == pytest.approx((200, 400, 600), abs=3)
-    assert page.texts(".frame") == ["all", "main", "rest", "nanosleep", "[blocked]"]
+    assert page.texts(".frame") == ["all", "server", "main", "rest", "nanosleep", "[blocked]"]
     page.one("#zoom-in").click()
     assert page.color_at(0.15, 0) == GREY
     page.one("#reset").click()
@@ -124,7 +124,7 @@ def test_searching_and_zooming_the_flame_graph(open_page):
     width = page.one(".frame", "all").size["width"]
     assert page.one(".frame", "parse").size["width"] == pytest.approx(width / 7, abs=1)
     page.one(".frame", "parse").click()
-    assert page.texts(".frame") == ["all", "main", "parse", "memcpy"]
+    assert page.texts(".frame") == ["all", "server", "main", "parse", "memcpy"]
     assert page.one(".frame", "memcpy").size["width"] == pytest.approx(width / 3, abs=1)
 
 
@@ -144,8 +144,9 @@ def test_a_thousand_threads(open_page):
     threads[0]["markers"] = [("tick", 1, None)] * 60_000 + [("long", 100, 500)]
     page = open_page(synthetic.profile([synthetic.process(1, "pool", threads)]))
     assert page.scope() == "630 s in 1000 threads" and len(page.all("*")) < 300
+    notes = set(page.texts("#notes span"))
     assert {"Short markers left out of this page: 1",
-            "This page keeps the order of samples to within: 1.3 ms"} < set(page.texts("#notes span"))
+            "This page keeps the order of samples to within: 1.3 ms"} < notes
     page.point_at(0.5, 0).perform()
     assert "◆ long" in page.one("#tooltip").text
 

@@ -64,11 +64,21 @@ def deep_stack():
     return pretty(synthetic.profile([synthetic.single(1, "app", [(["f"] * 10001, 1)])]))
 
 
+def long_table(**wrong):
+    """One bad cell among the many rows that are read in batches."""
+    content = synthetic.profile([synthetic.single(1, "app", [("main", 1)] * 1000)])
+    for column, value in wrong.items():
+        content["threads"][0]["samples"][column][500] = int(value)
+    return json.dumps(content).encode()
+
+
 BROKEN = {
+    "samples.stack has the index 1,": lambda: long_table(stack=1),
+    "weight is out of range": lambda: long_table(weight=1e13),
     "empty": lambda: b" \n",
     "cut off after": lambda: pretty(synthetic.server_profile())[:-200],
     "gzip data is cut off": lambda: gzip.compress(pretty(synthetic.server_profile()))[:-200],
-    "gzip data is corrupt": lambda: gzip.compress(pretty(synthetic.server_profile()))[:-8] + bytes(8),
+    "gzip data is corrupt": lambda: gzip.compress(b"{}")[:-8] + bytes(8),
     "not a profile": lambda: b"\x7fELF\x02\x01\x01" + bytes(100),
     "JSON, but not a profile": lambda: b'{"traceEvents": []}',
     "invalid JSON near byte": lambda: b'{"meta": {"version": 34,, }}',

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import random
 import re
 import subprocess
 import unicodedata
@@ -42,6 +43,28 @@ def test_json_has_the_true_figures(reader, server):
         ("blocked", "work", "pthread_mutex_lock", 300)]
 
 
+def test_a_wait_belongs_to_the_caller_of_the_standard_library(reader):
+    stack = "main take std::mutex::lock __gthread_mutex_lock pthread_mutex_lock [blocked]"
+    path = reader.save(synthetic.profile([synthetic.single(1, "app", [(stack, 10)])]))
+    assert [(wait["caller"], wait["call"]) for wait in reader.report(path)["waits"]] == [
+        ("take", "std::mutex::lock")]
+
+
+def test_pooled_and_whole_reading_agree(reader):
+    """Without a filter, long tables take short cuts and like processes share their samples."""
+    rng = random.Random(1)
+    stacks = [["main", *rng.choices("abc", k=rng.randrange(5)), *rng.choice([[], ["[blocked]"]])]
+              for _ in range(200)]
+    processes = [synthetic.single(pid, rng.choice(["cc", "ld"]), [
+        (rng.choice(stacks), rng.randrange(1, 64) / 8) for _ in range(700)]) for pid in range(1, 7)]
+    path = reader.save(synthetic.profile(processes))
+    pooled, whole = reader.report(path), reader.report(path, "--to", "1h")
+    rows = [row for process in processes for row in process["threads"][0]["rows"]]
+    assert functions_of(pooled) == functions_of(whole) == synthetic.self_and_total(rows)
+    for key in ("processes", "waits", "call_tree", "inverted_call_tree", "coverage"):
+        assert pooled[key] == whole[key]
+
+
 def test_marker_percentiles(reader, server):
     requests, ticks = reader.report(server)["markers"]
     assert requests == {"name": "request", "count": 100, "total_ms": 5050, "median_ms": 50,
@@ -52,10 +75,10 @@ def test_marker_percentiles(reader, server):
 def test_call_trees(reader, server):
     report = reader.report(server, "--min-percent", "12%")
     assert [tuple(node.values()) for node in report["call_tree"]] == [
-        (0, "main", 1600), (1, "index", 600), (2, "[starved]", 500), (1, "rest", 400),
-        (2, "nanosleep", 400), (3, "[blocked]", 400), (1, "parse", 300), (0, "start", 500),
-        (1, "work", 500), (2, "pthread_mutex_lock", 300), (3, "futex_wait", 300),
-        (4, "[blocked]", 300)]
+        (0, "server", 1500), (1, "main", 1000), (2, "rest", 400), (3, "nanosleep", 400),
+        (4, "[blocked]", 400), (2, "parse", 300), (1, "start", 500), (2, "work", 500),
+        (3, "pthread_mutex_lock", 300), (4, "futex_wait", 300), (5, "[blocked]", 300),
+        (0, "indexer", 600), (1, "main", 600), (2, "index", 600), (3, "[starved]", 500)]
     assert [tuple(node.values()) for node in report["inverted_call_tree"]] == [
         (0, "[blocked]", 700), (1, "nanosleep", 400), (2, "rest", 400), (3, "main", 400),
         (1, "futex_wait", 300), (2, "pthread_mutex_lock", 300), (3, "work", 300),

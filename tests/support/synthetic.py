@@ -13,8 +13,8 @@ LIBC_FUNCTIONS = {"nanosleep", "read", "memcpy", "futex_wait", "pthread_mutex_lo
 # Whatever these would do to a terminal, a page, XML or a folded line, they must not.
 AWKWARD_NAMES = [
     "\x1b]0;title\x07\x1b[31mred", "</script><script>document.title='ran'</script>",
-    "<img src=x onerror=\"document.title='ran'\">", "<!--<script>", "a;b 12\nc 34", "]]>&amp;\uffff",
-    "\u202egnp.exe", "日本語"]
+    "<img src=x onerror=\"document.title='ran'\">", "<!--<script>", "a;b 12\nc 34",
+    "]]>&amp;\uffff", "\u202egnp.exe", "日本語"]
 
 
 def thread(tid, name, rows, start=0, markers=()):
@@ -84,7 +84,8 @@ def profile(processes, findings=(), source=None, start_time=START_TIME, **own_me
                 "processName": owner["name"], "isMainThread": entry is owner["threads"][0],
                 "registerTime": entry["start"], "unregisterTime": entry["end"],
                 "processShutdownTime": max(t["end"] for t in owner["threads"]),
-                "samples": {**table(samples, "stack", "time", "weight"), "weightType": "tracing-ms"},
+                "samples": {**table(samples, "stack", "time", "weight"),
+                            "weightType": "tracing-ms"},
                 "markers": table(markers, "name", "startTime", "endTime", "phase", "category",
                                  "data")})
     meta = {

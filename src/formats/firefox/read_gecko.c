@@ -153,13 +153,14 @@ static void read_samples_and_markers(struct thread_reader *reader, struct json e
     struct profile_thread *thread = profile_thread_at(common->profile, index);
     struct rows rows = OPEN_ROWS(common, entry, "samples", "stack", "time", "threadCPUDelta");
     const struct json *cells = rows.cells;
+    GArray *samples = begin_samples(common, thread);
     while (next_row(common, &rows)) {
         struct sample_row row = {read_stack(reader, cells[0], "samples.stack"),
                                  read_time(common, cells[1], "a sample's time"),
                                  common->profile->meta.interval, cells[2]};
-        add_sample_row(common, thread->samples, &row);
+        add_sample_row(common, thread, samples, &row);
     }
-    finish_samples(common, thread->samples);
+    finish_samples(common, samples);
 
     rows = OPEN_ROWS(common, entry, "markers", "name", "startTime", "endTime", "phase", "category",
                      "data");
@@ -192,6 +193,7 @@ static uint32_t read_thread(struct firefox_reader *common, struct json entry,
     read_frames_and_stacks(&reader, entry);
     read_samples_and_markers(&reader, entry, index);
     common->context = NULL;
+    json_discard(entry);
     return thread->process;
 }
 

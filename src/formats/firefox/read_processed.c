@@ -5,9 +5,11 @@
 
 /* Walks a table's columns in step. */
 struct table {
+    const char *name, *keys[MOST_COLUMNS];
     struct json_cursor columns[MOST_COLUMNS];
     struct json cells[MOST_COLUMNS]; /* of the current row, in the order asked for */
-    size_t width, length, row;
+    size_t width, rows_read;
+    double stated_length;
 };
 
 /* The first column must be there. Any other is whole or else absent, and then reads as missing. */
@@ -15,32 +17,59 @@ static struct table open_table(struct firefox_reader *reader, struct json owner,
                                const char *const *keys)
 {
     struct json source = require(reader, owner, name, JSON_OBJECT);
-    struct table table = {.length = json_length(require(reader, source, keys[0], JSON_ARRAY))};
+    struct table table = {name, .stated_length = json_number(json_get(source, "length"))};
     for (; keys[table.width]; table.width++) {
-        struct json column = json_get(source, keys[table.width]);
-        if (table.width && !json_is_absent(column) && json_length(column) != table.length)
-            reader_fail(reader, "%s.%s does not have the %zu rows of %s.%s", name,
-                        keys[table.width], table.length, name, keys[0]);
-        table.columns[table.width] = json_elements(column);
+        const char *key = table.keys[table.width] = keys[table.width];
+        if (!table.width || !json_is_absent(json_get(source, key)))
+            table.columns[table.width] = json_elements(require(reader, source, key, JSON_ARRAY));
     }
-    double stated = json_number(json_get(source, "length"));
-    if (!isnan(stated) && stated != table.length)
-        reader_fail(reader, "%s has %zu rows, but a length of %.15g", name, table.length, stated);
     return table;
 }
 
 #define OPEN_TABLE(reader, owner, name, ...) \
     open_table(reader, owner, name, (const char *const[]){__VA_ARGS__, NULL})
 
-static bool next_row(const struct firefox_reader *reader, struct table *table)
+static bool next_row(struct firefox_reader *reader, struct table *table)
 {
-    if (reader->error || table->row == table->length)
-        return false;
-    for (size_t i = 0; i < table->width; i++)
+    for (size_t i = 0; i < table->width; i++) {
+        if (!table->columns[i].end)
+            continue;
         table->cells[i] = json_next(&table->columns[i]);
-    table->row++;
+        if (!table->cells[i].at != !table->cells[0].at)
+            reader_fail(reader, "%s.%s does not have as many rows as %s.%s", table->name,
+                        table->keys[i], table->name, table->keys[0]);
+    }
+    if (table->cells[0].at)
+        table->rows_read++;
+    else if (!isnan(table->stated_length) && table->stated_length != table->rows_read)
+        reader_fail(reader, "%s has %zu rows, but a length of %.15g", table->name, table->rows_read,
+                    table->stated_length);
+    return table->cells[0].at && !reader->error;
+}
+
+#define BATCH_ROWS 256
+
+struct batch {
+    double columns[MOST_COLUMNS][BATCH_ROWS];
+};
+
+/* The next rows, if they hold only plain numbers. Copying `after` to the table takes them. */
+static bool peek_batch(const struct table *table, struct batch *batch, struct table *after)
+{
+    *after = *table;
+    after->rows_read += BATCH_ROWS;
+    for (size_t i = 0; i < table->width; i++) {
+        if (table->columns[i].end &&
+            json_next_numbers(&after->columns[i], batch->columns[i], BATCH_ROWS) < BATCH_ROWS)
+            return false;
+    }
     return true;
 }
+
+struct function_row {
+    struct profile_function function;
+    uint32_t last_made, last_library; /* the model's function, and the frame's library then */
+};
 
 struct frame_row {
     uint32_t frame; /* the model's, in the Other category if it has none of its own */
@@ -53,7 +82,7 @@ struct processed_reader {
     GArray *libraries, *resources; /* uint32_t */
     GPtrArray *files;
     GArray *symbols;   /* struct profile_frame, with only the symbol filled in */
-    GArray *functions; /* struct profile_function */
+    GArray *functions; /* struct function_row */
     GArray *frames;    /* struct frame_row */
 };
 
@@ -148,8 +177,22 @@ static void read_functions(struct processed_reader *reader, struct json shared)
             .file = file == PROFILE_NONE ? NULL : reader->files->pdata[file],
             .line = read_whole(table.cells[LINE], UINT32_MAX),
         };
-        g_array_append_val(reader->functions, function);
+        g_array_append_vals(reader->functions, &(struct function_row){function, PROFILE_NONE}, 1);
     }
+}
+
+/* A frame's library overrides its function's. */
+static uint32_t model_function(struct processed_reader *reader, uint32_t index, uint32_t library)
+{
+    struct function_row *row = &g_array_index(reader->functions, struct function_row, index);
+    if (row->last_made == PROFILE_NONE || row->last_library != library) {
+        struct profile_function function = row->function;
+        if (library != PROFILE_NONE)
+            function.library = library;
+        row->last_made = profile_add_function(reader->common->profile, &function);
+        row->last_library = library;
+    }
+    return row->last_made;
 }
 
 static void read_frames(struct processed_reader *reader, struct json shared)
@@ -177,14 +220,10 @@ static void read_frames(struct processed_reader *reader, struct json shared)
         if (common->error)
             return;
 
-        struct profile_function function =
-            g_array_index(reader->functions, struct profile_function, function_row);
-        if (library != PROFILE_NONE)
-            function.library = library;
         struct profile_frame frame = {0};
         if (symbol != PROFILE_NONE)
             frame = g_array_index(reader->symbols, struct profile_frame, symbol);
-        frame.function = profile_add_function(common->profile, &function);
+        frame.function = model_function(reader, function_row, library);
         frame.category = category == PROFILE_NONE ? CATEGORY_OTHER : category;
         frame.line = read_whole(cells[LINE], UINT32_MAX);
         frame.inline_depth = read_whole(cells[DEPTH], UINT32_MAX);
@@ -234,7 +273,7 @@ static void read_shared_tables(struct firefox_reader *common, struct json root)
     g_autoptr(GArray) resources = g_array_new(false, false, sizeof(uint32_t));
     g_autoptr(GPtrArray) files = g_ptr_array_new();
     g_autoptr(GArray) symbols = g_array_new(false, false, sizeof(struct profile_frame));
-    g_autoptr(GArray) functions = g_array_new(false, false, sizeof(struct profile_function));
+    g_autoptr(GArray) functions = g_array_new(false, false, sizeof(struct function_row));
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame_row));
     struct processed_reader reader = {common,  libraries, resources, files,
                                       symbols, functions, frames};
@@ -250,7 +289,9 @@ static void read_shared_tables(struct firefox_reader *common, struct json root)
     read_symbols(&reader, shared);
     read_functions(&reader, shared);
     read_frames(&reader, shared);
+    json_discard(json_get(shared, "frameTable"));
     read_stacks(&reader, shared);
+    json_discard(json_get(shared, "stackTable"));
 }
 
 /* A table has either column. The sum is kept in nanoseconds, so that it does not drift. */
@@ -263,35 +304,63 @@ static double next_time(struct firefox_reader *reader, struct json time, struct 
     return *nanoseconds / 1e6;
 }
 
-static void read_samples(struct firefox_reader *reader, struct json thread, GArray *samples)
+enum sample_column {
+    SAMPLE_STACK,
+    SAMPLE_TIME,
+    SAMPLE_DELTA,
+    SAMPLE_WEIGHT,
+    SAMPLE_CPU,
+};
+
+/* Folding needs only stacks and weights. This leaves whatever is wrong or unusual in the table. */
+static void fold_plain_rows(struct firefox_reader *reader, struct table *table, double unit,
+                            struct profile_thread *thread, GArray *samples)
 {
-    enum {
-        STACK,
-        TIME,
-        DELTA,
-        WEIGHT,
-        CPU
-    };
-    const char *type = json_string(json_get(json_get(thread, "samples"), "weightType"));
+    struct batch batch;
+    struct table after;
+    if (!table->columns[SAMPLE_WEIGHT].end ||
+        (!table->columns[SAMPLE_TIME].end && !table->columns[SAMPLE_DELTA].end))
+        return;
+    while (peek_batch(table, &batch, &after)) {
+        struct profile_sample rows[BATCH_ROWS];
+        for (size_t i = 0; i < BATCH_ROWS; i++) {
+            double stack = batch.columns[SAMPLE_STACK][i], weight = batch.columns[SAMPLE_WEIGHT][i];
+            if (stack >= reader->profile->stacks->len || stack != (uint32_t)stack ||
+                weight > LONGEST_TIME)
+                return;
+            rows[i] = (struct profile_sample){0, unit * weight, NAN, stack};
+        }
+        fold_samples(reader, thread, samples, rows, BATCH_ROWS);
+        *table = after;
+    }
+}
+
+static void read_samples(struct firefox_reader *reader, struct json entry,
+                         struct profile_thread *thread)
+{
+    const char *type = json_string(json_get(json_get(entry, "samples"), "weightType"));
     bool is_timed = g_strcmp0(type, "tracing-ms") == 0;
     if (type && !is_timed && !g_str_equal(type, "samples"))
         reader_fail(reader, "its samples are weighted in '%.40s', which is not time", type);
     double unit = is_timed ? 1 : reader->profile->meta.interval, nanoseconds = 0;
 
-    struct table table = OPEN_TABLE(reader, thread, "samples", "stack", "time", "timeDeltas",
+    GArray *samples = begin_samples(reader, thread);
+    struct table table = OPEN_TABLE(reader, entry, "samples", "stack", "time", "timeDeltas",
                                     "weight", "threadCPUDelta");
+    if (folds_samples(reader))
+        fold_plain_rows(reader, &table, unit, thread, samples);
     while (next_row(reader, &table)) {
         const struct json *cells = table.cells;
         struct sample_row row = {
-            .stack = read_optional_index(reader, cells[STACK], reader->profile->stacks->len,
+            .stack = read_optional_index(reader, cells[SAMPLE_STACK], reader->profile->stacks->len,
                                          "samples.stack"),
-            .time = next_time(reader, cells[TIME], cells[DELTA], &nanoseconds),
-            .weight =
-                unit *
-                (cells[WEIGHT].at ? read_duration(reader, cells[WEIGHT], "a sample's weight") : 1),
-            .cpu_delta = cells[CPU],
+            .time = next_time(reader, cells[SAMPLE_TIME], cells[SAMPLE_DELTA], &nanoseconds),
+            .weight = unit * (cells[SAMPLE_WEIGHT].at
+                                  ? read_duration(reader, cells[SAMPLE_WEIGHT], "a sample's weight")
+                                  : 1),
+            .cpu_delta = cells[SAMPLE_CPU],
         };
-        add_sample_row(reader, samples, &row);
+        add_sample_row(reader, thread, samples, &row);
     }
     finish_samples(reader, samples);
 }
@@ -319,7 +388,7 @@ static void read_thread(struct firefox_reader *reader, struct json entry)
     process->end = read_time(reader, json_get(entry, "processShutdownTime"), "processShutdownTime");
     if (index == 0)
         read_pauses(reader, json_get(entry, "pausedRanges"));
-    read_samples(reader, entry, thread->samples);
+    read_samples(reader, entry, thread);
 
     struct table table = OPEN_TABLE(reader, entry, "markers", "name", "startTime", "endTime",
                                     "phase", "category", "data");
@@ -330,6 +399,7 @@ static void read_thread(struct firefox_reader *reader, struct json entry)
             &(struct marker_row){cells[0], cells[1], cells[2], cells[3], cells[4], cells[5]});
     }
     finish_markers(reader, thread->markers);
+    json_discard(entry);
 }
 
 static void read_counter(struct firefox_reader *reader, struct json entry)

@@ -21,26 +21,60 @@ uint32_t read_thread_identity(struct firefox_reader *reader, struct json entry)
     return index;
 }
 
-static void fold_sample(struct firefox_reader *reader, GArray *samples,
-                        struct profile_sample sample)
+bool folds_samples(const struct firefox_reader *reader)
 {
-    if (sample.stack >= reader->folded_rows->len)
-        g_array_set_size(reader->folded_rows, reader->profile->stacks->len);
-    /* The entry may be left from another thread, so it has to prove itself. */
-    uint32_t *row = &g_array_index(reader->folded_rows, uint32_t, sample.stack);
-    if (*row < samples->len &&
-        g_array_index(samples, struct profile_sample, *row).stack == sample.stack)
-        g_array_index(samples, struct profile_sample, *row).weight += sample.weight;
-    else
-        *row = g_array_append_val(samples, sample)->len - 1;
+    return reader->detail != LOAD_EVERYTHING && reader->profile->meta.has_states;
 }
 
-static bool folds_samples(const struct firefox_reader *reader)
+GArray *begin_samples(struct firefox_reader *reader, struct profile_thread *thread)
 {
-    return reader->detail == LOAD_TOTALS && reader->profile->meta.has_states;
+    const struct profile_process *process = profile_process_at(reader->profile, thread->process);
+    /* Ranks are compared by the stacks of single threads. */
+    if (!folds_samples(reader) || reader->detail != LOAD_POOLED || !isnan(process->rank))
+        return thread->samples;
+    thread->pooled_times = g_new0(double, STATE_COUNT);
+    void *key = process->name ? (void *)process->name : (void *)process->id;
+    if (!g_hash_table_contains(reader->pools, key))
+        g_hash_table_insert(reader->pools, key, thread->samples);
+    return g_hash_table_lookup(reader->pools, key);
 }
 
-void add_sample_row(struct firefox_reader *reader, GArray *samples, const struct sample_row *row)
+static void learn_new_stacks(struct firefox_reader *reader)
+{
+    size_t count = reader->profile->stacks->len;
+    if (count == reader->folded_count)
+        return;
+    reader->folded = g_renew(struct folded_stack, reader->folded, count);
+    for (size_t i = reader->folded_count; i < count; i++)
+        reader->folded[i] = (struct folded_stack){0, profile_stack_state(reader->profile, i)};
+    reader->folded_count = count;
+}
+
+void fold_samples(struct firefox_reader *reader, struct profile_thread *thread, GArray *samples,
+                  const struct profile_sample *rows, size_t count)
+{
+    learn_new_stacks(reader);
+    /* With many stacks both lookups miss the cache: let the misses overlap. */
+    for (size_t i = 0; i < count; i++) {
+        uint32_t row = reader->folded[rows[i].stack].row;
+        if (row < samples->len)
+            __builtin_prefetch(&g_array_index(samples, struct profile_sample, row).stack);
+    }
+    for (const struct profile_sample *sample = rows; sample < rows + count; sample++) {
+        struct folded_stack *folded = &reader->folded[sample->stack];
+        if (thread->pooled_times)
+            thread->pooled_times[folded->state] += sample->weight;
+        /* The row may be left from another array, so it has to prove itself. */
+        struct profile_sample *sums = (void *)samples->data;
+        if (folded->row < samples->len && sums[folded->row].stack == sample->stack)
+            sums[folded->row].weight += sample->weight;
+        else
+            folded->row = g_array_append_vals(samples, sample, 1)->len - 1;
+    }
+}
+
+void add_sample_row(struct firefox_reader *reader, struct profile_thread *thread, GArray *samples,
+                    const struct sample_row *row)
 {
     if (isnan(row->time) || !(row->weight >= 0))
         reader_fail(reader, "a sample has no time, or a weight that is missing or negative");
@@ -56,7 +90,7 @@ void add_sample_row(struct firefox_reader *reader, GArray *samples, const struct
         return;
     struct profile_sample sample = {row->time, row->weight, NAN, row->stack};
     if (folds_samples(reader))
-        fold_sample(reader, samples, sample);
+        fold_samples(reader, thread, samples, &sample, 1);
     else
         g_array_append_val(samples, sample);
 }

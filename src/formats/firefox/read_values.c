@@ -1,9 +1,6 @@
 #include "base/error.h"
 #include "formats/firefox/reader.h"
 
-/* In milliseconds, about 300 years: later arithmetic in nanoseconds cannot overflow. */
-#define LONGEST_TIME 9e12
-
 void reader_fail(struct firefox_reader *reader, const char *format, ...)
 {
     if (reader->error)

@@ -70,7 +70,7 @@ struct profile *read_firefox_profile(struct json root, enum load_detail detail, 
 {
     g_autoptr(Profile) profile = profile_create();
     g_autoptr(GArray) categories = g_array_new(false, false, sizeof(uint32_t));
-    g_autoptr(GArray) folded_rows = g_array_new(false, true, sizeof(uint32_t));
+    g_autoptr(GHashTable) pools = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) strings = g_ptr_array_new();
     struct firefox_reader reader = {.profile = profile,
@@ -78,8 +78,9 @@ struct profile *read_firefox_profile(struct json root, enum load_detail detail, 
                                     .categories = categories,
                                     .processes = processes,
                                     .strings = strings,
-                                    .folded_rows = folded_rows};
+                                    .pools = pools};
     read_by_version(&reader, root);
+    g_free(reader.folded);
     settle_threads(&reader);
     if (reader.error) {
         g_propagate_error(error, reader.error);

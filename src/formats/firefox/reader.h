@@ -11,6 +11,14 @@
 #include "formats/load.h"
 
 #define LARGEST_ADDRESS 0x1.fffffffffffffp63
+/* In milliseconds, about 300 years: later arithmetic in nanoseconds cannot overflow. */
+#define LONGEST_TIME 9e12
+
+/* Packed, so that a sample costs one lookup in a table that may be far larger than the cache. */
+struct folded_stack {
+    uint32_t row : 29; /* in the samples that had it last */
+    uint32_t state : 3;
+};
 
 struct firefox_reader {
     struct profile *profile;
@@ -26,7 +34,10 @@ struct firefox_reader {
     const char *cause_key;
     struct profile_cause (*read_cause)(void *context, struct json cause);
     void *context;
-    GArray *folded_rows; /* for LOAD_TOTALS: by stack, the thread's sample if it has one */
+    /* For less than LOAD_EVERYTHING. */
+    struct folded_stack *folded; /* by stack */
+    size_t folded_count;
+    GHashTable *pools; /* process name to the samples of all of that name */
 };
 
 struct profile *read_firefox_profile(struct json root, enum load_detail detail, GError **error);
@@ -79,7 +90,14 @@ struct sample_row {
     struct json cpu_delta;
 };
 
-void add_sample_row(struct firefox_reader *reader, GArray *samples, const struct sample_row *row);
+/* Returns the array to which the thread's rows go. */
+GArray *begin_samples(struct firefox_reader *reader, struct profile_thread *thread);
+void add_sample_row(struct firefox_reader *reader, struct profile_thread *thread, GArray *samples,
+                    const struct sample_row *row);
+/* In place of add_sample_row(), for valid rows, if the reader folds them. */
+bool folds_samples(const struct firefox_reader *reader);
+void fold_samples(struct firefox_reader *reader, struct profile_thread *thread, GArray *samples,
+                  const struct profile_sample *rows, size_t count);
 void finish_samples(struct firefox_reader *reader, GArray *samples);
 
 struct marker_row {

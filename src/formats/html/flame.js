@@ -6,8 +6,8 @@ const NARROWEST_LABEL = 24;
 const HOTTEST_ROWS = 14;
 
 /** A state, or a reason for a missing stack. @param {CallNode} node */
-function isPseudoFrame(node) {
-  return !node.library && node.name.startsWith("[") && node.name.endsWith("]");
+function isPseudoLeaf({ name, library }) {
+  return !library && name.startsWith("[") && name.endsWith("]") && name !== "[no stack]";
 }
 
 class FlameGraph {
@@ -83,7 +83,7 @@ class FlameGraph {
     this.self.forEach((time, leaf) => {
       if (!time) return;
       let node = leaf;
-      while (isPseudoFrame(nodes[node]) && nodes[node].parent > 0) node = nodes[node].parent;
+      while (isPseudoLeaf(nodes[node]) && nodes[node].parent > 0) node = nodes[node].parent;
       times.set(nodes[node].name, (times.get(nodes[node].name) ?? 0) + time);
     });
     const hottest = [...times].sort((a, b) => b[1] - a[1]).slice(0, HOTTEST_ROWS);

@@ -15,10 +15,10 @@ struct page_writer {
     const struct profile *profile;
     yajl_gen json;
     struct numbering strings;
-    GStringChunk *text; /* holds the strings that are made here */
-    uint32_t *stack_nodes;
-    uint32_t *node_rows; /* by node: the row that last had it, in whichever thread */
-    double slice;        /* within this much time, samples lose their order; 0 for never */
+    GStringChunk *text;      /* holds the strings that are made here */
+    GPtrArray *sample_nodes; /* by thread, then by sample */
+    uint32_t *node_rows;     /* by node: the row that last had it, in whichever thread */
+    double slice;            /* within this much time, samples lose their order; 0 for never */
     double shortest_marker;
     size_t shortest_left; /* how many more markers of just that length to keep */
 };
@@ -36,13 +36,15 @@ static void put_string_index(struct page_writer *writer, const char *text)
 }
 
 /* Rows whose `stack` is a node. Equal neighbours are joined, and so are equal rows of one slice. */
-static GArray *join_samples(struct page_writer *writer, const GArray *samples)
+static GArray *join_samples(struct page_writer *writer, const struct profile_thread *thread)
 {
+    const uint32_t *nodes =
+        writer->sample_nodes->pdata[thread - profile_thread_at(writer->profile, 0)];
     GArray *rows = g_array_new(false, false, sizeof(struct profile_sample));
     size_t slice_start = 0;
     double slice_time = NAN, end = NAN;
-    FOR_EACH(const struct profile_sample, sample, samples) {
-        uint32_t node = writer->stack_nodes[sample->stack], *row = &writer->node_rows[node];
+    FOR_EACH(const struct profile_sample, sample, thread->samples) {
+        uint32_t node = *nodes++, *row = &writer->node_rows[node];
         bool is_adjacent = sample->time - end < 0.002;
         if (!(sample->time + sample->weight - slice_time <= writer->slice)) {
             bool continues = is_adjacent && rows->len == slice_start + 1 && *row == slice_start;
@@ -62,9 +64,9 @@ static GArray *join_samples(struct page_writer *writer, const GArray *samples)
 }
 
 /* Three whole numbers a row: microseconds since the last row's end, its length, and its node. */
-static void write_samples(struct page_writer *writer, const GArray *samples)
+static void write_samples(struct page_writer *writer, const struct profile_thread *thread)
 {
-    g_autoptr(GArray) rows = join_samples(writer, samples);
+    g_autoptr(GArray) rows = join_samples(writer, thread);
     double end = 0, carry = 0;
     json_begin_array(writer->json, "samples");
     FOR_EACH(const struct profile_sample, row, rows) {
@@ -175,7 +177,7 @@ static void write_threads(struct page_writer *writer)
             json_put_number(json, "tid", thread->tid);
             json_put_number(json, "process", i);
             json_put_bool(json, "isMain", thread->is_main);
-            write_samples(writer, thread->samples);
+            write_samples(writer, thread);
             write_markers(writer, thread->markers);
             json_end_object(json);
         }
@@ -200,8 +202,11 @@ static void write_nodes(struct page_writer *writer, const GArray *tree)
 {
     const struct profile *profile = writer->profile;
     g_autofree uint8_t *states = g_new0(uint8_t, tree->len);
-    for (uint32_t stack = 0; stack < profile->stacks->len; stack++)
-        states[writer->stack_nodes[stack]] = profile_apparent_state(profile, stack);
+    for (uint32_t i = 0; i < profile->threads->len; i++) {
+        const uint32_t *nodes = writer->sample_nodes->pdata[i];
+        FOR_EACH(const struct profile_sample, sample, profile_thread_at(profile, i)->samples)
+            states[*nodes++] = profile_apparent_state(profile, sample->stack);
+    }
     json_begin_array(writer->json, "nodes");
     for (uint32_t i = 0; i < tree->len; i++) {
         const struct call_node *node = call_node_at(tree, i);
@@ -209,10 +214,7 @@ static void write_nodes(struct page_writer *writer, const GArray *tree)
         json_put_number(writer->json, NULL, is_root ? -1.0 : node->parent);
         json_put_number(writer->json, NULL, states[i]);
         put_string_index(writer, is_root ? "all" : node->name);
-        put_string_index(writer,
-                         is_root ? NULL
-                                 : profile_library_name(
-                                       profile, profile_frame_at(profile, node->frame)->function));
+        put_string_index(writer, node->library);
         put_string_index(writer, frame_color(profile, node->frame));
     }
     json_end_array(writer->json);
@@ -283,11 +285,11 @@ static void write_overview(yajl_gen json, const struct profile *profile)
 void write_page_data(yajl_gen json, const struct profile *profile)
 {
     g_autofree double *weights = profile_stack_weights(profile);
-    g_autofree uint32_t *stack_nodes = g_new0(uint32_t, profile->stacks->len + 1);
-    g_autoptr(GArray) tree = call_tree_create(profile, weights, stack_nodes);
+    g_autoptr(GPtrArray) sample_nodes = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GArray) tree = call_tree_create(profile, TOP_PROGRAM, sample_nodes);
     g_autofree uint32_t *node_rows = g_new0(uint32_t, tree->len);
     g_autoptr(GStringChunk) text = g_string_chunk_new(16384);
-    struct page_writer writer = {profile, json, numbering_create(), text, stack_nodes, node_rows};
+    struct page_writer writer = {profile, json, numbering_create(), text, sample_nodes, node_rows};
     size_t samples = 0;
     FOR_EACH(const struct profile_thread, thread, profile->threads)
         samples += thread->samples->len;

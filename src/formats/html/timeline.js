@@ -228,10 +228,13 @@ class Timeline {
   drawMarkers(context, thread, top) {
     context.fillStyle = themeValue("marker");
     context.globalAlpha = 0.6;
+    const hasTick = new Uint8Array(this.width);
     for (const { start, end } of thread.markers) {
       if (end < this.view.start || start > this.view.end) continue;
       const left = Math.min(Math.max(this.xOf(start), 0), this.width - 2);
       const width = Math.min(this.xOf(end), this.width + 1) - left - 1;
+      if (width <= 2 && hasTick[Math.floor(left)]) continue;
+      hasTick[Math.floor(left)] = 1;
       context.fillRect(left, top, Math.max(width, 2), MARKER_HEIGHT);
     }
     context.globalAlpha = 1;
