@@ -330,7 +330,9 @@ SETAE_CALL_ void setae_plain_span_end_(const char *name, size_t length, uint64_t
 SETAE_CALL_ void setae_label_write_(struct setae_label_ *label, const char *name, const char *text);
 
 /* Keeps the linker from dropping the library, so that SETAE_STARTUP works with no call. */
+#ifndef SETAE_INSIDE_
 static const void *const setae_link_anchor_ __attribute__((used)) = &setae_gate_;
+#endif
 
 SETAE_INLINE_ bool setae_is_wanted_(void)
 {

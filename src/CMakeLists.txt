@@ -30,3 +30,4 @@ target_link_libraries(setae_cli PRIVATE setae_core)
 
 include(formats/formats.cmake)
 include(viewer/viewer.cmake)
+add_subdirectory(library)

@@ -25,10 +25,8 @@ const char *obstacle_text(enum obstacle obstacle)
         [OBSTACLE_GO] = "a Go program, whose runtime owns the signals",
         [OBSTACLE_NO_TIMER] = "the kernel refused a CPU timer",
         [OBSTACLE_SIGNALS_TAKEN] = "the program took over the sampling signal",
-        [OBSTACLE_SIGNAL_MASKED] = "a thread masks the sampling signal",
         [OBSTACLE_SMALL_SIGNAL_STACK] = "a thread's signal stack is too small",
         [OBSTACLE_SECCOMP] = "confined by its own seccomp filter",
-        [OBSTACLE_UNREACHABLE] = "in another network namespace",
     };
     return texts[obstacle];
 }

@@ -5,7 +5,7 @@
 #include "capture/runtime_ids.h"
 #include "capture/runtime_schemas.h"
 #define SETAE_DISABLE /* only its numbers are needed here */
-#include "setae.h"
+#include "wire/public.h"
 
 /* A marker and all that it points to, but for the record. */
 struct full_marker {
@@ -83,7 +83,7 @@ static bool take_stack(struct record_cursor *cursor, const struct decoder *decod
         !record_take_snapshot(cursor, &capture->stack, &full->snapshot))
         return false;
     full->snapshot.time = tick_clock_time(&decoder->clock, capture->ticks);
-    full->snapshot.pc_follows_call = true;
+    full->snapshot.starts_in_library = true;
     full->marker.stack = &full->snapshot;
     full->marker.stack_tid = member_thread(member, capture->tid);
     full->marker.stack_thread_name = capture->thread_name;

@@ -52,9 +52,9 @@ void member_destroy(struct member *member)
 static void add_rings(struct member *member, size_t offset)
 {
     while (offset < member->mapped_size && member->rings->len < ARENA_MAX_RINGS) {
-        const volatile struct ring *memory = (const void *)(member->arena + offset);
-        uint32_t size = memory->size, kind = memory->kind;
-        if (size == 0 || size % ARENA_UNIT || size > member->mapped_size - offset ||
+        uint32_t shape = ((const struct ring *)(member->arena + offset))->shape;
+        uint32_t size = ring_shape_size(shape), kind = shape - size;
+        if (size == 0 || size > member->mapped_size - offset ||
             (kind != RING_LANE && kind != RING_MARKERS)) {
             member->corrupt_records++;
             return;
@@ -73,7 +73,7 @@ static void add_rings(struct member *member, size_t offset)
 
 static void follow_growth(struct member *member)
 {
-    /* Pairs with the store in the runtime's link_open_ring(). */
+    /* Pairs with the store in the runtime's pass_ring(). */
     size_t used = atomic_load_explicit(&member_header(member)->used, memory_order_acquire);
     size_t known = member->mapped_size;
     if (used <= known || used > member->file_size || used % ARENA_UNIT)

@@ -2,7 +2,7 @@
 
 #include "capture/runtime_decoder.h"
 #define SETAE_DISABLE /* only its numbers are needed here */
-#include "setae.h"
+#include "wire/public.h"
 
 #define SAME(ours, theirs) ((int)(ours) == (int)(theirs))
 _Static_assert(SAME(FIELD_INTEGER, SETAE_INTEGER) && SAME(FIELD_DECIMAL, SETAE_DECIMAL) &&

@@ -87,8 +87,7 @@ struct runtime_source *runtime_source_create(const struct runtime_source_options
     runtime->source = (struct source){collect, next_time, deliver};
     runtime->options = *options;
     runtime_stream_init(&runtime->stream, options->timer_interval);
-    if (!options->root_pid)
-        preload_file_init(&runtime->preload);
+    preload_file_init(&runtime->preload);
     if (open_session(runtime, error))
         return runtime;
     runtime_source_destroy(runtime);
@@ -166,7 +165,8 @@ void runtime_source_welcome(const struct runtime_source *runtime, int library_so
     session.flags |= SESSION_FROM_LIBRARY;
     char text[SESSION_TEXT_SIZE];
     session_format(&session, text);
-    reply_send(library_socket, 0, text);
+    g_autofree char *answer = g_strconcat(text, " ", runtime->preload.path, NULL);
+    reply_send(library_socket, 0, answer);
 }
 
 void runtime_source_refuse(int library_socket, const GError *error)

@@ -31,6 +31,7 @@ struct snapshot {
     uint32_t known_registers;                    /* bit n: registers[n] is valid */
     bool pc_follows_call; /* pc is just past a call or system call instruction */
     bool in_kernel;
+    bool starts_in_library; /* its leaf is the call of libsetae that took it, and is left out */
     uint64_t bytes_address; /* of bytes[0]: sp, or below it if the red zone was copied */
     const uint8_t *bytes;
     size_t size;

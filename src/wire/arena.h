@@ -9,12 +9,18 @@
 /* The header's share, and the unit of ring sizes: a whole number of pages on every CPU. */
 #define ARENA_UNIT (64u << 10)
 #define ARENA_MAX_SIZE (1u << 30)
-#define ARENA_MAX_RINGS 8192
+#define ARENA_MAX_RINGS (ARENA_MAX_SIZE / ARENA_UNIT)
 
 enum ring_kind {
     RING_LANE = 1, /* samples and facts, from whichever thread holds it for one record */
     RING_MARKERS,  /* markers and counters, from one thread until it ends */
 };
+
+/* A ring's shape is its size, its header included, plus its kind: one word, to be set at once. */
+static inline uint32_t ring_shape_size(uint32_t shape)
+{
+    return shape - shape % ARENA_UNIT;
+}
 
 enum wire_state {
     WIRE_STOPPED,

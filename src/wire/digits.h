@@ -21,3 +21,17 @@ static inline char *put_number(char *at, uint64_t number, unsigned base)
         *--digit = "0123456789abcdef"[number % base];
     return end;
 }
+
+/* Reads digits in lower case, and skips the one character that follows them. */
+static inline uint64_t take_number(const char **text, unsigned base)
+{
+    uint64_t number = 0;
+    while (**text) {
+        char letter = *(*text)++;
+        unsigned digit = letter >= 'a' ? letter - 'a' + 10 : letter - '0';
+        if (digit >= base)
+            break;
+        number = number * base + digit;
+    }
+    return number;
+}

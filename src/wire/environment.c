@@ -44,7 +44,7 @@ void environment_plan_preload(struct environment_change *change, const struct im
     change->relaxes_asan = change->preload && image->needs_asan;
 }
 
-static size_t count_entries(char *const *environment)
+size_t environment_count(char *const *environment)
 {
     size_t count = 0;
     while (environment && environment[count])
@@ -58,7 +58,7 @@ size_t environment_room(char *const *environment, const struct environment_chang
                   (change->preload ? strlen(change->preload) : 0) +
                   sizeof "ASAN_OPTIONS=:" ASAN_ANY_LINK_ORDER +
                   strlen(get_or_empty(environment, "ASAN_OPTIONS"));
-    return count_entries(environment) + ADDED_ENTRIES + text / sizeof(char *) + 1;
+    return environment_count(environment) + ADDED_ENTRIES + text / sizeof(char *) + 1;
 }
 
 /* Writes the list with the runtime, from wherever it was, replaced by `ours` at the end. */
@@ -90,7 +90,7 @@ char **environment_apply(char *const *environment, const struct environment_chan
         change->preload || (change->removes_preload && environment_has_preload(environment));
     bool edits_session = change->session_entry || change->removes_session;
 
-    size_t count = count_entries(environment);
+    size_t count = environment_count(environment);
     char **next = room;
     for (size_t i = 0; i < count; i++) {
         char *entry = environment[i];

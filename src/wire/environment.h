@@ -25,6 +25,7 @@ void environment_plan_preload(struct environment_change *change, const struct im
 /* Like getenv(), in the given environment, which may be NULL. */
 const char *environment_get(char *const *environment, const char *name);
 
+size_t environment_count(char *const *environment);
 bool environment_has_preload(char *const *environment);
 
 /* How many pointers' worth of memory environment_apply() needs. */

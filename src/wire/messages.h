@@ -34,7 +34,10 @@ struct request_message {
 /* A recorder that is starting may send the library any number of these before its answer. */
 #define REPLY_WARNING (-1)
 
-/* Sent up to and including the text's NUL. A starting recorder's answer holds the session. */
+/*
+ * Sent up to and including the text's NUL. A starting recorder's answer holds the session, a space,
+ * and the path of the preload library if it has one.
+ */
 struct reply_message {
     int32_t code; /* 0 or an errno value */
     char text[4092];

@@ -23,8 +23,7 @@ struct record_header {
 
 struct ring {
     _Alignas(64) _Atomic uint32_t head; /* where the published records end */
-    uint32_t size;                      /* this struct included */
-    uint32_t kind;
+    _Atomic uint32_t shape;             /* see arena.h */
     _Alignas(64) _Atomic uint32_t tail; /* where the unread records start */
     _Alignas(64) uint8_t data[];
 };

@@ -19,12 +19,21 @@ void session_format(const struct session *session, char text[SESSION_TEXT_SIZE])
 
 bool session_parse(const char *text, struct session *session)
 {
-    unsigned version;
-    int count =
-        sscanf(text, SESSION_FORMAT, &version, &session->recorder.pid, &session->recorder.root_pid,
-               &session->recorder.nonce, &session->uid, &session->secret[0], &session->secret[1],
-               &session->timer_interval, &session->stack_size, &session->flags, &session->state);
-    return count == 11 && version == WIRE_VERSION && session->stack_size <= WIRE_MAX_STACK;
+    /* Not sscanf(), whose code and tables every short process would have to page in. */
+    if (take_number(&text, 10) != WIRE_VERSION)
+        return false;
+    session->recorder.pid = take_number(&text, 10);
+    session->recorder.root_pid = take_number(&text, 10);
+    session->recorder.nonce = take_number(&text, 16);
+    session->uid = take_number(&text, 10);
+    session->secret[0] = take_number(&text, 16);
+    session->secret[1] = take_number(&text, 16);
+    session->timer_interval = take_number(&text, 10);
+    session->stack_size = take_number(&text, 10);
+    session->flags = take_number(&text, 16);
+    bool is_whole = *text;
+    session->state = take_number(&text, 10);
+    return is_whole && session->stack_size <= WIRE_MAX_STACK;
 }
 
 socklen_t recorder_address(const struct recorder_name *name, enum socket_role role,

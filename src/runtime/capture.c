@@ -1,0 +1,43 @@
+#include "runtime/capture.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "runtime/caller.h"
+#include "runtime/thread_life.h"
+
+size_t capture_write(const struct thread *thread, const caller_state *caller,
+                     struct wire_capture *capture, size_t room)
+{
+    capture->ticks = link_ticks();
+    capture->tid = thread->tid;
+    memset(capture->thread_name, 0, sizeof capture->thread_name);
+    if (thread->has_chosen_name)
+        copy_text(capture->thread_name, thread->name, sizeof capture->thread_name - 1);
+    else if (link_may_call_kernel())
+        SYSTEM_CALL(prctl, PR_GET_NAME, capture->thread_name);
+    capture->stack = *caller;
+    return sizeof *capture + stack_copy(thread, caller->sp, &capture->stack, room);
+}
+
+setae_stack *capture_create(const caller_state *caller)
+{
+    KEEP_ERRNO;
+    struct thread *thread = link_gate_is_open() ? thread_self() : NULL;
+    if (!thread)
+        return NULL;
+    thread_learn_stack(thread);
+    size_t room = stack_copy_size(thread, caller->sp);
+    setae_stack *stack = malloc(sizeof *stack + room);
+    if (stack)
+        capture_write(thread, caller, &stack->capture, room);
+    return stack;
+}
+
+void capture_destroy(setae_stack *stack)
+{
+    KEEP_ERRNO;
+    if (stack != SETAE_HERE)
+        free(stack);
+}
