@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "cli/commands.h"
+#include "wire/messages.h"
 
 static const struct command {
     const char *name;
@@ -11,12 +12,14 @@ static const struct command {
     const char *summary; /* NULL for a command that is not for people */
 } commands[] = {
     {"record", command_record, "Profile a command or a running process, and its descendants"},
+    {"ctl", command_ctl, "Start, stop, pause or save a live recording"},
     {"report", command_report, "Say where the time went, and why"},
     {"view", command_view, "Open a profile in the Firefox Profiler"},
     {"convert", command_convert, "Write pprof, folded stacks, a trace or a flame graph"},
     {"diff", command_diff, "Compare two runs"},
     {"merge", command_merge, "Join ranks or hosts on one timeline"},
     {"doctor", command_doctor, "Say what this machine allows, and what would improve it"},
+    {KEEPER_COMMAND, command_serve_library, NULL},
     {NULL},
 };
 

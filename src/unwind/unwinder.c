@@ -1,5 +1,6 @@
 #include "unwind/unwinder.h"
 
+#include "unwind/labels.h"
 #include "unwind/recovery.h"
 #include "unwind/step.h"
 
@@ -131,10 +132,9 @@ static void append_kernel_frames(struct stack *stack, struct binary_store *binar
 static struct stack *build_stack(struct unwinder *unwinder, const struct snapshot *snapshot,
                                  const struct native_frame *frames, size_t count)
 {
-    struct stack *stack = stack_create(count + snapshot->kernel_frame_count, 0);
-    stack->depth = 0;
-    for (size_t i = count; i-- > 0;)
-        stack->frames[stack->depth++] = frames[i].location;
+    size_t hidden = snapshot->starts_in_library && count > 1;
+    struct stack *stack =
+        stack_with_labels(snapshot, frames + hidden, count - hidden, snapshot->kernel_frame_count);
     append_kernel_frames(stack, unwinder->binaries, snapshot);
     return stack;
 }
