@@ -33,25 +33,28 @@ static void take_back_sleep(struct timeline *timeline, enum part part, uint64_t 
         amount -= convert_blocked(timeline, timeline_slice(timeline, i), part, amount);
 }
 
-/* Switch records show when a woken thread got a CPU, but not when it was woken. */
-static void share_wake_latency(struct timeline *timeline, uint64_t latency)
+/*
+ * Switch records show when a woken thread got a CPU, but not when it was woken, and they leave out
+ * the switch itself. Both were booked as sleep, and each sleep since the last reading gives its
+ * part.
+ */
+static void take_from_each_sleep(struct timeline *timeline, enum part part, uint64_t amount)
 {
     unsigned first = timeline->slices->len;
     uint64_t wakes = 0;
     for (; first > 0; first--) {
         const struct slice *slice = timeline_slice(timeline, first - 1);
-        if (slice->start + slice_duration(slice) < timeline->read_at)
+        if (slice->start + slice_duration(slice) <= timeline->read_at)
             break;
         wakes += slice->wakes;
     }
     for (unsigned i = first; wakes && i < timeline->slices->len; i++) {
         struct slice *slice = timeline_slice(timeline, i);
-        latency -= convert_blocked(timeline, slice, PART_WAKING, latency * slice->wakes / wakes);
+        amount -= convert_blocked(timeline, slice, part, amount * slice->wakes / wakes);
         wakes -= slice->wakes;
-        slice->wakes = 0;
     }
-    for (unsigned i = timeline->slices->len; latency && i-- > first;)
-        latency -= convert_blocked(timeline, timeline_slice(timeline, i), PART_WAKING, latency);
+    for (unsigned i = timeline->slices->len; amount && i-- > first;)
+        amount -= convert_blocked(timeline, timeline_slice(timeline, i), part, amount);
 }
 
 static void read_with_switches(struct timeline *timeline, uint64_t time,
@@ -69,11 +72,16 @@ static void read_with_switches(struct timeline *timeline, uint64_t time,
     bool is_waiting = timeline->current == PART_WAKING || timeline->current == PART_PREEMPTED;
     if (reading->run_delay == ACCOUNTING_UNKNOWN || (is_waiting && timeline->has_baseline))
         return;
-    if (timeline->has_baseline)
-        share_wake_latency(timeline, excess(reading->run_delay, timeline->run_delay));
     timeline_cut(timeline, time);
+    if (timeline->has_baseline) {
+        take_from_each_sleep(timeline, PART_WAKING,
+                             excess(reading->run_delay, timeline->run_delay));
+        take_from_each_sleep(timeline, PART_RUNNING, excess(reading->run_time, timeline->run_time));
+    }
+    /* The total of a thread that is running lags, and the records know better. */
+    bool lags = timeline->has_baseline && reading->state == RUN_STATE_RUNNABLE;
+    timeline->run_time = lags ? MAX(timeline->run_time, reading->run_time) : reading->run_time;
     timeline->has_baseline = true;
-    timeline->run_time = reading->run_time;
     timeline->run_delay = reading->run_delay;
     timeline->read_at = time;
 }

@@ -31,7 +31,7 @@ struct slice {
     uint64_t parts[PART_COUNT];
     enum slice_kind kind;
     struct wait *wait; /* NULL if the sleep was not seen */
-    uint32_t wakes;    /* since the last reading */
+    uint32_t wakes;
     int cpu;
 };
 

@@ -90,6 +90,8 @@ void tasks_survey_thread(struct replay *replay, const struct entry_thread *entry
         *thread = (struct past_thread){.process = process, .index = PROFILE_NONE};
         g_hash_table_insert(replay->threads, key, thread);
         g_ptr_array_add(replay->thread_list, thread);
+        if (replay->thread_list->len == 1) /* the earliest journal has no clock past this yet */
+            replay->end = MAX(replay->end, entry->start);
     }
     const char *name = replay_string(replay, entry->name),
                *cpus = replay_string(replay, entry->cpus);

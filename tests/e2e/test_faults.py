@@ -5,12 +5,13 @@ import resource
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
 from support.running import measurements
 from support.structure import check_structure
-from support.waiting import read_until
+from support.waiting import read_until, wait_until
 
 
 def limited(kind, amount):
@@ -62,12 +63,18 @@ def test_no_locked_memory_still_gives_a_profile(user, build):
     assert recording.profile.time("read_zeros") > 0.8 * recording.truth["read_zeros"]
 
 
+def turns_on_a_cpu(pid):
+    return int(Path(f"/proc/{pid:.0f}/schedstat").read_text().split()[2])
+
+
 def test_an_overrun_ring_loses_stacks_but_no_time(perf_setup, build):
-    with perf_setup.start(perf_setup.setae, "record", build("ping_pong.c"), 1500) as recorder:
+    """On one CPU a trip is four records of 24 bytes, so 60,000 overrun the largest ring."""
+    one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    with perf_setup.start(perf_setup.setae, "record", *one_cpu, build("ping_pong.c"), 150_000) as recorder:
         pid = read_until(recorder, "pid")["pid"]
-        time.sleep(0.2)
         recorder.send_signal(signal.SIGSTOP)
-        time.sleep(0.8)
+        enough = turns_on_a_cpu(pid) + 60_000
+        wait_until(lambda: turns_on_a_cpu(pid) > enough, "the ring to overrun")
         recorder.send_signal(signal.SIGCONT)
         truth = read_until(recorder, "cpu")
         recorder.communicate()

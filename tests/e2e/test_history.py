@@ -28,7 +28,7 @@ def open_journal(setup):
 @pytest.mark.parametrize("bound", [["--last", "500ms"], ["--buffer", "1MiB"]], ids=["time", "size"])
 @pytest.mark.parametrize("file_format", ["firefox", "gecko"])
 def test_a_wrapped_history_keeps_what_overlaps_it(ordinary, build, bound, file_format):
-    filler = "sleep 0.9" if "--last" in bound else f'"{build("brief_threads.c")}" 8000 0'
+    filler = "sleep 0.9" if "--last" in bound else build("many_markers.c", library=True)
     script = f"""sh -c 'echo early $$'; {filler}; sh -c 'echo recent $$'; echo root $$"""
     result = ordinary.run(ordinary.setae, "record", *bound, "--format", file_format,
                           "sh", "-c", script)

@@ -1,4 +1,4 @@
-/* ping_pong MS: two processes pass a byte back and forth through pipes for that long. */
+/* ping_pong TRIPS: two processes pass a byte back and forth through pipes. */
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,13 +12,11 @@ FRAME static void echo(int from, int to)
         continue;
 }
 
-FRAME static long serve(int from, int to, double end)
+FRAME static void serve(int from, int to, long trips)
 {
     char byte = 0;
-    long trips = 0;
-    while ((trips % 64 || wall_ms() < end) && write(to, &byte, 1) == 1 && read(from, &byte, 1) == 1)
-        trips++;
-    return trips;
+    while (trips-- && write(to, &byte, 1) == 1 && read(from, &byte, 1) == 1)
+        continue;
 }
 
 int main(int argc, char **argv)
@@ -33,7 +31,8 @@ int main(int argc, char **argv)
     }
     report("pid", getpid());
     double start = wall_ms();
-    long trips = serve(back[0], there[1], start + atof(argv[1]));
+    long trips = atol(argv[1]);
+    serve(back[0], there[1], trips);
     report("trip_us", (wall_ms() - start) * 1000 / trips);
     close(there[1]);
     wait(NULL);
