@@ -180,13 +180,15 @@ static struct wait_site find_wait_site(const struct profile *profile, uint32_t s
     uint32_t code = innermost_user_code(profile, stack);
     site.caller = function_of(profile, code);
     /* A thread without a CPU may be anywhere; a blocked one has called something. */
-    if (site.state != STATE_BLOCKED)
+    bool is_blocked = site.state == STATE_BLOCKED;
+    if (!is_blocked && is_own_code(profile, code))
         return site;
 
     uint32_t call = is_own_code(profile, code) ? code : library_entry(profile, code);
     while (has_real_caller(profile, call) && is_standard_library(profile, parent_of(profile, call)))
         call = parent_of(profile, call);
-    if (has_real_caller(profile, call)) {
+    if (has_real_caller(profile, call) &&
+        (is_blocked || is_own_code(profile, parent_of(profile, call)))) {
         site.call = function_of(profile, call);
         site.caller = function_of(profile, parent_of(profile, call));
     }

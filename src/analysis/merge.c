@@ -109,6 +109,7 @@ bool merge_add(struct profile *merged, const struct profile *part, enum alignmen
                                               : merged->meta.start - part->meta.start;
         merge_meta(&merged->meta, &part->meta, copy.shift);
         keep_shared_facts(merged, part);
+        g_array_set_size(merged->pauses, 0); /* they would apply to every part's threads */
     }
     copy_tasks(&copy);
     copy_findings(merged, part);

@@ -20,6 +20,7 @@
 struct task {
     const struct profile_process *process; /* NULL for a thread */
     char *label, *kind;                    /* tasks of one kind share a row */
+    const char *name;
     double lifetime, cpu, sample_count;
     struct state_times times;
     double demand; /* the time that it and its descendants wanted a CPU */
@@ -52,7 +53,9 @@ static struct task thread_task(const struct profile *profile, const struct profi
         stem--;
     struct task task = {
         .label = g_strdup_printf("%s (%d)", thread->name, thread->tid),
-        .kind = g_strdup_printf("%.*s%s", (int)stem, thread->name, thread->name[stem] ? "*" : ""),
+        .kind = thread->is_main ? g_strdup("main thread")
+                                : g_strdup_printf("%.*s*", (int)stem, thread->name),
+        .name = thread->name,
         .lifetime = profile_lifetime(profile, thread->start, thread->end),
         .cpu = thread_cpu_time(thread),
         .sample_count = thread->samples->len,
@@ -70,6 +73,7 @@ static struct task process_task(const struct profile *profile,
         .process = process,
         .label = g_strdup_printf("%s (%s)", process->name, process->id),
         .kind = process_untagged_name(process),
+        .name = process->name,
         .lifetime = profile_lifetime(profile, process->start, process->end),
         .cpu = NAN,
         .children = g_ptr_array_new(),
@@ -138,12 +142,14 @@ static void print_row(const struct table *table, const GPtrArray *group, int dep
     struct terminal *terminal = table->terminal;
     const struct task *first = group->pdata[0];
     struct task sum = {.cpu = NAN};
+    const char *kind = first->name;
     for (size_t i = 0; i < group->len; i++) {
+        if (((struct task *)group->pdata[i])->name != first->name)
+            kind = first->kind;
         add_figures(&sum, group->pdata[i]);
         sum.lifetime += ((struct task *)group->pdata[i])->lifetime;
     }
-    g_autofree char *name =
-        group->len > 1 ? g_strdup_printf("%u × %s", group->len, first->kind) : NULL;
+    g_autofree char *name = group->len > 1 ? g_strdup_printf("%u × %s", group->len, kind) : NULL;
     g_autofree char *label =
         g_strdup_printf("%*s%s%s", 2 + 2 * MIN(depth, DEEPEST_INDENT), "",
                         first->process ? "" : "· ", name ? name : first->label);

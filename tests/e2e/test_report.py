@@ -110,6 +110,14 @@ def test_like_processes_share_a_row(reader):
     assert reader.output("report", path, "--limit", 0).count(" cc1 (") == 300
 
 
+def test_like_threads_share_a_row_but_the_main_one_stands_alone(reader):
+    names = ["app"] * 5 + [f"worker {n}" for n in range(8, 12)]
+    threads = [synthetic.thread(tid, name, [("main", 10)]) for tid, name in enumerate(names, 1)]
+    text = reader.output("report", reader.save(synthetic.profile(
+        [synthetic.process(1, "app", threads)])))
+    assert re.findall(r"· (.*?)  ", text) == ["app (1)", "4 × app", "4 × worker *"]
+
+
 @pytest.mark.parametrize("words, expected", [
     (["--process", "indexer"], {200: 600}),
     (["--process", "200, 100", "--thread", "WORK*"], {101: 500}),

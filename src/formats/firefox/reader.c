@@ -6,7 +6,9 @@ static void read_by_version(struct firefox_reader *reader, struct json root)
     struct json meta = json_get(root, "meta");
     double gecko = json_number(json_get(meta, "version"));
     double processed = json_number(json_get(meta, "preprocessedProfileVersion"));
-    if (processed == PROCESSED_VERSION)
+    if (isnan(processed) && json_get(meta, "preprocessedProfileVersion").at)
+        reader_fail(reader, "its meta.preprocessedProfileVersion is not a number");
+    else if (processed == PROCESSED_VERSION)
         read_processed(reader, root);
     else if (!isnan(processed))
         reader_fail(reader, "it has version %g of the processed format, and only %d is supported",
@@ -18,7 +20,7 @@ static void read_by_version(struct firefox_reader *reader, struct json root)
                     "it has version %g of the Gecko format, and only %d to %d are supported", gecko,
                     GECKO_VERSION, GECKO_NEWEST_VERSION);
     else
-        reader_fail(reader, "it is JSON, but not a profile (it has no meta.version)");
+        reader_fail(reader, "it is JSON, but not a profile (meta.version is missing or no number)");
 }
 
 static void settle_threads(struct firefox_reader *reader)

@@ -14,13 +14,18 @@ const SHORTEST_DRAG = 3;
  */
 function prepareCanvas(target, width, height) {
   const canvas = /** @type {HTMLCanvasElement} */ (target);
-  canvas.width = width * devicePixelRatio;
+  canvas.width = Math.round(width * devicePixelRatio);
   canvas.height = height * devicePixelRatio;
   canvas.style.width = `${width}px`;
   canvas.style.height = `${height}px`;
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   context.scale(devicePixelRatio, devicePixelRatio);
   return context;
+}
+
+/** On a scaled screen, columns would otherwise have seams between them. @param {number} x */
+function snap(x) {
+  return Math.round(x * devicePixelRatio) / devicePixelRatio;
 }
 
 /** @param {string} name */
@@ -219,7 +224,7 @@ class Timeline {
         if (!share) return;
         const height = Math.min(Math.max(share * BAND_HEIGHT, 1), BAND_HEIGHT - filled[x]);
         filled[x] += height;
-        context.fillRect(x, top + BAND_HEIGHT - filled[x], 1, height);
+        context.fillRect(snap(x), top + BAND_HEIGHT - filled[x], snap(x + 1) - snap(x), height);
       });
     }
   }
