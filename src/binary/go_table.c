@@ -4,6 +4,7 @@
 
 #define MAGIC_GO_1_18 0xfffffff0
 #define MAGIC_GO_1_20 0xfffffff1
+#define MODULE_TEXT_OFFSET (22 * 8) /* of runtime.moduledata's `text` */
 #define FLAG_TOP_FRAME 1
 #define FLAG_WRITES_SP 2
 
@@ -24,15 +25,26 @@ static const char *string_at(const struct go_table *table, uint64_t offset)
     return take_string(&cursor);
 }
 
-void go_table_init(struct go_table *table, const struct elf_file *file)
+static struct go_table section_bytes(const struct elf_file *file, const char *name)
 {
-    *table = (struct go_table){0};
-    Elf_Data *data = elf_rawdata(elf_file_section(file, ".gopclntab", NULL)
-                                     ?: elf_file_section(file, ".data.rel.ro.gopclntab", NULL),
-                                 NULL);
-    if (!data || !data->d_buf)
-        return;
-    struct go_table found = {data->d_buf, data->d_size};
+    Elf_Data *data = elf_rawdata(elf_file_section(file, name, NULL), NULL);
+    return data && data->d_buf ? (struct go_table){data->d_buf, data->d_size}
+                               : (struct go_table){0};
+}
+
+/* From Go 1.26, only the description of the module says where its code starts. */
+static uint64_t text_start_of_module(const struct elf_file *file)
+{
+    struct go_table module = section_bytes(file, ".go.module");
+    if (!module.bytes)
+        return 0;
+    struct byte_cursor cursor = table_at(&module, MODULE_TEXT_OFFSET);
+    return take_unsigned(&cursor, 8);
+}
+
+/* `found` has only its bytes so far. */
+static bool read_header(struct go_table *table, const struct elf_file *file, struct go_table found)
+{
     struct byte_cursor cursor = table_at(&found, 0);
     uint32_t magic = take_unsigned(&cursor, 6);
     found.has_start_lines = magic == MAGIC_GO_1_20;
@@ -43,9 +55,33 @@ void go_table_init(struct go_table *table, const struct elf_file *file)
                           &found.units,          &found.files, &found.values,     &found.functions};
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         *fields[i] = take_unsigned(&cursor, 8);
-    if (!cursor.failed && (magic == MAGIC_GO_1_18 || magic == MAGIC_GO_1_20) && pointer_size == 8 &&
-        found.text_start && found.function_count < found.size / 8)
-        *table = found;
+    if (cursor.failed || (magic != MAGIC_GO_1_18 && magic != MAGIC_GO_1_20) || pointer_size != 8 ||
+        found.function_count >= found.size / 8)
+        return false;
+    found.text_start = found.text_start ?: text_start_of_module(file);
+    const GElf_Phdr *segment = segment_holding(file->segments, found.text_start);
+    if (!found.text_start || !segment || !(segment->p_flags & PF_X))
+        return false;
+    *table = found;
+    return true;
+}
+
+void go_table_init(struct go_table *table, const struct elf_file *file)
+{
+    *table = (struct go_table){0};
+    struct go_table own = section_bytes(file, ".gopclntab");
+    if (!own.bytes)
+        own = section_bytes(file, ".data.rel.ro.gopclntab");
+    if (own.bytes) {
+        read_header(table, file, own);
+    } else if (elf_file_section(file, ".go.buildinfo", NULL)) {
+        /* A C linker merges the table of a position-independent program into this section. */
+        struct go_table merged = section_bytes(file, ".data.rel.ro");
+        for (size_t at = 0; at < merged.size && !table->bytes; at += 8) {
+            if ((word_at(&merged, at) | 1) == MAGIC_GO_1_20)
+                read_header(table, file, (struct go_table){merged.bytes + at, merged.size - at});
+        }
+    }
 }
 
 /* The index is pairs of a start and a record's offset, and then the end of the last function. */

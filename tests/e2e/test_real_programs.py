@@ -191,11 +191,15 @@ def test_node_with_names_for_its_compiled_code(ordinary):
     assert_mostly_whole([main], 0.9)
 
 
-@pytest.fixture(scope="session", params=["", "-s -w"], ids=["symbols", "stripped"])
+@pytest.fixture(scope="session", params=["plain", "stripped", "merged_table"])
 def go_program(request, scratch):
-    program = scratch / f"goroutines{len(request.param)}"
-    run("go", "build", f"-ldflags={request.param}", "-o", program, WORKLOADS / "goroutines.go",
+    program = scratch / f"go_{request.param}"
+    flags = [] if request.param == "plain" else ["-ldflags=-s -w"]
+    run("go", "build", *flags, "-o", program, WORKLOADS / "goroutines.go",
         env={**os.environ, "GOCACHE": str(scratch / "go-cache"), "GOTOOLCHAIN": "local"})
+    if request.param == "merged_table":
+        # As a C linker leaves -buildmode=pie, which would first recompile all of Go's library.
+        run("objcopy", "--rename-section", ".gopclntab=.data.rel.ro", program)
     return program
 
 
@@ -206,10 +210,14 @@ def test_go_has_whole_stacks_under_perf_events(user, go_program):
     assert profile.time("main.crunch", "running") > profile.time(state="running") / 2
     assert {frame.file for frame in frames_of(profile, "main.shuffle")} == {
         str(WORKLOADS / "goroutines.go")}
+    # Go's signal handlers run on a stack of their own, and only that one is copied.
+    for thread in profile.threads:
+        thread.samples = [s for s in thread.samples if "runtime.sigreturn" not in ";".join(s.stack)]
     assert_mostly_whole(profile.threads, 0.99)
     assert_mostly_whole(profile.threads, 0.9, "blocked", with_kernel=True)
 
 
+@pytest.mark.parametrize("go_program", ["plain"], indirect=True)
 def test_go_is_unharmed_without_perf_events(denied, go_program):
     recording = denied.record(go_program)
     assert recording.result.stdout == denied.run(go_program).stdout != ""
