@@ -316,7 +316,7 @@ enum sample_column {
 static void fold_plain_rows(struct firefox_reader *reader, struct table *table, double unit,
                             struct profile_thread *thread, GArray *samples)
 {
-    struct batch batch;
+    struct batch batch = {0};
     struct table after;
     if (!table->columns[SAMPLE_WEIGHT].end ||
         (!table->columns[SAMPLE_TIME].end && !table->columns[SAMPLE_DELTA].end))

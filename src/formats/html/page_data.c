@@ -35,11 +35,16 @@ static void put_string_index(struct page_writer *writer, const char *text)
     json_put_number(writer->json, NULL, number_of(&writer->strings, kept));
 }
 
+static const uint32_t *nodes_of(const struct page_writer *writer,
+                                const struct profile_thread *thread)
+{
+    return writer->sample_nodes->pdata[thread - profile_thread_at(writer->profile, 0)];
+}
+
 /* Rows whose `stack` is a node. Equal neighbours are joined, and so are equal rows of one slice. */
 static GArray *join_samples(struct page_writer *writer, const struct profile_thread *thread)
 {
-    const uint32_t *nodes =
-        writer->sample_nodes->pdata[thread - profile_thread_at(writer->profile, 0)];
+    const uint32_t *nodes = nodes_of(writer, thread);
     GArray *rows = g_array_new(false, false, sizeof(struct profile_sample));
     size_t slice_start = 0;
     double slice_time = NAN, end = NAN;
@@ -202,9 +207,9 @@ static void write_nodes(struct page_writer *writer, const GArray *tree)
 {
     const struct profile *profile = writer->profile;
     g_autofree uint8_t *states = g_new0(uint8_t, tree->len);
-    for (uint32_t i = 0; i < profile->threads->len; i++) {
-        const uint32_t *nodes = writer->sample_nodes->pdata[i];
-        FOR_EACH(const struct profile_sample, sample, profile_thread_at(profile, i)->samples)
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        const uint32_t *nodes = nodes_of(writer, thread);
+        FOR_EACH(const struct profile_sample, sample, thread->samples)
             states[*nodes++] = profile_apparent_state(profile, sample->stack);
     }
     json_begin_array(writer->json, "nodes");
