@@ -1,7 +1,9 @@
 # Every part of an installed tree finds the others by a relative path, so the tree can be moved.
 include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
 
-install(TARGETS setae_cli)
+install(TARGETS setae_cli setae-preload LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+install(TARGETS setae setae_static EXPORT setae INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES ${PROJECT_SOURCE_DIR}/include/setae.h TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC RENAME copyright)
 
@@ -9,6 +11,12 @@ file(RELATIVE_PATH includedir_from_libdir ${CMAKE_INSTALL_FULL_LIBDIR}
      ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(setae.pc.in setae.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/setae.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/setae)
+install(EXPORT setae NAMESPACE setae:: FILE setae-config.cmake DESTINATION ${package_directory})
+write_basic_package_version_file(setae-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/setae-config-version.cmake
+        DESTINATION ${package_directory})
 
 install(FILES completion.bash RENAME setae
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

@@ -17,12 +17,10 @@ _setae_line_of_valued() {
 
 # A value is a pid, one of the words in a list such as "a, b or c", or else a file.
 _setae_offer_value() {
-    local choices='([a-z]+(, [a-z]+)* or [a-z]+)' line=${1// (default)/}
+    local choices='([a-z]+(, [a-z]+)* or [a-z]+)' line=$1
     if [[ $line == *=PID* ]]; then
         _setae_offer_pids
-    elif [[ $line =~ =([a-z|]+) ]]; then
-        _setae_offer -W "${BASH_REMATCH[1]//|/ }"
-    elif [[ $line =~ $choices && ! $line =~ =(FILE|OUT) && $line != *pids* ]]; then
+    elif [[ ! $line =~ =(FILE|OUT)|pids && $line =~ $choices ]]; then
         choices=${BASH_REMATCH[1]/ or / }
         _setae_offer -W "${choices//,/}"
     fi

@@ -33,6 +33,7 @@ NF == 0 {
 }
 
 /^[A-Z][A-Za-z ]*:$/ && !in_paragraph {
+    sub(/^Example:/, "Examples:")
     enter(/Options:$/ ? "OPTIONS" : toupper(substr($0, 1, length($0) - 1)))
     in_list = 1
     next
