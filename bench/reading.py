@@ -14,9 +14,9 @@ ROOT = Path(__file__).resolve().parents[1]
 SETAE = Path(os.environ.get("SETAE_BUILD", ROOT / "build")) / "bin" / "setae"
 PEER = ROOT / "tests" / "node_modules" / ".bin" / "profiler-cli"
 ROUNDS = 3
-THREADS, SAMPLES, FUNCTIONS, FRAMES = 32, 120_000, 20_000, 150_000
-# The share of samples whose stack has not been seen before.
-SHAPES = {"a long run of one program": 0.005, "a large build": 0.1}
+THREADS, FUNCTIONS, FRAMES = 32, 20_000, 150_000
+# The share of samples whose stack is new, and the samples in each thread that then make 100 MB.
+SHAPES = {"a long run of one program": (0.005, 140_000), "a large build": (0.1, 120_000)}
 
 
 def table(**columns: list[Any]) -> dict[str, Any]:
@@ -62,12 +62,12 @@ def shared_tables(rng: random.Random, stacks: Stacks) -> dict[str, Any]:
     }
 
 
-def write_profile(path: Path, new_share: float) -> int:
+def write_profile(path: Path, new_share: float, samples: int) -> int:
     """Has Setae write out in full the least that it reads. Returns the number of stacks."""
     rng = random.Random(1)
     stacks, threads = Stacks(rng, new_share), []
     for tid in range(1, THREADS + 1):
-        microseconds = rng.choices(range(900, 1100), k=SAMPLES)
+        microseconds = rng.choices(range(900, 1100), k=samples)
         weights = [each / 1000 for each in microseconds]
         threads.append({
             "name": "worker", "pid": "1", "tid": tid, "markers": table(name=[]),
@@ -120,14 +120,14 @@ def describe(name: str, runs: list[tuple[float, int]]) -> tuple[float, int]:
     return statistics.median(seconds), memory
 
 
-def compare(shape: str, new_share: float) -> None:
+def compare(shape: str, new_share: float, samples: int) -> None:
     with tempfile.TemporaryDirectory(prefix="setae-bench-") as directory:
         path = Path(directory, "profile.json")
-        stacks = write_profile(path, new_share)
+        stacks = write_profile(path, new_share, samples)
         size = path.stat().st_size
         rounds = [(time_report(path), time_peer(path)) for _ in range(ROUNDS)]
     print(f"Reading {size / 1e6:.0f} MB of JSON, shaped like {shape}: "
-          f"{THREADS * SAMPLES:,} samples, {stacks:,} stacks")
+          f"{THREADS * samples:,} samples, {stacks:,} stacks")
     seconds, memory = describe("setae report", [ours for ours, _ in rounds])
     peer_seconds, _ = describe("profiler-cli load", [peer for _, peer in rounds])
     for what, ratio, target in [("time, of profiler-cli's", seconds / peer_seconds, 0.5),
@@ -136,8 +136,8 @@ def compare(shape: str, new_share: float) -> None:
 
 
 def main() -> None:
-    for shape, new_share in SHAPES.items():
-        compare(shape, new_share)
+    for shape, (new_share, samples) in SHAPES.items():
+        compare(shape, new_share, samples)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
 #include "analysis/hotspots.h"
 
 #include "profile/row_index.h"
-#include "profile/totals.h"
+
+/* A large table is walked out of order, so rows are fetched this many steps early. */
+#define LOOKAHEAD 16
 
 bool is_pseudo_function(const struct profile *profile, uint32_t function)
 {
@@ -60,37 +62,70 @@ static bool *add_self_times(const struct profile *profile, const double *weights
     return is_running;
 }
 
-struct function_walk {
-    const struct profile *profile;
-    const double *weights;
-    const bool *is_running;
-    struct stack_links links;
-    struct function_times *times;
-    uint32_t *calls_open; /* by function: how often it is on the stack being visited */
-};
+/* Every stack, each followed by all that are beneath it. */
+static uint32_t *stacks_depth_first(const struct profile *profile)
+{
+    uint32_t count = profile->stacks->len, next_root = 0;
+    /* First the size of each subtree; then, once it is placed, where its next child goes. */
+    g_autofree uint32_t *counts = g_new0(uint32_t, count + 1);
+    for (uint32_t stack = count; stack-- > 0;) {
+        counts[stack]++;
+        if (parent_of(profile, stack) != PROFILE_NONE)
+            counts[parent_of(profile, stack)] += counts[stack];
+    }
+    uint32_t *order = g_new0(uint32_t, count + 2 * LOOKAHEAD);
+    for (uint32_t stack = 0; stack < count; stack++) {
+        uint32_t parent = parent_of(profile, stack);
+        uint32_t *next = parent == PROFILE_NONE ? &next_root : &counts[parent], place = *next;
+        *next += counts[stack];
+        order[place] = stack;
+        counts[stack] = place + 1;
+    }
+    return order;
+}
 
-struct subtree {
+struct open_call {
+    uint32_t stack, function;
+    bool is_outermost; /* of its function's calls on this stack */
     double running, waiting;
 };
 
-/* Visits `stack`, its later siblings and all beneath them, and adds their time to *sum. */
-static void add_totals(const struct function_walk *walk, uint32_t stack, struct subtree *sum)
+static void close_call(struct open_call *call, struct function_times *times, bool *is_open)
 {
-    for (uint32_t next; stack != PROFILE_NONE; stack = next) {
-        next = walk->links.next_sibling[stack];
-        uint32_t function = function_of(walk->profile, stack);
-        double weight = walk->weights[stack], running = walk->is_running[stack] * weight;
-        struct subtree own = {running, weight - running};
-        walk->calls_open[function]++;
-        add_totals(walk, walk->links.first_child[stack], &own);
-        if (--walk->calls_open[function] == 0) {
-            walk->times[function].running.total += own.running;
-            walk->times[function].waiting.total += own.waiting;
-            walk->times[function].wall.total += own.running + own.waiting;
-        }
-        sum->running += own.running;
-        sum->waiting += own.waiting;
+    if (call->is_outermost) {
+        is_open[call->function] = false;
+        times[call->function].running.total += call->running;
+        times[call->function].waiting.total += call->waiting;
+        times[call->function].wall.total += call->running + call->waiting;
     }
+    call[-1].running += call->running;
+    call[-1].waiting += call->waiting;
+}
+
+static void add_totals(const struct profile *profile, const double *weights, const bool *is_running,
+                       struct function_times *times)
+{
+    g_autofree uint32_t *order = stacks_depth_first(profile);
+    g_autofree bool *is_open = g_new0(bool, profile->functions->len + 1);
+    g_autofree struct open_call *path = g_new(struct open_call, profile->stacks->len + 1);
+    struct open_call *top = path;
+    *top = (struct open_call){PROFILE_NONE};
+    for (uint32_t i = 0; i < profile->stacks->len; i++) {
+        __builtin_prefetch(profile_stack_at(profile, order[i + 2 * LOOKAHEAD]));
+        __builtin_prefetch(profile_leaf_frame(profile, order[i + LOOKAHEAD]));
+        __builtin_prefetch(&weights[order[i + LOOKAHEAD]]);
+        __builtin_prefetch(&is_running[order[i + LOOKAHEAD]]);
+
+        uint32_t stack = order[i], function = function_of(profile, stack);
+        while (top > path && top->stack != parent_of(profile, stack))
+            close_call(top--, times, is_open);
+        double running = is_running[stack] * weights[stack];
+        *++top = (struct open_call){stack, function, !is_open[function], running,
+                                    weights[stack] - running};
+        is_open[function] = true;
+    }
+    while (top > path)
+        close_call(top--, times, is_open);
 }
 
 GArray *hotspots_by_function(const struct profile *profile, const double *stack_weights)
@@ -98,11 +133,8 @@ GArray *hotspots_by_function(const struct profile *profile, const double *stack_
     size_t count = profile->functions->len;
     GArray *functions = g_array_sized_new(false, true, sizeof(struct function_times), count + 1);
     struct function_times *times = (void *)g_array_set_size(functions, count)->data;
-    g_autofree uint32_t *calls_open = g_new0(uint32_t, count + 1);
-    g_auto(StackLinks) links = stack_links_create(profile);
     g_autofree bool *is_running = add_self_times(profile, stack_weights, times);
-    struct function_walk walk = {profile, stack_weights, is_running, links, times, calls_open};
-    add_totals(&walk, links.first_root, &(struct subtree){0});
+    add_totals(profile, stack_weights, is_running, times);
 
     size_t kept = 0;
     for (uint32_t function = 0; function < count; function++) {

@@ -4,7 +4,6 @@
 
 #include "profile/origin.h"
 #include "profile/row_index.h"
-#include "profile/totals.h"
 
 /* Where a stack went when it was last added under `top`. */
 struct placement {
@@ -188,6 +187,27 @@ static void advance(struct row_index *nodes, const struct profile *profile, GArr
     g_array_unref(calls.rows);
 }
 
+/* The stack table as a tree that can be walked down. PROFILE_NONE ends a list. */
+struct stack_links {
+    uint32_t first_root;
+    uint32_t *first_child, *next_sibling; /* by stack */
+};
+
+static struct stack_links link_stacks(const struct profile *profile)
+{
+    uint32_t count = profile->stacks->len;
+    struct stack_links links = {PROFILE_NONE, g_new(uint32_t, count + 1),
+                                g_new(uint32_t, count + 1)};
+    memset(links.first_child, 0xff, count * sizeof *links.first_child);
+    for (uint32_t stack = count; stack-- > 0;) {
+        uint32_t parent = profile_stack_at(profile, stack)->parent;
+        uint32_t *first = parent == PROFILE_NONE ? &links.first_root : &links.first_child[parent];
+        links.next_sibling[stack] = *first;
+        *first = stack;
+    }
+    return links;
+}
+
 static void add_siblings(GArray *walkers, const struct stack_links *links, const double *totals,
                          uint32_t stack, uint32_t node)
 {
@@ -230,7 +250,7 @@ GArray *call_tree_create_pruned(const struct profile *profile, double least)
             call_node_at(builder.nodes.rows, tops[i])->self += sample->weight;
     }
 
-    g_auto(StackLinks) links = stack_links_create(profile);
+    struct stack_links links = link_stacks(profile);
     g_autofree double *totals = g_new(double, profile->stacks->len + 1);
     for (uint32_t top = has_top, end = builder.nodes.rows->len; top < end; top++) {
         if (call_node_at(builder.nodes.rows, top)->self < least)
@@ -244,6 +264,8 @@ GArray *call_tree_create_pruned(const struct profile *profile, double least)
         }
         descend(&builder, &links, top, totals, least);
     }
+    g_free(links.first_child);
+    g_free(links.next_sibling);
     return finish_tree(&builder.nodes);
 }
 

@@ -21,27 +21,6 @@ double profile_whole_weight(const struct profile *profile, const double *stack_w
     return whole;
 }
 
-struct stack_links stack_links_create(const struct profile *profile)
-{
-    uint32_t count = profile->stacks->len;
-    struct stack_links links = {PROFILE_NONE, g_new(uint32_t, count + 1),
-                                g_new(uint32_t, count + 1)};
-    memset(links.first_child, 0xff, count * sizeof *links.first_child);
-    for (uint32_t stack = count; stack-- > 0;) {
-        uint32_t parent = profile_stack_at(profile, stack)->parent;
-        uint32_t *first = parent == PROFILE_NONE ? &links.first_root : &links.first_child[parent];
-        links.next_sibling[stack] = *first;
-        *first = stack;
-    }
-    return links;
-}
-
-void stack_links_clear(struct stack_links *links)
-{
-    g_free(links->first_child);
-    g_free(links->next_sibling);
-}
-
 void state_times_add_thread(struct state_times *times, const struct profile *profile,
                             const struct profile_thread *thread)
 {

@@ -7,16 +7,6 @@
 double *profile_stack_weights(const struct profile *profile);
 double profile_whole_weight(const struct profile *profile, const double *stack_weights);
 
-/* The stack table as a tree that can be walked down. PROFILE_NONE ends a list. */
-typedef struct stack_links {
-    uint32_t first_root;
-    uint32_t *first_child, *next_sibling; /* by stack */
-} StackLinks;
-
-struct stack_links stack_links_create(const struct profile *profile);
-void stack_links_clear(struct stack_links *links);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StackLinks, stack_links_clear)
-
 struct state_times {
     double in[STATE_COUNT];
     double total;

@@ -53,11 +53,13 @@ def test_a_wait_belongs_to_the_caller_of_the_standard_library(reader):
 def test_pooled_and_whole_reading_agree(reader):
     """Without a filter, long tables take short cuts and like processes share their samples."""
     rng = random.Random(1)
-    stacks = [["main", *rng.choices("abc", k=rng.randrange(5)), *rng.choice([[], ["[blocked]"]])]
+    stacks = [["main", *rng.choices("abc", k=rng.randrange(9)), *rng.choice([[], ["[blocked]"]])]
               for _ in range(200)]
     processes = [synthetic.single(pid, rng.choice(["cc", "ld"]), [
         (rng.choice(stacks), rng.randrange(1, 64) / 8) for _ in range(700)]) for pid in range(1, 7)]
-    path = reader.save(synthetic.profile(processes))
+    content = synthetic.profile(processes)
+    assert content["shared"]["stackTable"]["length"] > 256
+    path = reader.save(content)
     pooled, whole = reader.report(path), reader.report(path, "--to", "1h")
     rows = [row for process in processes for row in process["threads"][0]["rows"]]
     assert functions_of(pooled) == functions_of(whole) == synthetic.self_and_total(rows)

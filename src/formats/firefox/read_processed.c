@@ -236,23 +236,51 @@ static void read_frames(struct processed_reader *reader, struct json shared)
     }
 }
 
+enum stack_column {
+    STACK_OFFSET,
+    STACK_FRAME,
+};
+
+/* This leaves whatever is wrong or unusual in the table. */
+static void take_plain_stacks(struct processed_reader *reader, struct table *table, GArray *depths)
+{
+    struct batch batch = {0};
+    struct table after;
+    while (table->columns[STACK_FRAME].end && peek_batch(table, &batch, &after)) {
+        struct profile_stack rows[BATCH_ROWS];
+        size_t first = table->rows_read;
+        uint16_t *depth = (void *)g_array_set_size(depths, first + BATCH_ROWS)->data;
+        for (size_t i = 0, row = first; i < BATCH_ROWS; i++, row++) {
+            double offset = batch.columns[STACK_OFFSET][i], frame = batch.columns[STACK_FRAME][i];
+            if (!is_index(offset, row + 1) || !is_index(frame, reader->frames->len))
+                return;
+            struct frame_row found = g_array_index(reader->frames, struct frame_row, (size_t)frame);
+            rows[i] =
+                (struct profile_stack){offset ? row - (size_t)offset : PROFILE_NONE, found.frame};
+            depth[row] = offset ? depth[rows[i].parent] + 1 : 1;
+            if (found.inherits_category || depth[row] > STACK_DEPTH_LIMIT)
+                return;
+        }
+        g_array_append_vals(reader->common->profile->stacks, rows, BATCH_ROWS);
+        *table = after;
+    }
+}
+
 /* The model's stacks get the numbers of the file's. */
 static void read_stacks(struct processed_reader *reader, struct json shared)
 {
-    enum {
-        OFFSET,
-        FRAME
-    };
     struct firefox_reader *common = reader->common;
     struct profile *profile = common->profile;
     g_autoptr(GArray) depths = g_array_new(false, false, sizeof(uint16_t));
     struct table table = OPEN_TABLE(common, shared, "stackTable", "prefixOffset", "frame");
+    take_plain_stacks(reader, &table, depths);
+    g_array_set_size(depths, table.rows_read);
     while (next_row(common, &table)) {
-        double offset = json_number(table.cells[OFFSET]);
+        double offset = json_number(table.cells[STACK_OFFSET]);
         if (isnan(offset))
             reader_fail(common, "stackTable.prefixOffset has an entry that is no number");
         uint32_t frame_index =
-            read_index(common, table.cells[FRAME], reader->frames->len, "stackTable.frame");
+            read_index(common, table.cells[STACK_FRAME], reader->frames->len, "stackTable.frame");
         if (!check_stack_row(common, depths, offset == 0 ? NAN : depths->len - offset))
             return;
 
@@ -325,8 +353,7 @@ static void fold_plain_rows(struct firefox_reader *reader, struct table *table, 
         struct profile_sample rows[BATCH_ROWS];
         for (size_t i = 0; i < BATCH_ROWS; i++) {
             double stack = batch.columns[SAMPLE_STACK][i], weight = batch.columns[SAMPLE_WEIGHT][i];
-            if (stack >= reader->profile->stacks->len || stack != (uint32_t)stack ||
-                weight > LONGEST_TIME)
+            if (!is_index(stack, reader->profile->stacks->len) || weight > LONGEST_TIME)
                 return;
             rows[i] = (struct profile_sample){0, unit * weight, NAN, stack};
         }

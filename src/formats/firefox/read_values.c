@@ -26,7 +26,7 @@ uint32_t read_index(struct firefox_reader *reader, struct json value, size_t cou
                     const char *what)
 {
     double index = json_number(value);
-    if (index >= 0 && index < count && index == (uint32_t)index)
+    if (is_index(index, count))
         return index;
     if (isnan(index))
         reader_fail(reader, "%s has an index that is missing or no number", what);
@@ -115,7 +115,7 @@ uint32_t read_library(struct firefox_reader *reader, struct json library)
 bool check_stack_row(struct firefox_reader *reader, GArray *depths, double parent)
 {
     uint16_t depth = 1;
-    if (parent >= 0 && parent < depths->len && parent == (uint32_t)parent)
+    if (is_index(parent, depths->len))
         depth += g_array_index(depths, uint16_t, (uint32_t)parent);
     else if (parent >= depths->len)
         reader_fail(

@@ -50,6 +50,12 @@ void reader_fail(struct firefox_reader *reader, const char *format, ...) G_GNUC_
 /* The member, which must be there and of this type. */
 struct json require(struct firefox_reader *reader, struct json object, const char *key,
                     enum json_type type);
+
+static inline bool is_index(double number, size_t count)
+{
+    return number >= 0 && number < count && number == (uint32_t)number;
+}
+
 /* Below `count`, or else PROFILE_NONE and an error. */
 uint32_t read_index(struct firefox_reader *reader, struct json value, size_t count,
                     const char *what);
