@@ -20,7 +20,7 @@ func shuffle(seed int) []int {
 //go:noinline
 func crunch(seed int, results chan<- int) {
 	total := 0
-	for round := 0; round < 40; round++ {
+	for round := 0; round < 15; round++ {
 		numbers := shuffle(seed + round)
 		sort.Ints(numbers)
 		total += numbers[0]
