@@ -24,6 +24,7 @@ struct poller *poller_create(const struct event_sink *sink)
     poller->cgroups = g_hash_table_new(g_str_hash, g_str_equal);
     poller->object = g_string_new(NULL);
     discovery_init(&poller->discovery, poller->threads_by_id, poller->processes_by_id, sink);
+    poller_find_own_cgroup(poller);
     return poller;
 }
 
@@ -154,9 +155,17 @@ void poller_look_at_zombie(struct poller *poller, int32_t pid)
         thread_watch_look(poller, watch, true);
 }
 
-bool poller_was_throttled(const struct poller *poller)
+bool poller_was_throttled(const struct poller *poller, uint64_t since)
 {
-    return poller->own_cgroup && poller->own_cgroup->throttle.duration;
+    return poller->own_cgroup->throttled_at >= since;
+}
+
+const struct cgroup *poller_cgroup_of(struct poller *poller, int32_t pid)
+{
+    struct process_watch *watch = find(poller->processes_by_id, pid);
+    if (watch)
+        process_watch_find_cgroup(poller, watch, clock_now());
+    return watch && watch->cgroup ? &watch->cgroup->cgroup : NULL;
 }
 
 struct discovery *poller_discovery(struct poller *poller)

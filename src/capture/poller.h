@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "capture/cgroup.h"
 #include "capture/discovery.h"
 #include "events/task.h"
 
@@ -30,7 +31,10 @@ void poller_poll(struct poller *poller, uint64_t now, bool is_thorough);
 /* A last look at a child that has exited and is about to be reaped. */
 void poller_look_at_zombie(struct poller *poller, int32_t pid);
 
-/* Whether the last round found that the caller's own cgroup had been throttled. */
-bool poller_was_throttled(const struct poller *poller);
+/* Whether the caller's own cgroup was found to have been throttled, at or after this time. */
+bool poller_was_throttled(const struct poller *poller, uint64_t since);
+
+/* NULL if it is not known. */
+const struct cgroup *poller_cgroup_of(struct poller *poller, int32_t pid);
 
 struct discovery *poller_discovery(struct poller *poller);

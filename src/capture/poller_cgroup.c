@@ -26,6 +26,8 @@ static void refresh(struct shared_cgroup *shared, uint64_t now)
         shared->next_quota_check = now + QUOTA_CHECK_PERIOD;
     }
     shared->throttle = cgroup_read_throttling(&shared->cgroup, clock_now());
+    if (shared->throttle.duration)
+        shared->throttled_at = shared->cgroup.read_at;
 }
 
 static struct shared_cgroup *acquire(struct poller *poller, const char *membership, uint64_t now)
@@ -43,6 +45,13 @@ static struct shared_cgroup *acquire(struct poller *poller, const char *membersh
     refresh(shared, now);
     g_hash_table_insert(poller->cgroups, shared->membership, shared);
     return shared;
+}
+
+void poller_find_own_cgroup(struct poller *poller)
+{
+    char text[PROC_TEXT_SIZE];
+    proc_read(text, sizeof text, "/proc/self/cgroup");
+    poller->own_cgroup = acquire(poller, text, clock_now());
 }
 
 void process_watch_find_cgroup(struct poller *poller, struct process_watch *watch, uint64_t now)
@@ -65,27 +74,17 @@ static void tell_throttled(struct poller *poller, const GQueue *processes)
 {
     for (GList *link = processes->head; link; link = link->next) {
         const struct process_watch *watch = link->data;
-        if (!watch->cgroup || !watch->cgroup->throttle.duration)
-            continue;
-        struct event event = {.time = watch->cgroup->cgroup.read_at, .pid = watch->pid};
-        if (!watch->was_polled) {
-            event.type = EVENT_QUOTA;
-            event.quota = watch->cgroup->cgroup.quota;
-            poller_emit(poller, event);
-        }
-        event.type = EVENT_THROTTLE;
-        event.throttle = watch->cgroup->throttle;
-        poller_emit(poller, event);
+        const struct shared_cgroup *shared = watch->cgroup;
+        if (shared && shared->throttle.duration)
+            poller_emit(poller, (struct event){.type = EVENT_THROTTLE,
+                                               .time = shared->throttled_at,
+                                               .pid = watch->pid,
+                                               .throttle = shared->throttle});
     }
 }
 
 void poll_cgroups(struct poller *poller, uint64_t now)
 {
-    if (!poller->own_cgroup && poller->processes.length) {
-        char text[PROC_TEXT_SIZE];
-        proc_read(text, sizeof text, "/proc/self/cgroup");
-        poller->own_cgroup = acquire(poller, text, now);
-    }
     bool some_were_throttled = false;
     GHashTableIter cgroups;
     g_hash_table_iter_init(&cgroups, poller->cgroups);

@@ -171,7 +171,8 @@ static void look_closely(struct look *look)
     struct thread_watch *watch = look->watch;
     bool is_unreported = !watch->info->has_switches && !watch->process->info->has_runtime;
     bool is_steady = !look->has_call || read_stack(look);
-    if (look->has_call || look->is_denied || is_unreported)
+    bool may_have_moved = !watch->info->has_switches && look->totals.turns != watch->totals.turns;
+    if (look->has_call || look->is_denied || is_unreported || may_have_moved)
         read_stat(look);
 
     if (look->stat.state == 'Z' || look->stat.state == 'X') {

@@ -11,7 +11,7 @@ struct shared_cgroup {
     struct cgroup cgroup;
     struct poller *poller;
     char *membership;
-    uint64_t next_quota_check;
+    uint64_t next_quota_check, throttled_at;
     struct event_throttle throttle; /* found in this round */
 };
 
@@ -83,6 +83,7 @@ GBytes *process_arguments(int32_t pid);
 void process_watch_destroy(struct process_watch *watch);
 
 /* poller_cgroup.c */
+void poller_find_own_cgroup(struct poller *poller);
 void poll_cgroups(struct poller *poller, uint64_t now);
 void process_watch_find_cgroup(struct poller *poller, struct process_watch *watch, uint64_t now);
 void shared_cgroup_release(struct shared_cgroup *shared);

@@ -6,8 +6,6 @@
 #include "base/clock.h"
 #include "ledger/timeline.h"
 
-#define LONGEST_SCHEDULER_TICK (10 * MILLISECOND)
-
 /* How far a sleep that was seen is taken to reach into the time between two readings. */
 #define SLEEP_REACH (25 * MILLISECOND)
 

@@ -74,6 +74,7 @@ static struct process *start_process(struct ledger *ledger, const struct event *
     if (parent && !event->start.existed && event->origin != ORIGIN_PROC) {
         replace_arguments(process, parent->info.arguments, parent->info.arguments_size);
         process->info.has_runtime = parent->info.has_runtime;
+        process->info.quota = parent->info.quota;
         process->unsampled = g_strdup(parent->unsampled);
     }
     g_hash_table_insert(ledger->processes, GINT_TO_POINTER(event->pid), process);

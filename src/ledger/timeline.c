@@ -192,13 +192,14 @@ void timeline_cut(struct timeline *timeline, uint64_t time)
 
 void timeline_close(struct timeline *timeline, uint64_t time, bool is_exact)
 {
-    if (!is_exact) {
-        uint64_t vouched = timeline->current == PART_RUNNING
-                               ? MAX(timeline->read_at, timeline->sampled_at)
-                               : timeline->read_at;
-        book_current(timeline, MIN(vouched, time));
-        timeline->current = PART_UNKNOWN;
-    }
+    bool is_running = timeline->current == PART_RUNNING;
+    uint64_t vouched =
+        is_exact ? time : MAX(timeline->read_at, is_running ? timeline->sampled_at : 0);
+    /* What the totals lack beyond their usual lag may as well be a wait that has not ended. */
+    if (is_running && !timeline->has_switches)
+        vouched = MIN(vouched, timeline->since + 2 * LONGEST_SCHEDULER_TICK);
+    book_current(timeline, MIN(vouched, time));
+    timeline->current = PART_UNKNOWN;
     book_current(timeline, time);
 }
 

@@ -10,6 +10,8 @@
 #include "events/stretch.h"
 #include "ledger/axis.h"
 
+#define LONGEST_SCHEDULER_TICK (10 * MILLISECOND)
+
 /* In the order in which a slice lays them out. */
 enum part {
     PART_BLOCKED,

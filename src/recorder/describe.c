@@ -1,11 +1,9 @@
 #include "recorder/describe.h"
 
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "base/cpu_list.h"
 #include "base/error.h"
-#include "capture/cgroup.h"
 #include "recorder/output.h"
 #include "replay/description.h"
 
@@ -60,22 +58,13 @@ static void put_number(GKeyFile *description, const char *key, uint64_t number)
         g_key_file_set_uint64(description, DESCRIPTION_GROUP, key, number);
 }
 
-static char *quota_text(int32_t pid)
+static char *quota_text(const struct cgroup *cgroup)
 {
-    char membership[PROC_TEXT_SIZE];
-    g_autofree char *mounts = NULL;
-    if (proc_read(membership, sizeof membership, "/proc/%d/cgroup", pid) <= 0 ||
-        !g_file_get_contents("/proc/self/mountinfo", &mounts, NULL, NULL))
+    if (!cgroup || !cgroup->directory)
         return g_strdup(NOT_AVAILABLE);
-    struct cgroup cgroup;
-    cgroup_init(&cgroup, membership, mounts);
-    cgroup_read_quota(&cgroup);
-    char *text =
-        cgroup.quota.allowance
-            ? g_strdup_printf("%g CPUs", (double)cgroup.quota.allowance / cgroup.quota.period)
-            : g_strdup(cgroup.directory ? "none" : NOT_AVAILABLE);
-    cgroup_deinit(&cgroup);
-    return text;
+    const struct event_quota *quota = &cgroup->quota;
+    return quota->allowance ? g_strdup_printf("%g CPUs", (double)quota->allowance / quota->period)
+                            : g_strdup("none");
 }
 
 static void describe_machine(const struct recording *recording, GKeyFile *description)
@@ -93,12 +82,11 @@ static void describe_machine(const struct recording *recording, GKeyFile *descri
     put_number(description, KEY_PHYSICAL_CPUS, facts.physical_cpus);
     put_number(description, KEY_LOGICAL_CPUS, facts.logical_cpus);
 
-    /* A command starts with what the recorder has. */
-    int32_t pid = recording_is_launch(recording) ? getpid() : recording->root_pid;
+    int32_t pid = recording->root_pid;
     cpu_set_t allowed;
     g_autofree char *cpus =
         sched_getaffinity(pid, sizeof allowed, &allowed) == 0 ? cpu_list_format(&allowed) : NULL;
-    g_autofree char *quota = quota_text(pid);
+    g_autofree char *quota = quota_text(poller_cgroup_of(recording->pipeline->poller, pid));
     put_text(description, "Machine", "CPUs allowed", cpus ? cpus : NOT_AVAILABLE);
     put_text(description, "Machine", "CPU quota", quota);
     put_text(description, "Machine", "CPU load",
@@ -143,4 +131,6 @@ void describe_real_rate(struct recording *recording)
                                pipeline->samples[ORIGIN_RUNTIME] / seconds);
     put_text(recording->description, "Recording", "Real rate",
              text->len ? text->str : "no samples");
+    g_key_file_set_uint64(recording->description, "Recording", "Samples",
+                          pipeline->samples[recording->perf ? ORIGIN_PERF : ORIGIN_RUNTIME]);
 }

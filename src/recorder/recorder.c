@@ -92,7 +92,7 @@ static void open_pipeline(struct recording *recording)
     discovery->ignored = recording->savers;
     recording->machine = machine_create(&pipeline->queued);
 
-    recording->next_poll = now + FIRST_POLL_AFTER;
+    recording->next_poll = clock_now() + FIRST_POLL_AFTER;
     recording->starts_at = options->delay ? now + options->delay : TIME_NEVER;
     recording->ends_at = options->duration ? now + options->delay + options->duration : TIME_NEVER;
     if (options->delay || options->starts_paused)

@@ -87,7 +87,7 @@ void recording_do_rounds(struct recording *recording)
     poller_poll(pipeline->poller, now, false);
     /* A recorder that shares the program's quota is held up along with it. */
     bool is_late = now > recording->next_poll + LEAST_LATENESS;
-    if (is_late && !poller_was_throttled(pipeline->poller))
+    if (is_late && !poller_was_throttled(pipeline->poller, recording->next_poll))
         pipeline_note_lateness(pipeline, recording->next_poll, now);
     /* At random, so as not to fall into step with the program. */
     recording->next_poll = now + g_random_int_range(POLL_PERIOD * 7 / 10, POLL_PERIOD * 13 / 10);

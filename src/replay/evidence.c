@@ -8,7 +8,7 @@
 /* Without switch records, a thread's time is placed only to within a poll. */
 #define PLACEMENT_ERROR (15 * MILLISECOND)
 
-#define RIVALS_NAMED 3
+#define RIVALS_NAMED 3  /* inside the recording, and as many outside it */
 #define RIVAL_SHARE 0.1 /* of one CPU */
 #define IDLE_SHARE 0.8
 
@@ -250,10 +250,11 @@ static char *join_list(GPtrArray *items)
 static double name_rivals(struct inquiry *inquiry, GPtrArray *names)
 {
     double total = 0, rest = 0;
+    unsigned named[2] = {0};
     g_array_sort(inquiry->rivals, compare_busiest_first);
     FOR_EACH(const struct rival, rival, inquiry->rivals) {
         double *tally = tally_of(rival);
-        if (*tally >= RIVAL_SHARE && names->len < RIVALS_NAMED)
+        if (*tally >= RIVAL_SHARE && named[!rival->thread]++ < RIVALS_NAMED)
             g_ptr_array_add(names, rival->thread ? past_thread_title(rival->thread)
                                                  : g_strdup(rival->outsider->title));
         else
