@@ -1,0 +1,170 @@
+"""Programs that profilers are known to break run as they do alone, and are still sampled."""
+
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from support.running import TIMEOUT
+
+# With perf events alone, with both engines at once, and with the timer alone.
+ENGINES = {"perf": ("user", "perf"), "both": ("user", "auto"), "timer": ("denied", "auto")}
+
+
+@pytest.fixture(params=ENGINES)
+def engine(request, make_setup):
+    setup_name, name = ENGINES[request.param]
+    return make_setup(setup_name), ("-q", "--engine", name)
+
+
+def outcome(result):
+    return result.returncode, result.stdout, result.stderr
+
+
+def compare(engine, *command, status=0, **options):
+    """Returns the profile."""
+    setup, flags = engine
+    alone = setup.run(*command, **options)
+    assert alone.returncode == status, alone.stdout + alone.stderr
+    recording = setup.record(*command, options=flags, status=status, **options)
+    assert outcome(recording.result) == outcome(alone)
+    return recording.profile
+
+
+def hazard(build, name, *flags, **options):
+    return build(f"hazards/{name}", "-Wl,-z,now", *flags, **options)
+
+
+def sampled(profile):
+    return profile.time("sampled_work", "running") > 30
+
+
+def plugin(build):
+    return hazard(build, "brief_plugin.c", "-shared", "-fPIC", name="libbrief.so")
+
+
+def test_no_call_is_interrupted(engine, build):
+    setup, flags = engine
+    recording = setup.record(hazard(build, "hammer.c"), options=flags)
+    assert recording.result.stdout == "undisturbed\n"
+    assert sum(thread.time("sampled_work") > 30 for thread in recording.profile.threads) == 2
+
+
+@pytest.mark.parametrize("name", ["own_signals", "masks", "namespaces", "descriptors", "sandbox",
+                                  "keeps_errno", "exec_chain", "late_threads", "big_fork"])
+def test_runs_as_it_does_alone(engine, build, name):
+    assert sampled(compare(engine, hazard(build, f"{name}.c")))
+
+
+@pytest.mark.parametrize("name", ["own_signals", "masks", "descriptors", "late_threads",
+                                  "small_stacks", "launches"])
+def test_runs_as_it_does_alone_when_linked(denied, build, name):
+    program = hazard(build, f"{name}.c", "-include", "setae.h", library=True)
+    alone = denied.run(program)
+    recorded = denied.run(program, env={"SETAE_STARTUP": "1", "SETAE_SHUTDOWN": "profile.json.gz"})
+    assert alone.returncode == 0 and outcome(recorded) == outcome(alone)
+    assert denied.profile().time("be_child" if name == "launches" else "sampled_work") > 30
+
+
+def test_storms(engine, build):
+    assert sampled(compare(engine, hazard(build, "storms.cc"), plugin(build)))
+
+
+def test_small_and_foreign_stacks(engine, build):
+    profile = compare(engine, hazard(build, "small_stacks.c"))
+    assert sampled(profile) and profile.time("in_coroutine") > 0
+
+
+def test_a_program_that_takes_both_signals_is_left_alone(denied, build):
+    profile = compare((denied, ("-q",)), hazard(build, "own_signals.c"), "both")
+    assert profile.time("[the program took over the sampling signal]") > 30
+
+
+def test_the_signal_can_be_chosen(denied, build):
+    script = f'grep SigCgt /proc/self/status; "{hazard(build, "keeps_errno.c")}"'
+    recording = denied.record("sh", "-c", script, env={"SETAE_SIGNAL": "SIGWINCH"})
+    caught = int(recording.result.stdout.split()[1], 16)
+    assert caught >> (signal.SIGWINCH - 1) & 1 and not caught >> (signal.SIGURG - 1) & 1
+    assert sampled(recording.profile)
+
+
+def test_a_plugin_is_found_by_runpath_and_named_after_it_has_gone(engine, build):
+    host = hazard(build, "runpath_host.c", f"-Wl,--enable-new-dtags,-rpath,{plugin(build).parent}")
+    profile = compare(engine, host)
+    assert sum(sample.weight for sample in profile.threads[0].samples
+               if {"_start", "plugin_work", "sampled_work"} <= set(sample.stack)) > 30
+
+
+def test_every_way_to_start_a_program_from_a_scrubbed_environment(engine, build):
+    profile = compare(engine, hazard(build, "launches.c"))
+    assert sum(thread.time("be_child") > 10 for thread in profile.threads) == 8
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_an_asan_build(engine, build, compiler):
+    program = hazard(build, "keeps_errno.c", "-fsanitize=address",
+                     compiler=compiler)
+    assert sampled(compare(engine, "sh", "-c", f'"{program}"; exit $?'))
+
+
+def test_another_preload_and_allocator_stay_in_place(engine, build):
+    script = f'grep -c -m1 tcmalloc /proc/self/maps; "{hazard(build, "late_threads.c")}"'
+    command = ("env", "LD_PRELOAD=libtcmalloc_minimal.so.4", "sh", "-c", script)
+    assert sampled(compare(engine, *command))
+
+
+def test_a_child_that_changed_its_user_is_sampled(root, build):
+    assert sampled(compare((root, ("-q", "--engine", "timer")), hazard(build, "descriptors.c")))
+
+
+def closed_program(build, kind, directory):
+    if kind == "setuid":
+        if os.geteuid() != 0:
+            pytest.skip("only root can make a program setuid to another user")
+        program = shutil.copy(hazard(build, "plain.c"), directory)
+        os.chown(program, 1, 1)
+        os.chmod(program, 0o4755)
+        return program
+    if kind == "32-bit":
+        if os.uname().machine != "x86_64":
+            pytest.skip("32-bit programs are tested on x86-64")
+        return hazard(build, "plain.c", "-m32", "-idirafter", "/usr/include/x86_64-linux-gnu")
+    if kind == "musl":
+        return hazard(build, "plain.c", compiler="musl-gcc")
+    return hazard(build, "plain.c", "-static")
+
+
+@pytest.mark.parametrize("kind", ["static", "setuid", "32-bit", "musl"])
+def test_a_child_that_cannot_be_entered_runs_and_says_why(user, build, kind):
+    program = closed_program(build, kind, user.directory)
+    profile = compare((user, ("-q", "--engine", "timer")), "sh", "-c", f'"{program}" one; exit $?',
+                      status=4)
+    child = profile.thread("plain")
+    reasons = {name for sample in child.samples for name in sample.stack if kind in name}
+    assert child.time(reasons.pop(), "running") > 30
+    assert child.named_markers("Exec")[-1].data["arguments"] == f"{program} one"
+    assert child.named_markers("Exit")[0].data["code"] == 4
+    assert child.time("waiting" if kind == "static" else None, "blocked") > 50
+
+
+def test_600_short_grandchildren_have_their_arguments_and_exit_codes(anyone):
+    script = 'i=0; while [ $i -lt 600 ]; do sh -c "exit $((i % 200))" $i; i=$((i + 1)); done'
+    profile = anyone.record("sh", "-c", f"({script}); true").profile
+    seen = [(thread.named_markers("Exec")[-1].data["arguments"],
+             thread.named_markers("Exit")[0].data["code"])
+            for thread in profile.threads if thread.named_markers("Exec")]
+    expected = [(f"sh -c 'exit {i % 200}' {i}", i % 200) for i in range(600)]
+    assert sorted(seen)[1:] == sorted(expected) or sorted(seen)[:-1] == sorted(expected)
+
+
+def test_the_program_outlives_a_killed_recorder(engine, build):
+    setup, flags = engine
+    programs = "; ".join(f'"{hazard(build, name)}"' for name in ("late_threads.c", "exec_chain.c"))
+    with setup.start(setup.setae, "record", *flags, "sh", "-c", f"echo ready; read go; {programs}",
+                     stdin=subprocess.PIPE) as recorder:
+        assert recorder.stdout.readline() == "ready\n"
+        recorder.kill()
+        recorder.wait()
+        assert recorder.communicate("go\n", timeout=TIMEOUT) == ("ended\nsurvived\n", "")
