@@ -70,8 +70,9 @@ static void *work(void *name)
     return NULL;
 }
 
-static __attribute__((noinline)) void import_photo(void)
+static void import_photo(void)
 {
+    SETAE_LABEL("importing");
     submit("decode", 10000000);
     submit("thumbnail", 3000000);
 }

@@ -13,7 +13,7 @@ static const uint32_t closed_gate;
 static const struct runtime_calls *calls = &runtime_calls;
 
 const uint32_t *setae_gate_ = &closed_gate;
-__thread uint64_t setae_label_count_;
+__thread uint64_t setae_label_count_ __attribute__((tls_model("initial-exec")));
 
 static void initialise(char *const *arguments)
 {

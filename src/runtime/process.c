@@ -249,7 +249,7 @@ int process_join_own(const char *welcome)
     const char *path = strchr(welcome, ' ');
     if (!entry.preload_path && path && path[1])
         entry.preload_path = strdup(path + 1);
-    environ_change(&(struct environment_change){.session_entry = strdup(session_entry)});
+    environ_change(&(struct environment_change){.session_entry = session_entry});
     describe_and_sample();
     return 0;
 }

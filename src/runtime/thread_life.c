@@ -60,8 +60,15 @@ struct thread *thread_self(void)
 {
     bool is_new = !thread_locals.thread;
     struct thread *thread = thread_claim();
-    if (thread && is_new)
-        sampler_enter(thread);
+    if (!thread || !is_new)
+        return thread;
+    /* No hook saw its birth, and it may end before the recorder finds it. */
+    if (link_current()) {
+        struct record_start start = {.age = thread_run_time(0), .birth_ticks = link_ticks()};
+        SYSTEM_CALL(prctl, PR_GET_NAME, start.name);
+        report_start(RECORD_THREAD_START, thread->tid, &start);
+    }
+    sampler_enter(thread);
     return thread;
 }
 

@@ -33,8 +33,8 @@ def compare(engine, *command, status=0, **options):
     return recording.profile
 
 
-def hazard(build, name, *flags, **options):
-    return build(f"hazards/{name}", "-Wl,-z,now", *flags, **options)
+def hazard(build, source, *flags, **options):
+    return build(f"hazards/{source}", "-Wl,-z,now", *flags, **options)
 
 
 def sampled(profile):
@@ -130,7 +130,10 @@ def closed_program(build, kind, directory):
     if kind == "32-bit":
         if os.uname().machine != "x86_64":
             pytest.skip("32-bit programs are tested on x86-64")
-        return hazard(build, "plain.c", "-m32", "-idirafter", "/usr/include/x86_64-linux-gnu")
+        # Without gcc's own 32-bit files, whose package conflicts with the cross-compiler's.
+        return hazard(build, "plain.c", "-m32", "-idirafter", "/usr/include/x86_64-linux-gnu",
+                      "-nostdlib", "/usr/lib32/Scrt1.o", "/usr/lib32/crti.o", "-L/usr/lib32", "-lc",
+                      "/usr/lib32/crtn.o")
     if kind == "musl":
         return hazard(build, "plain.c", compiler="musl-gcc")
     return hazard(build, "plain.c", "-static")

@@ -13,7 +13,7 @@ struct pool {
     struct thread threads[MAX_THREADS];
 };
 
-__thread struct thread_locals thread_locals;
+__thread struct thread_locals thread_locals __attribute__((tls_model("initial-exec")));
 
 static struct pool *_Atomic shared_pool;
 static pthread_key_t end_key;

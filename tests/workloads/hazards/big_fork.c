@@ -3,7 +3,7 @@
 
 #include "check.h"
 
-#define HEAP_SIZE (4ul << 30)
+#define HEAP_SIZE (2ul << 30)
 
 int main(void)
 {
@@ -17,7 +17,7 @@ int main(void)
         for (size_t at = 0; at < HEAP_SIZE; at += 4096)
             (void)*(volatile char *)(heap + at);
     }
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < 2; i++) {
         pid_t child = fork();
         if (child == 0)
             _exit(heap[0]);

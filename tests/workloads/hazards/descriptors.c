@@ -21,11 +21,12 @@ int main(void)
     /* With no descriptor and no file size to spare, the child cannot join, and must not care. */
     CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, 0}) == 0);
     for (int limit = 8; limit >= 5; limit--) {
-        CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit, limit}) == 0);
+        CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit, 8}) == 0);
         if ((child = fork()) == 0)
             _exit(burn(5) < 5);
         CHECK(wait_for(child) == 0);
     }
+    CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){8, 8}) == 0);
     char text[8] = "";
     CHECK(read(ends[0], text, sizeof text) == 4);
     puts(text);
