@@ -77,9 +77,9 @@ static int change_mask(int how, const sigset_t *set, sigset_t *old, __typeof__(s
         sampler_note_interest(signal_set_bits(set));
     uint64_t ours = signal_bit(sampler_signal()), asked = set ? signal_set_bits(set) : 0;
     struct thread *thread = ours && set ? thread_claim() : thread_locals.thread;
-    uint64_t hidden = thread ? thread->hidden_signals : 0;
-    if (!thread || (!hidden && !(asked & ours) && (thread->timer || !ours || !set)) ||
-        is_foreign_child())
+    uint64_t hidden = sampler_hidden_signals(thread);
+    bool wants_timer = thread && set && ours && !thread->timer && !thread->refuses_timer;
+    if (!thread || !(thread->hidden_signals || (asked & ours) || wants_timer) || is_foreign_child())
         return change(how, set, old);
 
     sigset_t passed, before;
@@ -102,7 +102,7 @@ static int change_mask(int how, const sigset_t *set, sigset_t *old, __typeof__(s
         /* Only the kernel blocks it, for a handler; and it will undo this change on the return. */
         thread->hidden_signals = hidden;
         signal_mask_change(SIG_BLOCK, to_hide & ours);
-    } else if (set && ((to_hide & ~ours) || (ours && !thread->timer && !thread->refuses_timer))) {
+    } else if (wants_timer || (set && (to_hide & ~ours))) {
         sampler_enter(thread);
     }
     return 0;

@@ -94,7 +94,7 @@ static void prepare_fork(void)
 {
     const struct link *link = link_current();
     const struct thread *thread = link ? thread_self() : thread_locals.thread;
-    forking.hidden_signals = thread ? thread->hidden_signals : 0;
+    forking.hidden_signals = link_may_call_kernel() ? sampler_hidden_signals(thread) : 0;
     forking.stack_low = thread ? thread->stack_low : 0;
     forking.stack_high = thread ? thread->stack_high : 0;
     forking.tid = thread ? thread->tid : 0;
@@ -191,8 +191,9 @@ static void describe_and_sample(void)
     /* Only for the loader's lock, which it holds during the call. */
     if (membership.session.flags & SESSION_REPORTS_MODULES)
         dl_iterate_phdr(report_modules_once, &roots);
-    names_report_all();
     start_sampling(&roots);
+    /* Last, because until now the recorder has taken its names from /proc. */
+    names_report_all();
 }
 
 static void report_own_image(void)

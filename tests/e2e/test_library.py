@@ -261,7 +261,7 @@ def test_a_full_ring_drops_and_counts_and_never_waits(denied, build):
     profile = denied.profile()
     dropped = 250000 - count_flood(profile)
     assert 0 < dropped < 100000
-    assert any(f"{dropped} markers" in str(fact).replace(",", "") for fact in profile.facts.values())
+    assert profile.meta["setae"]["droppedMarkers"] == dropped
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
@@ -349,7 +349,7 @@ def test_the_examples(denied, build):
     profile = denied.profile()
     jobs = [job for thread in profile.threads for job in thread.named_markers("job")]
     assert len(jobs) == 24
-    assert all("import_photo" in profile.stack(job.data["cause"]["stack"]) for job in jobs)
+    assert all("importing" in profile.stack(job.data["cause"]["stack"]) for job in jobs)
 
     assert denied.run(build(f"{examples}/short_children.c", library=True)).returncode == 0
     names = [thread.process_name for thread in denied.profile("children.json.gz").threads]

@@ -68,6 +68,10 @@ def test_runs_as_it_does_alone_when_linked(denied, build, name):
     assert denied.profile().time("be_child" if name == "launches" else "sampled_work") > 30
 
 
+def test_a_shell_passes_on_its_own_mask(engine):
+    compare(engine, "sh", "-c", "/bin/true; grep -E 'SigBlk|SigIgn' /proc/self/status; env -i env")
+
+
 def test_storms(engine, build):
     assert sampled(compare(engine, hazard(build, "storms.cc"), plugin(build)))
 

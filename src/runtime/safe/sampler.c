@@ -32,6 +32,20 @@ static bool is_function(const struct sigaction *action)
     return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
 }
 
+static bool is_short_list(uint64_t signals)
+{
+    unsigned count = 0;
+    for (; signals; signals &= signals - 1)
+        count++;
+    return count < SHORT_LIST;
+}
+
+uint64_t sampler_hidden_signals(const struct thread *thread)
+{
+    uint64_t hidden = thread ? thread->hidden_signals : 0;
+    return hidden && !is_short_list(signal_mask_change(SIG_BLOCK, 0)) ? hidden : 0;
+}
+
 int sampler_signal(void)
 {
     return current_signal;
@@ -147,10 +161,10 @@ static bool give_up(int signal)
 /* Makes the calling thread's mask true to the program, but for the signal in use. */
 static void settle_mask(struct thread *thread, int signal)
 {
-    uint64_t bit = signal_bit(signal), stale = thread->hidden_signals & ~bit;
-    if (stale)
-        signal_mask_change(SIG_BLOCK, stale);
-    thread->hidden_signals &= bit;
+    uint64_t bit = signal_bit(signal), hidden = sampler_hidden_signals(thread);
+    if (hidden & ~bit)
+        signal_mask_change(SIG_BLOCK, hidden & ~bit);
+    thread->hidden_signals = hidden & bit;
     /* Marked first, in case a signal of the program's is pending. */
     if (bit && (signal_mask_change(SIG_BLOCK, 0) & bit)) {
         thread->hidden_signals = bit;
@@ -178,14 +192,6 @@ void sampler_leave(struct thread *thread)
     if (thread->hidden_signals)
         signal_mask_change(SIG_BLOCK, thread->hidden_signals);
     signal_stack_withdraw();
-}
-
-static bool is_short_list(uint64_t signals)
-{
-    unsigned count = 0;
-    for (; signals; signals &= signals - 1)
-        count++;
-    return count < SHORT_LIST;
 }
 
 void sampler_start(void)
@@ -267,7 +273,7 @@ bool sampler_exchange_action(int signal, const struct sigaction *action, struct 
 
 uint64_t sampler_expose(void)
 {
-    uint64_t hidden = thread_locals.thread ? thread_locals.thread->hidden_signals : 0;
+    uint64_t hidden = sampler_hidden_signals(thread_locals.thread);
     if (!hidden || (thread_locals.exposed_pid && thread_locals.exposed_pid == SYSTEM_CALL(getpid)))
         return 0;
     return hidden & ~signal_mask_change(SIG_BLOCK, hidden);
@@ -314,6 +320,7 @@ static void handle_signal(int signal, siginfo_t *info, void *context)
     if (info->si_code == SI_TIMER && is_thread_record(info->si_value.sival_ptr))
         take_sample(info, context);
     else if (thread && (thread->hidden_signals & signal_bit(signal)) &&
+             !is_short_list(signal_set_bits(&((ucontext_t *)context)->uc_sigmask)) &&
              thread->tid == SYSTEM_CALL(gettid))
         return_to_kernel(thread, signal, info, context);
     else if (is_function(action) && (action->sa_flags & SA_SIGINFO))

@@ -35,6 +35,12 @@ static inline uint64_t signal_mask_change(int how, uint64_t signals)
 /* The signal that the timers use, or 0. */
 int sampler_signal(void);
 
+/*
+ * What the calling thread hides. siglongjmp() and others set the mask unseen, but a signal is only
+ * ever hidden in a long list: if the mask has become a short one, nothing is hidden any more.
+ */
+uint64_t sampler_hidden_signals(const struct thread *thread);
+
 /* Arms the threads that have records, and reports whether the process is being sampled. */
 void sampler_start(void);
 void sampler_stop(void);
