@@ -10,6 +10,7 @@
 /* A full ring is followed by a larger one, so a thread's memory follows its rate of markers. */
 #define RING_GROWTH 4
 #define LARGEST_RING (16u << 20)
+#define PREFETCH_DISTANCE 512
 
 _Static_assert(SETAE_MAX_NAME == WIRE_MAX_NAME && SETAE_MAX_TEXT == WIRE_MAX_TEXT &&
                    SETAE_MAX_FIELDS == WIRE_MAX_FIELDS,
@@ -73,6 +74,8 @@ static inline struct thread *begin(size_t size)
 
 static inline void commit(struct thread *thread, enum record_type type, size_t size, uint64_t ticks)
 {
+    /* The recorder read these lines last, and fetching them back is most of a marker's cost. */
+    __builtin_prefetch((char *)ring_next_record(&thread->writer) + PREFETCH_DISTANCE, 1);
     ring_commit(&thread->writer, type, size,
                 atomic_load_explicit(&thread->tid, memory_order_relaxed), ticks);
     set_writing(thread, false);

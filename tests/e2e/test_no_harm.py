@@ -38,7 +38,7 @@ def hazard(build, source, *flags, **options):
 
 
 def sampled(profile):
-    return profile.time("sampled_work", "running") > 30
+    return sum(profile.time(name, "running") for name in ("sampled_work", "sampled_work()")) > 30
 
 
 def plugin(build):

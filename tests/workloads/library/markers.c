@@ -59,9 +59,9 @@ static void mark_values(void)
     setae_schema_add(schema, "tries", "Tries", SETAE_INTEGER, SETAE_NO_GRAPH);
     setae_schema_add(schema, "done", "Done", SETAE_PERCENTAGE, SETAE_NO_GRAPH);
     setae_schema_add(schema, "peer", "Peer", SETAE_STRING, SETAE_NO_GRAPH);
-    SETAE_MARK("typed", .fields = SETAE_FIELDS(schema, setae_number(4096), setae_number(2500000),
-                                               setae_number(3), setae_number(0.25),
-                                               setae_string("north")));
+    SETAE_MARK("typed",
+               .fields = SETAE_FIELDS(schema, setae_number(4096), setae_number(2500000),
+                                      setae_number(3), setae_number(0.25), setae_string("north")));
     uint64_t flow = setae_new_id();
     SETAE_MARK("flow begins", .flow = flow);
     SETAE_MARK("flow ends", .ends_flow = flow);

@@ -1,4 +1,5 @@
-/* Every call with NULL, in every state, at exit, in a signal handler, and racing with start and stop. */
+/* Every call with NULL, in every state, at exit, in a signal handler, and racing with start and
+ * stop. */
 #include <setae.h>
 #include <signal.h>
 
@@ -30,7 +31,8 @@ static void call_with_nothing(void)
     setae_stack_free(NULL);
     setae_stack_free(setae_stack_capture());
     CHECK(setae_schema_add(NULL, "key", NULL, SETAE_BYTES, SETAE_LINE) == -EINVAL);
-    CHECK(setae_schema_add(setae_schema_create(NULL), NULL, NULL, SETAE_BYTES, SETAE_LINE) == -EINVAL);
+    CHECK(setae_schema_add(setae_schema_create(NULL), NULL, NULL, SETAE_BYTES, SETAE_LINE) ==
+          -EINVAL);
     CHECK(setae_add_callback(SETAE_ANY_CHANGE, NULL, NULL) == -EINVAL);
     CHECK(setae_remove_callback(NULL, NULL) == -ENOENT);
     CHECK(setae_resume() == (setae_is_active() ? 0 : -ESRCH));

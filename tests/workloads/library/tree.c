@@ -31,7 +31,8 @@ static void start_children(char *program)
         raise(SIGKILL);
     }
     wait_for(killed);
-    CHECK(posix_spawn(&spawned, program, NULL, NULL, (char *[]){program, "child", NULL}, environ) == 0);
+    CHECK(posix_spawn(&spawned, program, NULL, NULL, (char *[]){program, "child", NULL}, environ) ==
+          0);
     wait_for(spawned);
     report("killed", killed);
     report("spawned", spawned);
