@@ -1,6 +1,6 @@
 """`setae doctor` must foretell what `setae record` then does."""
 
-import resource
+from resource import RLIMIT_MEMLOCK, setrlimit
 
 
 def rows(setup, **options):
@@ -21,6 +21,5 @@ def test_the_engine_it_names_is_the_one_that_records(anyone):
 
 
 def test_a_low_locked_memory_limit_gets_its_remedy(user):
-    table, advice = rows(user, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK,
-                                                                    (65536, 65536)))
+    table, advice = rows(user, preexec_fn=lambda: setrlimit(RLIMIT_MEMLOCK, (65536, 65536)))
     assert table["Locked memory"].startswith("64.0") and "ulimit -l" in advice

@@ -45,7 +45,8 @@ def test_a_save_that_fails_leaves_the_journal(user):
 
 def test_few_descriptors_cost_no_threads(ordinary, build):
     script = "for i in $(seq 40); do sleep 0.4 & done; wait"
-    profile = ordinary.record("sh", "-c", script, preexec_fn=limited(resource.RLIMIT_NOFILE, 64)).profile
+    profile = ordinary.record("sh", "-c", script,
+                              preexec_fn=limited(resource.RLIMIT_NOFILE, 64)).profile
     sleepers = [thread for thread in profile.threads if thread.name == "sleep"]
     assert len(sleepers) == 40
     assert all(thread.time("clock_nanosleep", "blocked") > 300 for thread in sleepers)
@@ -70,7 +71,8 @@ def turns_on_a_cpu(pid):
 def test_an_overrun_ring_loses_stacks_but_no_time(perf_setup, build):
     """On one CPU a trip is four records of 24 bytes, so 60,000 overrun the largest ring."""
     one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
-    with perf_setup.start(perf_setup.setae, "record", *one_cpu, build("ping_pong.c"), 150_000) as recorder:
+    command = [*one_cpu, build("ping_pong.c"), 150_000]
+    with perf_setup.start(perf_setup.setae, "record", *command) as recorder:
         pid = read_until(recorder, "pid")["pid"]
         recorder.send_signal(signal.SIGSTOP)
         enough = turns_on_a_cpu(pid) + 60_000

@@ -60,7 +60,7 @@ def test_a_starved_process_is_measured_and_explained(ordinary, build):
         assert evidence in finding["text"]
     assert "nice 19" in " ".join(recording.result.stderr.split())
     with pq.load(profile.path) as reader:
-        assert "Starved" in {marker["name"] for marker in reader.markers(reader.thread(tid=victim.tid))}
+        assert "Starved" in {m["name"] for m in reader.markers(reader.thread(tid=victim.tid))}
 
 
 def assert_answer(setup, recording, name, state, kinds):

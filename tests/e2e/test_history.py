@@ -19,7 +19,8 @@ JOURNAL = "profile.json.gz.journal"
 
 
 def open_journal(setup):
-    result = setup.run(setup.setae, "convert", JOURNAL, "-o", "recovered.json", "--format", "firefox")
+    result = setup.run(setup.setae, "convert", JOURNAL, "-o", "recovered.json",
+                       "--format", "firefox")
     assert result.returncode == 0, result.stderr
     check_structure(setup.directory / "recovered.json")
     return Profile(setup.directory / "recovered.json")

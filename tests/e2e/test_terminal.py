@@ -54,5 +54,5 @@ def test_ctrl_c_reaches_the_command_once_and_saves(user, terminal):
     terminal.type("C-c")
     screen = terminal.wait_for("setae view")
     assert "caught1" in screen and "caught2" not in screen
-    signals = [m.data.get("signal") for t in user.profile().threads for m in t.named_markers("Exit")]
-    assert signals.count(2) == 1
+    exits = [marker for t in user.profile().threads for marker in t.named_markers("Exit")]
+    assert [marker.data.get("signal") for marker in exits].count(2) == 1

@@ -3,6 +3,7 @@
 import gzip
 import json
 from collections import namedtuple
+from itertools import accumulate
 from pathlib import Path
 
 STATES = ("blocked", "starved", "throttled", "stopped", "unknown")
@@ -25,9 +26,7 @@ class Thread:
         self.lifetime = (profile.end if self.end is None else self.end) - self.start
 
         rows = raw["samples"]
-        times, now = rows.get("time"), 0
-        if times is None:
-            times = [now := now + delta for delta in rows["timeDeltas"]]
+        times = rows["time"] if "time" in rows else accumulate(rows["timeDeltas"])
         self.samples = []
         for time, weight, row in zip(times, rows["weight"], rows["stack"]):
             stack = profile.stack(row)

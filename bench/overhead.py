@@ -1,0 +1,176 @@
+"""What recording costs, beside perf and gperftools."""
+
+import os
+import statistics
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+from bench.profilers import (
+    ENGINES,
+    NOBODY,
+    ROOT,
+    Lab,
+    Profiler,
+    Run,
+    Words,
+    gperftools,
+    open_lab,
+    perf,
+    setae,
+    unprofiled,
+)
+from bench.table import judge, show, take_turns, without
+
+SPIN_MS = 8000
+COMPILE_MS = 10_000
+IDLE_THREADS = 1000
+
+
+def per_sample() -> None:
+    profilers = {"none": unprofiled, **ENGINES, "perf": perf(), "gperftools": gperftools}
+    if os.geteuid() == 0:
+        profilers["setae, not root"] = setae(user=NOBODY)
+    with open_lab() as lab:
+        runs = take_turns(lab, profilers, [lab.program("deep"), SPIN_MS])
+    usual = statistics.median(run.said["gaps_on_cpu"] for run in runs["none"])
+    profiled = without(runs, "none")
+
+    def taken(run: Run) -> float:
+        return run.said["gaps_on_cpu"] - usual
+
+    show(
+        "32 frames deep: CPU taken from the thread",
+        "µs a sample",
+        profiled,
+        lambda run: 1000 * taken(run) / run.samples,
+    )
+    show(
+        "The profiler's own CPU, with saving and naming",
+        "µs a sample",
+        profiled,
+        lambda run: 1000 * run.own_cpu / run.samples,
+    )
+    total = show(
+        "Total extra CPU",
+        "µs a sample",
+        profiled,
+        lambda run: 1000 * (taken(run) + run.own_cpu) / run.samples,
+    )
+    for name in without(profiled, "perf", "gperftools"):
+        for peer in ("perf", "gperftools"):
+            judge(f"{name}, of {peer}", total[name] / total[peer], 0.5)
+    gaps = show(
+        "Slowdown: all the gaps that the thread saw",
+        "%",
+        runs,
+        lambda run: 100 * run.said["gaps"] / SPIN_MS,
+    )
+    for name in without(profiled, "perf", "gperftools"):
+        judge(f"{name}, of perf", (gaps[name] - gaps["none"]) / (gaps["perf"] - gaps["none"]), 1)
+
+
+def compile_command(lab: Lab) -> Words:
+    """Compiles Setae's own sources, as many times as take about COMPILE_MS."""
+    flags = subprocess.run(
+        ["pkg-config", "--cflags", "glib-2.0"], check=True, text=True, capture_output=True
+    ).stdout.split()
+    sources = [
+        path for folder in ("ledger", "replay") for path in (ROOT / "src" / folder).glob("*.c")
+    ]
+    once = ["gcc", "-O2", "-g", "-c", "-D_GNU_SOURCE", f"-I{ROOT / 'src'}", *flags, *sources]
+    times = max(1, round(COMPILE_MS / unprofiled(lab, once).program_wall))
+    return ["sh", "-c", f'for i in $(seq {times}); do "$@"; done', "sh", *once]
+
+
+def compile_run() -> None:
+    with open_lab() as lab:
+        runs = take_turns(lab, {**ENGINES, "perf": perf()}, compile_command(lab))
+    show("A compile: its own length", "s", runs, lambda run: run.program_wall / 1000)
+    cpu = show(
+        "The profiler's own CPU", "µs a sample", runs, lambda run: 1000 * run.own_cpu / run.samples
+    )
+    wait = show("From its exit to a file with names", "ms", runs, lambda run: run.exit_to_file)
+    for name in ENGINES:
+        judge(f"{name}'s CPU, of perf's", cpu[name] / cpu["perf"], 0.5)
+        judge(f"{name}'s wait, of perf's", wait[name] / wait["perf"], 0.5)
+
+
+def ping_pong() -> None:
+    profilers = {"none": unprofiled, **ENGINES, "perf": perf("--switch-events")}
+    with open_lab() as lab:
+        # On one CPU, since a virtual machine's cost of waking another would drown the rest.
+        pinned = ["taskset", "-c", min(os.sched_getaffinity(0)), lab.program("ping_pong"), 100_000]
+        runs = take_turns(lab, profilers, pinned, rounds=7)
+    trip = show("Pipe ping-pong", "µs a round trip", runs, lambda run: run.said["trip_us"])
+    judge("setae perf, of perf --switch-events", trip["setae perf"] / trip["perf"], 1)
+    judge("setae timer, of none", trip["setae timer"] / trip["none"], 1.05)
+
+
+def brief_threads(lab: Lab, count: int) -> Words:
+    return [lab.program("brief_threads"), count, 0.5]
+
+
+def brief_processes(count: int) -> Words:
+    return ["sh", "-c", f"for i in $(seq {count}); do /bin/true; done"]
+
+
+def churn() -> None:
+    profilers = {"none": unprofiled, **ENGINES, "perf": perf()}
+    with open_lab() as lab:
+        for title, command in [
+            ("2,000 threads of 0.5 ms", brief_threads(lab, 2000)),
+            ("600 short processes", brief_processes(600)),
+        ]:
+            runs = take_turns(lab, profilers, command, rounds=5)
+            show(f"{title}: their wall time", "ms", runs, lambda run: run.program_wall)
+            show(
+                "All CPU time, the profiler's included",
+                "ms",
+                runs,
+                lambda run: run.said["all_cpu"] + run.report_cpu,
+            )
+
+
+def start_up() -> None:
+    with open_lab() as lab:
+        runs = take_turns(lab, {**ENGINES, "perf": perf()}, ["true"], rounds=15)
+    wall = show(
+        "Recording `true`, with no perf report",
+        "ms",
+        runs,
+        lambda run: run.said["all_end"] - run.said["all_start"],
+    )
+    for name in ENGINES:
+        judge(f"{name}, in ms", wall[name], 25)
+        judge(f"{name}, of perf", wall[name] / wall["perf"], 1 / 3)
+
+
+def judge_idle(name: str, few: Run, many: Run) -> None:
+    base = 100 * few.own_cpu / few.program_wall
+    added = 100 * many.own_cpu / many.program_wall - base
+    print(f"  {name:<16}{base:.2f}% of a core without them; {many.coverage}")
+    judge("they add, in % of a core", added, 3 if "timer" in name else 1)
+
+
+def idle_threads() -> None:
+    with open_lab() as lab:
+
+        def run(profiler: Profiler, threads: int, seconds: int, is_busy: bool) -> Run:
+            return profiler(lab, [lab.program("idle"), threads, 1000 * seconds, int(is_busy)])
+
+        for profiler in ENGINES.values():
+            run(profiler, 1, 0, False)  # compiles, and fills the caches
+        print(f"{IDLE_THREADS:,} idle threads for 60 s, with saving")
+        with ThreadPoolExecutor(4) as pool:  # they sleep, so they can share the minute
+            alone = {
+                name: [
+                    pool.submit(run, profiler, threads, 60, False) for threads in (0, IDLE_THREADS)
+                ]
+                for name, profiler in ENGINES.items()
+            }
+        for name, (few, many) in alone.items():
+            judge_idle(name, few.result(), many.result())
+            judge("the file, in MB", many.result().file_size / 1e6, 2)
+        print("Beside a busy thread for 30 s")
+        for name, profiler in ENGINES.items():
+            judge_idle(name, run(profiler, 0, 30, True), run(profiler, IDLE_THREADS, 30, True))

@@ -1,0 +1,81 @@
+"""How the recorder's time and memory grow."""
+
+import contextlib
+import subprocess
+import time
+from pathlib import Path
+
+from bench.overhead import brief_processes, brief_threads
+from bench.profilers import ENGINES, Words, open_lab
+from bench.table import judge
+
+MIB = 1 << 20
+BUFFER_MIB = 16
+
+
+def ten_times() -> None:
+    with open_lab() as lab:
+        pairs: dict[str, list[Words]] = {
+            "threads": [brief_threads(lab, count) for count in (2000, 20_000)],
+            "processes": [brief_processes(count) for count in (600, 6000)],
+            "duration": [[lab.program("deep"), length] for length in (2000, 20_000)],
+        }
+        for name, profiler in ENGINES.items():
+            profiler(lab, ["true"])
+            for what, commands in pairs.items():
+                small, large = (profiler(lab, command) for command in commands)
+                print(f"Ten times the {what}, {name}: {large.coverage}")
+                judge(f"own CPU, from {small.own_cpu:.0f} ms", large.own_cpu / small.own_cpu, 11)
+                judge(
+                    f"peak memory, from {small.said['all_memory'] / MIB:.0f} MiB",
+                    large.said["all_memory"] / small.said["all_memory"],
+                    11,
+                )
+
+
+def resident_mib(pid: int, field: str) -> float:
+    return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
+
+
+def watch_churn(seconds: int) -> None:
+    print(f"Recorder memory over {seconds} s of short tasks, with a {BUFFER_MIB} MiB buffer")
+    with open_lab() as lab, lab.room() as room:
+        script = f'while :; do "{lab.program("brief_threads")}" 200 0; /bin/true; done'
+        for engine in ("auto", "timer"):
+            command = [
+                str(lab.setae),
+                "record",
+                "-q",
+                "--engine",
+                engine,
+                "--buffer",
+                f"{BUFFER_MIB}M",
+                "sh",
+                "-c",
+                script,
+            ]
+            with subprocess.Popen(command, cwd=room, stdout=subprocess.DEVNULL) as recorder:
+                readings = []
+                for _ in range(10):
+                    time.sleep(seconds / 10)
+                    readings.append(resident_mib(recorder.pid, "VmRSS"))
+                recorder.terminate()
+                peak = 0.0
+                while recorder.poll() is None:
+                    with contextlib.suppress(IndexError):  # a zombie has no memory
+                        peak = resident_mib(recorder.pid, "VmHWM")
+                    time.sleep(0.01)
+            print(
+                f"  --engine {engine}: MiB resident at each tenth:", *(f"{r:.0f}" for r in readings)
+            )
+            judge("MiB beyond the buffer while recording", max(readings) - BUFFER_MIB, 32)
+            judge("MiB beyond the buffer while saving", peak - BUFFER_MIB, 32)
+            judge("the last reading, of the middle one", readings[-1] / readings[4], 1.05)
+
+
+def memory() -> None:
+    watch_churn(40)
+
+
+def soak() -> None:
+    watch_churn(600)
