@@ -281,10 +281,11 @@ static const char *take_numbers(struct json_document *document, const char *text
 static bool parse_pieces(struct json_document *document, const char *text, const char *end,
                          GError **error)
 {
-    while (text < end) {
-        const char *comma = end - text > PIECE_SIZE
+    for (bool is_in_long_token = false; text < end;) {
+        const char *comma = end - text > PIECE_SIZE && !is_in_long_token
                                 ? memchr(text + PIECE_SIZE, ',', end - text - PIECE_SIZE)
                                 : NULL;
+        size_t taped = document->tape->len;
         const char *next = comma ? comma + 1 : end;
         document->number_end = NULL;
         yajl_status status = yajl_parse(document->parser, (const unsigned char *)text, next - text);
@@ -292,6 +293,8 @@ static bool parse_pieces(struct json_document *document, const char *text, const
             return fail_to_parse(document, status, error);
         if (comma && document->number_end == comma && is_in_array(document))
             next = take_numbers(document, next, end);
+        /* yajl scans an unfinished string from its start each time that it gets more. */
+        is_in_long_token = document->tape->len == taped;
         document->fed += next - text;
         text = next;
     }

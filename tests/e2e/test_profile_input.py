@@ -52,6 +52,12 @@ def test_invalid_utf8_costs_one_character(reader):
     assert threads_of(reader.report("-", input=data))[101]["name"].startswith("work\ufffd")
 
 
+def test_a_long_string_full_of_commas(reader):
+    """Like embedded source. Cut at its commas, it would take the parser minutes."""
+    content = {"zText": "1, 2, 3\n" * 1_000_000, **synthetic.server_profile()}
+    assert reader.report(reader.save(content))["duration_ms"] == 1000
+
+
 def changed(sample, *path, to):
     content = target = SAMPLES[sample]()
     for key in path[:-1]:
