@@ -134,7 +134,12 @@ static void accept_sample(struct pipeline *pipeline, const struct event *event)
     if (pipeline->state != RECORDING_ACTIVE)
         return;
     pipeline->samples[event->origin]++;
-    ledger_accept(pipeline->ledger, event, unwind(pipeline, event, event->sample.snapshot));
+    struct stack *stack = unwind(pipeline, event, event->sample.snapshot);
+    /* One engine has caught the other at work, and has none of the program's stack to show. */
+    if (stack && stack->in_sampler)
+        stack_unref(stack);
+    else
+        ledger_accept(pipeline->ledger, event, stack);
 }
 
 static void accept_marker(struct pipeline *pipeline, const struct event *event)

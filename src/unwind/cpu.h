@@ -46,6 +46,7 @@ struct cpu {
 
     /* Offsets from sp at the signal trampoline to the saved pc and registers; 0 if not saved. */
     uint16_t signal_pc, signal_registers[SNAPSHOT_REGISTER_COUNT];
+    uint16_t signal_info; /* and to the siginfo_t */
 
     enum idiom (*recognize)(const struct code_window *code);
     /* The call that would return here; *distance is from here to a direct one's target. */

@@ -171,6 +171,7 @@ const struct cpu cpu_x86_64 = {
     .preserved = {RIP, RBP, RBX, R12, R13, R14, R15},
     .address_mask = UINT64_MAX,
     .signal_pc = SAVED(16),
+    .signal_info = 304, /* after the kernel's ucontext */
     .signal_registers = {[R8] = SAVED(0),
                          [R9] = SAVED(1),
                          [R10] = SAVED(2),

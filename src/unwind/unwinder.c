@@ -1,5 +1,7 @@
 #include "unwind/unwinder.h"
 
+#include <signal.h>
+
 #include "unwind/labels.h"
 #include "unwind/recovery.h"
 #include "unwind/step.h"
@@ -114,6 +116,18 @@ static enum step_result walk_frames(const struct walk *walk, struct native_frame
     return result;
 }
 
+/* A walk that leaves a signal stack ends one frame after the trampoline's. */
+static bool ends_in_sampler(const struct walk *walk, const struct native_frame *frames,
+                            size_t count)
+{
+    if (count < 2)
+        return false;
+    uint64_t info = frames[count - 2].sp + walk->cpu->signal_info, number, code;
+    return snapshot_read(walk->snapshot, info + offsetof(siginfo_t, si_signo), &number) &&
+           snapshot_read(walk->snapshot, info + offsetof(siginfo_t, si_code), &code) &&
+           (int32_t)code == SI_TIMER && ((int32_t)number == SIGURG || (int32_t)number == SIGWINCH);
+}
+
 static void append_kernel_frames(struct stack *stack, struct binary_store *binaries,
                                  const struct snapshot *snapshot)
 {
@@ -155,6 +169,7 @@ struct stack *unwinder_unwind(struct unwinder *unwinder, int32_t pid,
 
     struct stack *stack = build_stack(unwinder, snapshot, unwinder->frames, count);
     stack->truncated = end != STEP_AT_ROOT;
+    stack->in_sampler = stack->truncated && ends_in_sampler(&walk, unwinder->frames, count);
     stack->in_kernel = snapshot->in_kernel;
     return stack;
 }

@@ -30,6 +30,13 @@ def test_every_kind_of_frame(ordinary, build, flags):
     assert_call_shapes(ordinary.record(build("call_shapes.c", *flags)))
 
 
+def test_perf_events_do_not_show_the_timers_handler(user, build):
+    """At this rate, several samples land in it."""
+    profile = user.record(build("call_shapes.c"), options=["-F", "10000"]).profile
+    assert paths_to(profile, "leaf") == {("main", "outer", "inlined", "leaf")}
+    assert paths_to(profile, "reads_clock") == {("main", "reads_clock")}
+
+
 def test_static_program(user, build):
     assert_call_shapes(user.record(build("call_shapes.c", "-static")))
 
@@ -58,6 +65,7 @@ def test_libraries_that_take_turns_at_one_address(anyone, build):
     names = ("first_work", "second_work")
     plugins = [build("plugin.c", "-shared", "-fPIC", f"-DWORK={name}") for name in names]
     recording = anyone.record(build("plugin_host.c"), *plugins)
+    assert recording.truth["address1"] == recording.truth["address2"]
     profile = recording.profile
     for number, name in enumerate(names, 1):
         assert paths_to(profile, name) == {("main", "plugin_run", name)}
