@@ -10,6 +10,11 @@
 #define CHECK_SPACING (2 * MILLISECOND)
 #define SHORTEST_CHECK_PERIOD (40 * MILLISECOND)
 
+/* A sleep may go unseen in a long pause, but only one that is a small part of the calm before it.
+ */
+#define CALM_PER_PAUSE 20
+#define LONGEST_PAUSE (30 * MILLISECOND)
+
 static void *find(GHashTable *table, int32_t id)
 {
     return g_hash_table_lookup(table, GINT_TO_POINTER(id));
@@ -93,6 +98,7 @@ void poller_thread_changed(struct poller *poller, const struct thread_info *thre
             .link = {watch},
             .sleeps = ACCOUNTING_UNKNOWN,
         };
+        poller_stir(poller, thread->start);
         g_queue_push_tail_link(&poller->threads, &watch->link);
         g_hash_table_insert(poller->threads_by_id, GINT_TO_POINTER(thread->tid), watch);
     } else if (change == TASK_ENDED) {
@@ -108,6 +114,19 @@ void poller_notice(struct poller *poller, int32_t tid)
     struct thread_watch *watch = find(poller->threads_by_id, tid);
     if (watch)
         watch->is_in_seen_sleep = false;
+}
+
+void poller_stir(struct poller *poller, uint64_t time)
+{
+    poller->stirred_at = MAX(poller->stirred_at, time);
+}
+
+uint64_t poller_pause(const struct poller *poller, uint64_t now)
+{
+    uint64_t period =
+        CLAMP(excess(now, poller->stirred_at) / CALM_PER_PAUSE, POLL_PERIOD, LONGEST_PAUSE);
+    /* At random, so as not to fall into step with the program. */
+    return period * g_random_double_range(0.7, 1.3);
 }
 
 static bool needs_look(const struct poller *poller, const struct thread_watch *watch, uint64_t now)

@@ -25,6 +25,12 @@ void poller_thread_changed(struct poller *poller, const struct thread_info *thre
 /* Something else shows that this thread has run. */
 void poller_notice(struct poller *poller, int32_t tid);
 
+/* Something has happened that may be followed by more, and soon. */
+void poller_stir(struct poller *poller, uint64_t time);
+
+/* The time until the next round: POLL_PERIOD, and longer the longer nothing has stirred. */
+uint64_t poller_pause(const struct poller *poller, uint64_t now);
+
 /* One round. Idle threads take turns, unless it is thorough. */
 void poller_poll(struct poller *poller, uint64_t now, bool is_thorough);
 

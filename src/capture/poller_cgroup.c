@@ -93,6 +93,7 @@ void poll_cgroups(struct poller *poller, uint64_t now)
         some_were_throttled |= shared->throttle.duration > 0;
     }
     if (some_were_throttled) {
+        poller_stir(poller, now);
         tell_throttled(poller, &poller->processes);
         tell_throttled(poller, &poller->ended_processes);
     }

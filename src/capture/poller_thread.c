@@ -143,10 +143,14 @@ static void emit_accounting(struct look *look, enum run_state state)
     char text[PROC_TEXT_SIZE];
     bool may_have_slept = look->totals.turns != watch->totals.turns ||
                           (state == RUN_STATE_ASLEEP && watch->was_runnable);
-    if (watch->info->has_switches ||
-        (may_have_slept && (read_task_file(look, &watch->status, "status", text) <= 0 ||
-                            !proc_number(text, "voluntary_ctxt_switches:", &watch->sleeps))))
+    uint64_t sleeps_before = watch->sleeps;
+    if (watch->info->has_switches)
+        watch->sleeps = watch->info->sleeps;
+    else if (may_have_slept && (read_task_file(look, &watch->status, "status", text) <= 0 ||
+                                !proc_number(text, "voluntary_ctxt_switches:", &watch->sleeps)))
         watch->sleeps = ACCOUNTING_UNKNOWN;
+    if (watch->sleeps != sleeps_before)
+        poller_stir(look->poller, look->time);
 
     struct event_accounting accounting = {
         .run_time = look->totals.run_time,

@@ -47,7 +47,7 @@ struct thread_watch {
     bool is_in_seen_sleep; /* nothing need be read until it runs again */
     bool was_runnable;
     struct schedstat totals;
-    uint64_t sleeps;
+    uint64_t sleeps; /* by the switch records if it has them, or else by the kernel's count */
     struct kept_file schedstat, system_call, stat, status;
 };
 
@@ -56,6 +56,7 @@ struct poller {
     GHashTable *threads_by_id, *processes_by_id;
     GQueue threads, processes, ended_processes;
     struct discovery discovery;
+    uint64_t stirred_at; /* when a thread was last born or fell asleep, or the like */
 
     GHashTable *cgroups; /* by membership */
     struct shared_cgroup *own_cgroup;

@@ -1,6 +1,7 @@
 #include "capture/runtime_sockets.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -98,7 +99,9 @@ static int next_packet(struct listener *listener, struct packet *packet)
             return take_caller(listener, i);
     }
     int connection;
-    while ((connection = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC)) >= 0) {
+    /* An accept() that finds nobody still builds a socket, which is dear in every round. */
+    while (poll(&(struct pollfd){listener->socket, POLLIN}, 1, 0) > 0 &&
+           (connection = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC)) >= 0) {
         if (receive(connection, packet))
             return connection;
         if (listener->callers->len == MAX_SILENT_CALLERS)

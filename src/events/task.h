@@ -40,5 +40,5 @@ struct thread_info {
     /* With switch records the ledger knows these, and the thread needs little polling. */
     bool has_switches;
     bool is_asleep;
-    uint32_t switches; /* a count that wraps */
+    uint32_t switches, sleeps; /* counts that wrap */
 };

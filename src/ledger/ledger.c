@@ -92,6 +92,7 @@ static void accept_time(struct ledger *ledger, const struct event *event, struct
         timeline_switch(timeline, event->time, &event->context_switch);
         thread->saw_switch = !ledger->switches_are_broken;
         thread->info.switches++;
+        thread->info.sleeps += event->context_switch.kind == SWITCH_OUT_TO_SLEEP;
         break;
     case EVENT_SAMPLE:
         account_sample(&thread->account, event, stack);

@@ -170,7 +170,9 @@ static void book_with_sleep(struct timeline *timeline, uint64_t time,
 
     bool has_run = reading->run_time != timeline->last_run_time;
     uint64_t before = blocked_before_running(timeline, from, &progress, ends_asleep);
-    uint64_t after = ends_asleep ? MIN(progress.rest - before, SLEEP_REACH) : 0;
+    bool is_only_sleep = !was_asleep && reading->sleeps == timeline->sleeps + 1;
+    uint64_t after =
+        ends_asleep ? MIN(progress.rest - before, is_only_sleep ? TIME_NEVER : SLEEP_REACH) : 0;
     bool slept_once = !has_run || (!ends_asleep && reading->sleeps == timeline->sleeps);
     before = slept_once ? before : MIN(before, SLEEP_REACH);
     uint64_t unseen = progress.rest - before - after;

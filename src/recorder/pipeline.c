@@ -145,6 +145,7 @@ static void accept_sample(struct pipeline *pipeline, const struct event *event)
 static void accept_marker(struct pipeline *pipeline, const struct event *event)
 {
     const struct marker *marker = event->marker;
+    poller_stir(pipeline->poller, event->time); /* a ring of markers wakes nobody when it fills */
     struct thread_info *thread =
         marker->target_tid ? ledger_thread(pipeline->ledger, marker->target_tid) : NULL;
     if (!thread)
@@ -167,6 +168,8 @@ static void accept_counter(struct pipeline *pipeline, const struct event *event)
     double level = change->value;
     if (event->pid && !notes)
         return;
+    if (event->origin == ORIGIN_RUNTIME)
+        poller_stir(pipeline->poller, event->time);
     if (notes) {
         if (!notes->counters)
             notes->counters = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);

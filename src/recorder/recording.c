@@ -68,8 +68,11 @@ static void poll_machine(struct recording *recording, uint64_t now)
                            is_recorded, ledger);
 }
 
-static void settle(struct recording *recording, uint64_t now)
+static void settle(struct recording *recording)
 {
+    /* The latest readings correct the time that is about to be settled. */
+    recording_drain(recording);
+    uint64_t now = recording->drained_until;
     pipeline_settle(recording->pipeline, now);
     recording_update_journal(recording);
     if (status_line_is_wanted(&recording->status, now - recording->origin)) {
@@ -89,8 +92,7 @@ void recording_do_rounds(struct recording *recording)
     bool is_late = now > recording->next_poll + LEAST_LATENESS;
     if (is_late && !poller_was_throttled(pipeline->poller, recording->next_poll))
         pipeline_note_lateness(pipeline, recording->next_poll, now);
-    /* At random, so as not to fall into step with the program. */
-    recording->next_poll = now + g_random_int_range(POLL_PERIOD * 7 / 10, POLL_PERIOD * 13 / 10);
+    recording->next_poll = now + poller_pause(pipeline->poller, now);
 
     if (recording->perf)
         perf_source_set_period(recording->perf, churn_period(&pipeline->churn, now));
@@ -98,9 +100,8 @@ void recording_do_rounds(struct recording *recording)
         poll_machine(recording, now);
         recording->next_load = now + LOAD_PERIOD;
     }
-    /* After a delay, the readings that correct its time have yet to be drained. */
-    if (now >= recording->next_settle + (is_late ? 2 * SETTLE_PERIOD : 0)) {
-        settle(recording, now);
+    if (now >= recording->next_settle) {
+        settle(recording);
         recording->next_settle = now + SETTLE_PERIOD;
     }
 }
