@@ -11,6 +11,8 @@
 
 /* The viewer turns the file into one JavaScript string, which cannot be much longer. */
 #define VIEWER_SIZE_LIMIT 500e6
+/* More than mail and bug trackers usually take. */
+#define LARGE_PAGE_SIZE 25e6
 
 enum compression {
     UNLESS_NAMED_JSON,
@@ -99,6 +101,11 @@ static void warn_if_too_big(const struct save *save)
         say("the profile is %.0f MB of JSON, and the Firefox Profiler opens about %.0f MB: cut it "
             "down with 'setae convert' and --from, --to, --process or --thread",
             save->size / 1e6, VIEWER_SIZE_LIMIT / 1e6);
+    if (format == FORMAT_HTML && save->size > LARGE_PAGE_SIZE)
+        say("the page is %.0f MB and will be slow to open: cut it down with --from, --to, "
+            "--process "
+            "or --thread",
+            save->size / 1e6);
 }
 
 bool profile_save(const struct profile *profile, const char *path,

@@ -1,6 +1,7 @@
 """Every export, read back by another tool or by the rules of its format."""
 
 import json
+import string
 import subprocess
 from collections import defaultdict
 from xml.etree import ElementTree
@@ -118,6 +119,13 @@ def test_a_file_too_big_for_the_viewer_gets_a_warning(reader):
     result = reader.run("convert", reader.save(content), "-o", "-", "-f", "gecko",
                         stdout=subprocess.DEVNULL)
     assert result.returncode == 0 and b"510 MB of JSON" in result.stderr
+
+
+def test_a_large_page_gets_a_warning(reader):
+    rows = [([letter * 1_000_000], 1) for letter in string.ascii_lowercase]
+    path = reader.save(synthetic.profile([synthetic.single(1, "app", rows)]))
+    result = reader.run("report", path, "--html", "/dev/null")
+    assert result.returncode == 0 and b"the page is 26 MB" in result.stderr
 
 
 @pytest.mark.parametrize("words, status, cause", [
