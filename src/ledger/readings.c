@@ -119,6 +119,8 @@ static void book_without_sleep(struct timeline *timeline, uint64_t time,
 {
     struct progress progress = measure(timeline, time, timeline->since, reading);
     enum part starved = timeline->current == PART_WAKING ? PART_WAKING : PART_PREEMPTED;
+    if (reading->run_delay == ACCOUNTING_UNKNOWN && reading->state == RUN_STATE_ON_CPU)
+        progress = (struct progress){progress.running, progress.rest};
     timeline_book(timeline, starved, progress.starved);
     timeline_book(timeline, PART_RUNNING, progress.running);
 
@@ -208,10 +210,10 @@ static void read_without_switches(struct timeline *timeline, uint64_t time,
 {
     bool was_asleep = timeline->current == PART_BLOCKED;
     bool has_run = reading->run_time != timeline->last_run_time;
-    bool is_runnable = reading->state == RUN_STATE_RUNNABLE;
-    bool never_slept = !was_asleep && is_runnable &&
-                       (!has_run || (reading->sleeps != ACCOUNTING_UNKNOWN &&
-                                     reading->sleeps == timeline->sleeps));
+    bool has_same_sleeps = reading->sleeps == 0 || (reading->sleeps != ACCOUNTING_UNKNOWN &&
+                                                    reading->sleeps == timeline->sleeps);
+    bool never_slept =
+        !was_asleep && reading->state != RUN_STATE_ASLEEP && (!has_run || has_same_sleeps);
     if (reading->cpu >= 0)
         timeline->cpu = reading->cpu;
 

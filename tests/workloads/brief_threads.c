@@ -5,13 +5,12 @@
 
 #include "workload.h"
 
-static double brief_ms, brief_total;
+static double brief_ms, long_total;
 
 FRAME static void *brief_work(void *unused)
 {
     if (brief_ms > 0)
         burn(brief_ms);
-    brief_total += cpu_ms();
     return unused;
 }
 
@@ -19,6 +18,7 @@ FRAME static void *long_work(void *milliseconds)
 {
     prctl(PR_SET_NAME, "long");
     report("long", burn(atof(milliseconds)));
+    long_total = cpu_ms();
     return NULL;
 }
 
@@ -35,6 +35,7 @@ int main(int argc, char **argv)
     }
     if (lasting)
         pthread_join(lasting, NULL);
-    report("brief", brief_total);
+    /* A thread cannot read the cost of its own exit, but the process's clock holds it. */
+    report("brief", clock_ms(CLOCK_PROCESS_CPUTIME_ID) - cpu_ms() - long_total);
     return 0;
 }

@@ -97,7 +97,8 @@ void report_own_accounting(int32_t tid)
     struct rusage usage = {0};
     bool has_usage = SYSTEM_CALL(getrusage, RUSAGE_THREAD, &usage) == 0;
     struct record_accounting record = {
-        .run_delay = thread_run_delay(0),
+        /* Dear for a short thread; and one that never slept has waited whenever it did not run. */
+        .run_delay = has_usage && usage.ru_nvcsw == 0 ? WIRE_UNKNOWN : thread_run_delay(0),
         .sleeps = has_usage ? (uint64_t)usage.ru_nvcsw : WIRE_UNKNOWN,
         .activity = ACTIVITY_SELF,
         .cpu = -1,
