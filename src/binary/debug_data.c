@@ -119,6 +119,19 @@ static const char *prepare_sections(struct debug_data *data, const char *const *
     return NULL;
 }
 
+/* libdw 0.188 hands out a string without checking that it ends within its section. */
+static bool strings_have_ends(const struct elf_file *file)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        GElf_Shdr header;
+        const char *name = gelf_getshdr(section, &header) ? dwarf_name(file, &header) : NULL;
+        Elf_Data *data = name && g_str_has_suffix(name, "str") ? elf_getdata(section, NULL) : NULL;
+        if (data && data->d_size && ((const char *)data->d_buf)[data->d_size - 1])
+            return false;
+    }
+    return true;
+}
+
 struct debug_data *debug_data_open(const struct elf_file *file, enum debug_purpose purpose,
                                    const char **reason)
 {
@@ -128,6 +141,8 @@ struct debug_data *debug_data_open(const struct elf_file *file, enum debug_purpo
     *reason = data->file ? prepare_sections(data, sections_for(purpose)) : "it cannot be opened";
     if (!*reason && !(data->dwarf = dwarf_begin_elf(data->file->elf, DWARF_C_READ, NULL)))
         *reason = dwarf_errmsg(-1);
+    if (!*reason && !strings_have_ends(data->file))
+        *reason = "a string section is corrupt";
     if (*reason)
         g_clear_pointer(&data, debug_data_close);
     return data;

@@ -57,6 +57,7 @@ def usage(pid):
     return int(status.split("RssAnon:")[1].split()[0]), len(os.listdir(f"/proc/{pid}/fd"))
 
 
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="ASan holds freed memory back")
 def test_memory_and_descriptors_stay_flat(ordinary, build):
     script = f'for i in 1 2 3 4 5; do "{build("brief_threads.c")}" 20000 0; read line; done'
     readings = []
