@@ -1,7 +1,5 @@
 #include "analysis/summary.h"
 
-#include <string.h>
-
 #include "analysis/hotspots.h"
 #include "analysis/sections.h"
 #include "base/text.h"
@@ -16,9 +14,8 @@ enum {
 /* Never cut or wrapped, so that it can be pasted. */
 static void print_next_steps(const char *path, FILE *out)
 {
-    bool is_plain = !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+,:@%=")];
     g_autofree char *operand = g_strconcat(path[0] == '-' ? "./" : "", path, NULL);
-    g_autofree char *quoted = is_plain ? g_strdup(operand) : g_shell_quote(operand);
+    g_autofree char *quoted = text_for_shell(operand);
     g_autofree char *word = text_for_terminal(quoted);
     fprintf(out, "Details:  setae report %s\nTimeline: setae view %s\n", word, word);
 }

@@ -89,10 +89,10 @@ static void describe_machine(const struct recording *recording, GKeyFile *descri
     g_autofree char *quota = quota_text(poller_cgroup_of(recording->pipeline->poller, pid));
     put_text(description, "Machine", "CPUs allowed", cpus ? cpus : NOT_AVAILABLE);
     put_text(description, "Machine", "CPU quota", quota);
-    put_text(description, "Machine", "CPU load",
-             machine_knows_load(recording->machine) ? "see the System tracks" : NOT_AVAILABLE);
-    put_text(description, "Machine", "CPU pressure",
-             machine_knows_pressure(recording->machine) ? "see its track" : NOT_AVAILABLE);
+    if (!machine_knows_load(recording->machine))
+        put_text(description, "Machine", "System load", NOT_AVAILABLE);
+    if (!machine_knows_pressure(recording->machine))
+        put_text(description, "Machine", "CPU pressure", NOT_AVAILABLE);
 }
 
 GKeyFile *describe_recording(const struct recording *recording)

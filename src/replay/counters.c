@@ -54,10 +54,22 @@ void counters_read(struct replay *replay, const struct entry_counter *entry)
         g_array_append_val(counter->points, point);
 }
 
+/* The machine's levels are shares, taken at even steps. */
+static void add_average(struct profile *profile, const struct profile_counter *counter)
+{
+    double sum = 0;
+    FOR_EACH(const struct profile_point, point, counter->points)
+        sum += point->level;
+    profile_add_fact(profile, "Machine", counter->name, "%.0f%% on average",
+                     100 * sum / counter->points->len);
+}
+
 void counters_finish(struct replay *replay)
 {
-    const struct profile *profile = replay->profile;
+    struct profile *profile = replay->profile;
     FOR_EACH(const struct profile_counter, counter, profile->counters) {
+        if (counter->description)
+            add_average(profile, counter);
         struct profile_point point = *last_point(counter);
         double end = fmin(profile_process_at(profile, counter->process)->end, profile->meta.end);
         if (end > point.time) {

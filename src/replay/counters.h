@@ -5,5 +5,5 @@
 
 void counters_read(struct replay *replay, const struct entry_counter *entry);
 
-/* Carries each level on to the end of its process. */
+/* Carries each level on to the end of its process, and gives the machine's averages as facts. */
 void counters_finish(struct replay *replay);

@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import signal
 import subprocess
 import time
@@ -11,7 +12,7 @@ import pytest
 
 from support import pq
 from support.profile import Profile
-from support.running import measurements
+from support.running import ROOT, measurements
 from support.structure import check_structure
 from support.waiting import read_until, wait_until
 
@@ -110,3 +111,39 @@ def test_a_recorder_killed_at_any_moment_harms_nothing(anyone, build):
         assert (anyone.directory / "profile.json.gz").read_bytes() == earlier
         assert anyone.report(JOURNAL)["processes"][0]["name"] == "sh"
         journal.unlink()
+
+
+def test_a_journal_of_version_1_opens_whole(user):
+    """Its program is not here, so nothing below may depend on a function's name."""
+    shutil.copy(ROOT / "tests" / "stored" / "recording-1.journal", user.directory / JOURNAL)
+    profile = open_journal(user)
+    main, worker, child = profile.threads
+    assert [(t.pid, t.tid, t.name) for t in profile.threads] == [
+        ("8364", 8364, "app"), ("8364", 8365, "worker"), ("8366", 8366, "app")]
+    assert worker.time("parse", "running") == pytest.approx(30.27, abs=0.01)
+    assert worker.time("parse", "blocked") == pytest.approx(40.23, abs=0.01)
+    assert child.time(state="stopped") == pytest.approx(80.57, abs=0.01)
+    assert main.time() == pytest.approx(176.40 - 20.42, abs=0.02)
+    assert main.named_markers("Exec")[0].data["arguments"] == "/opt/example/app"
+    assert main.named_markers("Wait")[0].data["object"] == "end of thread 8365"
+    assert child.named_markers("Exit")[0].data["code"] == 3
+    [sent] = main.named_markers("sent")
+    assert (sent.data["text"], sent.data["size"]) == ("hello", 4096)
+    assert sent.data["cause"]["tid"] == 8364
+    [queue] = [counter for counter in profile.raw["counters"] if counter["name"] == "queue"]
+    assert sum(queue["samples"]["count"]) == 7
+    assert [finding["kind"] for finding in profile.meta["setae"]["findings"]] == ["stopped"]
+
+
+@pytest.mark.parametrize("damage, cause", [
+    (lambda data: data[:30], "cut off"),
+    (lambda data: data[:-100], "cut off"),
+    (lambda data: data[:8] + b"\x63" + data[9:], "version 99"),
+    (lambda data: data[:2000] + bytes(len(data) - 2000), "corrupt"),
+], ids=["header", "tail", "version", "zeros"])
+def test_a_damaged_journal_gets_one_line(user, damage, cause):
+    whole = (ROOT / "tests" / "stored" / "recording-1.journal").read_bytes()
+    (user.directory / JOURNAL).write_bytes(damage(whole))
+    result = user.run(user.setae, "report", JOURNAL)
+    [line] = result.stderr.splitlines()
+    assert result.returncode != 0 and result.stdout == "" and cause in line
