@@ -41,8 +41,25 @@ static inline void set_writing(struct thread *thread, bool is_writing)
     atomic_signal_fence(memory_order_seq_cst);
 }
 
-static __attribute__((noinline, cold)) struct thread *begin_slowly(size_t size)
+/* Holds the calling thread's ring, if it has room for `size` bytes as it is. */
+static inline bool begin_quickly(struct thread *thread, size_t size)
 {
+    if (__builtin_expect(!thread || thread->is_writing, false))
+        return false;
+    set_writing(thread, true);
+    const struct link *link = atomic_load_explicit(&membership.link, memory_order_relaxed);
+    if (__builtin_expect(ring_has_room(&thread->writer, size) && thread->writer_link == link, true))
+        return true;
+    set_writing(thread, false);
+    return false;
+}
+
+/* The calling thread, with room for `size` bytes at its next record; or NULL, counting a drop. */
+static struct thread *begin(size_t size)
+{
+    size = record_round(size);
+    if (begin_quickly(thread_locals.thread, size))
+        return thread_locals.thread;
     struct link *link = link_current();
     struct thread *thread = link ? thread_self() : NULL;
     if (thread && !thread->is_writing) {
@@ -53,23 +70,6 @@ static __attribute__((noinline, cold)) struct thread *begin_slowly(size_t size)
     }
     link_count_drop(DROP_MARKER);
     return NULL;
-}
-
-/* The calling thread, with room for `size` bytes at its next record; or NULL, counting a drop. */
-static inline struct thread *begin(size_t size)
-{
-    struct thread *thread = thread_locals.thread;
-    size = record_round(size);
-    if (__builtin_expect(thread && !thread->is_writing, true)) {
-        set_writing(thread, true);
-        if (__builtin_expect(ring_has_room(&thread->writer, size) &&
-                                 thread->writer_link ==
-                                     atomic_load_explicit(&membership.link, memory_order_relaxed),
-                             true))
-            return thread;
-        set_writing(thread, false);
-    }
-    return begin_slowly(size);
 }
 
 static inline void commit(struct thread *thread, enum record_type type, size_t size, uint64_t ticks)
@@ -99,16 +99,50 @@ static inline void copy_name(char *to, const char *name, size_t length)
     to[length] = '\0';
 }
 
-void markers_plain_mark(const char *name, size_t length)
+/* A span if `start` is set, and otherwise an instant. */
+static inline size_t plain_size(size_t length, const uint64_t *start)
+{
+    return record_round((start ? sizeof(struct record_span) : sizeof(struct record_text)) + length +
+                        1);
+}
+
+static inline void write_plain(struct thread *thread, const char *name, size_t length,
+                               const uint64_t *start, uint64_t ticks)
+{
+    void *record = ring_next_record(&thread->writer);
+    if (start)
+        ((struct record_span *)record)->start_ticks = *start;
+    copy_name(start ? ((struct record_span *)record)->name : ((struct record_text *)record)->text,
+              name, length);
+    commit(thread, start ? RECORD_PLAIN_SPAN : RECORD_PLAIN_MARK, plain_size(length, start), ticks);
+}
+
+static __attribute__((noinline)) void emit_plain_slowly(const char *name, size_t length,
+                                                        bool is_span, uint64_t start)
 {
     length = smaller(length, WIRE_MAX_NAME);
-    size_t size = sizeof(struct record_text) + length + 1;
-    struct thread *thread = begin(size);
-    if (!thread)
-        return;
-    struct record_text *record = ring_next_record(&thread->writer);
-    copy_name(record->text, name, length);
-    commit(thread, RECORD_PLAIN_MARK, size, link_ticks());
+    uint64_t ticks = link_ticks();
+    struct thread *thread = begin(plain_size(length, &start));
+    if (thread)
+        write_plain(thread, name, length, is_span ? &start : NULL, ticks);
+}
+
+/* Calls nothing unless it gives up, and so has no registers to save. */
+static inline __attribute__((always_inline)) void emit_plain(const char *name, size_t length,
+                                                             const uint64_t *start)
+{
+    struct thread *thread = thread_locals.thread;
+    if (length <= WIRE_MAX_NAME &&
+        atomic_load_explicit(&membership.uses_counter, memory_order_relaxed) &&
+        begin_quickly(thread, plain_size(length, start)))
+        write_plain(thread, name, length, start, cpu_counter());
+    else
+        emit_plain_slowly(name, length, start, start ? *start : 0);
+}
+
+void markers_plain_mark(const char *name, size_t length)
+{
+    emit_plain(name, length, NULL);
 }
 
 uint64_t markers_plain_span_begin(void)
@@ -118,15 +152,7 @@ uint64_t markers_plain_span_begin(void)
 
 void markers_plain_span_end(const char *name, size_t length, uint64_t start)
 {
-    length = smaller(length, WIRE_MAX_NAME);
-    size_t size = sizeof(struct record_span) + length + 1;
-    struct thread *thread = begin(size);
-    if (!thread)
-        return;
-    struct record_span *record = ring_next_record(&thread->writer);
-    record->start_ticks = start;
-    copy_name(record->name, name, length);
-    commit(thread, RECORD_PLAIN_SPAN, size, link_ticks());
+    emit_plain(name, length, &start);
 }
 
 void markers_count(const char *name, enum setae_format unit, double value, bool is_absolute)

@@ -81,11 +81,13 @@ static inline void ring_commit(struct ring_writer *writer, uint16_t type, size_t
                                uint64_t ticks)
 {
     size = record_round(size);
-    *(struct record_header *)ring_next_record(writer) =
+    struct ring *ring = writer->ring;
+    uint32_t start = writer->head;
+    *(struct record_header *)(ring->data + start) =
         (struct record_header){type, size / RECORD_ALIGNMENT, tid, ticks};
-    writer->head += size;
+    writer->head = start + size;
     /* Pairs with the load in ring_collect(). */
-    atomic_store_explicit(&writer->ring->head, writer->head, memory_order_release);
+    atomic_store_explicit(&ring->head, start + size, memory_order_release);
 }
 
 struct ring_reader {

@@ -35,7 +35,7 @@ struct membership {
     struct session session;
 };
 
-extern struct membership membership;
+extern struct membership membership __attribute__((visibility("hidden")));
 
 /* NULL outside a recording, and in the child of a fork that libc did not tell us of. */
 static inline struct link *link_current(void)
