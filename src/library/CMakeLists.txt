@@ -27,6 +27,8 @@ set(common_objects $<TARGET_OBJECTS:setae_safe> $<TARGET_OBJECTS:setae_runtime>)
 add_library(setae-preload MODULE ${common_objects} ${command_source} ${hook_sources}
                                  ${src}/preload/entry.c)
 target_compile_definitions(setae-preload PRIVATE SETAE_INTERPOSES)
+# Every process pays for each of its segments.
+target_link_options(setae-preload PRIVATE LINKER:-z,noseparate-code)
 
 add_library(setae SHARED ${common_objects} ${command_source} $<TARGET_OBJECTS:setae_linked>)
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libsetae.map)

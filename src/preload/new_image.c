@@ -29,8 +29,8 @@ void new_image_plan(struct new_image *plan, int directory, const char *path, boo
     *plan = (struct new_image){.environment = environment};
     const char *preload = process_preload_path();
     const char *session = environment_get(environment, SESSION_VARIABLE);
-    bool is_member = process_session_entry(false)[0] && membership.header->state != WIRE_ENDED;
-    if (!path || !preload || (!is_member && !environment_has_preload(environment)))
+    const char *own_session = process_hidden_session();
+    if (!path || !preload || (!own_session && !environment_has_preload(environment)))
         return;
 
     if (link_may_call_kernel())
@@ -45,10 +45,10 @@ void new_image_plan(struct new_image *plan, int directory, const char *path, boo
 
     /* What the program took out of the environment, the new image takes out again. */
     bool was_scrubbed = !session || !environment_has_preload(environment);
-    if (was_scrubbed && (plan->image.obstacle || !is_member))
+    if (was_scrubbed && (plan->image.obstacle || !own_session))
         plan->change.preload = NULL;
     else if (!session)
-        plan->change.session_entry = process_session_entry(true);
+        plan->change.session_entry = own_session;
     if (changes_anything(plan))
         plan->room = environment_room(environment, &plan->change);
 }

@@ -14,7 +14,7 @@ size_t capture_write(const struct thread *thread, const caller_state *caller,
     capture->tid = thread->tid;
     memset(capture->thread_name, 0, sizeof capture->thread_name);
     if (thread->has_chosen_name)
-        copy_text(capture->thread_name, thread->name, sizeof capture->thread_name - 1);
+        copy_text(capture->thread_name, thread->name, sizeof thread->name - 1);
     else if (link_may_call_kernel())
         SYSTEM_CALL(prctl, PR_GET_NAME, capture->thread_name);
     capture->stack = *caller;

@@ -22,7 +22,7 @@
 static struct process_entry entry;
 static char session_entry[sizeof SESSION_VARIABLE + SESSION_TEXT_SIZE];
 static char hidden_session_entry[sizeof HIDDEN_SESSION_VARIABLE + SESSION_TEXT_SIZE];
-static atomic_bool has_exited;
+static atomic_bool has_exited, has_session;
 
 /* What the forking thread knew of itself, which its child can no longer look up. */
 static __thread struct {
@@ -46,9 +46,9 @@ bool process_owns_recorder(void)
            membership.session.recorder.root_pid == link->pid;
 }
 
-const char *process_session_entry(bool is_hidden)
+const char *process_hidden_session(void)
 {
-    return is_hidden ? hidden_session_entry : session_entry;
+    return has_session && membership.header->state != WIRE_ENDED ? hidden_session_entry : NULL;
 }
 
 const char *process_preload_path(void)
@@ -178,6 +178,7 @@ static int join(const char *session_text)
     int result = sockets_join(session.state);
     if (result < 0)
         return result;
+    has_session = true;
     admit_recorder();
     struct thread *thread = thread_claim();
     if (thread)
@@ -257,6 +258,7 @@ int process_join_own(const char *welcome)
 
 void process_leave(void)
 {
+    has_session = false;
     sampler_stop();
     link_abandon();
 }

@@ -31,6 +31,7 @@ void process_exit(int exit_code);
 /* Says again what this image is, after an exec that was announced and then failed. */
 void process_report_image(void);
 
-/* What a new image needs in its environment. The path is NULL if there is no preload library. */
-const char *process_session_entry(bool is_hidden);
+/* What a new image needs: an entry for its environment, and the preload library. Either may be
+ * NULL. */
+const char *process_hidden_session(void);
 const char *process_preload_path(void);

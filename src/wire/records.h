@@ -55,8 +55,8 @@ struct wire_stack {
 /* A stack taken by a library call, so its pc is a return address. */
 struct wire_capture {
     uint64_t ticks;
-    int32_t pid, tid;
-    char thread_name[64];
+    int32_t tid;
+    char thread_name[68];
     struct wire_stack stack;
 };
 

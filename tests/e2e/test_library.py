@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from support import pq
+from support import pq, tools
 from support.running import ROOT, TIMEOUT, WORKLOADS, measurements
 from support.structure import check_structure
 
@@ -144,6 +144,15 @@ def test_one_file_holds_the_tree_however_the_library_got_in(anyone, build, prefi
             "env", *(f"{k}={v}" for k, v in {**STARTUP, **variables}.items()), program).stdout)
     check_tree(anyone.profile(), truth)
     assert sorted(path.name for path in anyone.directory.iterdir()) == ["profile.json.gz"]
+
+
+def test_the_recorder_is_hidden_from_pid_1_too(root, build):
+    namespace = ("unshare", "--pid", "--fork", "--mount-proc")
+    if root.run(*namespace, "true").returncode:
+        pytest.skip("no pid namespace can be made here")
+    truth = run(root, *namespace, linked(build, "tree"))
+    assert truth["pid"] == 1
+    check_tree(root.profile(), truth)
 
 
 def test_a_fully_static_program_records_itself(ordinary, build, prefix):
@@ -341,6 +350,13 @@ def test_the_runtime_under_thread_sanitizer(denied, build):
     program = build("library/many_threads.c", "-fsanitize=thread", str(whole))
     truth = run(denied, "setarch", "-R", program, SETAE_RECORDER=str(denied.setae))
     assert marker_names(denied.profile()).count("counted") == truth["markers"]
+
+
+def test_the_ring_under_thread_sanitizer(tmp_path):
+    glib = tools.run("pkg-config", "--cflags", "--libs", "glib-2.0").stdout.split()
+    tools.run("gcc", "-g", "-O1", "-fsanitize=thread", f"-I{ROOT / 'src'}", ROOT / "src/wire/ring.c",
+              ROOT / "tests/unit/test_ring.c", *glib, "-o", tmp_path / "ring")
+    assert "ok 1" in tools.run("setarch", "-R", tmp_path / "ring", "-p", "/ring/concurrent").stdout
 
 
 def test_the_examples(denied, build):

@@ -113,9 +113,10 @@ def test_an_asan_build(engine, build, compiler):
     assert sampled(compare(engine, "sh", "-c", f'"{program}"; exit $?'))
 
 
-def test_another_preload_and_allocator_stay_in_place(engine, build):
-    script = f'grep -c -m1 tcmalloc /proc/self/maps; "{hazard(build, "late_threads.c")}"'
-    command = ("env", "LD_PRELOAD=libtcmalloc_minimal.so.4", "sh", "-c", script)
+@pytest.mark.parametrize("allocator", ["libtcmalloc_minimal.so.4", "libjemalloc.so.2"])
+def test_another_preload_and_allocator_stay_in_place(engine, build, allocator):
+    script = f'grep -c -m1 {allocator} /proc/self/maps; "{hazard(build, "late_threads.c")}"'
+    command = ("env", f"LD_PRELOAD={allocator}", "sh", "-c", script)
     assert sampled(compare(engine, *command))
 
 
@@ -163,7 +164,7 @@ def test_600_short_grandchildren_have_their_arguments_and_exit_codes(anyone):
              thread.named_markers("Exit")[0].data["code"])
             for thread in profile.threads if thread.named_markers("Exec")]
     expected = [(f"sh -c 'exit {i % 200}' {i}", i % 200) for i in range(600)]
-    assert sorted(seen)[1:] == sorted(expected) or sorted(seen)[:-1] == sorted(expected)
+    assert sorted(pair for pair in seen if "while" not in pair[0]) == sorted(expected)
 
 
 def test_the_program_outlives_a_killed_recorder(engine, build):

@@ -57,6 +57,7 @@ int main(void)
     CHECK(setae_resume() == 0 && !setae_is_paused());
     CHECK(setae_save("first.json.gz") == 0 && access("first.json.gz", R_OK) == 0);
     CHECK(setae_stop() == 0 && !setae_is_active() && setae_save("none.json.gz") == -ESRCH);
+    CHECK(system("test -z \"$LD_PRELOAD\"") == 0);
     CHECK(waitpid(-1, NULL, __WALL | WNOHANG) == -1 && errno == ECHILD);
 
     CHECK(setae_start(SETAE_OPTIONS(.output = "second.json.gz", .interval = 2000000)) == 0);
