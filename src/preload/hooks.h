@@ -42,7 +42,7 @@
 #endif
 FOR_EACH_HOOK(DECLARE_HOOK)
 
-#define DECLARE_ORIGINAL(name) void *_Atomic name;
+#define DECLARE_ORIGINAL(name) _Atomic(void *)(name);
 extern struct originals {
     FOR_EACH_HOOK(DECLARE_ORIGINAL)
 } originals;

@@ -6,5 +6,7 @@ struct originals originals;
 void *original_find(void *_Atomic *original, const char *name)
 {
     KEEP_ERRNO;
-    return *original = dlsym(RTLD_NEXT, name);
+    void *function = dlsym(RTLD_NEXT, name);
+    *original = function;
+    return function;
 }

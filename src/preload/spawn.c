@@ -74,8 +74,10 @@ static void write_quoted(FILE *out, const char *text)
 static char *wrap_command(const char *command)
 {
     KEEP_ERRNO;
+    if (!command)
+        return NULL;
     struct new_image plan;
-    new_image_plan(&plan, AT_FDCWD, command ? SHELL : NULL, false, environ);
+    new_image_plan(&plan, AT_FDCWD, SHELL, false, environ);
     char *wrapped = NULL;
     size_t size = 0;
     FILE *out = plan.room && plan.change.preload ? open_memstream(&wrapped, &size) : NULL;

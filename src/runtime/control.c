@@ -117,9 +117,13 @@ int control_save(const char *path)
         return -ENOENT;
     callbacks_tell(SETAE_SAVING);
     static char absolute[PATH_MAX];
-    if (path && *path != '/' && !getcwd(absolute, sizeof absolute - 1))
-        return -errno;
-    size_t length = path && *path != '/' ? strlen(strcat(absolute, "/")) : 0;
+    size_t length = 0;
+    if (path && *path != '/') {
+        if (!getcwd(absolute, sizeof absolute))
+            return -errno;
+        length = strlen(absolute);
+        absolute[length++] = '/';
+    }
     if (path && length + strlen(path) >= sizeof absolute)
         return -ENAMETOOLONG;
     copy_text(absolute + length, path, sizeof absolute);

@@ -40,10 +40,11 @@ struct arena_header {
     /* From the recorder. The gate is open until it has seen the process, so nothing is missed. */
     _Atomic uint32_t gate; /* nonzero: samples and markers are wanted */
     _Atomic uint32_t state;
+    char rest_of_line[56]; /* so that counting drops does not slow the readers of the gate */
 
     /* From the process. */
-    _Alignas(64) _Atomic uint32_t used; /* where the opened rings end */
+    _Atomic uint32_t used; /* where the opened rings end */
     _Atomic uint32_t dropped[DROP_KIND_COUNT];
 };
 
-_Static_assert(sizeof(struct arena_header) == 128, "wire layout");
+_Static_assert(sizeof(struct arena_header) == 80, "wire layout");

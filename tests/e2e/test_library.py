@@ -178,7 +178,8 @@ def test_exited_children_in_both_formats(denied, build, file_format):
     truth = run(denied, linked(build, "tree"), SETAE_FORMAT=file_format)
     with pq.load(denied.directory / "profile.json.gz") as reader:
         threads = reader.threads()
-        names = {row["name"] for row in reader.functions(reader.thread(pid=f"{truth['killed']:.0f}"))}
+        (killed,) = [thread for thread in threads if float(thread["pid"]) == truth["killed"]]
+        names = {row["name"] for row in reader.functions(killed)}
     assert sorted(float(thread["pid"]) for thread in threads) == sorted(
         [truth["pid"], *truth.values()])
     assert "sampled_work" in names
@@ -354,8 +355,8 @@ def test_the_runtime_under_thread_sanitizer(denied, build):
 
 def test_the_ring_under_thread_sanitizer(tmp_path):
     glib = tools.run("pkg-config", "--cflags", "--libs", "glib-2.0").stdout.split()
-    tools.run("gcc", "-g", "-O1", "-fsanitize=thread", f"-I{ROOT / 'src'}", ROOT / "src/wire/ring.c",
-              ROOT / "tests/unit/test_ring.c", *glib, "-o", tmp_path / "ring")
+    tools.run("gcc", "-g", "-O1", "-fsanitize=thread", f"-I{ROOT / 'src'}", "-o",
+              tmp_path / "ring", ROOT / "src/wire/ring.c", ROOT / "tests/unit/test_ring.c", *glib)
     assert "ok 1" in tools.run("setarch", "-R", tmp_path / "ring", "-p", "/ring/concurrent").stdout
 
 

@@ -93,7 +93,7 @@ static void arm(struct thread *thread, int signal)
 
 static bool thread_blocks(int32_t tid, int signal)
 {
-    char path[48], text[80];
+    char path[48], text[80] = "";
     put_text(put_number(put_text(path, "/proc/self/task/"), tid, 10), "/status");
     long file = SYSTEM_CALL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
     /* In small pieces, since this may be a signal handler on a small stack. */

@@ -61,7 +61,7 @@ int main(void)
 {
     call_with_nothing();
     CHECK(setae_stop() == -ESRCH && setae_pause() == -ESRCH && setae_save(NULL) == -ESRCH);
-    signal(SIGUSR1, mark_in_handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = mark_in_handler}, NULL);
     pthread_t threads[] = {start_thread(keep_marking, NULL), start_thread(keep_marking, NULL)};
     for (int round = 0; round < 3; round++) {
         CHECK(setae_start(NULL) == 0);
