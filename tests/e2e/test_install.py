@@ -39,7 +39,7 @@ def install_from_clone(work):
     environment = {name: value for name, value in os.environ.items()
                    if name not in ("MAKEFLAGS", "BUILD")}
     run("make", "-C", work / "clone", "install", f"PREFIX={work / 'prefix'}",
-        "CMAKE_FLAGS=-DCMAKE_BUILD_TYPE=None -DSETAE_TESTS=OFF", env=environment)
+        "CMAKE_FLAGS=-DCMAKE_BUILD_TYPE=None -DSETAE_TESTS=OFF", env=environment, timeout=600)
     return work / "prefix"
 
 

@@ -9,10 +9,10 @@ from support.running import ROOT, TIMEOUT
 BUILD = Path(os.environ.get("SETAE_BUILD", ROOT / "build"))
 
 
-def run(*command, **options):
+def run(*command, timeout=TIMEOUT, **options):
     """Runs a command that must succeed."""
     result = subprocess.run([str(word) for word in command], capture_output=True, text=True,
-                            errors="replace", timeout=TIMEOUT, **options)
+                            errors="replace", timeout=timeout, **options)
     assert result.returncode == 0, (command, result.stdout[-2000:], result.stderr[-2000:])
     return result
 
