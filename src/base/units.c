@@ -1,5 +1,6 @@
 #include "base/units.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -77,7 +78,7 @@ bool parse_time(const char *text, uint64_t bare_unit, uint64_t *nanoseconds, GEr
     } while (*cursor);
     if (total >= LARGEST_VALUE)
         return fail(error, "'%s' is too long a time", text);
-    *nanoseconds = total + 0.5;
+    *nanoseconds = round(total);
     return true;
 }
 

@@ -1,3 +1,4 @@
+#include <math.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -108,7 +109,7 @@ static bool take_amounts(const struct words *words, struct recorder_options *opt
         return blame("--buffer", error);
     if (words->stack_size && !parse_size(words->stack_size, &stack_size, error))
         return blame("--stack-size", error);
-    options->interval = SECOND / MAX(rate, 0.5) + 0.5;
+    options->interval = round(SECOND / MAX(rate, 0.5));
     options->stack_size = MIN(stack_size, UINT32_MAX);
     return take_time("-d", words->duration, false, &options->duration, error) &&
            take_time("--delay", words->delay, true, &options->delay, error) &&

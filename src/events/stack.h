@@ -68,6 +68,15 @@ struct frame {
     uint32_t module;
 };
 
+/*
+ * In a stack's text, a label is this, and then its name, category and colour, each ending in NUL.
+ * It may lie at any offset.
+ */
+struct __attribute__((packed, may_alias)) label_text {
+    struct frame site; /* where the label was made, which places it among inlined calls */
+    char strings[];
+};
+
 /* Immutable once built, and shared by reference count. */
 struct stack {
     uint32_t references;
@@ -77,7 +86,7 @@ struct stack {
     bool in_sampler; /* it is of the timer engine's handler, on a signal stack */
     /* The history's note of where it last stored this stack. */
     uint32_t stored_chunk, stored_node;
-    char *text;            /* for each label: name, NUL, category or "", NUL, colour or "", NUL */
+    char *text;            /* a label_text for each label */
     struct frame frames[]; /* root first */
 };
 

@@ -106,27 +106,8 @@ static struct stored_module *store_module(struct dictionary *dictionary, uint32_
     return stored;
 }
 
-static uint32_t store_label(struct dictionary *dictionary, const char *name)
+static uint32_t store_address(struct dictionary *dictionary, const struct frame *frame)
 {
-    const char *category = name + strlen(name) + 1, *color = category + strlen(category) + 1;
-    uint32_t name_number = dictionary_string(dictionary, name);
-    uint32_t category_number = dictionary_string(dictionary, *category ? category : NULL);
-    void *key = key_from_pair(name_number, category_number);
-    uint32_t number = look_up(dictionary->labels, key);
-    if (number)
-        return number;
-
-    uint32_t color_number = dictionary_string(dictionary, *color ? color : NULL);
-    struct entry_label *entry = history_append(dictionary->history, ENTRY_LABEL, 0, sizeof *entry);
-    *entry = (struct entry_label){entry->header, name_number, category_number, color_number};
-    return remember(dictionary->labels, key, ++dictionary->frame_count);
-}
-
-static uint32_t store_frame(struct dictionary *dictionary, const struct stack *stack,
-                            const struct frame *frame)
-{
-    if (frame->module == MODULE_LABEL)
-        return store_label(dictionary, stack->text + frame->address);
     struct stored_module *module = store_module(dictionary, frame->module);
     uint32_t number = look_up(module->frames, (void *)frame->address);
     if (number)
@@ -134,6 +115,33 @@ static uint32_t store_frame(struct dictionary *dictionary, const struct stack *s
     struct entry_frame *entry = history_append(dictionary->history, ENTRY_FRAME, 0, sizeof *entry);
     *entry = (struct entry_frame){entry->header, module->number, frame->address};
     return remember(module->frames, (void *)frame->address, ++dictionary->frame_count);
+}
+
+static uint32_t store_label(struct dictionary *dictionary, const struct label_text *label)
+{
+    const char *name = label->strings;
+    const char *category = name + strlen(name) + 1, *color = category + strlen(category) + 1;
+    struct frame made_at = label->site;
+    uint32_t site = store_address(dictionary, &made_at);
+    uint32_t name_number = dictionary_string(dictionary, name);
+    uint32_t number = look_up(dictionary->labels, key_from_pair(name_number, site));
+    if (number)
+        return number;
+
+    uint32_t category_number = dictionary_string(dictionary, *category ? category : NULL);
+    uint32_t color_number = dictionary_string(dictionary, *color ? color : NULL);
+    struct entry_label *entry = history_append(dictionary->history, ENTRY_LABEL, 0, sizeof *entry);
+    *entry = (struct entry_label){entry->header, name_number, category_number, color_number, site};
+    return remember(dictionary->labels, key_from_pair(name_number, site),
+                    ++dictionary->frame_count);
+}
+
+static uint32_t store_frame(struct dictionary *dictionary, const struct stack *stack,
+                            const struct frame *frame)
+{
+    return frame->module == MODULE_LABEL
+               ? store_label(dictionary, (const void *)(stack->text + frame->address))
+               : store_address(dictionary, frame);
 }
 
 static uint32_t store_node(struct dictionary *dictionary, uint32_t parent, uint32_t frame)

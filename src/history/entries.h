@@ -74,8 +74,9 @@ ENTRY(frame, 16,
     uint64_t address;
 );
 
-ENTRY(label, 16,
-    uint32_t name, category, color;
+/* `site` is the frame in which the label was made, or 0. */
+ENTRY(label, 20,
+    uint32_t name, category, color, site;
 );
 
 ENTRY(node, 12,

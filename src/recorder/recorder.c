@@ -113,8 +113,10 @@ static bool start(struct recording *recording, const struct inheritance *inherit
                   GError **error)
 {
     const struct recorder_options *options = recording->options;
-    if (recording->signals < 0)
-        return fail_errno(error, errno, "cannot watch for signals");
+    if (recording->signals < 0) {
+        fail_errno(error, errno, "cannot watch for signals");
+        return false;
+    }
     if (!check_request(recording, error) || !open_engines(recording, error))
         return false;
     open_pipeline(recording);

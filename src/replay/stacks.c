@@ -6,10 +6,12 @@
 
 #define MOST_CATEGORIES 255
 #define LOCK_CALL_DEPTH 8
+#define MOST_INLINED_CALLS 256
 
 struct chunk_frame {
     struct frame_span span;
     bool is_kernel;
+    struct frame_span site; /* of a label; empty for any other frame */
 };
 
 struct chunk_node {
@@ -112,10 +114,13 @@ void stacks_symbolize(struct replay_stacks *stacks)
     modules_symbolize(&stacks->modules, stacks->replay);
 }
 
-static void define_named_frame(struct replay_stacks *stacks, const char *name, uint32_t category)
+static void define_named_frame(struct replay_stacks *stacks, const char *name, uint32_t category,
+                               uint32_t site)
 {
     uint32_t number = profile_add_named_frame(stacks->replay->profile, name, category);
     struct chunk_frame frame = {{stacks->modules.frames->len, 1}};
+    if (site && site <= stacks->chunk_frames->len)
+        frame.site = g_array_index(stacks->chunk_frames, struct chunk_frame, site - 1).span;
     g_array_append_val(stacks->modules.frames, number);
     g_array_append_val(stacks->chunk_frames, frame);
 }
@@ -124,7 +129,7 @@ static void read_frame(struct replay_stacks *stacks, const struct entry_frame *e
 {
     const struct past_module *module = module_of(stacks, entry);
     if (!module) {
-        define_named_frame(stacks, "[unmapped code]", CATEGORY_OTHER);
+        define_named_frame(stacks, "[unmapped code]", CATEGORY_OTHER, 0);
         return;
     }
     struct chunk_frame frame = {past_module_frames(module, entry->address),
@@ -142,7 +147,8 @@ static void read_label(struct replay_stacks *stacks, const struct entry_label *e
     define_named_frame(stacks, quoted ? quoted : name,
                        category ? category_from_program(replay->profile, category,
                                                         replay_string(replay, entry->color))
-                                : CATEGORY_LABEL);
+                                : CATEGORY_LABEL,
+                       entry->site);
 }
 
 static void read_node(struct replay_stacks *stacks, const struct entry_node *entry)
@@ -202,6 +208,37 @@ static uint32_t push(const struct replay_stacks *stacks, uint32_t stack, uint32_
     return profile_add_stack(stacks->replay->profile, stack, frame);
 }
 
+static uint32_t frame_in(const struct replay_stacks *stacks, struct frame_span span, uint32_t depth)
+{
+    return g_array_index(stacks->modules.frames, uint32_t, span.first + depth);
+}
+
+/* A label goes above the inlined calls of its frame that began within its scope. */
+static uint32_t push_label(const struct replay_stacks *stacks, uint32_t stack,
+                           const struct chunk_frame *label)
+{
+    const struct profile *profile = stacks->replay->profile;
+    uint32_t inlined[MOST_INLINED_CALLS];
+    size_t count = 0, shared = 0;
+    for (; count < G_N_ELEMENTS(inlined) && profile_leaf_frame(profile, stack)->inline_depth;
+         stack = profile_stack_at(profile, stack)->parent)
+        inlined[count++] = profile_stack_at(profile, stack)->frame;
+
+    for (; shared < count; shared++) {
+        uint32_t call = inlined[count - 1 - shared];
+        const struct profile_frame *frame = profile_frame_at(profile, call);
+        if (frame->inline_depth >= label->site.count ||
+            profile_frame_at(profile, frame_in(stacks, label->site, frame->inline_depth))
+                    ->function != frame->function)
+            break;
+        stack = push(stacks, stack, call);
+    }
+    stack = push(stacks, stack, frame_in(stacks, label->span, 0));
+    for (size_t i = count - shared; i-- > 0;)
+        stack = push(stacks, stack, inlined[i]);
+    return stack;
+}
+
 static uint32_t add_node(const struct replay_stacks *stacks, uint32_t number, bool is_truncated)
 {
     uint32_t parent = node_at(stacks, number)->parent, stack = PROFILE_NONE;
@@ -213,9 +250,10 @@ static uint32_t add_node(const struct replay_stacks *stacks, uint32_t number, bo
                      frame->is_kernel ? stacks->no_stack_frame : stacks->truncated_frame);
     if (frame->is_kernel && !is_kernel(stacks, parent))
         stack = push(stacks, stack, stacks->kernel_frame);
+    if (parent && frame->site.count)
+        return push_label(stacks, stack, frame);
     for (uint32_t i = 0; i < frame->span.count; i++)
-        stack = push(stacks, stack,
-                     g_array_index(stacks->modules.frames, uint32_t, frame->span.first + i));
+        stack = push(stacks, stack, frame_in(stacks, frame->span, i));
     return stack;
 }
 

@@ -21,6 +21,33 @@ static struct setae_label_ label_at(const struct snapshot *snapshot, size_t offs
     return label;
 }
 
+static bool has_label_at(const struct snapshot *snapshot, size_t offset)
+{
+    uint64_t word;
+    memcpy(&word, snapshot->bytes + offset, sizeof word);
+    return (word ^ (snapshot->bytes_address + offset)) == SETAE_LABEL_MAGIC_;
+}
+
+static size_t room_for_labels(const struct snapshot *snapshot)
+{
+    return snapshot->size - MIN(snapshot->size, offsetof(struct setae_label_, text));
+}
+
+struct label_witness label_find_witness(const struct snapshot *snapshot,
+                                        const struct native_frame *frame)
+{
+    for (uint64_t at = frame->sp - snapshot->bytes_address + -frame->sp % 8;
+         at < room_for_labels(snapshot); at += 8) {
+        if (!has_label_at(snapshot, at))
+            continue;
+        struct setae_label_ label = label_at(snapshot, at);
+        if (range_contains(frame->function, ~label.inverted_pc))
+            return (struct label_witness){snapshot->bytes_address + at,
+                                          ~label.inverted_return_address};
+    }
+    return (struct label_witness){0};
+}
+
 /* longjmp() leaves labels behind, and other frames come to lie over them. */
 static bool belongs_to(const struct setae_label_ *label, const struct native_frame *frame)
 {
@@ -36,15 +63,13 @@ static size_t find_labels(const struct snapshot *snapshot, const struct native_f
 {
     size_t total = 0;
     uint64_t base = snapshot->bytes_address;
-    size_t usable = snapshot->size - MIN(snapshot->size, offsetof(struct setae_label_, text));
+    size_t usable = room_for_labels(snapshot);
     for (size_t i = 0; i < count; i++) {
         if (frames[i].sp < base || frames[i].sp - base > usable || frames[i].cfa <= frames[i].sp)
             continue;
         size_t end = MIN(frames[i].cfa - base, usable);
         for (size_t at = frames[i].sp - base + -frames[i].sp % 8; at < end; at += 8) {
-            uint64_t word;
-            memcpy(&word, snapshot->bytes + at, sizeof word);
-            if (G_LIKELY((word ^ (base + at)) != SETAE_LABEL_MAGIC_))
+            if (G_LIKELY(!has_label_at(snapshot, at)))
                 continue;
             struct setae_label_ label = label_at(snapshot, at);
             if (total < MAX_LABELS && belongs_to(&label, &frames[i]))
@@ -74,7 +99,9 @@ static void append_literal(GString *text, const struct native_frame *frame, cons
 static void append_label(GString *text, const struct setae_label_ *label,
                          const struct native_frame *frame)
 {
-    size_t start = text->len;
+    struct label_text head = {frame->location};
+    head.site.address += ~label->inverted_pc - 1 - frame->pc;
+    size_t start = g_string_append_len(text, (const char *)&head, sizeof head)->len;
     append_literal(text, frame, label->name);
     size_t length =
         label->order & SETAE_LABEL_HAS_TEXT_ ? strnlen(label->text, sizeof label->text) : 0;

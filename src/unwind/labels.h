@@ -10,3 +10,12 @@
  */
 struct stack *stack_with_labels(const struct snapshot *snapshot, const struct native_frame *frames,
                                 size_t count, size_t extra_depth);
+
+/* A label makes its frame one of variable size, but also knows where that frame returns to. */
+struct label_witness {
+    uint64_t address, return_address; /* both 0 if there is none */
+};
+
+/* The nearest label at or above the frame that was made in the frame's function. */
+struct label_witness label_find_witness(const struct snapshot *snapshot,
+                                        const struct native_frame *frame);

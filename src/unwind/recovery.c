@@ -1,5 +1,7 @@
 #include "unwind/recovery.h"
 
+#include "unwind/labels.h"
+
 #define FUNCTION_SIZE_LIMIT (256 << 10)
 #define PUSHED_ARGUMENTS_LIMIT 64
 /* Bounds the work on a stack that is full of return addresses. */
@@ -12,6 +14,7 @@ struct search {
     const struct frame_state *state;
     struct address_range function;
     int budget;
+    struct label_witness witness;
 };
 
 /* A value for the frame pointer, and the caller that it leads to. */
@@ -36,6 +39,9 @@ static bool make_guess(const struct search *search, uint64_t frame_pointer, stru
 
 static bool calls_the_function(const struct search *search, const struct guess *guess)
 {
+    const struct label_witness *witness = &search->witness;
+    if (guess->caller.pc == witness->return_address && guess->frame_pointer > witness->address)
+        return true;
     return guess->site.kind == CALL_DIRECT && guess->site.target == search->function.start;
 }
 
@@ -101,7 +107,8 @@ static bool search_fixed_frame(struct search *search, uint64_t lowest, struct gu
 
 /*
  * A frame that holds an alloca() is full of what earlier calls left, return addresses included.
- * Only a direct call to the function is believed, and only if nothing else could be the truth.
+ * Only a direct call to the function is believed, or one that a label vouches for, and only if
+ * nothing else could be the truth.
  */
 static bool search_variable_frame(struct search *search, uint64_t lowest, struct guess *found)
 {
@@ -171,6 +178,8 @@ bool recover_frame_pointer(const struct walk *walk, struct frame_state *state,
         lowest += saved_below_frame_pointer(walk->cpu, rule);
 
     struct search search = {walk, state, frame->function, STEP_BUDGET};
+    if (!is_fixed)
+        search.witness = label_find_witness(walk->snapshot, frame);
     struct guess found;
     if (!(is_fixed ? search_fixed_frame : search_variable_frame)(&search, lowest, &found))
         return false;

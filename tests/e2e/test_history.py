@@ -119,17 +119,17 @@ def test_a_journal_of_version_1_opens_whole(user):
     profile = open_journal(user)
     main, worker, child = profile.threads
     assert [(t.pid, t.tid, t.name) for t in profile.threads] == [
-        ("8364", 8364, "app"), ("8364", 8365, "worker"), ("8366", 8366, "app")]
-    assert worker.time("parse", "running") == pytest.approx(30.27, abs=0.01)
-    assert worker.time("parse", "blocked") == pytest.approx(40.23, abs=0.01)
-    assert child.time(state="stopped") == pytest.approx(80.57, abs=0.01)
-    assert main.time() == pytest.approx(176.40 - 20.42, abs=0.02)
+        ("8864", 8864, "app"), ("8864", 8866, "worker"), ("8871", 8871, "app")]
+    assert worker.time("parse", "running") == pytest.approx(30.26, abs=0.01)
+    assert worker.time("parse", "blocked") == pytest.approx(40.39, abs=0.01)
+    assert child.time(state="stopped") == pytest.approx(80.51, abs=0.01)
+    assert main.time() == pytest.approx(248.53 - 21.58, abs=0.02)
     assert main.named_markers("Exec")[0].data["arguments"] == "/opt/example/app"
-    assert main.named_markers("Wait")[0].data["object"] == "end of thread 8365"
+    assert main.named_markers("Wait")[0].data["object"] == "end of thread 8866"
     assert child.named_markers("Exit")[0].data["code"] == 3
     [sent] = main.named_markers("sent")
     assert (sent.data["text"], sent.data["size"]) == ("hello", 4096)
-    assert sent.data["cause"]["tid"] == 8364
+    assert sent.data["cause"]["tid"] == 8864
     [queue] = [counter for counter in profile.raw["counters"] if counter["name"] == "queue"]
     assert sum(queue["samples"]["count"]) == 7
     assert [finding["kind"] for finding in profile.meta["setae"]["findings"]] == ["stopped"]

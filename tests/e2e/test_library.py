@@ -107,7 +107,9 @@ def test_labels_lie_between_the_right_frames(make_setup, build, setup_name, comp
     assert {stack[:stack.index("leaf") + 1] for stack in stacks if "leaf" in stack} == {
         ("main", "outer", "first", "second", "inner", "third file42.txt", "leaf"),
         ("main", "after_jump", "leaf"), ("main", "after_scope", "leaf")}
-    assert any({"sleeper", "asleep", "[blocked]"} <= set(stack) for stack in stacks)
+    # sleep_ms() is inlined, within the label's scope.
+    assert {stack[:4] for stack in stacks if "sleep_ms" in stack and "[blocked]" in stack} == {
+        ("main", "sleeper", "asleep", "sleep_ms")}
     assert ("Parsing", "purple") in [(c["name"], c["color"]) for c in profile.meta["categories"]]
 
 

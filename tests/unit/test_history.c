@@ -23,9 +23,11 @@ static const struct module_identity *no_module(void *context G_GNUC_UNUSED,
 /* A stack of one label, which is the thread's name. */
 static struct stack *stack_named(const char *name)
 {
-    struct stack *stack = stack_create(1, strlen(name) + 3);
+    struct stack *stack = stack_create(1, sizeof(struct label_text) + strlen(name) + 3);
     stack->frames[0] = (struct frame){0, MODULE_LABEL};
-    memset(g_stpcpy(stack->text, name), 0, 3);
+    struct label_text *label = (void *)stack->text;
+    *label = (struct label_text){0};
+    memset(g_stpcpy(label->strings, name), 0, 3);
     return stack;
 }
 

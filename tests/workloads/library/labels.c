@@ -63,8 +63,10 @@ static FRAME void after_scope(void)
 
 int main(void)
 {
+    /* Through a pointer, as a thread's first function is called. */
+    void (*volatile unknown)(void) = sleeper;
     outer();
-    sleeper();
+    unknown();
     if (!setjmp(landing))
         padded(jump_out);
     after_jump();
