@@ -1,22 +1,25 @@
 #include "runtime/capture.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 
 #include "runtime/caller.h"
 #include "runtime/thread_life.h"
 
-size_t capture_write(const struct thread *thread, const caller_state *caller,
+/* The name is shown only if the thread has left the history, so it may be a little old. */
+#define NAME_LIFETIME_TICKS 1000000
+
+size_t capture_write(struct thread *thread, const caller_state *caller,
                      struct wire_capture *capture, size_t room)
 {
-    capture->ticks = link_ticks();
+    uint64_t now = capture->ticks = link_ticks();
+    if (!thread->has_chosen_name && now - thread->name_ticks > NAME_LIFETIME_TICKS &&
+        link_may_call_kernel()) {
+        SYSTEM_CALL(prctl, PR_GET_NAME, thread->name);
+        thread->name_ticks = now;
+    }
     capture->tid = thread->tid;
-    memset(capture->thread_name, 0, sizeof capture->thread_name);
-    if (thread->has_chosen_name)
-        copy_text(capture->thread_name, thread->name, sizeof thread->name - 1);
-    else if (link_may_call_kernel())
-        SYSTEM_CALL(prctl, PR_GET_NAME, capture->thread_name);
+    copy_text(capture->thread_name, thread->name, sizeof thread->name - 1);
     capture->stack = *caller;
     return sizeof *capture + stack_copy(thread, caller->sp, &capture->stack, room);
 }

@@ -12,7 +12,7 @@ struct setae_stack {
 typedef struct wire_stack caller_state;
 
 /* Fills in *capture, and up to `room` bytes behind it. Returns the size of both together. */
-size_t capture_write(const struct thread *thread, const caller_state *caller,
+size_t capture_write(struct thread *thread, const caller_state *caller,
                      struct wire_capture *capture, size_t room);
 
 setae_stack *capture_create(const caller_state *caller);

@@ -7,19 +7,20 @@
 #include <sys/resource.h>
 
 /* Anyone may take the name of a recorder that has gone, and must not be sent our stacks. */
-static bool is_recorder(int connection)
+static bool is_recorder(int connection, int32_t *pid)
 {
     const struct session *session = &membership.session;
     struct ucred peer = {0};
     socklen_t size = sizeof peer;
     if (SYSTEM_CALL(getsockopt, connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
         return false;
+    *pid = peer.pid;
     /* Namespaces change the ids: the recorder's user shows as ours, and its pid as 0. */
     return peer.uid == session->uid || (peer.uid == (uid_t)SYSTEM_CALL(geteuid) &&
                                         (peer.pid == session->recorder.pid || peer.pid == 0));
 }
 
-static int connect_to(enum socket_role role, int flags)
+static int connect_to(enum socket_role role, int flags, int32_t *recorder_pid)
 {
     int connection = SYSTEM_CALL(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0);
     if (connection < 0)
@@ -29,7 +30,7 @@ static int connect_to(enum socket_role role, int flags)
     int result;
     while ((result = SYSTEM_CALL(connect, connection, &address, length)) == -EINTR)
         continue;
-    if (result == 0 && is_recorder(connection))
+    if (result == 0 && is_recorder(connection, recorder_pid))
         return connection;
     SYSTEM_CALL(close, connection);
     return result == 0 || result == -ECONNREFUSED ? -ESRCH : result;
@@ -63,7 +64,7 @@ static int send_arena(int connection, int file, int32_t pid)
     return result < 0 ? result : 0;
 }
 
-static int share_arena(int connection, int file, enum wire_state state)
+static int share_arena(int connection, int file, enum wire_state state, int32_t recorder_pid)
 {
     uint32_t size = largest_arena();
     int result = SYSTEM_CALL(ftruncate, file, size);
@@ -72,6 +73,7 @@ static int share_arena(int connection, int file, enum wire_state state)
     struct link *link = result == 0 ? link_create(file, size) : NULL;
     if (!link)
         return result < 0 ? result : -ENOMEM;
+    link->recorder_pid = recorder_pid;
     membership.header->state = state;
     membership.header->gate = true;
     link_publish(link);
@@ -80,13 +82,14 @@ static int share_arena(int connection, int file, enum wire_state state)
 
 int sockets_join(enum wire_state state)
 {
-    int connection = connect_to(SOCKET_JOIN, SOCK_NONBLOCK), result = connection;
+    int32_t recorder_pid = 0;
+    int connection = connect_to(SOCKET_JOIN, SOCK_NONBLOCK, &recorder_pid), result = connection;
     if (connection >= 0) {
         char name[ARENA_NAME_SIZE];
         arena_name(&membership.session.recorder, name);
         int file = result = SYSTEM_CALL(memfd_create, name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
         if (file >= 0) {
-            result = share_arena(connection, file, state);
+            result = share_arena(connection, file, state, recorder_pid);
             SYSTEM_CALL(close, file);
         }
         SYSTEM_CALL(close, connection);
@@ -122,7 +125,8 @@ static int send_request(int connection, enum wire_command command, const char *p
 int sockets_request(enum wire_command command, const char *path, struct reply_message *reply)
 {
     reply->text[0] = '\0';
-    int connection = link_may_call_kernel() ? connect_to(SOCKET_CONTROL, 0) : -EPERM;
+    int32_t recorder_pid;
+    int connection = link_may_call_kernel() ? connect_to(SOCKET_CONTROL, 0, &recorder_pid) : -EPERM;
     if (connection < 0)
         return connection;
     bool is_answered = send_request(connection, command, path ? path : "") > 0 &&

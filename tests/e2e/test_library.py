@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -274,6 +275,16 @@ def test_a_full_ring_drops_and_counts_and_never_waits(denied, build):
     dropped = 250000 - count_flood(profile)
     assert 0 < dropped < 100000
     assert profile.meta["setae"]["droppedMarkers"] == dropped
+
+
+def test_rings_stop_growing_when_the_recorder_is_killed(denied, build):
+    recorder, pid = start_flood(denied, build, denied.setae, "record", "--")
+    with recorder:
+        recorder.kill()
+        recorder.wait()
+        emit(recorder, 250000)
+        status = Path(f"/proc/{pid}/status").read_text()
+    assert int(status.split("RssShmem:")[1].split()[0]) < 1024
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])

@@ -1,5 +1,6 @@
 #include "runtime/safe/link.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 
 #include "runtime/safe/memory.h"
@@ -47,10 +48,20 @@ static bool claim_ring(struct link *link, struct ring *ring, uint32_t offset, ui
     return true;
 }
 
+/* A recorder that was killed could not say so. Full rings are the sign to look. */
+static bool notice_lost_recorder(const struct link *link)
+{
+    if (!link->recorder_pid || SYSTEM_CALL(kill, link->recorder_pid, 0) != -ESRCH)
+        return false;
+    membership.header->state = WIRE_ENDED;
+    membership.header->gate = false;
+    return true;
+}
+
 bool link_open_ring(struct link *link, enum ring_kind kind, uint32_t size,
                     struct ring_writer *writer)
 {
-    while (link == link_current() && link_may_call_kernel()) {
+    while (link == link_current() && link_may_call_kernel() && !notice_lost_recorder(link)) {
         uint32_t offset = link->frontier;
         if (offset + size > link->arena_size)
             return false;

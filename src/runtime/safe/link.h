@@ -17,6 +17,7 @@ struct lane {
 struct link {
     int32_t pid;
     uint32_t arena_size;
+    int32_t recorder_pid;      /* as this process sees it; 0 from another pid namespace */
     _Atomic uint32_t frontier; /* where the next ring goes */
     _Atomic uint32_t ring_count;
     struct lane lanes[LINK_LANES];

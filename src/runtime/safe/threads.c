@@ -68,6 +68,7 @@ struct thread *thread_take(void)
         thread->refuses_timer = thread->has_chosen_name = thread->is_writing = false;
         thread->hidden_signals = thread->stack_low = thread->stack_high = thread->end_rounds = 0;
         thread->name[0] = '\0';
+        thread->name_ticks = 0;
         return thread;
     }
     return NULL;

@@ -31,7 +31,8 @@ struct thread {
     struct record_start start;
 
     atomic_bool has_chosen_name;
-    char name[THREAD_NAME_SIZE];
+    char name[THREAD_NAME_SIZE]; /* the chosen one, or else the kernel's as of name_ticks */
+    uint64_t name_ticks;
 };
 
 /* Kept small, because it comes out of every thread's stack, or the little that dlopen() has. */
