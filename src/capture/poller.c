@@ -5,15 +5,27 @@
 #define ACTIVE_SPAN (200 * MILLISECOND)
 
 /* Idle threads take turns, so that their cost stays the same however many there are. */
-#define LOOK_SPACING (150 * MICROSECOND)
-#define LONGEST_LOOK_PERIOD (100 * MILLISECOND)
-#define CHECK_SPACING (2 * MILLISECOND)
+#define LOOK_SPACING (400 * MICROSECOND)
+#define LONGEST_LOOK_PERIOD SECOND
+#define CHECK_SPACING (4 * MILLISECOND)
 #define SHORTEST_CHECK_PERIOD (40 * MILLISECOND)
 
 /* A sleep may go unseen in a long pause, but only one that is a small part of the calm before it.
  */
 #define CALM_PER_PAUSE 20
 #define LONGEST_PAUSE (30 * MILLISECOND)
+
+/* These lie together, so that a round does not touch the threads whose turn has not come. */
+struct turn {
+    uint64_t due;
+    struct thread_watch *watch;
+    bool lacks_switches;
+};
+
+static struct turn *turn_at(const struct poller *poller, unsigned index)
+{
+    return &g_array_index(poller->turns, struct turn, index);
+}
 
 static void *find(GHashTable *table, int32_t id)
 {
@@ -27,6 +39,7 @@ struct poller *poller_create(const struct event_sink *sink)
     poller->threads_by_id = g_hash_table_new(NULL, NULL);
     poller->processes_by_id = g_hash_table_new(NULL, NULL);
     poller->cgroups = g_hash_table_new(g_str_hash, g_str_equal);
+    poller->turns = g_array_new(false, false, sizeof(struct turn));
     poller->object = g_string_new(NULL);
     discovery_init(&poller->discovery, poller->threads_by_id, poller->processes_by_id, sink);
     poller_find_own_cgroup(poller);
@@ -35,8 +48,9 @@ struct poller *poller_create(const struct event_sink *sink)
 
 void poller_destroy(struct poller *poller)
 {
-    for (GList *link; (link = g_queue_pop_head_link(&poller->threads));)
-        thread_watch_destroy(link->data);
+    for (unsigned i = 0; i < poller->turns->len; i++)
+        thread_watch_destroy(turn_at(poller, i)->watch);
+    g_array_unref(poller->turns);
     for (GList *link; (link = g_queue_pop_head_link(&poller->processes));)
         process_watch_destroy(link->data);
     for (GList *link; (link = g_queue_pop_head_link(&poller->ended_processes));)
@@ -95,16 +109,17 @@ void poller_thread_changed(struct poller *poller, const struct thread_info *thre
         *watch = (struct thread_watch){
             .info = thread,
             .process = find(poller->processes_by_id, thread->process->pid),
-            .link = {watch},
+            .turn = poller->turns->len,
             .sleeps = ACCOUNTING_UNKNOWN,
         };
         poller_stir(poller, thread->start);
-        g_queue_push_tail_link(&poller->threads, &watch->link);
+        g_array_append_vals(poller->turns, &(struct turn){.watch = watch}, 1);
         g_hash_table_insert(poller->threads_by_id, GINT_TO_POINTER(thread->tid), watch);
     } else if (change == TASK_ENDED) {
         struct thread_watch *watch = find(poller->threads_by_id, thread->tid);
         g_hash_table_remove(poller->threads_by_id, GINT_TO_POINTER(thread->tid));
-        g_queue_unlink(&poller->threads, &watch->link);
+        turn_at(poller, poller->turns->len - 1)->watch->turn = watch->turn;
+        g_array_remove_index_fast(poller->turns, watch->turn);
         thread_watch_destroy(watch);
     }
 }
@@ -112,8 +127,16 @@ void poller_thread_changed(struct poller *poller, const struct thread_info *thre
 void poller_notice(struct poller *poller, int32_t tid)
 {
     struct thread_watch *watch = find(poller->threads_by_id, tid);
-    if (watch)
+    if (watch) {
         watch->is_in_seen_sleep = false;
+        turn_at(poller, watch->turn)->due = 0;
+    }
+}
+
+void poller_notice_all(struct poller *poller)
+{
+    for (unsigned i = 0; i < poller->turns->len; i++)
+        turn_at(poller, i)->due = 0;
 }
 
 void poller_stir(struct poller *poller, uint64_t time)
@@ -129,39 +152,53 @@ uint64_t poller_pause(const struct poller *poller, uint64_t now)
     return period * g_random_double_range(0.7, 1.3);
 }
 
-static bool needs_look(const struct poller *poller, const struct thread_watch *watch, uint64_t now)
+/* When it must next be looked at, if nothing is heard of it meanwhile. */
+static uint64_t next_look(const struct poller *poller, const struct thread_watch *watch)
 {
     const struct thread_info *thread = watch->info;
-    if (thread->has_switches)
-        return thread->switches != watch->switches || !watch->looked_at ||
-               (thread->is_asleep && !watch->is_in_seen_sleep);
-    uint64_t period = MIN(poller->threads.length * LOOK_SPACING, LONGEST_LOOK_PERIOD);
-    return !watch->is_in_seen_sleep || now < watch->active_at + ACTIVE_SPAN ||
-           now + POLL_PERIOD / 2 >= watch->looked_at + period;
+    if (thread->has_switches) {
+        bool has_news = thread->switches != watch->switches || !watch->looked_at ||
+                        (thread->is_asleep && !watch->is_in_seen_sleep);
+        return has_news ? 0 : TIME_NEVER;
+    }
+    if (!watch->is_in_seen_sleep || watch->looked_at < watch->active_at + ACTIVE_SPAN)
+        return 0;
+    uint64_t period = MIN(poller->turns->len * LOOK_SPACING, LONGEST_LOOK_PERIOD);
+    return watch->looked_at + excess(period, POLL_PERIOD / 2);
 }
 
-static bool needs_check(const struct poller *poller, const struct thread_watch *watch, uint64_t now)
+/* Of its priority, and of whether it has been woken but has not yet run. */
+static uint64_t next_check(const struct poller *poller, const struct thread_watch *watch)
 {
-    bool is_idle = watch->is_in_seen_sleep && watch->active_at < watch->checked_at &&
+    bool is_idle = watch->is_in_seen_sleep && watch->active_at < watch->checked_at + POLL_PERIOD &&
                    watch->info->tid != watch->process->pid;
-    uint64_t period =
-        is_idle ? poller->threads.length * CHECK_SPACING : poller->processes.length * CHECK_SPACING;
-    return now >= watch->checked_at + MAX(period, SHORTEST_CHECK_PERIOD);
+    uint64_t others = is_idle ? poller->turns->len : poller->processes.length / 2;
+    return watch->checked_at + MAX(others * CHECK_SPACING, SHORTEST_CHECK_PERIOD);
+}
+
+static void take_turn(struct poller *poller, struct turn *turn, uint64_t now, bool is_thorough)
+{
+    struct thread_watch *watch = turn->watch;
+    bool is_checked = is_thorough || now >= next_check(poller, watch);
+    if (now >= next_look(poller, watch) || (is_checked && watch->is_in_seen_sleep))
+        thread_watch_look(poller, watch, is_checked);
+    if (is_checked)
+        thread_watch_check_priority(poller, watch, now);
+    watch->process->has_run |= !watch->is_in_seen_sleep || watch->active_at >= now;
+    turn->lacks_switches = !watch->info->has_switches;
+    turn->due =
+        watch->is_in_seen_sleep ? MIN(next_look(poller, watch), next_check(poller, watch)) : 0;
 }
 
 void poller_poll(struct poller *poller, uint64_t now, bool is_thorough)
 {
     poll_cgroups(poller, now);
     bool some_lack_switches = false;
-    for (GList *link = poller->threads.head; link; link = link->next) {
-        struct thread_watch *watch = link->data;
-        bool is_checked = is_thorough || needs_check(poller, watch, now);
-        if (needs_look(poller, watch, now) || (is_checked && watch->is_in_seen_sleep))
-            thread_watch_look(poller, watch, is_checked);
-        if (is_checked)
-            thread_watch_check_priority(poller, watch, now);
-        watch->process->has_run |= !watch->is_in_seen_sleep || watch->active_at >= now;
-        some_lack_switches |= !watch->info->has_switches;
+    for (unsigned i = 0; i < poller->turns->len; i++) {
+        struct turn *turn = turn_at(poller, i);
+        if (is_thorough || now >= turn->due)
+            take_turn(poller, turn, now, is_thorough);
+        some_lack_switches |= turn->lacks_switches;
     }
     poll_processes(poller, now);
     discovery_poll(&poller->discovery, now, some_lack_switches);

@@ -24,6 +24,8 @@ void poller_thread_changed(struct poller *poller, const struct thread_info *thre
 
 /* Something else shows that this thread has run. */
 void poller_notice(struct poller *poller, int32_t tid);
+/* Any thread may have lost its switch records. */
+void poller_notice_all(struct poller *poller);
 
 /* Something has happened that may be followed by more, and soon. */
 void poller_stir(struct poller *poller, uint64_t time);

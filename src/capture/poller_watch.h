@@ -41,7 +41,7 @@ struct process_watch {
 struct thread_watch {
     const struct thread_info *info;
     struct process_watch *process;
-    GList link;
+    unsigned turn; /* its place in the poller's list */
     uint64_t looked_at, checked_at, active_at;
     uint32_t switches;
     bool is_in_seen_sleep; /* nothing need be read until it runs again */
@@ -54,7 +54,8 @@ struct thread_watch {
 struct poller {
     struct event_sink sink;
     GHashTable *threads_by_id, *processes_by_id;
-    GQueue threads, processes, ended_processes;
+    GArray *turns;
+    GQueue processes, ended_processes;
     struct discovery discovery;
     uint64_t stirred_at; /* when a thread was last born or fell asleep, or the like */
 

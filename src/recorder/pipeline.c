@@ -208,6 +208,11 @@ static void accept_event(void *context, const struct event *event)
     case EVENT_SAMPLE:
         accept_sample(pipeline, event);
         break;
+    case EVENT_SWITCH:
+        if (event->context_switch.kind == SWITCH_IN)
+            poller_notice(pipeline->poller, event->tid);
+        ledger_accept(pipeline->ledger, event, NULL);
+        break;
     case EVENT_WAIT:
         ledger_accept(pipeline->ledger, event, unwind(pipeline, event, event->wait.snapshot));
         break;
@@ -219,8 +224,10 @@ static void accept_event(void *context, const struct event *event)
         accept_counter(pipeline, event);
         break;
     default:
-        if (event->type == EVENT_SWITCHES_WHOLE || event->type == EVENT_SWITCHES_BREAK)
+        if (event->type == EVENT_SWITCHES_WHOLE || event->type == EVENT_SWITCHES_BREAK) {
+            poller_notice_all(pipeline->poller);
             poller_discovery(pipeline->poller)->wants_scan = true;
+        }
         if (stores(pipeline))
             store_event(pipeline, event);
         ledger_accept(pipeline->ledger, event, NULL);
