@@ -12,7 +12,7 @@ struct id_reading {
 struct discovery {
     struct event_sink sink;
     GHashTable *threads, *processes; /* keyed by the ids that are known */
-    int32_t keeper;                  /* the process that the recorder hides behind; 0 for none */
+    int32_t helper;                  /* the recorder's keeper or witness; 0 for none */
     GHashTable *ignored;             /* the recorder's own children; set by the caller */
     int32_t adopter;                 /* its children belong to the recording; 0 for none */
     uint64_t begun;                  /* the recording's start */

@@ -211,8 +211,21 @@ static void pin(struct perf_source *perf, int32_t tid)
         g_array_append_val(perf->attached, descriptor);
 }
 
+static bool clock_is_shifted(void)
+{
+    char text[128];
+    proc_read(text, sizeof text, "/proc/self/timens_offsets");
+    const char *offset = proc_field(text, "monotonic");
+    return offset && offset[strspn(offset, "0 ")] != '\n';
+}
+
 struct perf_source *perf_source_create(const struct perf_source_options *options, GError **error)
 {
+    if (clock_is_shifted()) {
+        g_set_error_literal(error, SETAE_ERROR, ENOTSUP,
+                            "their clock is not that of this time namespace");
+        return NULL;
+    }
     int cpu_count = sysconf(_SC_NPROCESSORS_CONF);
     struct perf_source *perf = g_new0(struct perf_source, 1);
     perf->source = (struct source){collect, next_time, deliver};

@@ -105,6 +105,11 @@ static void emit_wait(struct look *look)
         wait.snapshot = &snapshot;
         if (!is_32_bit(look)) { /* which numbers its calls differently */
             snapshot.architecture = ARCHITECTURE_NATIVE;
+#ifdef __x86_64__
+            /* vfork() keeps its return address in rdi, which /proc gives as the first argument. */
+            snapshot.registers[5] = look->call.arguments[0];
+            snapshot.known_registers = look->call.number == SYS_vfork ? 1 << 5 : 0;
+#endif
             system_call_describe(&look->call, look->pid, look->tid, &wait, look->poller->object);
         }
     }
@@ -123,7 +128,9 @@ static void notice_exec_or_rename(struct look *look)
 {
     struct process_watch *process = look->watch->process;
     const struct task_stat *stat = &look->stat;
-    bool is_renamed = strcmp(stat->name, look->watch->info->name) != 0;
+    /* The ledger's name may be one that the program chose for the profile alone. */
+    const char *last_name = look->watch->kernel_name;
+    bool is_renamed = strcmp(stat->name, *last_name ? last_name : look->watch->info->name) != 0;
     if (look->tid == look->pid) {
         bool has_moved =
             process->stack_start && stat->stack_start && process->stack_start != stat->stack_start;
@@ -187,6 +194,8 @@ static void look_closely(struct look *look)
     }
     if (is_unreported && look->stat.state)
         notice_exec_or_rename(look);
+    if (look->stat.state)
+        g_strlcpy(watch->kernel_name, look->stat.name, sizeof watch->kernel_name);
     bool is_asleep = look->is_denied ? look->stat.state != 'R' : look->has_call;
     emit_accounting(look, is_asleep ? RUN_STATE_ASLEEP : RUN_STATE_RUNNABLE);
     watch->active_at = look->time;

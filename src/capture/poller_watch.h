@@ -46,6 +46,7 @@ struct thread_watch {
     uint32_t switches;
     bool is_in_seen_sleep; /* nothing need be read until it runs again */
     bool was_runnable;
+    char kernel_name[TASK_NAME_SIZE]; /* empty until it has been read */
     struct schedstat totals;
     uint64_t sleeps; /* by the switch records if it has them, or else by the kernel's count */
     struct kept_file schedstat, system_call, stat, status;

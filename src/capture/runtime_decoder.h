@@ -8,10 +8,13 @@
 #include "events/event.h"
 #include "wire/records.h"
 
+#define PID_LIMIT (1 << 22)
+
 struct decoder {
     struct tick_clock clock;
     uint64_t timer_interval;
     uint64_t kernel_tick;
+    uint8_t *announced;  /* a bit for each pid whose birth was told, until it is reaped */
     GHashTable *schemas; /* by content; see runtime_schemas.h */
 };
 

@@ -78,6 +78,15 @@ static struct event_start creator_of(const struct fact *fact, const struct recor
     return (struct event_start){.parent_pid = process_parent(member->pid)};
 }
 
+/* Returns what it was before. */
+static bool set_announced(const struct fact *fact, bool is_announced)
+{
+    uint8_t *byte = &fact->decoder->announced[(uint32_t)fact->event.pid % PID_LIMIT / 8];
+    uint8_t bit = 1 << (fact->event.pid & 7), before = *byte;
+    *byte = is_announced ? before | bit : before & ~bit;
+    return before & bit;
+}
+
 static bool decode_start(struct fact *fact)
 {
     const struct record_start *record = record_take(&fact->cursor, sizeof *record);
@@ -87,6 +96,7 @@ static bool decode_start(struct fact *fact)
     fact->event.time = MIN(fact->event.time, excess(birth, record->age));
     fact->event.start = creator_of(fact, record);
     fact->event.start.name = record->name[0] ? record->name : NULL;
+    set_announced(fact, true);
     emit(fact, EVENT_THREAD_START);
     return true;
 }
@@ -175,6 +185,11 @@ static bool decode_exit(struct fact *fact)
     const struct record_value *record = record_take(&fact->cursor, sizeof *record);
     if (!record || record->value < 0 || record->value > UINT16_MAX)
         return false;
+    /* One that was killed before it ran, or made by a raw clone(), is known only by its end. */
+    if (record->header.type == RECORD_CHILD_EXIT && !set_announced(fact, false)) {
+        fact->event.start = (struct event_start){.parent_pid = fact->member->pid};
+        emit(fact, EVENT_THREAD_START);
+    }
     fact->event.wait_status = record->value;
     emit(fact, EVENT_EXIT_STATUS);
     /* A child has been reaped by now, so if nothing else saw its end, this does. */

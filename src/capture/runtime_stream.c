@@ -25,6 +25,7 @@ void runtime_stream_init(struct runtime_stream *stream, uint64_t timer_interval)
         .heap = g_ptr_array_new(),
         .record = g_malloc(WIRE_MAX_RECORD),
     };
+    stream->decoder.announced = g_malloc0(PID_LIMIT / 8);
     tick_clock_init(&stream->decoder.clock);
 }
 
@@ -32,6 +33,7 @@ void runtime_stream_deinit(struct runtime_stream *stream)
 {
     g_ptr_array_unref(stream->heap);
     g_ptr_array_unref(stream->members);
+    g_free(stream->decoder.announced);
     g_hash_table_unref(stream->decoder.schemas);
     event_queue_destroy(stream->facts);
     g_free(stream->record);

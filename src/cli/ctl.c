@@ -50,7 +50,11 @@ int command_ctl(int argc, char **argv)
         say("%s", error->message);
         return EXIT_USAGE;
     }
-    g_autofree char *path = argc > 3 ? g_canonicalize_filename(argv[3], NULL) : NULL;
+    /* The name may hold % patterns, but the directory that it is relative to does not. */
+    g_autoptr(GString) directory = g_string_new(NULL);
+    g_autofree char *current = g_get_current_dir();
+    g_string_replace(g_string_assign(directory, current), "%", "%%", 0);
+    g_autofree char *path = argc > 3 ? g_canonicalize_filename(argv[3], directory->str) : NULL;
     g_autofree char *answer = recorder_ask(pid, command, path, &error);
     if (!answer) {
         say("%s", error->message);

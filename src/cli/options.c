@@ -3,6 +3,40 @@
 #include "base/error.h"
 #include "cli/commands.h"
 
+static bool takes_value(const GOptionEntry *entries, const char *word)
+{
+    for (const GOptionEntry *entry = entries; entry->long_name; entry++) {
+        if (word[1] == '-' ? g_str_equal(word + 2, entry->long_name)
+                           : word[1] && word[1] == entry->short_name)
+            return entry->arg != G_OPTION_ARG_NONE;
+    }
+    return false;
+}
+
+/* GLib does not know "-F99", so it gets "-F", "99". The new list lasts as long as the process. */
+static void detach_values(const GOptionEntry *entries, bool stop_at_operand, int *argc,
+                          char ***argv)
+{
+    static GPtrArray *words;
+    words = g_ptr_array_new();
+    char **at = *argv;
+    for (g_ptr_array_add(words, *at++);
+         *at && strcmp(*at, "--") != 0 && (**at == '-' || !stop_at_operand);) {
+        char *word = *at++;
+        bool has_value = *word == '-' && takes_value(entries, word);
+        bool is_attached = has_value && word[1] != '-' && word[2];
+        g_ptr_array_add(words,
+                        is_attached ? (char *)g_intern_string((char[]){'-', word[1], '\0'}) : word);
+        if (is_attached || (has_value && *at))
+            g_ptr_array_add(words, is_attached ? word + 2 : *at++);
+    }
+    while (*at)
+        g_ptr_array_add(words, *at++);
+    *argc = words->len;
+    g_ptr_array_add(words, NULL);
+    *argv = (char **)words->pdata;
+}
+
 bool parse_options(const struct command_help *help, const GOptionEntry *entries,
                    bool stop_at_operand, int *argc, char ***argv)
 {
@@ -16,6 +50,7 @@ bool parse_options(const struct command_help *help, const GOptionEntry *entries,
     g_option_context_set_strict_posix(context, stop_at_operand);
     g_option_context_add_main_entries(context, entries, NULL);
 
+    detach_values(entries, stop_at_operand, argc, argv);
     g_autoptr(GError) error = NULL;
     if (!g_option_context_parse(context, argc, argv, &error)) {
         say("%s (see '%s --help')", error->message, program);

@@ -36,12 +36,40 @@ static void drop_oldest(struct history *history)
 void history_init(struct history *history, uint64_t budget, uint64_t span, uint64_t now)
 {
     *history = (struct history){.budget = budget, .span = span, .whole_from = now, .now = now};
+    history->pauses = g_array_new(false, false, sizeof(struct history_pause));
     open_chunk(history);
 }
 
 void history_deinit(struct history *history)
 {
     g_queue_clear_full(&history->chunks, g_free);
+    g_array_unref(history->pauses);
+}
+
+static struct history_pause *pause_at(const struct history *history, unsigned index)
+{
+    return &g_array_index(history->pauses, struct history_pause, index);
+}
+
+void history_set_paused(struct history *history, bool is_paused)
+{
+    if (history->span && is_paused)
+        g_array_append_vals(history->pauses, &(struct history_pause){history->now, TIME_NEVER}, 1);
+    else if (history->span)
+        pause_at(history, history->pauses->len - 1)->end = history->now;
+}
+
+/* Also forgets the pauses before it. */
+static uint64_t start_of_span(struct history *history)
+{
+    uint64_t start = excess(history->now, history->span);
+    unsigned old = history->pauses->len;
+    for (; old && pause_at(history, old - 1)->end > start; old--) {
+        const struct history_pause *pause = pause_at(history, old - 1);
+        start = excess(start, MIN(pause->end, history->now) - pause->start);
+    }
+    g_array_remove_range(history->pauses, 0, old);
+    return start;
 }
 
 void history_advance(struct history *history, uint64_t now)
@@ -49,7 +77,8 @@ void history_advance(struct history *history, uint64_t now)
     history->now = now;
     if (history->span == 0)
         return;
-    history->whole_from = MAX(history->whole_from, excess(now, history->span));
+    uint64_t start = start_of_span(history);
+    history->whole_from = MAX(history->whole_from, start);
     while (((struct chunk *)g_queue_peek_head(&history->chunks))->closed < history->whole_from)
         drop_oldest(history);
 }

@@ -13,6 +13,10 @@ struct chunk {
     uint8_t bytes[];
 };
 
+struct history_pause {
+    uint64_t start, end; /* end is TIME_NEVER while it lasts */
+};
+
 struct history {
     uint64_t budget;     /* in bytes */
     uint64_t span;       /* the most time to keep; 0 for no limit */
@@ -21,6 +25,7 @@ struct history {
     uint64_t end;        /* the offset of the next byte */
     uint64_t whole_from; /* nothing after this time has been dropped */
     uint64_t now, opened;
+    GArray *pauses; /* struct history_pause, oldest first: they do not count toward the span */
     uint32_t chunk_number; /* of the open chunk, from 1 */
 };
 
@@ -31,6 +36,9 @@ void history_deinit(struct history *history);
 
 /* No entry appended from here on may be about a time after `now`. Drops what is too old. */
 void history_advance(struct history *history, uint64_t now);
+
+/* Begins or ends a pause now. */
+void history_set_paused(struct history *history, bool is_paused);
 
 /* Starts a new chunk if the open one is full or old. Call it before entries that belong together.
  */

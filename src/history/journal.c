@@ -89,8 +89,12 @@ bool journal_update(struct journal *journal, const struct history *history, GErr
     return write_header(journal, error);
 }
 
-/* Another recording to the same output may have taken the name since. */
-static bool still_has_its_name(const struct journal *journal)
+const char *journal_path(const struct journal *journal)
+{
+    return journal->path;
+}
+
+bool journal_is_in_place(const struct journal *journal)
 {
     struct stat ours, named;
     return fstat(journal->descriptor, &ours) == 0 && lstat(journal->path, &named) == 0 &&
@@ -101,7 +105,7 @@ void journal_destroy(struct journal *journal, bool removes_file)
 {
     if (!journal)
         return;
-    if (removes_file && still_has_its_name(journal))
+    if (removes_file && journal_is_in_place(journal))
         unlink(journal->path);
     close(journal->descriptor);
     g_free(journal->path);

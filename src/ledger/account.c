@@ -160,6 +160,7 @@ static void put_short_sleeps(struct pass *pass, uint64_t duration)
         struct stretch stretch = sleep_stretch(NULL, account->settled_short_sleep - position);
         if (share.mark && pass->cursor < share.mark->time + SHORT_SLEEP_MEMORY) {
             stretch.stack = share.mark->stack;
+            stretch.activity = share.mark->is_stop ? ACTIVITY_STOPPED : ACTIVITY_BLOCKED;
             account->is_unreadable = !stretch.stack;
         }
         if (account->is_unreadable)

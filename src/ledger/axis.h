@@ -15,6 +15,7 @@ struct mark {
     uint64_t position; /* how much of this kind of time had passed */
     uint64_t period;   /* the expected distance to its neighbours */
     struct stack *stack;
+    bool is_stop; /* for a sleep: it was stopped, and did not choose to wait */
 };
 
 struct axis {

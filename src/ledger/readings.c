@@ -217,6 +217,13 @@ static void read_without_switches(struct timeline *timeline, uint64_t time,
     if (reading->cpu >= 0)
         timeline->cpu = reading->cpu;
 
+    uint64_t most =
+        timeline->last_run_time + (time - timeline->read_at) + 2 * LONGEST_SCHEDULER_TICK;
+    bool is_impossible = reading->run_time > most ||
+                         reading->run_time + 2 * LONGEST_SCHEDULER_TICK < timeline->last_run_time;
+    if (timeline->has_baseline && is_impossible)
+        timeline_rebase(timeline, timeline->read_at);
+
     if (!timeline->has_baseline)
         start_from(timeline, time, reading);
     else if (never_slept)

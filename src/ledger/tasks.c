@@ -190,6 +190,8 @@ static void begin_image(struct ledger *ledger, struct process *process, const st
                               .start = {.existed = true}};
         survivor = add_thread(ledger, process, &start);
     }
+    if (process->threads.length > 1)
+        timeline_rebase(&survivor->account.timeline, event->time);
     end_threads_except(ledger, process, survivor, event);
     if (event->origin == ORIGIN_PERF)
         timeline_seen_running(&survivor->account.timeline, event->time, -1);

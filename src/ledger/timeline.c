@@ -79,7 +79,7 @@ static void note_short_sleep(struct timeline *timeline, uint64_t duration, uint6
     double unseen_share = 1 - (double)kept / timeline->look_period;
     if (!timeline->has_switches) /* readings give a sleep's length only to within a period */
         unseen_share = duration < 2 * timeline->look_period;
-    if (unseen_share <= 0 || wait_is_stop(wait))
+    if (unseen_share <= 0)
         return;
     timeline->short_sleep_credit += unseen_share;
     if (timeline->short_sleep_credit < 0.5)
@@ -87,7 +87,8 @@ static void note_short_sleep(struct timeline *timeline, uint64_t duration, uint6
     timeline->short_sleep_credit -= 1;
     axis_add(&timeline->short_sleeps, (struct mark){.time = timeline->since + duration / 2,
                                                     .period = timeline->look_period,
-                                                    .stack = stack_ref(wait->stack)});
+                                                    .stack = stack_ref(wait->stack),
+                                                    .is_stop = wait_is_stop(wait)});
 }
 
 void timeline_book_sleep(struct timeline *timeline, uint64_t duration)
@@ -182,6 +183,13 @@ void timeline_gain_switches(struct timeline *timeline, uint64_t time)
         book_current(timeline, time);
         timeline->current = PART_UNKNOWN;
     }
+}
+
+void timeline_rebase(struct timeline *timeline, uint64_t time)
+{
+    book_current(timeline, time);
+    timeline->current = PART_RUNNING;
+    timeline->has_baseline = false;
 }
 
 void timeline_cut(struct timeline *timeline, uint64_t time)

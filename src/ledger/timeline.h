@@ -79,6 +79,9 @@ void timeline_lose_switches(struct timeline *timeline, uint64_t time);
 /* Call right after a reading, which gives the state to go on from. */
 void timeline_gain_switches(struct timeline *timeline, uint64_t time);
 
+/* From here on, the kernel's totals are another task's: that of a thread that made an exec. */
+void timeline_rebase(struct timeline *timeline, uint64_t time);
+
 /* Books the running so far, so that it can be settled. A wait is left whole. */
 void timeline_cut(struct timeline *timeline, uint64_t time);
 /* Books all that is left. `is_exact`: the thread was in its current state right up to `time`. */

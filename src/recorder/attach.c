@@ -76,7 +76,7 @@ void attach_tree(struct recording *recording)
 {
     struct discovery *discovery = poller_discovery(recording->pipeline->poller);
     if (recording_is_for_library(recording))
-        discovery->keeper = getppid();
+        discovery->helper = getppid();
 
     struct scan scan = {recording};
     for (unsigned i = 0, before = UINT_MAX; i < MOST_SCANS && scan.found != before; i++) {

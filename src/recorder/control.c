@@ -21,6 +21,12 @@ static _Noreturn void save_and_exit(struct recording *recording,
 /* A child does the saving, from its own copy of the history, so that the recording has no gap. */
 static void save(struct recording *recording, const struct control_request *request)
 {
+    if (request->path && !output_is_plain_file(request->path) &&
+        !g_file_test(request->path, G_FILE_TEST_IS_DIR)) {
+        control_reply(request->connection, EINVAL,
+                      "the recorder saves only to a file, not to a stream or a device");
+        return;
+    }
     recording_catch_up(recording);
     pid_t pid = fork();
     if (pid == 0)
@@ -35,6 +41,8 @@ static void save(struct recording *recording, const struct control_request *requ
 
 static void change_state(struct recording *recording, enum recording_state state)
 {
+    if (recording->starts_at != TIME_NEVER && recording->options->duration)
+        recording->ends_at = clock_now() + recording->options->duration;
     recording->starts_at = TIME_NEVER;
     recording_drain(recording);
     pipeline_set_state(recording->pipeline, state, recording->drained_until);

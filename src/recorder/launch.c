@@ -98,7 +98,9 @@ bool launch_command(struct recording *recording, const struct inheritance *inher
     if (pipe2(report, O_CLOEXEC) < 0)
         return fail_errno(error, errno, "cannot make a pipe");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    poller_discovery(recording->pipeline->poller)->adopter = getpid();
+    struct discovery *discovery = poller_discovery(recording->pipeline->poller);
+    discovery->adopter = getpid();
+    discovery->helper = recording->witness.pid;
 
     uint64_t birth = clock_now();
     pid_t pid = fork();
@@ -135,6 +137,10 @@ static void tell_end(struct recording *recording, int32_t pid, int wait_status)
 
 void launch_reap(struct recording *recording)
 {
+    siginfo_t change = {0};
+    if (waitid(P_PID, recording->root_pid, &change, WSTOPPED | WCONTINUED | WNOHANG) < 0 ||
+        change.si_pid)
+        recording->root_stop_signal = change.si_code == CLD_STOPPED ? change.si_status : 0;
     for (;;) {
         siginfo_t child = {0};
         recording->has_no_children = waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) < 0;

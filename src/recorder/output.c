@@ -102,11 +102,29 @@ static char *save_whole(const struct recording *recording, const struct profile 
     return profile_save(profile, path, options, error) ? g_steal_pointer(&path) : NULL;
 }
 
-char *output_save(struct recording *recording, const char *pattern, bool is_talkative,
-                  GError **error)
+/* Adds to the error where the recording can still be had. */
+static void rescue(const struct recording *recording, const struct profile *profile,
+                   const struct save_options *options, GError *error)
+{
+    g_autofree char *place = NULL;
+    if (recording->journal && !recording->journal_has_failed &&
+        journal_is_in_place(recording->journal)) {
+        place = g_strdup(journal_path(recording->journal));
+    } else {
+        g_autofree char *directory = g_dir_make_tmp("setae-XXXXXX", NULL);
+        place = directory ? g_build_filename(directory, DEFAULT_OUTPUT, NULL) : NULL;
+        if (!place || !profile_save(profile, place, options, NULL))
+            return;
+    }
+    g_autofree char *cause = error->message;
+    error->message = g_strdup_printf("%s; the recording is kept in %s", cause, place);
+}
+
+char *output_save(struct recording *recording, const char *pattern, bool is_last, GError **error)
 {
     const struct recorder_options *options = recording->options;
     struct pipeline *pipeline = recording->pipeline;
+    bool is_talkative = is_last && !options->quiet;
     struct progress progress = {"naming functions", is_talkative && stderr_is_terminal()
                                                         ? clock_now() + PROGRESS_AFTER
                                                         : TIME_NEVER};
@@ -128,6 +146,8 @@ char *output_save(struct recording *recording, const char *pattern, bool is_talk
                  : (splits ? save_split : save_whole)(recording, profile, pattern, &saving, error);
     if (progress.is_shown)
         fputs("\r\033[K", stderr);
+    if (!path && profile && is_last)
+        rescue(recording, profile, &saving, *error);
     if (!path)
         return NULL;
 

@@ -14,7 +14,6 @@ bool output_is_plain_file(const char *path);
 
 /*
  * Saves a finished pipeline, using up its history. Returns a newly allocated line that says where.
- * `is_talkative`: show progress and the summary on stderr.
+ * The last save talks on stderr unless it is quiet, and if it fails, says where the recording is.
  */
-char *output_save(struct recording *recording, const char *pattern, bool is_talkative,
-                  GError **error);
+char *output_save(struct recording *recording, const char *pattern, bool is_last, GError **error);

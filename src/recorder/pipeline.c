@@ -74,9 +74,10 @@ static void on_thread(void *context, struct thread_info *thread, enum task_chang
 static void on_stretch(void *context, struct thread_info *thread, const struct stretch *stretch)
 {
     struct pipeline *pipeline = context;
-    if (pipeline->state == RECORDING_ACTIVE && stretch->activity == ACTIVITY_RUNNING)
+    bool is_in_pause = pipeline->state == RECORDING_PAUSED && stretch->start >= pipeline->paused_at;
+    if (stretch->activity == ACTIVITY_RUNNING)
         pipeline->running_time += stretch->duration;
-    if (stores(pipeline))
+    if (stores(pipeline) && !is_in_pause)
         scribe_stretch(pipeline->scribe, thread, stretch);
 }
 
@@ -131,9 +132,9 @@ static void accept_sample(struct pipeline *pipeline, const struct event *event)
         churn_note_sample(&pipeline->churn, event->sample.period);
     else
         poller_notice(pipeline->poller, event->tid);
+    pipeline->samples[event->origin]++;
     if (pipeline->state != RECORDING_ACTIVE)
         return;
-    pipeline->samples[event->origin]++;
     struct stack *stack = unwind(pipeline, event, event->sample.snapshot);
     /* One engine has caught the other at work, and has none of the program's stack to show. */
     if (stack && stack->in_sampler)
@@ -315,6 +316,8 @@ void pipeline_set_state(struct pipeline *pipeline, enum recording_state state, u
         return;
     pipeline->state = state;
     history_advance(&pipeline->history, now);
+    if (before == RECORDING_PAUSED || state == RECORDING_PAUSED)
+        history_set_paused(&pipeline->history, state == RECORDING_PAUSED);
     if (before == RECORDING_PAUSED)
         scribe_pause(pipeline->scribe, pipeline->paused_at, now);
     if (before == RECORDING_STOPPED || state == RECORDING_STOPPED)

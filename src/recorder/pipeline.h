@@ -28,6 +28,7 @@ struct pipeline {
     uint64_t restated_at, restated_offset;
 
     struct churn churn;
+    /* Both go on during a pause. */
     uint64_t samples[ORIGIN_PROC]; /* by the engine that took them */
     uint64_t running_time;
 };

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <malloc.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -31,9 +32,15 @@ static bool check_request(struct recording *recording, GError **error)
     const struct recorder_options *options = recording->options;
     if (!recorder_options_check(options, error))
         return false;
+    g_autofree char *self = g_file_read_link("/proc/self", NULL);
+    if (!self || atoi(self) != getpid())
+        return fail(error,
+                    "/proc is missing or is that of another pid namespace: mount this one's");
     if (!options->command && !(recording->root_pid = attach_check(options->pid, error)))
         return false;
     g_autofree char *path = output_path(recording);
+    if (path && options->split && !output_is_plain_file(path))
+        return fail(error, "a file for each process needs a file name, and %s is none", path);
     return !path || profile_check_writable(path, error);
 }
 
@@ -117,7 +124,11 @@ static bool start(struct recording *recording, const struct inheritance *inherit
         fail_errno(error, errno, "cannot watch for signals");
         return false;
     }
-    if (!check_request(recording, error) || !open_engines(recording, error))
+    if (!check_request(recording, error))
+        return false;
+    if (recording_is_launch(recording))
+        witness_start(&recording->witness, options->command);
+    if (!open_engines(recording, error))
         return false;
     open_pipeline(recording);
     if (recording_is_launch(recording) && !launch_command(recording, inheritance, error))
@@ -201,18 +212,13 @@ static bool finish(struct recording *recording, GError **error)
     if (has_history && options->output) {
         pipeline_finish(recording->pipeline, recording->drained_until);
         recording_update_journal(recording);
-        where = output_save(recording, options->output, !options->quiet, error);
+        where = output_save(recording, options->output, true, error);
     } else if (!recording_is_for_library(recording)) {
         say("nothing was saved: %s", recording->starts_at == TIME_NEVER
                                          ? "the recording had been stopped"
                                          : "the delay had not yet passed");
     }
     bool is_good = where || !has_history || !options->output;
-    if (!is_good && recording->journal && !recording->journal_has_failed) {
-        g_autofree char *message = (*error)->message, *output = output_path(recording);
-        (*error)->message =
-            g_strdup_printf("%s; the recording is kept in %s.journal", message, output);
-    }
     journal_destroy(g_steal_pointer(&recording->journal), is_good);
     return is_good;
 }
@@ -271,6 +277,7 @@ bool recorder_run(const struct recorder_options *options, int *wait_status, GErr
     close_stages(&recording);
     if (has_started)
         wait_for_children(&recording);
+    witness_stop(&recording.witness);
     g_hash_table_unref(recording.savers);
     close(recording.signals);
 

@@ -9,6 +9,7 @@
 #include "recorder/pipeline.h"
 #include "recorder/recorder.h"
 #include "recorder/status_line.h"
+#include "recorder/witness.h"
 
 #define LOAD_PERIOD (100 * MILLISECOND)
 
@@ -38,6 +39,9 @@ struct recording {
     int signals;           /* a signalfd */
     unsigned end_requests; /* the second one ends the recording, whatever the program does */
     bool was_asked_to_end;
+    struct witness witness;
+    int root_stop_signal; /* 0 while the command is not stopped */
+    uint64_t suspension_asked_at;
     bool root_was_reaped, has_no_children;
     int wait_status;
     GHashTable *savers;  /* the pids of the recorder's own children */

@@ -5,6 +5,10 @@
 
 #include "recorder/launch.h"
 
+#define SUSPENSION_PATIENCE SECOND
+/* For the rest of the job to stop, so that it is seen stopped. */
+#define STOPPING_TIME (10 * MILLISECOND)
+
 int signals_take_over(void)
 {
     static const int handled[] = {SIGCHLD, SIGINT,  SIGTERM, SIGHUP, SIGQUIT,
@@ -21,6 +25,7 @@ int signals_take_over(void)
     return descriptor;
 }
 
+/* Stops the recorder until it is continued. */
 static void suspend(struct recording *recording)
 {
     sigset_t stop;
@@ -32,36 +37,57 @@ static void suspend(struct recording *recording)
     sigprocmask(SIG_BLOCK, &stop, NULL);
 }
 
-/* The terminal signals the whole foreground group, but a hang-up goes to the session's leader. */
-static bool reached_command_too(const struct recording *recording,
-                                const struct signalfd_siginfo *signal)
+/* A shell takes the job for stopped only when the recorder is. Anyone may stop just the command. */
+static bool job_is_suspended(const struct recording *recording)
 {
-    bool is_from_terminal = signal->ssi_code == SI_KERNEL && signal->ssi_signo != SIGALRM;
-    if (is_from_terminal)
-        return signal->ssi_signo != SIGHUP || getsid(0) != getpid();
-    /* Whatever a recorded process sends its own group, it does not want back. */
-    return recording->pipeline && ledger_process(recording->pipeline->ledger, signal->ssi_pid);
+    if (!recording->root_stop_signal)
+        return false;
+    bool is_in_foreground = tcgetpgrp(STDERR_FILENO) == getpgrp();
+    return clock_now() < recording->suspension_asked_at + SUSPENSION_PATIENCE ||
+           (recording->root_stop_signal == SIGTSTP && is_in_foreground);
 }
 
-static void handle(struct recording *recording, const struct signalfd_siginfo *signal)
+static void suspend_with_command(struct recording *recording)
 {
-    int number = signal->ssi_signo;
+    if (recording->pipeline) {
+        g_usleep(STOPPING_TIME / MICROSECOND);
+        recording_catch_up(recording);
+    }
+    suspend(recording);
+    recording->next_poll = clock_now();
+    recording->root_stop_signal = recording->suspension_asked_at = 0;
+
+    struct task_stat stat;
+    if (task_stat_read(recording->root_pid, recording->root_pid, &stat) && stat.state == 'T')
+        kill(recording->root_pid, SIGCONT);
+}
+
+static void pass_on(struct recording *recording, int number)
+{
+    if (number == SIGTSTP)
+        recording->suspension_asked_at = clock_now();
+    if (getpgid(recording->root_pid) == getpgrp() && witness_saw(&recording->witness, number))
+        return;
+    kill(recording->root_pid, number);
+    recording->should_end |=
+        (number == SIGINT || number == SIGTERM) && ++recording->end_requests > 1;
+}
+
+static void handle(struct recording *recording, int number)
+{
     bool asks_to_end =
         number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
-    bool has_command = recording_is_launch(recording) && !recording->root_was_reaped;
     if (number == SIGCHLD) {
         launch_reap(recording);
     } else if (recording_is_for_library(recording)) {
         /* The program may catch the same signal, and its shutdown is what the profile is for. */
         recording->should_end |= number == SIGTERM && ++recording->end_requests > 1;
+    } else if (recording_is_launch(recording) && !recording->root_was_reaped) {
+        pass_on(recording, number);
     } else if (number == SIGTSTP) {
         suspend(recording);
-    } else if (!has_command) {
+    } else {
         recording->should_end |= asks_to_end;
-    } else if (!reached_command_too(recording, signal)) {
-        kill(recording->root_pid, number);
-        recording->should_end |=
-            (number == SIGINT || number == SIGTERM) && ++recording->end_requests > 1;
     }
     recording->was_asked_to_end |= asks_to_end;
 }
@@ -70,5 +96,7 @@ void signals_handle(struct recording *recording)
 {
     struct signalfd_siginfo signal;
     while (read(recording->signals, &signal, sizeof signal) == sizeof signal)
-        handle(recording, &signal);
+        handle(recording, signal.ssi_signo);
+    if (job_is_suspended(recording))
+        suspend_with_command(recording);
 }

@@ -111,7 +111,7 @@ static uint64_t throttled_time(const struct past_thread *thread)
 
 static uint64_t stopped_time(const struct past_thread *thread)
 {
-    return thread->longest[ACTIVITY_STOPPED] >= LONG_WAIT ? thread->time_in[ACTIVITY_STOPPED] : 0;
+    return thread->time_in[ACTIVITY_STOPPED] >= LONG_WAIT ? thread->time_in[ACTIVITY_STOPPED] : 0;
 }
 
 static uint64_t lock_time(const struct past_thread *thread)
@@ -159,8 +159,8 @@ static char *lock_text(struct replay *replay, const struct past_thread *thread, 
     g_autofree char *title = past_thread_title(holder);
     g_autofree char *duration = duration_text(longest->end - longest->start);
     return g_strdup_printf(
-        "waited for locks for %s of %s: the longest wait, %s, was for %s, held by %s.", lost, life,
-        duration, longest->wait.object, title);
+        "waited for locks for %s of %s: the longest wait, %s, was for %s, held at first by %s.",
+        lost, life, duration, longest->wait.object, title);
 }
 
 static const struct kind {

@@ -10,11 +10,13 @@
  */
 #define GRID_ROWS 100
 
-static const struct own_schema wait_schema = {
-    "Wait",
-    "{marker.data.call} {marker.data.object}",
-    DISPLAY_CHART | DISPLAY_TABLE,
-    {{"kind", "Kind"}, {"call", "System call"}, {"object", "Waiting for"}, {"holder", "Held by"}}};
+static const struct own_schema wait_schema = {"Wait",
+                                              "{marker.data.call} {marker.data.object}",
+                                              DISPLAY_CHART | DISPLAY_TABLE,
+                                              {{"kind", "Kind"},
+                                               {"call", "System call"},
+                                               {"object", "Waiting for"},
+                                               {"holder", "Held at first by"}}};
 
 static void add_rows(struct replay *replay, struct past_thread *thread,
                      const struct past_stretch *stretch)
@@ -149,6 +151,12 @@ static void read_stretch(struct replay *replay, const struct entry_stretch *entr
     };
     if (has_wait)
         stretch.wait = g_array_index(replay->waits, struct past_wait, entry->wait - 1);
+    struct past_thread *left_out =
+        thread ? NULL : g_hash_table_lookup(replay->threads, GUINT_TO_POINTER(entry->thread));
+    if (left_out && !is_ongoing && stretch.activity == ACTIVITY_RUNNING &&
+        stretch.end > stretch.start)
+        evidence_note_stretch(replay->evidence, left_out,
+                              &stretch); /* it had the CPU all the same */
     if (!thread || stretch.end <= thread->cursor)
         return;
     stretch.stack =

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime/environ.h"
@@ -48,7 +49,11 @@ static char *find_program(const char *given)
 #ifdef SETAE_BUILT_PROGRAM
     /* The static library has no place of its own to look beside. */
     found = found ? found : if_runnable(SETAE_INSTALLED_PROGRAM);
-    found = found ? found : if_runnable(SETAE_BUILT_PROGRAM);
+    /* On another machine, anyone might be able to put a file where the build tree was. */
+    struct stat built;
+    if (!found && stat(SETAE_BUILT_PROGRAM, &built) == 0 &&
+        (built.st_uid == 0 || built.st_uid == geteuid()))
+        found = if_runnable(SETAE_BUILT_PROGRAM);
 #endif
     free(path);
     return found;

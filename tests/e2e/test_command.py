@@ -105,6 +105,38 @@ def test_a_signal_to_the_recorder_ends_the_command_and_saves(anyone, build, numb
     assert sleeper.time("keep_sleeping") > 0.8 * sleeper.lifetime
 
 
+def test_a_signal_to_the_whole_group_arrives_once(ordinary):
+    script = ("import signal, sys; signal.signal(signal.SIGTERM, lambda *_: print('caught 1'));"
+              "print('ready 1'); sys.stdin.read()")
+    with ordinary.start(ordinary.setae, "record", "python3", "-uc", script, stdin=subprocess.PIPE,
+                        start_new_session=True) as recorder:
+        read_until(recorder, "ready")
+        os.killpg(recorder.pid, signal.SIGTERM)
+        read_until(recorder, "caught")
+        time.sleep(0.3)
+        assert recorder.communicate("")[0] == ""
+
+
+def test_a_suspended_job_stops_whole_and_is_booked_as_stopped(ordinary, build):
+    with ordinary.start(ordinary.setae, "record", build("steady.c"), stdin=subprocess.PIPE,
+                        preexec_fn=os.setpgrp) as recorder:
+        read_until(recorder, "pid")
+        os.killpg(recorder.pid, signal.SIGTSTP)
+        assert os.WIFSTOPPED(os.waitpid(recorder.pid, os.WUNTRACED)[1])
+        began = time.monotonic()
+        time.sleep(0.3)
+        stopped_ms = (time.monotonic() - began) * 1000
+        os.killpg(recorder.pid, signal.SIGCONT)
+        recorder.communicate("")
+    assert ordinary.profile().thread("spinner").time(state="stopped") > 0.9 * stopped_ms
+    assert "profiler-late" not in {finding["kind"] for finding in ordinary.report()["findings"]}
+
+
+def test_a_value_may_follow_its_letter(user):
+    user.run(user.setae, "record", "-F100", "-o-F5.json", "sh", "-ec", "true")
+    assert user.profile("-F5.json").meta["interval"] == 10
+
+
 def test_a_second_signal_saves_though_the_command_ignores_it(user):
     script = "trap 'echo caught 1' TERM; echo ready 1; while ! read line; do :; done"
     with user.start(user.setae, "record", "sh", "-c", script, stdin=subprocess.PIPE) as recorder:

@@ -27,12 +27,15 @@ def test_a_full_disk_keeps_the_earlier_profile(root, build):
         echo status $?
         cmp profile.json.gz ../earlier && echo intact 1"""
     (root.directory / "disk").mkdir()
-    result = root.run("unshare", "--mount", "sh", "-c", script, root.setae)
+    result = root.run("unshare", "--mount", "sh", "-c", script, root.setae,
+                      env={"TMPDIR": str(root.directory)})
     if result.returncode == 77 or "unshare:" in result.stderr:
         pytest.skip("no small file system can be mounted here")
     said = measurements(result.stdout)
     assert (said["status"], said["intact"]) == (125, 1) and "vforked" in said
-    assert "No space left on device" in result.stderr.splitlines()[-1]
+    message = result.stderr.splitlines()[-1]
+    assert "No space left on device" in message
+    assert len(root.report(root.directory / "disk" / message.split()[-1])["processes"]) > 8
 
 
 def test_a_save_that_fails_leaves_the_journal(user):
@@ -41,6 +44,22 @@ def test_a_save_that_fails_leaves_the_journal(user):
     [line] = result.stderr.splitlines()
     assert "directory" in line and "profile.json.gz.journal" in line
     assert "sleep" in [p["name"] for p in user.report("profile.json.gz.journal")["processes"]]
+
+
+def test_a_recording_outlives_its_directory(user):
+    (user.directory / "out").mkdir()
+    (user.directory / "out").chmod(0o777)
+    result = user.run(user.setae, "record", "-q", "-o", "out/p.json", "sh", "-c",
+                      "sleep 0.1; rm -r out", env={"TMPDIR": str(user.directory)})
+    assert result.returncode == 125
+    assert "rm" in [p["name"] for p in user.report(result.stderr.split()[-1])["processes"]]
+
+
+def test_the_proc_of_another_pid_namespace_is_refused(root):
+    if root.run("unshare", "--pid", "--fork", "true").returncode:
+        pytest.skip("no pid namespace can be made here")
+    result = root.run("unshare", "--pid", "--fork", root.setae, "record", "true")
+    assert result.returncode == 125 and "pid namespace" in result.stderr
 
 
 def test_few_descriptors_cost_no_threads(ordinary, build):

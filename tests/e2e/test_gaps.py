@@ -81,6 +81,19 @@ def test_sleeping_starved_and_stopped_are_told_apart(ordinary, build):
     check_structure(recording.profile.path)
 
 
+def test_many_short_stops_are_stops(ordinary, build):
+    recording = ordinary.record(build("odd_lives.c"), "stops")
+    child = recording.profile.threads[1]
+    assert child.time(state="stopped") > 0.7 * recording.truth["stopped"]
+    assert findings(ordinary, "stopped", child.tid)
+
+
+def test_a_hog_that_is_filtered_out_is_still_named(user, build):
+    recording = user.record(build("quiet_second.c"), "starved", options=["--threads", "starved"])
+    [finding] = findings(user, "starved")
+    assert f"hog-a ({recording.truth['hog-a']:.0f})" in finding["text"]
+
+
 def test_throttled_is_told_from_the_other_three(ordinary, build, quota):
     recording = ordinary.record(build("quiet_second.c"), "sleeping", "starved", "stopped",
                                 f"throttled={quota}", pass_fds=[quota])
@@ -165,7 +178,7 @@ def test_a_wait_names_what_it_is_for(ordinary, build):
     assert longest_wait(name="on-thread")["call"] == "futex"
     assert longest_wait(tid=ids["pid"])["object"] == f"child {ids['child']}"
     [lock] = findings(ordinary, "lock")
-    assert "on-mutex" in lock["text"] and f"held by wait_kinds ({ids['pid']})" in lock["text"]
+    assert "on-mutex" in lock["text"] and f"at first by wait_kinds ({ids['pid']})" in lock["text"]
 
 
 def test_a_healthy_run_has_no_findings_and_describes_the_machine(ordinary, build):

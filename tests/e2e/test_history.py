@@ -52,6 +52,19 @@ def test_old_names_and_stacks_of_the_living_survive(ordinary, build):
     assert sleeper.time("keep_sleeping", "blocked") > 0.9 * sleeper.lifetime
 
 
+def test_a_pause_does_not_use_up_the_last_seconds(user, build):
+    with user.start(user.setae, "record", "--last", "0.4", build("steady.c"),
+                    stdin=subprocess.PIPE) as recorder:
+        read_until(recorder, "pid")
+        time.sleep(0.6)
+        assert user.run(user.setae, "ctl", recorder.pid, "pause").returncode == 0
+        time.sleep(0.8)
+        recorder.communicate("")
+    spinner = user.profile().thread("spinner")
+    assert spinner.time() == pytest.approx(400, abs=0.1)
+    assert spinner.time("keep_spinning") > 0.9 * spinner.time()
+
+
 def usage(pid):
     """Anonymous memory in KiB, and open descriptors."""
     status = Path(f"/proc/{pid}/status").read_text()

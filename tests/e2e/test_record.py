@@ -115,6 +115,22 @@ def test_the_timer_engine_has_the_time_of_short_threads(denied, build):
         recording.truth["brief"], rel=0.1)
 
 
+def test_an_exec_from_another_thread_counts_no_time_twice(anyone, build):
+    recording = anyone.record(build("odd_lives.c"), "exec")
+    assert recording.profile.time(state="running") == pytest.approx(recording.truth["cpu"], rel=0.1)
+    assert recording.profile.threads[0].time("pause", "blocked") > 0.8 * recording.truth["cpu"]
+
+
+def test_children_that_are_killed_at_birth_are_listed(anyone, build):
+    profile = anyone.record(build("odd_lives.c"), "kill").profile
+    assert [t.named_markers("Exit")[0].data.get("signal") for t in profile.threads[1:]] == [9] * 20
+
+
+def test_a_parent_in_vfork_has_its_callers(anyone, build):
+    [parent, _] = anyone.record(build("odd_lives.c"), "vfork").profile.threads
+    assert parent.time("wait_in_vfork", "blocked") > 80 and not parent.named_markers("Disk wait")
+
+
 def test_names_and_arguments_may_hold_any_bytes(anyone, build):
     recording = anyone.record(build("odd_name.c"), b"\xff\xfe", "\x1b[2J", "it's", "")
     check_structure(recording.profile.path)

@@ -47,6 +47,13 @@ def test_the_command_reads_the_terminal_beside_a_status_line(user, terminal):
     assert "of history" not in screen
 
 
+def test_a_command_that_suspends_itself_gives_the_shell_back(user, terminal):
+    terminal.type(record_line(user, "kill -TSTP $$; echo re''sumed"), "Enter")
+    terminal.wait_for("Stopped")
+    terminal.type("fg", "Enter")
+    assert "resumed" in terminal.wait_for("setae view")
+
+
 def test_ctrl_c_reaches_the_command_once_and_saves(user, terminal):
     script = "trap 'echo caught$((n+=1))' INT; echo st''arted; sleep 100; sleep 0.2"
     terminal.type(record_line(user, script), "Enter")
