@@ -180,7 +180,7 @@ static void take_turn(struct poller *poller, struct turn *turn, uint64_t now, bo
 {
     struct thread_watch *watch = turn->watch;
     bool is_checked = is_thorough || now >= next_check(poller, watch);
-    if (now >= next_look(poller, watch) || (is_checked && watch->is_in_seen_sleep))
+    if (now >= next_look(poller, watch) || is_checked)
         thread_watch_look(poller, watch, is_checked);
     if (is_checked)
         thread_watch_check_priority(poller, watch, now);
@@ -202,6 +202,12 @@ void poller_poll(struct poller *poller, uint64_t now, bool is_thorough)
     }
     poll_processes(poller, now);
     discovery_poll(&poller->discovery, now, some_lack_switches);
+}
+
+void poller_resume(struct poller *poller, uint64_t now)
+{
+    for (unsigned i = 0; i < poller->turns->len; i++)
+        thread_watch_prolong_stop(poller, turn_at(poller, i)->watch, now);
 }
 
 void poller_look_at_zombie(struct poller *poller, int32_t pid)

@@ -36,6 +36,9 @@ uint64_t poller_pause(const struct poller *poller, uint64_t now);
 /* One round. Idle threads take turns, unless it is thorough. */
 void poller_poll(struct poller *poller, uint64_t now, bool is_thorough);
 
+/* The caller was suspended along with the threads that it saw stopped, which were so until now. */
+void poller_resume(struct poller *poller, uint64_t now);
+
 /* A last look at a child that has exited and is about to be reaped. */
 void poller_look_at_zombie(struct poller *poller, int32_t pid);
 

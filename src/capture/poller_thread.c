@@ -200,6 +200,7 @@ static void look_closely(struct look *look)
     emit_accounting(look, is_asleep ? RUN_STATE_ASLEEP : RUN_STATE_RUNNABLE);
     watch->active_at = look->time;
     watch->is_in_seen_sleep = is_asleep && is_steady;
+    watch->was_stopped = look->stat.state == 'T';
     if (watch->is_in_seen_sleep)
         emit_wait(look);
 }
@@ -224,6 +225,13 @@ void thread_watch_look(struct poller *poller, struct thread_watch *watch, bool a
     if (!has_not_run || (asks_state && !look.has_call))
         look_closely(&look);
     else if (!watch->info->has_switches)
+        emit_accounting(&look, RUN_STATE_ASLEEP);
+}
+
+void thread_watch_prolong_stop(struct poller *poller, struct thread_watch *watch, uint64_t now)
+{
+    struct look look = {poller, watch, watch->process->pid, watch->info->tid, now, watch->totals};
+    if (watch->was_stopped && !watch->info->has_switches)
         emit_accounting(&look, RUN_STATE_ASLEEP);
 }
 

@@ -45,7 +45,7 @@ struct thread_watch {
     uint64_t looked_at, checked_at, active_at;
     uint32_t switches;
     bool is_in_seen_sleep; /* nothing need be read until it runs again */
-    bool was_runnable;
+    bool was_runnable, was_stopped;
     char kernel_name[TASK_NAME_SIZE]; /* empty until it has been read */
     struct schedstat totals;
     uint64_t sleeps; /* by the switch records if it has them, or else by the kernel's count */
@@ -77,6 +77,7 @@ static inline void poller_emit(struct poller *poller, struct event event)
 /* poller_thread.c. With `asks_state`, it checks whether a sleeper has been woken. */
 void thread_watch_look(struct poller *poller, struct thread_watch *watch, bool asks_state);
 void thread_watch_check_priority(struct poller *poller, struct thread_watch *watch, uint64_t now);
+void thread_watch_prolong_stop(struct poller *poller, struct thread_watch *watch, uint64_t now);
 void thread_watch_destroy(struct thread_watch *watch);
 
 /* poller_process.c */

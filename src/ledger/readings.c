@@ -55,6 +55,20 @@ static void take_from_each_sleep(struct timeline *timeline, enum part part, uint
         amount -= convert_blocked(timeline, timeline_slice(timeline, i), part, amount);
 }
 
+/* By the switch records a thread is running also while the host has given its CPU to another guest.
+ */
+static void take_back_stolen(struct timeline *timeline, uint64_t amount)
+{
+    for (unsigned i = timeline->slices->len; amount && i-- > 0;) {
+        struct slice *slice = timeline_slice(timeline, i);
+        uint64_t part = MIN(amount, slice->parts[PART_RUNNING]);
+        slice->parts[PART_RUNNING] -= part;
+        slice->parts[PART_PREEMPTED] += part;
+        timeline->run_time -= part;
+        amount -= part;
+    }
+}
+
 static void read_with_switches(struct timeline *timeline, uint64_t time,
                                const struct event_accounting *reading)
 {
@@ -78,6 +92,10 @@ static void read_with_switches(struct timeline *timeline, uint64_t time,
     }
     /* The total of a thread that is running lags, and the records know better. */
     bool lags = timeline->has_baseline && reading->state == RUN_STATE_RUNNABLE;
+    uint64_t surplus =
+        excess(timeline->run_time, reading->run_time + (lags ? LONGEST_SCHEDULER_TICK : 0));
+    if (timeline->has_baseline && surplus > timeline->grain)
+        take_back_stolen(timeline, surplus);
     timeline->run_time = lags ? MAX(timeline->run_time, reading->run_time) : reading->run_time;
     timeline->has_baseline = true;
     timeline->run_delay = reading->run_delay;
@@ -110,8 +128,8 @@ static struct progress measure(struct timeline *timeline, uint64_t time, uint64_
 /* Time on a virtual CPU that the host gave to someone else: the kernel counts it as nothing. */
 static void book_stolen(struct timeline *timeline, uint64_t duration)
 {
-    timeline_book(timeline, PART_RUNNING, duration);
-    timeline->run_time -= duration;
+    timeline_book(timeline, PART_PREEMPTED, duration);
+    timeline->run_delay -= duration;
 }
 
 static void book_without_sleep(struct timeline *timeline, uint64_t time,

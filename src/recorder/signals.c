@@ -8,6 +8,8 @@
 #define SUSPENSION_PATIENCE SECOND
 /* For the rest of the job to stop, so that it is seen stopped. */
 #define STOPPING_TIME (10 * MILLISECOND)
+/* The job may have been running again for this long before the recorder is. */
+#define HEAD_START (20 * MILLISECOND)
 
 int signals_take_over(void)
 {
@@ -55,6 +57,8 @@ static void suspend_with_command(struct recording *recording)
     }
     suspend(recording);
     recording->next_poll = clock_now();
+    if (recording->pipeline)
+        poller_resume(recording->pipeline->poller, recording->next_poll - HEAD_START);
     recording->root_stop_signal = recording->suspension_asked_at = 0;
 
     struct task_stat stat;

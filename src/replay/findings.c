@@ -234,7 +234,7 @@ static void add_steal(struct replay *replay)
     g_autofree char *lost = duration_text(steal.stolen);
     g_autofree char *text = g_strdup_printf("The hypervisor gave %s of this machine's CPU time to "
                                             "other guests, %.0f%% of what its CPUs "
-                                            "wanted. Threads show that time as running.",
+                                            "wanted. Threads show that time as starved.",
                                             lost, 100.0 * steal.stolen / steal.wanted);
     profile_add_finding(
         replay->profile,

@@ -59,7 +59,10 @@ def test_what_exists_and_what_comes_later_are_both_recorded(anyone, target):
         running = thread.time(state="running")
         assert running > 0 and thread.time(state="blocked") > 0
         under = "keep_spinning" if anyone.has_perf else "[perf events denied]"
-        assert thread.time(under, "running") > 0.9 * running
+        # An ordinary user's perf events do not fire in the kernel, and no timer is there to help.
+        unseen = sum(s.weight for s in thread.samples if s.stack == ("[no stack]", "[kernel]"))
+        assert thread.time(under, "running") > 0.9 * (running - unseen)
+        assert unseen < (0.5 if anyone.name == "user" else 0.01) * running
     if not anyone.has_perf:
         assert "no stacks of running threads" in recorder.first_line
 
