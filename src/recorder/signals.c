@@ -53,6 +53,9 @@ static void suspend_with_command(struct recording *recording)
 {
     if (recording->pipeline) {
         g_usleep(STOPPING_TIME / MICROSECOND);
+        /* Once to find the threads that were stopped before they could report, once to see them. */
+        poller_discovery(recording->pipeline->poller)->wants_scan = true;
+        recording_catch_up(recording);
         recording_catch_up(recording);
     }
     suspend(recording);
