@@ -3,10 +3,11 @@
 import contextlib
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench.overhead import brief_processes, brief_threads
-from bench.profilers import ENGINES, Words, open_lab
+from bench.profilers import ENGINES, Lab, Words, open_lab
 from bench.table import judge
 
 MIB = 1 << 20
@@ -37,44 +38,43 @@ def resident_mib(pid: int, field: str) -> float:
     return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
 
 
+def watch_recorder(lab: Lab, command: Words, seconds: int) -> tuple[list[float], float]:
+    """MiB resident at each tenth of the time, and the peak while saving."""
+    with lab.room() as room, subprocess.Popen(
+        [str(word) for word in command], cwd=room, stdout=subprocess.DEVNULL
+    ) as recorder:
+        readings = []
+        for _ in range(10):
+            time.sleep(seconds / 10)
+            readings.append(resident_mib(recorder.pid, "VmRSS"))
+        recorder.terminate()
+        peak = 0.0
+        while recorder.poll() is None:
+            with contextlib.suppress(IndexError):  # a zombie has no memory
+                peak = resident_mib(recorder.pid, "VmHWM")
+            time.sleep(0.01)
+    return readings, peak
+
+
 def watch_churn(seconds: int) -> None:
     print(f"Recorder memory over {seconds} s of short tasks, with a {BUFFER_MIB} MiB buffer")
-    with open_lab() as lab, lab.room() as room:
+    with open_lab() as lab, ThreadPoolExecutor(2) as pool:
         script = f'while :; do "{lab.program("brief_threads")}" 200 0; /bin/true; done'
-        for engine in ("auto", "timer"):
-            command = [
-                str(lab.setae),
-                "record",
-                "-q",
-                "--engine",
-                engine,
-                "--buffer",
-                f"{BUFFER_MIB}M",
-                "sh",
-                "-c",
-                script,
-            ]
-            with subprocess.Popen(command, cwd=room, stdout=subprocess.DEVNULL) as recorder:
-                readings = []
-                for _ in range(10):
-                    time.sleep(seconds / 10)
-                    readings.append(resident_mib(recorder.pid, "VmRSS"))
-                recorder.terminate()
-                peak = 0.0
-                while recorder.poll() is None:
-                    with contextlib.suppress(IndexError):  # a zombie has no memory
-                        peak = resident_mib(recorder.pid, "VmHWM")
-                    time.sleep(0.01)
-            print(
-                f"  --engine {engine}: MiB resident at each tenth:", *(f"{r:.0f}" for r in readings)
-            )
-            judge("MiB beyond the buffer while recording", max(readings) - BUFFER_MIB, 32)
-            judge("MiB beyond the buffer while saving", peak - BUFFER_MIB, 32)
-            judge("the last reading, of the middle one", readings[-1] / readings[4], 1.05)
+        record = [lab.setae, "record", "-q", "--buffer", f"{BUFFER_MIB}M", "--engine"]
+        watches = {
+            engine: pool.submit(watch_recorder, lab, [*record, engine, "sh", "-c", script], seconds)
+            for engine in ("auto", "timer")
+        }
+    for engine, watch in watches.items():
+        readings, peak = watch.result()
+        print(f"  --engine {engine}: MiB resident at each tenth:", *(f"{r:.0f}" for r in readings))
+        judge("MiB beyond the buffer while recording", max(readings) - BUFFER_MIB, 32)
+        judge("MiB beyond the buffer while saving", peak - BUFFER_MIB, 32)
+        judge("the last reading, of the middle one", readings[-1] / readings[4], 1.05)
 
 
 def memory() -> None:
-    watch_churn(40)
+    watch_churn(60)
 
 
 def soak() -> None:
