@@ -33,6 +33,14 @@ static inline void *join_thread(pthread_t thread)
     return result;
 }
 
+/* Never -1, which kill() would take to mean every process. */
+static inline pid_t fork_child(void)
+{
+    pid_t child = fork();
+    CHECK(child >= 0);
+    return child;
+}
+
 static inline int wait_for(pid_t child)
 {
     int status;

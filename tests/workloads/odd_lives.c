@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "workload.h"
+#include "check.h"
 
 static void *burn_and_exec(void *program)
 {
@@ -17,7 +17,7 @@ static void *burn_and_exec(void *program)
 static void kill_at_birth(void)
 {
     for (int i = 0; i < 20; i++) {
-        pid_t child = fork();
+        pid_t child = fork_child();
         if (child == 0)
             pause();
         kill(child, SIGKILL);
@@ -38,9 +38,11 @@ FRAME static void wait_in_vfork(void)
 
 static void stop_often(void)
 {
-    pid_t child = fork();
-    while (child == 0)
-        burn(1);
+    pid_t child = fork_child();
+    if (child == 0) {
+        for (;;)
+            burn(1);
+    }
     double stopped = 0;
     for (int i = 0; i < 80; i++) {
         kill(child, SIGSTOP);

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "workload.h"
+#include "check.h"
 
 #define SECOND_MS 1000
 
@@ -53,7 +53,7 @@ static void report_schedstat(void)
 /* Returns 0 in the child. */
 static pid_t start(const char *name)
 {
-    pid_t pid = fork();
+    pid_t pid = fork_child();
     if (pid)
         report(name, pid);
     else
