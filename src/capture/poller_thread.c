@@ -9,6 +9,8 @@
 #include "capture/poller_watch.h"
 #include "capture/system_call.h"
 
+#define DATING_ATTEMPTS 3
+
 struct look {
     struct poller *poller;
     struct thread_watch *watch;
@@ -41,6 +43,21 @@ static bool read_totals(const struct look *look, struct schedstat *totals)
     char text[PROC_TEXT_SIZE];
     return read_task_file(look, &look->watch->schedstat, "schedstat", text) > 0 &&
            schedstat_parse(text, totals);
+}
+
+/* The recorder may lose its CPU between the read and the clock, which would misdate the totals. */
+static bool read_dated_totals(struct look *look)
+{
+    bool has_totals = false;
+    look->time = clock_now();
+    for (int attempt = 0; attempt < DATING_ATTEMPTS; attempt++) {
+        uint64_t before = look->time;
+        has_totals = read_totals(look, &look->totals);
+        look->time = clock_now();
+        if (look->time < before + MILLISECOND)
+            break;
+    }
+    return has_totals;
 }
 
 static bool read_stat(struct look *look)
@@ -162,7 +179,8 @@ static void emit_accounting(struct look *look, enum run_state state)
     struct event_accounting accounting = {
         .run_time = look->totals.run_time,
         .run_delay = look->totals.run_delay,
-        .sleeps = watch->sleeps,
+        /* A count of records is out of date if some turn out to have been lost. */
+        .sleeps = watch->info->has_switches ? ACCOUNTING_UNKNOWN : watch->sleeps,
         .state = state,
         .cpu = look->stat.state ? look->stat.cpu : -1,
     };
@@ -208,8 +226,7 @@ static void look_closely(struct look *look)
 void thread_watch_look(struct poller *poller, struct thread_watch *watch, bool asks_state)
 {
     struct look look = {poller, watch, watch->process->pid, watch->info->tid};
-    bool has_totals = read_totals(&look, &look.totals);
-    look.time = clock_now();
+    bool has_totals = read_dated_totals(&look);
     watch->switches = watch->info->switches;
     watch->looked_at = look.time;
     if (!has_totals) {

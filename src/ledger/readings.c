@@ -9,6 +9,10 @@
 /* How far a sleep that was seen is taken to reach into the time between two readings. */
 #define SLEEP_REACH (25 * MILLISECOND)
 
+/* More running than this between two readings means that the recorder was away. */
+#define LONG_RUN (50 * MILLISECOND)
+#define TURN_LENGTH (5 * MILLISECOND)
+
 static uint64_t convert_blocked(struct timeline *timeline, struct slice *slice, enum part part,
                                 uint64_t wanted)
 {
@@ -132,6 +136,26 @@ static void book_stolen(struct timeline *timeline, uint64_t duration)
     timeline->run_delay -= duration;
 }
 
+static void book_share(struct timeline *timeline, enum part part, uint64_t *left, uint64_t turns)
+{
+    timeline_book(timeline, part, *left / turns);
+    *left -= *left / turns;
+}
+
+/*
+ * Nothing shows the order of things between readings that lie far apart, and one solid wait would
+ * be an invention. Books all but the last of some even turns, and takes them off the amounts.
+ */
+static void book_in_turns(struct timeline *timeline, struct progress *progress, uint64_t *blocked)
+{
+    uint64_t turns = progress->running > LONG_RUN ? progress->running / TURN_LENGTH : 1;
+    for (; turns > 1; turns--) {
+        book_share(timeline, PART_PREEMPTED, &progress->starved, turns);
+        book_share(timeline, PART_RUNNING, &progress->running, turns);
+        book_share(timeline, PART_BLOCKED, blocked, turns);
+    }
+}
+
 static void book_without_sleep(struct timeline *timeline, uint64_t time,
                                const struct event_accounting *reading)
 {
@@ -139,6 +163,7 @@ static void book_without_sleep(struct timeline *timeline, uint64_t time,
     enum part starved = timeline->current == PART_WAKING ? PART_WAKING : PART_PREEMPTED;
     if (reading->run_delay == ACCOUNTING_UNKNOWN && reading->state == RUN_STATE_ON_CPU)
         progress = (struct progress){progress.running, progress.rest};
+    book_in_turns(timeline, &progress, &(uint64_t){0});
     timeline_book(timeline, starved, progress.starved);
     timeline_book(timeline, PART_RUNNING, progress.running);
 
@@ -203,6 +228,7 @@ static void book_with_sleep(struct timeline *timeline, uint64_t time,
         timeline_book_sleep(timeline, from - timeline->since + before);
     }
     bool follows_sleep = was_asleep || timeline->current == PART_WAKING;
+    book_in_turns(timeline, &progress, &unseen);
     timeline_book(timeline, follows_sleep ? PART_WAKING : PART_PREEMPTED, progress.starved);
     timeline_book(timeline, PART_RUNNING, progress.running);
     book_stolen(timeline, stolen);

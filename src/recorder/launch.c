@@ -66,15 +66,19 @@ static void announce_root(struct recording *recording, uint64_t birth)
     struct event_arguments arguments = {(const char *)bytes->data, bytes->len};
     g_autofree char *name = g_path_get_basename(command[0]);
 
-    /* Perf events begin at the exec, so they know nothing of its state before. */
     struct event event = {EVENT_THREAD_START,
                           recording->perf ? ORIGIN_PERF : ORIGIN_PROC,
                           birth,
                           pid,
                           pid,
-                          .start = {getpid(), getpid(), recording->perf, name}};
+                          .start = {getpid(), getpid(), .name = name}};
     event_emit(&pipeline->sink, &event);
     ledger_expect_exec(pipeline->ledger, pid, &arguments);
+    if (recording->perf) { /* whose records begin at the exec, when it has a CPU already */
+        event.type = EVENT_SWITCH;
+        event.context_switch = (struct event_switch){SWITCH_IN, -1};
+        event_emit(&pipeline->sink, &event);
+    }
     if (recording->perf || !recording->obstacle)
         return;
 

@@ -105,6 +105,10 @@ def test_an_overrun_ring_loses_stacks_but_no_time(perf_setup, build):
     assert int(profile.facts["Dropped records"]) > 0 and thread.named_markers("Records lost")
     assert thread.time() == pytest.approx(thread.lifetime, abs=0.01)
     assert thread.time(state="running") == pytest.approx(truth["cpu"], rel=0.15)
+    assert thread.time(state="unknown") == 0
+    [lost] = thread.named_markers("Records lost")
+    for wait in thread.named_markers("Starved"):  # it never waited for more than its peer's turn
+        assert wait.end - wait.start < (lost.end - lost.start) / 8
 
 
 def test_a_program_killed_from_outside_is_saved_whole(anyone, build):
