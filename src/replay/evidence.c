@@ -80,11 +80,11 @@ static void add_use(struct uses *uses, struct use use)
     uses->longest = MAX(uses->longest, use.end - use.start);
 }
 
-static void add_starvation(struct past_thread *thread, const struct past_stretch *stretch)
+static void add_starvation(struct course *course, const struct past_stretch *stretch)
 {
-    if (!thread->starvation)
-        thread->starvation = g_array_new(false, false, sizeof(struct interval));
-    GArray *times = thread->starvation;
+    if (!course->starvation)
+        course->starvation = g_array_new(false, false, sizeof(struct interval));
+    GArray *times = course->starvation;
     struct interval *last =
         times->len ? &g_array_index(times, struct interval, times->len - 1) : NULL;
     if (last && stretch->start < last->end + PLACEMENT_ERROR)
@@ -100,7 +100,7 @@ void evidence_note_stretch(struct replay_evidence *evidence, struct past_thread 
         add_use(&evidence->by_threads,
                 (struct use){stretch->start, stretch->end, thread, 1, stretch->cpu});
     else if (stretch->activity == ACTIVITY_STARVED)
-        add_starvation(thread, stretch);
+        add_starvation(thread->course, stretch);
 }
 
 static bool is_share(float value)

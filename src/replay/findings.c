@@ -7,7 +7,7 @@
 #include "replay/samples.h"
 #include "replay/tasks.h"
 
-/* Below these, a loss is the ordinary noise of a shared machine. */
+/* Below these, a loss is the ordinary noise of a shared machine. None may be under LONG_WAIT. */
 #define LEAST_STARVATION (200 * MILLISECOND)
 #define LEAST_STARVED_SHARE 0.3
 #define LEAST_THROTTLING (50 * MILLISECOND)
@@ -77,47 +77,47 @@ void findings_mark_gaps(struct replay *replay)
         mark_gap(replay, gap->thread, &gap->stretch);
 }
 
-static uint64_t cpu_wanted(const struct past_thread *thread)
+static uint64_t cpu_wanted(const struct course *course)
 {
-    const uint64_t *in = thread->time_in;
+    const uint64_t *in = course->time_in;
     return in[ACTIVITY_RUNNING] + in[ACTIVITY_STARVED] + in[ACTIVITY_THROTTLED];
 }
 
-static uint64_t lifetime(const struct past_thread *thread)
+static uint64_t lifetime(const struct course *course)
 {
     uint64_t total = 0;
     for (int activity = 0; activity < ACTIVITY_COUNT; activity++)
-        total += thread->time_in[activity];
+        total += course->time_in[activity];
     return total;
 }
 
 /* Each of these gives the time that a thread lost, if that is worth a finding, and otherwise 0. */
 
-static uint64_t starved_time(const struct past_thread *thread)
+static uint64_t starved_time(const struct course *course)
 {
-    uint64_t starved = thread->time_in[ACTIVITY_STARVED];
+    uint64_t starved = course->time_in[ACTIVITY_STARVED];
     bool is_much =
-        starved >= LEAST_STARVATION && starved >= LEAST_STARVED_SHARE * cpu_wanted(thread);
-    bool is_long = thread->longest[ACTIVITY_STARVED] >= LEAST_STARVATION;
+        starved >= LEAST_STARVATION && starved >= LEAST_STARVED_SHARE * cpu_wanted(course);
+    bool is_long = course->longest[ACTIVITY_STARVED] >= LEAST_STARVATION;
     /* Under a quota the two cannot be told apart exactly, and the quota is the cause. */
-    return (is_much || is_long) && starved > thread->time_in[ACTIVITY_THROTTLED] ? starved : 0;
+    return (is_much || is_long) && starved > course->time_in[ACTIVITY_THROTTLED] ? starved : 0;
 }
 
-static uint64_t throttled_time(const struct past_thread *thread)
+static uint64_t throttled_time(const struct course *course)
 {
-    uint64_t throttled = thread->time_in[ACTIVITY_THROTTLED];
+    uint64_t throttled = course->time_in[ACTIVITY_THROTTLED];
     return throttled >= LEAST_THROTTLING ? throttled : 0;
 }
 
-static uint64_t stopped_time(const struct past_thread *thread)
+static uint64_t stopped_time(const struct course *course)
 {
-    return thread->time_in[ACTIVITY_STOPPED] >= LONG_WAIT ? thread->time_in[ACTIVITY_STOPPED] : 0;
+    return course->time_in[ACTIVITY_STOPPED] >= LONG_WAIT ? course->time_in[ACTIVITY_STOPPED] : 0;
 }
 
-static uint64_t lock_time(const struct past_thread *thread)
+static uint64_t lock_time(const struct course *course)
 {
-    uint64_t time = thread->lock_time;
-    return time >= LEAST_LOCK_WAIT && time >= LEAST_LOCK_SHARE * lifetime(thread) ? time : 0;
+    uint64_t time = course->lock_time;
+    return time >= LEAST_LOCK_WAIT && time >= LEAST_LOCK_SHARE * lifetime(course) ? time : 0;
 }
 
 /* Each of these says what follows the thread's name, or gives NULL if the evidence clears it. */
@@ -125,11 +125,13 @@ static uint64_t lock_time(const struct past_thread *thread)
 static char *starved_text(struct replay *replay, const struct past_thread *thread, const char *lost,
                           const char *life)
 {
-    struct explanation explanation = evidence_explain(
-        replay->evidence, thread, (const void *)thread->starvation->data, thread->starvation->len);
+    struct explanation explanation =
+        evidence_explain(replay->evidence, thread, (const void *)thread->course->starvation->data,
+                         thread->course->starvation->len);
     g_autofree char *evidence = explanation.text;
     /* Many brief waits beside an idle CPU are the cost of waking up, and no shortage. */
-    if (explanation.spare_cpus >= 0.5 && thread->longest[ACTIVITY_STARVED] < LEAST_STARVATION)
+    if (explanation.spare_cpus >= 0.5 &&
+        thread->course->longest[ACTIVITY_STARVED] < LEAST_STARVATION)
         return NULL;
     return g_strdup_printf("wanted a CPU and had none for %s of %s: %s.", lost, life, evidence);
 }
@@ -145,13 +147,13 @@ static char *stopped_text(struct replay *replay G_GNUC_UNUSED, const struct past
                           const char *lost, const char *life)
 {
     return g_strdup_printf("was stopped by %s for %s of %s.",
-                           thread->was_traced ? "a debugger" : "a signal", lost, life);
+                           thread->course->was_traced ? "a debugger" : "a signal", lost, life);
 }
 
 static char *lock_text(struct replay *replay, const struct past_thread *thread, const char *lost,
                        const char *life)
 {
-    const struct past_stretch *longest = &thread->longest_lock_wait;
+    const struct past_stretch *longest = &thread->course->longest_lock_wait;
     const struct past_thread *holder =
         g_hash_table_lookup(replay->threads_by_id, GINT_TO_POINTER(longest->wait.holder_tid));
     if (!holder || !longest->wait.object)
@@ -165,7 +167,7 @@ static char *lock_text(struct replay *replay, const struct past_thread *thread, 
 
 static const struct kind {
     const char *name;
-    uint64_t (*loss)(const struct past_thread *thread);
+    uint64_t (*loss)(const struct course *course);
     char *(*text)(struct replay *replay, const struct past_thread *thread, const char *lost,
                   const char *life);
     bool is_per_process; /* it befalls all threads alike, so the worst stands for the rest */
@@ -179,24 +181,25 @@ static const struct kind {
 static int compare_worst_first(const void *left, const void *right, void *context)
 {
     const struct kind *kind = context;
-    uint64_t a = kind->loss(*(void *const *)left), b = kind->loss(*(void *const *)right);
+    const struct past_thread *first = *(void *const *)left, *second = *(void *const *)right;
+    uint64_t a = kind->loss(first->course), b = kind->loss(second->course);
     return a > b ? -1 : a < b;
 }
 
 static bool add_finding(struct replay *replay, const struct kind *kind,
                         const struct past_thread *thread)
 {
-    g_autofree char *lost = duration_text(kind->loss(thread));
-    g_autofree char *life = duration_text(lifetime(thread));
+    g_autofree char *lost = duration_text(kind->loss(thread->course));
+    g_autofree char *life = duration_text(lifetime(thread->course));
     g_autofree char *rest = kind->text(replay, thread, lost, life);
     if (!rest)
         return false;
     g_autofree char *title = past_thread_title(thread);
     g_autofree char *text = g_strconcat(title, " ", rest, NULL);
-    profile_add_finding(replay->profile,
-                        &(struct profile_finding){kind->name, thread->process->last.pid,
-                                                  thread->last.tid,
-                                                  (double)kind->loss(thread) / MILLISECOND, text});
+    profile_add_finding(
+        replay->profile,
+        &(struct profile_finding){kind->name, thread->process->last.pid, thread->last.tid,
+                                  (double)kind->loss(thread->course) / MILLISECOND, text});
     profile_thread_at(replay->profile, thread->index)->starts_visible = true;
     return true;
 }
@@ -205,8 +208,9 @@ static void add_kind(struct replay *replay, const struct kind *kind)
 {
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
     for (unsigned i = 0; i < replay->thread_list->len; i++) {
-        if (kind->loss(replay->thread_list->pdata[i]))
-            g_ptr_array_add(threads, replay->thread_list->pdata[i]);
+        struct past_thread *thread = replay->thread_list->pdata[i];
+        if (thread->course && kind->loss(thread->course))
+            g_ptr_array_add(threads, thread);
     }
     g_ptr_array_sort_with_data(threads, compare_worst_first, (void *)kind);
 

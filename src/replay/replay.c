@@ -173,11 +173,11 @@ static bool build(struct replay *replay, GError **error)
         return fail(error, "the history's clock is corrupt");
     replay->end = MAX(replay->end, replay->begin);
     describe(replay);
+    stacks_symbolize(replay->stacks); /* before the profile has grown, as debug files are large */
     tasks_add_to_profile(replay, described_text(replay, KEY_THREADS));
     if (replay->profile->threads->len == 0)
         return fail(error, "nothing was recorded");
     describe_root(replay);
-    stacks_symbolize(replay->stacks);
 
     g_array_set_size(replay->strings, 0);
     for (unsigned i = 0; i < stream->len; i++) {

@@ -60,21 +60,23 @@ static void add_wait_marker(struct replay *replay, struct past_thread *thread,
 static void note_blocked(struct replay *replay, struct past_thread *thread,
                          const struct past_stretch *stretch)
 {
+    struct course *course = thread->course;
     uint64_t duration = stretch->end - stretch->start;
     bool has_holder = stretch->has_wait && stretch->wait.kind == WAIT_LOCK;
     if (stretch->has_wait)
         add_wait_marker(replay, thread, stretch);
     if (has_holder || stacks_waits_for_lock(replay->stacks, stretch->stack))
-        thread->lock_time += duration;
-    if (has_holder && duration > thread->longest_lock_wait.end - thread->longest_lock_wait.start)
-        thread->longest_lock_wait = *stretch;
+        course->lock_time += duration;
+    if (has_holder && duration > course->longest_lock_wait.end - course->longest_lock_wait.start)
+        course->longest_lock_wait = *stretch;
 }
 
 static void close_gap(struct replay *replay, struct past_thread *thread)
 {
-    const struct past_stretch *gap = &thread->gap;
+    struct course *course = thread->course;
+    const struct past_stretch *gap = &course->gap;
     uint64_t duration = gap->end - gap->start;
-    thread->longest[gap->activity] = MAX(thread->longest[gap->activity], duration);
+    course->longest[gap->activity] = MAX(course->longest[gap->activity], duration);
     bool is_kept_from_cpu = gap->activity == ACTIVITY_STARVED ||
                             gap->activity == ACTIVITY_THROTTLED ||
                             gap->activity == ACTIVITY_STOPPED;
@@ -85,27 +87,29 @@ static void close_gap(struct replay *replay, struct past_thread *thread)
 static void add_piece(struct replay *replay, struct past_thread *thread,
                       const struct past_stretch *stretch)
 {
+    struct course *course = thread->course;
     add_rows(replay, thread, stretch);
-    thread->time_in[stretch->activity] += stretch->end - stretch->start;
-    thread->was_traced |= stretch->has_wait && stretch->wait.kind == WAIT_TRACED;
+    course->time_in[stretch->activity] += stretch->end - stretch->start;
+    course->was_traced |= stretch->has_wait && stretch->wait.kind == WAIT_TRACED;
     evidence_note_stretch(replay->evidence, thread, stretch);
     if (stretch->activity == ACTIVITY_BLOCKED)
         note_blocked(replay, thread, stretch);
 
-    if (stretch->activity == thread->gap.activity && stretch->start == thread->gap.end) {
-        thread->gap.end = stretch->end;
+    if (stretch->activity == course->gap.activity && stretch->start == course->gap.end) {
+        course->gap.end = stretch->end;
     } else {
         close_gap(replay, thread);
-        thread->gap = *stretch;
+        course->gap = *stretch;
     }
 }
 
 /* The first that is not over at the thread's cursor, or NULL. */
 static const struct interval *next_pause(const struct replay *replay, struct past_thread *thread)
 {
-    for (; thread->pauses_passed < replay->pauses->len; thread->pauses_passed++) {
+    struct course *course = thread->course;
+    for (; course->pauses_passed < replay->pauses->len; course->pauses_passed++) {
         const struct interval *pause =
-            &g_array_index(replay->pauses, struct interval, thread->pauses_passed);
+            &g_array_index(replay->pauses, struct interval, course->pauses_passed);
         if (pause->end > thread->cursor)
             return pause;
     }
@@ -137,6 +141,19 @@ static void fill_hole(struct replay *replay, struct past_thread *thread, uint64_
                     .stack = stacks_absent(replay->stacks, "not recorded", ACTIVITY_UNKNOWN)});
 }
 
+static void begin_course(struct past_thread *thread)
+{
+    if (!thread->course)
+        thread->course = g_new0(struct course, 1);
+}
+
+/* A history can hold a million brief threads, whose courses would outweigh it. */
+static void drop_course_if_brief(struct past_thread *thread)
+{
+    if (thread->cursor == thread->end && excess(thread->end, thread->last.start) < LONG_WAIT)
+        g_clear_pointer(&thread->course, course_destroy);
+}
+
 static void read_stretch(struct replay *replay, const struct entry_stretch *entry)
 {
     bool has_wait = entry->wait && entry->wait <= replay->waits->len;
@@ -157,14 +174,16 @@ static void read_stretch(struct replay *replay, const struct entry_stretch *entr
         stretch.end > stretch.start)
         evidence_note_stretch(replay->evidence, left_out,
                               &stretch); /* it had the CPU all the same */
-    if (!thread || stretch.end <= thread->cursor)
+    if (!thread || MIN(stretch.end, thread->end) <= thread->cursor)
         return;
+    begin_course(thread);
     stretch.stack =
         stacks_resolve(replay->stacks, entry->node, entry->stack_flags, stretch.activity);
-    thread->ongoing = is_ongoing ? stretch : (struct past_stretch){0};
+    thread->course->ongoing = is_ongoing ? stretch : (struct past_stretch){0};
     if (!is_ongoing) {
         fill_hole(replay, thread, stretch.start);
         advance(replay, thread, stretch);
+        drop_course_if_brief(thread);
     }
 }
 
@@ -191,9 +210,11 @@ void samples_finish(struct replay *replay)
         struct past_thread *thread = replay->thread_list->pdata[i];
         if (thread->index == PROFILE_NONE)
             continue;
-        fill_hole(replay, thread, thread->ongoing.start);
-        advance(replay, thread, thread->ongoing);
+        begin_course(thread);
+        fill_hole(replay, thread, thread->course->ongoing.start);
+        advance(replay, thread, thread->course->ongoing);
         fill_hole(replay, thread, TIME_NEVER);
         close_gap(replay, thread);
+        drop_course_if_brief(thread);
     }
 }

@@ -46,6 +46,15 @@ struct past_stretch {
     } wait;
 };
 
+/* How a thread's time was spent. */
+struct course {
+    unsigned pauses_passed;
+    bool was_traced;
+    struct past_stretch ongoing, gap, longest_lock_wait;
+    uint64_t time_in[ACTIVITY_COUNT], longest[ACTIVITY_COUNT], lock_time;
+    GArray *starvation; /* intervals, joined across brief turns on a CPU; NULL until there is one */
+};
+
 struct past_thread {
     struct entry_thread last;
     struct past_process *process;
@@ -54,14 +63,9 @@ struct past_thread {
     uint32_t index;     /* in the profile, or PROFILE_NONE if it is left out */
 
     uint64_t cursor, end; /* its samples reach to the one, and must reach to the other */
-    unsigned pauses_passed;
-    struct past_stretch ongoing, gap;
-    uint64_t time_in[ACTIVITY_COUNT], longest[ACTIVITY_COUNT];
-    GArray *starvation; /* intervals, joined across brief turns on a CPU; NULL until there is one */
-    bool was_traced;
+    /* NULL before its first stretch, and again after a life too brief for a gap or a finding. */
+    struct course *course;
     double tally; /* scratch for evidence.c */
-    uint64_t lock_time;
-    struct past_stretch longest_lock_wait;
 };
 
 struct chunk_string {

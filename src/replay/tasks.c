@@ -114,10 +114,16 @@ void past_process_destroy(void *process)
     g_free(process);
 }
 
+void course_destroy(struct course *course)
+{
+    g_clear_pointer(&course->starvation, g_array_unref);
+    g_free(course);
+}
+
 void past_thread_destroy(void *thread)
 {
     g_clear_pointer(&((struct past_thread *)thread)->priorities, g_array_unref);
-    g_clear_pointer(&((struct past_thread *)thread)->starvation, g_array_unref);
+    g_clear_pointer(&((struct past_thread *)thread)->course, course_destroy);
     g_free(thread);
 }
 

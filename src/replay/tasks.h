@@ -11,6 +11,7 @@ void tasks_add_to_profile(struct replay *replay, const char *patterns);
 
 void past_process_destroy(void *process);
 void past_thread_destroy(void *thread);
+void course_destroy(struct course *course);
 
 /* NULL if it is not known. */
 const struct event_priority *past_thread_priority(const struct past_thread *thread, uint64_t time);
