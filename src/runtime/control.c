@@ -108,6 +108,24 @@ int control_start(const struct setae_options *given)
     return result;
 }
 
+/* The recorder expands % in a path, which must not happen to the name of a directory. */
+static int write_directory(char *path, size_t size)
+{
+    static char directory[PATH_MAX];
+    if (!getcwd(directory, sizeof directory))
+        return -errno;
+    size_t length = 0;
+    for (const char *at = directory; *at; at++) {
+        if (length + sizeof "%%/" > size)
+            return -ENAMETOOLONG;
+        if (*at == '%')
+            path[length++] = '%';
+        path[length++] = *at;
+    }
+    path[length++] = '/';
+    return length;
+}
+
 int control_save(const char *path)
 {
     TAKE_TURN;
@@ -117,13 +135,9 @@ int control_save(const char *path)
         return -ENOENT;
     callbacks_tell(SETAE_SAVING);
     static char absolute[PATH_MAX];
-    size_t length = 0;
-    if (path && *path != '/') {
-        if (!getcwd(absolute, sizeof absolute))
-            return -errno;
-        length = strlen(absolute);
-        absolute[length++] = '/';
-    }
+    int length = path && *path != '/' ? write_directory(absolute, sizeof absolute) : 0;
+    if (length < 0)
+        return length;
     if (path && length + strlen(path) >= sizeof absolute)
         return -ENAMETOOLONG;
     copy_text(absolute + length, path, sizeof absolute);

@@ -216,6 +216,15 @@ def test_control_from_code(anyone, build):
     assert second.time("sampled_work", "running") > 30
 
 
+def test_a_percent_sign_in_the_directory_is_no_pattern(denied, build):
+    directory = denied.directory / "50%proof"
+    directory.mkdir()
+    directory.chmod(0o777)
+    result = denied.run(linked(build, "control"), cwd=directory)
+    assert (result.returncode, result.stderr) == (0, ""), result.stdout
+    assert {path.name for path in directory.glob("*.gz")} == {"first.json.gz", "second.json.gz"}
+
+
 def test_misuse_is_harmless(ordinary, build):
     result = ordinary.run(linked(build, "misuse"))
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
