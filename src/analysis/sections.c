@@ -82,6 +82,14 @@ static void append_time(GString *line, const char *before, double milliseconds, 
     g_string_append_printf(line, "%s%s %s", before, time, after);
 }
 
+static double paused_time(const struct profile *profile)
+{
+    double total = 0;
+    FOR_EACH(const struct profile_range, pause, profile->pauses)
+        total += profile_lifetime(profile, pause->start, pause->end);
+    return total;
+}
+
 void print_overview(struct terminal *terminal, const struct profile *profile)
 {
     struct state_times times = {0};
@@ -92,6 +100,9 @@ void print_overview(struct terminal *terminal, const struct profile *profile)
     }
     g_autoptr(GString) line = g_string_new(NULL);
     append_time(line, "", profile_lifetime(profile, NAN, NAN), "wall");
+    double paused = profile->meta.has_states ? paused_time(profile) : 0;
+    if (paused > 0)
+        append_time(line, " (", paused, "with the recording paused)");
     if (profile->meta.has_states || clock_time > 0)
         append_time(line, ", ", profile->meta.has_states ? times.in[STATE_RUNNING] : clock_time,
                     "CPU");

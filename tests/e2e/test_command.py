@@ -1,6 +1,7 @@
 """`setae record` as a wrapper: what it passes on, how it ends, and what it refuses."""
 
 import os
+import re
 import signal
 import stat
 import subprocess
@@ -82,6 +83,11 @@ def test_delay_and_duration_bound_the_recording_but_not_the_command(anyone):
     sleeper = profile.thread("sleep")
     assert sleeper.time("clock_nanosleep", "blocked") == pytest.approx(
         profile.end - profile.start, rel=0.02)
+
+
+def test_the_summary_says_when_the_recording_was_paused(user):
+    summary = user.record("sleep", "0.2", options=["--paused"]).result.stderr
+    assert re.search(r"(\d+ ms) wall \(\1 with the recording paused\)", summary)
 
 
 def test_only_the_chosen_threads_are_kept(user, build):
