@@ -110,8 +110,8 @@ def test_every_way_to_start_a_program_from_a_scrubbed_environment(engine, build)
 def test_an_asan_build(engine, build, compiler):
     program = hazard(build, "keeps_errno.c", "-fsanitize=address", compiler=compiler)
     # With the log_path of `make sanitize`, ASan itself leaves errno set at the start of main.
-    script = f'ASAN_OPTIONS=${{ASAN_OPTIONS:+$ASAN_OPTIONS:log_path=stderr}} "{program}"; exit $?'
-    assert sampled(compare(engine, "sh", "-c", script))
+    to_stderr = {name: "log_path=stderr" for name in os.environ if name.endswith("SAN_OPTIONS")}
+    assert sampled(compare(engine, "sh", "-c", f'"{program}"; exit $?', env=to_stderr))
 
 
 @pytest.mark.parametrize("allocator", ["libtcmalloc_minimal.so.4", "libjemalloc.so.2"])
