@@ -86,8 +86,27 @@ static inline uint64_t decode(const uint8_t *at)
     return low_bytes(load_eight(at + 1), *at & SIZE_BITS);
 }
 
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
+/* Joins eight digits, one in each byte and the first in the lowest, into pairs, fours and one. */
+static inline uint64_t join_digits(uint64_t word)
+{
+    word = (word * 10 + (word >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+    word = (word * 100 + (word >> 16)) & UINT64_C(0x0000ffff0000ffff);
+    return (uint32_t)(word * 10000 + (word >> 32));
+}
+
+/* Takes up to seven digits without a branch, since their number cannot be predicted. */
 static inline const char *scan_digits(const char *at, const char *end, uint64_t *digits)
 {
+    static const uint32_t scales[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000};
+    uint64_t word = end - at >= 8 ? load_eight(at) ^ '0' * EACH_BYTE : 0;
+    uint64_t above_nine = ((word + (0x80 - 10) * EACH_BYTE) | word) & 0x80 * EACH_BYTE;
+    if (above_nine) {
+        size_t count = __builtin_ctzll(above_nine) / 8;
+        *digits = *digits * scales[count] + join_digits(word << 8 * (7 - count) << 8);
+        return at + count;
+    }
     for (; at < end && (unsigned char)(*at - '0') < 10; at++)
         *digits = *digits * 10 + (*at - '0');
     return at;

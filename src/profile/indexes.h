@@ -11,6 +11,7 @@ struct profile_indexes {
     GHashTable *pid_uses; /* pid to the number of processes that have had it */
     GHashTable *sources;  /* file name to text */
     const char *state_frames[STATE_COUNT];
+    GByteArray *frame_states; /* for each frame; small enough to stay in the CPU's cache */
 };
 
 /* Creates and destroys the tables in which equal entries are shared. */

@@ -217,12 +217,7 @@ bool is_payload_time(const char *key)
 
 enum thread_state profile_stack_state(const struct profile *profile, uint32_t stack)
 {
-    const char *leaf = profile_leaf_function(profile, stack)->name;
-    for (int state = STATE_BLOCKED; state < STATE_COUNT; state++) {
-        if (leaf == profile->indexes->state_frames[state])
-            return state;
-    }
-    return STATE_RUNNING;
+    return profile->indexes->frame_states->data[profile_stack_at(profile, stack)->frame];
 }
 
 enum thread_state profile_apparent_state(const struct profile *profile, uint32_t stack)

@@ -91,6 +91,7 @@ void profile_tables_init(struct profile *profile)
         create_table(&indexes->stacks, sizeof(struct profile_stack), hash_stack, equal_stacks);
     profile->schemas =
         create_table(&indexes->schemas, sizeof(struct profile_schema), hash_name, equal_names);
+    indexes->frame_states = g_byte_array_new();
 }
 
 void profile_tables_clear(struct profile *profile)
@@ -104,6 +105,7 @@ void profile_tables_clear(struct profile *profile)
         row_index_clear(tables[i]);
         g_array_unref(tables[i]->rows);
     }
+    g_byte_array_unref(indexes->frame_states);
 }
 
 uint32_t profile_add_category(struct profile *profile, const char *name, const char *color)
@@ -132,11 +134,24 @@ uint32_t profile_add_function(struct profile *profile, const struct profile_func
     return row_index_add(&profile->indexes->functions, &interned);
 }
 
+static uint8_t state_of_function(const struct profile *profile, uint32_t function)
+{
+    for (int state = STATE_BLOCKED; state < STATE_COUNT; state++) {
+        if (profile_function_at(profile, function)->name == profile->indexes->state_frames[state])
+            return state;
+    }
+    return STATE_RUNNING;
+}
+
 uint32_t profile_add_frame(struct profile *profile, const struct profile_frame *frame)
 {
     struct profile_frame interned = *frame;
     interned.symbol_name = profile_intern(profile, frame->symbol_name);
-    return row_index_add(&profile->indexes->frames, &interned);
+    uint32_t index = row_index_add(&profile->indexes->frames, &interned);
+    GByteArray *states = profile->indexes->frame_states;
+    if (index == states->len)
+        g_byte_array_append(states, &(uint8_t){state_of_function(profile, frame->function)}, 1);
+    return index;
 }
 
 uint32_t profile_add_named_frame(struct profile *profile, const char *name, uint32_t category)
