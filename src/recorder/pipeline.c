@@ -65,8 +65,10 @@ static void on_thread(void *context, struct thread_info *thread, enum task_chang
 {
     struct pipeline *pipeline = context;
     poller_thread_changed(pipeline->poller, thread, change);
-    if (change == TASK_ENDED)
+    if (change == TASK_ENDED) {
         churn_note_end(&pipeline->churn, ledger_run_time(thread));
+        open_intervals_end_thread(pipeline->intervals, thread);
+    }
     if (stores(pipeline))
         scribe_thread(pipeline->scribe, thread);
 }
@@ -158,6 +160,7 @@ static void accept_marker(struct pipeline *pipeline, const struct event *event)
         return;
     }
     struct stack *stack = unwind(pipeline, event, marker->stack);
+    open_intervals_note(pipeline->intervals, thread, marker, stack);
     scribe_marker(pipeline->scribe, thread, marker, stack);
     stack_unref(stack);
 }
@@ -266,6 +269,7 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, uint64_
     pipeline->poller = poller_create(&pipeline->queued);
     history_init(&pipeline->history, options->buffer_size, options->span, now);
     pipeline->scribe = scribe_create(&pipeline->history, describe_module, pipeline->binaries);
+    pipeline->intervals = open_intervals_create(pipeline->scribe, &pipeline->history);
     return pipeline;
 }
 
@@ -273,6 +277,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 {
     poller_destroy(pipeline->poller);
     ledger_destroy(pipeline->ledger);
+    open_intervals_destroy(pipeline->intervals);
     scribe_destroy(pipeline->scribe);
     history_deinit(&pipeline->history);
     unwinder_destroy(pipeline->unwinder);
@@ -296,6 +301,7 @@ static void restate_counters(struct pipeline *pipeline, const struct process_not
 static void restate(struct pipeline *pipeline, uint64_t now)
 {
     ledger_restate(pipeline->ledger);
+    open_intervals_restate(pipeline->intervals);
     GHashTableIter processes;
     g_hash_table_iter_init(&processes, pipeline->processes);
     for (const struct process_notes *notes;
@@ -320,8 +326,10 @@ void pipeline_set_state(struct pipeline *pipeline, enum recording_state state, u
         history_set_paused(&pipeline->history, state == RECORDING_PAUSED);
     if (before == RECORDING_PAUSED)
         scribe_pause(pipeline->scribe, pipeline->paused_at, now);
-    if (before == RECORDING_STOPPED || state == RECORDING_STOPPED)
+    if (before == RECORDING_STOPPED || state == RECORDING_STOPPED) {
+        open_intervals_clear(pipeline->intervals);
         history_clear(&pipeline->history);
+    }
     if (state == RECORDING_PAUSED)
         scribe_pause(pipeline->scribe, pipeline->paused_at = now, TIME_NEVER);
     if (before == RECORDING_STOPPED)

@@ -6,7 +6,7 @@
 #include "capture/poller.h"
 #include "capture/runtime_source.h"
 #include "events/queue.h"
-#include "history/scribe.h"
+#include "history/open_intervals.h"
 #include "ledger/ledger.h"
 
 struct pipeline {
@@ -20,6 +20,7 @@ struct pipeline {
     struct runtime_source *runtime;
     struct history history;
     struct scribe *scribe;
+    struct open_intervals *intervals;
 
     enum recording_state state;
     uint64_t paused_at;

@@ -18,6 +18,7 @@ struct pair_key {
 struct open_interval {
     struct pair_key key;
     uint32_t thread, row;
+    uint64_t start;
 };
 
 struct message {
@@ -231,13 +232,16 @@ static void begin_interval(struct replay_markers *markers, const struct past_thr
 {
     struct open_interval interval = {{thread->process, marker->details->pair_id},
                                      thread->index,
-                                     rows_of(markers, thread->index)->len};
+                                     rows_of(markers, thread->index)->len,
+                                     marker->entry->start};
+    const struct open_interval *known = g_hash_table_lookup(markers->open_intervals, &interval);
+    if (known && known->start == interval.start)
+        return; /* written again, to outlive its chunk */
     g_hash_table_add(markers->open_intervals, g_memdup2(&interval, sizeof interval));
     add_marker(markers, thread, marker, PHASE_OPEN);
 }
 
-/* The thread that ends it need not be in the profile. An end whose start was dropped has no name.
- */
+/* The thread that ends it need not be in the profile. An end alone has no name to show. */
 static void end_interval(struct replay_markers *markers, const struct stored_marker *marker)
 {
     const struct past_thread *thread =

@@ -52,6 +52,19 @@ def test_old_names_and_stacks_of_the_living_survive(ordinary, build):
     assert sleeper.time("keep_sleeping", "blocked") > 0.9 * sleeper.lifetime
 
 
+@pytest.mark.parametrize("bound", [["--last", "300ms"], ["--buffer", "1MiB"]], ids=["time", "size"])
+def test_intervals_outlive_the_chunk_of_their_beginning(denied, build, bound):
+    result = denied.record(build("library/long_intervals.c", library=True), options=bound)
+    profile, [main] = result.profile, result.profile.threads
+    [request], [endless] = main.named_markers("request"), main.named_markers("never ended")
+    assert endless.start <= request.start < profile.start and endless.end is None
+    assert request.end - request.start >= result.truth["request"] - 0.01
+    assert (request.data["text"], request.data["peer"]) == ("slow", "north")
+    assert profile.stack(request.data["cause"]["stack"])[-1] == "begin_with_details"
+    assert not main.named_markers("early")
+    assert all(marker.end for marker in main.named_markers("brief"))
+
+
 def test_a_pause_does_not_use_up_the_last_seconds(user, build):
     with user.start(user.setae, "record", "--last", "0.4", build("steady.c"),
                     stdin=subprocess.PIPE) as recorder:
