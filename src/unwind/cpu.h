@@ -33,6 +33,7 @@ enum call_kind {
 struct frame_shape {
     uint32_t locals;  /* bytes reserved below the saved registers; never too many */
     bool is_variable; /* sp may be lower by any amount, as after alloca() */
+    bool varies_only_by_labels;
 };
 
 struct cpu {

@@ -113,12 +113,48 @@ static enum call_kind call_before(const struct code_window *code, int64_t *dista
     return CALL_NONE;
 }
 
-/* `sub %reg,%rsp`, `mov %reg,%rsp`, `and $n,%rsp` or a probing loop's `cmp %reg,%rsp`. */
+enum {
+    OPCODE_SUB = 0x29,
+    OPCODE_CMP = 0x39,
+    OPCODE_MOV = 0x89,
+};
+
+/* `OPCODE %reg,%rsp` */
+static bool applies_register_to_sp(const uint8_t *at, uint8_t opcode)
+{
+    return (at[0] == 0x48 || at[0] == 0x4c) && at[1] == opcode && (at[2] & 0xc7) == 0xc4;
+}
+
+static bool aligns_sp(const uint8_t *at)
+{
+    return STARTS_WITH(at, "\x48\x83\xe4") || STARTS_WITH(at, "\x48\x81\xe4");
+}
+
+/* The comparison is a probing loop's. */
 static bool moves_sp_freely(const uint8_t *at)
 {
-    bool from_register = (at[0] == 0x48 || at[0] == 0x4c) && (at[2] & 0xc7) == 0xc4 &&
-                         (at[1] == 0x29 || at[1] == 0x89 || at[1] == 0x39);
-    return from_register || STARTS_WITH(at, "\x48\x83\xe4") || STARTS_WITH(at, "\x48\x81\xe4");
+    return applies_register_to_sp(at, OPCODE_SUB) || applies_register_to_sp(at, OPCODE_MOV) ||
+           applies_register_to_sp(at, OPCODE_CMP) || aligns_sp(at);
+}
+
+/*
+ * A label has one `lea 0(%rip),%reg` and one allocation. For that, gcc subtracts from sp, and clang
+ * from a copy that it then moves to sp.
+ */
+static bool allocates_only_labels(const uint8_t *code, size_t size)
+{
+    size_t labels = 0, allocations = 0;
+    for (const uint8_t *at = code; at + 7 <= code + size; at++) {
+        if (aligns_sp(at))
+            return false;
+        bool is_wide = (at[0] & 0xfa) == 0x48;
+        labels +=
+            is_wide && at[1] == 0x8d && (at[2] & 0xc7) == 5 && STARTS_WITH(at + 3, "\0\0\0\0");
+        allocations +=
+            applies_register_to_sp(at, OPCODE_SUB) ||
+            (is_wide && at[1] == OPCODE_SUB && applies_register_to_sp(at + 3, OPCODE_MOV));
+    }
+    return labels > 0 && labels == allocations;
 }
 
 /* What `sub $n,%rsp` or `add $-128,%rsp` reserves; 0 for other instructions. */
@@ -152,6 +188,7 @@ static struct frame_shape frame_shape(const uint8_t *code, size_t size, size_t o
     }
     for (size_t i = 0; i + 3 <= size && !shape.is_variable; i++)
         shape.is_variable = moves_sp_freely(code + i);
+    shape.varies_only_by_labels = shape.is_variable && allocates_only_labels(code, size);
     /* A loop, or the probing for an alloca(), may have run any number of times. */
     if (shape.is_variable && shape.locals >= 4096 && memmem(setup, end - setup, "\x39", 1))
         shape.locals = 0;

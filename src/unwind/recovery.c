@@ -4,6 +4,7 @@
 
 #define FUNCTION_SIZE_LIMIT (256 << 10)
 #define PUSHED_ARGUMENTS_LIMIT 64
+#define LABEL_ROOM_LIMIT 256
 /* Bounds the work on a stack that is full of return addresses. */
 #define STEP_BUDGET 20000
 /* So many frames that fit, up to the end of the copy, count as reaching the root. */
@@ -121,7 +122,9 @@ static bool search_variable_frame(struct search *search, uint64_t lowest, struct
         if (!make_guess(search, at, &guess))
             continue;
         if (!calls_the_function(search, &guess)) {
-            if (!has_found && could_call_anything(search, &guess))
+            /* A frame that held the label would return to where the label says. */
+            bool holds_label = search->witness.address && guess.cfa > search->witness.address;
+            if (!has_found && !holds_label && could_call_anything(search, &guess))
                 g_array_append_val(doubts, guess.caller);
         } else if (has_found) {
             /* A second call is recursion if the first one's stack goes through it. */
@@ -141,6 +144,26 @@ static bool search_variable_frame(struct search *search, uint64_t lowest, struct
             return false;
     }
     return has_found && search->budget > 0;
+}
+
+/*
+ * Outside its labels' scopes, a frame that only they vary has the size that its prologue gives it.
+ * But a label's room is reserved before its arguments are worked out, and still holds the frames of
+ * the function's earlier calls.
+ */
+static bool search_frame_between_labels(struct search *search, uint64_t lowest, struct guess *found)
+{
+    if (!search_fixed_frame(search, lowest, found))
+        return false;
+    struct frame_state state = found->caller;
+    struct native_frame frame;
+    while (sp_of(search->walk, &state) <= found->cfa + LABEL_ROOM_LIMIT) {
+        if (range_contains(search->function, state.pc - 1))
+            return false;
+        if (step(search->walk, &state, &frame) != STEP_DONE || search->budget-- <= 0)
+            break;
+    }
+    return true;
 }
 
 static struct frame_shape read_shape(const struct cpu *cpu, const struct native_frame *frame)
@@ -163,6 +186,20 @@ static uint64_t saved_below_frame_pointer(const struct cpu *cpu, const struct ru
     return (int64_t)-rule->cfa_offset - lowest;
 }
 
+static bool search_frame(struct search *search, const struct rule *rule,
+                         const struct native_frame *frame, struct guess *found)
+{
+    uint64_t lowest = frame->sp + rule->shape.locals;
+    bool has_offsets = rule->kind == RULE_OFFSETS;
+    uint64_t saved = has_offsets ? saved_below_frame_pointer(search->walk->cpu, rule) : 0;
+    if (has_offsets && !rule->shape.is_variable)
+        return search_fixed_frame(search, lowest + saved, found);
+    search->witness = label_find_witness(search->walk->snapshot, frame);
+    return search_variable_frame(search, lowest, found) ||
+           (has_offsets && rule->shape.varies_only_by_labels && !search->witness.address &&
+            search_frame_between_labels(search, lowest + saved, found));
+}
+
 bool recover_frame_pointer(const struct walk *walk, struct frame_state *state,
                            const struct native_frame *frame)
 {
@@ -172,16 +209,9 @@ bool recover_frame_pointer(const struct walk *walk, struct frame_state *state,
         rule->shape = read_shape(walk->cpu, frame);
         rule->has_shape = true;
     }
-    bool is_fixed = rule->kind == RULE_OFFSETS && !rule->shape.is_variable;
-    uint64_t lowest = frame->sp + rule->shape.locals;
-    if (is_fixed)
-        lowest += saved_below_frame_pointer(walk->cpu, rule);
-
     struct search search = {walk, state, frame->function, STEP_BUDGET};
-    if (!is_fixed)
-        search.witness = label_find_witness(walk->snapshot, frame);
     struct guess found;
-    if (!(is_fixed ? search_fixed_frame : search_variable_frame)(&search, lowest, &found))
+    if (!search_frame(&search, rule, frame, &found))
         return false;
     state_set(state, walk->cpu->frame_pointer, found.frame_pointer);
     return true;

@@ -32,6 +32,16 @@ static FRAME void sleeper(void)
     sleep_ms(120);
 }
 
+static FRAME void between_labels(void)
+{
+    sleep_ms(60);
+    {
+        SETAE_LABEL("brief");
+        burn(1);
+    }
+    sleep_ms(60);
+}
+
 static FRAME void jump_out(void)
 {
     SETAE_LABEL("abandoned");
@@ -66,6 +76,8 @@ int main(void)
     /* Through a pointer, as a thread's first function is called. */
     void (*volatile unknown)(void) = sleeper;
     outer();
+    unknown();
+    unknown = between_labels;
     unknown();
     if (!setjmp(landing))
         padded(jump_out);
