@@ -7,6 +7,7 @@
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static enum wire_state announced = WIRE_STOPPED;
+static unsigned being_told; /* the changes whose callbacks are running */
 
 static struct listener {
     unsigned changes;
@@ -32,6 +33,7 @@ void control_unlock(void)
 void control_lock_reset_after_fork(void)
 {
     lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    being_told = 0;
 }
 
 int callbacks_add(unsigned changes, setae_callback *callback, void *context)
@@ -62,14 +64,20 @@ int callbacks_remove(setae_callback *callback, void *context)
 
 void callbacks_tell(enum setae_change change)
 {
+    if (being_told & change)
+        return;
+    being_told |= change;
     for (struct listener *listener = listeners; listener < listeners + MAX_CALLBACKS; listener++) {
         if (listener->changes & change)
             listener->callback(change, listener->context);
     }
+    being_told &= ~change;
 }
 
 void callbacks_reach(enum wire_state state)
 {
+    if (being_told)
+        return;
     enum wire_state before = announced;
     announced = state == WIRE_ENDED ? WIRE_STOPPED : state;
     if (announced == before)

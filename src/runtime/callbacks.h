@@ -15,7 +15,12 @@ void control_lock_reset_after_fork(void);
 
 int callbacks_add(unsigned changes, setae_callback *callback, void *context);
 int callbacks_remove(setae_callback *callback, void *context);
+
+/* Does nothing within a callback for the same change. */
 void callbacks_tell(enum setae_change change);
 
-/* Announces whatever lies between the state last announced and this one. */
+/*
+ * Announces whatever lies between the state last announced and this one. Within a callback it does
+ * nothing, as the change being announced may not have been made yet.
+ */
 void callbacks_reach(enum wire_state state);

@@ -13,6 +13,9 @@ static void hear(enum setae_change change, void *context)
     printf("%s\n", names[__builtin_ctz(change)]);
     fflush(stdout);
     SETAE_MARK(names[__builtin_ctz(change)]);
+    CHECK(setae_is_active());
+    if (change == SETAE_STOPPING || change == SETAE_SAVING)
+        CHECK(setae_save("nested.json") == 0);
 }
 
 static FRAME void while_paused(void)
