@@ -23,6 +23,7 @@ static struct process_entry entry;
 static char session_entry[sizeof SESSION_VARIABLE + SESSION_TEXT_SIZE];
 static char hidden_session_entry[sizeof HIDDEN_SESSION_VARIABLE + SESSION_TEXT_SIZE];
 static atomic_bool has_exited, has_session;
+static bool has_run_destructors, exit_awaits_destructors;
 
 /* What the forking thread knew of itself, which its child can no longer look up. */
 static __thread struct {
@@ -156,6 +157,10 @@ void process_exit(int exit_code)
 static void handle_exit(int exit_code, void *unused)
 {
     (void)unused;
+    bool is_linked = entry.install_hooks;
+    exit_awaits_destructors = is_linked && !has_run_destructors;
+    if (exit_awaits_destructors)
+        return;
     if (link_state() != WIRE_ENDED && control_try_lock()) {
         callbacks_reach(link_state());
         if (link_state() != WIRE_STOPPED)
@@ -163,6 +168,17 @@ static void handle_exit(int exit_code, void *unused)
         control_unlock();
     }
     process_exit(exit_code);
+}
+
+/*
+ * Linked statically or opened late, the library registers its exit handler after libc has
+ * registered the destructors, and so is called before them. A handler added now comes after all.
+ */
+static __attribute__((destructor)) void note_destructors(void)
+{
+    has_run_destructors = true;
+    if (exit_awaits_destructors)
+        on_exit(handle_exit, NULL);
 }
 
 static int join(const char *session_text)
@@ -240,7 +256,8 @@ bool process_init(const struct process_entry *given)
     if (hidden)
         environ_change(
             &(struct environment_change){.removes_session = true, .removes_preload = true});
-    return session;
+    /* A child that outlives a library's recording has its variables, and would replace its file. */
+    return has_session || (membership.session.flags & SESSION_FROM_LIBRARY);
 }
 
 int process_join_own(const char *welcome)

@@ -14,7 +14,7 @@ struct process_entry {
 /* Reserves the header. Returns the word that says whether markers are wanted. */
 const uint32_t *process_gate(void);
 
-/* Joins the recording that the environment names. Returns whether it names one. */
+/* Joins the recording that the environment names. Returns false if it is free to start one. */
 bool process_init(const struct process_entry *entry);
 
 /* Joins the recorder that this process has just started. 0 or -errno. */

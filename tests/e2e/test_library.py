@@ -109,8 +109,13 @@ def test_labels_lie_between_the_right_frames(make_setup, build, setup_name, comp
         ("main", "outer", "first", "second", "inner", "third file42.txt", "leaf"),
         ("main", "after_jump", "leaf"), ("main", "after_scope", "leaf")}
     # sleep_ms() is inlined, within the label's scope.
-    assert {stack[:4] for stack in stacks if "sleep_ms" in stack and "[blocked]" in stack} == {
+    assert {stack[:4] for stack in stacks if "sleeper" in stack and "[blocked]" in stack} == {
         ("main", "sleeper", "asleep", "sleep_ms")}
+    asleep = [sample for sample in profile.threads[0].samples if sample.state == "blocked"
+              and any(name.startswith("between_labels") for name in sample.stack)]
+    assert asleep and not any("brief" in sample.stack for sample in asleep)
+    # clang's ASan realigns the frame, so that its size cannot be known.
+    assert all("main" in sample.stack for sample in asleep) or (compiler == "clang" and flags)
     assert ("Parsing", "purple") in [(c["name"], c["color"]) for c in profile.meta["categories"]]
 
 
@@ -147,6 +152,34 @@ def test_one_file_holds_the_tree_however_the_library_got_in(anyone, build, prefi
             "env", *(f"{k}={v}" for k, v in {**STARTUP, **variables}.items()), program).stdout)
     check_tree(anyone.profile(), truth)
     assert sorted(path.name for path in anyone.directory.iterdir()) == ["profile.json.gz"]
+
+
+@pytest.mark.parametrize("way", ["shared", "archive", "static"])
+def test_a_shutdown_profile_holds_the_destructors(ordinary, build, prefix, way):
+    flags = (str(prefix / "lib" / "libsetae.a"), *(["-static"] if way == "static" else []))
+    program = build("library/destructor.c", *flags * (way != "shared"), library=way == "shared")
+    run(ordinary, program, status=3, SETAE_RECORDER=str(ordinary.setae))
+    [main] = ordinary.profile().threads
+    assert main.named_markers("destroyed") and main.time("destroy", "blocked") > 0
+    assert main.named_markers("Exit")[0].data["code"] == 3
+
+
+def test_a_session_that_has_ended(denied, build):
+    def session_of(*wrapper, **variables):
+        command = ("sh", "-c", "echo ${SETAE_SESSION}")
+        return denied.run(*wrapper, *command, env=variables).stdout.strip()
+
+    path = denied.directory / "profile.json.gz"
+    program = linked(build, "destructor")
+    preload = f"LD_PRELOAD={denied.setae.parent.parent / 'lib' / 'libsetae-preload.so'}"
+    own = session_of("env", preload, **STARTUP)
+    saved = path.read_bytes()
+    run(denied, program, status=3, SETAE_SESSION=own)
+    assert path.read_bytes() == saved
+    foreign = session_of(denied.setae, "record", "--")
+    assert own and foreign
+    run(denied, program, status=3, SETAE_SESSION=foreign)
+    assert "destroyed" in marker_names(denied.profile())
 
 
 def test_the_recorder_is_hidden_from_pid_1_too(root, build):
@@ -204,7 +237,8 @@ def test_control_from_code(anyone, build):
     result = anyone.run(linked(build, "control"))
     assert (result.returncode, result.stderr) == (0, ""), result.stdout
     assert result.stdout.split() == [
-        "started", "pausing", "resumed", "saving", "stopping", "started", "exiting"]
+        "started", "pausing", "resumed", "saving", "stopping", "saving", "started", "exiting"]
+    assert "stopping" in marker_names(anyone.profile("nested.json"))
     first, second = anyone.profile("first.json.gz"), anyone.profile("second.json.gz")
     assert first.thread("early bird").time("sampled_work", "running") > 30
     assert first.time("while_paused") == 0
