@@ -86,6 +86,11 @@ static struct stored_marker unpack(const struct entry_header *header)
     return marker;
 }
 
+static bool is_message(enum marker_phase phase)
+{
+    return phase == MARKER_SEND || phase == MARKER_RECEIVE;
+}
+
 static struct message *message_of(struct replay_markers *markers,
                                   const struct stored_marker *marker)
 {
@@ -100,7 +105,7 @@ static struct message *message_of(struct replay_markers *markers,
 void markers_survey(struct replay_markers *markers, const struct entry_header *entry)
 {
     enum marker_phase phase = entry->detail & MARKER_PHASE_MASK;
-    if (entry->type != ENTRY_MARKER || (phase != MARKER_SEND && phase != MARKER_RECEIVE))
+    if (entry->type != ENTRY_MARKER || !is_message(phase))
         return;
     struct stored_marker marker = unpack(entry);
     const struct past_thread *thread =
@@ -110,9 +115,9 @@ void markers_survey(struct replay_markers *markers, const struct entry_header *e
         *(phase == MARKER_SEND ? &message->sender : &message->receiver) = thread->process->last.pid;
 }
 
-/* The viewer joins the two ends, given this payload. */
-static void add_message(struct replay_markers *markers, const struct past_thread *thread,
-                        const struct stored_marker *marker)
+/* The viewer joins the two ends, given this name and payload, and drops any other field. */
+static void add_ipc_marker(struct replay_markers *markers, const struct past_thread *thread,
+                           const struct stored_marker *marker)
 {
     struct replay *replay = markers->replay;
     bool is_send = marker->phase == MARKER_SEND;
@@ -205,8 +210,14 @@ static void add_marker(struct replay_markers *markers, const struct past_thread 
         add_typed_values(replay, marker, schema, &payload);
     add_common_values(replay, marker, &payload);
 
+    const char *name = replay_string(replay, entry->name);
+    g_autofree char *end_of_message =
+        is_message(marker->phase)
+            ? g_strconcat(name ? name : "",
+                          marker->phase == MARKER_SEND ? " (sent)" : " (received)", NULL)
+            : NULL;
     struct profile_marker row = {
-        .name = replay_string(replay, entry->name),
+        .name = end_of_message ? end_of_message : name,
         .start = replay_time(replay, entry->start),
         .end = phase == PHASE_INTERVAL ? replay_time(replay, MAX(entry->start, entry->end)) : NAN,
         .schema = schema          ? schema->index
@@ -270,11 +281,11 @@ void markers_read(struct replay_markers *markers, const struct entry_header *ent
         end_interval(markers, &marker);
     else if (thread && marker.phase == MARKER_BEGIN)
         begin_interval(markers, thread, &marker);
-    else if (thread && is_recent && (marker.phase == MARKER_SEND || marker.phase == MARKER_RECEIVE))
-        add_message(markers, thread, &marker);
     else if (thread && is_recent)
         add_marker(markers, thread, &marker,
                    marker.phase == MARKER_INTERVAL ? PHASE_INTERVAL : PHASE_INSTANT);
+    if (thread && is_recent && is_message(marker.phase))
+        add_ipc_marker(markers, thread, &marker);
 }
 
 void markers_finish(struct replay_markers *markers)

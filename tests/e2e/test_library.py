@@ -50,6 +50,7 @@ def test_markers_as_mozillas_reader_sees_them(make_setup, build, setup_name, fil
         (here,) = [marker for marker in on_target if marker["name"] == "here"]
         job_stack, here_stack = reader.marker_stack(jobs[1]), reader.marker_stack(here)
         main = {marker["name"]: marker for marker in reader.markers(threads[truth["pid"]])}
+        message_stack = reader.marker_stack(main["ping (sent)"])
         on_origin = {marker["name"]: marker for marker in reader.markers(threads[truth["origin"]])}
         counters = {counter["name"] for counter in reader.counters()}
 
@@ -71,7 +72,8 @@ def test_markers_as_mozillas_reader_sees_them(make_setup, build, setup_name, fil
     assert flows[0] == flows[1] != []
     assert list(fields(main["x" * 127]).values()) == ["x" * 1023]
     assert "any bytes" in main
-    assert any(name.startswith("IPC") for name in main)
+    assert "IPCOut" in main and "main" in message_stack
+    assert fields(main["ping (sent)"]).items() >= {"text": "hello", "size": 64}.items()
     assert {"sent", "depth"} <= counters
 
 

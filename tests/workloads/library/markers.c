@@ -81,7 +81,10 @@ static void mark_values(void)
 
 static void exchange_message(void)
 {
-    SETAE_SEND("ping", .id = 7);
+    setae_schema *schema = setae_schema_create("Packet");
+    setae_schema_add(schema, "size", NULL, SETAE_BYTES, SETAE_NO_GRAPH);
+    SETAE_SEND("ping", .text = "hello", .stack = SETAE_HERE,
+               .fields = SETAE_FIELDS(schema, setae_number(64)), .id = 7);
     pid_t child = fork();
     if (child == 0) {
         setae_set_process_name("helper");
