@@ -41,6 +41,30 @@ static struct function_change *change_of(struct row_index *changes, const struct
     return &g_array_index(changes->rows, struct function_change, row);
 }
 
+static int compare_starts(const void *left, const void *right)
+{
+    const struct profile_range *a = left, *b = right;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+/* Less than the whole recording once a filter has left out what lasted longer. */
+static double time_with_a_thread(const struct profile *profile)
+{
+    g_autoptr(GArray) lives = g_array_new(false, false, sizeof(struct profile_range));
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        struct profile_range life = {fmax(thread->start, profile->meta.start),
+                                     fmin(thread->end, profile->meta.end)};
+        g_array_append_val(lives, life);
+    }
+    g_array_sort(lives, compare_starts);
+    double total = 0, reached = -INFINITY;
+    FOR_EACH(const struct profile_range, life, lives) {
+        total += fmax(life->end - fmax(life->start, reached), 0);
+        reached = fmax(reached, life->end);
+    }
+    return total;
+}
+
 static void add_side(struct diff *diff, struct row_index *running, struct row_index *waits,
                      const struct profile *profile, enum side side)
 {
@@ -48,7 +72,7 @@ static void add_side(struct diff *diff, struct row_index *running, struct row_in
     g_autoptr(GArray) functions = hotspots_by_function(profile, weights);
     g_autoptr(GArray) sites = hotspots_by_wait(profile, weights);
     g_autofree const char **libraries = find_library_names(profile);
-    diff->wall[side] = profile_lifetime(profile, NAN, NAN);
+    diff->wall[side] = time_with_a_thread(profile);
     FOR_EACH(const struct function_times, times, functions) {
         struct function_change *change = change_of(running, profile, libraries, times->function);
         change->self[side] += times->running.self;

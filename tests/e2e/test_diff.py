@@ -46,6 +46,18 @@ def test_fail_above(reader, before, after, threshold, cause):
     assert (cause or "") in result.stderr.decode() and b"wall" in result.stdout
 
 
+def test_wall_time_is_that_of_the_selection(reader):
+    def run(name, shell, tool):
+        return reader.save(synthetic.profile([
+            synthetic.single(1, "sh", [("main wait [blocked]", shell)]),
+            synthetic.single(2, "tool", [("main read [blocked]", tool)], start=10),
+            synthetic.single(3, "tool", [("main read [blocked]", 50)], start=400)]), name)
+
+    words = ["diff", run("a.json", 500, 100), "-p", "tool", "--fail-above", "10"]
+    assert reader.run(*words, run("b.json", 900, 100)).returncode == 0
+    assert b"from 150 ms to 250 ms" in reader.run(*words, run("c.json", 500, 200)).stderr
+
+
 @pytest.mark.parametrize("threshold", ["-5", "ten", "", "nan", "1,000"])
 def test_bad_threshold(reader, threshold):
     assert "not a percentage" in reader.refusal("diff", "a", "b", f"--fail-above={threshold}",
