@@ -22,10 +22,11 @@ static bool parse_choices(const char *out, const char *format, const char *align
 }
 
 /* One part is in memory at a time. */
-static bool add_file(struct profile *merged, const char *path, const struct selection *selection,
-                     enum alignment alignment, GError **error)
+static bool add_file(struct profile *merged, const char *path, enum alignment alignment,
+                     GError **error)
 {
-    g_autoptr(Profile) part = open_profile(path, selection, LOAD_EVERYTHING, NULL, error);
+    struct selection everything = selection_of_everything();
+    g_autoptr(Profile) part = open_profile(path, &everything, LOAD_EVERYTHING, NULL, error);
     if (!part)
         return false;
     struct profile_meta before = merged->meta;
@@ -57,10 +58,10 @@ int command_merge(int argc, char **argv)
     g_autofree char *out = NULL, *format = NULL, *align = NULL;
     const GOptionEntry entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &out, "The file to write", "OUT"},
-        {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format, "As for 'setae convert' (firefox)",
-         "FORMAT"},
+        {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format,
+         "firefox, gecko, pprof, folded, trace, svg or html (by OUT's ending)", "FORMAT"},
         {"align", 0, 0, G_OPTION_ARG_FILENAME, &align,
-         "By each host's wall clock (the default), or by each start", "clock|start"},
+         "Line the files up by clock or start (clock)", "WHAT"},
         {NULL},
     };
     g_auto(Selection) selection = {0};
@@ -78,7 +79,12 @@ int command_merge(int argc, char **argv)
         return exit_with(error);
     g_autoptr(Profile) merged = profile_create();
     for (int i = 1; i < argc; i++) {
-        if (!add_file(merged, argv[i], &selection, alignment, &error))
+        if (!add_file(merged, argv[i], alignment, &error))
+            return exit_with(error);
+    }
+    if (!selection_is_everything(&selection)) {
+        g_autoptr(Profile) whole = merged;
+        if (!(merged = profile_select(whole, &selection, &error)))
             return exit_with(error);
     }
     merge_name_slowest_rank(merged);

@@ -46,6 +46,14 @@ def test_merging_in_steps_gives_the_same(reader):
     assert reader.report("steps.json") == reader.report("once.json")
 
 
+def test_filters_apply_to_the_merged_timeline(reader):
+    paths = save_ranks(reader, [100, 450], [0, 400])
+    for words in (["--process", "*rank 1)"], ["--from", "600ms"]):
+        reader.output("merge", *paths, "-o", "part.json", *words)
+        assert [process["rank"] for process in reader.report("part.json")["processes"]] == [1]
+    assert "no process matches" in reader.refusal("merge", *paths, "-o", "x.json", "-p", "other")
+
+
 def test_clock_skew_is_pointed_out_and_can_be_removed(reader):
     paths = save_ranks(reader, [100, 450], [0, 60_000])
     result = reader.run("merge", *paths, "-o", "skewed.json")
