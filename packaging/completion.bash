@@ -17,12 +17,14 @@ _setae_line_of_valued() {
 
 # A value is a pid, one of the words in a list such as "a, b or c", or else a file.
 _setae_offer_value() {
-    local choices='([a-z]+(, [a-z]+)* or [a-z]+)' line=$1
+    local choices='([a-z]+(, [a-z]+)* or [a-z]+)' line=$1 earlier=''
     if [[ $line == *=PID* ]]; then
         _setae_offer_pids
     elif [[ ! $line =~ =(FILE|OUT)|pids && $line =~ $choices ]]; then
         choices=${BASH_REMATCH[1]/ or / }
-        _setae_offer -W "${choices//,/}"
+        [[ $line == *=LIST* && $current == *,* ]] && earlier=${current%,*},
+        current=${current#"$earlier"}
+        _setae_offer -P "$earlier" -W "${choices//,/}"
     fi
 }
 

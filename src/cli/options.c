@@ -13,9 +13,12 @@ static bool takes_value(const GOptionEntry *entries, const char *word)
     return false;
 }
 
-/* GLib does not know "-F99", so it gets "-F", "99". The new list lasts as long as the process. */
-static void detach_values(const GOptionEntry *entries, bool stop_at_operand, int *argc,
-                          char ***argv)
+/*
+ * GLib does not know "-F99", so it gets "-F", "99". The new list lasts as long as the process.
+ * Returns an option that would take the next one for its value, or NULL.
+ */
+static const char *detach_values(const GOptionEntry *entries, bool stop_at_operand, int *argc,
+                                 char ***argv)
 {
     static GPtrArray *words;
     words = g_ptr_array_new();
@@ -25,6 +28,8 @@ static void detach_values(const GOptionEntry *entries, bool stop_at_operand, int
         char *word = *at++;
         bool has_value = *word == '-' && takes_value(entries, word);
         bool is_attached = has_value && word[1] != '-' && word[2];
+        if (has_value && !is_attached && *at && g_str_has_prefix(*at, "--"))
+            return word;
         g_ptr_array_add(words,
                         is_attached ? (char *)g_intern_string((char[]){'-', word[1], '\0'}) : word);
         if (is_attached || (has_value && *at))
@@ -35,6 +40,7 @@ static void detach_values(const GOptionEntry *entries, bool stop_at_operand, int
     *argc = words->len;
     g_ptr_array_add(words, NULL);
     *argv = (char **)words->pdata;
+    return NULL;
 }
 
 bool parse_options(const struct command_help *help, const GOptionEntry *entries,
@@ -50,7 +56,11 @@ bool parse_options(const struct command_help *help, const GOptionEntry *entries,
     g_option_context_set_strict_posix(context, stop_at_operand);
     g_option_context_add_main_entries(context, entries, NULL);
 
-    detach_values(entries, stop_at_operand, argc, argv);
+    const char *incomplete = detach_values(entries, stop_at_operand, argc, argv);
+    if (incomplete) {
+        say("%s needs a value (see '%s --help')", incomplete, program);
+        return false;
+    }
     g_autoptr(GError) error = NULL;
     if (!g_option_context_parse(context, argc, argv, &error)) {
         say("%s (see '%s --help')", error->message, program);

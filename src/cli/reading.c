@@ -85,7 +85,7 @@ bool parse_reading_options(const struct command_help *help, const GOptionEntry *
         {"thread", 't', 0, G_OPTION_ARG_FILENAME_ARRAY, &threads,
          "Only these threads: tids or names, with * and ?", "LIST"},
         {"state", 's', 0, G_OPTION_ARG_FILENAME_ARRAY, &states,
-         "Only running, blocked, starved, throttled, stopped or waiting time", "LIST"},
+         "Only running, blocked, starved, throttled, stopped, unknown or waiting time", "LIST"},
         {"from", 0, 0, G_OPTION_ARG_FILENAME, &from, "Only from this long after the start", "TIME"},
         {"to", 0, 0, G_OPTION_ARG_FILENAME, &to, "Only up to this long after the start", "TIME"},
     };

@@ -1,4 +1,5 @@
 #include "analysis/report.h"
+#include "base/error.h"
 #include "cli/reading.h"
 #include "formats/destination.h"
 #include "formats/save.h"
@@ -12,6 +13,20 @@ static void write_json(void *context, struct output *output)
 {
     const struct json_job *job = context;
     report_write_json(job->profile, job->options, output);
+}
+
+/* "report --html run.json.gz" reads as if it named the profile, which must not be replaced. */
+static bool check_page_name(const char *page)
+{
+    enum profile_format format = FORMAT_HTML;
+    profile_format_of_name(page, &format, NULL);
+    if (format == FORMAT_HTML && !g_str_has_suffix(page, ".journal") &&
+        !g_str_has_suffix(page, ".gz.old"))
+        return true;
+    say("--html takes the page to write, and '%s' is named like a profile (try 'setae report FILE "
+        "--html report.html')",
+        page);
+    return false;
 }
 
 int command_report(int argc, char **argv)
@@ -43,7 +58,7 @@ int command_report(int argc, char **argv)
         (least && !parse_percent("--min-percent", least, &options.least_share)))
         return EXIT_USAGE;
     const char *path = single_operand(argc, argv);
-    if (!path)
+    if (!path || (page && !check_page_name(page)))
         return EXIT_USAGE;
 
     GError *error = NULL;

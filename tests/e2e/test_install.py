@@ -108,6 +108,9 @@ def test_completion(setae):
     assert complete(setae, "record --engine ") == {"auto", "perf", "timer"}
     assert complete(setae, "record --engine=t") == {"timer"}
     assert complete(setae, "convert -f ") >= {"firefox", "pprof", "svg"}
+    assert complete(setae, "merge -f ") == complete(setae, "convert -f ")
+    assert complete(setae, "merge --align ") == {"clock", "start"}
+    assert complete(setae, "report -s running,un") == {"running,unknown"}
     assert str(os.getpid()) in complete(setae, "record -p ")
     assert "sqlite3" in complete(setae, "record -F 99 -- sqli")
     assert complete(setae, "ctl 1 s") == {"start", "stop", "status", "save"}

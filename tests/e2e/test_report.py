@@ -150,6 +150,8 @@ def test_findings_follow_the_filters(reader, server):
     (["--limit", "-1"], 2, "--limit"),
     (["--min-percent", "lots"], 2, "not a percentage"),
     (["--html", "missing/page.html"], 1, "No such file"),
+    (["--html", "run.json.gz"], 2, "named like a profile"),
+    (["--html", "--json"], 2, "--html needs a value"),
     (["second.json"], 2, "one file"),
 ])
 def test_bad_options(reader, server, words, status, cause):
