@@ -2,15 +2,19 @@
 
 #include "runtime/safe/memory.h"
 
-#define MAX_THREADS 32768
+/* Mapped as they are needed, since mlockall() counts all address space against a small limit. */
+#define BLOCK_THREADS 256
+#define BLOCK_SIZE (BLOCK_THREADS * sizeof(struct thread))
+#define MAX_BLOCKS 128
 /* glibc allocates to store the value of any later key. */
 #define PREALLOCATED_KEYS 32
 
 struct pool {
     atomic_bool is_valid; /* cleared by a fork */
     _Atomic unsigned count, unclaimed;
-    _Atomic unsigned first_free; /* a hint */
-    struct thread threads[MAX_THREADS];
+    _Atomic unsigned first_free;               /* a hint */
+    struct thread *_Atomic blocks[MAX_BLOCKS]; /* but for the first */
+    struct thread first_block[BLOCK_THREADS];
 };
 
 __thread struct thread_locals thread_locals __attribute__((tls_model("initial-exec")));
@@ -40,12 +44,36 @@ static struct pool *get_pool(void)
     return pool && pool->is_valid ? pool : NULL;
 }
 
+/* NULL if it has not been mapped. */
+static struct thread *block_at(struct pool *pool, unsigned number)
+{
+    return number ? pool->blocks[number] : pool->first_block;
+}
+
+static struct thread *thread_at(struct pool *pool, unsigned index)
+{
+    return &block_at(pool, index / BLOCK_THREADS)[index % BLOCK_THREADS];
+}
+
+static bool provide_block(struct pool *pool, unsigned number)
+{
+    if (number >= MAX_BLOCKS)
+        return false;
+    if (block_at(pool, number))
+        return true;
+    struct thread *none = NULL;
+    struct thread *fresh = link_may_call_kernel() ? memory_map_uninherited(BLOCK_SIZE) : NULL;
+    if (fresh && !atomic_compare_exchange_strong(&pool->blocks[number], &none, fresh))
+        SYSTEM_CALL(munmap, fresh, BLOCK_SIZE);
+    return fresh;
+}
+
 void threads_reset_after_fork(void)
 {
     struct pool *pool = shared_pool;
     /* The kernel has wiped it, unless it is too old to, or an emulator. */
     for (unsigned i = 0; pool && i < pool->count; i++)
-        pool->threads[i] = (struct thread){0};
+        *thread_at(pool, i) = (struct thread){0};
     if (pool) {
         pool->count = pool->unclaimed = pool->first_free = 0;
         pool->is_valid = true;
@@ -57,10 +85,13 @@ void threads_reset_after_fork(void)
 struct thread *thread_take(void)
 {
     struct pool *pool = get_pool();
-    for (unsigned i = pool ? pool->first_free : MAX_THREADS; i < MAX_THREADS; i++) {
-        struct thread *thread = &pool->threads[i];
+    if (!pool)
+        return NULL;
+    for (unsigned i = pool->first_free; provide_block(pool, i / BLOCK_THREADS); i++) {
+        struct thread *thread = thread_at(pool, i);
         if (thread->is_taken || atomic_exchange(&thread->is_taken, true))
             continue;
+        thread->index = i;
         unsigned count = pool->count;
         while (count <= i && !atomic_compare_exchange_weak(&pool->count, &count, i + 1))
             continue;
@@ -77,9 +108,10 @@ struct thread *thread_take(void)
 void thread_release(struct thread *thread)
 {
     struct pool *pool = shared_pool;
+    unsigned index = thread->index;
     thread->tid = 0;
     thread->is_taken = false;
-    unsigned index = thread - pool->threads, first = pool->first_free;
+    unsigned first = pool->first_free;
     while (index < first && !atomic_compare_exchange_weak(&pool->first_free, &first, index))
         continue;
 }
@@ -143,8 +175,8 @@ struct thread *thread_next(struct thread *previous)
     struct pool *pool = shared_pool;
     if (!pool)
         return NULL;
-    struct thread *end = pool->threads + pool->count;
-    for (struct thread *thread = previous ? previous + 1 : pool->threads; thread < end; thread++) {
+    for (unsigned i = previous ? previous->index + 1 : 0, end = pool->count; i < end; i++) {
+        struct thread *thread = thread_at(pool, i);
         if (thread->tid)
             return thread;
     }
@@ -153,6 +185,10 @@ struct thread *thread_next(struct thread *previous)
 
 bool is_thread_record(const void *address)
 {
-    const struct pool *pool = shared_pool;
-    return pool && (uintptr_t)address - (uintptr_t)pool->threads < sizeof pool->threads;
+    struct pool *pool = shared_pool;
+    for (unsigned i = 0; pool && i < MAX_BLOCKS && block_at(pool, i); i++) {
+        if ((uintptr_t)address - (uintptr_t)block_at(pool, i) < BLOCK_SIZE)
+            return true;
+    }
+    return false;
 }

@@ -13,7 +13,8 @@ struct thread {
     struct link *writer_link;
     volatile bool is_writing; /* so that a signal handler's marker cannot cut in */
 
-    _Atomic int32_t tid; /* 0 while the record is free or being prepared */
+    _Atomic int32_t tid;    /* 0 while the record is free or being prepared */
+    _Atomic unsigned index; /* in the pool */
     atomic_bool is_taken;
     atomic_bool is_unclaimed; /* made by another thread, and not yet found by its own */
     _Atomic int timer;        /* the kernel's id plus one, or 0 */
