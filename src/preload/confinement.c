@@ -59,6 +59,9 @@ int hook_prctl(int option, ...)
 
     if (option == PR_SET_SECCOMP)
         before_confinement(arguments[0] == SECCOMP_MODE_STRICT, arguments[1]);
+    /* Takes away the CPU's counter, as strict mode does. */
+    if (option == PR_SET_TSC && arguments[0] == PR_TSC_SIGSEGV)
+        before_confinement(true, 0);
     int result = ORIGINAL(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
     char name[16] = "";
     if (option == PR_SET_NAME && link_is_own() && SYSTEM_CALL(prctl, PR_GET_NAME, name) == 0)

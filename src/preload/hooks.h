@@ -23,11 +23,14 @@
 
 #include "runtime/safe/link.h"
 
+/* libc declares it only for an old edition of POSIX. */
+sighandler_t bsd_signal(int number, sighandler_t handler);
+
 /* clang-format off */
 #define FOR_EACH_HOOK(X)                                                                           \
     X(pthread_create) X(thrd_create) X(pthread_setname_np)                                         \
     X(sigaction) X(signal) X(__sysv_signal) X(sigprocmask) X(pthread_sigmask) X(sigaltstack)       \
-    X(signalfd)                                                                                    \
+    X(signalfd) X(ssignal) X(bsd_signal) X(sysv_signal) X(sigset)                                  \
     X(execve) X(execv) X(execl) X(execle) X(execvpe) X(execvp) X(execlp) X(fexecve) X(execveat)    \
     X(posix_spawn) X(posix_spawnp) X(system) X(popen)                                              \
     X(wait) X(waitpid) X(wait3) X(wait4) X(waitid) X(_exit) X(_Exit)                               \
@@ -40,6 +43,7 @@
 #else
 #define DECLARE_HOOK(name) __typeof__(name) hook_##name;
 #endif
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations" /* programs still call sigset() */
 FOR_EACH_HOOK(DECLARE_HOOK)
 
 #define DECLARE_ORIGINAL(name) _Atomic(void *)(name);

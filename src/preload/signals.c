@@ -55,6 +55,31 @@ sighandler_t hook___sysv_signal(int number, sighandler_t handler)
     return set_handler(number, handler, SA_RESETHAND | SA_NODEFER, ORIGINAL(__sysv_signal));
 }
 
+sighandler_t hook_ssignal(int number, sighandler_t handler)
+{
+    return hook_signal(number, handler);
+}
+
+sighandler_t hook_bsd_signal(int number, sighandler_t handler)
+{
+    return hook_signal(number, handler);
+}
+
+sighandler_t hook_sysv_signal(int number, sighandler_t handler)
+{
+    return hook___sysv_signal(number, handler);
+}
+
+/* It may also block the signal, so ours is given up and then libc does the rest. */
+sighandler_t hook_sigset(int number, sighandler_t handler)
+{
+    sampler_note_interest(signal_bit(number));
+    struct sigaction action;
+    if (sampler_exchange_action(number, NULL, &action))
+        sampler_exchange_action(number, &action, NULL);
+    return ORIGINAL(sigset)(number, handler);
+}
+
 /* The child of vfork has no timer, and shares our record of its parent: give it its true mask. */
 static bool is_foreign_child(void)
 {

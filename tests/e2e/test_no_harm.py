@@ -53,7 +53,8 @@ def test_no_call_is_interrupted(engine, build):
 
 
 @pytest.mark.parametrize("name", ["own_signals", "masks", "namespaces", "descriptors", "sandbox",
-                                  "keeps_errno", "exec_chain", "late_threads", "big_fork"])
+                                  "keeps_errno", "exec_chain", "late_threads", "big_fork",
+                                  "locks_memory", "no_counter", "crowd"])
 def test_runs_as_it_does_alone(engine, build, name):
     assert sampled(compare(engine, hazard(build, f"{name}.c")))
 
@@ -84,6 +85,11 @@ def test_small_and_foreign_stacks(engine, build):
 def test_a_program_that_takes_both_signals_is_left_alone(denied, build):
     profile = compare((denied, ("-q",)), hazard(build, "own_signals.c"), "both")
     assert profile.time("[the program took over the sampling signal]") > 30
+
+
+@pytest.mark.parametrize("call", ["sigset", "sysv_signal", "bsd_signal", "ssignal"])
+def test_older_ways_to_take_a_signal(denied, build, call):
+    assert sampled(compare((denied, ("-q",)), hazard(build, "old_signal_calls.c"), call))
 
 
 def test_the_signal_can_be_chosen(denied, build):
