@@ -1,5 +1,6 @@
 /* Keeps the list of watched tasks, and decides whose turn it is. */
 #include "capture/poller_watch.h"
+#include "capture/system_call.h"
 
 /* A thread that has run this recently is looked at in every round. */
 #define ACTIVE_SPAN (200 * MILLISECOND)
@@ -14,6 +15,8 @@
  */
 #define CALM_PER_PAUSE 20
 #define LONGEST_PAUSE (30 * MILLISECOND)
+
+#define LONGEST_PERF_STACK (64 << 10)
 
 /* These lie together, so that a round does not touch the threads whose turn has not come. */
 struct turn {
@@ -131,6 +134,15 @@ void poller_notice(struct poller *poller, int32_t tid)
         watch->is_in_seen_sleep = false;
         turn_at(poller, watch->turn)->due = 0;
     }
+}
+
+void poller_fill_stack(struct poller *poller, int32_t tid, uint64_t address, uint64_t now)
+{
+    struct thread_watch *watch = find(poller->threads_by_id, tid);
+    if (!watch || now < watch->filled_at + POLL_PERIOD)
+        return;
+    watch->filled_at = now;
+    task_read_memory(tid, address, poller->stack, LONGEST_PERF_STACK);
 }
 
 void poller_notice_all(struct poller *poller)

@@ -42,7 +42,7 @@ struct thread_watch {
     const struct thread_info *info;
     struct process_watch *process;
     unsigned turn; /* its place in the poller's list */
-    uint64_t looked_at, checked_at, active_at;
+    uint64_t looked_at, checked_at, active_at, filled_at;
     uint32_t switches;
     bool is_in_seen_sleep; /* nothing need be read until it runs again */
     bool was_runnable, was_stopped;
