@@ -1,4 +1,8 @@
 /* The records in lanes: timer samples, and what a process says of its life and its code. */
+#include <errno.h>
+#include <signal.h>
+#include <sys/syscall.h>
+
 #include "base/clock.h"
 #include "capture/runtime_decoder.h"
 #include "capture/runtime_ids.h"
@@ -43,12 +47,36 @@ static void emit_text(struct fact *fact, enum event_type type, const char *text)
     emit(fact, type);
 }
 
-/* The kernel looks at CPU timers once a tick, and a long system call holds the signal back. */
-static uint64_t sample_period(const struct decoder *decoder, uint32_t overruns)
+/* A signal that was blocked comes when a call unblocks it, or a handler returns to its call. */
+static enum lateness_cause cause_of_lateness(const struct snapshot *snapshot)
+{
+    const uint64_t *registers = snapshot->registers;
+    int64_t result = registers[0];
+#ifdef __x86_64__
+    /* The call's number is gone, but not its arguments, nor its return address in rcx. */
+    uint64_t how = registers[5], size = registers[10];
+    bool has_changed_mask =
+        result == 0 && (how == SIG_UNBLOCK || how == SIG_SETMASK) && size == sizeof(uint64_t);
+    if (registers[2] == snapshot->pc + 2) /* it is about to be restarted */
+        return LATE_FOR_SIGNAL_MASK;
+#else
+    bool has_changed_mask = registers[8] == SYS_rt_sigprocmask;
+#endif
+    if (!snapshot->in_kernel)
+        return LATE_FOR_NO_KNOWN_REASON;
+    return has_changed_mask || result == -EINTR ? LATE_FOR_SIGNAL_MASK : LATE_FOR_SYSTEM_CALL;
+}
+
+/* The kernel looks at CPU timers once a tick. A long system call or a mask holds the signal back.
+ */
+static void set_period(const struct decoder *decoder, uint32_t overruns,
+                       struct event_sample *sample)
 {
     uint64_t usual = MAX(decoder->timer_interval, decoder->kernel_tick);
     double counted = ((double)overruns + 1) * (double)decoder->timer_interval;
-    return counted > 1.5 * (double)usual ? (uint64_t)MIN(counted, MAX(usual, MAX_PERIOD)) : usual;
+    sample->period =
+        counted > 1.5 * (double)usual ? (uint64_t)MIN(counted, MAX(usual, MAX_PERIOD)) : usual;
+    sample->lateness = sample->period >= 3 * usual ? sample->period - usual : 0;
 }
 
 static bool decode_sample(struct fact *fact)
@@ -61,9 +89,10 @@ static bool decode_sample(struct fact *fact)
     snapshot.in_kernel = snapshot.pc_follows_call = record->after_system_call;
     fact->event.sample = (struct event_sample){
         .snapshot = &snapshot,
-        .period = sample_period(fact->decoder, record->overruns),
         .cpu = MAX(record->cpu, -1),
+        .lateness_cause = cause_of_lateness(&snapshot),
     };
+    set_period(fact->decoder, record->overruns, &fact->event.sample);
     emit(fact, EVENT_SAMPLE);
     return true;
 }

@@ -79,10 +79,19 @@ struct event_mapping {
     size_t build_id_size; /* 0 if unknown */
 };
 
+enum lateness_cause {
+    LATE_FOR_NO_KNOWN_REASON,
+    LATE_FOR_SYSTEM_CALL, /* at whose end it came */
+    LATE_FOR_SIGNAL_MASK,
+};
+
 struct event_sample {
     const struct snapshot *snapshot;
     uint64_t period; /* the CPU time that it stands for */
     int cpu;         /* -1 if unknown */
+    /* How much of the period had passed since it was due, if that is more than usual. */
+    uint64_t lateness;
+    enum lateness_cause lateness_cause;
 };
 
 enum switch_kind {

@@ -5,6 +5,10 @@
 /* A short sleep that was seen stands only for others of about its own time. */
 #define SHORT_SLEEP_MEMORY SECOND
 
+/* With the time between two settlings, less than the second that a killed recorder may lose. */
+#define LONGEST_WAIT_FOR_SAMPLE (600 * MILLISECOND)
+
+#define HELD_BACK "sample held back"
 #define NOT_SEEN "wait not seen"
 #define DENIED "access denied"
 #define RECORDS_LOST "records lost"
@@ -31,8 +35,21 @@ void account_deinit(struct account *account)
 void account_sample(struct account *account, const struct event *event, struct stack *stack)
 {
     timeline_seen_running(&account->timeline, event->time, event->sample.cpu);
-    axis_add(event->origin == ORIGIN_PERF ? &account->perf_samples : &account->timer_samples,
-             (struct mark){.time = event->time, .period = event->sample.period, .stack = stack});
+    const struct event_sample *sample = &event->sample;
+    struct mark mark = {.time = event->time, .period = sample->period, .stack = stack};
+    if (event->origin == ORIGIN_PERF) {
+        axis_add(&account->perf_samples, mark);
+        return;
+    }
+    /* A thread that runs in bursts can miss many ticks by chance. One that never paused cannot. */
+    bool never_paused = event->time - account->timer_sampled_at < sample->period / 4 * 5;
+    if (sample->lateness_cause != LATE_FOR_NO_KNOWN_REASON || never_paused) {
+        mark.lateness = sample->lateness;
+        mark.period -= sample->lateness;
+        mark.knows_lateness = sample->lateness_cause == LATE_FOR_SYSTEM_CALL;
+    }
+    account->timer_sampled_at = event->time;
+    axis_add(&account->timer_samples, mark);
 }
 
 void account_throttle(struct account *account, uint64_t time, const struct event_throttle *throttle)
@@ -47,24 +64,25 @@ void account_throttle(struct account *account, uint64_t time, const struct event
     g_array_append_val(account->throttlings, throttling);
 }
 
-static uint64_t short_sleep_in(const struct slice *slice)
-{
-    return slice->kind == SLICE_OWN_WAIT ? 0 : slice->parts[PART_BLOCKED];
-}
+/* Which time an axis runs along: a sleep_class, or this. */
+#define RUNNING_TIME SLEEP_CLASS_COUNT
 
-static uint64_t running_in(const struct slice *slice)
+static uint64_t amount_in(const struct slice *slice, unsigned kind_of_time)
 {
-    return slice->parts[PART_RUNNING];
+    if (kind_of_time == RUNNING_TIME)
+        return slice->parts[PART_RUNNING];
+    bool counts = slice->kind != SLICE_OWN_WAIT && slice->sleep_class == kind_of_time;
+    return counts ? slice->parts[PART_BLOCKED] : 0;
 }
 
 /* Gives a position to each mark within the booked time, or to all if nothing more will come. */
 static void place_marks(const struct timeline *timeline, struct axis *axis, uint64_t position,
-                        uint64_t (*amount_in)(const struct slice *), bool is_final)
+                        unsigned kind_of_time, bool is_final)
 {
     const struct mark *mark = axis_unplaced(axis);
     for (unsigned i = 0; mark && i < timeline->slices->len; i++) {
         const struct slice *slice = timeline_slice(timeline, i);
-        uint64_t duration = slice_duration(slice), amount = amount_in(slice);
+        uint64_t duration = slice_duration(slice), amount = amount_in(slice, kind_of_time);
         for (; mark && mark->time <= slice->start + duration; mark = axis_unplaced(axis)) {
             double share = (double)excess(mark->time, slice->start) / duration;
             axis_place(axis, position + (uint64_t)(share * amount));
@@ -148,19 +166,21 @@ static void put_own_sleep(struct pass *pass, const struct slice *slice)
     remember_wait_stack(pass->account, slice->wait ? slice->wait->stack : NULL);
 }
 
-static void put_short_sleeps(struct pass *pass, uint64_t duration)
+static void put_short_sleeps(struct pass *pass, const struct slice *slice)
 {
     struct account *account = pass->account;
-    uint64_t end = account->settled_short_sleep + duration;
-    while (account->settled_short_sleep < end) {
-        uint64_t position = account->settled_short_sleep;
-        struct share share = axis_share(&account->timeline.short_sleeps, position, REACH_GENEROUS);
-        account->settled_short_sleep = MIN(share.until, end);
+    struct axis *seen = &account->timeline.seen_sleeps[slice->sleep_class];
+    uint64_t *settled = &account->settled_sleep[slice->sleep_class];
+    for (uint64_t end = *settled + slice->parts[PART_BLOCKED]; *settled < end;) {
+        uint64_t position = *settled;
+        struct share share = axis_share(seen, position, REACH_GENEROUS);
+        *settled = MIN(share.until, end);
 
-        struct stretch stretch = sleep_stretch(NULL, account->settled_short_sleep - position);
+        struct stretch stretch = sleep_stretch(NULL, *settled - position);
         if (share.mark && pass->cursor < share.mark->time + SHORT_SLEEP_MEMORY) {
             stretch.stack = share.mark->stack;
-            stretch.activity = share.mark->is_stop ? ACTIVITY_STOPPED : ACTIVITY_BLOCKED;
+            stretch.wait = share.mark->stop;
+            stretch.activity = share.mark->stop ? ACTIVITY_STOPPED : ACTIVITY_BLOCKED;
             account->is_unreadable = !stretch.stack;
         }
         if (account->is_unreadable)
@@ -173,6 +193,7 @@ static void put_short_sleeps(struct pass *pass, uint64_t duration)
 static void put_running(struct pass *pass, const struct slice *slice)
 {
     struct account *account = pass->account;
+    const char *unsampled = pass->reach == REACH_STRICT ? NULL : pass->settling->unsampled;
     uint64_t end = account->settled_running + slice->parts[PART_RUNNING];
     while (account->settled_running < end) {
         uint64_t position = account->settled_running;
@@ -182,7 +203,7 @@ static void put_running(struct pass *pass, const struct slice *slice)
                       .duration = account->settled_running - position,
                       .activity = ACTIVITY_RUNNING,
                       .stack = share.mark ? share.mark->stack : NULL,
-                      .absence = pass->reach == REACH_STRICT ? NULL : pass->settling->unsampled,
+                      .absence = share.is_held_back ? HELD_BACK : unsampled,
                       .cpu = slice->cpu,
                   });
     }
@@ -236,7 +257,7 @@ static void put_slice(struct pass *pass, const struct slice *slice)
     if (slice->kind == SLICE_OWN_WAIT)
         put_own_sleep(pass, slice);
     else
-        put_short_sleeps(pass, slice->parts[PART_BLOCKED]);
+        put_short_sleeps(pass, slice);
     put_starved(pass, slice, PART_WAKING);
     put_running(pass, slice);
     put_starved(pass, slice, PART_PREEMPTED);
@@ -259,22 +280,26 @@ static void drop_throttlings_before(struct account *account, uint64_t time)
 void account_settle(struct account *account, uint64_t until, const struct settling *settling)
 {
     struct timeline *timeline = &account->timeline;
+    bool is_runnable = timeline->current == PART_RUNNING || timeline->current == PART_PREEMPTED;
+    if (settling->has_timer && is_runnable && until != TIME_NEVER)
+        until = CLAMP(timeline->sampled_at, excess(until, LONGEST_WAIT_FOR_SAMPLE), until);
     unsigned count = 0;
     uint64_t running = 0;
     for (; count < timeline->slices->len; count++) {
         const struct slice *slice = timeline_slice(timeline, count);
         if (slice->start + slice_duration(slice) > until)
             break;
-        running += running_in(slice);
+        running += slice->parts[PART_RUNNING];
     }
     if (count == 0)
         return;
 
     bool is_final = until == TIME_NEVER;
-    place_marks(timeline, &account->perf_samples, account->settled_running, running_in, is_final);
-    place_marks(timeline, &account->timer_samples, account->settled_running, running_in, is_final);
-    place_marks(timeline, &timeline->short_sleeps, account->settled_short_sleep, short_sleep_in,
+    place_marks(timeline, &account->perf_samples, account->settled_running, RUNNING_TIME, is_final);
+    place_marks(timeline, &account->timer_samples, account->settled_running, RUNNING_TIME,
                 is_final);
+    for (int i = 0; i < SLEEP_CLASS_COUNT; i++)
+        place_marks(timeline, &timeline->seen_sleeps[i], account->settled_sleep[i], i, is_final);
 
     struct pass pass = {account, settling, .cursor = timeline_slice(timeline, 0)->start};
     choose_samples(&pass, running);
@@ -288,7 +313,8 @@ void account_settle(struct account *account, uint64_t until, const struct settli
     g_array_remove_range(timeline->slices, 0, count);
     axis_trim(&account->perf_samples, account->settled_running);
     axis_trim(&account->timer_samples, account->settled_running);
-    axis_trim(&timeline->short_sleeps, account->settled_short_sleep);
+    for (int i = 0; i < SLEEP_CLASS_COUNT; i++)
+        axis_trim(&timeline->seen_sleeps[i], account->settled_sleep[i]);
     drop_throttlings_before(account, pass.cursor);
 }
 

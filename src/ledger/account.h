@@ -12,13 +12,15 @@ struct account {
     struct timeline timeline;
     struct axis perf_samples, timer_samples; /* along the running time */
     GArray *throttlings;                     /* NULL until there is one */
-    uint64_t settled_running, settled_short_sleep;
+    uint64_t settled_running, settled_sleep[SLEEP_CLASS_COUNT];
+    uint64_t timer_sampled_at;
     struct stack *last_wait_stack;
     bool is_unreadable; /* the last look at a sleep was denied */
 };
 
 struct settling {
     bool perf_misses_kernel; /* perf events do not fire in kernel mode */
+    bool has_timer;          /* whose sample may be waiting for a system call to end */
     const char *unsampled;   /* the reason to give for running time without a sample */
     uint64_t lost_from, lost_to;
     void (*emit)(void *context, const struct stretch *stretch);
@@ -32,7 +34,7 @@ void account_sample(struct account *account, const struct event *event, struct s
 void account_throttle(struct account *account, uint64_t time,
                       const struct event_throttle *throttle);
 
-/* Emits, in order and without gaps, the slices that end by `until`. */
+/* Emits, in order and without gaps, the slices that end by `until` and await no sample. */
 void account_settle(struct account *account, uint64_t until, const struct settling *settling);
 
 /* The wait that the thread is in, if all before it is settled. Its duration is 0. */

@@ -13,6 +13,7 @@ static struct mark *mark_at(const struct axis *axis, unsigned index)
 static void mark_clear(void *mark)
 {
     stack_unref(((struct mark *)mark)->stack);
+    wait_unref(((struct mark *)mark)->stop);
 }
 
 void axis_deinit(struct axis *axis)
@@ -48,6 +49,9 @@ uint64_t axis_coverage(const struct axis *axis, uint64_t from, uint64_t to)
         const struct mark *mark = mark_at(axis, i);
         if (mark->position >= from && mark->position < to)
             coverage += mark->period;
+        if (mark->knows_lateness)
+            coverage +=
+                excess(MIN(mark->position, to), MAX(excess(mark->position, mark->lateness), from));
     }
     return coverage;
 }
@@ -71,10 +75,15 @@ struct share axis_share(struct axis *axis, uint64_t position, enum reach reach)
     const struct mark *before, *after;
     find_neighbours(axis, position, &before, &after);
 
+    uint64_t after_was_due = after ? excess(after->position, after->lateness) : UINT64_MAX;
+    if (after && position >= after_was_due)
+        return (struct share){after->knows_lateness ? after : NULL, after->position,
+                              !after->knows_lateness};
+
     uint64_t before_ends = before ? before->position + reach_of(before, reach) : 0;
-    uint64_t after_begins = after ? excess(after->position, reach_of(after, reach)) : UINT64_MAX;
+    uint64_t after_begins = after ? excess(after_was_due, reach_of(after, reach)) : UINT64_MAX;
     if (before && after) {
-        uint64_t middle = before->position + (after->position - before->position) / 2;
+        uint64_t middle = before->position + (after_was_due - before->position) / 2;
         bool none_missed = excess(after_begins, before_ends) < after->period / 2;
         before_ends = none_missed ? middle : MIN(before_ends, middle);
         after_begins = none_missed ? middle : MAX(after_begins, middle);
@@ -83,7 +92,7 @@ struct share axis_share(struct axis *axis, uint64_t position, enum reach reach)
         return (struct share){before, before_ends};
     if (position < after_begins || !after)
         return (struct share){NULL, after_begins};
-    return (struct share){after, after->position};
+    return (struct share){after, after_was_due};
 }
 
 const struct mark *axis_nearest(struct axis *axis, uint64_t position)

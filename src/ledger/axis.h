@@ -8,14 +8,16 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "events/stack.h"
+#include "events/stretch.h"
 
 struct mark {
     uint64_t time;
-    uint64_t position; /* how much of this kind of time had passed */
-    uint64_t period;   /* the expected distance to its neighbours */
+    uint64_t position;   /* how much of this kind of time had passed */
+    uint64_t period;     /* the expected distance to its neighbours */
+    uint64_t lateness;   /* so much before its position, no other mark could be made */
+    bool knows_lateness; /* the stack was the same all through that */
     struct stack *stack;
-    bool is_stop; /* for a sleep: it was stopped, and did not choose to wait */
+    struct wait *stop; /* for a sleep that it did not choose */
 };
 
 struct axis {
@@ -32,18 +34,19 @@ enum reach {
 struct share {
     const struct mark *mark; /* NULL if none is near enough */
     uint64_t until;          /* the answer holds up to this position */
+    bool is_held_back;       /* there is no mark, since none could be made */
 };
 
 void axis_deinit(struct axis *axis);
 
-/* Takes over the caller's reference to the stack. */
+/* Takes over the caller's references. */
 void axis_add(struct axis *axis, struct mark mark);
 
 /* The first mark that has no position yet, or NULL. axis_place() gives it one. */
 const struct mark *axis_unplaced(const struct axis *axis);
 void axis_place(struct axis *axis, uint64_t position);
 
-/* The sum of the periods of the marks from `from` to before `to`. */
+/* How much time the marks stand for, from `from` to before `to`. */
 uint64_t axis_coverage(const struct axis *axis, uint64_t from, uint64_t to);
 
 /* For both, positions must not go back. */

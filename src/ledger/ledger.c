@@ -162,6 +162,7 @@ static void settle_thread(struct ledger *ledger, struct thread *thread, uint64_t
     struct emission emission = {ledger, thread};
     struct settling settling = {
         .perf_misses_kernel = ledger->options.perf_misses_kernel && thread->info.has_switches,
+        .has_timer = ledger->options.has_timer && thread->info.process->has_runtime,
         .unsampled = why_unsampled(ledger, thread),
         .lost_from = ledger->lost_from,
         .lost_to = ledger->lost_to,

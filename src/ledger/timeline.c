@@ -32,12 +32,20 @@ void timeline_deinit(struct timeline *timeline)
     g_array_unref(timeline->slices);
     wait_unref(timeline->wait);
     wait_unref(timeline->wait_before_unseen);
-    axis_deinit(&timeline->short_sleeps);
+    for (int i = 0; i < SLEEP_CLASS_COUNT; i++)
+        axis_deinit(&timeline->seen_sleeps[i]);
 }
 
 static struct slice *last_slice(const struct timeline *timeline)
 {
     return timeline->slices->len ? timeline_slice(timeline, timeline->slices->len - 1) : NULL;
+}
+
+static enum sleep_class class_of(const struct timeline *timeline, uint64_t duration)
+{
+    if (!timeline->has_switches || duration >= 3 * timeline->grain)
+        return SLEEP_OTHER;
+    return duration < timeline->grain ? SLEEP_TINY : SLEEP_BRIEF;
 }
 
 static void append(struct timeline *timeline, enum slice_kind kind, enum part part,
@@ -46,7 +54,8 @@ static void append(struct timeline *timeline, enum slice_kind kind, enum part pa
     struct slice *slice = last_slice(timeline);
     if (kind != SLICE_MIXED || !slice || slice->kind != SLICE_MIXED ||
         timeline->since - slice->start >= MIXED_SLICE_GRAINS * timeline->grain) {
-        struct slice fresh = {.start = timeline->since, .kind = kind};
+        struct slice fresh = {
+            .start = timeline->since, .kind = kind, .sleep_class = class_of(timeline, duration)};
         g_array_append_val(timeline->slices, fresh);
         slice = last_slice(timeline);
     }
@@ -75,20 +84,23 @@ void timeline_book(struct timeline *timeline, enum part part, uint64_t duration)
  */
 static void note_short_sleep(struct timeline *timeline, uint64_t duration, uint64_t kept)
 {
-    const struct wait *wait = timeline->wait;
+    struct wait *wait = timeline->wait;
     double unseen_share = 1 - (double)kept / timeline->look_period;
     if (!timeline->has_switches) /* readings give a sleep's length only to within a period */
         unseen_share = duration < 2 * timeline->look_period;
     if (unseen_share <= 0)
         return;
-    timeline->short_sleep_credit += unseen_share;
-    if (timeline->short_sleep_credit < 0.5)
+    enum sleep_class sleep_class = class_of(timeline, duration);
+    double *credit = &timeline->seen_sleep_credit[sleep_class];
+    *credit += unseen_share;
+    if (*credit < 0.5)
         return;
-    timeline->short_sleep_credit -= 1;
-    axis_add(&timeline->short_sleeps, (struct mark){.time = timeline->since + duration / 2,
-                                                    .period = timeline->look_period,
-                                                    .stack = stack_ref(wait->stack),
-                                                    .is_stop = wait_is_stop(wait)});
+    *credit -= 1;
+    axis_add(&timeline->seen_sleeps[sleep_class],
+             (struct mark){.time = timeline->since + duration / 2,
+                           .period = timeline->look_period,
+                           .stack = stack_ref(wait->stack),
+                           .stop = wait_is_stop(wait) ? wait_ref(wait) : NULL});
 }
 
 void timeline_book_sleep(struct timeline *timeline, uint64_t duration)

@@ -28,10 +28,22 @@ enum slice_kind {
     SLICE_OWN_WAIT /* one sleep, which only `wait` may stand for */
 };
 
+/*
+ * A sleep that was seen stands only for others of about its length, where switch records give that.
+ * The shortest are seldom seen, and would otherwise go to a longer sleep elsewhere in the program.
+ */
+enum sleep_class {
+    SLEEP_TINY,  /* shorter than the grain */
+    SLEEP_BRIEF, /* shorter than three */
+    SLEEP_OTHER,
+    SLEEP_CLASS_COUNT,
+};
+
 struct slice {
     uint64_t start;
     uint64_t parts[PART_COUNT];
     enum slice_kind kind;
+    enum sleep_class sleep_class;
     struct wait *wait; /* NULL if the sleep was not seen */
     uint32_t wakes;
     int cpu;
@@ -57,8 +69,9 @@ struct timeline {
     struct wait *wait_before_unseen;
     uint64_t unseen_start;
 
-    struct axis short_sleeps; /* along the blocked time that has no wait of its own */
-    double short_sleep_credit;
+    /* Along the blocked time that has no wait of its own. */
+    struct axis seen_sleeps[SLEEP_CLASS_COUNT];
+    double seen_sleep_credit[SLEEP_CLASS_COUNT];
     uint64_t starved_total;
 };
 

@@ -1,0 +1,37 @@
+"""Time that a sampler easily charges to the wrong function."""
+
+import pytest
+
+
+def record(setup, build, case, **options):
+    recording = setup.record(build("attribution.c"), case, **options)
+    return recording.profile, recording.truth
+
+
+def test_like_threads_are_sampled_all_through_their_lives(perf_setup, build):
+    profile, truth = record(perf_setup, build, "threads")
+    seen = {name: profile.time(name, "running") for name in truth}
+    for name in truth:
+        assert seen[name] / sum(seen.values()) == pytest.approx(
+            truth[name] / sum(truth.values()), abs=0.05)
+
+
+def test_tiny_sleeps_do_not_go_to_a_longer_one(perf_setup, build):
+    profile, truth = record(perf_setup, build, "sleeps")
+    assert 0.7 < profile.time("longer_sleep", "blocked") / truth["longer_sleep"] < 1.05
+
+
+def test_a_long_system_call_has_its_time_and_no_more(ordinary, build):
+    profile, truth = record(ordinary, build, "calls")
+    for name, time in truth.items():
+        assert profile.time(name, "running") == pytest.approx(time, rel=0.1), name
+
+
+def test_a_handler_that_blocks_the_timer_is_a_marked_unknown(denied, build):
+    profile, truth = record(denied, build, "handler")
+    assert profile.time("[sample held back]") == pytest.approx(truth["handler"], rel=0.15)
+
+
+def test_an_untouched_buffer_does_not_truncate_for_long(perf_setup, build):
+    profile, truth = record(perf_setup, build, "buffer", options=["--engine", "perf"])
+    assert profile.time("main", "running") > 0.8 * truth["untouched_buffer"]
