@@ -31,5 +31,6 @@ void summary_print(const struct profile *profile, const char *path, FILE *out)
     print_running(&terminal, profile, functions, FUNCTION_LINES);
     print_waits(&terminal, profile, weights, functions, WAIT_LINES);
     print_coverage(&terminal, profile, weights);
-    print_next_steps(path, out);
+    if (path)
+        print_next_steps(path, out);
 }

@@ -5,5 +5,5 @@
 
 #include "profile/profile.h"
 
-/* Findings, wall and CPU time, where threads ran and waited, coverage, and how to open `path`. */
+/* Findings, times, where threads ran and waited, coverage, and how to open `path` unless NULL. */
 void summary_print(const struct profile *profile, const char *path, FILE *out);

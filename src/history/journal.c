@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -33,6 +34,16 @@ static bool write_header(struct journal *journal, GError **error)
     return write_at(journal, &journal->header, sizeof journal->header, 0, error);
 }
 
+bool journal_is_being_written(const char *path)
+{
+    int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    bool is_locked = flock(descriptor, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+    close(descriptor);
+    return is_locked;
+}
+
 struct journal *journal_create(const char *path, const char *description, uint64_t capacity,
                                GError **error)
 {
@@ -44,6 +55,7 @@ struct journal *journal_create(const char *path, const char *description, uint64
         fail_errno(error, errno, "cannot create %s", path);
         return NULL;
     }
+    flock(descriptor, LOCK_EX | LOCK_NB);
 
     struct journal *journal = g_new(struct journal, 1);
     *journal = (struct journal){

@@ -28,6 +28,9 @@ struct journal *journal_create(const char *path, const char *description, uint64
 /* After a failure the file is still valid, up to the previous update. */
 bool journal_update(struct journal *journal, const struct history *history, GError **error);
 
+/* Whether a recorder that still lives has its journal there. */
+bool journal_is_being_written(const char *path);
+
 const char *journal_path(const struct journal *journal);
 
 /* False if it has been removed, or another recording to the same output has taken its name. */

@@ -156,7 +156,7 @@ char *output_save(struct recording *recording, const char *pattern, bool is_last
                       ? g_strdup_printf("saved %s and %u more, one for each process", path, others)
                       : g_strconcat("saved ", path, NULL);
     if (is_talkative) {
-        summary_print(profile, path, stderr);
+        summary_print(profile, output_is_plain_file(path) ? path : NULL, stderr);
         if (others)
             say("%s", where);
     }

@@ -109,6 +109,13 @@ static void open_pipeline(struct recording *recording)
 static void open_journal(struct recording *recording, const char *output)
 {
     g_autofree char *path = g_strconcat(output, ".journal", NULL);
+    if (journal_is_being_written(path)) {
+        say("another recording will be saved as %s too: the first to end becomes %s.old (%%p in "
+            "the name keeps them apart)",
+            output, output);
+        g_free(path);
+        path = g_strdup_printf("%s.%d.journal", output, recording->root_pid);
+    }
     g_autofree char *description = g_key_file_to_data(recording->description, NULL, NULL);
     g_autoptr(GError) error = NULL;
     recording->journal = journal_create(path, description, recording->options->buffer_size, &error);

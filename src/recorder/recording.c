@@ -44,14 +44,16 @@ char *recording_status_text(const struct recording *recording)
                                          [RECORDING_ACTIVE] = "recording",
                                          [RECORDING_PAUSED] = "paused"};
     const struct pipeline *pipeline = recording->pipeline;
+    bool is_delayed = recording->starts_at != TIME_NEVER;
     unsigned processes = ledger_living_processes(pipeline->ledger),
              threads = ledger_living_threads(pipeline->ledger);
     g_autofree char *age = text_from_milliseconds(
         (double)(recording->drained_until - recording->origin) / MILLISECOND);
     g_autofree char *size = g_format_size_full(pipeline->history.size, G_FORMAT_SIZE_IEC_UNITS);
     return g_strdup_printf("%s: %s since the start, %u process%s, %u thread%s, %s of history",
-                           states[pipeline->state], age, processes, processes == 1 ? "" : "es",
-                           threads, threads == 1 ? "" : "s", size);
+                           is_delayed ? "waiting for --delay" : states[pipeline->state], age,
+                           processes, processes == 1 ? "" : "es", threads, threads == 1 ? "" : "s",
+                           size);
 }
 
 static bool is_recorded(void *ledger, int32_t pid)

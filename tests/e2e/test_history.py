@@ -139,6 +139,18 @@ def test_a_recorder_killed_at_any_moment_harms_nothing(anyone, build):
         journal.unlink()
 
 
+def test_two_recordings_to_one_file_keep_their_own_journals(user):
+    with user.start(user.setae, "record", "cat", stdin=subprocess.PIPE) as first:
+        journal = user.directory / JOURNAL
+        wait_until(lambda: journal.exists() and journal.stat().st_size, "the journal")
+        second = user.run(user.setae, "record", "-q", "true")
+        assert second.returncode == 0 and "another recording" in second.stderr
+        assert journal.exists()
+        first.communicate("")
+    assert sorted(path.name for path in user.directory.iterdir()) == [
+        "profile.json.gz", "profile.json.gz.old"]
+
+
 def test_a_journal_of_version_1_opens_whole(user):
     """Its program is not here, so nothing below may depend on a function's name."""
     shutil.copy(ROOT / "tests" / "stored" / "recording-1.journal", user.directory / JOURNAL)
