@@ -156,9 +156,9 @@ static char *lock_text(struct replay *replay, const struct past_thread *thread, 
     const struct past_stretch *longest = &thread->course->longest_lock_wait;
     const struct past_thread *holder =
         g_hash_table_lookup(replay->threads_by_id, GINT_TO_POINTER(longest->wait.holder_tid));
-    if (!holder || !longest->wait.object)
+    if (!longest->wait.object)
         return g_strdup_printf("waited for locks for %s of %s.", lost, life);
-    g_autofree char *title = past_thread_title(holder);
+    g_autofree char *title = holder ? past_thread_title(holder) : g_strdup("another thread");
     g_autofree char *duration = duration_text(longest->end - longest->start);
     return g_strdup_printf(
         "waited for locks for %s of %s: the longest wait, %s, was for %s, held at first by %s.",
