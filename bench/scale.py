@@ -11,7 +11,7 @@ from bench.profilers import ENGINES, Lab, Words, open_lab
 from bench.table import judge
 
 MIB = 1 << 20
-BUFFER_MIB = 16
+SMALL_BUFFER_MIB, DEFAULT_BUFFER_MIB = 16, 128
 
 
 def ten_times() -> None:
@@ -56,11 +56,11 @@ def watch_recorder(lab: Lab, command: Words, seconds: int) -> tuple[list[float],
     return readings, peak
 
 
-def watch_churn(seconds: int) -> None:
-    print(f"Recorder memory over {seconds} s of short tasks, with a {BUFFER_MIB} MiB buffer")
+def watch_churn(seconds: int, buffer_mib: int) -> None:
+    print(f"Recorder memory over {seconds} s of short tasks, with a {buffer_mib} MiB buffer")
     with open_lab() as lab, ThreadPoolExecutor(2) as pool:
         script = f'while :; do "{lab.program("brief_threads")}" 200 0; /bin/true; done'
-        record = [lab.setae, "record", "-q", "--buffer", f"{BUFFER_MIB}M", "--engine"]
+        record = [lab.setae, "record", "-q", "--buffer", f"{buffer_mib}M", "--engine"]
         watches = {
             engine: pool.submit(watch_recorder, lab, [*record, engine, "sh", "-c", script], seconds)
             for engine in ("auto", "timer")
@@ -68,14 +68,14 @@ def watch_churn(seconds: int) -> None:
     for engine, watch in watches.items():
         readings, peak = watch.result()
         print(f"  --engine {engine}: MiB resident at each tenth:", *(f"{r:.0f}" for r in readings))
-        judge("MiB beyond the buffer while recording", max(readings) - BUFFER_MIB, 32)
-        judge("MiB beyond the buffer while saving", peak - BUFFER_MIB, 32)
+        judge("MiB beyond the buffer while recording", max(readings) - buffer_mib, 32)
+        judge("MiB beyond the buffer while saving", peak - buffer_mib, 32)
         judge("the last reading, of the middle one", readings[-1] / readings[4], 1.05)
 
 
 def memory() -> None:
-    watch_churn(60)
+    watch_churn(60, SMALL_BUFFER_MIB)
 
 
 def soak() -> None:
-    watch_churn(600)
+    watch_churn(600, DEFAULT_BUFFER_MIB)

@@ -1,5 +1,7 @@
 #include "recorder/pipeline.h"
 
+#include <malloc.h>
+
 #include "capture/maps.h"
 #include "unwind/unwinder.h"
 
@@ -281,16 +283,21 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, uint64_
     return pipeline;
 }
 
+static void release_live_state(struct pipeline *pipeline)
+{
+    g_clear_pointer(&pipeline->poller, poller_destroy);
+    g_clear_pointer(&pipeline->ledger, ledger_destroy);
+    g_clear_pointer(&pipeline->intervals, open_intervals_destroy);
+    g_clear_pointer(&pipeline->scribe, scribe_destroy);
+    g_clear_pointer(&pipeline->queue, event_queue_destroy);
+}
+
 void pipeline_destroy(struct pipeline *pipeline)
 {
-    poller_destroy(pipeline->poller);
-    ledger_destroy(pipeline->ledger);
-    open_intervals_destroy(pipeline->intervals);
-    scribe_destroy(pipeline->scribe);
+    release_live_state(pipeline);
     history_deinit(&pipeline->history);
     unwinder_destroy(pipeline->unwinder);
     binary_store_destroy(pipeline->binaries);
-    event_queue_destroy(pipeline->queue);
     g_hash_table_unref(pipeline->processes);
     g_free(pipeline);
 }
@@ -370,4 +377,6 @@ void pipeline_finish(struct pipeline *pipeline, uint64_t now)
     restate(pipeline, now);
     ledger_finish(pipeline->ledger, now);
     scribe_clock(pipeline->scribe, now);
+    release_live_state(pipeline);
+    malloc_trim(0);
 }

@@ -51,5 +51,5 @@ void pipeline_note_lateness(struct pipeline *pipeline, uint64_t start, uint64_t 
 /* Stores what is settled by now, which must be a time that has been drained. */
 void pipeline_settle(struct pipeline *pipeline, uint64_t now);
 
-/* Stores everything. No event may follow. */
+/* Stores everything, and gives back the memory that saving does not need. No event may follow. */
 void pipeline_finish(struct pipeline *pipeline, uint64_t now);
