@@ -65,6 +65,15 @@ def test_intervals_outlive_the_chunk_of_their_beginning(denied, build, bound):
     assert all(marker.end for marker in main.named_markers("brief"))
 
 
+def test_intervals_that_never_end_do_not_crowd_out_the_rest(denied, build):
+    profile = denied.record(build("library/long_intervals.c", library=True), "leak",
+                            options=["--buffer", "1MiB"]).profile
+    main = profile.threads[0]
+    starts = [marker.start for marker in main.named_markers("leaked")]
+    assert sum(start < profile.start for start in starts) < len(starts) / 2 < 10000
+    assert main.time("leak", "blocked") > 0
+
+
 def test_a_pause_does_not_use_up_the_last_seconds(user, build):
     with user.start(user.setae, "record", "--last", "0.4", build("steady.c"),
                     stdin=subprocess.PIPE) as recorder:

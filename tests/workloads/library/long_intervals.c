@@ -21,8 +21,23 @@ static FRAME uint64_t begin_with_details(void)
                        .fields = SETAE_FIELDS(schema, setae_string("north")));
 }
 
-int main(void)
+static void *leak(void *unused)
 {
+    for (int round = 0; round < 40; round++) {
+        for (int i = 0; i < 500; i++)
+            SETAE_BEGIN("leaked", .text = "filler");
+        sleep_ms(5);
+    }
+    return unused;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1 && strcmp(argv[1], "leak") == 0) {
+        join_thread(start_thread(leak, NULL));
+        leak(NULL);
+        return 0;
+    }
     SETAE_END(SETAE_BEGIN("early"));
     SETAE_BEGIN("never ended");
     uint64_t request = begin_with_details();
