@@ -22,7 +22,7 @@
 static struct stack_dump dumps[DUMP_COUNT];
 static void *addresses[DUMP_COUNT][DEPTH_LIMIT];
 static int depths[DUMP_COUNT];
-static volatile int dump_count;
+static volatile int dump_count, leaf_awaits_dump;
 static uint64_t stack_top;
 
 /* What the kernel has in its vDSO, which qemu-user lacks. */
@@ -51,6 +51,11 @@ FRAME static void dump(int signal, siginfo_t *info, void *context)
 
 FRAME static int leaf(const char *left, const char *right)
 {
+    if (leaf_awaits_dump) {
+        for (int seen = dump_count; dump_count == seen && seen < DUMP_COUNT;)
+            continue;
+        leaf_awaits_dump = 0;
+    }
     return *left - *right;
 }
 
@@ -98,6 +103,9 @@ FRAME int main(int argc, char **argv)
         .sa_handler = sort_in_handler, .sa_flags = SA_RESTORER, .sa_restorer = return_from_signal};
     sigaction(SIGUSR1, &sorting, NULL);
     arm_timer();
+    /* The deepest stack is too brief to be left to chance. */
+    leaf_awaits_dump = 1;
+    raise(SIGUSR1);
     while (dump_count < DUMP_COUNT) {
         sort();
         raise(SIGUSR1);
