@@ -8,6 +8,8 @@
 /* With the time between two settlings, less than the second that a killed recorder may lose. */
 #define LONGEST_WAIT_FOR_SAMPLE (600 * MILLISECOND)
 
+#define LONG_STARVATION (10 * MILLISECOND)
+
 #define HELD_BACK "sample held back"
 #define NOT_SEEN "wait not seen"
 #define DENIED "access denied"
@@ -209,11 +211,15 @@ static void put_running(struct pass *pass, const struct slice *slice)
     }
 }
 
-/* A thread that waits for a CPU cannot be read. A woken one is still where it slept. */
+/*
+ * A thread that waits for a CPU cannot be read. A woken one is still where it slept. After a long
+ * wait it may find a deadline passed and turn to other work, so the sample before is the better.
+ */
 static struct stack *stack_while_starved(struct account *account, struct axis *samples,
-                                         enum part part)
+                                         enum part part, uint64_t duration)
 {
-    const struct mark *nearest = axis_nearest(samples, account->settled_running);
+    const struct mark *nearest = (duration >= LONG_STARVATION ? axis_latest : axis_nearest)(
+        samples, account->settled_running);
     if (account->last_wait_stack && (part == PART_WAKING || !nearest))
         return account->last_wait_stack;
     return nearest ? nearest->stack : NULL;
@@ -242,7 +248,7 @@ static void put_starved(struct pass *pass, const struct slice *slice, enum part 
     struct stretch stretch = {
         .duration = throttled,
         .activity = ACTIVITY_THROTTLED,
-        .stack = stack_while_starved(pass->account, pass->samples, part),
+        .stack = stack_while_starved(pass->account, pass->samples, part, duration),
         .absence = pass->settling->unsampled,
         .cpu = -1,
     };
@@ -331,7 +337,7 @@ bool account_ongoing(struct account *account, struct stretch *stretch)
         struct axis *samples =
             account->perf_samples.placed ? &account->perf_samples : &account->timer_samples;
         stretch->activity = ACTIVITY_STARVED;
-        stretch->stack = stack_while_starved(account, samples, timeline->current);
+        stretch->stack = stack_while_starved(account, samples, timeline->current, TIME_NEVER);
     }
     return true;
 }

@@ -104,6 +104,14 @@ const struct mark *axis_nearest(struct axis *axis, uint64_t position)
     return position - before->position <= after->position - position ? before : after;
 }
 
+const struct mark *axis_latest(struct axis *axis, uint64_t position)
+{
+    const struct mark *before, *after;
+    find_neighbours(axis, position, &before, &after);
+    bool is_in_reach = before && position - before->position <= reach_of(before, REACH_GENEROUS);
+    return is_in_reach ? before : axis_nearest(axis, position);
+}
+
 void axis_trim(struct axis *axis, uint64_t position)
 {
     const struct mark *before, *after;

@@ -49,9 +49,11 @@ void axis_place(struct axis *axis, uint64_t position);
 /* How much time the marks stand for, from `from` to before `to`. */
 uint64_t axis_coverage(const struct axis *axis, uint64_t from, uint64_t to);
 
-/* For both, positions must not go back. */
+/* For these three, positions must not go back. */
 struct share axis_share(struct axis *axis, uint64_t position, enum reach reach);
 const struct mark *axis_nearest(struct axis *axis, uint64_t position);
+/* The last mark before the position if it is within reach, or else the nearest. */
+const struct mark *axis_latest(struct axis *axis, uint64_t position);
 
 /* Drops the marks that no position from here on can belong to. */
 void axis_trim(struct axis *axis, uint64_t position);
