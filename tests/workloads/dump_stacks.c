@@ -44,7 +44,13 @@ FRAME static void dump(int signal, siginfo_t *info, void *context)
     memcpy(out->registers, machine->regs, sizeof out->registers);
     out->size = stack_top - out->sp < sizeof out->bytes ? stack_top - out->sp : sizeof out->bytes;
     memcpy(out->bytes, (void *)out->sp, out->size);
-    depths[dump_count] = backtrace(addresses[dump_count], DEPTH_LIMIT);
+    if (out->pc == (uint64_t)return_from_signal) {
+        /* libgcc crashes on one signal frame directly above another. Only the pc is known. */
+        addresses[dump_count][2] = (void *)out->pc;
+        depths[dump_count] = 3;
+    } else {
+        depths[dump_count] = backtrace(addresses[dump_count], DEPTH_LIMIT);
+    }
     if (++dump_count < DUMP_COUNT)
         arm_timer();
 }
