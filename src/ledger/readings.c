@@ -73,6 +73,26 @@ static void take_back_stolen(struct timeline *timeline, uint64_t amount)
     }
 }
 
+/*
+ * The switch itself is also left out when a thread is preempted, and is then booked as a wait. The
+ * totals show it as too little running and too much waiting at once.
+ */
+static void take_back_preemption(struct timeline *timeline, const struct event_accounting *reading)
+{
+    uint64_t amount = MIN(excess(reading->run_time, timeline->run_time),
+                          excess(timeline->run_delay, reading->run_delay));
+    for (unsigned i = timeline->slices->len; amount && i-- > 0;) {
+        struct slice *slice = timeline_slice(timeline, i);
+        uint64_t part = MIN(amount, slice->parts[PART_PREEMPTED]);
+        slice->parts[PART_PREEMPTED] -= part;
+        slice->parts[PART_RUNNING] += part;
+        timeline->run_time += part;
+        timeline->run_delay -= part;
+        timeline->starved_total = excess(timeline->starved_total, part);
+        amount -= part;
+    }
+}
+
 static void read_with_switches(struct timeline *timeline, uint64_t time,
                                const struct event_accounting *reading)
 {
@@ -84,11 +104,15 @@ static void read_with_switches(struct timeline *timeline, uint64_t time,
         timeline->current = PART_WAKING;
     }
 
-    /* A migration credits part of a wait early, so a thread that waits now cannot be squared. */
-    bool is_waiting = timeline->current == PART_WAKING || timeline->current == PART_PREEMPTED;
-    if (reading->run_delay == ACCOUNTING_UNKNOWN || (is_waiting && timeline->has_baseline))
+    if (reading->run_delay == ACCOUNTING_UNKNOWN)
         return;
     timeline_cut(timeline, time);
+    if (timeline->has_baseline)
+        take_back_preemption(timeline, reading);
+    /* A migration credits part of a wait early, so a thread that waits now cannot be squared. */
+    bool is_waiting = timeline->current == PART_WAKING || timeline->current == PART_PREEMPTED;
+    if (is_waiting && timeline->has_baseline)
+        return;
     if (timeline->has_baseline) {
         take_from_each_sleep(timeline, PART_WAKING,
                              excess(reading->run_delay, timeline->run_delay));

@@ -1,5 +1,7 @@
 """Time that a sampler easily charges to the wrong function."""
 
+import os
+
 import pytest
 
 
@@ -19,6 +21,13 @@ def test_like_threads_are_sampled_all_through_their_lives(perf_setup, build):
 def test_tiny_sleeps_do_not_go_to_a_longer_one(perf_setup, build):
     profile, truth = record(perf_setup, build, "sleeps")
     assert 0.7 < profile.time("longer_sleep", "blocked") / truth["longer_sleep"] < 1.05
+
+
+def test_the_switches_of_a_preempted_thread_are_running_time(root, build):
+    one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    recording = root.record(*one_cpu, build("ping_pong.c"), 50_000, "yielding")
+    thread = recording.profile.thread(tid=recording.truth["pid"])
+    assert thread.time(state="running") == pytest.approx(recording.truth["cpu"], rel=0.05)
 
 
 def test_a_long_system_call_has_its_time_and_no_more(ordinary, build):

@@ -1,4 +1,8 @@
-/* ping_pong TRIPS: two processes pass a byte back and forth through pipes. */
+/*
+ * ping_pong TRIPS [yielding]: two processes pass a byte back and forth through pipes. A yielding
+ * parent is preempted by each of its writes, and so never has to sleep.
+ */
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -29,6 +33,8 @@ int main(int argc, char **argv)
         echo(there[0], back[1]);
         return 0;
     }
+    if (argc > 2 && sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0}) < 0)
+        return 1;
     report("pid", getpid());
     double start = wall_ms();
     long trips = atol(argv[1]);
