@@ -62,28 +62,31 @@ static void peek(const struct perf_source *perf, struct ring *ring)
     }
 }
 
-/* Returns the kernel's position, and notes whether it is stuck there. */
-static uint64_t read_head(const struct perf_source *perf, struct ring *ring)
+/* Returns the kernel's position, and notes whether it is stuck there, given this tail. */
+static uint64_t read_head(const struct perf_source *perf, struct ring *ring, uint64_t tail)
 {
     /* Pairs with the kernel's barrier between writing a record and moving the head. */
     uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-    if (!ring->full_at && head - ring->page->data_tail > perf->ring_size - FULL_RING_MARGIN)
+    if (!ring->full_at && head - tail > perf->ring_size - FULL_RING_MARGIN)
         ring->full_at = head;
     return head;
 }
 
 static void give_back_room(const struct perf_source *perf, struct ring *ring)
 {
-    read_head(perf, ring);
+    uint64_t old_tail = ring->page->data_tail;
+    read_head(perf, ring, old_tail);
     /* Pairs with the kernel's read of the tail before it overwrites a record. */
     __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
+    /* It may have filled up in between, if the recorder lost its CPU there. */
+    read_head(perf, ring, old_tail);
 }
 
 static void collect(struct source *source)
 {
     struct perf_source *perf = (struct perf_source *)source;
     for (struct ring *ring = perf->rings; ring < perf->rings + perf->ring_count; ring++) {
-        ring->head = read_head(perf, ring);
+        ring->head = read_head(perf, ring, ring->page->data_tail);
         peek(perf, ring);
     }
 }
