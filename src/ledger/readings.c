@@ -59,18 +59,25 @@ static void take_from_each_sleep(struct timeline *timeline, enum part part, uint
         amount -= convert_blocked(timeline, timeline_slice(timeline, i), part, amount);
 }
 
-/* By the switch records a thread is running also while the host has given its CPU to another guest.
- */
+/* Rebooks up to `amount`, in the latest slices first. Returns how much there was to move. */
+static uint64_t move_latest(struct timeline *timeline, enum part from, enum part to,
+                            uint64_t amount)
+{
+    uint64_t moved = 0;
+    for (unsigned i = timeline->slices->len; moved < amount && i-- > 0;) {
+        struct slice *slice = timeline_slice(timeline, i);
+        uint64_t piece = MIN(amount - moved, slice->parts[from]);
+        slice->parts[from] -= piece;
+        slice->parts[to] += piece;
+        moved += piece;
+    }
+    return moved;
+}
+
+/* By the switch records, a thread also runs while the host has given its CPU to another guest. */
 static void take_back_stolen(struct timeline *timeline, uint64_t amount)
 {
-    for (unsigned i = timeline->slices->len; amount && i-- > 0;) {
-        struct slice *slice = timeline_slice(timeline, i);
-        uint64_t part = MIN(amount, slice->parts[PART_RUNNING]);
-        slice->parts[PART_RUNNING] -= part;
-        slice->parts[PART_PREEMPTED] += part;
-        timeline->run_time -= part;
-        amount -= part;
-    }
+    timeline->run_time -= move_latest(timeline, PART_RUNNING, PART_PREEMPTED, amount);
 }
 
 /*
@@ -81,16 +88,10 @@ static void take_back_preemption(struct timeline *timeline, const struct event_a
 {
     uint64_t amount = MIN(excess(reading->run_time, timeline->run_time),
                           excess(timeline->run_delay, reading->run_delay));
-    for (unsigned i = timeline->slices->len; amount && i-- > 0;) {
-        struct slice *slice = timeline_slice(timeline, i);
-        uint64_t part = MIN(amount, slice->parts[PART_PREEMPTED]);
-        slice->parts[PART_PREEMPTED] -= part;
-        slice->parts[PART_RUNNING] += part;
-        timeline->run_time += part;
-        timeline->run_delay -= part;
-        timeline->starved_total = excess(timeline->starved_total, part);
-        amount -= part;
-    }
+    uint64_t moved = move_latest(timeline, PART_PREEMPTED, PART_RUNNING, amount);
+    timeline->run_time += moved;
+    timeline->run_delay -= moved;
+    timeline->starved_total = excess(timeline->starved_total, moved);
 }
 
 static void read_with_switches(struct timeline *timeline, uint64_t time,
