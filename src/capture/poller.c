@@ -16,6 +16,7 @@
 #define CALM_PER_PAUSE 20
 #define LONGEST_PAUSE (30 * MILLISECOND)
 
+#define SMALLEST_PAGE 4096
 #define LONGEST_PERF_STACK (64 << 10)
 
 /* These lie together, so that a round does not touch the threads whose turn has not come. */
@@ -136,13 +137,16 @@ void poller_notice(struct poller *poller, int32_t tid)
     }
 }
 
-void poller_fill_stack(struct poller *poller, int32_t tid, uint64_t address, uint64_t now)
+void poller_fill_stack(struct poller *poller, int32_t tid, const struct snapshot *copy)
 {
-    struct thread_watch *watch = find(poller->threads_by_id, tid);
-    if (!watch || now < watch->filled_at + POLL_PERIOD)
+    uint64_t end = copy->bytes_address + copy->size;
+    if (!copy->size || end % SMALLEST_PAGE)
         return;
-    watch->filled_at = now;
-    task_read_memory(tid, address, poller->stack, LONGEST_PERF_STACK);
+    struct thread_watch *watch = find(poller->threads_by_id, tid);
+    if (!watch || copy->time < watch->filled_at + POLL_PERIOD)
+        return;
+    watch->filled_at = copy->time;
+    task_read_memory(tid, end, poller->stack, LONGEST_PERF_STACK);
 }
 
 void poller_notice_all(struct poller *poller)

@@ -26,9 +26,9 @@ void poller_thread_changed(struct poller *poller, const struct thread_info *thre
 void poller_notice(struct poller *poller, int32_t tid);
 /*
  * Perf events stop copying a stack at a page that has never been touched, as in a large buffer.
- * Reading on from `address` maps such pages, to shared zeros, for the samples to come.
+ * If this copy may have, reading on maps such pages, to shared zeros, for the samples to come.
  */
-void poller_fill_stack(struct poller *poller, int32_t tid, uint64_t address, uint64_t now);
+void poller_fill_stack(struct poller *poller, int32_t tid, const struct snapshot *copy);
 /* Any thread may have lost its switch records. */
 void poller_notice_all(struct poller *poller);
 

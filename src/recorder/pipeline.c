@@ -5,8 +5,6 @@
 #include "capture/maps.h"
 #include "unwind/unwinder.h"
 
-#define SMALLEST_PAGE 4096
-
 #define SHORTEST_REFRESH_GAP (POLL_PERIOD / 2)
 #define LONGEST_REFRESH_GAP (2 * SECOND)
 
@@ -142,12 +140,8 @@ static void accept_sample(struct pipeline *pipeline, const struct event *event)
     if (pipeline->state != RECORDING_ACTIVE)
         return;
     struct stack *stack = unwind(pipeline, event, event->sample.snapshot);
-    if (event->origin == ORIGIN_PERF && stack && stack->truncated) {
-        const struct snapshot *snapshot = event->sample.snapshot;
-        uint64_t end = snapshot->bytes_address + snapshot->size;
-        if (snapshot->size && end % SMALLEST_PAGE == 0)
-            poller_fill_stack(pipeline->poller, event->tid, end, event->time);
-    }
+    if (event->origin == ORIGIN_PERF && stack && stack->truncated)
+        poller_fill_stack(pipeline->poller, event->tid, event->sample.snapshot);
     /* One engine has caught the other at work, and has none of the program's stack to show. */
     if (stack && stack->in_sampler)
         stack_unref(stack);
