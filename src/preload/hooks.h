@@ -43,8 +43,10 @@ sighandler_t bsd_signal(int number, sighandler_t handler);
 #else
 #define DECLARE_HOOK(name) __typeof__(name) hook_##name;
 #endif
+#pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations" /* programs still call sigset() */
 FOR_EACH_HOOK(DECLARE_HOOK)
+#pragma GCC diagnostic pop
 
 #define DECLARE_ORIGINAL(name) _Atomic(void *)(name);
 extern struct originals {
@@ -54,5 +56,6 @@ extern struct originals {
 /* For a hook that is called before the preload library's constructor has run. */
 void *original_find(void *_Atomic *original, const char *name);
 
-#define ORIGINAL(name) \
-    ((__typeof__(&(name)))(originals.name ? originals.name : original_find(&originals.name, #name)))
+#define ORIGINAL(name)                                          \
+    ((__typeof__(&hook_##name))(originals.name ? originals.name \
+                                               : original_find(&originals.name, #name)))
