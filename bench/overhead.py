@@ -75,7 +75,8 @@ def compile_command(lab: Lab) -> Words:
         ["pkg-config", "--cflags", "glib-2.0"], check=True, text=True, capture_output=True
     ).stdout.split()
     sources = [
-        path for folder in ("ledger", "replay") for path in (ROOT / "src" / folder).glob("*.c")
+        path for folder in ("record/ledger", "read/replay")
+        for path in (ROOT / "src" / folder).glob("*.c")
     ]
     once = ["gcc", "-O2", "-g", "-c", "-D_GNU_SOURCE", f"-I{ROOT / 'src'}", *flags, *sources]
     times = max(1, round(COMPILE_MS / unprofiled(lab, once).program_wall))

@@ -6,9 +6,7 @@ pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 find_library(IBERTY_LIBRARY NAMES libiberty.a REQUIRED)
 
 # Everything on the recorder's side but the command line, so that tests link the same code.
-set(core_folders
-    base wire events capture binary unwind ledger history symbols profile replay formats analysis
-    reading recorder)
+set(core_folders common code record read commands/recorder)
 list(TRANSFORM core_folders APPEND "/*.c" OUTPUT_VARIABLE core_patterns)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${core_patterns})
 
@@ -20,14 +18,14 @@ target_link_libraries(setae_core PUBLIC PkgConfig::GLIB PkgConfig::ELFUTILS PkgC
 
 include(GNUInstallDirs)
 file(RELATIVE_PATH libdir_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_property(SOURCE capture/runtime_preload.c PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE record/rings/preload.c PROPERTY COMPILE_DEFINITIONS
              SETAE_LIBDIR_FROM_BINDIR="${libdir_from_bindir}")
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS commands/cli/*.c)
 add_executable(setae_cli ${cli_sources})
 set_target_properties(setae_cli PROPERTIES OUTPUT_NAME setae)
 target_link_libraries(setae_cli PRIVATE setae_core)
 
-include(formats/formats.cmake)
-include(viewer/viewer.cmake)
-add_subdirectory(library)
+include(read/formats/formats.cmake)
+include(commands/viewer/viewer.cmake)
+add_subdirectory(program/library)

@@ -23,7 +23,7 @@ pytestmark = pytest.mark.skipif(os.uname().machine != "x86_64",
 
 def test_code_that_knows_the_processor_compiles(tmp_path):
     def knows_processor(path):
-        return "/src/" in path and (re.search("/src/(wire|runtime|preload)/", path)
+        return "/src/" in path and (re.search("/src/(common/wire|program)/", path)
                                     or re.search("aarch64|x86_64|SYS_", Path(path).read_text()))
 
     def cross_compile(entry):

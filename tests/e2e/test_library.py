@@ -400,7 +400,7 @@ def test_disabled_calls_leave_no_trace(denied, build, compiler):
 
 def test_the_runtime_under_thread_sanitizer(denied, build):
     source = ROOT / "src"
-    parts = [path for pattern in ("runtime/**/*.c", "preload/*.c", "library/*.c", "wire/*.c")
+    parts = [path for pattern in ("program/**/*.c", "common/wire/*.c")
              for path in sorted(source.glob(pattern)) if path.name != "entry.c"]
     whole = denied.directory / "runtime.so"
     subprocess.run(["gcc", "-g", "-w", "-D_GNU_SOURCE", "-fsanitize=thread", "-shared", "-fPIC",
@@ -414,7 +414,8 @@ def test_the_runtime_under_thread_sanitizer(denied, build):
 def test_the_ring_under_thread_sanitizer(tmp_path):
     glib = tools.run("pkg-config", "--cflags", "--libs", "glib-2.0").stdout.split()
     tools.run("gcc", "-g", "-O1", "-fsanitize=thread", f"-I{ROOT / 'src'}", "-o",
-              tmp_path / "ring", ROOT / "src/wire/ring.c", ROOT / "tests/unit/test_ring.c", *glib)
+              tmp_path / "ring", ROOT / "src/common/wire/ring.c",
+              ROOT / "tests/unit/test_ring.c", *glib)
     assert "ok 1" in tools.run("setarch", "-R", tmp_path / "ring", "-p", "/ring/concurrent").stdout
 
 

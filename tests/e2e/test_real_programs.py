@@ -68,10 +68,10 @@ def test_python(anyone):
 def test_make_compiling_c(anyone):
     for folder in ("src", "include"):
         shutil.copytree(ROOT / folder, anyone.directory / folder)
-    objects = [f"{source.stem}.o" for source in (ROOT / "src" / "unwind").glob("*.c")]
+    objects = [f"{source.stem}.o" for source in (ROOT / "src/code/unwind").glob("*.c")]
     # At -O2 about 0.5% of GCC's stacks are deeper than the copy: too near 1% for so few samples.
     (anyone.directory / "Makefile").write_text(
-        "VPATH = src/unwind\nCC = gcc\n"
+        "VPATH = src/code/unwind\nCC = gcc\n"
         "CFLAGS := -O1 -g -D_GNU_SOURCE -Isrc -Iinclude $(shell pkg-config --cflags glib-2.0)\n")
     profile = anyone.record("make", "-j2", *objects).profile
     assert len(list(anyone.directory.glob("*.o"))) == len(objects)

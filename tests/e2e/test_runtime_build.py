@@ -34,7 +34,7 @@ def test_the_libraries_export_the_header_and_nothing_else():
 
 
 def test_the_preload_library_exports_its_hooks_and_nothing_else():
-    hooks = set(re.findall(r"\bX\((\w+)\)", (ROOT / "src/preload/hooks.h").read_text()))
+    hooks = set(re.findall(r"\bX\((\w+)\)", (ROOT / "src/program/preload/hooks.h").read_text()))
     exported = symbols("-D", "--defined-only", BUILD / "lib/libsetae-preload.so")
     assert exported == {"setae_preloaded_calls_1_", *hooks} and "dlopen" not in exported
 
@@ -49,8 +49,8 @@ def test_they_need_only_libc_and_bind_nothing_lazily(name):
 
 
 def test_the_handler_reaches_only_the_allowlist():
-    objects = list(BUILD.glob("src/library/CMakeFiles/setae_safe.dir/**/*.o"))
-    assert len(objects) >= len(list(ROOT.glob("src/runtime/safe/*.c"))) > 0
+    objects = list(BUILD.glob("src/program/library/CMakeFiles/setae_safe.dir/**/*.o"))
+    assert len(objects) >= len(list(ROOT.glob("src/program/runtime/safe/*.c"))) > 0
     outside = symbols("-u", *objects) - symbols("--defined-only", *objects)
     assert outside <= HANDLER_ALLOWLIST
 
@@ -58,7 +58,7 @@ def test_the_handler_reaches_only_the_allowlist():
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="the cross-compiler is for x86-64")
 def test_the_runtime_builds_for_aarch64_and_runs_idle(tmp_path):
     source = ROOT / "src"
-    parts = [path for folder in ("runtime", "preload", "library", "wire")
+    parts = [path for folder in ("program", "common/wire")
              for path in source.glob(f"{folder}/**/*.c") if path.name != "entry.c"]
     run("aarch64-linux-gnu-gcc", "-Wall", "-Wextra", "-Werror", "-Wno-missing-field-initializers",
         "-D_GNU_SOURCE", '-DSETAE_BINDIR_FROM_LIBDIR="."', f"-I{source}", f"-I{ROOT / 'include'}",

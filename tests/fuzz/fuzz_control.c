@@ -1,9 +1,9 @@
 /* Requests on the control socket, and the texts that name a session and a recorder. */
 #include <string.h>
 
-#include "capture/runtime_sockets.h"
+#include "common/wire/records.h"
 #include "fuzz.h"
-#include "wire/records.h"
+#include "record/rings/sockets.h"
 
 #define OWNER 1000
 #define STRANGER 1001

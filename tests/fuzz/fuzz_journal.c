@@ -1,8 +1,8 @@
 #include <stdlib.h>
 
-#include "formats/save.h"
 #include "fuzz.h"
-#include "replay/journal_load.h"
+#include "read/formats/save.h"
+#include "read/replay/journal_load.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

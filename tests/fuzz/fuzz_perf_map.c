@@ -1,6 +1,6 @@
 /* Any bytes as a JIT compiler's /tmp/perf-PID.map. */
+#include "code/symbols/sources.h"
 #include "fuzz.h"
-#include "symbols/sources.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -3,13 +3,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "analysis/diff.h"
-#include "analysis/merge.h"
-#include "analysis/report.h"
-#include "analysis/selection.h"
-#include "formats/load.h"
-#include "formats/save.h"
 #include "fuzz.h"
+#include "read/analysis/diff.h"
+#include "read/analysis/merge.h"
+#include "read/analysis/report.h"
+#include "read/analysis/selection.h"
+#include "read/formats/load.h"
+#include "read/formats/save.h"
 
 /* Past this many intervals, the Gecko format's rows make a run too slow to be worth it. */
 #define MOST_ROWS 20000

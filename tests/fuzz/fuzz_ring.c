@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "capture/runtime_stream.h"
+#include "common/base/clock.h"
 #include "fuzz.h"
+#include "record/rings/stream.h"
 
 #define ARENA_SIZE (3 * ARENA_UNIT)
 

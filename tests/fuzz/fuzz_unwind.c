@@ -5,7 +5,7 @@
 #include <link.h>
 
 #include "../unit/own_process.h"
-#include "binary/cursor.h"
+#include "code/binary/cursor.h"
 #include "fuzz.h"
 
 #define STACK_ADDRESS UINT64_C(0x10000000)

@@ -4,8 +4,8 @@
  * returns that it makes give the true stack, to which the unwinder's is compared. Prints totals as
  * "KEY NUMBER". For x86-64.
  */
+#include "code/unwind/state.h"
 #include "tracee.h"
-#include "unwind/state.h"
 
 #define LONGEST_INSTRUCTION 15
 /* The part of an address that is the same in a process and in its module. */

@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "binary/elf_file.h"
-#include "symbols/symbolizer.h"
+#include "code/binary/elf_file.h"
+#include "code/symbols/symbolizer.h"
 
 static void print_symbol(void *unused G_GNUC_UNUSED, size_t index G_GNUC_UNUSED,
                          const struct symbol *symbol)

@@ -8,9 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "symbols/symbolizer.h"
-#include "unwind/unwinder.h"
+#include "code/symbols/symbolizer.h"
+#include "code/unwind/unwinder.h"
+#include "common/base/clock.h"
 
 struct own_process {
     struct binary_store *binaries;

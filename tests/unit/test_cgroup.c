@@ -1,7 +1,7 @@
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "capture/cgroup.h"
+#include "common/base/clock.h"
+#include "record/proc/cgroup.h"
 
 /* A made-up hierarchy, /outer/inner, in a directory whose name needs escaping in mountinfo. */
 static char *make_hierarchy(void)

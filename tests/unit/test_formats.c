@@ -3,10 +3,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "analysis/selection.h"
-#include "formats/load.h"
-#include "formats/save.h"
-#include "profile/call_tree.h"
+#include "read/analysis/selection.h"
+#include "read/formats/load.h"
+#include "read/formats/save.h"
+#include "read/profile/call_tree.h"
 
 #define SEEDS 150
 

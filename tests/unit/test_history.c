@@ -1,10 +1,10 @@
 /* Writes random lives into a small history, and checks what the journal gives back after each drop.
  */
 
-#include "base/clock.h"
-#include "history/journal.h"
-#include "history/scribe.h"
-#include "replay/journal_load.h"
+#include "common/base/clock.h"
+#include "read/replay/journal_load.h"
+#include "record/history/journal.h"
+#include "record/history/scribe.h"
 
 #define SEEDS 6
 #define ORIGIN SECOND

@@ -1,7 +1,7 @@
 /* The short cut for runs of numbers must give what the parser gives, and refuse what it refuses. */
 #include <string.h>
 
-#include "formats/json_document.h"
+#include "read/formats/json_document.h"
 
 /* Long enough for the short cut to have started. */
 #define LEAD 300

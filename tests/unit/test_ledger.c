@@ -1,8 +1,8 @@
 /* Feeds the ledger a simulated thread, whose every moment is known, and random events. */
 #include <glib.h>
 
-#include "base/clock.h"
-#include "ledger/ledger.h"
+#include "common/base/clock.h"
+#include "record/ledger/ledger.h"
 
 #define SEEDS 60
 #define BIRTH SECOND

@@ -2,7 +2,7 @@
 #include <glib.h>
 #include <string.h>
 
-#include "wire/ring.h"
+#include "common/wire/ring.h"
 
 #define GUARD_SIZE 64
 #define GUARD_BYTE 0xa5

@@ -1,6 +1,6 @@
-#include "base/clock.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 
 static void test_times(void)
 {

@@ -5,7 +5,7 @@
 #include <setae.h>
 
 #include "check.h"
-#include "wire/ticks.h"
+#include "common/wire/ticks.h"
 
 #define BATCHES 200
 #define TEN(statement)                                                                        \

@@ -1,0 +1,53 @@
+/* One module of a recording. Addresses here are the file's own, as in its program headers. */
+#pragma once
+
+#include "code/binary/elf_file.h"
+#include "code/binary/frame_tables.h"
+#include "common/events/stack.h"
+
+/* The stamp of a file that could not be opened. Its frames hold file offsets, and get no names. */
+#define STAMP_UNREAD UINT64_MAX
+
+struct binary {
+    uint32_t module;
+    struct module_identity identity; /* owns its strings */
+
+    /* From the ELF header; `segments` is NULL for a module without one. */
+    GArray *segments;
+    uint64_t first_address;
+    uint64_t entry; /* 0 for a library */
+    uint16_t machine;
+
+    /* Keeps a deleted file readable; for MODULE_JIT it is the perf map's directory. May be -1. */
+    int fd;
+    uint64_t version;
+
+    /* The store's bookkeeping. */
+    uint32_t users;
+    uint64_t last_used;
+    GList holder_link;
+
+    /* Loaded on demand. */
+    struct frame_tables *tables;
+    GHashTable *pages;
+};
+
+/* `file` may be NULL. The binary starts without a descriptor. */
+struct binary *binary_create(uint32_t module, const struct module_identity *identity,
+                             const struct elf_file *file);
+void binary_destroy(struct binary *binary);
+
+/* Opens exactly this build, through `held_fd` (or -1) or else by its path. NULL if it is gone. */
+struct elf_file *module_open(const struct module_identity *identity, int held_fd);
+
+/* Where the first segment is, given that the code at `file_offset` is mapped at `range`. */
+uint64_t binary_load_address(const struct binary *binary, struct address_range range,
+                             uint64_t file_offset);
+
+/* Copies bytes of the file as they are before relocation. Returns how many of them exist. */
+size_t binary_read(struct binary *binary, uint64_t address, void *buffer, size_t size);
+
+const struct frame_tables *binary_frame_tables(struct binary *binary);
+/* frame_table_find() over .eh_frame and then .debug_frame. */
+bool binary_find_frame(struct binary *binary, uint64_t address, struct address_range *function,
+                       Dwarf_Frame **rule);

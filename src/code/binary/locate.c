@@ -1,0 +1,125 @@
+#include "code/binary/locate.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+
+#define DELETED_SUFFIX " (deleted)"
+#define STAT_START_TIME_FIELD 22
+
+static bool lies_between(struct timespec time, uint64_t after, uint64_t until)
+{
+    uint64_t value = (uint64_t)time.tv_sec * SECOND + time.tv_nsec;
+    return value > after && value <= until;
+}
+
+static bool is_mapped_file(const struct elf_file *file, uint64_t time,
+                           const struct event_mapping *mapping)
+{
+    if (mapping->build_id_size) {
+        /* A source may have had room for only the start of a long id. */
+        g_autofree char *id = build_id_to_text(mapping->build_id, mapping->build_id_size);
+        return g_str_has_prefix(file->build_id, id);
+    }
+    /* On btrfs and overlayfs, stat gives another device and may set an inode's high bits. */
+    struct stat status;
+    if (fstat(file->fd, &status) != 0 ||
+        (mapping->inode && (uint32_t)status.st_ino != (uint32_t)mapping->inode))
+        return false;
+    /* A file that was written after it was mapped has the same inode and other contents. */
+    uint64_t now = clock_read(CLOCK_REALTIME), mapped = now - excess(clock_now(), time);
+    return !lies_between(status.st_mtim, mapped, now);
+}
+
+struct elf_file *locate_mapped_file(int32_t pid, uint64_t time, const struct event_mapping *mapping)
+{
+    const char *path = mapping->path;
+    g_autoptr(GPtrArray) ways = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(ways,
+                    g_strdup_printf("/proc/%d/%s/%s", pid, *path == '/' ? "root" : "cwd", path));
+    if (*path == '/')
+        g_ptr_array_add(ways, g_strdup(path));
+    /* These two reach a deleted file. The first needs privileges. */
+    g_ptr_array_add(ways, g_strdup_printf("/proc/%d/map_files/%" G_GINT64_MODIFIER
+                                          "x-%" G_GINT64_MODIFIER "x",
+                                          pid, mapping->start, mapping->end));
+    if (mapping->inode || mapping->build_id_size)
+        g_ptr_array_add(ways, g_strdup_printf("/proc/%d/exe", pid));
+
+    for (guint i = 0; i < ways->len; i++) {
+        g_autoptr(ElfFile) file = elf_file_open(open_regular_file(ways->pdata[i]));
+        if (file && file->segments->len && is_mapped_file(file, time, mapping))
+            return g_steal_pointer(&file);
+    }
+    return NULL;
+}
+
+char *locate_path(const struct elf_file *file, const char *reported)
+{
+    g_autofree char *link = file ? g_strdup_printf("/proc/self/fd/%d", file->fd) : NULL;
+    char *path = (link ? g_file_read_link(link, NULL) : NULL) ?: g_strdup(reported);
+    if (g_str_has_suffix(path, DELETED_SUFFIX))
+        path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
+    return path;
+}
+
+struct elf_file *locate_vdso(void)
+{
+    const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+    if (!header)
+        return NULL;
+    return elf_file_from_bytes(header, header->e_shoff + header->e_shnum * header->e_shentsize);
+}
+
+char *locate_boot_id(void)
+{
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents("/proc/sys/kernel/random/boot_id", &text, NULL, NULL))
+        return g_strdup("");
+    g_auto(GStrv) groups = g_strsplit(g_strstrip(text), "-", -1);
+    return g_strjoinv("", groups);
+}
+
+static char *read_process_file(int32_t pid, const char *name)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
+}
+
+static int32_t pid_seen_from_inside(int32_t pid)
+{
+    g_autofree char *status = read_process_file(pid, "status");
+    char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
+    if (!line)
+        return pid;
+    return strtol(memrchr(line, '\t', strcspn(line + 1, "\n")), NULL, 10);
+}
+
+static uint64_t start_time(int32_t pid)
+{
+    g_autofree char *stat = read_process_file(pid, "stat");
+    /* The second field is the name, which may hold spaces and parentheses. */
+    const char *field = stat ? strrchr(stat, ')') : NULL;
+    for (int number = 2; field && number < STAT_START_TIME_FIELD; number++)
+        field = strchr(field + 1, ' ');
+    if (!field)
+        return 0;
+    uint64_t since_boot = strtoull(field, NULL, 10) * (SECOND / sysconf(_SC_CLK_TCK));
+    return clock_read(CLOCK_REALTIME) - excess(clock_read(CLOCK_BOOTTIME), since_boot);
+}
+
+struct perf_map_place locate_perf_map(int32_t pid)
+{
+    g_autofree char *directory = g_strdup_printf("/proc/%d/root/tmp", pid);
+    return (struct perf_map_place){
+        .path = g_strdup_printf("/tmp/perf-%d.map", pid_seen_from_inside(pid)),
+        .directory_fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC),
+        .started = start_time(pid),
+    };
+}

@@ -1,0 +1,256 @@
+#include "code/binary/store.h"
+
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "code/binary/binary.h"
+#include "code/binary/locate.h"
+#include "common/base/clock.h"
+
+/* The rest of the recorder's descriptors are for threads and perf events. */
+#define DESCRIPTOR_SHARE 4
+
+struct binary_store {
+    GHashTable *by_module; /* owns the binaries */
+    GHashTable *by_identity;
+    GHashTable *by_report; /* what a source said about a file, to its module number */
+    uint32_t last_module;
+    /* Binaries with a descriptor, oldest first. Those found to have run are closed last. */
+    GQueue holders;
+    struct binary *kernel;
+    uint64_t created; /* in nanoseconds of the calendar */
+};
+
+static guint hash_identity(const void *key)
+{
+    const struct module_identity *identity = key;
+    return g_str_hash(identity->path) ^ g_str_hash(identity->build_id) ^ (guint)identity->stamp;
+}
+
+static gboolean equal_identities(const void *left, const void *right)
+{
+    const struct module_identity *a = left, *b = right;
+    return a->kind == b->kind && a->stamp == b->stamp && strcmp(a->path, b->path) == 0 &&
+           strcmp(a->build_id, b->build_id) == 0;
+}
+
+struct binary_store *binary_store_create(void)
+{
+    struct binary_store *store = g_new0(struct binary_store, 1);
+    store->by_module = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)binary_destroy);
+    store->by_identity = g_hash_table_new(hash_identity, equal_identities);
+    store->by_report = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    store->created = clock_read(CLOCK_REALTIME);
+    return store;
+}
+
+void binary_store_destroy(struct binary_store *store)
+{
+    if (!store)
+        return;
+    g_hash_table_unref(store->by_report);
+    g_hash_table_unref(store->by_identity);
+    g_hash_table_unref(store->by_module);
+    g_free(store);
+}
+
+struct binary *binary_store_get(const struct binary_store *store, uint32_t module)
+{
+    return g_hash_table_lookup(store->by_module, GUINT_TO_POINTER(module));
+}
+
+const struct binary *binary_store_find(const struct binary_store *store,
+                                       const struct module_identity *identity)
+{
+    return g_hash_table_lookup(store->by_identity, identity);
+}
+
+const struct module_identity *binary_store_identity(const struct binary_store *store,
+                                                    uint32_t module)
+{
+    const struct binary *binary = binary_store_get(store, module);
+    return binary ? &binary->identity : NULL;
+}
+
+static void drop_descriptor(struct binary_store *store, struct binary *binary)
+{
+    if (binary->fd < 0)
+        return;
+    close(binary->fd);
+    binary->fd = -1;
+    g_queue_unlink(&store->holders, &binary->holder_link);
+}
+
+/* A binary that loses its descriptor is opened by its path when it is next needed. */
+static void make_room_for_descriptor(struct binary_store *store)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || !store->holders.head ||
+        store->holders.length < limit.rlim_cur / DESCRIPTOR_SHARE)
+        return;
+    GList *link = store->holders.head;
+    for (; link; link = link->next) {
+        const struct binary *binary = link->data;
+        if (!binary->tables && !binary->users)
+            break;
+    }
+    drop_descriptor(store, (link ?: store->holders.head)->data);
+}
+
+static void hold_descriptor(struct binary_store *store, struct binary *binary, int fd)
+{
+    if (fd < 0)
+        return;
+    drop_descriptor(store, binary);
+    make_room_for_descriptor(store);
+    binary->fd = fd;
+    g_queue_push_tail_link(&store->holders, &binary->holder_link);
+}
+
+static struct binary *intern(struct binary_store *store, const struct module_identity *identity,
+                             struct elf_file *file)
+{
+    struct binary *binary = g_hash_table_lookup(store->by_identity, identity);
+    if (!binary) {
+        binary = binary_create(++store->last_module, identity, file);
+        g_hash_table_insert(store->by_module, GUINT_TO_POINTER(binary->module), binary);
+        g_hash_table_insert(store->by_identity, &binary->identity, binary);
+    }
+    if (file) {
+        hold_descriptor(store, binary, file->fd);
+        binary->version = file->version;
+        file->fd = -1;
+    }
+    return binary;
+}
+
+/* Shared memory has names like these. A JIT maps it twice, to write and to run. */
+static bool is_memory(const char *path)
+{
+    static const char *const prefixes[] = {"/memfd:", "/dev/zero", "/dev/shm/", "/SYSV",
+                                           "/anon_hugepage"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+        if (g_str_has_prefix(path, prefixes[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool is_anonymous(const char *path)
+{
+    return !*path || strcmp(path, "//anon") == 0 ||
+           (*path == '[' && strcmp(path, VDSO_PATH) != 0 && strcmp(path, "[vsyscall]") != 0);
+}
+
+static struct binary *open_mapped(struct binary_store *store, int32_t pid, uint64_t time,
+                                  const struct event_mapping *mapping, const char *reported_id)
+{
+    bool is_vdso = strcmp(mapping->path, VDSO_PATH) == 0;
+    g_autoptr(ElfFile) file = NULL;
+    if (is_vdso && mapping->start > UINT32_MAX)
+        file = locate_vdso();
+    else if (*mapping->path != '[')
+        file = locate_mapped_file(pid, time, mapping);
+    if (!file && is_memory(mapping->path) && !*reported_id)
+        return NULL;
+
+    g_autofree char *path = locate_path(is_vdso ? NULL : file, mapping->path);
+    struct module_identity identity = {is_vdso ? MODULE_VDSO : MODULE_FILE, path, reported_id,
+                                       STAMP_UNREAD};
+    if (file) {
+        identity.build_id = file->build_id;
+        identity.stamp = *file->build_id ? 0 : file->version;
+    }
+    return intern(store, &identity, file);
+}
+
+/* Whether the same report as before still means the same contents. */
+static bool is_still_meant(const struct binary *binary, const struct event_mapping *mapping)
+{
+    if (binary->identity.kind == MODULE_VDSO)
+        return mapping->start > UINT32_MAX;
+    if (binary->fd < 0)
+        return false;
+    /* The open descriptor keeps the inode's number from being reused. */
+    return (mapping->build_id_size || mapping->inode) &&
+           file_version(binary->fd) == binary->version;
+}
+
+struct binary *binary_store_for_mapping(struct binary_store *store, int32_t pid, uint64_t time,
+                                        const struct event_mapping *mapping)
+{
+    if (is_anonymous(mapping->path))
+        return NULL;
+    g_autofree char *id = build_id_to_text(mapping->build_id, mapping->build_id_size);
+    g_autofree char *report = g_strdup_printf("%s %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %s",
+                                              id, mapping->device, mapping->inode, mapping->path);
+    struct binary *binary =
+        binary_store_get(store, GPOINTER_TO_UINT(g_hash_table_lookup(store->by_report, report)));
+    if (binary && is_still_meant(binary, mapping))
+        return binary;
+
+    struct binary *opened = open_mapped(store, pid, time, mapping, id);
+    if (opened && opened->segments)
+        g_hash_table_insert(store->by_report, g_steal_pointer(&report),
+                            GUINT_TO_POINTER(opened->module));
+    else if (binary && *id)
+        return binary; /* the file is gone, but its layout and perhaps its tables are known */
+    return opened;
+}
+
+struct binary *binary_store_for_jit(struct binary_store *store, int32_t pid)
+{
+    struct perf_map_place place = locate_perf_map(pid);
+    /* The stamp lets the symbolizer refuse a map that an earlier owner of the pid left behind. */
+    struct module_identity identity = {MODULE_JIT, place.path, "", place.started ?: store->created};
+    while (binary_store_find(store, &identity))
+        identity.stamp++;
+    struct binary *binary = intern(store, &identity, NULL);
+    hold_descriptor(store, binary, place.directory_fd);
+    g_free(place.path);
+    return binary;
+}
+
+struct binary *binary_store_for_kernel(struct binary_store *store)
+{
+    if (!store->kernel) {
+        g_autofree char *boot_id = locate_boot_id();
+        store->kernel =
+            intern(store, &(struct module_identity){MODULE_KERNEL, "[kernel]", boot_id}, NULL);
+        binary_use(store->kernel);
+    }
+    return store->kernel;
+}
+
+void binary_use(struct binary *binary)
+{
+    binary->users++;
+}
+
+void binary_end_use(struct binary *binary, uint64_t time)
+{
+    binary->users--;
+    binary->last_used = MAX(binary->last_used, time);
+}
+
+static gboolean names_released_module(void *report G_GNUC_UNUSED, void *module, void *store)
+{
+    return !binary_store_get(store, GPOINTER_TO_UINT(module));
+}
+
+void binary_store_release_unused(struct binary_store *store, uint64_t time)
+{
+    GHashTableIter iterator;
+    void *value;
+    g_hash_table_iter_init(&iterator, store->by_module);
+    while (g_hash_table_iter_next(&iterator, NULL, &value)) {
+        struct binary *binary = value;
+        if (binary->users || binary->last_used >= time)
+            continue;
+        drop_descriptor(store, binary);
+        g_hash_table_remove(store->by_identity, &binary->identity);
+        g_hash_table_iter_remove(&iterator);
+    }
+    g_hash_table_foreach_remove(store->by_report, names_released_module, store);
+}

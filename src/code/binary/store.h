@@ -1,0 +1,32 @@
+/* The binaries that a recording has met, each opened once and known by its module number. */
+#pragma once
+
+#include "common/events/event.h"
+
+struct binary_store *binary_store_create(void);
+void binary_store_destroy(struct binary_store *store);
+
+/* NULL if the module has been released. */
+const struct module_identity *binary_store_identity(const struct binary_store *store,
+                                                    uint32_t module);
+
+/* Closes the binaries that no process has had mapped since `time`. */
+void binary_store_release_unused(struct binary_store *store, uint64_t time);
+
+/* For the unwinder and the symbolizer. A binary without users is valid until the next release. */
+
+/* NULL for anonymous memory and its like, whose code was made at run time. */
+struct binary *binary_store_for_mapping(struct binary_store *store, int32_t pid, uint64_t time,
+                                        const struct event_mapping *mapping);
+/* The module of all the code that this process made at run time. */
+struct binary *binary_store_for_jit(struct binary_store *store, int32_t pid);
+struct binary *binary_store_for_kernel(struct binary_store *store);
+
+/* Both return NULL if the store does not hold it. They change nothing. */
+struct binary *binary_store_get(const struct binary_store *store, uint32_t module);
+const struct binary *binary_store_find(const struct binary_store *store,
+                                       const struct module_identity *identity);
+
+/* Each mapping of a binary is one use. */
+void binary_use(struct binary *binary);
+void binary_end_use(struct binary *binary, uint64_t time);

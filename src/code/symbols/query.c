@@ -1,0 +1,83 @@
+#include "code/symbols/query.h"
+
+#include "code/symbols/demangle.h"
+
+void query_init(struct query *query, const uint64_t *addresses, size_t count)
+{
+    *query = (struct query){
+        .addresses = g_memdup2(addresses, count * sizeof *addresses),
+        .count = count,
+        .answers = g_new0(struct answer, count),
+        .strings = g_string_chunk_new(16 << 10),
+        .readable_names = g_hash_table_new(g_str_hash, g_str_equal),
+    };
+}
+
+void query_deinit(struct query *query)
+{
+    query_forget_answers(query);
+    g_hash_table_unref(query->readable_names);
+    g_string_chunk_free(query->strings);
+    g_free(query->answers);
+    g_free(query->addresses);
+}
+
+void query_shift(struct query *query, uint64_t distance)
+{
+    for (size_t i = 0; i < query->count; i++)
+        query->addresses[i] += distance;
+}
+
+void query_forget_answers(struct query *query)
+{
+    for (size_t i = 0; i < query->count; i++) {
+        g_clear_pointer(&query->answers[i].positions, g_array_unref);
+        query->answers[i] = (struct answer){0};
+    }
+}
+
+size_t query_first_from(const struct query *query, uint64_t address)
+{
+    size_t low = 0, high = query->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (query->addresses[middle] < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+bool query_is_named(const struct query *query)
+{
+    for (size_t i = 0; i < query->count; i++) {
+        if (!query->answers[i].name)
+            return false;
+    }
+    return true;
+}
+
+const char *query_keep(struct query *query, const char *text)
+{
+    return text ? g_string_chunk_insert_const(query->strings, text) : NULL;
+}
+
+const char *query_readable_name(struct query *query, const char *symbol)
+{
+    const char *name = g_hash_table_lookup(query->readable_names, symbol);
+    if (!name) {
+        g_autofree char *readable = demangle(symbol);
+        name = g_string_chunk_insert(query->strings, readable);
+        g_hash_table_insert(query->readable_names, g_string_chunk_insert(query->strings, symbol),
+                            (char *)name);
+    }
+    return name;
+}
+
+void answer_add_position(struct answer *answer, struct source_position position)
+{
+    if (!answer->positions)
+        answer->positions = g_array_new(false, false, sizeof position);
+    g_array_append_val(answer->positions, position);
+}

@@ -1,0 +1,37 @@
+/* The addresses of one module that are being named, and what each source has found for them. */
+#pragma once
+
+#include "code/binary/elf_file.h"
+#include "code/symbols/symbolizer.h"
+
+struct answer {
+    const char *name;              /* NULL until some source knows it */
+    struct address_range function; /* 0 to 0 if unknown; `end` is `start` if only that is known */
+    GArray *positions;             /* struct source_position, outermost first; NULL if unknown */
+};
+
+struct query {
+    uint64_t *addresses; /* ascending */
+    size_t count;
+    struct answer *answers;
+    GStringChunk *strings;
+    GHashTable *readable_names;
+};
+
+void query_init(struct query *query, const uint64_t *addresses, size_t count);
+void query_deinit(struct query *query);
+
+/* Adds `distance` to every address. */
+void query_shift(struct query *query, uint64_t distance);
+void query_forget_answers(struct query *query);
+
+/* The index of the first address that is at least `address`; `count` if there is none. */
+size_t query_first_from(const struct query *query, uint64_t address);
+bool query_is_named(const struct query *query);
+
+/* Both return text that lasts as long as the query. This one accepts NULL. */
+const char *query_keep(struct query *query, const char *text);
+/* Demangled, and without what compilers and linkers append. */
+const char *query_readable_name(struct query *query, const char *symbol);
+
+void answer_add_position(struct answer *answer, struct source_position position);

@@ -1,0 +1,212 @@
+#include "code/unwind/address_space.h"
+
+#define ENDED_MAPPING_LIMIT 1024
+
+/*
+ * A mapping has an end in time but no start, because it is often learnt of late: an address meant
+ * the first mapping to end after the time in question.
+ */
+struct ended_mapping {
+    struct address_range range;
+    uint64_t bias, until;
+    uint32_t module; /* by number, as the store may release it */
+};
+
+struct live_mapping {
+    struct code_mapping code;
+    uint64_t learnt;
+};
+
+struct address_space {
+    struct binary_store *binaries;
+    int32_t pid;
+    GArray *live;  /* ascending, without overlaps */
+    GArray *ended; /* in the order that they ended */
+    uint64_t last_end, last_forgotten_end;
+    struct binary *jit;
+};
+
+static struct live_mapping *live_at(const struct address_space *space, guint index)
+{
+    return &g_array_index(space->live, struct live_mapping, index);
+}
+
+struct address_space *address_space_create(struct binary_store *binaries, int32_t pid)
+{
+    struct address_space *space = g_new0(struct address_space, 1);
+    space->binaries = binaries;
+    space->pid = pid;
+    space->live = g_array_new(false, false, sizeof(struct live_mapping));
+    space->ended = g_array_new(false, false, sizeof(struct ended_mapping));
+    return space;
+}
+
+struct address_space *address_space_fork(const struct address_space *parent, int32_t pid)
+{
+    struct address_space *space = address_space_create(parent->binaries, pid);
+    g_array_append_vals(space->live, parent->live->data, parent->live->len);
+    g_array_append_vals(space->ended, parent->ended->data, parent->ended->len);
+    space->last_end = parent->last_end;
+    space->last_forgotten_end = parent->last_forgotten_end;
+    for (guint i = 0; i < space->live->len; i++) {
+        if (live_at(space, i)->code.binary)
+            binary_use(live_at(space, i)->code.binary);
+    }
+    return space;
+}
+
+void address_space_destroy(struct address_space *space, uint64_t time)
+{
+    for (guint i = 0; i < space->live->len; i++) {
+        if (live_at(space, i)->code.binary)
+            binary_end_use(live_at(space, i)->code.binary, time);
+    }
+    if (space->jit)
+        binary_end_use(space->jit, time);
+    g_array_unref(space->live);
+    g_array_unref(space->ended);
+    g_free(space);
+}
+
+static guint first_ending_after(const struct address_space *space, uint64_t address)
+{
+    guint low = 0, high = space->live->len;
+    while (low < high) {
+        guint middle = (low + high) / 2;
+        if (live_at(space, middle)->code.range.end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static const struct live_mapping *find_live(const struct address_space *space, uint64_t address)
+{
+    guint index = first_ending_after(space, address);
+    if (index == space->live->len || live_at(space, index)->code.range.start > address)
+        return NULL;
+    return live_at(space, index);
+}
+
+static void insert(struct address_space *space, guint index, struct live_mapping mapping)
+{
+    if (mapping.code.binary)
+        binary_use(mapping.code.binary);
+    g_array_insert_val(space->live, index, mapping);
+}
+
+static void note_end(struct address_space *space, const struct code_mapping *code,
+                     struct address_range removed, uint64_t time)
+{
+    if (space->ended->len == ENDED_MAPPING_LIMIT) {
+        guint count = ENDED_MAPPING_LIMIT / 2;
+        space->last_forgotten_end =
+            g_array_index(space->ended, struct ended_mapping, count - 1).until;
+        g_array_remove_range(space->ended, 0, count);
+    }
+    space->last_end = MAX(space->last_end, time);
+    struct ended_mapping ended = {
+        .range = {MAX(code->range.start, removed.start), MIN(code->range.end, removed.end)},
+        .bias = code->bias,
+        .until = space->last_end,
+        .module = code->binary ? code->binary->module : MODULE_NONE,
+    };
+    g_array_append_val(space->ended, ended);
+}
+
+static bool same_code(const struct code_mapping *a, const struct code_mapping *b)
+{
+    return a->binary == b->binary && a->bias == b->bias;
+}
+
+/* Returns the index of the hole. What `successor` maps again has not ended. */
+static guint clear(struct address_space *space, uint64_t time, struct address_range range,
+                   const struct code_mapping *successor)
+{
+    guint index = first_ending_after(space, range.start);
+    while (index < space->live->len && live_at(space, index)->code.range.start < range.end) {
+        struct live_mapping old = *live_at(space, index), before = old, after = old;
+        g_array_remove_index(space->live, index);
+        before.code.range.end = range.start;
+        after.code.range.start = range.end;
+        if (old.code.range.start < range.start)
+            insert(space, index++, before);
+        if (old.code.range.end > range.end)
+            insert(space, index, after);
+        if (!successor || !same_code(&old.code, successor))
+            note_end(space, &old.code, range, time);
+        if (old.code.binary)
+            binary_end_use(old.code.binary, time);
+    }
+    return index;
+}
+
+void address_space_map(struct address_space *space, uint64_t time,
+                       const struct event_mapping *mapping)
+{
+    struct code_mapping code = {.range = {mapping->start, mapping->end}};
+    if (mapping->start >= mapping->end)
+        return;
+    code.binary = binary_store_for_mapping(space->binaries, space->pid, time, mapping);
+    if (code.binary)
+        code.bias = binary_load_address(code.binary, code.range, mapping->file_offset) -
+                    code.binary->first_address;
+    else
+        address_space_jit_module(space); /* now, while the process can still be asked */
+
+    const struct live_mapping *known = find_live(space, mapping->start);
+    if (known && same_code(&known->code, &code) && known->code.range.end >= mapping->end)
+        return;
+    insert(space, clear(space, time, code.range, &code), (struct live_mapping){code, time});
+}
+
+void address_space_unmap(struct address_space *space, uint64_t time, struct address_range range)
+{
+    if (range.start < range.end)
+        clear(space, time, range, NULL);
+}
+
+static const struct ended_mapping *find_ended(const struct address_space *space, uint64_t address,
+                                              uint64_t time)
+{
+    const struct ended_mapping *found = NULL;
+    for (guint i = space->ended->len; i-- > 0;) {
+        const struct ended_mapping *ended = &g_array_index(space->ended, struct ended_mapping, i);
+        if (ended->until <= time)
+            break;
+        if (range_contains(ended->range, address))
+            found = ended;
+    }
+    return found;
+}
+
+bool address_space_find(const struct address_space *space, uint64_t address, uint64_t time,
+                        struct code_mapping *mapping)
+{
+    const struct live_mapping *live = find_live(space, address);
+    if (time < space->last_end && !(live && live->learnt <= time)) {
+        if (time < space->last_forgotten_end)
+            return false;
+        const struct ended_mapping *ended = find_ended(space, address, time);
+        if (ended) {
+            /* Only this address is vouched for: its neighbours may have ended at other times. */
+            *mapping = (struct code_mapping){{address, address + 1},
+                                             ended->bias,
+                                             binary_store_get(space->binaries, ended->module)};
+            return mapping->binary || ended->module == MODULE_NONE;
+        }
+    }
+    if (live)
+        *mapping = live->code;
+    return live != NULL;
+}
+
+uint32_t address_space_jit_module(struct address_space *space)
+{
+    if (!space->jit) {
+        space->jit = binary_store_for_jit(space->binaries, space->pid);
+        binary_use(space->jit);
+    }
+    return space->jit->module;
+}

@@ -1,0 +1,24 @@
+/* One process's code mappings: those of now, and the latest of those that have ended. */
+#pragma once
+
+#include "code/binary/binary.h"
+#include "code/binary/store.h"
+
+struct code_mapping {
+    struct address_range range;
+    uint64_t bias;         /* a process address less this is the binary's own */
+    struct binary *binary; /* NULL for code made at run time */
+};
+
+struct address_space *address_space_create(struct binary_store *binaries, int32_t pid);
+struct address_space *address_space_fork(const struct address_space *parent, int32_t pid);
+void address_space_destroy(struct address_space *space, uint64_t time);
+
+void address_space_map(struct address_space *space, uint64_t time,
+                       const struct event_mapping *mapping);
+void address_space_unmap(struct address_space *space, uint64_t time, struct address_range range);
+
+/* What was mapped at `address` at `time`, if that is known. */
+bool address_space_find(const struct address_space *space, uint64_t address, uint64_t time,
+                        struct code_mapping *mapping);
+uint32_t address_space_jit_module(struct address_space *space);

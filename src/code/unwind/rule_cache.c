@@ -1,0 +1,61 @@
+#include "code/unwind/rule_cache.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define RULE_LIMIT UINT16_MAX
+#define SLOT_BITS 17
+#define SLOT_COUNT (1 << SLOT_BITS)
+
+/* Module numbers are never reused, so nothing needs removing when a module goes. */
+struct cached_rule {
+    uint64_t key;
+    uint32_t module;
+    struct rule rule;
+};
+
+/* The rules lie apart from the slots, in order of arrival, so that few of them touch few pages. */
+struct rule_cache {
+    uint32_t count;
+    uint16_t slots[SLOT_COUNT]; /* 1 more than an index into `rules`; 0 if free */
+    struct cached_rule rules[RULE_LIMIT];
+};
+
+struct rule_cache *rule_cache_create(void)
+{
+    return g_new0(struct rule_cache, 1);
+}
+
+static void free_rules(struct rule_cache *cache)
+{
+    while (cache->count)
+        free(cache->rules[--cache->count].rule.general);
+}
+
+void rule_cache_destroy(struct rule_cache *cache)
+{
+    free_rules(cache);
+    g_free(cache);
+}
+
+struct rule *rule_cache_find(struct rule_cache *cache, const struct cpu *cpu, struct binary *binary,
+                             uint64_t address, bool is_return_address)
+{
+    if (cache->count == RULE_LIMIT) {
+        free_rules(cache);
+        memset(cache->slots, 0, sizeof cache->slots);
+    }
+    uint64_t key = address << 2 | is_return_address << 1 | (binary->machine == cpu->elf_machine);
+    uint64_t hash = (key + ((uint64_t)binary->module << 40)) * UINT64_C(0x9e3779b97f4a7c15);
+    size_t slot = hash >> (64 - SLOT_BITS);
+    for (; cache->slots[slot]; slot = (slot + 1) % SLOT_COUNT) {
+        struct cached_rule *cached = &cache->rules[cache->slots[slot] - 1];
+        if (cached->key == key && cached->module == binary->module)
+            return &cached->rule;
+    }
+    struct cached_rule *added = &cache->rules[cache->count++];
+    cache->slots[slot] = cache->count;
+    *added = (struct cached_rule){key, binary->module};
+    rule_describe(&added->rule, cpu, binary, address, is_return_address);
+    return &added->rule;
+}

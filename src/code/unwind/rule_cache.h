@@ -1,0 +1,11 @@
+/* Each address's rule is worked out once. When the cache is full, it starts again. */
+#pragma once
+
+#include "code/unwind/rule.h"
+
+struct rule_cache *rule_cache_create(void);
+void rule_cache_destroy(struct rule_cache *cache);
+
+/* Valid until the next call. */
+struct rule *rule_cache_find(struct rule_cache *cache, const struct cpu *cpu, struct binary *binary,
+                             uint64_t address, bool is_return_address);

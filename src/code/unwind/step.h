@@ -1,0 +1,65 @@
+/* Goes from one frame to its caller's. */
+#pragma once
+
+#include "code/unwind/address_space.h"
+#include "code/unwind/native_frame.h"
+#include "code/unwind/rule_cache.h"
+#include "code/unwind/state.h"
+
+/* What stays the same while one snapshot is unwound. */
+struct walk {
+    const struct snapshot *snapshot;
+    const struct cpu *cpu;
+    struct address_space *space;
+    struct rule_cache *rules;
+    bool needs_tables; /* code without one ends the walk */
+};
+
+enum step_result {
+    STEP_DONE,
+    STEP_AT_ROOT,
+    STEP_NEEDS_FRAME_POINTER, /* the rule is known, but that register's value is not */
+    STEP_PAST_COPY,           /* the stack goes on where it was not copied */
+    STEP_IN_UNKNOWN_CODE,
+    STEP_FAILED,
+};
+
+/* No frame is taken to be larger. It tells a stack that goes on from a wild pointer. */
+#define FRAME_SIZE_LIMIT (8 << 20)
+
+static inline uint64_t sp_of(const struct walk *walk, const struct frame_state *state)
+{
+    return state->registers[walk->cpu->stack_pointer];
+}
+
+/* Why the stack could not be read at `address`. */
+static inline enum step_result unreadable(const struct walk *walk, uint64_t address)
+{
+    uint64_t beyond = address + 8 - (walk->snapshot->bytes_address + walk->snapshot->size);
+    return beyond < FRAME_SIZE_LIMIT ? STEP_PAST_COPY : STEP_FAILED;
+}
+
+/* Describes the frame of *state in *frame. With STEP_DONE, *state is then the caller's. */
+enum step_result step(const struct walk *walk, struct frame_state *state,
+                      struct native_frame *frame);
+
+/*
+ * Moves *state up to the frame that ends at `cfa`, in at most *budget steps. Returns that frame's
+ * function, or 0 if none ends there.
+ */
+uint64_t climb_to(const struct walk *walk, struct frame_state *state, uint64_t cfa, int *budget);
+
+struct call_site {
+    bool is_code; /* false if the address is in no known mapping */
+    bool is_readable;
+    enum call_kind kind;
+    uint64_t target; /* of a direct call */
+};
+
+/* The call that would return to `address`. */
+struct call_site call_site_before(const struct walk *walk, uint64_t address);
+
+static inline bool may_be_return_address(struct call_site site)
+{
+    return site.is_code && (!site.is_readable || site.kind != CALL_NONE);
+}

@@ -1,0 +1,175 @@
+#include "code/unwind/unwinder.h"
+
+#include <signal.h>
+
+#include "code/unwind/labels.h"
+#include "code/unwind/recovery.h"
+#include "code/unwind/step.h"
+
+#define DEPTH_LIMIT 8192
+/* In a kernel call chain, values from here up mark a change of context. */
+#define FIRST_CONTEXT_MARK ((uint64_t)-4095)
+
+struct unwinder {
+    struct binary_store *binaries;
+    struct rule_cache *rules;
+    GHashTable *spaces;            /* by pid */
+    struct address_space *nothing; /* stands for a process of which no mapping is known */
+    struct native_frame frames[DEPTH_LIMIT];
+};
+
+struct unwinder *unwinder_create(struct binary_store *binaries)
+{
+    struct unwinder *unwinder = g_new(struct unwinder, 1);
+    unwinder->binaries = binaries;
+    unwinder->rules = rule_cache_create();
+    unwinder->spaces = g_hash_table_new(NULL, NULL);
+    unwinder->nothing = address_space_create(binaries, 0);
+    return unwinder;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+    if (!unwinder)
+        return;
+    GHashTableIter iterator;
+    void *space;
+    g_hash_table_iter_init(&iterator, unwinder->spaces);
+    while (g_hash_table_iter_next(&iterator, NULL, &space))
+        address_space_destroy(space, UINT64_MAX);
+    g_hash_table_unref(unwinder->spaces);
+    address_space_destroy(unwinder->nothing, 0);
+    rule_cache_destroy(unwinder->rules);
+    g_free(unwinder);
+}
+
+static struct address_space *space_of(const struct unwinder *unwinder, int32_t pid)
+{
+    return g_hash_table_lookup(unwinder->spaces, GINT_TO_POINTER(pid));
+}
+
+void unwinder_map(struct unwinder *unwinder, int32_t pid, uint64_t time,
+                  const struct event_mapping *mapping)
+{
+    struct address_space *space = space_of(unwinder, pid);
+    if (!space) {
+        space = address_space_create(unwinder->binaries, pid);
+        g_hash_table_insert(unwinder->spaces, GINT_TO_POINTER(pid), space);
+    }
+    address_space_map(space, time, mapping);
+}
+
+void unwinder_unmap(struct unwinder *unwinder, int32_t pid, uint64_t time, uint64_t start,
+                    uint64_t end)
+{
+    struct address_space *space = space_of(unwinder, pid);
+    if (space)
+        address_space_unmap(space, time, (struct address_range){start, end});
+}
+
+void unwinder_fork(struct unwinder *unwinder, int32_t parent_pid, int32_t child_pid)
+{
+    /* A child that has mappings has been heard of before, and those are the later news. */
+    const struct address_space *parent = space_of(unwinder, parent_pid);
+    if (parent && !space_of(unwinder, child_pid))
+        g_hash_table_insert(unwinder->spaces, GINT_TO_POINTER(child_pid),
+                            address_space_fork(parent, child_pid));
+}
+
+void unwinder_forget(struct unwinder *unwinder, int32_t pid, uint64_t time)
+{
+    void *space;
+    if (g_hash_table_steal_extended(unwinder->spaces, GINT_TO_POINTER(pid), NULL, &space))
+        address_space_destroy(space, time);
+}
+
+static struct frame_state first_state(const struct walk *walk)
+{
+    const struct snapshot *snapshot = walk->snapshot;
+    struct frame_state state = {
+        .pc = snapshot->pc,
+        .known = snapshot->known_registers,
+        .pc_is_return_address = snapshot->pc_follows_call,
+        .was_interrupted = true,
+    };
+    memcpy(state.registers, snapshot->registers, sizeof state.registers);
+    state_set(&state, walk->cpu->stack_pointer, snapshot->sp);
+    return state;
+}
+
+/* Fills `frames`, leaf first. Returns why it stopped. */
+static enum step_result walk_frames(const struct walk *walk, struct native_frame *frames,
+                                    size_t *count)
+{
+    struct frame_state state = first_state(walk);
+    size_t limit = walk->snapshot->architecture == ARCHITECTURE_OTHER ? 1 : DEPTH_LIMIT;
+    enum step_result result = STEP_DONE;
+    for (*count = 0; result == STEP_DONE && *count < limit; ++*count) {
+        struct native_frame *frame = &frames[*count];
+        result = step(walk, &state, frame);
+        if (result == STEP_NEEDS_FRAME_POINTER && recover_frame_pointer(walk, &state, frame))
+            result = step(walk, &state, frame);
+    }
+    /* A caller in no known code is as likely to be a stray word of the stack. */
+    if (*count > 1 && frames[*count - 1].location.module == MODULE_NONE)
+        --*count;
+    return result;
+}
+
+/* A walk that leaves a signal stack ends one frame after the trampoline's. */
+static bool ends_in_sampler(const struct walk *walk, const struct native_frame *frames,
+                            size_t count)
+{
+    if (count < 2)
+        return false;
+    uint64_t info = frames[count - 2].sp + walk->cpu->signal_info, number, code;
+    return snapshot_read(walk->snapshot, info + offsetof(siginfo_t, si_signo), &number) &&
+           snapshot_read(walk->snapshot, info + offsetof(siginfo_t, si_code), &code) &&
+           (int32_t)code == SI_TIMER && ((int32_t)number == SIGURG || (int32_t)number == SIGWINCH);
+}
+
+static void append_kernel_frames(struct stack *stack, struct binary_store *binaries,
+                                 const struct snapshot *snapshot)
+{
+    uint32_t start = stack->depth;
+    for (size_t i = snapshot->kernel_frame_count; i-- > 0;) {
+        uint64_t address = snapshot->kernel_frames[i];
+        if (address && address < FIRST_CONTEXT_MARK)
+            stack->frames[stack->depth++] =
+                (struct frame){address - 1, binary_store_for_kernel(binaries)->module};
+    }
+    if (stack->depth > start)
+        stack->frames[stack->depth - 1].address++; /* the leaf's is no return address */
+}
+
+/* The one place where the native `frames`, leaf first, become a stack. */
+static struct stack *build_stack(struct unwinder *unwinder, const struct snapshot *snapshot,
+                                 const struct native_frame *frames, size_t count)
+{
+    size_t hidden = snapshot->starts_in_library && count > 1;
+    struct stack *stack =
+        stack_with_labels(snapshot, frames + hidden, count - hidden, snapshot->kernel_frame_count);
+    append_kernel_frames(stack, unwinder->binaries, snapshot);
+    return stack;
+}
+
+struct stack *unwinder_unwind(struct unwinder *unwinder, int32_t pid,
+                              const struct snapshot *snapshot, bool *left_known_code)
+{
+    struct walk walk = {
+        .snapshot = snapshot,
+        .cpu = snapshot->architecture == ARCHITECTURE_AARCH64 ? &cpu_aarch64 : &cpu_x86_64,
+        .space = space_of(unwinder, pid) ?: unwinder->nothing,
+        .rules = unwinder->rules,
+    };
+    size_t count = 0;
+    enum step_result end =
+        snapshot->pc ? walk_frames(&walk, unwinder->frames, &count) : STEP_FAILED;
+    *left_known_code = end == STEP_IN_UNKNOWN_CODE;
+
+    struct stack *stack = build_stack(unwinder, snapshot, unwinder->frames, count);
+    stack->truncated = end != STEP_AT_ROOT;
+    stack->in_sampler = stack->truncated && ends_in_sampler(&walk, unwinder->frames, count);
+    stack->in_kernel = snapshot->in_kernel;
+    return stack;
+}

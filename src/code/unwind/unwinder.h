@@ -1,0 +1,25 @@
+/* Follows each process's code mappings over time, and turns snapshots into stacks. */
+#pragma once
+
+#include "code/binary/store.h"
+#include "common/events/event.h"
+
+struct unwinder *unwinder_create(struct binary_store *binaries);
+void unwinder_destroy(struct unwinder *unwinder);
+
+/* A mapping that is already known changes nothing, and costs little. */
+void unwinder_map(struct unwinder *unwinder, int32_t pid, uint64_t time,
+                  const struct event_mapping *mapping);
+void unwinder_unmap(struct unwinder *unwinder, int32_t pid, uint64_t time, uint64_t start,
+                    uint64_t end);
+void unwinder_fork(struct unwinder *unwinder, int32_t parent_pid, int32_t child_pid);
+/* For exec and exit alike: the process's mappings are gone. */
+void unwinder_forget(struct unwinder *unwinder, int32_t pid, uint64_t time);
+
+/*
+ * Returns a new stack with its labels and kernel frames; its depth may be 0. The snapshot is
+ * untrusted. *left_known_code is set if unwinding ended at an address in no known mapping, so that
+ * the caller can refresh the mappings and try again.
+ */
+struct stack *unwinder_unwind(struct unwinder *unwinder, int32_t pid,
+                              const struct snapshot *snapshot, bool *left_known_code);

@@ -1,0 +1,112 @@
+#include "code/unwind/without_table.h"
+
+/* How far a function without an unwind entry is taken to reach, as a call's target. */
+#define UNLISTED_FUNCTION_LIMIT (64 << 10)
+/* These bound the search for frames that a frame record would skip. */
+#define SCANNED_BYTES 256
+#define CLIMB_BUDGET 64
+
+static enum step_result step_by_frame_record(const struct walk *walk,
+                                             const struct frame_state *state,
+                                             struct frame_state *caller, uint64_t *cfa)
+{
+    const struct cpu *cpu = walk->cpu;
+    uint64_t record, previous;
+    if (!state_get(state, cpu->frame_pointer, &record) || record < sp_of(walk, state) || record % 8)
+        return STEP_FAILED;
+    if (!snapshot_read(walk->snapshot, record, &previous) ||
+        !snapshot_read(walk->snapshot, record + 8, &caller->pc))
+        return unreadable(walk, record + 8);
+    *cfa = record + 16;
+    caller->pc &= cpu->address_mask;
+    state_set(caller, cpu->frame_pointer, previous);
+    state_set(caller, cpu->stack_pointer, *cfa);
+    caller->is_in_record_chain = true;
+    caller->sp_is_lower_bound = cpu->has_link_register;
+    return STEP_DONE;
+}
+
+/* Whether `address` is a function that has a frame of its own, unlike a stub that jumps on. */
+static bool is_listed_function(const struct walk *walk, uint64_t address)
+{
+    struct code_mapping mapping;
+    if (!address_space_find(walk->space, address, walk->snapshot->time, &mapping) ||
+        !mapping.binary)
+        return false;
+    struct address_range function;
+    return binary_find_frame(mapping.binary, address - mapping.bias, &function, NULL) &&
+           function.start == address - mapping.bias;
+}
+
+/* How far into its target `pc` would be, if the call is a direct one into the same `gap`. */
+static uint64_t depth_in_target(struct call_site site, struct address_range gap, uint64_t pc)
+{
+    bool fits = site.kind == CALL_DIRECT && range_contains(gap, site.target) && site.target <= pc;
+    return fits ? pc - site.target : UINT64_MAX;
+}
+
+/* Whether a return address near the top of the stack leads to a frame that ends at `cfa`. */
+static bool has_frames_below(const struct walk *walk, const struct frame_state *state, uint64_t cfa)
+{
+    const struct cpu *cpu = walk->cpu;
+    struct walk by_tables = *walk;
+    by_tables.needs_tables = true;
+    int budget = CLIMB_BUDGET;
+    uint64_t sp = sp_of(walk, state), end = MIN(cfa - 16, sp + SCANNED_BYTES);
+    for (uint64_t at = sp; at < end; at += 8) {
+        struct frame_state caller = {.pc_is_return_address = true};
+        if (!snapshot_read(walk->snapshot, at, &caller.pc) ||
+            call_site_before(walk, caller.pc).kind == CALL_NONE)
+            continue;
+        state_set(&caller, cpu->stack_pointer, at + 8);
+        state_set(&caller, cpu->frame_pointer, cfa - 16);
+        if (climb_to(&by_tables, &caller, cfa, &budget))
+            return true;
+    }
+    return false;
+}
+
+/* `site` is the call that the frame record ending at `cfa` returns to. */
+static bool is_callers_record(const struct walk *walk, struct address_range gap,
+                              const struct frame_state *state, struct call_site site, uint64_t cfa)
+{
+    if (site.kind == CALL_DIRECT && range_contains(gap, site.target))
+        return false;
+    if (site.kind == CALL_DIRECT && is_listed_function(walk, site.target))
+        return true;
+    return site.is_readable && !state->is_in_record_chain && !walk->cpu->has_link_register &&
+           has_frames_below(walk, state, cfa);
+}
+
+enum step_result step_without_table(const struct walk *walk, struct address_range gap,
+                                    const struct frame_state *state, struct frame_state *caller,
+                                    uint64_t *cfa)
+{
+    const struct cpu *cpu = walk->cpu;
+    enum step_result result = step_by_frame_record(walk, state, caller, cfa);
+    struct call_site site = {0};
+    if (result == STEP_DONE)
+        site = call_site_before(walk, caller->pc);
+
+    uint64_t sp = sp_of(walk, state), top;
+    if (state->was_interrupted &&
+        (cpu->has_link_register ? state_get(state, cpu->return_address, &top)
+                                : snapshot_read(walk->snapshot, sp, &top))) {
+        top &= cpu->address_mask;
+        uint64_t depth = depth_in_target(call_site_before(walk, top), gap, state->pc);
+        if (depth < UNLISTED_FUNCTION_LIMIT && depth < depth_in_target(site, gap, state->pc)) {
+            *caller = *state;
+            caller->pc = top;
+            *cfa = sp + (cpu->has_link_register ? 0 : 8);
+            state_set(caller, cpu->stack_pointer, *cfa);
+            return STEP_DONE;
+        }
+    }
+    if (result != STEP_DONE)
+        return result;
+    if (!site.is_code)
+        return STEP_IN_UNKNOWN_CODE;
+    return may_be_return_address(site) && !is_callers_record(walk, gap, state, site, *cfa)
+               ? STEP_DONE
+               : STEP_FAILED;
+}

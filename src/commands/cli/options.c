@@ -1,0 +1,75 @@
+#include <string.h>
+
+#include "commands/cli/commands.h"
+#include "common/base/error.h"
+
+static bool takes_value(const GOptionEntry *entries, const char *word)
+{
+    for (const GOptionEntry *entry = entries; entry->long_name; entry++) {
+        if (word[1] == '-' ? g_str_equal(word + 2, entry->long_name)
+                           : word[1] && word[1] == entry->short_name)
+            return entry->arg != G_OPTION_ARG_NONE;
+    }
+    return false;
+}
+
+/*
+ * GLib does not know "-F99", so it gets "-F", "99". The new list lasts as long as the process.
+ * Returns an option that would take the next one for its value, or NULL.
+ */
+static const char *detach_values(const GOptionEntry *entries, bool stop_at_operand, int *argc,
+                                 char ***argv)
+{
+    static GPtrArray *words;
+    words = g_ptr_array_new();
+    char **at = *argv;
+    for (g_ptr_array_add(words, *at++);
+         *at && strcmp(*at, "--") != 0 && (**at == '-' || !stop_at_operand);) {
+        char *word = *at++;
+        bool has_value = *word == '-' && takes_value(entries, word);
+        bool is_attached = has_value && word[1] != '-' && word[2];
+        if (has_value && !is_attached && *at && g_str_has_prefix(*at, "--"))
+            return word;
+        g_ptr_array_add(words,
+                        is_attached ? (char *)g_intern_string((char[]){'-', word[1], '\0'}) : word);
+        if (is_attached || (has_value && *at))
+            g_ptr_array_add(words, is_attached ? word + 2 : *at++);
+    }
+    while (*at)
+        g_ptr_array_add(words, *at++);
+    *argc = words->len;
+    g_ptr_array_add(words, NULL);
+    *argv = (char **)words->pdata;
+    return NULL;
+}
+
+bool parse_options(const struct command_help *help, const GOptionEntry *entries,
+                   bool stop_at_operand, int *argc, char ***argv)
+{
+    const char *command = (*argv)[0];
+    g_autofree char *program = g_strconcat("setae ", command, NULL);
+    g_set_prgname(program);
+
+    g_autoptr(GOptionContext) context = g_option_context_new(help->operands);
+    g_option_context_set_summary(context, help->summary);
+    g_option_context_set_description(context, help->examples);
+    g_option_context_set_strict_posix(context, stop_at_operand);
+    g_option_context_add_main_entries(context, entries, NULL);
+
+    const char *incomplete = detach_values(entries, stop_at_operand, argc, argv);
+    if (incomplete) {
+        say("%s needs a value (see '%s --help')", incomplete, program);
+        return false;
+    }
+    g_autoptr(GError) error = NULL;
+    if (!g_option_context_parse(context, argc, argv, &error)) {
+        say("%s (see '%s --help')", error->message, program);
+        return false;
+    }
+    /* GLib leaves the "--" in place when an operand starts with a dash. */
+    if (*argc > 1 && strcmp((*argv)[1], "--") == 0) {
+        memmove(*argv + 1, *argv + 2, (*argc - 1) * sizeof **argv);
+        --*argc;
+    }
+    return true;
+}

@@ -1,0 +1,167 @@
+#include <math.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "commands/cli/commands.h"
+#include "commands/recorder/recorder.h"
+#include "common/base/clock.h"
+#include "common/base/error.h"
+#include "common/base/units.h"
+
+#define EXIT_OWN_FAILURE 125
+
+static const struct command_help help = {
+    "[--] COMMAND [ARGUMENT...]",
+    "Profile a command and all its descendants, or with -p a running process and its descendants.",
+    "Examples:\n"
+    "  setae record -- make -j4\n"
+    "  setae record -p 1234 -d 10s -o server.json.gz\n"
+    "  setae record --last 30s -- ./server    (then: setae ctl PID save)\n",
+};
+
+/* As typed. */
+struct words {
+    char *output, *pid, *rate, *duration, *delay, *last, *engine, *format, *threads, *buffer,
+        *stack_size;
+    gboolean paused, split, wait_all, embed_source, quiet;
+};
+
+static void words_clear(struct words *words)
+{
+    char *texts[] = {words->output,  words->pid,    words->rate,      words->duration,
+                     words->delay,   words->last,   words->engine,    words->format,
+                     words->threads, words->buffer, words->stack_size};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(texts[i]);
+}
+
+static bool read_words(struct words *words, int *argc, char ***argv)
+{
+    /* As file names, so that any bytes pass in any locale. */
+    const GOptionArg text = G_OPTION_ARG_FILENAME, flag = G_OPTION_ARG_NONE;
+    const GOptionEntry entries[] = {
+        {"output", 'o', 0, text, &words->output,
+         "Where to save (profile.json.gz); %p pid, %h host, %r rank, %t time", "FILE"},
+        {"pid", 'p', 0, text, &words->pid, "Attach to this process", "PID"},
+        {"frequency", 'F', 0, text, &words->rate, "Samples a second (1000)", "HZ"},
+        {"duration", 'd', 0, text, &words->duration, "Save after this long; a command runs on",
+         "TIME"},
+        {"delay", 0, 0, text, &words->delay, "Begin only after this long", "TIME"},
+        {"paused", 0, 0, flag, &words->paused, "Begin paused, until 'setae ctl PID resume'"},
+        {"engine", 0, 0, text, &words->engine, "auto, perf or timer (auto)", "ENGINE"},
+        {"format", 0, 0, text, &words->format, "firefox or gecko (firefox)", "FORMAT"},
+        {"threads", 0, 0, text, &words->threads,
+         "Keep only these threads, as in 'worker,io*,pid:123'", "PATTERNS"},
+        {"buffer", 0, 0, text, &words->buffer,
+         "Memory for the history; the oldest goes first (128MiB)", "SIZE"},
+        {"last", 0, 0, text, &words->last, "Keep only the last so much time", "TIME"},
+        {"stack-size", 0, 0, text, &words->stack_size, "Stack bytes copied for a sample (32KiB)",
+         "SIZE"},
+        {"split", 0, 0, flag, &words->split, "Save a file for each process"},
+        {"wait-all", 0, 0, flag, &words->wait_all, "Go on until daemonised descendants end too"},
+        {"embed-source", 0, 0, flag, &words->embed_source, "Put the source files in the profile"},
+        {"quiet", 'q', 0, flag, &words->quiet, "Print only errors and warnings"},
+        {NULL},
+    };
+    return parse_options(&help, entries, true, argc, argv);
+}
+
+static bool blame(const char *option, GError **error)
+{
+    g_prefix_error(error, "%s: ", option);
+    return false;
+}
+
+static bool take_time(const char *option, const char *text, bool may_be_zero, uint64_t *time,
+                      GError **error)
+{
+    if (text && (!parse_time(text, SECOND, time, error) ||
+                 (!*time && !may_be_zero && !fail(error, "'%s' is no time at all", text))))
+        return blame(option, error);
+    return true;
+}
+
+static bool take_target(const struct words *words, char **command, struct recorder_options *options,
+                        GError **error)
+{
+    g_autofree char *digits = words->pid ? g_strstrip(g_strdup(words->pid)) : NULL;
+    uint64_t pid = 0;
+    if (digits && !g_ascii_string_to_unsigned(digits, 10, 1, INT32_MAX, &pid, NULL))
+        return fail(error, "-p: '%s' is not a process id", words->pid);
+    if (pid && *command)
+        return fail(error, "give either a command or -p, not both");
+    if (!pid && !*command)
+        return fail(error, "no command to record (try 'setae record -- COMMAND', or '-p PID')");
+    options->pid = pid;
+    options->command = *command ? command : NULL;
+    return true;
+}
+
+static bool take_amounts(const struct words *words, struct recorder_options *options,
+                         GError **error)
+{
+    double rate = (double)SECOND / options->interval;
+    uint64_t stack_size = options->stack_size;
+    if (words->rate && !parse_rate(words->rate, &rate, error))
+        return blame("-F", error);
+    if (words->buffer && !parse_size(words->buffer, &options->buffer_size, error))
+        return blame("--buffer", error);
+    if (words->stack_size && !parse_size(words->stack_size, &stack_size, error))
+        return blame("--stack-size", error);
+    options->interval = round(SECOND / MAX(rate, 0.5));
+    options->stack_size = MIN(stack_size, UINT32_MAX);
+    return take_time("-d", words->duration, false, &options->duration, error) &&
+           take_time("--delay", words->delay, true, &options->delay, error) &&
+           take_time("--last", words->last, false, &options->last, error);
+}
+
+static bool take_options(const struct words *words, char **command,
+                         struct recorder_options *options, GError **error)
+{
+    options->output = words->output ? words->output : options->output;
+    options->threads = words->threads;
+    options->starts_paused = words->paused;
+    options->split = words->split;
+    options->wait_all = words->wait_all;
+    options->embed_source = words->embed_source;
+    options->quiet = words->quiet;
+    if (words->engine && !engine_parse(words->engine, &options->engine, error))
+        return blame("--engine", error);
+    if (words->format && !profile_format_parse(words->format, &options->format, error))
+        return blame("--format", error);
+    return take_amounts(words, options, error) && take_target(words, command, options, error);
+}
+
+/* The command has dumped its own core, if any was due. */
+static int end_as(int wait_status)
+{
+    if (!WIFSIGNALED(wait_status))
+        return WEXITSTATUS(wait_status);
+    int number = WTERMSIG(wait_status);
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(number, SIG_DFL);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    return 128 + number;
+}
+
+int command_record(int argc, char **argv)
+{
+    __attribute__((cleanup(words_clear))) struct words words = {0};
+    if (!read_words(&words, &argc, &argv))
+        return EXIT_OWN_FAILURE;
+    argv[argc] = NULL;
+
+    struct recorder_options options = recorder_default_options();
+    g_autoptr(GError) error = NULL;
+    int wait_status;
+    if (take_options(&words, argv + 1, &options, &error) &&
+        recorder_run(&options, &wait_status, &error))
+        return end_as(wait_status);
+    say("%s", error->message);
+    return error->domain == LAUNCH_ERROR ? error->code : EXIT_OWN_FAILURE;
+}

@@ -1,0 +1,13 @@
+/* What is said of a recording: to the user as it starts, and in its file. */
+#pragma once
+
+#include "commands/recorder/recording.h"
+
+/* Prints the one line that names the engine, unless the recording is quiet. */
+void recording_announce_engine(const struct recording *recording);
+
+/* As read/replay/description.h has it. */
+GKeyFile *describe_recording(const struct recording *recording);
+
+/* Adds what can be known only at the end. */
+void describe_real_rate(struct recording *recording);

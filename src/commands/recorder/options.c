@@ -1,0 +1,48 @@
+/* What `setae record` and the library's variables have in common. */
+#include "commands/recorder/recorder.h"
+#include "common/base/clock.h"
+#include "common/base/error.h"
+#include "record/history/history.h"
+
+#define HIGHEST_RATE 20000
+#define SMALLEST_STACK (1 << 10)
+#define LARGEST_STACK (64 << 10)
+
+struct recorder_options recorder_default_options(void)
+{
+    return (struct recorder_options){
+        .library_socket = -1,
+        .output = DEFAULT_OUTPUT,
+        .interval = MILLISECOND,
+        .buffer_size = UINT64_C(128) << 20,
+        .stack_size = 32 << 10,
+    };
+}
+
+bool engine_parse(const char *name, enum engine *engine, GError **error)
+{
+    static const char *const names[] = {
+        [ENGINE_AUTO] = "auto", [ENGINE_PERF] = "perf", [ENGINE_TIMER] = "timer"};
+    g_autofree char *word = g_strstrip(g_ascii_strdown(name, -1));
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (g_str_equal(word, names[i])) {
+            *engine = i;
+            return true;
+        }
+    }
+    return fail(error, "'%s' is not an engine (choose auto, perf or timer)", name);
+}
+
+bool recorder_options_check(const struct recorder_options *options, GError **error)
+{
+    if (options->interval < SECOND / HIGHEST_RATE || options->interval > SECOND)
+        return fail(error, "the sampling rate must be from 1 to %d Hz", HIGHEST_RATE);
+    if (options->buffer_size < HISTORY_MIN_BUDGET)
+        return fail(error, "the buffer must be at least 1MiB");
+    if (options->stack_size < SMALLEST_STACK || options->stack_size > LARGEST_STACK)
+        return fail(error, "the stack size must be from 1KiB to 64KiB");
+    if (options->format != FORMAT_FIREFOX && options->format != FORMAT_GECKO)
+        return fail(error,
+                    "a recording's format is firefox or gecko; 'setae convert' writes the others");
+    return true;
+}

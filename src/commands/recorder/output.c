@@ -1,0 +1,164 @@
+#include "commands/recorder/output.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "commands/recorder/describe.h"
+#include "common/base/error.h"
+#include "read/analysis/summary.h"
+#include "read/replay/replay.h"
+
+#define PROGRESS_AFTER (500 * MILLISECOND)
+#define PROGRESS_PERIOD (100 * MILLISECOND)
+
+const char *launcher_rank(void)
+{
+    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                        "MV2_COMM_WORLD_RANK", "SLURM_PROCID"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        const char *rank = g_getenv(names[i]);
+        if (rank && g_ascii_string_to_unsigned(rank, 10, 0, INT32_MAX, NULL, NULL))
+            return rank;
+    }
+    return NULL;
+}
+
+char *output_expand(const struct recording *recording, const char *pattern, const char *pid)
+{
+    GString *path = g_string_new(NULL);
+    for (const char *at = pattern; *at; at++) {
+        if (*at != '%' || !at[1] || !strchr("phrt%", at[1])) {
+            g_string_append_c(path, *at);
+            continue;
+        }
+        at++;
+        g_autofree char *time =
+            *at == 't' ? g_date_time_format(recording->began, "%Y%m%d-%H%M%S") : NULL;
+        const char *rank = launcher_rank();
+        g_string_append(path, *at == 'p'   ? pid
+                              : *at == 'h' ? g_get_host_name()
+                              : *at == 'r' ? (rank ? rank : "0")
+                              : time       ? time
+                                           : "%");
+    }
+    return g_string_free(path, false);
+}
+
+bool output_is_plain_file(const char *path)
+{
+    struct stat status;
+    return strcmp(path, "-") != 0 && !g_str_has_prefix(path, "/dev/fd/") &&
+           !g_str_has_prefix(path, "/dev/std") &&
+           (stat(path, &status) < 0 || S_ISREG(status.st_mode));
+}
+
+struct progress {
+    const char *step;
+    uint64_t next; /* TIME_NEVER to show none */
+    bool is_shown;
+};
+
+static void show_progress(void *context, double done)
+{
+    struct progress *progress = context;
+    if (clock_now() < progress->next)
+        return;
+    fprintf(stderr, "\rsetae: %s, %.0f%%\033[K", progress->step, 100 * done);
+    progress->next = clock_now() + PROGRESS_PERIOD;
+    progress->is_shown = true;
+}
+
+/* "run.json.gz" becomes "run.%p.json.gz". */
+static char *pattern_with_pid(const char *pattern)
+{
+    if (strstr(pattern, "%p"))
+        return g_strdup(pattern);
+    const char *slash = strrchr(pattern, '/'),
+               *extension = strstr(slash ? slash : pattern, ".json");
+    int stem = extension ? extension - pattern : (int)strlen(pattern);
+    return g_strdup_printf("%.*s.%%p%s", stem, pattern, pattern + stem);
+}
+
+/* Returns the path of the first process's file. */
+static char *save_split(const struct recording *recording, const struct profile *profile,
+                        const char *pattern, const struct save_options *options, GError **error)
+{
+    g_autofree char *each = pattern_with_pid(pattern);
+    for (uint32_t i = 0; i < profile->processes->len; i++) {
+        g_autoptr(Profile) part = profile_extract_process(profile, i);
+        g_autofree char *path = output_expand(recording, each, profile_process_at(profile, i)->id);
+        if (!profile_save(part, path, options, error))
+            return NULL;
+    }
+    return output_expand(recording, each, profile_process_at(profile, 0)->id);
+}
+
+static char *save_whole(const struct recording *recording, const struct profile *profile,
+                        const char *pattern, const struct save_options *options, GError **error)
+{
+    g_autofree char *pid = g_strdup_printf("%d", recording->root_pid);
+    g_autofree char *path = output_expand(recording, pattern, pid);
+    return profile_save(profile, path, options, error) ? g_steal_pointer(&path) : NULL;
+}
+
+/* Adds to the error where the recording can still be had. */
+static void rescue(const struct recording *recording, const struct profile *profile,
+                   const struct save_options *options, GError *error)
+{
+    g_autofree char *place = NULL;
+    if (recording->journal && !recording->journal_has_failed &&
+        journal_is_in_place(recording->journal)) {
+        place = g_strdup(journal_path(recording->journal));
+    } else {
+        g_autofree char *directory = g_dir_make_tmp("setae-XXXXXX", NULL);
+        place = directory ? g_build_filename(directory, DEFAULT_OUTPUT, NULL) : NULL;
+        if (!place || !profile_save(profile, place, options, NULL))
+            return;
+    }
+    g_autofree char *cause = error->message;
+    error->message = g_strdup_printf("%s; the recording is kept in %s", cause, place);
+}
+
+char *output_save(struct recording *recording, const char *pattern, bool is_last, GError **error)
+{
+    const struct recorder_options *options = recording->options;
+    struct pipeline *pipeline = recording->pipeline;
+    bool is_talkative = is_last && !options->quiet;
+    struct progress progress = {"naming functions", is_talkative && stderr_is_terminal()
+                                                        ? clock_now() + PROGRESS_AFTER
+                                                        : TIME_NEVER};
+    describe_real_rate(recording);
+    g_autoptr(GPtrArray) stream = history_take_chunks(&pipeline->history);
+    struct replay_input input = {stream,
+                                 pipeline->history.whole_from,
+                                 recording->description,
+                                 pipeline->binaries,
+                                 show_progress,
+                                 &progress};
+    g_autoptr(Profile) profile = replay_history(&input, error);
+
+    progress.step = "writing the profile";
+    struct save_options saving = {options->format, options->embed_source, show_progress, &progress};
+    bool splits = options->split || (recording_is_for_library(recording) && strstr(pattern, "%p"));
+    g_autofree char *path =
+        !profile ? NULL
+                 : (splits ? save_split : save_whole)(recording, profile, pattern, &saving, error);
+    if (progress.is_shown)
+        fputs("\r\033[K", stderr);
+    if (!path && profile && is_last)
+        rescue(recording, profile, &saving, *error);
+    if (!path)
+        return NULL;
+
+    unsigned others = splits ? profile->processes->len - 1 : 0;
+    char *where = others
+                      ? g_strdup_printf("saved %s and %u more, one for each process", path, others)
+                      : g_strconcat("saved ", path, NULL);
+    if (is_talkative) {
+        summary_print(profile, output_is_plain_file(path) ? path : NULL, stderr);
+        if (others)
+            say("%s", where);
+    }
+    return where;
+}

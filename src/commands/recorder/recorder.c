@@ -1,0 +1,296 @@
+#include "commands/recorder/recorder.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "commands/recorder/attach.h"
+#include "commands/recorder/control.h"
+#include "commands/recorder/describe.h"
+#include "commands/recorder/launch.h"
+#include "commands/recorder/output.h"
+#include "commands/recorder/signals.h"
+#include "common/base/error.h"
+
+/* Larger blocks get mappings of their own, so that a dropped chunk goes back to the system. */
+#define OWN_MAPPING_SIZE (192 << 10)
+#define FIRST_POLL_AFTER (3 * MILLISECOND)
+
+static char *output_path(const struct recording *recording)
+{
+    g_autofree char *pid = g_strdup_printf("%d", recording->root_pid);
+    return recording->options->output ? output_expand(recording, recording->options->output, pid)
+                                      : NULL;
+}
+
+static bool check_request(struct recording *recording, GError **error)
+{
+    const struct recorder_options *options = recording->options;
+    if (!recorder_options_check(options, error))
+        return false;
+    g_autofree char *self = g_file_read_link("/proc/self", NULL);
+    if (!self || atoi(self) != getpid())
+        return fail(error,
+                    "/proc is missing or is that of another pid namespace: mount this one's");
+    if (!options->command && !(recording->root_pid = attach_check(options->pid, error)))
+        return false;
+    g_autofree char *path = output_path(recording);
+    if (path && options->split && !output_is_plain_file(path))
+        return fail(error, "a file for each process needs a file name, and %s is none", path);
+    return !path || profile_check_writable(path, error);
+}
+
+static bool open_engines(struct recording *recording, GError **error)
+{
+    const struct recorder_options *options = recording->options;
+    if (options->engine != ENGINE_TIMER) {
+        g_autoptr(GError) refusal = NULL;
+        struct perf_source_options perf = {options->interval, options->stack_size,
+                                           recording_is_launch(recording)};
+        recording->perf = perf_source_create(&perf, &refusal);
+        if (refusal && options->engine == ENGINE_PERF) {
+            g_set_error(error, SETAE_ERROR, refusal->code,
+                        "cannot use perf events: %s (see 'setae doctor')", refusal->message);
+            return false;
+        }
+        recording->perf_refusal = refusal ? g_strdup(refusal->message) : NULL;
+    }
+    if (!recording_is_launch(recording) && !attach_try_perf(recording, error))
+        return false;
+
+    bool can_enter = options->engine != ENGINE_PERF &&
+                     (recording_is_launch(recording) || recording_is_for_library(recording));
+    recording->has_timer =
+        can_enter && !(recording->perf && perf_source_sees_kernel(recording->perf));
+    struct runtime_source_options runtime = {
+        .timer_interval = recording->has_timer ? options->interval : 0,
+        .stack_size = options->stack_size,
+        .reports_modules = !recording->perf,
+        .on_request = control_handle,
+        .context = recording,
+        .root_pid = recording->root_pid,
+    };
+    recording->runtime = runtime_source_create(&runtime, error);
+    return recording->runtime;
+}
+
+static void open_pipeline(struct recording *recording)
+{
+    const struct recorder_options *options = recording->options;
+    uint64_t now = recording->origin = recording->drained_until = clock_now();
+    struct pipeline_options stages = {
+        .ledger = {.grain = MIN(options->interval, POLL_PERIOD),
+                   .has_perf = recording->perf,
+                   .perf_misses_kernel =
+                       recording->perf && !perf_source_sees_kernel(recording->perf),
+                   .has_timer = recording->has_timer},
+        .interval = options->interval,
+        .buffer_size = options->buffer_size,
+        .span = options->last,
+        .runtime = recording->runtime,
+    };
+    struct pipeline *pipeline = recording->pipeline = pipeline_create(&stages, now);
+    struct discovery *discovery = poller_discovery(pipeline->poller);
+    discovery_begin(discovery, now);
+    discovery->ignored = recording->savers;
+    recording->machine = machine_create(&pipeline->queued);
+
+    recording->next_poll = clock_now() + FIRST_POLL_AFTER;
+    recording->starts_at = options->delay ? now + options->delay : TIME_NEVER;
+    recording->ends_at = options->duration ? now + options->delay + options->duration : TIME_NEVER;
+    if (options->delay || options->starts_paused)
+        pipeline_set_state(pipeline, options->delay ? RECORDING_STOPPED : RECORDING_PAUSED, now);
+}
+
+static void open_journal(struct recording *recording, const char *output)
+{
+    g_autofree char *path = g_strconcat(output, ".journal", NULL);
+    if (journal_is_being_written(path)) {
+        say("another recording will be saved as %s too: the first to end becomes %s.old (%%p in "
+            "the name keeps them apart)",
+            output, output);
+        g_free(path);
+        path = g_strdup_printf("%s.%d.journal", output, recording->root_pid);
+    }
+    g_autofree char *description = g_key_file_to_data(recording->description, NULL, NULL);
+    g_autoptr(GError) error = NULL;
+    recording->journal = journal_create(path, description, recording->options->buffer_size, &error);
+    if (error)
+        say("%s; recording goes on in memory", error->message);
+}
+
+static bool start(struct recording *recording, const struct inheritance *inheritance,
+                  GError **error)
+{
+    const struct recorder_options *options = recording->options;
+    if (recording->signals < 0) {
+        fail_errno(error, errno, "cannot watch for signals");
+        return false;
+    }
+    if (!check_request(recording, error))
+        return false;
+    if (recording_is_launch(recording))
+        witness_start(&recording->witness, options->command);
+    if (!open_engines(recording, error))
+        return false;
+    open_pipeline(recording);
+    if (recording_is_launch(recording) && !launch_command(recording, inheritance, error))
+        return false;
+    descriptors_raise_limit();
+    if (!recording_is_launch(recording)) {
+        attach_tree(recording);
+        recording_announce_engine(recording);
+    }
+
+    machine_poll_load(recording->machine, clock_now());
+    recording->next_load = clock_now() + LOAD_PERIOD;
+    recording->description = describe_recording(recording);
+    g_autofree char *output = output_path(recording);
+    if (output && output_is_plain_file(output)) {
+        open_journal(recording, output);
+        if (recording_is_launch(recording))
+            launch_close_inherited(inheritance);
+    }
+    recording->status.is_enabled = !options->quiet && stderr_is_terminal();
+    return true;
+}
+
+static bool has_ended(const struct recording *recording)
+{
+    const struct ledger *ledger = recording->pipeline->ledger;
+    bool waits_for_all = recording->options->wait_all && !recording->was_asked_to_end;
+    if (recording->should_end || recording->drained_until >= recording->ends_at)
+        return true;
+    if (recording_is_launch(recording))
+        return waits_for_all ? recording->has_no_children : recording->root_was_reaped;
+    const struct process_info *root = ledger_process(ledger, recording->root_pid);
+    return waits_for_all ? ledger_living_processes(ledger) == 0 : !root || root->end != TIME_NEVER;
+}
+
+static void run(struct recording *recording)
+{
+    enum {
+        SIGNALS,
+        REQUESTS,
+        PERF,
+        WATCH_COUNT
+    };
+    struct pollfd watches[WATCH_COUNT] = {
+        [SIGNALS] = {recording->signals, POLLIN},
+        [REQUESTS] = {runtime_source_descriptor(recording->runtime), POLLIN},
+        [PERF] = {recording->perf ? perf_source_descriptor(recording->perf) : -1, POLLIN},
+    };
+    while (!has_ended(recording)) {
+        uint64_t wake_at = MIN(recording->next_poll, MIN(recording->starts_at, recording->ends_at));
+        ppoll(watches, WATCH_COUNT, &(struct timespec){.tv_nsec = excess(wake_at, clock_now())},
+              NULL);
+        recording_drain(recording);
+        if (recording->drained_until >= recording->starts_at) {
+            recording->starts_at = TIME_NEVER;
+            pipeline_set_state(recording->pipeline,
+                               recording->options->starts_paused ? RECORDING_PAUSED
+                                                                 : RECORDING_ACTIVE,
+                               recording->drained_until);
+        }
+        recording_do_rounds(recording);
+        if (watches[SIGNALS].revents)
+            signals_handle(recording);
+        if (watches[REQUESTS].revents)
+            runtime_source_serve(recording->runtime);
+    }
+}
+
+static bool finish(struct recording *recording, GError **error)
+{
+    const struct recorder_options *options = recording->options;
+    recording_catch_up(recording);
+    /* From here on, whatever still runs pays nothing. */
+    if (recording->perf)
+        perf_source_stop(recording->perf);
+    runtime_source_end(recording->runtime);
+    status_line_clear(&recording->status);
+
+    bool has_history = recording->pipeline->state != RECORDING_STOPPED;
+    g_autofree char *where = NULL;
+    if (has_history && options->output) {
+        pipeline_finish(recording->pipeline, recording->drained_until);
+        recording_update_journal(recording);
+        where = output_save(recording, options->output, true, error);
+    } else if (!recording_is_for_library(recording)) {
+        say("nothing was saved: %s", recording->starts_at == TIME_NEVER
+                                         ? "the recording had been stopped"
+                                         : "the delay had not yet passed");
+    }
+    bool is_good = where || !has_history || !options->output;
+    journal_destroy(g_steal_pointer(&recording->journal), is_good);
+    return is_good;
+}
+
+static void close_stages(struct recording *recording)
+{
+    g_clear_pointer(&recording->perf, perf_source_destroy);
+    g_clear_pointer(&recording->pipeline, pipeline_destroy);
+    g_clear_pointer(&recording->runtime, runtime_source_destroy);
+    g_clear_pointer(&recording->machine, machine_destroy);
+    g_clear_pointer(&recording->description, g_key_file_unref);
+    g_clear_pointer(&recording->perf_refusal, g_free);
+    g_clear_pointer(&recording->began, g_date_time_unref);
+}
+
+/* A command runs on after the end of its recording, and a save may be under way. */
+static void wait_for_children(struct recording *recording)
+{
+    for (launch_reap(recording); !recording->has_no_children; signals_handle(recording)) {
+        bool awaits_command = recording_is_launch(recording) && !recording->root_was_reaped;
+        if (!awaits_command && g_hash_table_size(recording->savers) == 0)
+            return;
+        poll(&(struct pollfd){recording->signals, POLLIN}, 1, -1);
+    }
+}
+
+bool recorder_run(const struct recorder_options *options, int *wait_status, GError **error)
+{
+    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_SIZE);
+    struct inheritance inheritance;
+    inheritance_init(&inheritance);
+    struct recording recording = {
+        .options = options,
+        .began = g_date_time_new_now_local(),
+        .signals = signals_take_over(),
+        .savers = g_hash_table_new(NULL, NULL),
+        .exit_connection = -1,
+    };
+    g_autoptr(GError) failure = NULL;
+    bool has_started = start(&recording, &inheritance, &failure);
+    inheritance_deinit(&inheritance);
+
+    if (recording_is_for_library(&recording)) {
+        if (has_started)
+            runtime_source_welcome(recording.runtime, options->library_socket);
+        else
+            runtime_source_refuse(options->library_socket, failure);
+    }
+    if (has_started) {
+        run(&recording);
+        finish(&recording, &failure);
+    }
+    if (recording.exit_connection >= 0)
+        control_reply(recording.exit_connection, failure ? error_number(failure) : 0,
+                      failure ? failure->message : "");
+    close_stages(&recording);
+    if (has_started)
+        wait_for_children(&recording);
+    witness_stop(&recording.witness);
+    g_hash_table_unref(recording.savers);
+    close(recording.signals);
+
+    *wait_status = recording.wait_status;
+    if (!failure)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}

@@ -1,0 +1,54 @@
+/* One recording: the loop that joins the stages, from launch or attach to the saved file. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "read/formats/save.h"
+
+#define DEFAULT_OUTPUT "profile.json.gz"
+
+enum engine {
+    ENGINE_AUTO,
+    ENGINE_PERF,
+    ENGINE_TIMER,
+};
+
+bool engine_parse(const char *name, enum engine *engine, GError **error);
+
+struct recorder_options {
+    /* Either a command to launch, or a process to attach to. */
+    char **command;
+    int32_t pid;
+    /*
+     * The library in `pid` started this recorder, and waits on this socket to hear that recording
+     * has begun, or why not. Otherwise -1.
+     */
+    int library_socket;
+
+    const char *output; /* with its % patterns; NULL to save only on request */
+    enum profile_format format;
+    enum engine engine;
+    uint64_t interval;
+    uint64_t duration, delay, last; /* 0 for none */
+    uint64_t buffer_size;
+    uint32_t stack_size;
+    const char *threads; /* NULL for all */
+    bool starts_paused, split, wait_all, embed_source, quiet;
+};
+
+/* What `setae record` uses when given no option. */
+struct recorder_options recorder_default_options(void);
+
+/* Whether each value is within its limits. recorder_run() checks this too. */
+bool recorder_options_check(const struct recorder_options *options, GError **error);
+
+/* The command could not be started. The code is the exit code that a shell would give. */
+#define LAUNCH_ERROR (g_quark_from_static_string("setae-launch"))
+
+/*
+ * Records until the end, and saves. *wait_status is the command's, or 0 if there was none. On
+ * failure the error's code is an errno value, or else it is a LAUNCH_ERROR.
+ */
+bool recorder_run(const struct recorder_options *options, int *wait_status, GError **error);

@@ -1,0 +1,73 @@
+/* One recording, shared by the recorder's files. */
+#pragma once
+
+#include <signal.h>
+
+#include "commands/recorder/pipeline.h"
+#include "commands/recorder/recorder.h"
+#include "commands/recorder/status_line.h"
+#include "commands/recorder/witness.h"
+#include "record/history/journal.h"
+#include "record/perf/source.h"
+#include "record/poller/machine.h"
+
+#define LOAD_PERIOD (100 * MILLISECOND)
+
+struct recording {
+    const struct recorder_options *options;
+    int32_t root_pid;
+    uint64_t origin;  /* when it began */
+    GDateTime *began; /* the same, by the calendar */
+    GKeyFile *description;
+
+    struct perf_source *perf; /* NULL if perf events are not used */
+    char *perf_refusal;       /* why, unless that was the user's choice */
+    struct runtime_source *runtime;
+    bool has_timer;
+    const char *obstacle; /* why the runtime cannot enter the command */
+    struct machine *machine;
+    struct pipeline *pipeline; /* NULL once it is over */
+    struct journal *journal;
+    bool journal_has_failed;
+    struct status_line status;
+
+    uint64_t drained_until;
+    uint64_t next_poll, next_load, next_settle;
+    uint64_t starts_at, ends_at; /* by the options; TIME_NEVER for neither */
+    bool should_end;
+
+    int signals;           /* a signalfd */
+    unsigned end_requests; /* the second one ends the recording, whatever the program does */
+    bool was_asked_to_end;
+    struct witness witness;
+    int root_stop_signal; /* 0 while the command is not stopped */
+    uint64_t suspension_asked_at;
+    bool root_was_reaped, has_no_children;
+    int wait_status;
+    GHashTable *savers;  /* the pids of the recorder's own children */
+    int exit_connection; /* of the library that waits for the file, or -1 */
+};
+
+static inline bool recording_is_launch(const struct recording *recording)
+{
+    return recording->options->command;
+}
+
+static inline bool recording_is_for_library(const struct recording *recording)
+{
+    return recording->options->library_socket >= 0;
+}
+
+/* Passes on every event up to now. */
+void recording_drain(struct recording *recording);
+
+/* Looks at every thread, and drains: after this, the pipeline can be finished. */
+void recording_catch_up(struct recording *recording);
+
+/* Whatever is due by now: polling, settling, the journal and the status line. */
+void recording_do_rounds(struct recording *recording);
+
+void recording_update_journal(struct recording *recording);
+
+/* "recording for 3.20 s: 4 processes, 9 threads, 1.2 MiB of history". Newly allocated. */
+char *recording_status_text(const struct recording *recording);

@@ -1,0 +1,167 @@
+/* `setae view`, which execs this program with its own arguments. */
+#include <errno.h>
+#include <fcntl.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "commands/cli/reading.h"
+#include "commands/viewer/server.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "read/formats/save.h"
+
+#define HOSTED_VIEWER "https://profiler.firefox.com"
+
+struct view_options {
+    gboolean stays_closed, embeds_source;
+    int port;
+    char *viewer;
+};
+
+/* A descriptor of what to serve: the file itself where the viewer can take it as it is. */
+static int open_content(const struct profile *profile, const char *path, bool is_unchanged,
+                        bool embeds_source, GError **error)
+{
+    if (is_unchanged && !embeds_source && !g_str_equal(path, "-") &&
+        g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+        int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+        if (descriptor < 0)
+            fail_errno(error, errno, "cannot read '%s'", path);
+        return descriptor;
+    }
+    int descriptor = memfd_create(SERVED_NAME, MFD_CLOEXEC);
+    struct save_options options = {FORMAT_FIREFOX, embeds_source};
+    int code = descriptor < 0 ? errno : profile_save_to_descriptor(profile, descriptor, &options);
+    if (!code)
+        return descriptor;
+    fail_errno(error, code, "cannot hold the profile in memory");
+    if (descriptor >= 0)
+        close(descriptor);
+    return -1;
+}
+
+static char *viewer_url(const struct server *server, const char *viewer)
+{
+    g_autofree char *base = server_base_url(server);
+    g_autofree char *file = g_strconcat(base, "/" SERVED_NAME, NULL);
+    g_autofree char *escaped_file = g_uri_escape_string(file, NULL, false);
+    g_autofree char *escaped_base = g_uri_escape_string(base, NULL, false);
+    return g_strdup_printf("%s%sfrom-url/%s/?symbolServer=%s", viewer,
+                           g_str_has_suffix(viewer, "/") ? "" : "/", escaped_file, escaped_base);
+}
+
+/* SSH_CONNECTION is "CLIENT_ADDRESS CLIENT_PORT SERVER_ADDRESS SERVER_PORT". */
+static void print_tunnel(const char *connection, unsigned port)
+{
+    g_autofree char *safe = text_for_terminal(connection);
+    g_auto(GStrv) words = g_strsplit(safe, " ", -1);
+    bool is_whole = g_strv_length(words) == 4;
+    bool has_own_port = is_whole && !g_str_equal(words[3], "22");
+    printf("This is a remote session. First run this on the machine with the browser:\n"
+           "  ssh -N -L %u:127.0.0.1:%u %s%s%s%s@%s\n",
+           port, port, has_own_port ? "-p " : "", has_own_port ? words[3] : "",
+           has_own_port ? " " : "", g_get_user_name(), is_whole ? words[2] : g_get_host_name());
+}
+
+static void unblock_signals(G_GNUC_UNUSED void *context)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    /* The Ctrl-C that ends the server must not end the browser. */
+    setsid();
+}
+
+static void open_browser(const char *url)
+{
+    const char *browser = g_getenv("BROWSER");
+    if (!(browser && *browser) && !g_getenv("DISPLAY") && !g_getenv("WAYLAND_DISPLAY"))
+        return;
+    g_autofree char *quoted = g_shell_quote(url);
+    g_autofree char *line =
+        g_strjoin(" ", browser && *browser ? browser : "xdg-open", quoted, NULL);
+    g_auto(GStrv) words = NULL;
+    g_autoptr(GError) error = NULL;
+    if (!g_shell_parse_argv(line, NULL, &words, &error) ||
+        !g_spawn_async(NULL, words, NULL,
+                       G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL |
+                           G_SPAWN_STDERR_TO_DEV_NULL,
+                       unblock_signals, NULL, NULL, &error))
+        say("cannot open a browser: %s", error->message);
+}
+
+static void announce(const struct server *server, const struct view_options *options)
+{
+    g_autofree char *base = server_base_url(server);
+    g_autofree char *url = viewer_url(server, options->viewer ? options->viewer : HOSTED_VIEWER);
+    const char *connection = g_getenv("SSH_CONNECTION");
+    bool is_remote = connection && *connection;
+    printf("Serving %s/" SERVED_NAME "\n", base);
+    if (is_remote)
+        print_tunnel(connection, server_port(server));
+    printf("Open this address; the profile stays in your browser:\n  %s\nCtrl-C stops.\n", url);
+    fflush(stdout);
+    if (!options->stays_closed && (!is_remote || g_getenv("BROWSER")))
+        open_browser(url);
+}
+
+static int serve(const char *path, const struct selection *selection,
+                 const struct view_options *options)
+{
+    GError *error = NULL;
+    bool is_unchanged;
+    struct profile *profile = open_profile(path, selection, LOAD_EVERYTHING, &is_unchanged, &error);
+    if (!profile)
+        return exit_with(error);
+    int content = open_content(profile, path, is_unchanged, options->embeds_source, &error);
+
+    /* Before the server's thread starts, so that it inherits the mask. */
+    sigset_t endings;
+    sigemptyset(&endings);
+    sigaddset(&endings, SIGINT);
+    sigaddset(&endings, SIGTERM);
+    sigprocmask(SIG_BLOCK, &endings, NULL);
+    struct server *server =
+        content < 0 ? NULL : server_start(profile, content, options->port, &error);
+    profile_destroy(profile);
+    if (!server)
+        return exit_with(error);
+    announce(server, options);
+    sigwait(&endings, &(int){0});
+    server_stop(server);
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    static const struct command_help help = {
+        "[FILE]",
+        "Serves a profile and its source files on loopback, and opens the Firefox Profiler on it.",
+        "Examples:\n"
+        "  setae view\n"
+        "  setae view big.json.gz --process server --from 60s --to 70s\n"
+        "  setae view --no-open --port 8123\n",
+    };
+    setlocale(LC_CTYPE, "");
+    static struct view_options options;
+    const GOptionEntry entries[] = {
+        {"no-open", 0, 0, G_OPTION_ARG_NONE, &options.stays_closed, "Only print the address"},
+        {"port", 0, 0, G_OPTION_ARG_INT, &options.port, "Listen on this port (any free one)", "N"},
+        {"viewer", 0, 0, G_OPTION_ARG_FILENAME, &options.viewer,
+         "Your own copy of the Firefox Profiler", "URL"},
+        {"embed-source", 0, 0, G_OPTION_ARG_NONE, &options.embeds_source,
+         "Put the source files in the profile that is served"},
+        {NULL},
+    };
+    g_auto(Selection) selection = {0};
+    bool is_understood = parse_reading_options(&help, entries, &selection, &argc, &argv);
+    if (is_understood && (options.port < 0 || options.port > UINT16_MAX)) {
+        say("--port must be from 0 to %d, not %d", UINT16_MAX, options.port);
+        return EXIT_USAGE;
+    }
+    const char *path = is_understood ? single_operand(argc, argv) : NULL;
+    return path ? serve(path, &selection, &options) : EXIT_USAGE;
+}

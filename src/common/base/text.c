@@ -1,0 +1,49 @@
+#include "common/base/text.h"
+
+#include <glib.h>
+#include <math.h>
+#include <stdbool.h>
+#include <string.h>
+
+static bool steers_terminal(gunichar character)
+{
+    bool changes_direction = (character >= 0x202a && character <= 0x202e) ||
+                             (character >= 0x2066 && character <= 0x2069);
+    return g_unichar_iscntrl(character) || changes_direction;
+}
+
+char *text_for_terminal(const char *bytes)
+{
+    g_autofree char *valid = g_utf8_make_valid(bytes, -1);
+    GString *text = g_string_new(NULL);
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        if (!steers_terminal(character))
+            g_string_append_unichar(text, character);
+        else if (character <= 0xff)
+            g_string_append_printf(text, "\\x%02x", character);
+        else
+            g_string_append_printf(text, "\\u%04x", character);
+    }
+    return g_string_free(text, false);
+}
+
+char *text_from_milliseconds(double milliseconds)
+{
+    double size = fabs(milliseconds);
+    if (size == 0)
+        return g_strdup("0 ms");
+    if (size < 0.9995)
+        return g_strdup_printf("%.0f µs", milliseconds * 1000);
+    if (size < 99.95)
+        return g_strdup_printf("%.1f ms", milliseconds);
+    if (size < 999.5)
+        return g_strdup_printf("%.0f ms", milliseconds);
+    return g_strdup_printf(size < 99995 ? "%.2f s" : "%.0f s", milliseconds / 1000);
+}
+
+char *text_for_shell(const char *word)
+{
+    size_t plain = strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+,:@%=");
+    return plain && !word[plain] ? g_strdup(word) : g_shell_quote(word);
+}

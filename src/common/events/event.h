@@ -1,0 +1,231 @@
+/*
+ * What every source yields. Sources overlap, so a fact may arrive more than once, and the stages
+ * after them take repeats as no news. Pointers are valid only during the call that delivers the
+ * event. Strings end in NUL and may hold any other bytes. Ids are those the recorder sees.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "common/events/marker.h"
+#include "common/events/stack.h"
+
+enum event_type {
+    /* Tasks. A process starts with the thread whose tid is its pid, and ends with its last one. */
+    EVENT_THREAD_START, /* .start */
+    EVENT_THREAD_END,
+    EVENT_THREAD_NAME,  /* .text */
+    EVENT_PROCESS_END,  /* ends whichever of its threads are left */
+    EVENT_PROCESS_NAME, /* .text, chosen by the program */
+    EVENT_PROCESS_TYPE, /* .text, chosen by the program */
+    EVENT_EXEC,         /* .text: the new name */
+    EVENT_ARGUMENTS,    /* .arguments of the current image */
+    EVENT_EXIT_STATUS,  /* .wait_status; may come before or after the end */
+    EVENT_SAMPLER,      /* .text: why the timer cannot sample this image, or NULL if it can */
+
+    /* Code */
+    EVENT_MAP,   /* .mapping: replaces whatever it overlaps */
+    EVENT_UNMAP, /* .mapping: only start and end count */
+
+    /* Time */
+    EVENT_SAMPLE,     /* .sample */
+    EVENT_SWITCH,     /* .context_switch */
+    EVENT_ACCOUNTING, /* .accounting */
+    EVENT_WAIT,       /* .wait */
+    EVENT_THROTTLE,   /* .throttle */
+    EVENT_PRIORITY,   /* .priority */
+    EVENT_QUOTA,      /* .quota */
+
+    /* The rest of the machine */
+    EVENT_CPU_LOAD, /* .cpu_load */
+    EVENT_OUTSIDER, /* .outsider */
+
+    /* From the program */
+    EVENT_MARKER,  /* .marker */
+    EVENT_COUNTER, /* .counter */
+
+    /* About the recording */
+    EVENT_LOST,           /* .lost */
+    EVENT_SWITCHES_BREAK, /* switch and task records are incomplete (for pid, if set) from here...
+                           */
+    EVENT_SWITCHES_WHOLE, /* ...to here */
+};
+
+enum event_origin {
+    ORIGIN_PERF,
+    ORIGIN_RUNTIME,
+    ORIGIN_PROC,
+};
+
+struct event_start {
+    int32_t parent_pid, parent_tid; /* its creator; 0 if unknown */
+    bool existed;                   /* it is older than this event, which is when it was found */
+    const char *name;               /* NULL: its creator's */
+};
+
+struct event_arguments {
+    const char *bytes; /* each argument followed by NUL */
+    size_t size;
+};
+
+/* An executable mapping. */
+struct event_mapping {
+    uint64_t start, end, file_offset;
+    const char *path;       /* as the process sees it; "[vdso]"; "" for anonymous memory */
+    uint64_t device, inode; /* 0 if unknown */
+    const uint8_t *build_id;
+    size_t build_id_size; /* 0 if unknown */
+};
+
+enum lateness_cause {
+    LATE_FOR_NO_KNOWN_REASON,
+    LATE_FOR_SYSTEM_CALL, /* at whose end it came */
+    LATE_FOR_SIGNAL_MASK,
+};
+
+struct event_sample {
+    const struct snapshot *snapshot;
+    uint64_t period; /* the CPU time that it stands for */
+    int cpu;         /* -1 if unknown */
+    /* How much of the period had passed since it was due, if that is more than usual. */
+    uint64_t lateness;
+    enum lateness_cause lateness_cause;
+};
+
+enum switch_kind {
+    SWITCH_IN,
+    SWITCH_OUT_TO_SLEEP,
+    SWITCH_OUT_PREEMPTED,
+};
+
+struct event_switch {
+    enum switch_kind kind;
+    int cpu;
+};
+
+enum run_state {
+    RUN_STATE_ON_CPU,   /* the thread made the reading itself, so it is exact */
+    RUN_STATE_RUNNABLE, /* on a CPU or waiting for one */
+    RUN_STATE_ASLEEP,
+};
+
+#define ACCOUNTING_UNKNOWN UINT64_MAX
+
+/* The kernel's totals for a thread since its birth. */
+struct event_accounting {
+    uint64_t run_time;
+    uint64_t run_delay; /* or ACCOUNTING_UNKNOWN */
+    uint64_t sleeps;    /* voluntary context switches, or ACCOUNTING_UNKNOWN */
+    enum run_state state;
+    int cpu; /* the one it last ran on; -1 if unknown */
+};
+
+/* The values are stored in journals. */
+enum wait_kind {
+    WAIT_SLEEP,
+    WAIT_DISK, /* uninterruptible */
+    WAIT_LOCK,
+    WAIT_STOPPED,
+    WAIT_TRACED,
+};
+
+/* A look at a thread that is off the CPU by its own choice, or stopped. */
+struct event_wait {
+    enum wait_kind kind;
+    const struct snapshot *snapshot; /* NULL if the recorder may not read it */
+    const char *call;                /* the system call; "" if unknown */
+    const char *object;              /* what it waits on; "" if unknown */
+    int32_t holder_tid;              /* of a lock; 0 if unknown */
+    uint64_t period;                 /* the time between such looks */
+};
+
+/* The process's cgroup was throttled for this long, and released since `released_after`. */
+struct event_throttle {
+    uint64_t duration;
+    uint64_t released_after;
+};
+
+struct event_priority {
+    int32_t nice;
+    int32_t policy; /* SCHED_OTHER and so on */
+    int32_t realtime_priority;
+    const char *cpus; /* the affinity, as in "0-3,8" */
+};
+
+static inline bool priority_equal(const struct event_priority *a, const struct event_priority *b)
+{
+    return a->nice == b->nice && a->policy == b->policy &&
+           a->realtime_priority == b->realtime_priority && strcmp(a->cpus, b->cpus) == 0;
+}
+
+/* The tightest CPU limit on the process's cgroup and those above it. */
+struct event_quota {
+    uint64_t allowance, period;
+};
+
+/* How one CPU spent the time from `since` to the event, in shares from 0 to 1. */
+struct event_cpu_load {
+    uint64_t since;
+    int cpu;
+    float idle, steal;
+};
+
+/* The event's pid is outside the recording, and used this much CPU since `since`. */
+struct event_outsider {
+    uint64_t since, run_time;
+    int cpu; /* -1 if unknown */
+    const char *name;
+};
+
+/* The values are stored in journals. */
+enum loss_kind {
+    LOSS_KERNEL_RECORDS,
+    LOSS_TIMER_SAMPLES,
+    LOSS_MARKERS,
+    LOSS_CORRUPT_RECORDS, /* the program wrote over its ring */
+    LOSS_KIND_COUNT,
+};
+
+struct event_lost {
+    enum loss_kind kind;
+    uint64_t count;
+    uint64_t since; /* the loss lies between then and the event's time */
+};
+
+struct event {
+    enum event_type type;
+    enum event_origin origin;
+    uint64_t time;
+    int32_t pid, tid;
+    union {
+        struct event_start start;
+        const char *text;
+        struct event_arguments arguments;
+        int wait_status;
+        struct event_mapping mapping;
+        struct event_sample sample;
+        struct event_switch context_switch;
+        struct event_accounting accounting;
+        struct event_wait wait;
+        struct event_throttle throttle;
+        struct event_priority priority;
+        struct event_quota quota;
+        struct event_cpu_load cpu_load;
+        struct event_outsider outsider;
+        const struct marker *marker;
+        struct counter_change counter;
+        struct event_lost lost;
+    };
+};
+
+struct event_sink {
+    void (*accept)(void *context, const struct event *event);
+    void *context;
+};
+
+static inline void event_emit(const struct event_sink *sink, const struct event *event)
+{
+    sink->accept(sink->context, event);
+}

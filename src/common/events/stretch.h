@@ -1,0 +1,44 @@
+/* What the ledger yields: stretches of time that tile a thread's life. */
+#pragma once
+
+#include "common/events/event.h"
+
+/* The values are stored in journals. */
+enum activity {
+    ACTIVITY_RUNNING,
+    ACTIVITY_BLOCKED,
+    ACTIVITY_STARVED,
+    ACTIVITY_THROTTLED,
+    ACTIVITY_STOPPED,
+    ACTIVITY_UNKNOWN,
+    ACTIVITY_COUNT,
+};
+
+/* One sleep as it was seen. Immutable, and shared by reference count. */
+struct wait {
+    uint32_t references;
+    enum wait_kind kind;
+    struct stack *stack; /* NULL if the recorder may not read it */
+    char *call, *object;
+    int32_t holder_tid;
+    uint32_t stored_chunk, stored_number; /* the history's note of where it last stored this */
+};
+
+/* Takes over the caller's reference to the stack. */
+struct wait *wait_create(const struct event_wait *seen, struct stack *stack);
+/* Both accept NULL. */
+struct wait *wait_ref(struct wait *wait);
+void wait_unref(struct wait *wait);
+
+bool wait_is_stop(const struct wait *wait);
+/* The same call on the same object from the same place. */
+bool wait_equal(const struct wait *a, const struct wait *b);
+
+struct stretch {
+    uint64_t start, duration;
+    enum activity activity;
+    struct stack *stack; /* NULL if there is none, and then `absence` says why */
+    const char *absence; /* "not sampled"; NULL for time in the kernel */
+    struct wait *wait;   /* only if this very sleep was seen */
+    int cpu;             /* where it ran; -1 if unknown */
+};

@@ -1,0 +1,50 @@
+/*
+ * The memory that one process image shares with the recorder: a sparse, sealed memfd that holds a
+ * header and then rings, end to end. The process maps only the rings that it has opened.
+ */
+#pragma once
+
+#include "common/wire/ring.h"
+
+/* The header's share, and the unit of ring sizes: a whole number of pages on every CPU. */
+#define ARENA_UNIT (64u << 10)
+#define ARENA_MAX_SIZE (1u << 30)
+#define ARENA_MAX_RINGS (ARENA_MAX_SIZE / ARENA_UNIT)
+
+enum ring_kind {
+    RING_LANE = 1, /* samples and facts, from whichever thread holds it for one record */
+    RING_MARKERS,  /* markers and counters, from one thread until it ends */
+};
+
+/* A ring's shape is its size, its header included, plus its kind: one word, to be set at once. */
+static inline uint32_t ring_shape_size(uint32_t shape)
+{
+    return shape - shape % ARENA_UNIT;
+}
+
+enum wire_state {
+    WIRE_STOPPED,
+    WIRE_ACTIVE,
+    WIRE_PAUSED,
+    WIRE_ENDED, /* the recorder has gone for good */
+};
+
+enum drop_kind {
+    DROP_SAMPLE,
+    DROP_MARKER,
+    DROP_FACT,
+    DROP_KIND_COUNT,
+};
+
+struct arena_header {
+    /* From the recorder. The gate is open until it has seen the process, so nothing is missed. */
+    _Atomic uint32_t gate; /* nonzero: samples and markers are wanted */
+    _Atomic uint32_t state;
+    char rest_of_line[56]; /* so that counting drops does not slow the readers of the gate */
+
+    /* From the process. */
+    _Atomic uint32_t used; /* where the opened rings end */
+    _Atomic uint32_t dropped[DROP_KIND_COUNT];
+};
+
+_Static_assert(sizeof(struct arena_header) == 80, "wire layout");

@@ -1,0 +1,169 @@
+/*
+ * The records in the rings. Each starts with a record_header; strings end in NUL. Process and
+ * thread ids are those that the writer sees.
+ */
+#pragma once
+
+#include "common/wire/obstacle.h"
+#include "common/wire/ring.h"
+
+#define WIRE_MAX_STACK (64u << 10)
+#define WIRE_MAX_ARGUMENTS (32u << 10)
+#define WIRE_MAX_NAME 127u
+#define WIRE_MAX_TEXT 1023u
+#define WIRE_MAX_FIELDS 16u
+#define WIRE_MAX_BUILD_ID 32u
+#define WIRE_MAX_RECORD (96u << 10)
+#define WIRE_UNKNOWN UINT64_MAX
+
+enum record_type {
+    /* In lanes. A "child" record's tid is the pid of a child of the writer. */
+    RECORD_SAMPLE = 1,    /* record_sample */
+    RECORD_THREAD_START,  /* record_start */
+    RECORD_PROCESS_START, /* record_start */
+    RECORD_CHILD_START,   /* record_start */
+    RECORD_IMAGE,         /* record_image */
+    RECORD_CHILD_IMAGE,   /* record_image */
+    RECORD_SAMPLER,       /* record_value: an obstacle */
+    RECORD_MAP,           /* record_map */
+    RECORD_UNMAP,         /* record_map */
+    RECORD_THREAD_NAME,   /* record_text */
+    RECORD_PROCESS_NAME,  /* record_text */
+    RECORD_PROCESS_TYPE,  /* record_text */
+    RECORD_ACCOUNTING,    /* record_accounting */
+    RECORD_THREAD_END,    /* the header alone */
+    RECORD_EXIT,          /* record_value: a wait status */
+    RECORD_CHILD_EXIT,    /* record_value: a wait status */
+    RECORD_SCHEMA,        /* record_schema */
+
+    /* In marker rings */
+    RECORD_PLAIN_MARK, /* record_text */
+    RECORD_PLAIN_SPAN, /* record_span */
+    RECORD_MARKER,     /* record_marker */
+    RECORD_COUNTER,    /* record_counter */
+};
+
+/* Followed by `size` bytes of stack. */
+struct wire_stack {
+    uint64_t pc, sp;
+    uint64_t bytes_address;
+    uint64_t registers[32]; /* by DWARF number */
+    uint32_t known_registers;
+    uint32_t size;
+};
+
+/* A stack taken by a library call, so its pc is a return address. */
+struct wire_capture {
+    uint64_t ticks;
+    int32_t tid;
+    char thread_name[68];
+    struct wire_stack stack;
+};
+
+struct record_sample {
+    struct record_header header;
+    uint32_t overruns; /* timer periods that passed with no signal of their own */
+    int16_t cpu;
+    uint16_t after_system_call;
+    struct wire_stack stack;
+};
+
+struct record_start {
+    struct record_header header;
+    uint64_t birth_ticks;
+    uint64_t age; /* in ns: it was born at least this long before birth_ticks */
+    int32_t parent_pid, parent_tid;
+    char name[16]; /* empty: its creator's */
+};
+
+struct record_image {
+    struct record_header header;
+    uint32_t obstacle; /* why the runtime will not be in it */
+    uint32_t arguments_size;
+    char name[16];
+    char arguments[];
+};
+
+struct record_value {
+    struct record_header header;
+    int64_t value;
+};
+
+struct record_text {
+    struct record_header header;
+    char text[];
+};
+
+struct record_map {
+    struct record_header header;
+    uint64_t start, end, file_offset;
+    uint64_t build_id_size;
+    uint8_t build_id[WIRE_MAX_BUILD_ID];
+    char path[];
+};
+
+enum wire_activity {
+    ACTIVITY_SELF, /* the thread read its own clock */
+    ACTIVITY_RUNNING,
+    ACTIVITY_IDLE,
+};
+
+struct record_accounting {
+    struct record_header header;
+    uint64_t run_time, run_delay, sleeps; /* the last two may be WIRE_UNKNOWN */
+    uint32_t activity;
+    int32_t cpu;
+};
+
+/* The strings are the name, and then the key and label of each field. */
+struct record_schema {
+    struct record_header header;
+    uint32_t number; /* from 1, within the process */
+    uint32_t field_count;
+    uint8_t formats[WIRE_MAX_FIELDS]; /* enum setae_format */
+    uint8_t graphs[WIRE_MAX_FIELDS];  /* enum setae_graph */
+    char strings[];
+};
+
+struct record_span {
+    struct record_header header;
+    uint64_t start_ticks;
+    char name[];
+};
+
+/*
+ * Followed by a double for each bit of number_fields; then the name, category, colour and text,
+ * and a string for each bit of string_fields; then, aligned, a wire_capture if has_stack is set.
+ */
+struct record_marker {
+    struct record_header header;
+    uint64_t start, end; /* CLOCK_MONOTONIC; 0 if not given */
+    uint64_t pair_id, flow;
+    int32_t target_tid, peer_pid;
+    uint32_t schema; /* 0 for none */
+    uint16_t number_fields, string_fields;
+    uint8_t phase; /* enum setae_phase */
+    uint8_t ends_flow, has_stack;
+    uint8_t unused[5];
+};
+
+struct record_counter {
+    struct record_header header;
+    double value;
+    uint32_t is_absolute, counts_bytes;
+    char name[];
+};
+
+_Static_assert(sizeof(struct wire_stack) == 288, "wire layout");
+_Static_assert(sizeof(struct wire_capture) == 368, "wire layout");
+_Static_assert(sizeof(struct record_sample) == 312, "wire layout");
+_Static_assert(sizeof(struct record_start) == 56, "wire layout");
+_Static_assert(sizeof(struct record_image) == 40, "wire layout");
+_Static_assert(sizeof(struct record_value) == 24, "wire layout");
+_Static_assert(sizeof(struct record_text) == 16, "wire layout");
+_Static_assert(sizeof(struct record_map) == 80, "wire layout");
+_Static_assert(sizeof(struct record_accounting) == 48, "wire layout");
+_Static_assert(sizeof(struct record_schema) == 56, "wire layout");
+_Static_assert(sizeof(struct record_span) == 24, "wire layout");
+_Static_assert(sizeof(struct record_marker) == 72, "wire layout");
+_Static_assert(sizeof(struct record_counter) == 32, "wire layout");

@@ -1,0 +1,95 @@
+/*
+ * A program's own seccomp filter was written without our system calls in mind. Before one that can
+ * kill takes effect, the runtime stops its timers and makes no further call.
+ */
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stdarg.h>
+
+#include "program/preload/hooks.h"
+#include "program/runtime/names.h"
+#include "program/runtime/safe/facts.h"
+#include "program/runtime/safe/memory.h"
+#include "program/runtime/safe/sampler.h"
+
+/* A filter that cannot be read is only a probe for what the kernel supports. */
+static bool can_punish(uintptr_t filter_address)
+{
+    struct sock_fprog program = {0};
+    if (!memory_read(&program, filter_address, sizeof program))
+        return filter_address != 0;
+    for (const struct sock_filter *step = program.filter;
+         step && step < program.filter + program.len; step++) {
+        uint32_t action = step->k & SECCOMP_RET_ACTION_FULL;
+        bool is_mild =
+            action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_ERRNO || action == SECCOMP_RET_LOG;
+        if (BPF_CLASS(step->code) == BPF_RET && (BPF_RVAL(step->code) != BPF_K || !is_mild))
+            return true;
+    }
+    return false;
+}
+
+static void before_confinement(bool is_strict, uintptr_t filter_address)
+{
+    if (!link_is_own() || (!is_strict && !can_punish(filter_address)))
+        return;
+    if (sampler_signal())
+        report_sampler(OBSTACLE_SECCOMP);
+    sampler_stop();
+    /* Strict mode also takes away the CPU's counter, which markers would read. */
+    if (is_strict)
+        link_abandon();
+    membership.is_confined = true;
+}
+
+static void read_arguments(va_list given, unsigned long *arguments, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        arguments[i] = va_arg(given, unsigned long);
+}
+
+int hook_prctl(int option, ...)
+{
+    unsigned long arguments[4];
+    va_list given;
+    va_start(given, option);
+    read_arguments(given, arguments, COUNT_OF(arguments));
+    va_end(given);
+
+    if (option == PR_SET_SECCOMP)
+        before_confinement(arguments[0] == SECCOMP_MODE_STRICT, arguments[1]);
+    /* Takes away the CPU's counter, as strict mode does. */
+    if (option == PR_SET_TSC && arguments[0] == PR_TSC_SIGSEGV)
+        before_confinement(true, 0);
+    int result = ORIGINAL(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
+    char name[16] = "";
+    if (option == PR_SET_NAME && link_is_own() && SYSTEM_CALL(prctl, PR_GET_NAME, name) == 0)
+        names_report_kernel_name(SYSTEM_CALL(gettid), name);
+    return result;
+}
+
+/* libc has no wrapper for seccomp(). */
+long hook_syscall(long number, ...)
+{
+    va_list given;
+    va_start(given, number);
+    long a = va_arg(given, long), b = va_arg(given, long), c = va_arg(given, long);
+    long d = va_arg(given, long), e = va_arg(given, long), f = va_arg(given, long);
+    va_end(given);
+
+    /* Strict mode with flags is another probe. */
+    unsigned operation = a, flags = b;
+    if (number == SYS_seccomp && (operation == SECCOMP_SET_MODE_FILTER ||
+                                  (operation == SECCOMP_SET_MODE_STRICT && flags == 0)))
+        before_confinement(operation == SECCOMP_SET_MODE_STRICT, c);
+    if (originals.syscall)
+        return ORIGINAL(syscall)(number, a, b, c, d, e, f);
+
+    /* Allocators call it while they start, when dlsym() could call them back. */
+    long result = cpu_system_call(number, a, b, c, d, e, f);
+    if (result >= 0 || result < -4095)
+        return result;
+    errno = -result;
+    return -1;
+}

@@ -1,0 +1,41 @@
+/* New threads, and their names. */
+#include "program/preload/hooks.h"
+#include "program/runtime/names.h"
+#include "program/runtime/safe/sampler.h"
+#include "program/runtime/thread_life.h"
+
+int hook_pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
+                        void *(*routine)(void *), void *argument)
+{
+    struct thread *thread = thread_prepare(attributes, routine, argument);
+    uint64_t exposed = sampler_expose();
+    int result = ORIGINAL(pthread_create)(handle, attributes, thread ? thread_run : routine,
+                                          thread ? thread : argument);
+    sampler_conceal(exposed);
+    if (thread && result != 0)
+        thread_release(thread);
+    return result;
+}
+
+/* The two kinds of start routine differ only in how much of the result register counts. */
+int hook_thrd_create(thrd_t *handle, thrd_start_t routine, void *argument)
+{
+    struct thread *thread = thread_prepare(NULL, (void *)routine, argument);
+    uint64_t exposed = sampler_expose();
+    int result = ORIGINAL(thrd_create)(handle, thread ? (void *)thread_run : (void *)routine,
+                                       thread ? thread : argument);
+    sampler_conceal(exposed);
+    if (thread && result != thrd_success)
+        thread_release(thread);
+    return result;
+}
+
+int hook_pthread_setname_np(pthread_t handle, const char *name)
+{
+    int result = ORIGINAL(pthread_setname_np)(handle, name);
+    /* A thread's clock id is made of its tid, which libc gives out in no other way. */
+    clockid_t clock;
+    if (result == 0 && link_current() && pthread_getcpuclockid(handle, &clock) == 0)
+        names_report_kernel_name(~(clock >> 3), name);
+    return result;
+}

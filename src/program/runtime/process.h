@@ -1,0 +1,37 @@
+/* The process as a member of a recording: joining, fork, exit and leaving. */
+#pragma once
+
+#include "program/runtime/safe/link.h"
+
+/* How the library or the preload library got into the process. */
+struct process_entry {
+    char *const *arguments;   /* NULL if unknown */
+    const char *preload_path; /* of this code, if it was preloaded */
+    /* Routes the program's calls through the hooks, if the loader has not; or NULL. */
+    void (*install_hooks)(void);
+};
+
+/* Reserves the header. Returns the word that says whether markers are wanted. */
+const uint32_t *process_gate(void);
+
+/* Joins the recording that the environment names. Returns false if it is free to start one. */
+bool process_init(const struct process_entry *entry);
+
+/* Joins the recorder that this process has just started. 0 or -errno. */
+int process_join_own(const char *welcome);
+
+void process_leave(void);
+
+/* Whether this process started its recorder. */
+bool process_owns_recorder(void);
+
+/* Async-signal-safe. Waits for the file if this process started the recorder. */
+void process_exit(int exit_code);
+
+/* Says again what this image is, after an exec that was announced and then failed. */
+void process_report_image(void);
+
+/* What a new image needs: an entry for its environment, and the preload library. Either may be
+ * NULL. */
+const char *process_hidden_session(void);
+const char *process_preload_path(void);

@@ -1,0 +1,19 @@
+/* Memory from the kernel, and reads that cannot fault. */
+#pragma once
+
+#include "program/runtime/safe/system.h"
+
+/* The smallest page of any supported CPU. */
+#define SMALL_PAGE 4096u
+
+/* Zeroed memory, in place of whatever is at `address` unless that is NULL. NULL on failure. */
+void *memory_map(void *address, size_t size);
+
+/* Memory that reads as zero in the child of any kind of fork, so that it inherits no state. */
+void *memory_map_uninherited(size_t size);
+
+/* Returns how many bytes could be read from the start of the range. */
+size_t memory_read(void *to, uintptr_t address, size_t size);
+
+/* Reads the start of a small file, and adds a NUL. False if nothing was read. */
+bool file_read_text(const char *path, char *text, size_t size);

@@ -1,0 +1,313 @@
+#include "program/runtime/safe/modules.h"
+
+#include <fcntl.h>
+#include <limits.h>
+
+#include "program/runtime/safe/link.h"
+#include "program/runtime/safe/memory.h"
+
+#define MAX_MODULES 2048
+#define GO_BUILD_ID_NOTE 4
+
+struct module {
+    uintptr_t entry; /* its struct link_map */
+    uintptr_t bias, dynamic;
+    uintptr_t start, end; /* of its code */
+    bool is_listed;
+};
+
+struct elf_object {
+    uintptr_t bias, headers, header_count;
+    const char *name; /* the program's own, to be read with care; NULL for the program */
+    bool is_stable;   /* it cannot be unloaded meanwhile, so it may be read directly */
+};
+
+static struct {
+    atomic_bool is_held;
+    int32_t pid;
+    uint64_t looked_at; /* what is found next was loaded after this */
+    uintptr_t vdso;
+    struct module last; /* of the loader's list */
+    unsigned count;
+    struct module modules[MAX_MODULES];
+} known;
+
+static bool fetch(bool is_stable, void *to, uintptr_t address, size_t size)
+{
+    if (!is_stable)
+        return memory_read(to, address, size) == size;
+    cpu_copy(to, (const void *)address, size);
+    return true;
+}
+
+static bool fetch_segment(const struct elf_object *object, size_t index, Elf64_Phdr *segment)
+{
+    return index < object->header_count &&
+           fetch(object->is_stable, segment, object->headers + index * sizeof *segment,
+                 sizeof *segment);
+}
+
+/* Gives the address and size of the note's content. The owner is its name's four bytes. */
+static uintptr_t find_note(const struct elf_object *object, const char owner[4], uint32_t type,
+                           size_t *size)
+{
+    Elf64_Phdr segment = {0};
+    for (size_t i = 0; fetch_segment(object, i, &segment); i++) {
+        uintptr_t at = object->bias + segment.p_vaddr, end = at + segment.p_memsz;
+        uintptr_t padding = segment.p_align == 8 ? 7 : 3;
+        struct {
+            Elf64_Nhdr header;
+            char name[4];
+        } note = {0};
+        while (segment.p_type == PT_NOTE && at + sizeof note <= end &&
+               fetch(object->is_stable, &note, at, sizeof note)) {
+            uintptr_t content =
+                (at + sizeof note.header + note.header.n_namesz + padding) & ~padding;
+            *size = note.header.n_descsz;
+            if (note.header.n_type == type && note.name[0] == owner[0] &&
+                note.name[1] == owner[1] && note.name[2] == owner[2] && content + *size <= end)
+                return content;
+            at = (content + *size + padding) & ~padding;
+        }
+    }
+    return 0;
+}
+
+/* Returns the end of the path, which is absolute unless it is a name in brackets. */
+static char *write_path(const struct elf_object *object, const char *program_path, char *path)
+{
+    const char *name = object->name;
+    if (!name) {
+        long length = SYSTEM_CALL(readlinkat, AT_FDCWD, "/proc/self/exe", path, PATH_MAX - 1);
+        if (length > 0)
+            return copy_text(path + length, "", 0);
+        name = program_path ? program_path : "";
+    }
+    char first = '\0', *at = path;
+    fetch(object->is_stable, &first, (uintptr_t)name, 1);
+    if (first != '/' && first != '[') {
+        long size = SYSTEM_CALL(getcwd, path, PATH_MAX / 2);
+        if (size > 0) {
+            at += size;
+            at[-1] = '/';
+        }
+    }
+    size_t room = path + PATH_MAX - 1 - at;
+    if (object->is_stable)
+        return copy_text(at, name, room);
+    at[memory_read(at, (uintptr_t)name, room)] = '\0';
+    return copy_text(at, at, room);
+}
+
+static void report_code(const struct elf_object *object, const char *program_path,
+                        struct module *module)
+{
+    size_t id_size = 0;
+    uintptr_t id = find_note(object, "GNU", NT_GNU_BUILD_ID, &id_size);
+    Elf64_Phdr segment = {0};
+    for (size_t i = 0; fetch_segment(object, i, &segment); i++) {
+        if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X) || !segment.p_memsz)
+            continue;
+        struct draft draft;
+        struct record_map *record = draft_begin(&draft, sizeof *record + PATH_MAX, DROP_FACT);
+        if (!record)
+            return;
+        /* As the kernel would report it: in whole pages. */
+        uintptr_t start = object->bias + segment.p_vaddr, slack = start % SMALL_PAGE;
+        record->start = start - slack;
+        record->end = module->end =
+            (start + segment.p_memsz + SMALL_PAGE - 1) & -(uintptr_t)SMALL_PAGE;
+        record->file_offset = segment.p_offset - slack;
+        module->start = module->start ? module->start : start - slack;
+        bool has_id = id && id_size <= sizeof record->build_id &&
+                      fetch(object->is_stable, record->build_id, id, id_size);
+        record->build_id_size = has_id ? id_size : 0;
+        char *end = write_path(object, program_path, record->path);
+        draft_commit(&draft, RECORD_MAP, end - (char *)record, known.pid, known.looked_at);
+    }
+}
+
+/* A shared object has its ELF header at its bias. False if it turns out not to. */
+static bool find_headers(struct elf_object *object, uintptr_t dynamic)
+{
+    Elf64_Ehdr header = {0};
+    if (!object->bias || !fetch(object->is_stable, &header, object->bias, sizeof header) ||
+        header.e_ident[EI_MAG1] != ELFMAG1 || header.e_phentsize != sizeof(Elf64_Phdr))
+        return false;
+    object->headers = object->bias + header.e_phoff;
+    object->header_count = header.e_phnum;
+    Elf64_Phdr segment = {0};
+    for (size_t i = 0; dynamic && fetch_segment(object, i, &segment); i++) {
+        if (segment.p_type == PT_DYNAMIC)
+            return object->bias + segment.p_vaddr == dynamic;
+    }
+    return !dynamic;
+}
+
+static bool is_same(const struct module *module, uintptr_t address, const struct link_map *entry)
+{
+    return module->entry == address && module->bias == entry->l_addr &&
+           module->dynamic == (uintptr_t)entry->l_ld;
+}
+
+/* The table is in the list's order, so the search starts where the previous one ended. */
+static struct module *find_known(uintptr_t address, const struct link_map *entry, unsigned *hint)
+{
+    for (unsigned step = 0; step < known.count; step++) {
+        unsigned index = (*hint + step) % known.count;
+        if (is_same(&known.modules[index], address, entry)) {
+            *hint = index + 1;
+            return &known.modules[index];
+        }
+    }
+    return NULL;
+}
+
+static void add_module(uintptr_t address, const struct link_map *entry, bool is_stable)
+{
+    if (known.count == MAX_MODULES)
+        return;
+    struct module *module = &known.modules[known.count++];
+    *module = (struct module){address, entry->l_addr, (uintptr_t)entry->l_ld, .is_listed = true};
+    /* An object that was linked for a fixed address has something else at its bias, or nothing. */
+    bool is_near = module->dynamic - module->bias < module->bias;
+    struct elf_object object = {module->bias, .name = entry->l_name,
+                                .is_stable = is_stable && is_near};
+    if (entry->l_prev && module->bias != known.vdso && find_headers(&object, module->dynamic))
+        report_code(&object, NULL, module);
+}
+
+/* Marks the modules that are listed, and may add new ones. False if the list changed under it. */
+static bool walk_list(bool is_stable, bool adds)
+{
+    for (unsigned i = 0; i < known.count; i++)
+        known.modules[i].is_listed = false;
+    uintptr_t previous = 0;
+    unsigned hint = 0;
+    struct link_map entry = {0};
+    for (uintptr_t at = (uintptr_t)_r_debug.r_map; at; at = (uintptr_t)entry.l_next) {
+        if (!fetch(is_stable, &entry, at, sizeof entry) || (uintptr_t)entry.l_prev != previous)
+            return false;
+        struct module *module = find_known(at, &entry, &hint);
+        if (module)
+            module->is_listed = true;
+        else if (adds)
+            add_module(at, &entry, is_stable);
+        previous = at;
+    }
+    if (adds)
+        known.last = (struct module){previous, entry.l_addr, (uintptr_t)entry.l_ld};
+    return true;
+}
+
+static void report_unloaded(const struct module *module)
+{
+    struct draft draft;
+    struct record_map *record =
+        module->end ? draft_begin(&draft, sizeof *record + 1, DROP_FACT) : NULL;
+    if (!record)
+        return;
+    *record = (struct record_map){.start = module->start, .end = module->end};
+    record->path[0] = '\0';
+    known.looked_at = link_ticks();
+    draft_commit(&draft, RECORD_UNMAP, sizeof *record + 1, known.pid, known.looked_at++);
+}
+
+/* The unloaded go first, because their addresses may have been taken by the new. */
+static void compare_with_list(void)
+{
+    if (!walk_list(false, false))
+        return;
+    unsigned kept = 0;
+    for (unsigned i = 0; i < known.count; i++) {
+        if (known.modules[i].is_listed)
+            known.modules[kept++] = known.modules[i];
+        else
+            report_unloaded(&known.modules[i]);
+    }
+    known.count = kept;
+    walk_list(false, true);
+}
+
+static bool hold(void)
+{
+    const struct link *link = link_current();
+    if (!link || !(membership.session.flags & SESSION_REPORTS_MODULES) || !link_may_call_kernel())
+        return false;
+    /* Pairs with the store in release(). */
+    if (atomic_exchange_explicit(&known.is_held, true, memory_order_acquire))
+        return false;
+    known.pid = link->pid;
+    return true;
+}
+
+static void release(void)
+{
+    atomic_store_explicit(&known.is_held, false, memory_order_release);
+}
+
+static struct elf_object program_object(const struct module_roots *roots)
+{
+    struct elf_object program = {0, roots->program_headers, roots->program_header_count, NULL,
+                                 true};
+    /* Without a PT_PHDR, the headers are in the first page of the first segment. */
+    Elf64_Phdr segment = {0};
+    for (size_t i = 0; fetch_segment(&program, i, &segment); i++) {
+        if (segment.p_type == PT_PHDR || segment.p_type == PT_LOAD) {
+            program.bias = program.headers / SMALL_PAGE * SMALL_PAGE -
+                           segment.p_vaddr / SMALL_PAGE * SMALL_PAGE;
+            break;
+        }
+    }
+    return program;
+}
+
+void modules_report_all(const struct module_roots *roots, bool holds_loader_lock)
+{
+    if (!hold())
+        return;
+    known.count = 0;
+    known.vdso = roots->vdso;
+    known.looked_at = link_ticks();
+    struct elf_object program = program_object(roots);
+    report_code(&program, roots->program_path, &(struct module){0});
+    struct elf_object vdso = {roots->vdso, .name = "[vdso]", .is_stable = true};
+    if (find_headers(&vdso, 0))
+        report_code(&vdso, NULL, &(struct module){0});
+    walk_list(holds_loader_lock, true);
+    release();
+}
+
+void modules_report_new(void)
+{
+    if (!hold())
+        return;
+    struct link_map entry = {0};
+    if (known.last.entry && (!fetch(false, &entry, known.last.entry, sizeof entry) ||
+                             entry.l_next || !is_same(&known.last, known.last.entry, &entry)))
+        compare_with_list();
+    release();
+}
+
+void modules_report_changes(void)
+{
+    if (!hold())
+        return;
+    compare_with_list();
+    release();
+}
+
+void modules_reset_after_fork(void)
+{
+    /* A thread that the child does not have was in the middle of a change. */
+    if (atomic_exchange(&known.is_held, false))
+        known.count = 0;
+    known.looked_at = link_ticks();
+}
+
+bool modules_program_is_go(const struct module_roots *roots)
+{
+    struct elf_object program = program_object(roots);
+    size_t size;
+    return find_note(&program, "Go\0", GO_BUILD_ID_NOTE, &size);
+}

@@ -1,0 +1,13 @@
+/* Copies of a thread's registers and stack. */
+#pragma once
+
+#include "program/runtime/safe/threads.h"
+
+/* The most that stack_copy() will copy for this stack pointer. */
+size_t stack_copy_size(const struct thread *thread, uintptr_t sp);
+
+/* Puts the bytes around and above `sp` behind *stack, and returns their number. */
+size_t stack_copy(const struct thread *thread, uintptr_t sp, struct wire_stack *stack, size_t room);
+
+/* Sends the interrupted state of the calling thread to the recorder. */
+void sample_send(const struct thread *thread, const ucontext_t *context, uint32_t overruns);

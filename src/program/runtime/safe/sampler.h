@@ -1,0 +1,64 @@
+/*
+ * The sampling signal: its handler, and who owns it.
+ *
+ * The timers use SIGURG or SIGWINCH, since both are ignored by default and so cannot kill. They use
+ * one only while the program shows no interest in it, and move to the other when it does. A thread
+ * that blocks all signals has ours "hidden": left unblocked, but reported as blocked.
+ */
+#pragma once
+
+#include <signal.h>
+
+#include "program/runtime/safe/threads.h"
+
+/* A set of signals as the kernel has it. */
+static inline uint64_t signal_bit(int signal)
+{
+    return signal > 0 && signal <= 64 ? UINT64_C(1) << (signal - 1) : 0;
+}
+
+#define SAMPLER_SIGNALS (UINT64_C(1) << (SIGURG - 1) | UINT64_C(1) << (SIGWINCH - 1))
+
+static inline uint64_t signal_set_bits(const sigset_t *set)
+{
+    return set->__val[0];
+}
+
+/* Changes the calling thread's real mask, and returns the old one. */
+static inline uint64_t signal_mask_change(int how, uint64_t signals)
+{
+    uint64_t old = 0;
+    SYSTEM_CALL(rt_sigprocmask, how, &signals, &old, sizeof old);
+    return old;
+}
+
+/* The signal that the timers use, or 0. */
+int sampler_signal(void);
+
+/*
+ * What the calling thread hides. siglongjmp() and others set the mask unseen, but a signal is only
+ * ever hidden in a long list: if the mask has become a short one, nothing is hidden any more.
+ */
+uint64_t sampler_hidden_signals(const struct thread *thread);
+
+/* Arms the threads that have records, and reports whether the process is being sampled. */
+void sampler_start(void);
+void sampler_stop(void);
+
+/* Arms the calling thread, hiding the signal if it is blocked. */
+void sampler_enter(struct thread *thread);
+/* For a thread that ends. */
+void sampler_leave(struct thread *thread);
+
+/* The program blocks or waits for these. A short list shows that it means each of them. */
+void sampler_note_interest(uint64_t signals);
+
+/* sigaction() for one of SAMPLER_SIGNALS. False if it is no concern of ours and was not done. */
+bool sampler_exchange_action(int signal, const struct sigaction *action, struct sigaction *old);
+
+/*
+ * Really blocks the calling thread's hidden signals, for a thread or program that is about to
+ * inherit its mask. Returns what to pass to sampler_conceal() afterwards.
+ */
+uint64_t sampler_expose(void);
+void sampler_conceal(uint64_t signals);

@@ -1,0 +1,75 @@
+/* The runtime's record of each thread. Records are reused and never freed. */
+#pragma once
+
+#include <pthread.h>
+
+#include "program/runtime/safe/link.h"
+
+#define THREAD_NAME_SIZE 64
+
+struct thread {
+    /* For markers, which only the thread itself writes. The ring passes to its successor. */
+    _Alignas(64) struct ring_writer writer;
+    struct link *writer_link;
+    volatile bool is_writing; /* so that a signal handler's marker cannot cut in */
+
+    _Atomic int32_t tid;    /* 0 while the record is free or being prepared */
+    _Atomic unsigned index; /* in the pool */
+    atomic_bool is_taken;
+    atomic_bool is_unclaimed; /* made by another thread, and not yet found by its own */
+    _Atomic int timer;        /* the kernel's id plus one, or 0 */
+    atomic_bool refuses_timer;
+    _Atomic uint64_t hidden_signals; /* the program has blocked them, but they are not */
+    unsigned end_rounds;
+
+    uintptr_t stack_low, stack_high; /* all between can be read; 0 if unknown */
+    void *signal_stack;              /* passes to its successor too */
+
+    /* From pthread_create() to the new thread. */
+    void *(*routine)(void *);
+    void *argument;
+    size_t stack_size;
+    struct record_start start;
+
+    atomic_bool has_chosen_name;
+    char name[THREAD_NAME_SIZE]; /* the chosen one, or else the kernel's as of name_ticks */
+    uint64_t name_ticks;
+};
+
+/* Kept small, because it comes out of every thread's stack, or the little that dlopen() has. */
+struct thread_locals {
+    struct thread *thread;
+    void *signal_stack;  /* ours, if it is installed */
+    int32_t exposed_pid; /* a vfork child in which no signal is hidden any more */
+    bool has_ended;
+};
+
+extern __thread struct thread_locals thread_locals __attribute__((tls_model("initial-exec")));
+
+/* `on_end` is called for each claimed thread as it ends. */
+void threads_init(void (*on_end)(void *thread));
+
+/* Forgets every thread. */
+void threads_reset_after_fork(void);
+
+/* A free record, or NULL. It is to be bound or released. */
+struct thread *thread_take(void);
+void thread_release(struct thread *thread);
+
+/* Makes the record the calling thread's. */
+void thread_bind(struct thread *thread);
+
+/* Asks for one more call of `on_end`, after the other destructors that are due. */
+void thread_postpone_end(struct thread *thread);
+
+/* The caller's record, made if need be. NULL if it cannot have one. */
+struct thread *thread_claim(void);
+
+/* The record of any thread, or NULL. The second makes one if need be. */
+struct thread *thread_find(int32_t tid);
+struct thread *thread_find_or_add(int32_t tid);
+
+/* The next record in use, or NULL. Start with NULL. */
+struct thread *thread_next(struct thread *previous);
+
+bool is_thread_record(const void *address);

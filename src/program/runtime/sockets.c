@@ -1,0 +1,142 @@
+#include "program/runtime/sockets.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+/* Anyone may take the name of a recorder that has gone, and must not be sent our stacks. */
+static bool is_recorder(int connection, int32_t *pid)
+{
+    const struct session *session = &membership.session;
+    struct ucred peer = {0};
+    socklen_t size = sizeof peer;
+    if (SYSTEM_CALL(getsockopt, connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
+        return false;
+    *pid = peer.pid;
+    /* Namespaces change the ids: the recorder's user shows as ours, and its pid as 0. */
+    return peer.uid == session->uid || (peer.uid == (uid_t)SYSTEM_CALL(geteuid) &&
+                                        (peer.pid == session->recorder.pid || peer.pid == 0));
+}
+
+static int connect_to(enum socket_role role, int flags, int32_t *recorder_pid)
+{
+    int connection = SYSTEM_CALL(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0);
+    if (connection < 0)
+        return connection;
+    struct sockaddr_un address;
+    socklen_t length = recorder_address(&membership.session.recorder, role, &address);
+    int result;
+    while ((result = SYSTEM_CALL(connect, connection, &address, length)) == -EINTR)
+        continue;
+    if (result == 0 && is_recorder(connection, recorder_pid))
+        return connection;
+    SYSTEM_CALL(close, connection);
+    return result == 0 || result == -ECONNREFUSED ? -ESRCH : result;
+}
+
+/* A file beyond the limit on file sizes would bring SIGXFSZ. */
+static uint32_t largest_arena(void)
+{
+    struct rlimit limit = {RLIM_INFINITY};
+    SYSTEM_CALL(prlimit64, 0, RLIMIT_FSIZE, 0, &limit);
+    return smaller(limit.rlim_cur, ARENA_MAX_SIZE) / ARENA_UNIT * ARENA_UNIT;
+}
+
+static int send_arena(int connection, int file, int32_t pid)
+{
+    const struct session *session = &membership.session;
+    struct join_message join = {
+        WIRE_VERSION, pid, {session->secret[0], session->secret[1]}, link_ticks()};
+    union {
+        struct cmsghdr header;
+        char room[CMSG_SPACE(sizeof file)];
+    } control = {.header = {CMSG_LEN(sizeof file), SOL_SOCKET, SCM_RIGHTS}};
+    memcpy(CMSG_DATA(&control.header), &file, sizeof file);
+    struct msghdr message = {
+        .msg_iov = &(struct iovec){&join, sizeof join},
+        .msg_iovlen = 1,
+        .msg_control = &control,
+        .msg_controllen = sizeof control,
+    };
+    long result = SYSTEM_CALL(sendmsg, connection, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+    return result < 0 ? result : 0;
+}
+
+static int share_arena(int connection, int file, enum wire_state state, int32_t recorder_pid)
+{
+    uint32_t size = largest_arena();
+    int result = SYSTEM_CALL(ftruncate, file, size);
+    if (result == 0)
+        result = SYSTEM_CALL(fcntl, file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
+    struct link *link = result == 0 ? link_create(file, size) : NULL;
+    if (!link)
+        return result < 0 ? result : -ENOMEM;
+    link->recorder_pid = recorder_pid;
+    membership.header->state = state;
+    membership.header->gate = true;
+    link_publish(link);
+    return send_arena(connection, file, link->pid);
+}
+
+int sockets_join(enum wire_state state)
+{
+    int32_t recorder_pid = 0;
+    int connection = connect_to(SOCKET_JOIN, SOCK_NONBLOCK, &recorder_pid), result = connection;
+    if (connection >= 0) {
+        char name[ARENA_NAME_SIZE];
+        arena_name(&membership.session.recorder, name);
+        int file = result = SYSTEM_CALL(memfd_create, name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+        if (file >= 0) {
+            result = share_arena(connection, file, state, recorder_pid);
+            SYSTEM_CALL(close, file);
+        }
+        SYSTEM_CALL(close, connection);
+    }
+    if (result < 0)
+        link_abandon();
+    return result;
+}
+
+bool sockets_receive(int connection, struct reply_message *reply)
+{
+    long size;
+    while ((size = SYSTEM_CALL(read, connection, reply, sizeof *reply - 1)) == -EINTR)
+        continue;
+    bool is_whole = size > (long)offsetof(struct reply_message, text);
+    reply->text[is_whole ? size - offsetof(struct reply_message, text) : 0] = '\0';
+    return is_whole;
+}
+
+static int send_request(int connection, enum wire_command command, const char *path)
+{
+    const struct session *session = &membership.session;
+    struct {
+        uint32_t version, command;
+        uint64_t secret[2];
+    } start = {WIRE_VERSION, command, {session->secret[0], session->secret[1]}};
+    _Static_assert(sizeof start == offsetof(struct request_message, path), "the same layout");
+    struct iovec parts[] = {{&start, sizeof start}, {(char *)path, strlen(path) + 1}};
+    struct msghdr message = {.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)};
+    return SYSTEM_CALL(sendmsg, connection, &message, MSG_NOSIGNAL);
+}
+
+int sockets_request(enum wire_command command, const char *path, struct reply_message *reply)
+{
+    reply->text[0] = '\0';
+    int32_t recorder_pid;
+    int connection = link_may_call_kernel() ? connect_to(SOCKET_CONTROL, 0, &recorder_pid) : -EPERM;
+    if (connection < 0)
+        return connection;
+    bool is_answered = send_request(connection, command, path ? path : "") > 0 &&
+                       sockets_receive(connection, reply);
+    SYSTEM_CALL(close, connection);
+    return is_answered ? -reply->code : -ESRCH;
+}
+
+void complain(const char *message)
+{
+    struct iovec parts[] = {{"setae: ", 7}, {(char *)message, strlen(message)}, {"\n", 1}};
+    SYSTEM_CALL(writev, 2, parts, COUNT_OF(parts));
+}

@@ -1,0 +1,171 @@
+#include "program/runtime/thread_life.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/single_threaded.h>
+
+#include "common/wire/digits.h"
+#include "program/runtime/caller.h"
+#include "program/runtime/safe/facts.h"
+#include "program/runtime/safe/memory.h"
+#include "program/runtime/safe/sampler.h"
+
+/* Room above our frame for those of libc that call a start routine. */
+#define ROOT_FRAMES_SIZE 2048
+/* The sanitizers take the last round of destructors for themselves. */
+#define END_ROUNDS (PTHREAD_DESTRUCTOR_ITERATIONS - 1)
+/* The kernel keeps at least this much free below the first thread's stack. */
+#define FIRST_STACK_GAP (128u << 20)
+
+extern void *__libc_stack_end;
+
+void thread_report_last_state(const struct thread *thread)
+{
+    char name[16] = "";
+    if (!thread->has_chosen_name && SYSTEM_CALL(prctl, PR_GET_NAME, name) == 0)
+        report_text(RECORD_THREAD_NAME, thread->tid, name);
+    report_own_accounting(thread->tid);
+}
+
+static void end_thread(void *record)
+{
+    struct thread *thread = record;
+    if (thread != thread_locals.thread || !thread->tid)
+        return; /* from before a fork */
+    /* Other destructors may still run the program's code. */
+    if (++thread->end_rounds < END_ROUNDS) {
+        thread_postpone_end(thread);
+        return;
+    }
+    thread_locals.has_ended = true;
+    if (link_may_call_kernel()) {
+        sampler_leave(thread);
+        if (link_current())
+            thread_report_last_state(thread);
+    }
+    report_value(RECORD_THREAD_END, thread->tid, 0);
+    thread_locals.thread = NULL;
+    thread_release(thread);
+}
+
+void thread_life_init(void)
+{
+    threads_init(end_thread);
+}
+
+struct thread *thread_self(void)
+{
+    bool is_new = !thread_locals.thread;
+    struct thread *thread = thread_claim();
+    if (!thread || !is_new)
+        return thread;
+    /* No hook saw its birth, and it may end before the recorder finds it. */
+    if (link_current()) {
+        struct record_start start = {.age = thread_run_time(0), .birth_ticks = link_ticks()};
+        SYSTEM_CALL(prctl, PR_GET_NAME, start.name);
+        report_start(RECORD_THREAD_START, thread->tid, &start);
+    }
+    sampler_enter(thread);
+    return thread;
+}
+
+static size_t planned_stack_size(const pthread_attr_t *attributes)
+{
+    size_t size = 0;
+    pthread_attr_t defaults;
+    if (attributes) {
+        pthread_attr_getstacksize(attributes, &size);
+    } else if (pthread_attr_init(&defaults) == 0) {
+        pthread_attr_getstacksize(&defaults, &size);
+        pthread_attr_destroy(&defaults);
+    }
+    return size;
+}
+
+struct thread *thread_prepare(const pthread_attr_t *attributes, void *(*routine)(void *),
+                              void *argument)
+{
+    const struct thread *creator =
+        link_state() != WIRE_ENDED && link_may_call_kernel() ? thread_self() : NULL;
+    struct thread *thread = creator ? thread_take() : NULL;
+    if (thread) {
+        thread->routine = routine;
+        thread->argument = argument;
+        thread->stack_size = planned_stack_size(attributes);
+        thread->start =
+            (struct record_start){.birth_ticks = link_ticks(), .parent_tid = creator->tid};
+    }
+    return thread;
+}
+
+/* glibc keeps a thread's descriptor at the top of its stack, above its thread-local storage. */
+static void note_new_stack(struct thread *thread, uintptr_t frame)
+{
+    uintptr_t top = (uintptr_t)pthread_self();
+    if (top > frame && top - frame < thread->stack_size) {
+        thread->stack_low = top - thread->stack_size + SMALL_PAGE;
+        thread->stack_high = smaller(top, frame + ROOT_FRAMES_SIZE);
+    }
+}
+
+static __attribute__((noinline)) void begin_thread(struct thread *thread)
+{
+    note_new_stack(thread, (uintptr_t)__builtin_frame_address(0));
+    thread_bind(thread);
+    SYSTEM_CALL(prctl, PR_GET_NAME, thread->start.name);
+    report_start(RECORD_THREAD_START, thread->tid, &thread->start);
+    sampler_enter(thread);
+}
+
+void *thread_run(void *prepared)
+{
+    struct thread *thread = prepared;
+    begin_thread(thread);
+    return thread->routine(thread->argument);
+}
+
+void thread_life_find_existing(void)
+{
+    if (__libc_single_threaded)
+        return;
+    long directory = SYSTEM_CALL(openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_CLOEXEC);
+    _Alignas(struct dirent64) char entries[1024] = "";
+    for (long size; (size = SYSTEM_CALL(getdents64, directory, entries, sizeof entries)) > 0;) {
+        const struct dirent64 *entry;
+        for (long at = 0; at < size; at += entry->d_reclen) {
+            entry = (const void *)(entries + at);
+            const char *name = entry->d_name;
+            int32_t tid = take_number(&name, 10);
+            /* /proc may be that of another pid namespace. */
+            if (tid && thread_run_time(tid) != WIRE_UNKNOWN)
+                thread_find_or_add(tid);
+        }
+    }
+    SYSTEM_CALL(close, directory);
+}
+
+void thread_learn_stack(struct thread *thread)
+{
+    KEEP_ERRNO;
+    if (thread->stack_high || !link_may_call_kernel())
+        return;
+    struct rlimit limit = {0};
+    SYSTEM_CALL(prlimit64, 0, RLIMIT_STACK, 0, &limit);
+    uintptr_t end = (uintptr_t)__libc_stack_end, size = smaller(limit.rlim_cur, FIRST_STACK_GAP);
+    void *low;
+    pthread_attr_t attributes;
+    if (end - (uintptr_t)__builtin_frame_address(0) < size / 2) {
+        /* Asking libc about the first thread makes it parse /proc/self/maps. */
+        thread->stack_low = end - size / 2;
+        thread->stack_high = end + 2 * sizeof end;
+    } else if (thread->tid != SYSTEM_CALL(getpid) &&
+               pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &low, &size);
+        pthread_attr_destroy(&attributes);
+        thread->stack_low = (uintptr_t)low;
+        thread->stack_high = (uintptr_t)low + size;
+    }
+}

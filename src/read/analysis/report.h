@@ -1,0 +1,18 @@
+/* Where the time went, and why: for a terminal, and for scripts. */
+#pragma once
+
+#include <stdio.h>
+
+#include "read/formats/output.h"
+#include "read/profile/profile.h"
+
+#define REPORT_SCHEMA_VERSION 1
+
+struct report_options {
+    size_t limit;       /* rows in a table of text; SIZE_MAX for all, with nothing grouped */
+    double least_share; /* of all time, from 0 to 1, that a node of a call tree must have */
+};
+
+void report_print(const struct profile *profile, const struct report_options *options, FILE *out);
+void report_write_json(const struct profile *profile, const struct report_options *options,
+                       struct output *output);

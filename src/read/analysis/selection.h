@@ -1,0 +1,25 @@
+/* Cutting a profile down to some processes, threads, states and times. */
+#pragma once
+
+#include "read/profile/profile.h"
+
+/*
+ * Each list ends with NULL, and is NULL to keep all. A pattern is an id, or a whole name in any
+ * case, in which * and ? are wildcards.
+ */
+typedef struct selection {
+    char **processes, **threads;
+    unsigned states;             /* a bit for each thread_state */
+    struct profile_range window; /* counted from the profile's start */
+} Selection;
+
+struct selection selection_of_everything(void);
+void selection_clear(struct selection *selection); /* frees the lists */
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Selection, selection_clear)
+
+bool selection_cuts_time(const struct selection *selection);
+bool selection_is_everything(const struct selection *selection);
+
+/* A new profile with only the tables that it uses. Fails if no thread is left. */
+struct profile *profile_select(const struct profile *profile, const struct selection *selection,
+                               GError **error);

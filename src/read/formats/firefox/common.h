@@ -1,0 +1,18 @@
+/* What the readers and writers of the two Firefox Profiler formats agree on. */
+#pragma once
+
+#include "read/profile/profile.h"
+
+#define GECKO_VERSION 34
+#define GECKO_NEWEST_VERSION 36
+#define PROCESSED_VERSION 70
+
+/* The Gecko format's only way to say that a thread is its process's main one. */
+#define GECKO_MAIN_THREAD "GeckoMain"
+
+/* The viewer's name for each bit of enum marker_display, lowest first. */
+#define MARKER_DISPLAY_COUNT 4
+extern const char *const marker_display_names[MARKER_DISPLAY_COUNT];
+
+/* Whether the files store this field of a payload as an index into a string table. */
+bool is_string_index_field(const struct profile_schema *schema, const char *interned_key);

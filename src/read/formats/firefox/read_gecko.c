@@ -1,0 +1,265 @@
+/* The Gecko format: an object for each process, and tables of rows private to each thread. */
+#include <string.h>
+
+#include "read/formats/firefox/gecko_location.h"
+#include "read/formats/firefox/reader.h"
+
+#define MOST_COLUMNS 6
+
+/* Walks a table's rows, whose schema says where each column is. */
+struct rows {
+    struct json_cursor cursor;
+    double positions[MOST_COLUMNS];
+    struct json cells[MOST_COLUMNS]; /* of the current row, in the order asked for */
+    size_t width;
+};
+
+static struct rows open_rows(struct firefox_reader *reader, struct json owner, const char *name,
+                             const char *const *keys)
+{
+    struct json table = require(reader, owner, name, JSON_OBJECT);
+    struct json schema = require(reader, table, "schema", JSON_OBJECT);
+    struct rows rows = {json_elements(require(reader, table, "data", JSON_ARRAY))};
+    require(reader, schema, keys[0], JSON_NUMBER);
+    for (; keys[rows.width]; rows.width++)
+        rows.positions[rows.width] = json_number(json_get(schema, keys[rows.width]));
+    return rows;
+}
+
+#define OPEN_ROWS(reader, owner, name, ...) \
+    open_rows(reader, owner, name, (const char *const[]){__VA_ARGS__, NULL})
+
+static bool next_row(struct firefox_reader *reader, struct rows *rows)
+{
+    struct json cell, row = json_next(&rows->cursor);
+    if (row.at && json_type(row) != JSON_ARRAY)
+        reader_fail(reader, "a table has a row that is not an array");
+    memset(rows->cells, 0, sizeof rows->cells);
+    size_t position = 0;
+    JSON_FOR_EACH(cell, row) {
+        for (size_t i = 0; i < rows->width; i++) {
+            if (rows->positions[i] == position)
+                rows->cells[i] = cell;
+        }
+        position++;
+    }
+    return row.at && !reader->error;
+}
+
+struct frame_row {
+    const char *location;
+    uint32_t line, category;
+    /* Parsed on first use, as a leaf and as a caller. */
+    uint32_t functions[2];
+    uint64_t addresses[2];
+};
+
+struct stack_row {
+    uint32_t parent, frame;
+    uint32_t stacks[2]; /* the model's, made on first use, as a leaf and as a caller */
+};
+
+struct thread_reader {
+    struct firefox_reader *common;
+    const GArray *mappings;
+    GArray *frames, *stacks;
+};
+
+static void read_frames_and_stacks(struct thread_reader *reader, struct json thread)
+{
+    struct firefox_reader *common = reader->common;
+    struct rows rows = OPEN_ROWS(common, thread, "frameTable", "location", "line", "category");
+    while (next_row(common, &rows)) {
+        struct frame_row row = {
+            .location = read_string_index(common, rows.cells[0], "frameTable.location"),
+            .line = read_whole(rows.cells[1], UINT32_MAX),
+            .category = read_category(common, rows.cells[2], "frameTable.category"),
+            .functions = {PROFILE_NONE, PROFILE_NONE},
+        };
+        g_array_append_val(reader->frames, row);
+    }
+
+    g_autoptr(GArray) depths = g_array_new(false, false, sizeof(uint16_t));
+    rows = OPEN_ROWS(common, thread, "stackTable", "prefix", "frame");
+    while (next_row(common, &rows)) {
+        double parent = read_duration(common, rows.cells[0], "stackTable.prefix");
+        uint32_t frame = read_index(common, rows.cells[1], reader->frames->len, "stackTable.frame");
+        if (!check_stack_row(common, depths, parent))
+            return;
+        struct stack_row row = {
+            isnan(parent) ? PROFILE_NONE : parent, frame, {PROFILE_NONE, PROFILE_NONE}};
+        g_array_append_val(reader->stacks, row);
+    }
+}
+
+static uint32_t model_frame(struct thread_reader *reader, uint32_t index, bool is_caller,
+                            uint32_t parent)
+{
+    struct profile *profile = reader->common->profile;
+    struct frame_row *row = &g_array_index(reader->frames, struct frame_row, index);
+    if (row->functions[is_caller] == PROFILE_NONE) {
+        struct profile_frame parsed =
+            gecko_location_parse(profile, row->location, reader->mappings, is_caller);
+        row->functions[is_caller] = parsed.function;
+        row->addresses[is_caller] = parsed.address;
+    }
+    struct profile_frame frame = {.function = row->functions[is_caller],
+                                  .category = row->category,
+                                  .line = row->line,
+                                  .address = row->addresses[is_caller]};
+    if (frame.category == PROFILE_NONE)
+        frame.category =
+            parent == PROFILE_NONE ? CATEGORY_OTHER : profile_leaf_frame(profile, parent)->category;
+    return profile_add_frame(profile, &frame);
+}
+
+static uint32_t model_stack(struct thread_reader *reader, uint32_t index, bool is_caller)
+{
+    if (index == PROFILE_NONE)
+        return PROFILE_NONE;
+    struct stack_row *row = &g_array_index(reader->stacks, struct stack_row, index);
+    if (row->stacks[is_caller] == PROFILE_NONE) {
+        uint32_t parent = model_stack(reader, row->parent, true);
+        uint32_t frame = model_frame(reader, row->frame, is_caller, parent);
+        row->stacks[is_caller] = profile_add_stack(reader->common->profile, parent, frame);
+    }
+    return row->stacks[is_caller];
+}
+
+static uint32_t read_stack(struct thread_reader *reader, struct json cell, const char *what)
+{
+    return model_stack(reader, read_optional_index(reader->common, cell, reader->stacks->len, what),
+                       false);
+}
+
+static struct profile_cause read_cause(void *context, struct json source)
+{
+    struct thread_reader *reader = context;
+    struct profile_cause cause = {PROFILE_NONE, read_whole(json_get(source, "tid"), INT32_MAX)};
+    if (json_is_absent(json_get(source, "samples")))
+        return cause;
+    struct rows rows = OPEN_ROWS(reader->common, source, "samples", "stack", "time");
+    if (next_row(reader->common, &rows)) {
+        cause.stack = read_stack(reader, rows.cells[0], "a marker's stack");
+        cause.time = read_time(reader->common, rows.cells[1], "the time of a marker's stack");
+    }
+    return cause;
+}
+
+static void read_samples_and_markers(struct thread_reader *reader, struct json entry,
+                                     uint32_t index)
+{
+    struct firefox_reader *common = reader->common;
+    struct profile_thread *thread = profile_thread_at(common->profile, index);
+    struct rows rows = OPEN_ROWS(common, entry, "samples", "stack", "time", "threadCPUDelta");
+    const struct json *cells = rows.cells;
+    GArray *samples = begin_samples(common, thread);
+    while (next_row(common, &rows)) {
+        struct sample_row row = {read_stack(reader, cells[0], "samples.stack"),
+                                 read_time(common, cells[1], "a sample's time"),
+                                 common->profile->meta.interval, cells[2]};
+        add_sample_row(common, thread, samples, &row);
+    }
+    finish_samples(common, samples);
+
+    rows = OPEN_ROWS(common, entry, "markers", "name", "startTime", "endTime", "phase", "category",
+                     "data");
+    while (next_row(common, &rows))
+        add_marker_row(
+            common, index,
+            &(struct marker_row){cells[0], cells[1], cells[2], cells[3], cells[4], cells[5]});
+    finish_markers(common, thread->markers);
+}
+
+/* Returns the thread's process. */
+static uint32_t read_thread(struct firefox_reader *common, struct json entry,
+                            const GArray *mappings)
+{
+    uint32_t index = read_thread_identity(common, entry);
+    struct profile_thread *thread = profile_thread_at(common->profile, index);
+    struct json own = json_get(entry, "setae");
+    thread->is_main = g_strcmp0(thread->name, GECKO_MAIN_THREAD) == 0;
+    if (!json_is_absent(own)) {
+        thread->name = read_text(common, own, "name");
+        thread->is_main = json_is_true(json_get(own, "isMain"));
+        thread->starts_visible = json_is_true(json_get(own, "startsVisible"));
+    }
+
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame_row));
+    g_autoptr(GArray) stacks = g_array_new(false, false, sizeof(struct stack_row));
+    struct thread_reader reader = {common, mappings, frames, stacks};
+    common->context = &reader;
+    use_string_table(common, require(common, entry, "stringTable", JSON_ARRAY));
+    read_frames_and_stacks(&reader, entry);
+    read_samples_and_markers(&reader, entry, index);
+    common->context = NULL;
+    json_discard(entry);
+    return thread->process;
+}
+
+static void read_counter(struct firefox_reader *reader, struct json entry, uint32_t process)
+{
+    const char *name = read_text(reader, entry, "name");
+    uint32_t index = profile_add_counter(reader->profile, process, name ? name : "");
+    struct profile_counter *counter = profile_counter_at(reader->profile, index);
+    const char *unit = read_text(reader, json_get(entry, "setae"), "unit");
+    bool is_memory = g_strcmp0(json_string(json_get(entry, "category")), "Memory") == 0;
+    counter->unit = unit ? unit : profile_intern(reader->profile, is_memory ? "bytes" : "");
+    counter->description = read_text(reader, entry, "description");
+    counter->color = read_text(reader, entry, "color");
+    struct rows rows = OPEN_ROWS(reader, entry, "samples", "time", "count");
+    while (next_row(reader, &rows))
+        add_counter_row(reader, counter->points,
+                        read_time(reader, rows.cells[0], "a counter's time"), rows.cells[1]);
+}
+
+static GArray *read_mappings(struct firefox_reader *reader, struct json libraries)
+{
+    GArray *mappings = g_array_new(false, false, sizeof(struct gecko_mapping));
+    struct json library;
+    JSON_FOR_EACH(library, libraries) {
+        struct gecko_mapping mapping = {
+            .start = read_whole(json_get(library, "start"), LARGEST_ADDRESS),
+            .end = read_whole(json_get(library, "end"), LARGEST_ADDRESS),
+            .offset = read_whole(json_get(library, "offset"), LARGEST_ADDRESS),
+            .library = read_library(reader, library),
+        };
+        g_array_append_val(mappings, mapping);
+    }
+    return mappings;
+}
+
+static void read_process(struct firefox_reader *reader, struct json source)
+{
+    struct json entry, meta = require(reader, source, "meta", JSON_OBJECT);
+    /* Each process counts time from its own start. */
+    double shift = read_duration(reader, json_get(meta, "startTime"), "startTime") -
+                   reader->profile->meta.start_time;
+    reader->shift = isnan(shift) ? 0 : shift;
+    read_schemas(reader, meta);
+
+    g_autoptr(GArray) mappings = read_mappings(reader, json_get(source, "libs"));
+    uint32_t index = PROFILE_NONE;
+    JSON_FOR_EACH(entry, require(reader, source, "threads", JSON_ARRAY)) {
+        index = read_thread(reader, entry, mappings);
+        struct profile_process *process = profile_process_at(reader->profile, index);
+        if (!reader->is_ours)
+            process->start = reader->shift;
+        process->end = read_time(reader, json_get(meta, "shutdownTime"), "shutdownTime");
+    }
+    JSON_FOR_EACH(entry, json_get(source, "counters")) {
+        if (index != PROFILE_NONE)
+            read_counter(reader, entry, index);
+    }
+    JSON_FOR_EACH(entry, json_get(source, "processes"))
+        read_process(reader, entry);
+}
+
+void read_gecko(struct firefox_reader *reader, struct json root)
+{
+    reader->cause_key = "stack";
+    reader->read_cause = read_cause;
+    read_meta(reader, json_get(root, "meta"));
+    read_pauses(reader, json_get(root, "pausedRanges"));
+    read_process(reader, root);
+}

@@ -1,0 +1,117 @@
+/*
+ * The parts that the processed and Gecko readers share. Nothing in a file is trusted. The first
+ * error sticks: calls after it return harmless values, and loops stop when they see it.
+ */
+#pragma once
+
+#include <math.h>
+
+#include "read/formats/firefox/common.h"
+#include "read/formats/json_document.h"
+#include "read/formats/load.h"
+
+#define LARGEST_ADDRESS 0x1.fffffffffffffp63
+/* In milliseconds, about 300 years: later arithmetic in nanoseconds cannot overflow. */
+#define LONGEST_TIME 9e12
+
+/* Packed, so that a sample costs one lookup in a table that may be far larger than the cache. */
+struct folded_stack {
+    uint32_t row : 29; /* in the samples that had it last */
+    uint32_t state : 3;
+};
+
+struct firefox_reader {
+    struct profile *profile;
+    enum load_detail detail;
+    GError *error;
+    bool is_ours;          /* the file has meta.setae */
+    double shift;          /* added to the times of the process being read */
+    double cpu_unit;       /* in milliseconds; NAN if the file has no CPU times */
+    GArray *categories;    /* the model's index for each of the file's */
+    GHashTable *processes; /* id to index plus one */
+    GPtrArray *strings;    /* the string table in use; they are not interned */
+    /* The payload key of a marker's stack, and how to read what it holds. */
+    const char *cause_key;
+    struct profile_cause (*read_cause)(void *context, struct json cause);
+    void *context;
+    /* For less than LOAD_EVERYTHING. */
+    struct folded_stack *folded; /* by stack */
+    size_t folded_count;
+    GHashTable *pools; /* process name to the samples of all of that name */
+};
+
+struct profile *read_firefox_profile(struct json root, enum load_detail detail, GError **error);
+void read_processed(struct firefox_reader *reader, struct json root);
+void read_gecko(struct firefox_reader *reader, struct json root);
+
+/* Values: read_values.c. `what` names the place in an error. */
+
+void reader_fail(struct firefox_reader *reader, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The member, which must be there and of this type. */
+struct json require(struct firefox_reader *reader, struct json object, const char *key,
+                    enum json_type type);
+
+static inline bool is_index(double number, size_t count)
+{
+    return number >= 0 && number < count && number == (uint32_t)number;
+}
+
+/* Below `count`, or else PROFILE_NONE and an error. */
+uint32_t read_index(struct firefox_reader *reader, struct json value, size_t count,
+                    const char *what);
+/* Also takes null and -1, as PROFILE_NONE. */
+uint32_t read_optional_index(struct firefox_reader *reader, struct json value, size_t count,
+                             const char *what);
+/* Milliseconds. NAN if it is absent. */
+double read_duration(struct firefox_reader *reader, struct json value, const char *what);
+double read_time(struct firefox_reader *reader, struct json value, const char *what); /* shifted */
+/* A whole number from 0 to `largest`, also from a string; or else 0. */
+uint64_t read_whole(struct json value, double largest);
+/* Interned. NULL if it is no string. */
+const char *read_text(struct firefox_reader *reader, struct json object, const char *key);
+void use_string_table(struct firefox_reader *reader, struct json table);
+const char *read_string_index(struct firefox_reader *reader, struct json value, const char *what);
+/* The model's index. PROFILE_NONE for null. */
+uint32_t read_category(struct firefox_reader *reader, struct json value, const char *what);
+uint32_t read_library(struct firefox_reader *reader, struct json library);
+/* Checks a row of a stack table, given the depths of those before it, and appends its own. */
+bool check_stack_row(struct firefox_reader *reader, GArray *depths, double parent);
+
+/* Meta: read_meta.c. */
+
+void read_meta(struct firefox_reader *reader, struct json meta);
+void read_schemas(struct firefox_reader *reader, struct json meta);
+void read_pauses(struct firefox_reader *reader, struct json ranges);
+/* The process with this pid, a number or a string, which is added if it is new. */
+uint32_t find_process(struct firefox_reader *reader, struct json pid);
+
+/* Threads and counters: read_rows.c. */
+
+/* Adds the thread with its names and times. Returns its index. */
+uint32_t read_thread_identity(struct firefox_reader *reader, struct json thread);
+
+struct sample_row {
+    uint32_t stack; /* the model's, or PROFILE_NONE */
+    double time, weight;
+    struct json cpu_delta;
+};
+
+/* Returns the array to which the thread's rows go. */
+GArray *begin_samples(struct firefox_reader *reader, struct profile_thread *thread);
+void add_sample_row(struct firefox_reader *reader, struct profile_thread *thread, GArray *samples,
+                    const struct sample_row *row);
+/* In place of add_sample_row(), for valid rows, if the reader folds them. */
+bool folds_samples(const struct firefox_reader *reader);
+void fold_samples(struct firefox_reader *reader, struct profile_thread *thread, GArray *samples,
+                  const struct profile_sample *rows, size_t count);
+void finish_samples(struct firefox_reader *reader, GArray *samples);
+
+struct marker_row {
+    struct json name, start, end, phase, category, data;
+};
+
+void add_marker_row(struct firefox_reader *reader, uint32_t thread, const struct marker_row *row);
+void finish_markers(struct firefox_reader *reader, GArray *markers);
+
+void add_counter_row(struct firefox_reader *reader, GArray *points, double time,
+                     struct json change);

@@ -1,0 +1,238 @@
+/* The Firefox Profiler's processed format: columns, one time base, one flat list of threads. */
+#include "read/formats/firefox/writer.h"
+#include "read/formats/writers.h"
+#include "read/profile/totals.h"
+
+static void write_thread_choice(yajl_gen json, const struct profile *profile)
+{
+    uint32_t first = PROFILE_NONE;
+    for (uint32_t i = 0; i < profile->threads->len; i++) {
+        if (!profile_thread_at(profile, i)->starts_visible)
+            continue;
+        if (first == PROFILE_NONE) {
+            first = i;
+            json_begin_array(json, "initialVisibleThreads");
+        }
+        json_put_number(json, NULL, i);
+    }
+    if (first == PROFILE_NONE)
+        return;
+    json_end_array(json);
+    json_begin_array(json, "initialSelectedThreads");
+    json_put_number(json, NULL, first);
+    json_end_array(json);
+}
+
+static void write_meta(struct firefox_writer *writer)
+{
+    yajl_gen json = writer->json;
+    json_begin_object(json, "meta");
+    json_put_number(json, "preprocessedProfileVersion", PROCESSED_VERSION);
+    write_common_meta(writer);
+    json_put_bool(json, "symbolicated", true);
+    json_put_bool(json, "usesOnlyOneStackType", true);
+    json_put_bool(json, "sourceCodeIsNotOnSearchfox", true);
+    write_thread_choice(json, writer->profile);
+    write_information_panel(writer);
+    write_setae_meta(writer);
+    json_end_object(json);
+}
+
+/*
+ * A row holds the CPU used since the row before, so what the last sample used needs one more row,
+ * without weight.
+ */
+static bool needs_closing_row(const GArray *samples)
+{
+    return samples->len && g_array_index(samples, struct profile_sample, samples->len - 1).cpu > 0;
+}
+
+static void write_sample_times(yajl_gen json, const struct profile_sample *samples, size_t count,
+                               size_t rows)
+{
+    double before = 0;
+    json_begin_array(json, "timeDeltas");
+    for (size_t i = 0; i < rows; i++) {
+        double time = i < count ? samples[i].time : samples[i - 1].time + samples[i - 1].weight;
+        /* The viewer's range leaves out a row at its very end, so that one is rounded down. */
+        double microseconds = i < count ? rint(time * 1e3) : fmax(ceil(time * 1e3) - 1, before);
+        json_put_number(json, NULL, (microseconds - before) / 1e3);
+        before = microseconds;
+    }
+    json_end_array(json);
+}
+
+static void write_samples(struct firefox_writer *writer, const struct profile_thread *thread)
+{
+    yajl_gen json = writer->json;
+    const struct profile_sample *samples = (void *)thread->samples->data;
+    size_t count = thread->samples->len, rows = count + needs_closing_row(thread->samples);
+    bool is_timed = writer->profile->meta.has_states;
+
+    json_begin_object(json, "samples");
+    json_begin_array(json, "stack");
+    for (size_t i = 0; i < rows; i++)
+        json_put_number(json, NULL, samples[MIN(i, count - 1)].stack);
+    json_end_array(json);
+    write_sample_times(json, samples, count, rows);
+
+    double carry = 0, thousandths = is_timed ? 1e3 : 1e3 / writer->interval;
+    json_put_string(json, "weightType", is_timed ? "tracing-ms" : "samples");
+    json_begin_array(json, "weight");
+    for (size_t i = 0; i < rows; i++)
+        json_put_number(json, NULL,
+                        i < count ? round_with_carry(samples[i].weight * thousandths, &carry) / 1e3
+                                  : 0);
+    json_end_array(json);
+
+    if (!isnan(thread_cpu_time(thread))) {
+        carry = 0;
+        json_begin_array(json, "threadCPUDelta");
+        for (size_t i = 0; i < rows; i++) {
+            double cpu = i ? samples[i - 1].cpu : 0;
+            json_put_number(json, NULL, isnan(cpu) ? NAN : round_with_carry(cpu * 1e3, &carry));
+        }
+        json_end_array(json);
+    }
+    json_put_number(json, "length", rows);
+    json_end_object(json);
+    firefox_writer_advance(writer, count);
+}
+
+static void write_payload(struct firefox_writer *writer, const struct profile_marker *marker)
+{
+    yajl_gen json = writer->json;
+    if (marker->schema == PROFILE_NONE && marker->cause == PROFILE_NONE) {
+        json_put_null(json, NULL);
+        return;
+    }
+    json_begin_object(json, NULL);
+    write_marker_values(writer, marker);
+    if (marker->cause != PROFILE_NONE) {
+        const struct profile_cause *cause =
+            &g_array_index(writer->profile->causes, struct profile_cause, marker->cause);
+        json_begin_object(json, "cause");
+        json_put_number(json, "tid", cause->tid);
+        json_put_known_number(json, "time", to_nanosecond(cause->time));
+        json_put_number(json, "stack", cause->stack == PROFILE_NONE ? NAN : (double)cause->stack);
+        json_end_object(json);
+    }
+    json_end_object(json);
+}
+
+static void write_markers(struct firefox_writer *writer, const GArray *markers)
+{
+    yajl_gen json = writer->json;
+    json_begin_object(json, "markers");
+    WRITE_COLUMN("name", struct profile_marker, markers, number_of(&writer->strings, row->name));
+    WRITE_COLUMN("startTime", struct profile_marker, markers, marker_written_times(row).start);
+    WRITE_COLUMN("endTime", struct profile_marker, markers, marker_written_times(row).end);
+    WRITE_COLUMN("phase", struct profile_marker, markers, row->phase);
+    WRITE_COLUMN("category", struct profile_marker, markers, row->category);
+    unsigned display = 0;
+    json_begin_array(json, "data");
+    FOR_EACH(const struct profile_marker, marker, markers) {
+        write_payload(writer, marker);
+        if (marker->schema != PROFILE_NONE)
+            display |= profile_schema_at(writer->profile, marker->schema)->display;
+        firefox_writer_advance(writer, 1);
+    }
+    json_end_array(json);
+    json_put_number(json, "length", markers->len);
+    json_end_object(json);
+    if (display & DISPLAY_TIMELINE)
+        json_put_bool(json, "showMarkersInTimeline", true);
+}
+
+static void write_thread(struct firefox_writer *writer, const struct profile_thread *thread)
+{
+    yajl_gen json = writer->json;
+    const struct profile_process *process = profile_process_at(writer->profile, thread->process);
+    json_begin_object(json, NULL);
+    write_thread_identity(writer, thread, NULL);
+    json_put_string(json, "pid", process->id);
+    json_put_bool(json, "isMainThread", thread->is_main);
+    json_put_number(json, "processStartupTime",
+                    isnan(process->start) ? 0 : to_nanosecond(process->start));
+    json_put_number(json, "processShutdownTime", to_nanosecond(process->end));
+    write_pauses(writer);
+    write_samples(writer, thread);
+    write_markers(writer, thread->markers);
+    json_end_object(json);
+}
+
+static void write_counter_display(yajl_gen json, const struct profile_counter *counter)
+{
+    const char *unit = counter->unit ? counter->unit : "";
+    json_begin_object(json, "display");
+    json_put_string(json, "graphType", "line-accumulated");
+    json_put_string(json, "unit", unit);
+    json_put_string(json, "color", counter->color ? counter->color : "grey");
+    json_put_string(json, "label", counter->name);
+    json_put_number(json, "sortWeight", 50);
+    json_put_null(json, "markerSchemaLocation");
+    json_begin_array(json, "tooltipRows");
+    json_begin_object(json, NULL);
+    json_put_string(json, "type", "value");
+    json_put_string(json, "source", "accumulated");
+    json_put_string(json, "label", counter->name);
+    json_begin_object(json, "format");
+    json_put_string(json, "unit", *unit ? unit : "number");
+    json_end_object(json);
+    json_end_object(json);
+    json_end_array(json);
+    json_end_object(json);
+}
+
+static void write_counter(struct firefox_writer *writer, const struct profile_counter *counter,
+                          uint32_t main_thread)
+{
+    yajl_gen json = writer->json;
+    const struct profile_point *first = (void *)counter->points->data;
+    json_begin_object(json, NULL);
+    json_put_string(json, "name", counter->name);
+    json_put_string(json, "category", "Counter");
+    json_put_string(json, "description", counter->description ? counter->description : "");
+    json_put_string(json, "pid", profile_process_at(writer->profile, counter->process)->id);
+    json_put_number(json, "mainThreadIndex", main_thread);
+    json_begin_object(json, "samples");
+    WRITE_COLUMN("time", struct profile_point, counter->points, to_nanosecond(row->time));
+    WRITE_COLUMN("count", struct profile_point, counter->points,
+                 counter_change_at(counter, row - first));
+    json_put_number(json, "length", counter->points->len);
+    json_end_object(json);
+    write_counter_display(json, counter);
+    json_end_object(json);
+}
+
+static void write_counters(struct firefox_writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    g_autofree uint32_t *main_threads = g_new0(uint32_t, profile->processes->len + 1);
+    for (uint32_t i = 0; i < profile->threads->len; i++) {
+        if (profile_thread_at(profile, i)->is_main)
+            main_threads[profile_thread_at(profile, i)->process] = i;
+    }
+    json_begin_array(writer->json, "counters");
+    FOR_EACH(const struct profile_counter, counter, profile->counters) {
+        if (counter->points->len)
+            write_counter(writer, counter, main_threads[counter->process]);
+    }
+    json_end_array(writer->json);
+}
+
+void write_processed(const struct profile *profile, const struct save_options *options,
+                     struct output *output)
+{
+    g_auto(FirefoxWriter) writer = firefox_writer_create(profile, options, output);
+    json_begin_object(writer.json, NULL);
+    write_meta(&writer);
+    json_begin_array(writer.json, "threads");
+    FOR_EACH(const struct profile_thread, thread, profile->threads)
+        write_thread(&writer, thread);
+    json_end_array(writer.json);
+    write_counters(&writer);
+    /* Last, because all the above add to its strings. */
+    write_shared_tables(&writer);
+    json_end_object(writer.json);
+}

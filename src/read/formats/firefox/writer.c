@@ -1,0 +1,164 @@
+#include "read/formats/firefox/writer.h"
+
+struct firefox_writer firefox_writer_create(const struct profile *profile,
+                                            const struct save_options *options,
+                                            struct output *output)
+{
+    struct firefox_writer writer = {
+        .profile = profile,
+        .options = options,
+        .json = json_writer_create(output),
+        .strings = numbering_create(),
+        .interval = profile->meta.interval > 0 ? profile->meta.interval : 1,
+    };
+    FOR_EACH(const struct profile_thread, thread, profile->threads)
+        writer.row_count += thread->samples->len + thread->markers->len;
+    return writer;
+}
+
+void firefox_writer_clear(struct firefox_writer *writer)
+{
+    yajl_gen_free(writer->json);
+    numbering_clear(&writer->strings);
+}
+
+void firefox_writer_advance(struct firefox_writer *writer, size_t rows)
+{
+    size_t total = MAX(writer->row_count, 1), percent_before = writer->rows_done * 100 / total;
+    writer->rows_done += rows;
+    if (writer->options->progress && writer->rows_done * 100 / total > percent_before)
+        writer->options->progress(writer->options->context, (double)writer->rows_done / total);
+}
+
+static void write_schema_fields(yajl_gen json, const char *key, const struct profile_schema *schema)
+{
+    bool has_graphs = false;
+    json_begin_array(json, key);
+    FOR_EACH(const struct profile_field, field, schema->fields) {
+        json_begin_object(json, NULL);
+        json_put_string(json, "key", field->key);
+        json_put_string(json, "label", field->label);
+        json_put_string(json, "format", field->format);
+        if (field->is_hidden)
+            json_put_bool(json, "hidden", true);
+        json_end_object(json);
+        has_graphs |= field->graph != NULL;
+    }
+    json_end_array(json);
+    if (!has_graphs)
+        return;
+
+    json_begin_array(json, "graphs");
+    FOR_EACH(const struct profile_field, field, schema->fields) {
+        if (!field->graph)
+            continue;
+        json_begin_object(json, NULL);
+        json_put_string(json, "key", field->key);
+        json_put_string(json, "type", field->graph);
+        json_put_known_string(json, "color", field->graph_color);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+void write_schemas(struct firefox_writer *writer)
+{
+    yajl_gen json = writer->json;
+    json_begin_array(json, "markerSchema");
+    FOR_EACH(const struct profile_schema, schema, writer->profile->schemas) {
+        json_begin_object(json, NULL);
+        json_put_string(json, "name", schema->name);
+        json_put_known_string(json, "chartLabel", schema->label);
+        json_put_known_string(json, "tableLabel", schema->label);
+        json_begin_array(json, "display");
+        for (int bit = 0; bit < MARKER_DISPLAY_COUNT; bit++) {
+            if (schema->display & 1U << bit)
+                json_put_string(json, NULL, marker_display_names[bit]);
+        }
+        json_end_array(json);
+        write_schema_fields(json, writer->options->format == FORMAT_GECKO ? "data" : "fields",
+                            schema);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+void write_pauses(struct firefox_writer *writer)
+{
+    yajl_gen json = writer->json;
+    json_begin_array(json, "pausedRanges");
+    FOR_EACH(const struct profile_range, pause, writer->profile->pauses) {
+        json_begin_object(json, NULL);
+        json_put_number(json, "startTime", to_nanosecond(pause->start));
+        json_put_number(json, "endTime", to_nanosecond(pause->end));
+        json_put_string(json, "reason", "profiler-paused");
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+void write_strings(struct firefox_writer *writer, const char *key)
+{
+    json_begin_array(writer->json, key);
+    for (size_t i = 0; i < writer->strings.keys->len; i++)
+        json_put_string(writer->json, NULL, writer->strings.keys->pdata[i]);
+    json_end_array(writer->json);
+}
+
+void write_thread_identity(struct firefox_writer *writer, const struct profile_thread *thread,
+                           const char *main_name)
+{
+    yajl_gen json = writer->json;
+    const struct profile_process *process = profile_process_at(writer->profile, thread->process);
+    const char *name = thread->is_main && main_name ? main_name : thread->name;
+    json_put_string(json, "name", name ? name : "");
+    json_put_string(json, "processName", process->name ? process->name : "");
+    json_put_string(json, "processType", process->type ? process->type : "default");
+    json_put_number(json, "tid", thread->tid);
+    json_put_number(json, "registerTime", isnan(thread->start) ? 0 : to_nanosecond(thread->start));
+    json_put_number(json, "unregisterTime", to_nanosecond(thread->end));
+}
+
+void write_marker_values(struct firefox_writer *writer, const struct profile_marker *marker)
+{
+    if (marker->schema == PROFILE_NONE)
+        return;
+    yajl_gen json = writer->json;
+    const struct profile_schema *schema = profile_schema_at(writer->profile, marker->schema);
+    json_put_string(json, "type", schema->name);
+    for (size_t i = 0; i < marker->value_count; i++) {
+        const struct profile_value *value =
+            &g_array_index(writer->profile->values, struct profile_value, marker->first_value + i);
+        if (value->type == VALUE_BOOLEAN) {
+            json_put_bool(json, value->key, value->boolean);
+        } else if (value->type == VALUE_NUMBER && g_str_equal(value->key, "otherPid")) {
+            /* Like every pid in the viewer, it is a string. */
+            char pid[G_ASCII_DTOSTR_BUF_SIZE];
+            json_put_string(json, value->key, g_ascii_dtostr(pid, sizeof pid, value->number));
+        } else if (value->type == VALUE_NUMBER) {
+            json_put_known_number(json, value->key, value->number);
+        } else if (is_string_index_field(schema, value->key)) {
+            json_put_number(json, value->key, number_of(&writer->strings, value->string));
+        } else {
+            json_put_string(json, value->key, value->string);
+        }
+    }
+}
+
+struct profile_range marker_written_times(const struct profile_marker *marker)
+{
+    bool has_end = marker->phase == PHASE_INTERVAL || marker->phase == PHASE_CLOSE;
+    struct profile_range times = {marker->phase == PHASE_CLOSE ? NAN : to_nanosecond(marker->start),
+                                  has_end ? to_nanosecond(marker->end) : NAN};
+    /* The viewer takes this end for a missing one, and rejects the file. */
+    if (marker->phase == PHASE_CLOSE && times.end == 0)
+        times.end = 1e-6;
+    return times;
+}
+
+double counter_change_at(const struct profile_counter *counter, size_t point)
+{
+    const struct profile_point *points = (void *)counter->points->data;
+    double before = point ? rint(points[point - 1].level * 1e6) : 0;
+    return (rint(points[point].level * 1e6) - before) / 1e6;
+}

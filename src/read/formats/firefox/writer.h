@@ -1,0 +1,54 @@
+/* The parts that the processed and Gecko writers share. */
+#pragma once
+
+#include "read/formats/firefox/common.h"
+#include "read/formats/json_writer.h"
+#include "read/formats/numbering.h"
+#include "read/formats/save.h"
+
+typedef struct firefox_writer {
+    const struct profile *profile;
+    const struct save_options *options;
+    yajl_gen json;
+    struct numbering strings; /* the whole file's, or in the Gecko format the current thread's */
+    double interval;
+    size_t rows_done, row_count; /* samples and markers, for progress */
+} FirefoxWriter;
+
+struct firefox_writer firefox_writer_create(const struct profile *profile,
+                                            const struct save_options *options,
+                                            struct output *output);
+void firefox_writer_clear(struct firefox_writer *writer);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FirefoxWriter, firefox_writer_clear)
+
+void firefox_writer_advance(struct firefox_writer *writer, size_t rows);
+
+/* These write members of the object that is open. */
+void write_common_meta(struct firefox_writer *writer);
+void write_setae_meta(struct firefox_writer *writer);
+void write_information_panel(struct firefox_writer *writer);
+void write_schemas(struct firefox_writer *writer);
+void write_pauses(struct firefox_writer *writer);
+void write_strings(struct firefox_writer *writer, const char *key);
+/* Names and times. The main thread is called `main_name` unless that is NULL. */
+void write_thread_identity(struct firefox_writer *writer, const struct profile_thread *thread,
+                           const char *main_name);
+/* A payload's type and fields, without its stack. */
+void write_marker_values(struct firefox_writer *writer, const struct profile_marker *marker);
+
+/* NAN for an end that the marker's phase does not have. */
+struct profile_range marker_written_times(const struct profile_marker *marker);
+
+/* The change of level at a counter's point, which is what the files store. */
+double counter_change_at(const struct profile_counter *counter, size_t point);
+
+void write_shared_tables(struct firefox_writer *writer); /* the processed format's */
+
+/* A column, to the caller's `json`: `value` with `row` pointing to each element of `rows`. */
+#define WRITE_COLUMN(key, type, rows, value)    \
+    do {                                        \
+        json_begin_array(json, key);            \
+        FOR_EACH(const type, row, rows)         \
+            json_put_number(json, NULL, value); \
+        json_end_array(json);                   \
+    } while (0)

@@ -1,0 +1,43 @@
+/* Writing a profile to a file, in any format. */
+#pragma once
+
+#include "read/profile/profile.h"
+
+enum profile_format {
+    FORMAT_FIREFOX,
+    FORMAT_GECKO,
+    FORMAT_PPROF,
+    FORMAT_FOLDED,
+    FORMAT_TRACE,
+    FORMAT_SVG,
+    FORMAT_HTML,
+};
+
+bool profile_format_parse(const char *name, enum profile_format *format, GError **error);
+/* The format that a file's name suggests. */
+bool profile_format_of_name(const char *path, enum profile_format *format, GError **error);
+
+struct save_options {
+    enum profile_format format;
+    bool embed_source;
+    /* Called now and then with the share that is done, from 0 to 1. May be NULL. */
+    void (*progress)(void *context, double done);
+    void *context;
+};
+
+/* Whether profile_save() could create this file, without touching an existing one. */
+bool profile_check_writable(const char *path, GError **error);
+
+/*
+ * The file has mode 0600 and appears whole or not at all; an earlier one becomes PATH.old. JSON is
+ * gzipped unless the name ends in ".json". Warnings for the user go to stderr.
+ */
+bool profile_save(const struct profile *profile, const char *path,
+                  const struct save_options *options, GError **error);
+
+/* Gzipped, to a descriptor that stays the caller's. Returns 0 or an errno. */
+int profile_save_to_descriptor(const struct profile *profile, int descriptor,
+                               const struct save_options *options);
+
+/* A new profile holding one process of `profile`, and only the tables that it uses. */
+struct profile *profile_extract_process(const struct profile *profile, uint32_t process);

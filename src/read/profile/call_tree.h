@@ -1,0 +1,37 @@
+/* Stacks merged by the names of functions and libraries, with the time in and under each call. */
+#pragma once
+
+#include "read/profile/profile.h"
+
+#define CALL_TREE_ROOT 0
+
+struct call_node {
+    const char *name, *library; /* the root has neither */
+    double self, total;
+    uint32_t frame; /* one of those merged here; PROFILE_NONE for the root, a process or a thread */
+    uint32_t parent;                    /* a smaller index */
+    uint32_t first_child, next_sibling; /* largest first; PROFILE_NONE at the end */
+};
+
+#define call_node_at(tree, i) (&g_array_index(tree, struct call_node, i))
+
+/* What stands between the root and the stacks. */
+enum call_tree_top {
+    TOP_PROGRAM, /* the process's name without host and rank, if the profile has several */
+    TOP_THREAD,  /* the process's name, then the thread's if that is another */
+};
+
+/*
+ * An array of struct call_node. `sample_nodes`, unless NULL, gets an array of uint32_t appended
+ * for each thread: the node of each of its samples.
+ */
+GArray *call_tree_create(const struct profile *profile, enum call_tree_top top,
+                         GPtrArray *sample_nodes);
+
+/*
+ * These two leave out the calls whose total is under `least`, and count their time as their
+ * parent's own. That is far less work than the whole tree.
+ */
+GArray *call_tree_create_pruned(const struct profile *profile, double least); /* TOP_PROGRAM */
+GArray *call_tree_create_inverted(const struct profile *profile, const double *stack_weights,
+                                  double least);

@@ -1,0 +1,198 @@
+#include "read/profile/copy.h"
+
+#include <math.h>
+
+void profile_copy_init(struct profile_copy *copy, struct profile *to, const struct profile *from)
+{
+    *copy = (struct profile_copy){
+        .to = to,
+        .from = from,
+        .window = {-INFINITY, INFINITY},
+        .states = ALL_STATES,
+        .frames = g_hash_table_new(NULL, NULL),
+        .stacks = g_hash_table_new(NULL, NULL),
+    };
+}
+
+void profile_copy_clear(struct profile_copy *copy)
+{
+    g_hash_table_unref(copy->frames);
+    g_hash_table_unref(copy->stacks);
+}
+
+/* Stored plus one, so that an absent key reads as PROFILE_NONE. */
+static uint32_t recall(GHashTable *copies, uint32_t index)
+{
+    return GPOINTER_TO_UINT(g_hash_table_lookup(copies, GUINT_TO_POINTER(index))) - 1;
+}
+
+static uint32_t remember(GHashTable *copies, uint32_t index, uint32_t copied)
+{
+    g_hash_table_insert(copies, GUINT_TO_POINTER(index), GUINT_TO_POINTER(copied + 1));
+    return copied;
+}
+
+static uint32_t copy_category(struct profile_copy *copy, uint32_t index)
+{
+    if (index <= CATEGORY_PROFILER)
+        return index;
+    const struct profile_category *category = profile_category_at(copy->from, index);
+    return profile_add_category(copy->to, category->name, category->color);
+}
+
+static uint32_t copy_frame(struct profile_copy *copy, uint32_t index)
+{
+    uint32_t copied = recall(copy->frames, index);
+    if (copied != PROFILE_NONE)
+        return copied;
+    struct profile_frame frame = *profile_frame_at(copy->from, index);
+    struct profile_function function = *profile_function_at(copy->from, frame.function);
+    if (function.library != PROFILE_NONE)
+        function.library =
+            profile_add_library(copy->to, profile_library_at(copy->from, function.library));
+    const char *source = profile_source(copy->from, function.file);
+    if (source && !profile_source(copy->to, profile_intern(copy->to, function.file)))
+        profile_set_source(copy->to, function.file, source);
+    frame.function = profile_add_function(copy->to, &function);
+    frame.category = copy_category(copy, frame.category);
+    return remember(copy->frames, index, profile_add_frame(copy->to, &frame));
+}
+
+static uint32_t copy_stack(struct profile_copy *copy, uint32_t index)
+{
+    uint32_t copied = recall(copy->stacks, index);
+    if (copied != PROFILE_NONE || index == PROFILE_NONE)
+        return copied;
+    const struct profile_stack *stack = profile_stack_at(copy->from, index);
+    uint32_t parent = copy_stack(copy, stack->parent);
+    return remember(copy->stacks, index,
+                    profile_add_stack(copy->to, parent, copy_frame(copy, stack->frame)));
+}
+
+static bool is_in_window(const struct profile_copy *copy, struct profile_range range)
+{
+    return range.end >= copy->window.start && range.start <= copy->window.end;
+}
+
+void profile_copy_meta(struct profile_copy *copy)
+{
+    struct profile *to = copy->to;
+    struct profile_meta *meta = &to->meta;
+    *meta = copy->from->meta;
+    meta->start_time -= copy->shift;
+    meta->start = fmax(meta->start, copy->window.start) + copy->shift;
+    meta->end = fmin(meta->end, copy->window.end) + copy->shift;
+    const char **strings[] = {&meta->product, &meta->command, &meta->engine,
+                              &meta->host,    &meta->os,      &meta->cpu_name};
+    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
+        *strings[i] = profile_intern(to, *strings[i]);
+
+    FOR_EACH(const struct profile_fact, fact, copy->from->facts)
+        profile_add_fact(to, fact->section, fact->label, "%s", fact->value);
+    FOR_EACH(const struct profile_range, pause, copy->from->pauses) {
+        struct profile_range moved = {pause->start + copy->shift, pause->end + copy->shift};
+        g_array_append_val(to->pauses, moved);
+    }
+}
+
+static void copy_counter(struct profile_copy *copy, const struct profile_counter *original,
+                         uint32_t process)
+{
+    uint32_t index = profile_add_counter(copy->to, process, original->name);
+    struct profile_counter *counter = profile_counter_at(copy->to, index);
+    counter->description = profile_intern(copy->to, original->description);
+    counter->color = profile_intern(copy->to, original->color);
+    counter->unit = profile_intern(copy->to, original->unit);
+    FOR_EACH(const struct profile_point, point, original->points) {
+        struct profile_point moved = {point->time + copy->shift, point->level};
+        if (is_in_window(copy, (struct profile_range){point->time, point->time}))
+            g_array_append_val(counter->points, moved);
+    }
+}
+
+uint32_t profile_copy_process(struct profile_copy *copy, uint32_t process)
+{
+    struct profile_process copied = *profile_process_at(copy->from, process);
+    uint32_t index = profile_add_process(copy->to, copied.pid);
+    copied.id = profile_process_at(copy->to, index)->id;
+    copied.start += copy->shift;
+    copied.end += copy->shift;
+    const char **strings[] = {&copied.name, &copied.type, &copied.command, &copied.host};
+    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
+        *strings[i] = profile_intern(copy->to, *strings[i]);
+    *profile_process_at(copy->to, index) = copied;
+
+    FOR_EACH(const struct profile_counter, counter, copy->from->counters) {
+        if (counter->process == process)
+            copy_counter(copy, counter, index);
+    }
+    return index;
+}
+
+bool sample_clip(struct profile_sample *sample, struct profile_range window)
+{
+    double start = fmax(sample->time, window.start);
+    double end = fmin(sample->time + sample->weight, window.end);
+    if (start == sample->time && end == sample->time + sample->weight)
+        return true;
+    if (end <= start)
+        return false;
+    sample->cpu *= (end - start) / sample->weight;
+    sample->time = start;
+    sample->weight = end - start;
+    return true;
+}
+
+static void copy_marker(struct profile_copy *copy, struct profile_marker marker, uint32_t thread)
+{
+    const struct profile *from = copy->from;
+    struct profile_cause cause = {0};
+    if (marker.cause != PROFILE_NONE) {
+        cause = g_array_index(from->causes, struct profile_cause, marker.cause);
+        cause.stack = copy_stack(copy, cause.stack);
+        cause.time += copy->shift;
+    }
+    if (marker.schema != PROFILE_NONE) {
+        const struct profile_schema *schema = profile_schema_at(from, marker.schema);
+        marker.schema = profile_add_schema(copy->to, schema->name, schema->label, schema->display,
+                                           (void *)schema->fields->data, schema->fields->len);
+    }
+    struct profile_value values[UINT8_MAX];
+    for (size_t i = 0; i < marker.value_count; i++) {
+        values[i] = g_array_index(from->values, struct profile_value, marker.first_value + i);
+        if (values[i].type == VALUE_NUMBER && is_payload_time(values[i].key))
+            values[i].number += copy->shift;
+    }
+    marker.category = copy_category(copy, marker.category);
+    marker.start += copy->shift;
+    marker.end += copy->shift;
+    profile_add_marker(copy->to, thread, marker, marker.cause == PROFILE_NONE ? NULL : &cause,
+                       values, marker.value_count);
+}
+
+uint32_t profile_copy_thread(struct profile_copy *copy, const struct profile_thread *thread,
+                             uint32_t process)
+{
+    uint32_t index = profile_add_thread(copy->to, process, thread->tid);
+    struct profile_thread *copied = profile_thread_at(copy->to, index);
+    copied->name = profile_intern(copy->to, thread->name);
+    copied->is_main = thread->is_main;
+    copied->starts_visible = thread->starts_visible;
+    copied->start = thread->start + copy->shift;
+    copied->end = thread->end + copy->shift;
+
+    FOR_EACH(const struct profile_sample, original, thread->samples) {
+        struct profile_sample sample = *original;
+        if (!(copy->states & 1U << profile_stack_state(copy->from, sample.stack)) ||
+            !sample_clip(&sample, copy->window))
+            continue;
+        sample.time += copy->shift;
+        sample.stack = copy_stack(copy, sample.stack);
+        g_array_append_val(copied->samples, sample);
+    }
+    FOR_EACH(const struct profile_marker, marker, thread->markers) {
+        if (is_in_window(copy, profile_marker_range(copy->from, marker)))
+            copy_marker(copy, *marker, index);
+    }
+    return index;
+}

@@ -1,0 +1,34 @@
+/* Copying parts of one profile into another, with only the table entries that they use. */
+#pragma once
+
+#include "read/profile/profile.h"
+
+struct profile_copy {
+    struct profile *to;
+    const struct profile *from;
+    /* The caller may change these three before the first call. */
+    double shift;                /* added to every time */
+    struct profile_range window; /* in `from`'s times: what lies outside is cut off */
+    unsigned states;             /* a bit for each thread_state whose samples are kept */
+    GHashTable *frames, *stacks; /* old index to new */
+};
+
+#define ALL_STATES ((1U << STATE_COUNT) - 1)
+
+void profile_copy_init(struct profile_copy *copy, struct profile *to, const struct profile *from);
+void profile_copy_clear(struct profile_copy *copy);
+typedef struct profile_copy ProfileCopy; /* for g_auto() */
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ProfileCopy, profile_copy_clear)
+
+/* The meta block, facts and pauses. */
+void profile_copy_meta(struct profile_copy *copy);
+
+/* The process and its counters, but no threads. Returns its new index. */
+uint32_t profile_copy_process(struct profile_copy *copy, uint32_t process);
+
+/* The thread with its samples and markers, into the new process `process`. */
+uint32_t profile_copy_thread(struct profile_copy *copy, const struct profile_thread *thread,
+                             uint32_t process);
+
+/* Cuts a sample down to its part inside `window`. Returns false if there is none. */
+bool sample_clip(struct profile_sample *sample, struct profile_range window);

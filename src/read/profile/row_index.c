@@ -1,0 +1,48 @@
+#include "read/profile/row_index.h"
+
+static const void *row_at(const struct row_index *index, size_t position)
+{
+    return index->rows->data + position * g_array_get_element_size(index->rows);
+}
+
+static uint32_t *find_slot(const struct row_index *index, const void *row)
+{
+    size_t mask = index->slot_count - 1;
+    size_t at = hash_combine(index->hash(row), 0) & mask;
+    while (index->slots[at] && !index->equal(row_at(index, index->slots[at] - 1), row))
+        at = (at + 1) & mask;
+    return &index->slots[at];
+}
+
+static void catch_up(struct row_index *index)
+{
+    size_t count = index->rows->len;
+    if (count >= index->slot_count / 4 * 3) {
+        g_free(index->slots);
+        index->slot_count = (size_t)1 << g_bit_storage(count + count / 2 + 32);
+        index->slots = g_new0(uint32_t, index->slot_count);
+        index->indexed_count = 0;
+    }
+    while (index->indexed_count < count) {
+        uint32_t *slot = find_slot(index, row_at(index, index->indexed_count++));
+        if (!*slot)
+            *slot = index->indexed_count;
+    }
+}
+
+uint32_t row_index_add(struct row_index *index, const void *row)
+{
+    catch_up(index);
+    uint32_t *slot = find_slot(index, row);
+    if (!*slot) {
+        g_array_append_vals(index->rows, row, 1);
+        *slot = ++index->indexed_count;
+    }
+    return *slot - 1;
+}
+
+void row_index_clear(struct row_index *index)
+{
+    g_clear_pointer(&index->slots, g_free);
+    index->slot_count = index->indexed_count = 0;
+}

@@ -1,0 +1,201 @@
+/* The tables in which equal entries are stored once. Their strings compare as pointers. */
+#include "read/profile/indexes.h"
+
+/* Categories and schemas are known by the name that they start with. */
+static uint64_t hash_name(const void *row)
+{
+    return (uintptr_t)(*(const char *const *)row);
+}
+
+static gboolean equal_names(const void *a, const void *b)
+{
+    return hash_name(a) == hash_name(b);
+}
+
+static gboolean equal_libraries(const void *left, const void *right)
+{
+    const struct profile_library *a = left, *b = right;
+    return a->name == b->name && a->path == b->path && a->build_id == b->build_id &&
+           a->architecture == b->architecture;
+}
+
+static uint64_t hash_library(const void *row)
+{
+    const struct profile_library *library = row;
+    return hash_combine(hash_combine(hash_name(row), 0) + (uintptr_t)library->path,
+                        (uintptr_t)library->build_id << 16);
+}
+
+static uint64_t hash_function(const void *row)
+{
+    const struct profile_function *function = row;
+    uint64_t hash =
+        hash_combine(hash_name(row), (uint64_t)function->library << 32 | function->line);
+    return hash_combine(hash, (uintptr_t)function->file);
+}
+
+static gboolean equal_functions(const void *left, const void *right)
+{
+    const struct profile_function *a = left, *b = right;
+    return a->name == b->name && a->library == b->library && a->file == b->file &&
+           a->line == b->line;
+}
+
+static uint64_t hash_frame(const void *row)
+{
+    const struct profile_frame *frame = row;
+    uint64_t hash = hash_combine(frame->category, (uint64_t)frame->function << 32 | frame->line);
+    return hash_combine(hash + frame->inline_depth, frame->address);
+}
+
+static gboolean equal_frames(const void *left, const void *right)
+{
+    const struct profile_frame *a = left, *b = right;
+    return a->function == b->function && a->category == b->category && a->line == b->line &&
+           a->inline_depth == b->inline_depth && a->address == b->address &&
+           a->symbol_name == b->symbol_name && a->symbol_address == b->symbol_address &&
+           a->symbol_size == b->symbol_size;
+}
+
+static uint64_t hash_stack(const void *row)
+{
+    const struct profile_stack *stack = row;
+    return (uint64_t)stack->parent * 0x100000001b3 + ((uint64_t)stack->frame << 20);
+}
+
+static gboolean equal_stacks(const void *left, const void *right)
+{
+    const struct profile_stack *a = left, *b = right;
+    return a->parent == b->parent && a->frame == b->frame;
+}
+
+static GArray *create_table(struct row_index *index, size_t row_size,
+                            uint64_t (*hash)(const void *row), GEqualFunc equal)
+{
+    *index = (struct row_index){g_array_new(false, false, row_size), hash, equal};
+    return index->rows;
+}
+
+void profile_tables_init(struct profile *profile)
+{
+    struct profile_indexes *indexes = profile->indexes;
+    profile->categories =
+        create_table(&indexes->categories, sizeof(struct profile_category), hash_name, equal_names);
+    profile->libraries = create_table(&indexes->libraries, sizeof(struct profile_library),
+                                      hash_library, equal_libraries);
+    profile->functions = create_table(&indexes->functions, sizeof(struct profile_function),
+                                      hash_function, equal_functions);
+    profile->frames =
+        create_table(&indexes->frames, sizeof(struct profile_frame), hash_frame, equal_frames);
+    profile->stacks =
+        create_table(&indexes->stacks, sizeof(struct profile_stack), hash_stack, equal_stacks);
+    profile->schemas =
+        create_table(&indexes->schemas, sizeof(struct profile_schema), hash_name, equal_names);
+    indexes->frame_states = g_byte_array_new();
+}
+
+void profile_tables_clear(struct profile *profile)
+{
+    FOR_EACH(struct profile_schema, schema, profile->schemas)
+        g_array_unref(schema->fields);
+    struct profile_indexes *indexes = profile->indexes;
+    struct row_index *tables[] = {&indexes->categories, &indexes->libraries, &indexes->functions,
+                                  &indexes->frames,     &indexes->stacks,    &indexes->schemas};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        row_index_clear(tables[i]);
+        g_array_unref(tables[i]->rows);
+    }
+    g_byte_array_unref(indexes->frame_states);
+}
+
+uint32_t profile_add_category(struct profile *profile, const char *name, const char *color)
+{
+    struct profile_category category = {profile_intern(profile, name),
+                                        profile_intern(profile, color ? color : "grey")};
+    return row_index_add(&profile->indexes->categories, &category);
+}
+
+uint32_t profile_add_library(struct profile *profile, const struct profile_library *library)
+{
+    struct profile_library interned = {
+        .name = profile_intern(profile, library->name ? library->name : ""),
+        .path = profile_intern(profile, library->path),
+        .build_id = profile_intern(profile, library->build_id),
+        .architecture = profile_intern(profile, library->architecture),
+    };
+    return row_index_add(&profile->indexes->libraries, &interned);
+}
+
+uint32_t profile_add_function(struct profile *profile, const struct profile_function *function)
+{
+    struct profile_function interned = *function;
+    interned.name = profile_intern(profile, function->name ? function->name : "");
+    interned.file = profile_intern(profile, function->file);
+    return row_index_add(&profile->indexes->functions, &interned);
+}
+
+static uint8_t state_of_function(const struct profile *profile, uint32_t function)
+{
+    for (int state = STATE_BLOCKED; state < STATE_COUNT; state++) {
+        if (profile_function_at(profile, function)->name == profile->indexes->state_frames[state])
+            return state;
+    }
+    return STATE_RUNNING;
+}
+
+uint32_t profile_add_frame(struct profile *profile, const struct profile_frame *frame)
+{
+    struct profile_frame interned = *frame;
+    interned.symbol_name = profile_intern(profile, frame->symbol_name);
+    uint32_t index = row_index_add(&profile->indexes->frames, &interned);
+    GByteArray *states = profile->indexes->frame_states;
+    if (index == states->len)
+        g_byte_array_append(states, &(uint8_t){state_of_function(profile, frame->function)}, 1);
+    return index;
+}
+
+uint32_t profile_add_named_frame(struct profile *profile, const char *name, uint32_t category)
+{
+    struct profile_function function = {.name = name, .library = PROFILE_NONE};
+    struct profile_frame frame = {.function = profile_add_function(profile, &function),
+                                  .category = category,
+                                  .address = PROFILE_NO_ADDRESS};
+    return profile_add_frame(profile, &frame);
+}
+
+uint32_t profile_add_stack(struct profile *profile, uint32_t parent, uint32_t frame)
+{
+    return row_index_add(&profile->indexes->stacks, &(struct profile_stack){parent, frame});
+}
+
+uint32_t profile_append_stack(struct profile *profile, uint32_t parent, uint32_t frame)
+{
+    struct profile_stack stack = {parent, frame};
+    return g_array_append_val(profile->stacks, stack)->len - 1;
+}
+
+uint32_t profile_add_schema(struct profile *profile, const char *name, const char *label,
+                            unsigned display, const struct profile_field *fields, size_t count)
+{
+    struct profile_schema named = {profile_intern(profile, name)};
+    uint32_t index = row_index_add(&profile->indexes->schemas, &named);
+    struct profile_schema *schema = profile_schema_at(profile, index);
+    if (schema->fields)
+        return index;
+
+    schema->label = profile_intern(profile, label);
+    schema->display = display;
+    schema->fields = array_of(struct profile_field);
+    for (size_t i = 0; i < count; i++) {
+        struct profile_field field = {
+            .key = profile_intern(profile, fields[i].key),
+            .label = profile_intern(profile, fields[i].label ? fields[i].label : fields[i].key),
+            .format = profile_intern(profile, fields[i].format ? fields[i].format : "string"),
+            .graph = profile_intern(profile, fields[i].graph),
+            .graph_color = profile_intern(profile, fields[i].graph_color),
+            .is_hidden = fields[i].is_hidden,
+        };
+        g_array_append_val(schema->fields, field);
+    }
+    return index;
+}

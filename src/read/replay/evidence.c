@@ -1,0 +1,353 @@
+#include "read/replay/evidence.h"
+
+#include <math.h>
+
+#include "common/base/cpu_list.h"
+#include "read/replay/tasks.h"
+
+/* Without switch records, a thread's time is placed only to within a poll. */
+#define PLACEMENT_ERROR (15 * MILLISECOND)
+
+#define RIVALS_NAMED 3  /* inside the recording, and as many outside it */
+#define RIVAL_SHARE 0.1 /* of one CPU */
+#define IDLE_SHARE 0.8
+
+/* Someone had `share` of a CPU, or the CPU was idle for that share. */
+struct use {
+    uint64_t start, end;
+    void *user;
+    float share;
+    int cpu; /* -1 if unknown */
+};
+
+struct uses {
+    GArray *list; /* by start, once finished */
+    uint64_t longest;
+};
+
+struct outsider {
+    char *title;
+    double tally;
+};
+
+struct replay_evidence {
+    struct replay *replay;
+    struct uses by_threads, by_outsiders, idleness;
+    GHashTable *outsiders; /* by title */
+    struct steal steal;
+};
+
+static void outsider_destroy(void *outsider)
+{
+    g_free(((struct outsider *)outsider)->title);
+    g_free(outsider);
+}
+
+struct replay_evidence *evidence_create(struct replay *replay)
+{
+    struct replay_evidence *evidence = g_new(struct replay_evidence, 1);
+    *evidence = (struct replay_evidence){
+        .replay = replay,
+        .by_threads = {g_array_new(false, false, sizeof(struct use))},
+        .by_outsiders = {g_array_new(false, false, sizeof(struct use))},
+        .idleness = {g_array_new(false, false, sizeof(struct use))},
+        .outsiders = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, outsider_destroy),
+    };
+    return evidence;
+}
+
+void evidence_destroy(struct replay_evidence *evidence)
+{
+    g_array_unref(evidence->by_threads.list);
+    g_array_unref(evidence->by_outsiders.list);
+    g_array_unref(evidence->idleness.list);
+    g_hash_table_unref(evidence->outsiders);
+    g_free(evidence);
+}
+
+/* Uses are kept short, which bounds how far back a search must look. */
+static void add_use(struct uses *uses, struct use use)
+{
+    struct use *last =
+        uses->list->len ? &g_array_index(uses->list, struct use, uses->list->len - 1) : NULL;
+    if (last && last->user == use.user && last->cpu == use.cpu && last->share == use.share &&
+        last->end == use.start && use.end - last->start <= PLACEMENT_ERROR) {
+        use.start = last->start;
+        *last = use;
+    } else {
+        g_array_append_val(uses->list, use);
+    }
+    uses->longest = MAX(uses->longest, use.end - use.start);
+}
+
+static void add_starvation(struct course *course, const struct past_stretch *stretch)
+{
+    if (!course->starvation)
+        course->starvation = g_array_new(false, false, sizeof(struct interval));
+    GArray *times = course->starvation;
+    struct interval *last =
+        times->len ? &g_array_index(times, struct interval, times->len - 1) : NULL;
+    if (last && stretch->start < last->end + PLACEMENT_ERROR)
+        last->end = stretch->end;
+    else
+        g_array_append_vals(times, &(struct interval){stretch->start, stretch->end}, 1);
+}
+
+void evidence_note_stretch(struct replay_evidence *evidence, struct past_thread *thread,
+                           const struct past_stretch *stretch)
+{
+    if (stretch->activity == ACTIVITY_RUNNING)
+        add_use(&evidence->by_threads,
+                (struct use){stretch->start, stretch->end, thread, 1, stretch->cpu});
+    else if (stretch->activity == ACTIVITY_STARVED)
+        add_starvation(thread->course, stretch);
+}
+
+static bool is_share(float value)
+{
+    return value >= 0 && value <= 1;
+}
+
+void evidence_note_load(struct replay_evidence *evidence, const struct entry_cpu_load *load)
+{
+    const struct replay *replay = evidence->replay;
+    uint64_t duration = excess(MIN(load->end, replay->end), MAX(load->start, replay->begin));
+    if (!duration || load->cpu < 0 || load->cpu >= CPU_SETSIZE || !is_share(load->idle) ||
+        !is_share(load->steal))
+        return;
+    add_use(&evidence->idleness, (struct use){load->start, load->end, NULL, load->idle, load->cpu});
+    evidence->steal.stolen += (double)duration * load->steal;
+    evidence->steal.wanted += (double)duration * (1 - load->idle);
+}
+
+void evidence_note_outsider(struct replay_evidence *evidence, const struct entry_outsider *entry)
+{
+    const char *name = replay_string(evidence->replay, entry->name);
+    if (!name || entry->end <= entry->start)
+        return;
+    g_autofree char *title = g_strdup_printf("%s (%d, outside the recording)", name, entry->pid);
+    struct outsider *outsider = g_hash_table_lookup(evidence->outsiders, title);
+    if (!outsider) {
+        outsider = g_memdup2(&(struct outsider){g_steal_pointer(&title)}, sizeof *outsider);
+        g_hash_table_insert(evidence->outsiders, outsider->title, outsider);
+    }
+    float share = (double)entry->run_time / (entry->end - entry->start);
+    add_use(&evidence->by_outsiders,
+            (struct use){entry->start, entry->end, outsider, share, entry->cpu});
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    const struct use *a = left, *b = right;
+    return a->start < b->start ? -1 : a->start > b->start;
+}
+
+void evidence_finish(struct replay_evidence *evidence)
+{
+    g_array_sort(evidence->by_threads.list, compare_starts);
+    g_array_sort(evidence->by_outsiders.list, compare_starts);
+    g_array_sort(evidence->idleness.list, compare_starts);
+}
+
+struct steal evidence_steal(const struct replay_evidence *evidence)
+{
+    return evidence->steal;
+}
+
+struct rival {
+    struct past_thread *thread; /* or else */
+    struct outsider *outsider;
+};
+
+/* Tallies are shares of the time in question. */
+struct inquiry {
+    const struct past_thread *thread;
+    const struct interval *times;
+    size_t count;
+    double duration;
+    cpu_set_t allowed;
+    bool is_confined;
+    GArray *rivals;
+    double idle[CPU_SETSIZE], measured[CPU_SETSIZE];
+};
+
+typedef void use_visitor(struct inquiry *inquiry, const struct use *use, double overlap);
+
+static void visit_uses(struct inquiry *inquiry, const struct uses *uses, use_visitor *visit)
+{
+    const struct use *list = (const void *)uses->list->data;
+    for (const struct interval *time = inquiry->times; time < inquiry->times + inquiry->count;
+         time++) {
+        size_t low = 0;
+        for (size_t high = uses->list->len; low < high;) {
+            size_t middle = (low + high) / 2;
+            if (list[middle].start < excess(time->start, uses->longest))
+                low = middle + 1;
+            else
+                high = middle;
+        }
+        for (size_t i = low; i < uses->list->len && list[i].start < time->end; i++) {
+            uint64_t overlap = excess(MIN(list[i].end, time->end), MAX(list[i].start, time->start));
+            if (overlap)
+                visit(inquiry, &list[i], overlap / inquiry->duration);
+        }
+    }
+}
+
+static double *tally_of(const struct rival *rival)
+{
+    return rival->thread ? &rival->thread->tally : &rival->outsider->tally;
+}
+
+static void count_rival(struct inquiry *inquiry, const struct use *use, double overlap,
+                        struct rival rival)
+{
+    bool competes =
+        !inquiry->is_confined || (use->cpu >= 0 && CPU_ISSET(use->cpu, &inquiry->allowed));
+    if (!competes || rival.thread == inquiry->thread || !(overlap * use->share > 0))
+        return;
+    if (*tally_of(&rival) == 0)
+        g_array_append_val(inquiry->rivals, rival);
+    *tally_of(&rival) += overlap * use->share;
+}
+
+static void count_thread(struct inquiry *inquiry, const struct use *use, double overlap)
+{
+    count_rival(inquiry, use, overlap, (struct rival){.thread = use->user});
+}
+
+static void count_outsider(struct inquiry *inquiry, const struct use *use, double overlap)
+{
+    count_rival(inquiry, use, overlap, (struct rival){.outsider = use->user});
+}
+
+static void count_idle(struct inquiry *inquiry, const struct use *use, double overlap)
+{
+    inquiry->idle[use->cpu] += overlap * use->share;
+    inquiry->measured[use->cpu] += overlap;
+}
+
+static int compare_busiest_first(const void *left, const void *right)
+{
+    double a = *tally_of(left), b = *tally_of(right);
+    return a > b ? -1 : a < b;
+}
+
+/* "a", "a and b", "a, b and c" */
+static char *join_list(GPtrArray *items)
+{
+    GString *text = g_string_new(NULL);
+    for (unsigned i = 0; i < items->len; i++)
+        g_string_append_printf(text, "%s%s",
+                               i == 0               ? ""
+                               : i + 1 < items->len ? ", "
+                                                    : " and ",
+                               (char *)items->pdata[i]);
+    return g_string_free(text, false);
+}
+
+/* Returns how many CPUs they used, and clears the tallies. */
+static double name_rivals(struct inquiry *inquiry, GPtrArray *names)
+{
+    double total = 0, rest = 0;
+    unsigned named[2] = {0};
+    g_array_sort(inquiry->rivals, compare_busiest_first);
+    FOR_EACH(const struct rival, rival, inquiry->rivals) {
+        double *tally = tally_of(rival);
+        if (*tally >= RIVAL_SHARE && named[!rival->thread]++ < RIVALS_NAMED)
+            g_ptr_array_add(names, rival->thread ? past_thread_title(rival->thread)
+                                                 : g_strdup(rival->outsider->title));
+        else
+            rest += *tally;
+        total += *tally;
+        *tally = 0;
+    }
+    unsigned others = inquiry->rivals->len - names->len;
+    if (rest >= RIVAL_SHARE)
+        g_ptr_array_add(names,
+                        g_strdup_printf("%u other %s", others, others == 1 ? "task" : "tasks"));
+    return total;
+}
+
+static void describe_priority(const struct inquiry *inquiry, const struct event_priority *priority,
+                              GString *text)
+{
+    g_autoptr(GPtrArray) clauses = g_ptr_array_new_with_free_func(g_free);
+    if (priority->nice > 0)
+        g_ptr_array_add(clauses, g_strdup_printf("runs at nice %d", priority->nice));
+    if (priority->policy == SCHED_IDLE || priority->policy == SCHED_BATCH)
+        g_ptr_array_add(clauses,
+                        g_strdup_printf("has the %s policy", policy_name(priority->policy)));
+    if (inquiry->is_confined)
+        g_ptr_array_add(clauses, g_strdup_printf("may use only CPU%s %s",
+                                                 CPU_COUNT(&inquiry->allowed) > 1 ? "s" : "",
+                                                 priority->cpus));
+    g_autofree char *list = join_list(clauses);
+    if (*list)
+        g_string_append_printf(text, "it %s", list);
+}
+
+static void describe_rivals(struct inquiry *inquiry, double cpus, GString *text)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    bool kept_busy = name_rivals(inquiry, names) >= cpus / 2;
+    g_autofree char *list = join_list(names);
+    const char *separator = text->len ? "; " : "";
+    if (!*list)
+        g_string_append_printf(text, "%swho had the CPU instead was not seen", separator);
+    else if (inquiry->is_confined)
+        g_string_append_printf(text, ", which %s %s", list, kept_busy ? "kept busy" : "also used");
+    else
+        g_string_append_printf(text, "%s%s %s", separator, list,
+                               kept_busy ? "kept the CPUs busy" : "ran meanwhile");
+}
+
+/* Returns the spare CPUs. */
+static double describe_idleness(const struct inquiry *inquiry, GString *text)
+{
+    cpu_set_t idle;
+    CPU_ZERO(&idle);
+    double spare = 0;
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        double share =
+            inquiry->measured[cpu] >= 0.5 ? inquiry->idle[cpu] / inquiry->measured[cpu] : 0;
+        if (share >= IDLE_SHARE)
+            CPU_SET(cpu, &idle);
+        if (!inquiry->is_confined || CPU_ISSET(cpu, &inquiry->allowed))
+            spare += share;
+    }
+    g_autofree char *list = cpu_list_format(&idle);
+    if (*list)
+        g_string_append_printf(
+            text, CPU_COUNT(&idle) > 1 ? "; CPUs %s were idle" : "; CPU %s was idle", list);
+    return spare;
+}
+
+struct explanation evidence_explain(struct replay_evidence *evidence,
+                                    const struct past_thread *thread, const struct interval *times,
+                                    size_t count)
+{
+    g_autoptr(GArray) rivals = g_array_new(false, false, sizeof(struct rival));
+    struct inquiry inquiry = {thread, times, count, .rivals = rivals};
+    const struct interval *longest = times;
+    for (const struct interval *time = times; time < times + count; time++) {
+        inquiry.duration += time->end - time->start;
+        longest = time->end - time->start > longest->end - longest->start ? time : longest;
+    }
+
+    GString *text = g_string_new(NULL);
+    double cpus = evidence->replay->profile->meta.logical_cpus;
+    const struct event_priority *priority =
+        past_thread_priority(thread, longest->start + (longest->end - longest->start) / 2);
+    if (priority) {
+        cpu_list_parse(priority->cpus, &inquiry.allowed);
+        inquiry.is_confined = CPU_COUNT(&inquiry.allowed) && CPU_COUNT(&inquiry.allowed) < cpus;
+        describe_priority(&inquiry, priority, text);
+    }
+    visit_uses(&inquiry, &evidence->by_threads, count_thread);
+    visit_uses(&inquiry, &evidence->by_outsiders, count_outsider);
+    visit_uses(&inquiry, &evidence->idleness, count_idle);
+    describe_rivals(&inquiry, inquiry.is_confined ? CPU_COUNT(&inquiry.allowed) : cpus, text);
+    double spare = describe_idleness(&inquiry, text);
+    return (struct explanation){g_string_free(text, false), spare};
+}

@@ -1,0 +1,131 @@
+#include "read/replay/troubles.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "common/base/text.h"
+
+#define LEAST_LATENESS (100 * MILLISECOND)
+
+/* Losses of one kind that lie this close are one. */
+#define JOINING_DISTANCE (50 * MILLISECOND)
+
+static const struct own_schema trouble_schema = {"Profiler",
+                                                 "{marker.name}",
+                                                 DISPLAY_CHART | DISPLAY_TABLE | DISPLAY_TIMELINE,
+                                                 {{"lost", "Lost"}, {"count", "Count", "integer"}}};
+
+static const char *const loss_names[LOSS_KIND_COUNT] = {
+    [LOSS_KERNEL_RECORDS] = "kernel records",
+    [LOSS_TIMER_SAMPLES] = "timer samples",
+    [LOSS_MARKERS] = "markers",
+    [LOSS_CORRUPT_RECORDS] = "records that the program wrote over",
+};
+
+void troubles_survey_pause(struct replay *replay, const struct entry_pause *entry)
+{
+    GArray *pauses = replay->pauses;
+    struct interval *last =
+        pauses->len ? &g_array_index(pauses, struct interval, pauses->len - 1) : NULL;
+    if (entry->end < entry->start)
+        return;
+    if (last && last->start == entry->start)
+        last->end = entry->end;
+    else if (!last || last->end <= entry->start)
+        g_array_append_vals(pauses, &(struct interval){entry->start, entry->end}, 1);
+}
+
+/* Returns the part of its time that lies within the profile. */
+static uint64_t mark(struct replay *replay, const char *name, struct interval time,
+                     const char *lost, double count)
+{
+    struct own_marker marker = {name,
+                                &trouble_schema,
+                                CATEGORY_PROFILER,
+                                MAX(time.start, replay->begin),
+                                MIN(time.end, replay->end),
+                                {value_string("lost", lost), value_number("count", count)}};
+    if (marker.end >= marker.start)
+        replay_add_marker(replay, 0, &marker);
+    return excess(marker.end, marker.start);
+}
+
+static void add_pauses(struct replay *replay)
+{
+    FOR_EACH(const struct interval, pause, replay->pauses) {
+        struct profile_range range = {replay_time(replay, MAX(pause->start, replay->begin)),
+                                      replay_time(replay, MIN(pause->end, replay->end))};
+        if (mark(replay, "Profiler paused", *pause, NULL, NAN))
+            g_array_append_val(replay->profile->pauses, range);
+    }
+}
+
+struct total {
+    uint64_t count, time, longest;
+};
+
+static void close_trouble(struct replay *replay, const struct entry_trouble *trouble,
+                          struct total *total)
+{
+    struct interval time = {trouble->start, trouble->end};
+    uint8_t kind = trouble->header.detail;
+    uint64_t duration = kind == TROUBLE_LATE
+                            ? mark(replay, "Profiler late", time, NULL, NAN)
+                            : mark(replay, "Records lost", time, loss_names[kind], trouble->count);
+    total->count += trouble->count;
+    total->time += duration;
+    total->longest = MAX(total->longest, duration);
+}
+
+static struct total mark_kind(struct replay *replay, uint8_t kind)
+{
+    struct total total = {0};
+    struct entry_trouble open = {0};
+    FOR_EACH(const struct entry_trouble, trouble, replay->troubles) {
+        if (trouble->header.detail != kind || trouble->end < replay->begin)
+            continue;
+        if (open.end && kind != TROUBLE_LATE && trouble->start <= open.end + JOINING_DISTANCE) {
+            open.end = MAX(open.end, trouble->end);
+            open.count += trouble->count;
+            continue;
+        }
+        if (open.end)
+            close_trouble(replay, &open, &total);
+        open = *trouble;
+    }
+    if (open.end)
+        close_trouble(replay, &open, &total);
+    return total;
+}
+
+static void add_finding(struct replay *replay, const struct total *late, const struct total *lost)
+{
+    uint64_t records = lost[LOSS_KERNEL_RECORDS].count + lost[LOSS_TIMER_SAMPLES].count;
+    uint64_t time =
+        MAX(late->time, MAX(lost[LOSS_KERNEL_RECORDS].time, lost[LOSS_TIMER_SAMPLES].time));
+    if (late->longest < LEAST_LATENESS && (!records || time < LEAST_LATENESS))
+        return;
+    g_autofree char *duration = text_from_milliseconds((double)time / MILLISECOND);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "Setae's own recorder fell behind for %s", duration);
+    if (records)
+        g_string_append_printf(text, " and lost %" PRIu64 " records", records);
+    g_string_append(text, ". Stacks may be missing there, which says nothing about the program.");
+    profile_add_finding(
+        replay->profile,
+        &(struct profile_finding){"profiler-late", 0, 0, (double)time / MILLISECOND, text->str});
+}
+
+void troubles_add(struct replay *replay)
+{
+    add_pauses(replay);
+    struct total late = mark_kind(replay, TROUBLE_LATE), lost[LOSS_KIND_COUNT];
+    struct profile_meta *meta = &replay->profile->meta;
+    meta->dropped_records = meta->dropped_markers = 0;
+    for (int kind = 0; kind < LOSS_KIND_COUNT; kind++) {
+        lost[kind] = mark_kind(replay, kind);
+        *(kind == LOSS_MARKERS ? &meta->dropped_markers : &meta->dropped_records) +=
+            lost[kind].count;
+    }
+    add_finding(replay, &late, lost);
+}

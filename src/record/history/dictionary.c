@@ -1,0 +1,227 @@
+#include "record/history/dictionary.h"
+
+#include <string.h>
+
+#include "common/base/keys.h"
+
+struct stored_module {
+    uint32_t number;
+    GHashTable *frames; /* by address */
+};
+
+static void stored_module_destroy(void *module)
+{
+    g_hash_table_unref(((struct stored_module *)module)->frames);
+    g_free(module);
+}
+
+void dictionary_init(struct dictionary *dictionary, struct history *history,
+                     module_describer *describe, void *context)
+{
+    *dictionary = (struct dictionary){
+        .history = history,
+        .describe = describe,
+        .context = context,
+        .chunk_number = history->chunk_number,
+        .strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .modules = g_hash_table_new_full(NULL, NULL, NULL, stored_module_destroy),
+        .labels = g_hash_table_new(key_hash, NULL),
+        .nodes = g_hash_table_new(key_hash, NULL),
+        .schemas = g_hash_table_new(NULL, NULL),
+    };
+}
+
+void dictionary_deinit(struct dictionary *dictionary)
+{
+    g_hash_table_unref(dictionary->strings);
+    g_hash_table_unref(dictionary->modules);
+    g_hash_table_unref(dictionary->labels);
+    g_hash_table_unref(dictionary->nodes);
+    g_hash_table_unref(dictionary->schemas);
+}
+
+void dictionary_begin(struct dictionary *dictionary)
+{
+    history_make_room(dictionary->history);
+    if (dictionary->chunk_number != dictionary->history->chunk_number) {
+        dictionary_deinit(dictionary);
+        dictionary_init(dictionary, dictionary->history, dictionary->describe, dictionary->context);
+    }
+}
+
+static uint32_t look_up(GHashTable *table, const void *key)
+{
+    return GPOINTER_TO_UINT(g_hash_table_lookup(table, key));
+}
+
+static uint32_t remember(GHashTable *table, void *key, uint32_t number)
+{
+    g_hash_table_insert(table, key, GUINT_TO_POINTER(number));
+    return number;
+}
+
+uint32_t dictionary_bytes(struct dictionary *dictionary, const char *bytes, size_t size)
+{
+    if (!bytes)
+        return 0;
+    size = MIN(size, ENTRY_MAX_STRING);
+    struct entry_string *entry =
+        history_append(dictionary->history, ENTRY_STRING, 0, sizeof *entry + size + 1);
+    entry->size = size;
+    memcpy(entry + 1, bytes, size);
+    return ++dictionary->string_count;
+}
+
+uint32_t dictionary_string(struct dictionary *dictionary, const char *text)
+{
+    if (!text)
+        return 0;
+    uint32_t number = look_up(dictionary->strings, text);
+    if (number)
+        return number;
+    return remember(dictionary->strings, g_strdup(text),
+                    dictionary_bytes(dictionary, text, strlen(text)));
+}
+
+static struct stored_module *store_module(struct dictionary *dictionary, uint32_t module)
+{
+    struct stored_module *stored =
+        g_hash_table_lookup(dictionary->modules, GUINT_TO_POINTER(module));
+    if (stored)
+        return stored;
+    stored = g_new0(struct stored_module, 1);
+    stored->frames = g_hash_table_new(key_hash, NULL);
+    g_hash_table_insert(dictionary->modules, GUINT_TO_POINTER(module), stored);
+
+    const struct module_identity *identity =
+        module == MODULE_NONE ? NULL : dictionary->describe(dictionary->context, module);
+    if (identity) {
+        uint32_t path = dictionary_string(dictionary, identity->path);
+        uint32_t build_id = dictionary_string(dictionary, identity->build_id);
+        struct entry_module *entry =
+            history_append(dictionary->history, ENTRY_MODULE, identity->kind, sizeof *entry);
+        *entry = (struct entry_module){entry->header, path, build_id, identity->stamp};
+        stored->number = ++dictionary->module_count;
+    }
+    return stored;
+}
+
+static uint32_t store_address(struct dictionary *dictionary, const struct frame *frame)
+{
+    struct stored_module *module = store_module(dictionary, frame->module);
+    uint32_t number = look_up(module->frames, (void *)frame->address);
+    if (number)
+        return number;
+    struct entry_frame *entry = history_append(dictionary->history, ENTRY_FRAME, 0, sizeof *entry);
+    *entry = (struct entry_frame){entry->header, module->number, frame->address};
+    return remember(module->frames, (void *)frame->address, ++dictionary->frame_count);
+}
+
+static uint32_t store_label(struct dictionary *dictionary, const struct label_text *label)
+{
+    const char *name = label->strings;
+    const char *category = name + strlen(name) + 1, *color = category + strlen(category) + 1;
+    struct frame made_at = label->site;
+    uint32_t site = store_address(dictionary, &made_at);
+    uint32_t name_number = dictionary_string(dictionary, name);
+    uint32_t number = look_up(dictionary->labels, key_from_pair(name_number, site));
+    if (number)
+        return number;
+
+    uint32_t category_number = dictionary_string(dictionary, *category ? category : NULL);
+    uint32_t color_number = dictionary_string(dictionary, *color ? color : NULL);
+    struct entry_label *entry = history_append(dictionary->history, ENTRY_LABEL, 0, sizeof *entry);
+    *entry = (struct entry_label){entry->header, name_number, category_number, color_number, site};
+    return remember(dictionary->labels, key_from_pair(name_number, site),
+                    ++dictionary->frame_count);
+}
+
+static uint32_t store_frame(struct dictionary *dictionary, const struct stack *stack,
+                            const struct frame *frame)
+{
+    return frame->module == MODULE_LABEL
+               ? store_label(dictionary, (const void *)(stack->text + frame->address))
+               : store_address(dictionary, frame);
+}
+
+static uint32_t store_node(struct dictionary *dictionary, uint32_t parent, uint32_t frame)
+{
+    uint32_t number = look_up(dictionary->nodes, key_from_pair(parent, frame));
+    if (number)
+        return number;
+    struct entry_node *entry = history_append(dictionary->history, ENTRY_NODE, 0, sizeof *entry);
+    *entry = (struct entry_node){entry->header, parent, frame};
+    return remember(dictionary->nodes, key_from_pair(parent, frame), ++dictionary->node_count);
+}
+
+static uint32_t shared_depth(const struct dictionary *dictionary, const struct stack *stack)
+{
+    uint32_t depth = 0;
+    for (; depth < MIN(stack->depth, dictionary->last_depth); depth++) {
+        const struct frame *now = &stack->frames[depth], *last = &dictionary->last_frames[depth];
+        if (now->address != last->address || now->module != last->module ||
+            now->module == MODULE_LABEL)
+            break;
+    }
+    return depth;
+}
+
+uint32_t dictionary_stack(struct dictionary *dictionary, struct stack *stack)
+{
+    if (!stack)
+        return 0;
+    if (stack->stored_chunk == dictionary->chunk_number)
+        return stack->stored_node;
+
+    uint32_t depth = shared_depth(dictionary, stack);
+    uint32_t node = depth ? dictionary->last_nodes[depth - 1] : 0;
+    for (; depth < stack->depth; depth++) {
+        node = store_node(dictionary, node, store_frame(dictionary, stack, &stack->frames[depth]));
+        if (depth < REMEMBERED_DEPTH) {
+            dictionary->last_frames[depth] = stack->frames[depth];
+            dictionary->last_nodes[depth] = node;
+        }
+    }
+    dictionary->last_depth = MIN(stack->depth, REMEMBERED_DEPTH);
+    stack->stored_chunk = dictionary->chunk_number;
+    return stack->stored_node = node;
+}
+
+uint32_t dictionary_wait(struct dictionary *dictionary, struct wait *wait)
+{
+    if (!wait)
+        return 0;
+    if (wait->stored_chunk == dictionary->chunk_number)
+        return wait->stored_number;
+    uint32_t call = dictionary_string(dictionary, wait->call);
+    uint32_t object = dictionary_string(dictionary, wait->object);
+    struct entry_wait *entry =
+        history_append(dictionary->history, ENTRY_WAIT, wait->kind, sizeof *entry);
+    *entry = (struct entry_wait){entry->header, call, object, wait->holder_tid};
+    wait->stored_chunk = dictionary->chunk_number;
+    return wait->stored_number = ++dictionary->wait_count;
+}
+
+uint32_t dictionary_schema(struct dictionary *dictionary, const struct marker_schema *schema)
+{
+    if (!schema)
+        return 0;
+    uint32_t number = look_up(dictionary->schemas, GUINT_TO_POINTER(schema->id));
+    if (number)
+        return number;
+
+    struct stored_field fields[MARKER_MAX_FIELDS];
+    for (uint32_t i = 0; i < schema->field_count; i++) {
+        const struct marker_field *field = &schema->fields[i];
+        fields[i] = (struct stored_field){.format = field->format, .graph = field->graph};
+        fields[i].key = dictionary_string(dictionary, field->key);
+        fields[i].label = dictionary_string(dictionary, field->label);
+    }
+    uint32_t name = dictionary_string(dictionary, schema->name);
+    size_t tail = schema->field_count * sizeof *fields;
+    struct entry_schema *entry = history_append(dictionary->history, ENTRY_SCHEMA,
+                                                schema->field_count, sizeof *entry + tail);
+    entry->name = name;
+    memcpy(entry + 1, fields, tail);
+    return remember(dictionary->schemas, GUINT_TO_POINTER(schema->id), ++dictionary->schema_count);
+}

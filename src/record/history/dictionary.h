@@ -1,0 +1,34 @@
+/* Numbers the strings, stacks, waits and schemas of the open chunk, defining each on first use. */
+#pragma once
+
+#include "record/history/scribe.h"
+
+#define REMEMBERED_DEPTH 256
+
+struct dictionary {
+    struct history *history;
+    module_describer *describe;
+    void *context;
+    uint32_t chunk_number; /* that the tables are about */
+    GHashTable *strings, *modules, *labels, *nodes, *schemas;
+    uint32_t string_count, module_count, frame_count, node_count, wait_count, schema_count;
+
+    /* Successive stacks mostly share their outer frames. */
+    uint32_t last_depth;
+    struct frame last_frames[REMEMBERED_DEPTH];
+    uint32_t last_nodes[REMEMBERED_DEPTH];
+};
+
+void dictionary_init(struct dictionary *dictionary, struct history *history,
+                     module_describer *describe, void *context);
+void dictionary_deinit(struct dictionary *dictionary);
+
+/* Lets the history start a new chunk. The numbers given out before are void afterwards. */
+void dictionary_begin(struct dictionary *dictionary);
+
+/* Each returns 0 for NULL. */
+uint32_t dictionary_string(struct dictionary *dictionary, const char *text);
+uint32_t dictionary_bytes(struct dictionary *dictionary, const char *bytes, size_t size);
+uint32_t dictionary_stack(struct dictionary *dictionary, struct stack *stack);
+uint32_t dictionary_wait(struct dictionary *dictionary, struct wait *wait);
+uint32_t dictionary_schema(struct dictionary *dictionary, const struct marker_schema *schema);

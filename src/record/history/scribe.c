@@ -1,0 +1,255 @@
+#include "record/history/scribe.h"
+
+#include <string.h>
+
+#include "record/history/dictionary.h"
+
+struct scribe {
+    struct history *history;
+    struct dictionary dictionary;
+};
+
+struct scribe *scribe_create(struct history *history, module_describer *describe, void *context)
+{
+    struct scribe *scribe = g_new(struct scribe, 1);
+    scribe->history = history;
+    dictionary_init(&scribe->dictionary, history, describe, context);
+    return scribe;
+}
+
+void scribe_destroy(struct scribe *scribe)
+{
+    dictionary_deinit(&scribe->dictionary);
+    g_free(scribe);
+}
+
+/* Entries are built on the stack first, because defining what they refer to appends others. */
+static void *append(struct scribe *scribe, enum entry_type type, uint8_t detail, const void *entry,
+                    size_t size, size_t tail_size)
+{
+    const size_t header = sizeof(struct entry_header);
+    uint8_t *stored = history_append(scribe->history, type, detail, size + tail_size);
+    memcpy(stored + header, (const uint8_t *)entry + header, size - header);
+    return stored + size;
+}
+
+#define APPEND(scribe, type, detail, entry) append(scribe, type, detail, &(entry), sizeof(entry), 0)
+
+static uint32_t string(struct scribe *scribe, const char *text)
+{
+    return dictionary_string(&scribe->dictionary, text);
+}
+
+static void put_process(struct scribe *scribe, struct process_info *process)
+{
+    struct entry_process entry = {
+        .serial = process->serial,
+        .pid = process->pid,
+        .parent_pid = process->parent_pid,
+        .wait_status = process->wait_status,
+        .name = string(scribe, process->name),
+        .type = string(scribe, process->type),
+        .arguments =
+            dictionary_bytes(&scribe->dictionary, process->arguments, process->arguments_size),
+        .start = process->start,
+        .end = process->end,
+        .exec_time = process->exec_time,
+        .quota_allowance = process->quota.allowance,
+        .quota_period = process->quota.period,
+    };
+    uint8_t flags = (process->existed ? PROCESS_EXISTED : 0) |
+                    (process->has_wait_status ? PROCESS_HAS_STATUS : 0);
+    APPEND(scribe, ENTRY_PROCESS, flags, entry);
+    process->stored_chunk = scribe->history->chunk_number;
+}
+
+static uint32_t mention_process(struct scribe *scribe, struct process_info *process)
+{
+    if (process->stored_chunk != scribe->history->chunk_number)
+        put_process(scribe, process);
+    return process->serial;
+}
+
+static void put_thread(struct scribe *scribe, struct thread_info *thread)
+{
+    struct entry_thread entry = {
+        .serial = thread->serial,
+        .process = mention_process(scribe, thread->process),
+        .tid = thread->tid,
+        .name = string(scribe, thread->name),
+        .cpus = string(scribe, thread->priority.cpus),
+        .nice = thread->priority.nice,
+        .policy = thread->priority.policy,
+        .realtime_priority = thread->priority.realtime_priority,
+        .start = thread->start,
+        .end = thread->end,
+        .priority_time = thread->priority_time,
+    };
+    APPEND(scribe, ENTRY_THREAD, 0, entry);
+    thread->stored_chunk = scribe->history->chunk_number;
+}
+
+static uint32_t mention_thread(struct scribe *scribe, struct thread_info *thread)
+{
+    if (thread->stored_chunk != scribe->history->chunk_number)
+        put_thread(scribe, thread);
+    return thread->serial;
+}
+
+void scribe_process(struct scribe *scribe, struct process_info *process)
+{
+    dictionary_begin(&scribe->dictionary);
+    put_process(scribe, process);
+}
+
+void scribe_thread(struct scribe *scribe, struct thread_info *thread)
+{
+    dictionary_begin(&scribe->dictionary);
+    put_thread(scribe, thread);
+}
+
+static uint16_t flags_of(const struct stack *stack)
+{
+    return (stack->truncated ? STACK_TRUNCATED : 0) | (stack->in_kernel ? STACK_IN_KERNEL : 0);
+}
+
+static void put_stretch(struct scribe *scribe, enum entry_type type, struct thread_info *thread,
+                        const struct stretch *stretch)
+{
+    struct dictionary *dictionary = &scribe->dictionary;
+    dictionary_begin(dictionary);
+    struct entry_stretch entry = {
+        .thread = mention_thread(scribe, thread),
+        .node = stretch->stack ? dictionary_stack(dictionary, stretch->stack)
+                               : string(scribe, stretch->absence),
+        .wait = dictionary_wait(dictionary, stretch->wait),
+        .stack_flags = stretch->stack ? flags_of(stretch->stack) : STACK_ABSENT,
+        .cpu = stretch->cpu,
+        .start = stretch->start,
+        .duration = stretch->duration,
+    };
+    APPEND(scribe, type, stretch->activity, entry);
+}
+
+void scribe_stretch(struct scribe *scribe, struct thread_info *thread,
+                    const struct stretch *stretch)
+{
+    put_stretch(scribe, ENTRY_STRETCH, thread, stretch);
+}
+
+void scribe_ongoing(struct scribe *scribe, struct thread_info *thread,
+                    const struct stretch *stretch)
+{
+    put_stretch(scribe, ENTRY_ONGOING, thread, stretch);
+}
+
+static struct marker_details details_of(struct scribe *scribe, const struct marker *marker,
+                                        struct stack *stack)
+{
+    return (struct marker_details){
+        .pair_id = marker->pair_id,
+        .flow = marker->flow,
+        .peer_pid = marker->peer_pid,
+        .schema = dictionary_schema(&scribe->dictionary, marker->values ? marker->schema : NULL),
+        .node = dictionary_stack(&scribe->dictionary, stack),
+        .stack_flags = stack ? flags_of(stack) : STACK_ABSENT,
+        .stack_time = stack ? marker->stack->time : 0,
+        .stack_tid = marker->stack_tid,
+        .stack_thread_name = string(scribe, stack ? marker->stack_thread_name : NULL),
+    };
+}
+
+void scribe_marker(struct scribe *scribe, struct thread_info *thread, const struct marker *marker,
+                   struct stack *stack)
+{
+    dictionary_begin(&scribe->dictionary);
+    struct entry_marker entry = {
+        .thread = mention_thread(scribe, thread),
+        .name = string(scribe, marker->name),
+        .category = string(scribe, marker->category),
+        .color = string(scribe, marker->color),
+        .text = string(scribe, marker->text),
+        .start = marker->start,
+        .end = marker->end,
+    };
+    uint8_t detail = marker->phase | (marker->ends_flow ? MARKER_ENDS_FLOW : 0);
+    if (!stack && !marker->schema && !marker->flow && !marker->pair_id && !marker->peer_pid) {
+        APPEND(scribe, ENTRY_MARKER, detail, entry);
+        return;
+    }
+
+    struct {
+        struct marker_details details;
+        struct stored_value values[MARKER_MAX_FIELDS];
+    } tail;
+    tail.details = details_of(scribe, marker, stack);
+    uint32_t count = marker->schema && marker->values ? marker->schema->field_count : 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct marker_value *value = &marker->values[i];
+        bool is_text = value->is_set && marker->schema->fields[i].format == FIELD_STRING;
+        tail.values[i] = (struct stored_value){
+            value->is_set, string(scribe, is_text ? value->string : NULL), value->number};
+    }
+    size_t tail_size = sizeof tail.details + count * sizeof *tail.values;
+    memcpy(
+        append(scribe, ENTRY_MARKER, detail | MARKER_HAS_DETAILS, &entry, sizeof entry, tail_size),
+        &tail, tail_size);
+}
+
+void scribe_counter(struct scribe *scribe, struct process_info *process, const char *name,
+                    enum counter_unit unit, uint64_t time, double level)
+{
+    dictionary_begin(&scribe->dictionary);
+    struct entry_counter entry = {
+        .process = process ? mention_process(scribe, process) : 0,
+        .name = string(scribe, name),
+        .time = time,
+        .level = level,
+    };
+    APPEND(scribe, ENTRY_COUNTER, unit, entry);
+}
+
+void scribe_cpu_load(struct scribe *scribe, const struct event *event)
+{
+    const struct event_cpu_load *load = &event->cpu_load;
+    struct entry_cpu_load entry = {{0},         load->cpu,  load->since,
+                                   event->time, load->idle, load->steal};
+    dictionary_begin(&scribe->dictionary);
+    APPEND(scribe, ENTRY_CPU_LOAD, 0, entry);
+}
+
+void scribe_outsider(struct scribe *scribe, const struct event *event)
+{
+    dictionary_begin(&scribe->dictionary);
+    struct entry_outsider entry = {
+        .pid = event->pid,
+        .cpu = event->outsider.cpu,
+        .name = string(scribe, event->outsider.name),
+        .start = event->outsider.since,
+        .end = event->time,
+        .run_time = event->outsider.run_time,
+    };
+    APPEND(scribe, ENTRY_OUTSIDER, 0, entry);
+}
+
+void scribe_trouble(struct scribe *scribe, uint8_t kind, uint64_t start, uint64_t end,
+                    uint64_t count)
+{
+    struct entry_trouble entry = {.start = start, .end = end, .count = count};
+    dictionary_begin(&scribe->dictionary);
+    APPEND(scribe, ENTRY_TROUBLE, kind, entry);
+}
+
+void scribe_pause(struct scribe *scribe, uint64_t start, uint64_t end)
+{
+    struct entry_pause entry = {.start = start, .end = end};
+    dictionary_begin(&scribe->dictionary);
+    APPEND(scribe, ENTRY_PAUSE, 0, entry);
+}
+
+void scribe_clock(struct scribe *scribe, uint64_t time)
+{
+    struct entry_clock entry = {.time = time};
+    dictionary_begin(&scribe->dictionary);
+    APPEND(scribe, ENTRY_CLOCK, 0, entry);
+}

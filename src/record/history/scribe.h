@@ -1,0 +1,33 @@
+/* Writes facts into a history, along with whatever they refer to that the open chunk lacks. */
+#pragma once
+
+#include "common/events/stretch.h"
+#include "common/events/task.h"
+#include "record/history/history.h"
+
+/* Returns NULL for a module that is no longer known. */
+typedef const struct module_identity *module_describer(void *context, uint32_t module);
+
+struct scribe *scribe_create(struct history *history, module_describer *describe, void *context);
+void scribe_destroy(struct scribe *scribe);
+
+void scribe_process(struct scribe *scribe, struct process_info *process);
+void scribe_thread(struct scribe *scribe, struct thread_info *thread);
+void scribe_stretch(struct scribe *scribe, struct thread_info *thread,
+                    const struct stretch *stretch);
+void scribe_ongoing(struct scribe *scribe, struct thread_info *thread,
+                    const struct stretch *stretch);
+
+/* `thread` shows the marker. `stack` may be NULL. */
+void scribe_marker(struct scribe *scribe, struct thread_info *thread, const struct marker *marker,
+                   struct stack *stack);
+/* A NULL process is the machine. */
+void scribe_counter(struct scribe *scribe, struct process_info *process, const char *name,
+                    enum counter_unit unit, uint64_t time, double level);
+
+void scribe_cpu_load(struct scribe *scribe, const struct event *event);
+void scribe_outsider(struct scribe *scribe, const struct event *event);
+void scribe_trouble(struct scribe *scribe, uint8_t kind, uint64_t start, uint64_t end,
+                    uint64_t count);
+void scribe_pause(struct scribe *scribe, uint64_t start, uint64_t end);
+void scribe_clock(struct scribe *scribe, uint64_t time);

@@ -1,0 +1,59 @@
+/*
+ * Observations placed along one kind of a thread's time, such as its running time. Each stands
+ * for the time that is nearer to it than to any other, up to a limit. Dividing by nearness alone,
+ * with no regard for the sleeps in between, is what keeps the shares unbiased.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#include "common/events/stretch.h"
+
+struct mark {
+    uint64_t time;
+    uint64_t position;   /* how much of this kind of time had passed */
+    uint64_t period;     /* the expected distance to its neighbours */
+    uint64_t lateness;   /* so much before its position, no other mark could be made */
+    bool knows_lateness; /* the stack was the same all through that */
+    struct stack *stack;
+    struct wait *stop; /* for a sleep that it did not choose */
+};
+
+struct axis {
+    GArray *marks;   /* by time; NULL until there is one */
+    unsigned placed; /* how many of them have a position */
+    unsigned passed; /* how many lie at or before the last position asked about */
+};
+
+enum reach {
+    REACH_GENEROUS, /* gaps are chance: a mark may stand for a few periods */
+    REACH_STRICT,   /* a gap means that the sampler could not fire: one period a mark */
+};
+
+struct share {
+    const struct mark *mark; /* NULL if none is near enough */
+    uint64_t until;          /* the answer holds up to this position */
+    bool is_held_back;       /* there is no mark, since none could be made */
+};
+
+void axis_deinit(struct axis *axis);
+
+/* Takes over the caller's references. */
+void axis_add(struct axis *axis, struct mark mark);
+
+/* The first mark that has no position yet, or NULL. axis_place() gives it one. */
+const struct mark *axis_unplaced(const struct axis *axis);
+void axis_place(struct axis *axis, uint64_t position);
+
+/* How much time the marks stand for, from `from` to before `to`. */
+uint64_t axis_coverage(const struct axis *axis, uint64_t from, uint64_t to);
+
+/* For these three, positions must not go back. */
+struct share axis_share(struct axis *axis, uint64_t position, enum reach reach);
+const struct mark *axis_nearest(struct axis *axis, uint64_t position);
+/* The last mark before the position if it is within reach, or else the nearest. */
+const struct mark *axis_latest(struct axis *axis, uint64_t position);
+
+/* Drops the marks that no position from here on can belong to. */
+void axis_trim(struct axis *axis, uint64_t position);

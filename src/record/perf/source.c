@@ -1,0 +1,347 @@
+#include "record/perf/source.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+#include "common/base/error.h"
+#include "record/perf/open.h"
+#include "record/perf/records.h"
+#include "record/proc/proc.h"
+
+#define KIB ((size_t)1 << 10)
+#define LARGEST_RING (4096 * KIB)
+#define ALL_RINGS (16384 * KIB)
+#define UNPRIVILEGED_RING (512 * KIB) /* what the kernel lets anyone lock for each CPU */
+#define SMALLEST_RING (128 * KIB)
+
+/* With less room than this, the small records are lost too, and not only the samples. */
+#define FULL_RING_MARGIN 512
+
+/* Changing an attached event interrupts its thread. */
+#define MOST_EVENTS_TO_ADJUST 256
+
+struct ring {
+    int cpu, descriptor;
+    struct perf_event_mmap_page *page;
+    const uint8_t *data;
+    uint64_t head, tail;
+    uint64_t full_at;   /* the position at which the kernel ran out of room, or 0 */
+    uint64_t next_time; /* of the record at the tail */
+    uint64_t previous_sample;
+};
+
+struct perf_source {
+    struct source source;
+    struct perf_event_attr attributes;
+    size_t ring_size, wanted_ring_size;
+    struct ring *rings;
+    unsigned ring_count;
+    GArray *attached; /* descriptors */
+    int watcher;
+    uint64_t whole_again; /* when the last overflow ended, until that is delivered */
+    uint64_t unwrapped[(UINT16_MAX + 1) / sizeof(uint64_t)];
+};
+
+static const void *ring_at(const struct perf_source *perf, const struct ring *ring,
+                           uint64_t position)
+{
+    return ring->data + (position & (perf->ring_size - 1));
+}
+
+static void peek(const struct perf_source *perf, struct ring *ring)
+{
+    ring->next_time = TIME_NEVER;
+    if (ring->tail != ring->head) {
+        size_t offset = perf_record_time_offset(ring_at(perf, ring, ring->tail));
+        ring->next_time = *(const uint64_t *)ring_at(perf, ring, ring->tail + offset);
+    }
+}
+
+/* Returns the kernel's position, and notes whether it is stuck there, given this tail. */
+static uint64_t read_head(const struct perf_source *perf, struct ring *ring, uint64_t tail)
+{
+    /* Pairs with the kernel's barrier between writing a record and moving the head. */
+    uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+    if (!ring->full_at && head - tail > perf->ring_size - FULL_RING_MARGIN)
+        ring->full_at = head;
+    return head;
+}
+
+static void give_back_room(const struct perf_source *perf, struct ring *ring)
+{
+    uint64_t old_tail = ring->page->data_tail;
+    read_head(perf, ring, old_tail);
+    /* Pairs with the kernel's read of the tail before it overwrites a record. */
+    __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
+    /* It may have filled up in between, if the recorder lost its CPU there. */
+    read_head(perf, ring, old_tail);
+}
+
+static void collect(struct source *source)
+{
+    struct perf_source *perf = (struct perf_source *)source;
+    for (struct ring *ring = perf->rings; ring < perf->rings + perf->ring_count; ring++) {
+        ring->head = read_head(perf, ring, ring->page->data_tail);
+        peek(perf, ring);
+    }
+}
+
+static struct ring *earliest_ring(const struct perf_source *perf, uint64_t *runner_up)
+{
+    struct ring *first = perf->rings;
+    *runner_up = perf->whole_again;
+    for (struct ring *ring = first + 1; ring < perf->rings + perf->ring_count; ring++) {
+        *runner_up = MIN(*runner_up, MAX(ring->next_time, first->next_time));
+        if (ring->next_time < first->next_time)
+            first = ring;
+    }
+    return first;
+}
+
+static uint64_t next_time(struct source *source)
+{
+    struct perf_source *perf = (struct perf_source *)source;
+    uint64_t runner_up, first = earliest_ring(perf, &runner_up)->next_time;
+    return MIN(first, perf->whole_again);
+}
+
+static const struct perf_event_header *record_at_tail(struct perf_source *perf,
+                                                      const struct ring *ring)
+{
+    const struct perf_event_header *record = ring_at(perf, ring, ring->tail);
+    size_t before_end = ring->data + perf->ring_size - (const uint8_t *)record;
+    if (record->size <= before_end)
+        return record;
+    memcpy(mempcpy(perf->unwrapped, record, before_end), ring->data, record->size - before_end);
+    return (const void *)perf->unwrapped;
+}
+
+static void announce(const struct event_sink *sink, enum event_type type, uint64_t time)
+{
+    event_emit(sink, &(struct event){.type = type, .origin = ORIGIN_PERF, .time = time});
+}
+
+static void deliver_record(struct perf_source *perf, struct ring *ring,
+                           const struct event_sink *sink)
+{
+    const struct perf_event_header *record = record_at_tail(perf, ring);
+    uint64_t time = ring->next_time;
+    perf_record_decode(record, time, ring->cpu, ring->previous_sample, sink);
+    if (record->type == PERF_RECORD_SAMPLE)
+        ring->previous_sample = time;
+    ring->tail += record->size;
+    peek(perf, ring);
+
+    bool overflowed = ring->tail == ring->full_at;
+    if (overflowed || ring->next_time == TIME_NEVER || record->type == PERF_RECORD_SAMPLE)
+        give_back_room(perf, ring);
+    if (overflowed) {
+        ring->full_at = 0;
+        perf->whole_again = clock_now();
+        announce(sink, EVENT_SWITCHES_BREAK, time);
+    }
+}
+
+static void deliver(struct source *source, uint64_t until, const struct event_sink *sink)
+{
+    struct perf_source *perf = (struct perf_source *)source;
+    for (;;) {
+        uint64_t runner_up;
+        struct ring *ring = earliest_ring(perf, &runner_up);
+        if (perf->whole_again <= MIN(until, ring->next_time)) {
+            announce(sink, EVENT_SWITCHES_WHOLE, perf->whole_again);
+            perf->whole_again = TIME_NEVER;
+        }
+        if (ring->next_time > until)
+            return;
+        do
+            deliver_record(perf, ring, sink);
+        while (ring->next_time <= MIN(until, runner_up));
+    }
+}
+
+static void close_rings(struct perf_source *perf)
+{
+    for (struct ring *ring = perf->rings; ring < perf->rings + perf->ring_count; ring++) {
+        munmap(ring->page, getpagesize() + perf->ring_size);
+        close(ring->descriptor);
+    }
+    perf->ring_count = 0;
+}
+
+/* The recorder's own events hold the rings, which so outlive any thread that writes to them. */
+static bool open_rings(struct perf_source *perf, int cpu_count, bool *lacks_memory, GError **error)
+{
+    perf->attributes.wakeup_watermark = perf->ring_size / 3;
+    for (int cpu = 0; cpu < cpu_count; cpu++) {
+        int descriptor = perf_negotiate(&perf->attributes, cpu);
+        if (descriptor == -ENODEV && (perf->ring_count || cpu + 1 < cpu_count)) /* offline */
+            continue;
+        if (descriptor < 0) {
+            g_autofree char *reason = perf_refusal_text(-descriptor);
+            g_set_error_literal(error, SETAE_ERROR, -descriptor, reason);
+            return false;
+        }
+        uint8_t *memory = mmap(NULL, getpagesize() + perf->ring_size, PROT_READ | PROT_WRITE,
+                               MAP_SHARED, descriptor, 0);
+        if (memory == MAP_FAILED) {
+            close(descriptor);
+            *lacks_memory = true;
+            return false;
+        }
+        perf->rings[perf->ring_count++] = (struct ring){
+            .cpu = cpu,
+            .descriptor = descriptor,
+            .page = (void *)memory,
+            .data = memory + getpagesize(),
+            .next_time = TIME_NEVER,
+            .previous_sample = clock_now(),
+        };
+        epoll_ctl(perf->watcher, EPOLL_CTL_ADD, descriptor, &(struct epoll_event){EPOLLIN});
+    }
+    return true;
+}
+
+static void pin(struct perf_source *perf, int32_t tid)
+{
+    int descriptor = perf_pin_events(tid);
+    if (descriptor >= 0)
+        g_array_append_val(perf->attached, descriptor);
+}
+
+static bool clock_is_shifted(void)
+{
+    char text[128];
+    proc_read(text, sizeof text, "/proc/self/timens_offsets");
+    const char *offset = proc_field(text, "monotonic");
+    return offset && offset[strspn(offset, "0 ")] != '\n';
+}
+
+struct perf_source *perf_source_create(const struct perf_source_options *options, GError **error)
+{
+    if (clock_is_shifted()) {
+        g_set_error_literal(error, SETAE_ERROR, ENOTSUP,
+                            "their clock is not that of this time namespace");
+        return NULL;
+    }
+    int cpu_count = sysconf(_SC_NPROCESSORS_CONF);
+    struct perf_source *perf = g_new0(struct perf_source, 1);
+    perf->source = (struct source){collect, next_time, deliver};
+    perf->attributes = perf_attributes(options->interval, options->stack_size);
+    perf->attributes.enable_on_exec = options->follows_exec;
+    perf->rings = g_new(struct ring, cpu_count);
+    perf->attached = g_array_new(false, false, sizeof(int));
+    perf->watcher = epoll_create1(EPOLL_CLOEXEC);
+    perf->whole_again = TIME_NEVER;
+
+    perf->ring_size = LARGEST_RING;
+    while (perf->ring_size > UNPRIVILEGED_RING && perf->ring_size * cpu_count > ALL_RINGS)
+        perf->ring_size /= 2;
+    perf->wanted_ring_size = perf->ring_size;
+    bool lacks_memory = true;
+    for (; lacks_memory && perf->ring_size >= SMALLEST_RING; perf->ring_size /= 2) {
+        lacks_memory = false;
+        if (open_rings(perf, cpu_count, &lacks_memory, error)) {
+            pin(perf, 0);
+            return perf;
+        }
+        close_rings(perf);
+    }
+    if (lacks_memory)
+        g_set_error_literal(error, SETAE_ERROR, ENOMEM,
+                            "the locked-memory limit (ulimit -l) leaves no room for their buffers");
+    perf_source_destroy(perf);
+    return NULL;
+}
+
+static void detach_from(struct perf_source *perf, unsigned first)
+{
+    for (unsigned i = first; i < perf->attached->len; i++)
+        close(g_array_index(perf->attached, int, i));
+    g_array_set_size(perf->attached, first);
+}
+
+void perf_source_destroy(struct perf_source *perf)
+{
+    detach_from(perf, 0);
+    close_rings(perf);
+    close(perf->watcher);
+    g_array_unref(perf->attached);
+    g_free(perf->rings);
+    g_free(perf);
+}
+
+struct source *perf_source_events(struct perf_source *perf)
+{
+    return &perf->source;
+}
+
+int perf_source_attach(struct perf_source *perf, int32_t tid)
+{
+    struct perf_event_attr attributes = perf->attributes;
+    attributes.disabled = false;
+    unsigned first = perf->attached->len;
+    if (first < MOST_EVENTS_TO_ADJUST)
+        pin(perf, tid);
+    for (struct ring *ring = perf->rings; ring < perf->rings + perf->ring_count; ring++) {
+        int descriptor = perf_open(&attributes, tid, ring->cpu), code = MAX(-descriptor, 0);
+        if (!code) {
+            g_array_append_val(perf->attached, descriptor);
+            if (!descriptor_may_be_kept(descriptor))
+                code = EMFILE;
+            else if (ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) < 0)
+                code = errno;
+        }
+        if (code) {
+            detach_from(perf, first);
+            return code;
+        }
+    }
+    return 0;
+}
+
+int perf_source_probe(const struct perf_source *perf, int32_t tid)
+{
+    int descriptor = perf_open(&perf->attributes, tid, perf->rings[0].cpu);
+    if (descriptor >= 0)
+        close(descriptor);
+    return MAX(-descriptor, 0);
+}
+
+bool perf_source_sees_kernel(const struct perf_source *perf)
+{
+    return !perf->attributes.exclude_kernel;
+}
+
+struct ring_size perf_source_ring_size(const struct perf_source *perf)
+{
+    return (struct ring_size){perf->wanted_ring_size, perf->ring_size};
+}
+
+int perf_source_descriptor(const struct perf_source *perf)
+{
+    return perf->watcher;
+}
+
+void perf_source_stop(struct perf_source *perf)
+{
+    detach_from(perf, 0);
+    for (unsigned i = 0; i < perf->ring_count; i++)
+        ioctl(perf->rings[i].descriptor, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void perf_source_set_period(struct perf_source *perf, uint64_t period)
+{
+    if (period == perf->attributes.sample_period || perf->attached->len > MOST_EVENTS_TO_ADJUST)
+        return;
+    perf->attributes.sample_period = period;
+    for (unsigned i = 0; i < perf->ring_count; i++)
+        ioctl(perf->rings[i].descriptor, PERF_EVENT_IOC_PERIOD, &period);
+    for (unsigned i = 0; i < perf->attached->len; i++)
+        ioctl(g_array_index(perf->attached, int, i), PERF_EVENT_IOC_PERIOD, &period);
+}

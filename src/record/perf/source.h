@@ -1,0 +1,42 @@
+/* The perf engine: one ring per CPU, which the events of every recorded thread write to. */
+#pragma once
+
+#include <glib.h>
+
+#include "common/events/source.h"
+
+struct perf_source_options {
+    uint64_t interval;
+    uint32_t stack_size;
+    bool follows_exec; /* a child of the caller is recorded from its exec on */
+};
+
+/* The error's message says only why perf events cannot be had. */
+struct perf_source *perf_source_create(const struct perf_source_options *options, GError **error);
+void perf_source_destroy(struct perf_source *perf);
+
+struct source *perf_source_events(struct perf_source *perf);
+
+/* Records a thread and all that it creates from now on. Returns 0 or an errno value. */
+int perf_source_attach(struct perf_source *perf, int32_t tid);
+
+/* What perf_source_attach() would say, with no effect. */
+int perf_source_probe(const struct perf_source *perf, int32_t tid);
+
+bool perf_source_sees_kernel(const struct perf_source *perf);
+
+/* Of each CPU's ring, in bytes. The locked-memory limit may have kept it smaller. */
+struct ring_size {
+    size_t wanted, granted;
+};
+
+struct ring_size perf_source_ring_size(const struct perf_source *perf);
+
+/* Readable when a ring should be drained ahead of time. */
+int perf_source_descriptor(const struct perf_source *perf);
+
+/* No thread is sampled any more. */
+void perf_source_stop(struct perf_source *perf);
+
+/* Sets the sampling period of the tasks that are born from now on. */
+void perf_source_set_period(struct perf_source *perf, uint64_t period);

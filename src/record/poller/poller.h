@@ -1,0 +1,56 @@
+/*
+ * Reads from /proc what no record tells: the stacks of sleeping threads, the scheduler's totals,
+ * priorities, quotas, and the births and deaths of tasks that report neither. It never signals or
+ * stops a thread.
+ */
+#pragma once
+
+#include "common/base/clock.h"
+#include "common/events/task.h"
+#include "record/poller/discovery.h"
+#include "record/proc/cgroup.h"
+
+#define POLL_PERIOD (10 * MILLISECOND)
+
+/* Events go to the sink out of order, and it must not call back. */
+struct poller *poller_create(const struct event_sink *sink);
+void poller_destroy(struct poller *poller);
+
+/* It watches each task from its start to its end, and reads the ledger's view of it meanwhile. */
+void poller_process_changed(struct poller *poller, const struct process_info *process,
+                            enum task_change change);
+void poller_thread_changed(struct poller *poller, const struct thread_info *thread,
+                           enum task_change change);
+
+/* Something else shows that this thread has run. */
+void poller_notice(struct poller *poller, int32_t tid);
+/*
+ * Perf events stop copying a stack at a page that has never been touched, as in a large buffer.
+ * If this copy may have, reading on maps such pages, to shared zeros, for the samples to come.
+ */
+void poller_fill_stack(struct poller *poller, int32_t tid, const struct snapshot *copy);
+/* Any thread may have lost its switch records. */
+void poller_notice_all(struct poller *poller);
+
+/* Something has happened that may be followed by more, and soon. */
+void poller_stir(struct poller *poller, uint64_t time);
+
+/* The time until the next round: POLL_PERIOD, and longer the longer nothing has stirred. */
+uint64_t poller_pause(const struct poller *poller, uint64_t now);
+
+/* One round. Idle threads take turns, unless it is thorough. */
+void poller_poll(struct poller *poller, uint64_t now, bool is_thorough);
+
+/* The caller was suspended along with the threads that it saw stopped, which were so until now. */
+void poller_resume(struct poller *poller, uint64_t now);
+
+/* A last look at a child that has exited and is about to be reaped. */
+void poller_look_at_zombie(struct poller *poller, int32_t pid);
+
+/* Whether the caller's own cgroup was found to have been throttled, at or after this time. */
+bool poller_was_throttled(const struct poller *poller, uint64_t since);
+
+/* NULL if it is not known. */
+const struct cgroup *poller_cgroup_of(struct poller *poller, int32_t pid);
+
+struct discovery *poller_discovery(struct poller *poller);

@@ -1,0 +1,289 @@
+/* One look at one thread. */
+#include <elf.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "common/base/cpu_list.h"
+#include "record/poller/watch.h"
+#include "record/proc/system_call.h"
+
+#define DATING_ATTEMPTS 3
+
+struct look {
+    struct poller *poller;
+    struct thread_watch *watch;
+    int32_t pid, tid;
+    uint64_t time; /* after the totals were read, and before anything else */
+    struct schedstat totals;
+    bool has_call, is_denied;
+    struct system_call call;
+    size_t stack_size;
+    struct task_stat stat; /* its state is 0 unless it was read */
+};
+
+static ssize_t read_task_file(const struct look *look, struct kept_file *file, const char *name,
+                              char text[PROC_TEXT_SIZE])
+{
+    return kept_file_read(file, text, PROC_TEXT_SIZE, "/proc/%d/task/%d/%s", look->pid, look->tid,
+                          name);
+}
+
+static void emit(const struct look *look, struct event event)
+{
+    event.time = look->time;
+    event.pid = look->pid;
+    event.tid = look->tid;
+    poller_emit(look->poller, event);
+}
+
+static bool read_totals(const struct look *look, struct schedstat *totals)
+{
+    char text[PROC_TEXT_SIZE];
+    return read_task_file(look, &look->watch->schedstat, "schedstat", text) > 0 &&
+           schedstat_parse(text, totals);
+}
+
+/* The recorder may lose its CPU between the read and the clock, which would misdate the totals. */
+static bool read_dated_totals(struct look *look)
+{
+    bool has_totals = false;
+    look->time = clock_now();
+    for (int attempt = 0; attempt < DATING_ATTEMPTS; attempt++) {
+        uint64_t before = look->time;
+        has_totals = read_totals(look, &look->totals);
+        look->time = clock_now();
+        if (look->time < before + MILLISECOND)
+            break;
+    }
+    return has_totals;
+}
+
+static bool read_stat(struct look *look)
+{
+    char text[PROC_TEXT_SIZE];
+    return read_task_file(look, &look->watch->stat, "stat", text) > 0 &&
+           task_stat_parse(text, &look->stat);
+}
+
+static bool have_grown(const struct schedstat *before, const struct schedstat *after)
+{
+    return before->turns != after->turns || before->run_time != after->run_time;
+}
+
+static void read_call(struct look *look)
+{
+    char text[PROC_TEXT_SIZE];
+    look->is_denied = read_task_file(look, &look->watch->system_call, "syscall", text) < 0;
+    look->has_call = !look->is_denied && system_call_parse(text, &look->call);
+}
+
+/* False if the thread ran meanwhile, so that the bytes may belong to no one moment. */
+static bool read_stack(struct look *look)
+{
+    struct schedstat after;
+    look->stack_size =
+        task_read_memory(look->tid, look->call.sp, look->poller->stack, SLEEPER_STACK_SIZE);
+    return read_totals(look, &after) && !have_grown(&look->totals, &after);
+}
+
+static bool is_32_bit(const struct look *look)
+{
+    char header[EI_NIDENT + 1];
+    return look->call.sp <= UINT32_MAX &&
+           proc_read(header, sizeof header, "/proc/%d/exe", look->pid) == EI_NIDENT &&
+           header[EI_CLASS] == ELFCLASS32;
+}
+
+static void emit_wait(struct look *look)
+{
+    char state = look->stat.state;
+    struct event_wait wait = {
+        .kind = state == 'T'   ? WAIT_STOPPED
+                : state == 't' ? WAIT_TRACED
+                : state == 'D' ? WAIT_DISK
+                               : WAIT_SLEEP,
+        .call = "",
+        .object = "",
+        .period = POLL_PERIOD,
+    };
+    struct snapshot snapshot = {
+        .time = look->time,
+        .architecture = ARCHITECTURE_OTHER,
+        .pc = look->call.pc,
+        .sp = look->call.sp,
+        .pc_follows_call = look->call.number != NO_SYSTEM_CALL,
+        .bytes_address = look->call.sp,
+        .bytes = look->poller->stack,
+        .size = look->stack_size,
+    };
+    if (look->has_call) {
+        wait.snapshot = &snapshot;
+        if (!is_32_bit(look)) { /* which numbers its calls differently */
+            snapshot.architecture = ARCHITECTURE_NATIVE;
+#ifdef __x86_64__
+            /* vfork() keeps its return address in rdi, which /proc gives as the first argument. */
+            snapshot.registers[5] = look->call.arguments[0];
+            snapshot.known_registers = look->call.number == SYS_vfork ? 1 << 5 : 0;
+#endif
+            system_call_describe(&look->call, look->pid, look->tid, &wait, look->poller->object);
+        }
+    }
+    emit(look, (struct event){.type = EVENT_WAIT, .wait = wait});
+}
+
+static bool has_new_arguments(const struct process_info *process)
+{
+    g_autoptr(GBytes) now = process_arguments(process->pid);
+    g_autoptr(GBytes) known = g_bytes_new_static(process->arguments, process->arguments_size);
+    return g_bytes_get_size(now) && !g_bytes_equal(now, known);
+}
+
+/* For a process that neither the kernel nor the runtime reports on. */
+static void notice_exec_or_rename(struct look *look)
+{
+    struct process_watch *process = look->watch->process;
+    const struct task_stat *stat = &look->stat;
+    /* The ledger's name may be one that the program chose for the profile alone. */
+    const char *last_name = look->watch->kernel_name;
+    bool is_renamed = strcmp(stat->name, *last_name ? last_name : look->watch->info->name) != 0;
+    if (look->tid == look->pid) {
+        bool has_moved =
+            process->stack_start && stat->stack_start && process->stack_start != stat->stack_start;
+        process->stack_start = stat->stack_start;
+        if (has_moved || (is_renamed && has_new_arguments(process->info))) {
+            emit(look, (struct event){.type = EVENT_EXEC, .text = stat->name});
+            return;
+        }
+    }
+    if (is_renamed)
+        emit(look, (struct event){.type = EVENT_THREAD_NAME, .text = stat->name});
+}
+
+static void emit_accounting(struct look *look, enum run_state state)
+{
+    struct thread_watch *watch = look->watch;
+    char text[PROC_TEXT_SIZE];
+    bool may_have_slept = look->totals.turns != watch->totals.turns ||
+                          (state == RUN_STATE_ASLEEP && watch->was_runnable);
+    uint64_t sleeps_before = watch->sleeps;
+    if (watch->info->has_switches)
+        watch->sleeps = watch->info->sleeps;
+    else if (may_have_slept && (read_task_file(look, &watch->status, "status", text) <= 0 ||
+                                !proc_number(text, "voluntary_ctxt_switches:", &watch->sleeps)))
+        watch->sleeps = ACCOUNTING_UNKNOWN;
+    if (watch->sleeps != sleeps_before)
+        poller_stir(look->poller, look->time);
+
+    struct event_accounting accounting = {
+        .run_time = look->totals.run_time,
+        .run_delay = look->totals.run_delay,
+        /* A count of records is out of date if some turn out to have been lost. */
+        .sleeps = watch->info->has_switches ? ACCOUNTING_UNKNOWN : watch->sleeps,
+        .state = state,
+        .cpu = look->stat.state ? look->stat.cpu : -1,
+    };
+    emit(look, (struct event){.type = EVENT_ACCOUNTING, .accounting = accounting});
+    watch->totals = look->totals;
+    watch->was_runnable = state == RUN_STATE_RUNNABLE;
+}
+
+static void end_unless_perf_will(struct look *look)
+{
+    if (!look->watch->info->has_switches)
+        emit(look, (struct event){.type = EVENT_THREAD_END});
+}
+
+static void look_closely(struct look *look)
+{
+    struct thread_watch *watch = look->watch;
+    bool is_unreported = !watch->info->has_switches && !watch->process->info->has_runtime;
+    bool is_steady = !look->has_call || read_stack(look);
+    bool may_have_moved = !watch->info->has_switches && look->totals.turns != watch->totals.turns;
+    if (look->has_call || look->is_denied || is_unreported || may_have_moved)
+        read_stat(look);
+
+    if (look->stat.state == 'Z' || look->stat.state == 'X') {
+        if (!watch->info->has_switches)
+            emit_accounting(look, RUN_STATE_ON_CPU);
+        end_unless_perf_will(look);
+        return;
+    }
+    if (is_unreported && look->stat.state)
+        notice_exec_or_rename(look);
+    if (look->stat.state)
+        g_strlcpy(watch->kernel_name, look->stat.name, sizeof watch->kernel_name);
+    bool is_asleep = look->is_denied ? look->stat.state != 'R' : look->has_call;
+    emit_accounting(look, is_asleep ? RUN_STATE_ASLEEP : RUN_STATE_RUNNABLE);
+    watch->active_at = look->time;
+    watch->is_in_seen_sleep = is_asleep && is_steady;
+    watch->was_stopped = look->stat.state == 'T';
+    if (watch->is_in_seen_sleep)
+        emit_wait(look);
+}
+
+void thread_watch_look(struct poller *poller, struct thread_watch *watch, bool asks_state)
+{
+    struct look look = {poller, watch, watch->process->pid, watch->info->tid};
+    bool has_totals = read_dated_totals(&look);
+    watch->switches = watch->info->switches;
+    watch->looked_at = look.time;
+    if (!has_totals) {
+        /* A kernel may be built without schedstat, and then nothing can be said. */
+        if (!read_stat(&look) || look.stat.state == 'Z')
+            end_unless_perf_will(&look);
+        return;
+    }
+
+    bool has_not_run = watch->is_in_seen_sleep && !have_grown(&watch->totals, &look.totals);
+    if (!has_not_run || asks_state)
+        read_call(&look);
+    if (!has_not_run || (asks_state && !look.has_call))
+        look_closely(&look);
+    else if (!watch->info->has_switches)
+        emit_accounting(&look, RUN_STATE_ASLEEP);
+}
+
+void thread_watch_prolong_stop(struct poller *poller, struct thread_watch *watch, uint64_t now)
+{
+    struct look look = {poller, watch, watch->process->pid, watch->info->tid, now, watch->totals};
+    if (watch->was_stopped && !watch->info->has_switches)
+        emit_accounting(&look, RUN_STATE_ASLEEP);
+}
+
+void thread_watch_check_priority(struct poller *poller, struct thread_watch *watch, uint64_t now)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t deadline_parameters[3];
+    } attributes = {0};
+    const struct thread_info *thread = watch->info;
+    cpu_set_t allowed;
+    watch->checked_at = now;
+    if (syscall(SYS_sched_getattr, thread->tid, &attributes, sizeof attributes, 0) < 0)
+        return;
+    if (sched_getaffinity(thread->tid, sizeof allowed, &allowed) < 0)
+        CPU_ZERO(&allowed);
+
+    g_autofree char *cpus = cpu_list_format(&allowed);
+    struct event_priority seen = {attributes.nice, attributes.policy, attributes.priority, cpus};
+    if (!thread->priority_time || !priority_equal(&seen, &thread->priority))
+        poller_emit(poller, (struct event){.type = EVENT_PRIORITY,
+                                           .time = now,
+                                           .pid = thread->process->pid,
+                                           .tid = thread->tid,
+                                           .priority = seen});
+}
+
+void thread_watch_destroy(struct thread_watch *watch)
+{
+    kept_file_close(&watch->schedstat);
+    kept_file_close(&watch->system_call);
+    kept_file_close(&watch->stat);
+    kept_file_close(&watch->status);
+    g_free(watch);
+}

@@ -1,0 +1,74 @@
+/* Turns private copies of the runtime's records into events. */
+#pragma once
+
+#include <string.h>
+
+#include "common/events/event.h"
+#include "common/wire/records.h"
+#include "record/rings/clock.h"
+#include "record/rings/member.h"
+
+#define PID_LIMIT (1 << 22)
+
+struct decoder {
+    struct tick_clock clock;
+    uint64_t timer_interval;
+    uint64_t kernel_tick;
+    uint8_t *announced;  /* a bit for each pid whose birth was told, until it is reaped */
+    GHashTable *schemas; /* by content; see runtime_schemas.h */
+};
+
+/* Both return false for a record that makes no sense. */
+
+/* A record from a lane. Its events may be dated earlier than the record. */
+bool decode_fact(struct decoder *decoder, struct member *member, const struct record_header *record,
+                 const struct event_sink *sink);
+
+/* A record from a marker ring, whose event is to be dated `time`. */
+bool decode_marker(struct decoder *decoder, struct member *member,
+                   const struct record_header *record, uint64_t time,
+                   const struct event_sink *sink);
+
+/* For people; NULL for OBSTACLE_NONE. */
+const char *obstacle_text(enum obstacle obstacle);
+
+/* The unread part of a record. A take that does not fit gives NULL. */
+struct record_cursor {
+    const char *at, *end;
+};
+
+static inline struct record_cursor record_cursor(const struct record_header *record)
+{
+    return (struct record_cursor){(const char *)record, (const char *)record + record_size(record)};
+}
+
+static inline const void *record_take(struct record_cursor *cursor, size_t size)
+{
+    if (size > (size_t)(cursor->end - cursor->at))
+        return NULL;
+    cursor->at += size;
+    return cursor->at - size;
+}
+
+static inline const char *record_take_string(struct record_cursor *cursor, size_t max_length)
+{
+    size_t length = strnlen(cursor->at, cursor->end - cursor->at);
+    return length <= max_length ? record_take(cursor, length + 1) : NULL;
+}
+
+/* Takes the bytes that follow `stack`. */
+static inline bool record_take_snapshot(struct record_cursor *cursor,
+                                        const struct wire_stack *stack, struct snapshot *snapshot)
+{
+    *snapshot = (struct snapshot){
+        .architecture = ARCHITECTURE_NATIVE,
+        .pc = stack->pc,
+        .sp = stack->sp,
+        .known_registers = stack->known_registers,
+        .bytes_address = stack->bytes_address,
+        .bytes = record_take(cursor, stack->size),
+        .size = stack->size,
+    };
+    memcpy(snapshot->registers, stack->registers, sizeof snapshot->registers);
+    return snapshot->bytes;
+}

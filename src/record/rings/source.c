@@ -1,0 +1,193 @@
+#include "record/rings/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "common/base/error.h"
+#include "common/wire/environment.h"
+#include "record/rings/preload.h"
+#include "record/rings/sockets.h"
+#include "record/rings/stream.h"
+
+struct runtime_source {
+    struct source source;
+    struct runtime_source_options options;
+    struct session session;
+    struct listener joins, requests;
+    struct runtime_stream stream;
+    struct preload_file preload;
+};
+
+static void take_in_members(struct runtime_source *runtime)
+{
+    uint64_t join_ticks;
+    struct member *member;
+    while ((member = listener_next_member(&runtime->joins, &runtime->session, &join_ticks))) {
+        member_set_state(member, runtime->session.state);
+        runtime_stream_add(&runtime->stream, member, join_ticks);
+    }
+}
+
+static void collect(struct source *source)
+{
+    struct runtime_source *runtime = (struct runtime_source *)source;
+    take_in_members(runtime);
+    runtime_stream_collect(&runtime->stream);
+}
+
+static uint64_t next_time(struct source *source)
+{
+    return runtime_stream_next_time(&((struct runtime_source *)source)->stream);
+}
+
+static void deliver(struct source *source, uint64_t until, const struct event_sink *sink)
+{
+    runtime_stream_deliver(&((struct runtime_source *)source)->stream, until, sink);
+}
+
+static bool choose_signal(struct session *session, GError **error)
+{
+    const char *value = g_getenv("SETAE_SIGNAL");
+    g_autofree char *text = g_strstrip(g_ascii_strup(value ? value : "", -1));
+    const char *name = g_str_has_prefix(text, "SIG") ? text + 3 : text;
+    if (g_str_equal(name, "WINCH"))
+        session->flags |= SESSION_PREFERS_SIGWINCH;
+    else if (*text && !g_str_equal(name, "URG"))
+        return fail(error, "SETAE_SIGNAL: '%s' is neither SIGURG nor SIGWINCH", value);
+    return true;
+}
+
+static bool open_session(struct runtime_source *runtime, GError **error)
+{
+    const struct runtime_source_options *options = &runtime->options;
+    uint64_t random[3];
+    if (getrandom(random, sizeof random, 0) != sizeof random)
+        return fail_errno(error, errno, "cannot make the recording's secret");
+    runtime->session = (struct session){
+        .recorder = {getpid(), options->root_pid, random[0]},
+        .uid = geteuid(),
+        .secret = {random[1], random[2]},
+        .timer_interval = options->timer_interval,
+        .stack_size = MIN(options->stack_size, WIRE_MAX_STACK),
+        .flags = (options->reports_modules ? SESSION_REPORTS_MODULES : 0) |
+                 (runtime->stream.decoder.clock.uses_counter ? SESSION_USES_COUNTER : 0),
+        .state = WIRE_ACTIVE,
+    };
+    return choose_signal(&runtime->session, error) &&
+           listener_init(&runtime->joins, &runtime->session.recorder, SOCKET_JOIN, error) &&
+           listener_init(&runtime->requests, &runtime->session.recorder, SOCKET_CONTROL, error);
+}
+
+struct runtime_source *runtime_source_create(const struct runtime_source_options *options,
+                                             GError **error)
+{
+    struct runtime_source *runtime = g_new0(struct runtime_source, 1);
+    runtime->source = (struct source){collect, next_time, deliver};
+    runtime->options = *options;
+    runtime_stream_init(&runtime->stream, options->timer_interval);
+    preload_file_init(&runtime->preload);
+    if (open_session(runtime, error))
+        return runtime;
+    runtime_source_destroy(runtime);
+    return NULL;
+}
+
+static void tell_members(struct runtime_source *runtime, enum wire_state state)
+{
+    runtime->session.state = state;
+    if (runtime->joins.callers)
+        take_in_members(runtime);
+    for (unsigned i = 0; i < runtime->stream.members->len; i++)
+        member_set_state(runtime->stream.members->pdata[i], state);
+}
+
+void runtime_source_end(struct runtime_source *runtime)
+{
+    tell_members(runtime, WIRE_ENDED);
+}
+
+void runtime_source_destroy(struct runtime_source *runtime)
+{
+    runtime_source_end(runtime);
+    listener_deinit(&runtime->joins);
+    listener_deinit(&runtime->requests);
+    runtime_stream_deinit(&runtime->stream);
+    preload_file_deinit(&runtime->preload);
+    g_free(runtime);
+}
+
+struct source *runtime_source_events(struct runtime_source *runtime)
+{
+    return &runtime->source;
+}
+
+int runtime_source_descriptor(const struct runtime_source *runtime)
+{
+    return runtime->requests.watcher;
+}
+
+void runtime_source_serve(struct runtime_source *runtime)
+{
+    struct request_message message;
+    struct control_request request;
+    while (listener_next_request(&runtime->requests, &runtime->session, &message, &request)) {
+        take_in_members(runtime); /* so that whoever asks sees the state when answered */
+        runtime->options.on_request(runtime->options.context, &request);
+    }
+}
+
+char **runtime_source_environment(const struct runtime_source *runtime, char *const *command,
+                                  bool preload, const char **obstacle)
+{
+    char text[SESSION_TEXT_SIZE];
+    session_format(&runtime->session, text);
+    g_autofree char *entry = g_strconcat(SESSION_VARIABLE "=", text, NULL);
+    struct environment_change change = {.session_entry = entry};
+
+    struct image image = {0};
+    if (preload) {
+        char buffer[PATH_MAX];
+        image = image_inspect(AT_FDCWD, image_search(command[0], g_getenv("PATH"), buffer));
+        if (!runtime->preload.path)
+            image.obstacle = OBSTACLE_NO_PRELOAD;
+        environment_plan_preload(&change, &image, runtime->preload.path);
+    }
+    *obstacle = obstacle_text(image.obstacle);
+    g_autofree char **room = g_new(char *, environment_room(environ, &change));
+    return g_strdupv(environment_apply(environ, &change, room));
+}
+
+void runtime_source_welcome(const struct runtime_source *runtime, int library_socket)
+{
+    struct session session = runtime->session;
+    session.flags |= SESSION_FROM_LIBRARY;
+    char text[SESSION_TEXT_SIZE];
+    session_format(&session, text);
+    g_autofree char *answer = g_strconcat(text, " ", runtime->preload.path, NULL);
+    reply_send(library_socket, 0, answer);
+}
+
+void runtime_source_refuse(int library_socket, const GError *error)
+{
+    reply_send(library_socket, error_number(error), error->message);
+}
+
+void runtime_source_set_state(struct runtime_source *runtime, enum recording_state state)
+{
+    static const enum wire_state states[] = {
+        [RECORDING_STOPPED] = WIRE_STOPPED,
+        [RECORDING_ACTIVE] = WIRE_ACTIVE,
+        [RECORDING_PAUSED] = WIRE_PAUSED,
+    };
+    tell_members(runtime, states[state]);
+}
+
+void runtime_source_forget(struct runtime_source *runtime, int32_t pid, uint64_t time)
+{
+    for (unsigned i = 0; i < runtime->stream.members->len; i++) {
+        struct member *member = runtime->stream.members->pdata[i];
+        member->has_ended |= member->pid == pid && member->join_time <= time;
+    }
+}

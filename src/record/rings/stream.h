@@ -1,0 +1,26 @@
+/* The rings of all members as one stream of events in time order. */
+#pragma once
+
+#include "common/events/queue.h"
+#include "record/rings/decoder.h"
+
+struct runtime_stream {
+    struct decoder decoder;
+    GPtrArray *members;
+    struct event_queue *facts; /* all that came in lanes, which are emptied on collection */
+    GPtrArray *heap;           /* the marker rings that have a record, earliest first */
+    uint64_t delivered_time, sweep_time;
+    void *record; /* the copy being decoded */
+};
+
+void runtime_stream_init(struct runtime_stream *stream, uint64_t timer_interval);
+void runtime_stream_deinit(struct runtime_stream *stream);
+
+/* Takes over the member. An earlier image of the same process has ended by then. */
+void runtime_stream_add(struct runtime_stream *stream, struct member *member, uint64_t join_ticks);
+
+/* The three steps of a source. */
+void runtime_stream_collect(struct runtime_stream *stream);
+uint64_t runtime_stream_next_time(struct runtime_stream *stream);
+void runtime_stream_deliver(struct runtime_stream *stream, uint64_t until,
+                            const struct event_sink *sink);

@@ -1,7 +1,0 @@
-/* Obeys `setae ctl` and the library. */
-#pragma once
-
-#include "recorder/recording.h"
-
-/* The context is the recording. */
-void control_handle(void *context, const struct control_request *request);
