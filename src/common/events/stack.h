@@ -83,9 +83,7 @@ struct stack {
     uint32_t depth;
     bool truncated; /* it does not reach the thread's root */
     bool in_kernel;
-    bool in_sampler; /* it is of the timer engine's handler, on a signal stack */
-    /* The history's note of where it last stored this stack. */
-    uint32_t stored_chunk, stored_node;
+    bool in_sampler;       /* it is of the timer engine's handler, on a signal stack */
     char *text;            /* a label_text for each label */
     struct frame frames[]; /* root first */
 };

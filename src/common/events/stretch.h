@@ -21,7 +21,6 @@ struct wait {
     struct stack *stack; /* NULL if the recorder may not read it */
     char *call, *object;
     int32_t holder_tid;
-    uint32_t stored_chunk, stored_number; /* the history's note of where it last stored this */
 };
 
 /* Takes over the caller's reference to the stack. */

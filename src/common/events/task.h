@@ -24,7 +24,6 @@ struct process_info {
     int wait_status;
     struct event_quota quota; /* zero if there is none, or it is unknown */
     bool has_runtime;         /* libsetae reports from inside the current image */
-    uint32_t stored_chunk;    /* the history's note of where it last stored this */
 };
 
 struct thread_info {
@@ -35,7 +34,6 @@ struct thread_info {
     char *name;
     uint64_t priority_time; /* since when `priority` holds; 0 if it is unknown */
     struct event_priority priority;
-    uint32_t stored_chunk;
 
     /* With switch records the ledger knows these, and the thread needs little polling. */
     bool has_switches;

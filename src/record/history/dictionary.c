@@ -28,6 +28,8 @@ void dictionary_init(struct dictionary *dictionary, struct history *history,
         .labels = g_hash_table_new(key_hash, NULL),
         .nodes = g_hash_table_new(key_hash, NULL),
         .schemas = g_hash_table_new(NULL, NULL),
+        .processes = g_hash_table_new(NULL, NULL),
+        .threads = g_hash_table_new(NULL, NULL),
     };
 }
 
@@ -38,6 +40,12 @@ void dictionary_deinit(struct dictionary *dictionary)
     g_hash_table_unref(dictionary->labels);
     g_hash_table_unref(dictionary->nodes);
     g_hash_table_unref(dictionary->schemas);
+    g_hash_table_unref(dictionary->processes);
+    g_hash_table_unref(dictionary->threads);
+    for (size_t i = 0; i < G_N_ELEMENTS(dictionary->stacks); i++) {
+        stack_unref(dictionary->stacks[i].object);
+        wait_unref(dictionary->waits[i].object);
+    }
 }
 
 void dictionary_begin(struct dictionary *dictionary)
@@ -166,12 +174,18 @@ static uint32_t shared_depth(const struct dictionary *dictionary, const struct s
     return depth;
 }
 
+static struct recent *place_among(struct recent *recent, const void *object)
+{
+    return &recent[key_hash(object) >> (32 - RECENT_BITS)];
+}
+
 uint32_t dictionary_stack(struct dictionary *dictionary, struct stack *stack)
 {
     if (!stack)
         return 0;
-    if (stack->stored_chunk == dictionary->chunk_number)
-        return stack->stored_node;
+    struct recent *recent = place_among(dictionary->stacks, stack);
+    if (recent->object == stack)
+        return recent->number;
 
     uint32_t depth = shared_depth(dictionary, stack);
     uint32_t node = depth ? dictionary->last_nodes[depth - 1] : 0;
@@ -183,23 +197,26 @@ uint32_t dictionary_stack(struct dictionary *dictionary, struct stack *stack)
         }
     }
     dictionary->last_depth = MIN(stack->depth, REMEMBERED_DEPTH);
-    stack->stored_chunk = dictionary->chunk_number;
-    return stack->stored_node = node;
+    stack_unref(recent->object);
+    *recent = (struct recent){stack_ref(stack), node};
+    return node;
 }
 
 uint32_t dictionary_wait(struct dictionary *dictionary, struct wait *wait)
 {
     if (!wait)
         return 0;
-    if (wait->stored_chunk == dictionary->chunk_number)
-        return wait->stored_number;
+    struct recent *recent = place_among(dictionary->waits, wait);
+    if (recent->object == wait)
+        return recent->number;
     uint32_t call = dictionary_string(dictionary, wait->call);
     uint32_t object = dictionary_string(dictionary, wait->object);
     struct entry_wait *entry =
         history_append(dictionary->history, ENTRY_WAIT, wait->kind, sizeof *entry);
     *entry = (struct entry_wait){entry->header, call, object, wait->holder_tid};
-    wait->stored_chunk = dictionary->chunk_number;
-    return wait->stored_number = ++dictionary->wait_count;
+    wait_unref(recent->object);
+    *recent = (struct recent){wait_ref(wait), ++dictionary->wait_count};
+    return recent->number;
 }
 
 uint32_t dictionary_schema(struct dictionary *dictionary, const struct marker_schema *schema)

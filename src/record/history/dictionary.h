@@ -4,6 +4,13 @@
 #include "record/history/scribe.h"
 
 #define REMEMBERED_DEPTH 256
+#define RECENT_BITS 8
+
+/* Holds a reference, so that no other object can take the address meanwhile. */
+struct recent {
+    void *object;
+    uint32_t number;
+};
 
 struct dictionary {
     struct history *history;
@@ -11,7 +18,11 @@ struct dictionary {
     void *context;
     uint32_t chunk_number; /* that the tables are about */
     GHashTable *strings, *modules, *labels, *nodes, *schemas;
+    GHashTable *processes, *threads; /* the serials of those that the chunk describes */
     uint32_t string_count, module_count, frame_count, node_count, wait_count, schema_count;
+
+    /* Many stretches share one stack or wait. These find its number by its address. */
+    struct recent stacks[1 << RECENT_BITS], waits[1 << RECENT_BITS];
 
     /* Successive stacks mostly share their outer frames. */
     uint32_t last_depth;

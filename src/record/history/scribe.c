@@ -40,7 +40,7 @@ static uint32_t string(struct scribe *scribe, const char *text)
     return dictionary_string(&scribe->dictionary, text);
 }
 
-static void put_process(struct scribe *scribe, struct process_info *process)
+static void put_process(struct scribe *scribe, const struct process_info *process)
 {
     struct entry_process entry = {
         .serial = process->serial,
@@ -60,17 +60,17 @@ static void put_process(struct scribe *scribe, struct process_info *process)
     uint8_t flags = (process->existed ? PROCESS_EXISTED : 0) |
                     (process->has_wait_status ? PROCESS_HAS_STATUS : 0);
     APPEND(scribe, ENTRY_PROCESS, flags, entry);
-    process->stored_chunk = scribe->history->chunk_number;
+    g_hash_table_add(scribe->dictionary.processes, GUINT_TO_POINTER(process->serial));
 }
 
-static uint32_t mention_process(struct scribe *scribe, struct process_info *process)
+static uint32_t mention_process(struct scribe *scribe, const struct process_info *process)
 {
-    if (process->stored_chunk != scribe->history->chunk_number)
+    if (!g_hash_table_contains(scribe->dictionary.processes, GUINT_TO_POINTER(process->serial)))
         put_process(scribe, process);
     return process->serial;
 }
 
-static void put_thread(struct scribe *scribe, struct thread_info *thread)
+static void put_thread(struct scribe *scribe, const struct thread_info *thread)
 {
     struct entry_thread entry = {
         .serial = thread->serial,
@@ -86,23 +86,23 @@ static void put_thread(struct scribe *scribe, struct thread_info *thread)
         .priority_time = thread->priority_time,
     };
     APPEND(scribe, ENTRY_THREAD, 0, entry);
-    thread->stored_chunk = scribe->history->chunk_number;
+    g_hash_table_add(scribe->dictionary.threads, GUINT_TO_POINTER(thread->serial));
 }
 
-static uint32_t mention_thread(struct scribe *scribe, struct thread_info *thread)
+static uint32_t mention_thread(struct scribe *scribe, const struct thread_info *thread)
 {
-    if (thread->stored_chunk != scribe->history->chunk_number)
+    if (!g_hash_table_contains(scribe->dictionary.threads, GUINT_TO_POINTER(thread->serial)))
         put_thread(scribe, thread);
     return thread->serial;
 }
 
-void scribe_process(struct scribe *scribe, struct process_info *process)
+void scribe_process(struct scribe *scribe, const struct process_info *process)
 {
     dictionary_begin(&scribe->dictionary);
     put_process(scribe, process);
 }
 
-void scribe_thread(struct scribe *scribe, struct thread_info *thread)
+void scribe_thread(struct scribe *scribe, const struct thread_info *thread)
 {
     dictionary_begin(&scribe->dictionary);
     put_thread(scribe, thread);
@@ -113,8 +113,8 @@ static uint16_t flags_of(const struct stack *stack)
     return (stack->truncated ? STACK_TRUNCATED : 0) | (stack->in_kernel ? STACK_IN_KERNEL : 0);
 }
 
-static void put_stretch(struct scribe *scribe, enum entry_type type, struct thread_info *thread,
-                        const struct stretch *stretch)
+static void put_stretch(struct scribe *scribe, enum entry_type type,
+                        const struct thread_info *thread, const struct stretch *stretch)
 {
     struct dictionary *dictionary = &scribe->dictionary;
     dictionary_begin(dictionary);
@@ -131,13 +131,13 @@ static void put_stretch(struct scribe *scribe, enum entry_type type, struct thre
     APPEND(scribe, type, stretch->activity, entry);
 }
 
-void scribe_stretch(struct scribe *scribe, struct thread_info *thread,
+void scribe_stretch(struct scribe *scribe, const struct thread_info *thread,
                     const struct stretch *stretch)
 {
     put_stretch(scribe, ENTRY_STRETCH, thread, stretch);
 }
 
-void scribe_ongoing(struct scribe *scribe, struct thread_info *thread,
+void scribe_ongoing(struct scribe *scribe, const struct thread_info *thread,
                     const struct stretch *stretch)
 {
     put_stretch(scribe, ENTRY_ONGOING, thread, stretch);
@@ -159,8 +159,8 @@ static struct marker_details details_of(struct scribe *scribe, const struct mark
     };
 }
 
-void scribe_marker(struct scribe *scribe, struct thread_info *thread, const struct marker *marker,
-                   struct stack *stack)
+void scribe_marker(struct scribe *scribe, const struct thread_info *thread,
+                   const struct marker *marker, struct stack *stack)
 {
     dictionary_begin(&scribe->dictionary);
     struct entry_marker entry = {
@@ -196,7 +196,7 @@ void scribe_marker(struct scribe *scribe, struct thread_info *thread, const stru
         &tail, tail_size);
 }
 
-void scribe_counter(struct scribe *scribe, struct process_info *process, const char *name,
+void scribe_counter(struct scribe *scribe, const struct process_info *process, const char *name,
                     enum counter_unit unit, uint64_t time, double level)
 {
     dictionary_begin(&scribe->dictionary);

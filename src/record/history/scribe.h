@@ -11,18 +11,18 @@ typedef const struct module_identity *module_describer(void *context, uint32_t m
 struct scribe *scribe_create(struct history *history, module_describer *describe, void *context);
 void scribe_destroy(struct scribe *scribe);
 
-void scribe_process(struct scribe *scribe, struct process_info *process);
-void scribe_thread(struct scribe *scribe, struct thread_info *thread);
-void scribe_stretch(struct scribe *scribe, struct thread_info *thread,
+void scribe_process(struct scribe *scribe, const struct process_info *process);
+void scribe_thread(struct scribe *scribe, const struct thread_info *thread);
+void scribe_stretch(struct scribe *scribe, const struct thread_info *thread,
                     const struct stretch *stretch);
-void scribe_ongoing(struct scribe *scribe, struct thread_info *thread,
+void scribe_ongoing(struct scribe *scribe, const struct thread_info *thread,
                     const struct stretch *stretch);
 
 /* `thread` shows the marker. `stack` may be NULL. */
-void scribe_marker(struct scribe *scribe, struct thread_info *thread, const struct marker *marker,
-                   struct stack *stack);
+void scribe_marker(struct scribe *scribe, const struct thread_info *thread,
+                   const struct marker *marker, struct stack *stack);
 /* A NULL process is the machine. */
-void scribe_counter(struct scribe *scribe, struct process_info *process, const char *name,
+void scribe_counter(struct scribe *scribe, const struct process_info *process, const char *name,
                     enum counter_unit unit, uint64_t time, double level);
 
 void scribe_cpu_load(struct scribe *scribe, const struct event *event);
