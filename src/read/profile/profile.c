@@ -74,6 +74,8 @@ void profile_destroy(struct profile *profile)
     FOR_EACH(struct profile_thread, thread, profile->threads) {
         g_array_unref(thread->samples);
         g_array_unref(thread->markers);
+        g_clear_pointer(&thread->wakes, g_array_unref);
+        g_clear_pointer(&thread->legs, g_array_unref);
         g_free(thread->pooled_times);
     }
     FOR_EACH(struct profile_counter, counter, profile->counters)

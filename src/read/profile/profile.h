@@ -177,6 +177,8 @@ struct profile_thread {
     double start, end;   /* end is NAN if it outlived the recording */
     GArray *samples;     /* struct profile_sample, by time */
     GArray *markers;     /* struct profile_marker */
+    GArray *wakes;       /* struct profile_wake, by time; NULL if there are none */
+    GArray *legs;        /* struct profile_range: when the critical path is here; NULL if never */
     /* NULL unless a reader pooled the samples of many threads: this one's time in each state. */
     double *pooled_times;
 };
