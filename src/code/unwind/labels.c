@@ -1,18 +1,10 @@
 #include "code/unwind/labels.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/wire/public.h"
 
 #define MAX_LABELS 512
-
-struct found_label {
-    size_t frame;  /* the index of the frame that holds it */
-    size_t offset; /* in the snapshot's bytes */
-    uint64_t order;
-    size_t text_offset;
-};
 
 static struct setae_label_ label_at(const struct snapshot *snapshot, size_t offset)
 {
@@ -58,36 +50,6 @@ static bool belongs_to(const struct setae_label_ *label, const struct native_fra
            (!knows_function || range_contains(frame->function, ~label->inverted_pc));
 }
 
-static size_t find_labels(const struct snapshot *snapshot, const struct native_frame *frames,
-                          size_t count, struct found_label *found)
-{
-    size_t total = 0;
-    uint64_t base = snapshot->bytes_address;
-    size_t usable = room_for_labels(snapshot);
-    for (size_t i = 0; i < count; i++) {
-        if (frames[i].sp < base || frames[i].sp - base > usable || frames[i].cfa <= frames[i].sp)
-            continue;
-        size_t end = MIN(frames[i].cfa - base, usable);
-        for (size_t at = frames[i].sp - base + -frames[i].sp % 8; at < end; at += 8) {
-            if (G_LIKELY(!has_label_at(snapshot, at)))
-                continue;
-            struct setae_label_ label = label_at(snapshot, at);
-            if (total < MAX_LABELS && belongs_to(&label, &frames[i]))
-                found[total++] = (struct found_label){i, at, label.order};
-        }
-    }
-    return total;
-}
-
-/* Root first. Within a frame, a compiler lays labels out as it likes. */
-static int compare_labels(const void *left, const void *right)
-{
-    const struct found_label *a = left, *b = right;
-    if (a->frame != b->frame)
-        return a->frame > b->frame ? -1 : 1;
-    return (a->order > b->order) - (a->order < b->order);
-}
-
 static void append_literal(GString *text, const struct native_frame *frame, const char *address)
 {
     char literal[SETAE_MAX_NAME + 1] = "";
@@ -118,28 +80,27 @@ static void append_label(GString *text, const struct setae_label_ *label,
     g_string_append_c(text, '\0');
 }
 
-struct stack *stack_with_labels(const struct snapshot *snapshot, const struct native_frame *frames,
-                                size_t count, size_t extra_depth)
+void labels_add(struct added_frames *added)
 {
-    struct found_label labels[MAX_LABELS];
-    size_t label_count = find_labels(snapshot, frames, count, labels);
-    g_autoptr(GString) text = label_count ? g_string_new(NULL) : NULL;
-    qsort(labels, label_count, sizeof *labels, compare_labels);
-    for (size_t i = 0; i < label_count; i++) {
-        struct setae_label_ label = label_at(snapshot, labels[i].offset);
-        labels[i].text_offset = text->len;
-        append_label(text, &label, &frames[labels[i].frame]);
+    const struct snapshot *snapshot = added->snapshot;
+    uint64_t base = snapshot->bytes_address;
+    size_t usable = room_for_labels(snapshot), count = 0;
+    for (size_t host = 0; host < added->host_count; host++) {
+        const struct native_frame *frame = &added->hosts[host];
+        if (frame->sp < base || frame->sp - base > usable || frame->cfa <= frame->sp)
+            continue;
+        size_t end = MIN(frame->cfa - base, usable);
+        for (size_t at = frame->sp - base + -frame->sp % 8; at < end; at += 8) {
+            if (G_LIKELY(!has_label_at(snapshot, at)))
+                continue;
+            struct setae_label_ label = label_at(snapshot, at);
+            if (!belongs_to(&label, frame) || count++ >= MAX_LABELS)
+                continue;
+            /* Within a frame, a compiler lays labels out as it likes. */
+            added_frames_put(
+                added,
+                (struct added_frame){{added->text->len, MODULE_LABEL}, host, .order = label.order});
+            append_label(added->text, &label, frame);
+        }
     }
-
-    struct stack *stack = stack_create(count + label_count + extra_depth, text ? text->len : 0);
-    if (text)
-        memcpy(stack->text, text->str, text->len);
-    stack->depth = 0;
-    const struct found_label *next = labels;
-    for (size_t i = count; i-- > 0;) {
-        stack->frames[stack->depth++] = frames[i].location;
-        for (; next < labels + label_count && next->frame == i; next++)
-            stack->frames[stack->depth++] = (struct frame){next->text_offset, MODULE_LABEL};
-    }
-    return stack;
 }

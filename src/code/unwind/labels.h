@@ -1,15 +1,9 @@
-/* Finds the labels of SETAE_LABEL in a copy of a stack, and puts them between its native frames. */
+/* Finds the labels of SETAE_LABEL in a copy of a stack. */
 #pragma once
 
-#include "code/unwind/native_frame.h"
-#include "common/events/stack.h"
+#include "code/unwind/added_frames.h"
 
-/*
- * A new stack of the `frames`, which are given leaf first, and their labels. It has room for
- * `extra_depth` more frames.
- */
-struct stack *stack_with_labels(const struct snapshot *snapshot, const struct native_frame *frames,
-                                size_t count, size_t extra_depth);
+void labels_add(struct added_frames *added);
 
 /* A label makes its frame one of variable size, but also knows where that frame returns to. */
 struct label_witness {

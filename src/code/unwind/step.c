@@ -194,6 +194,9 @@ static enum step_result apply(const struct walk *walk, const struct rule *rule,
     case RULE_ROOT:
         return STEP_AT_ROOT;
     default: {
+        enum step_result result;
+        if (walk->own_step && walk->own_step(walk, state, frame, caller, &result))
+            return result;
         if (walk->needs_tables)
             return STEP_FAILED;
         uint64_t end = rule->function.end;

@@ -6,15 +6,6 @@
 #include "code/unwind/rule_cache.h"
 #include "code/unwind/state.h"
 
-/* What stays the same while one snapshot is unwound. */
-struct walk {
-    const struct snapshot *snapshot;
-    const struct cpu *cpu;
-    struct address_space *space;
-    struct rule_cache *rules;
-    bool needs_tables; /* code without one ends the walk */
-};
-
 enum step_result {
     STEP_DONE,
     STEP_AT_ROOT,
@@ -22,6 +13,25 @@ enum step_result {
     STEP_PAST_COPY,           /* the stack goes on where it was not copied */
     STEP_IN_UNKNOWN_CODE,
     STEP_FAILED,
+};
+
+/* What stays the same while one snapshot is unwound. */
+struct walk {
+    const struct snapshot *snapshot;
+    const struct cpu *cpu;
+    struct address_space *space;
+    struct rule_cache *rules;
+    bool needs_tables; /* code without one ends the walk */
+
+    /*
+     * NULL, or a language's way through the code that its runtime has made. It is offered each
+     * frame without a table. If it knows the frame it returns true and sets *result; with STEP_DONE
+     * also frame->cfa, and the pc and registers of the *caller, which starts with none.
+     */
+    bool (*own_step)(const struct walk *walk, const struct frame_state *state,
+                     struct native_frame *frame, struct frame_state *caller,
+                     enum step_result *result);
+    void *own_context;
 };
 
 /* No frame is taken to be larger. It tells a stack that goes on from a wild pointer. */

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "code/unwind/guide.h"
 #include "code/unwind/labels.h"
 #include "code/unwind/recovery.h"
 #include "code/unwind/step.h"
@@ -15,6 +16,8 @@ struct unwinder {
     struct rule_cache *rules;
     GHashTable *spaces;            /* by pid */
     struct address_space *nothing; /* stands for a process of which no mapping is known */
+    struct unwind_guide guide;     /* its context is NULL if there is none */
+    struct added_frames added;
     struct native_frame frames[DEPTH_LIMIT];
 };
 
@@ -25,7 +28,14 @@ struct unwinder *unwinder_create(struct binary_store *binaries)
     unwinder->rules = rule_cache_create();
     unwinder->spaces = g_hash_table_new(NULL, NULL);
     unwinder->nothing = address_space_create(binaries, 0);
+    unwinder->guide = (struct unwind_guide){0};
+    added_frames_init(&unwinder->added);
     return unwinder;
+}
+
+void unwinder_set_guide(struct unwinder *unwinder, const struct unwind_guide *guide)
+{
+    unwinder->guide = *guide;
 }
 
 void unwinder_destroy(struct unwinder *unwinder)
@@ -40,6 +50,7 @@ void unwinder_destroy(struct unwinder *unwinder)
     g_hash_table_unref(unwinder->spaces);
     address_space_destroy(unwinder->nothing, 0);
     rule_cache_destroy(unwinder->rules);
+    added_frames_deinit(&unwinder->added);
     g_free(unwinder);
 }
 
@@ -57,6 +68,12 @@ void unwinder_map(struct unwinder *unwinder, int32_t pid, uint64_t time,
         g_hash_table_insert(unwinder->spaces, GINT_TO_POINTER(pid), space);
     }
     address_space_map(space, time, mapping);
+
+    const struct unwind_guide *guide = &unwinder->guide;
+    struct code_mapping code;
+    if (guide->context && address_space_find(space, mapping->start, UINT64_MAX, &code) &&
+        code.binary)
+        guide->mapped(guide->context, pid, &code);
 }
 
 void unwinder_unmap(struct unwinder *unwinder, int32_t pid, uint64_t time, uint64_t start,
@@ -71,13 +88,18 @@ void unwinder_fork(struct unwinder *unwinder, int32_t parent_pid, int32_t child_
 {
     /* A child that has mappings has been heard of before, and those are the later news. */
     const struct address_space *parent = space_of(unwinder, parent_pid);
-    if (parent && !space_of(unwinder, child_pid))
-        g_hash_table_insert(unwinder->spaces, GINT_TO_POINTER(child_pid),
-                            address_space_fork(parent, child_pid));
+    if (!parent || space_of(unwinder, child_pid))
+        return;
+    g_hash_table_insert(unwinder->spaces, GINT_TO_POINTER(child_pid),
+                        address_space_fork(parent, child_pid));
+    if (unwinder->guide.context)
+        unwinder->guide.forked(unwinder->guide.context, parent_pid, child_pid);
 }
 
 void unwinder_forget(struct unwinder *unwinder, int32_t pid, uint64_t time)
 {
+    if (unwinder->guide.context)
+        unwinder->guide.forgotten(unwinder->guide.context, pid);
     void *space;
     if (g_hash_table_steal_extended(unwinder->spaces, GINT_TO_POINTER(pid), NULL, &space))
         address_space_destroy(space, time);
@@ -143,12 +165,17 @@ static void append_kernel_frames(struct stack *stack, struct binary_store *binar
 }
 
 /* The one place where the native `frames`, leaf first, become a stack. */
-static struct stack *build_stack(struct unwinder *unwinder, const struct snapshot *snapshot,
-                                 const struct native_frame *frames, size_t count)
+static struct stack *build_stack(struct unwinder *unwinder, int32_t pid,
+                                 const struct snapshot *snapshot, const struct native_frame *frames,
+                                 size_t count)
 {
     size_t hidden = snapshot->starts_in_library && count > 1;
-    struct stack *stack =
-        stack_with_labels(snapshot, frames + hidden, count - hidden, snapshot->kernel_frame_count);
+    struct added_frames *added = &unwinder->added;
+    added_frames_begin(added, snapshot, frames + hidden, count - hidden);
+    labels_add(added);
+    if (unwinder->guide.context)
+        unwinder->guide.add_frames(unwinder->guide.context, pid, added);
+    struct stack *stack = added_frames_merge(added, snapshot->kernel_frame_count);
     append_kernel_frames(stack, unwinder->binaries, snapshot);
     return stack;
 }
@@ -162,12 +189,14 @@ struct stack *unwinder_unwind(struct unwinder *unwinder, int32_t pid,
         .space = space_of(unwinder, pid) ?: unwinder->nothing,
         .rules = unwinder->rules,
     };
+    if (unwinder->guide.context)
+        unwinder->guide.prepare(unwinder->guide.context, pid, &walk);
     size_t count = 0;
     enum step_result end =
         snapshot->pc ? walk_frames(&walk, unwinder->frames, &count) : STEP_FAILED;
     *left_known_code = end == STEP_IN_UNKNOWN_CODE;
 
-    struct stack *stack = build_stack(unwinder, snapshot, unwinder->frames, count);
+    struct stack *stack = build_stack(unwinder, pid, snapshot, unwinder->frames, count);
     stack->truncated = end != STEP_AT_ROOT;
     stack->in_sampler = stack->truncated && ends_in_sampler(&walk, unwinder->frames, count);
     stack->in_kernel = snapshot->in_kernel;

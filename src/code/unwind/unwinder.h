@@ -7,6 +7,10 @@
 struct unwinder *unwinder_create(struct binary_store *binaries);
 void unwinder_destroy(struct unwinder *unwinder);
 
+/* Before the first mapping. The guide is copied. */
+struct unwind_guide;
+void unwinder_set_guide(struct unwinder *unwinder, const struct unwind_guide *guide);
+
 /* A mapping that is already known changes nothing, and costs little. */
 void unwinder_map(struct unwinder *unwinder, int32_t pid, uint64_t time,
                   const struct event_mapping *mapping);
@@ -17,7 +21,7 @@ void unwinder_fork(struct unwinder *unwinder, int32_t parent_pid, int32_t child_
 void unwinder_forget(struct unwinder *unwinder, int32_t pid, uint64_t time);
 
 /*
- * Returns a new stack with its labels and kernel frames; its depth may be 0. The snapshot is
+ * Returns a new stack with its added and kernel frames; its depth may be 0. The snapshot is
  * untrusted. *left_known_code is set if unwinding ended at an address in no known mapping, so that
  * the caller can refresh the mappings and try again.
  */

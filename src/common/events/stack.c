@@ -10,6 +10,15 @@ struct stack *stack_create(uint32_t depth, size_t text_size)
     return stack;
 }
 
+void stack_push(struct stack *stack, struct frame frame)
+{
+    stack->frames[stack->depth++] = frame;
+    if (frame.module == MODULE_SCRIPT) {
+        script_function_ref(frame_script_function(&frame));
+        stack->has_scripts = true;
+    }
+}
+
 struct stack *stack_ref(struct stack *stack)
 {
     if (stack)
@@ -19,6 +28,11 @@ struct stack *stack_ref(struct stack *stack)
 
 void stack_unref(struct stack *stack)
 {
-    if (stack && --stack->references == 0)
-        g_free(stack);
+    if (!stack || --stack->references)
+        return;
+    for (uint32_t i = 0; stack->has_scripts && i < stack->depth; i++) {
+        if (stack->frames[i].module == MODULE_SCRIPT)
+            script_function_unref(frame_script_function(&stack->frames[i]));
+    }
+    g_free(stack);
 }

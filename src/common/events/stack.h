@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/events/script.h"
+
 enum architecture {
     ARCHITECTURE_X86_64,
     ARCHITECTURE_AARCH64,
@@ -37,11 +39,15 @@ struct snapshot {
     size_t size;
     const uint64_t *kernel_frames; /* leaf first */
     size_t kernel_frame_count;
+    /* What an interpreter kept outside the stack at that moment, in its language's own form. */
+    const uint8_t *script_notes;
+    size_t script_notes_size;
 };
 
 /* Module numbers start at 1 and are never reused in a recording. */
-#define MODULE_NONE 0u          /* code outside any known mapping; the address is absolute */
-#define MODULE_LABEL UINT32_MAX /* a label; the address is an offset into the stack's text */
+#define MODULE_NONE 0u                 /* code outside any known mapping; the address is absolute */
+#define MODULE_LABEL UINT32_MAX        /* a label; the address is an offset into the stack's text */
+#define MODULE_SCRIPT (UINT32_MAX - 1) /* the address is that of a struct script_function */
 
 /* The values are stored in journals. */
 enum module_kind {
@@ -66,7 +72,25 @@ struct module_identity {
 struct frame {
     uint64_t address;
     uint32_t module;
+    uint32_t line; /* with MODULE_SCRIPT; 0 if unknown */
 };
+
+static inline struct frame frame_of_script(struct script_function *function, uint32_t line)
+{
+    return (struct frame){(uintptr_t)function, MODULE_SCRIPT, line};
+}
+
+/* NULL for any other kind of frame. */
+static inline struct script_function *frame_script_function(const struct frame *frame)
+{
+    return frame->module == MODULE_SCRIPT ? (struct script_function *)frame->address : NULL;
+}
+
+/* For labels, this compares only their places in the text of their stacks. */
+static inline bool frame_equal(const struct frame *a, const struct frame *b)
+{
+    return a->address == b->address && a->module == b->module && a->line == b->line;
+}
 
 /*
  * In a stack's text, a label is this, and then its name, category and colour, each ending in NUL.
@@ -83,6 +107,7 @@ struct stack {
     uint32_t depth;
     bool truncated; /* it does not reach the thread's root */
     bool in_kernel;
+    bool has_scripts;
     bool in_sampler;       /* it is of the timer engine's handler, on a signal stack */
     char *text;            /* a label_text for each label */
     struct frame frames[]; /* root first */
@@ -90,6 +115,8 @@ struct stack {
 
 /* The caller fills in the frames and the text. */
 struct stack *stack_create(uint32_t depth, size_t text_size);
+/* Into room that stack_create() has made. The stack keeps a reference to a script function. */
+void stack_push(struct stack *stack, struct frame frame);
 /* Both accept NULL. */
 struct stack *stack_ref(struct stack *stack);
 void stack_unref(struct stack *stack);
