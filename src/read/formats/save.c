@@ -6,7 +6,6 @@
 
 #include "common/base/error.h"
 #include "read/formats/destination.h"
-#include "read/formats/writers.h"
 #include "read/profile/copy.h"
 
 /* The viewer turns the file into one JavaScript string, which cannot be much longer. */

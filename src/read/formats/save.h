@@ -1,29 +1,11 @@
 /* Writing a profile to a file, in any format. */
 #pragma once
 
-#include "read/profile/profile.h"
-
-enum profile_format {
-    FORMAT_FIREFOX,
-    FORMAT_GECKO,
-    FORMAT_PPROF,
-    FORMAT_FOLDED,
-    FORMAT_TRACE,
-    FORMAT_SVG,
-    FORMAT_HTML,
-};
+#include "read/formats/writers.h"
 
 bool profile_format_parse(const char *name, enum profile_format *format, GError **error);
 /* The format that a file's name suggests. */
 bool profile_format_of_name(const char *path, enum profile_format *format, GError **error);
-
-struct save_options {
-    enum profile_format format;
-    bool embed_source;
-    /* Called now and then with the share that is done, from 0 to 1. May be NULL. */
-    void (*progress)(void *context, double done);
-    void *context;
-};
 
 /* Whether profile_save() could create this file, without touching an existing one. */
 bool profile_check_writable(const char *path, GError **error);

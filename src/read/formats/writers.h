@@ -2,7 +2,25 @@
 #pragma once
 
 #include "read/formats/output.h"
-#include "read/formats/save.h"
+#include "read/profile/profile.h"
+
+enum profile_format {
+    FORMAT_FIREFOX,
+    FORMAT_GECKO,
+    FORMAT_PPROF,
+    FORMAT_FOLDED,
+    FORMAT_TRACE,
+    FORMAT_SVG,
+    FORMAT_HTML,
+};
+
+struct save_options {
+    enum profile_format format;
+    bool embed_source;
+    /* Called now and then with the share that is done, from 0 to 1. May be NULL. */
+    void (*progress)(void *context, double done);
+    void *context;
+};
 
 typedef void profile_writer(const struct profile *profile, const struct save_options *options,
                             struct output *output);

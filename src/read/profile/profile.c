@@ -1,8 +1,19 @@
+/* The strings and the tables in which equal entries are stored once. */
 #include "read/profile/profile.h"
 
 #include <math.h>
 
-#include "read/profile/indexes.h"
+#include "read/profile/row_index.h"
+
+struct profile_indexes {
+    GStringChunk *text;
+    GHashTable *strings;
+    struct row_index categories, libraries, functions, frames, stacks, schemas;
+    GHashTable *pid_uses; /* pid to the number of processes that have had it */
+    GHashTable *sources;  /* file name to text */
+    const char *state_frames[STATE_COUNT];
+    GByteArray *frame_states; /* for each frame; small enough to stay in the CPU's cache */
+};
 
 static const struct profile_category builtin_categories[] = {
     [CATEGORY_OTHER] = {"Other", "grey"},
@@ -28,6 +39,81 @@ static const struct {
     [STATE_STOPPED] = {"stopped", FRAME_STOPPED},
     [STATE_UNKNOWN] = {"unknown", FRAME_UNKNOWN},
 };
+
+/* Categories and schemas are known by the name that they start with. */
+static uint64_t hash_name(const void *row)
+{
+    return (uintptr_t)(*(const char *const *)row);
+}
+
+static gboolean equal_names(const void *a, const void *b)
+{
+    return hash_name(a) == hash_name(b);
+}
+
+static gboolean equal_libraries(const void *left, const void *right)
+{
+    const struct profile_library *a = left, *b = right;
+    return a->name == b->name && a->path == b->path && a->build_id == b->build_id &&
+           a->architecture == b->architecture;
+}
+
+static uint64_t hash_library(const void *row)
+{
+    const struct profile_library *library = row;
+    return hash_combine(hash_combine(hash_name(row), 0) + (uintptr_t)library->path,
+                        (uintptr_t)library->build_id << 16);
+}
+
+static uint64_t hash_function(const void *row)
+{
+    const struct profile_function *function = row;
+    uint64_t hash =
+        hash_combine(hash_name(row), (uint64_t)function->library << 32 | function->line);
+    return hash_combine(hash, (uintptr_t)function->file);
+}
+
+static gboolean equal_functions(const void *left, const void *right)
+{
+    const struct profile_function *a = left, *b = right;
+    return a->name == b->name && a->library == b->library && a->file == b->file &&
+           a->line == b->line;
+}
+
+static uint64_t hash_frame(const void *row)
+{
+    const struct profile_frame *frame = row;
+    uint64_t hash = hash_combine(frame->category, (uint64_t)frame->function << 32 | frame->line);
+    return hash_combine(hash + frame->inline_depth, frame->address);
+}
+
+static gboolean equal_frames(const void *left, const void *right)
+{
+    const struct profile_frame *a = left, *b = right;
+    return a->function == b->function && a->category == b->category && a->line == b->line &&
+           a->inline_depth == b->inline_depth && a->address == b->address &&
+           a->symbol_name == b->symbol_name && a->symbol_address == b->symbol_address &&
+           a->symbol_size == b->symbol_size;
+}
+
+static uint64_t hash_stack(const void *row)
+{
+    const struct profile_stack *stack = row;
+    return (uint64_t)stack->parent * 0x100000001b3 + ((uint64_t)stack->frame << 20);
+}
+
+static gboolean equal_stacks(const void *left, const void *right)
+{
+    const struct profile_stack *a = left, *b = right;
+    return a->parent == b->parent && a->frame == b->frame;
+}
+
+static GArray *create_table(struct row_index *index, size_t row_size,
+                            uint64_t (*hash)(const void *row), GEqualFunc equal)
+{
+    *index = (struct row_index){g_array_new(false, false, row_size), hash, equal};
+    return index->rows;
+}
 
 struct profile *profile_create(void)
 {
@@ -58,7 +144,19 @@ struct profile *profile_create(void)
     indexes->strings = g_hash_table_new(g_str_hash, g_str_equal);
     indexes->pid_uses = g_hash_table_new(NULL, NULL);
     indexes->sources = g_hash_table_new(NULL, NULL);
-    profile_tables_init(profile);
+    profile->categories =
+        create_table(&indexes->categories, sizeof(struct profile_category), hash_name, equal_names);
+    profile->libraries = create_table(&indexes->libraries, sizeof(struct profile_library),
+                                      hash_library, equal_libraries);
+    profile->functions = create_table(&indexes->functions, sizeof(struct profile_function),
+                                      hash_function, equal_functions);
+    profile->frames =
+        create_table(&indexes->frames, sizeof(struct profile_frame), hash_frame, equal_frames);
+    profile->stacks =
+        create_table(&indexes->stacks, sizeof(struct profile_stack), hash_stack, equal_stacks);
+    profile->schemas =
+        create_table(&indexes->schemas, sizeof(struct profile_schema), hash_name, equal_names);
+    indexes->frame_states = g_byte_array_new();
 
     for (size_t i = 0; i < G_N_ELEMENTS(builtin_categories); i++)
         profile_add_category(profile, builtin_categories[i].name, builtin_categories[i].color);
@@ -84,13 +182,22 @@ void profile_destroy(struct profile *profile)
                        profile->counters, profile->findings, profile->facts,     profile->pauses};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_array_unref(lists[i]);
-    profile_tables_clear(profile);
+    FOR_EACH(struct profile_schema, schema, profile->schemas)
+        g_array_unref(schema->fields);
+    struct profile_indexes *indexes = profile->indexes;
+    struct row_index *tables[] = {&indexes->categories, &indexes->libraries, &indexes->functions,
+                                  &indexes->frames,     &indexes->stacks,    &indexes->schemas};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        row_index_clear(tables[i]);
+        g_array_unref(tables[i]->rows);
+    }
+    g_byte_array_unref(indexes->frame_states);
 
-    g_hash_table_unref(profile->indexes->sources);
-    g_hash_table_unref(profile->indexes->pid_uses);
-    g_hash_table_unref(profile->indexes->strings);
-    g_string_chunk_free(profile->indexes->text);
-    g_free(profile->indexes);
+    g_hash_table_unref(indexes->sources);
+    g_hash_table_unref(indexes->pid_uses);
+    g_hash_table_unref(indexes->strings);
+    g_string_chunk_free(indexes->text);
+    g_free(indexes);
     g_free(profile);
 }
 
@@ -130,64 +237,6 @@ uint32_t profile_add_process(struct profile *profile, int32_t pid)
     return g_array_append_val(profile->processes, process)->len - 1;
 }
 
-uint32_t profile_add_thread(struct profile *profile, uint32_t process, int32_t tid)
-{
-    struct profile_thread thread = {.process = process,
-                                    .tid = tid,
-                                    .start = NAN,
-                                    .end = NAN,
-                                    .samples = array_of(struct profile_sample),
-                                    .markers = array_of(struct profile_marker)};
-    return g_array_append_val(profile->threads, thread)->len - 1;
-}
-
-uint32_t profile_add_counter(struct profile *profile, uint32_t process, const char *name)
-{
-    struct profile_counter counter = {.process = process,
-                                      .name = profile_intern(profile, name),
-                                      .unit = profile_intern(profile, ""),
-                                      .points = array_of(struct profile_point)};
-    return g_array_append_val(profile->counters, counter)->len - 1;
-}
-
-void profile_add_marker(struct profile *profile, uint32_t thread, struct profile_marker marker,
-                        const struct profile_cause *cause, const struct profile_value *values,
-                        size_t value_count)
-{
-    marker.name = profile_intern(profile, marker.name ? marker.name : "");
-    marker.cause = cause ? g_array_append_vals(profile->causes, cause, 1)->len - 1 : PROFILE_NONE;
-    marker.first_value = profile->values->len;
-    marker.value_count = MIN(value_count, UINT8_MAX);
-    for (size_t i = 0; i < marker.value_count; i++) {
-        struct profile_value value = values[i];
-        value.key = profile_intern(profile, value.key);
-        if (value.type == VALUE_STRING)
-            value.string = profile_intern(profile, value.string ? value.string : "");
-        g_array_append_val(profile->values, value);
-    }
-    g_array_append_val(profile_thread_at(profile, thread)->markers, marker);
-}
-
-void profile_add_finding(struct profile *profile, const struct profile_finding *finding)
-{
-    struct profile_finding interned = *finding;
-    interned.kind = profile_intern(profile, finding->kind);
-    interned.text = profile_intern(profile, finding->text);
-    g_array_append_val(profile->findings, interned);
-}
-
-void profile_add_fact(struct profile *profile, const char *section, const char *label,
-                      const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *value = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    struct profile_fact fact = {profile_intern(profile, section), profile_intern(profile, label),
-                                profile_intern(profile, value)};
-    g_array_append_val(profile->facts, fact);
-}
-
 void profile_set_source(struct profile *profile, const char *file, const char *text)
 {
     g_hash_table_insert(profile->indexes->sources, (char *)profile_intern(profile, file),
@@ -197,24 +246,6 @@ void profile_set_source(struct profile *profile, const char *file, const char *t
 const char *profile_source(const struct profile *profile, const char *file)
 {
     return g_hash_table_lookup(profile->indexes->sources, file);
-}
-
-void profile_settle_main_threads(struct profile *profile)
-{
-    g_autofree struct profile_thread **mains =
-        g_new0(struct profile_thread *, profile->processes->len + 1);
-    FOR_EACH(struct profile_thread, thread, profile->threads) {
-        struct profile_thread **chosen = &mains[thread->process];
-        if (!*chosen || (thread->is_main && !(*chosen)->is_main))
-            *chosen = thread;
-    }
-    FOR_EACH(struct profile_thread, thread, profile->threads)
-        thread->is_main = thread == mains[thread->process];
-}
-
-bool is_payload_time(const char *key)
-{
-    return g_str_equal(key, "startTime") || g_str_equal(key, "endTime");
 }
 
 enum thread_state profile_stack_state(const struct profile *profile, uint32_t stack)
@@ -241,44 +272,94 @@ const char *profile_state_name(const struct profile *profile, enum thread_state 
     return state == STATE_RUNNING ? "sampled" : "idle";
 }
 
-GSList **profile_threads_by_process(const struct profile *profile)
+uint32_t profile_add_category(struct profile *profile, const char *name, const char *color)
 {
-    GSList **lists = g_new0(GSList *, profile->processes->len + 1);
-    for (size_t i = profile->threads->len; i-- > 0;) {
-        struct profile_thread *thread = profile_thread_at(profile, i);
-        lists[thread->process] = g_slist_prepend(lists[thread->process], thread);
+    struct profile_category category = {profile_intern(profile, name),
+                                        profile_intern(profile, color ? color : "grey")};
+    return row_index_add(&profile->indexes->categories, &category);
+}
+
+uint32_t profile_add_library(struct profile *profile, const struct profile_library *library)
+{
+    struct profile_library interned = {
+        .name = profile_intern(profile, library->name ? library->name : ""),
+        .path = profile_intern(profile, library->path),
+        .build_id = profile_intern(profile, library->build_id),
+        .architecture = profile_intern(profile, library->architecture),
+    };
+    return row_index_add(&profile->indexes->libraries, &interned);
+}
+
+uint32_t profile_add_function(struct profile *profile, const struct profile_function *function)
+{
+    struct profile_function interned = *function;
+    interned.name = profile_intern(profile, function->name ? function->name : "");
+    interned.file = profile_intern(profile, function->file);
+    return row_index_add(&profile->indexes->functions, &interned);
+}
+
+static uint8_t state_of_function(const struct profile *profile, uint32_t function)
+{
+    for (int state = STATE_BLOCKED; state < STATE_COUNT; state++) {
+        if (profile_function_at(profile, function)->name == profile->indexes->state_frames[state])
+            return state;
     }
-    return lists;
+    return STATE_RUNNING;
 }
 
-void profile_free_thread_lists(const struct profile *profile, GSList **lists)
+uint32_t profile_add_frame(struct profile *profile, const struct profile_frame *frame)
 {
-    for (size_t i = 0; i < profile->processes->len; i++)
-        g_slist_free(lists[i]);
-    g_free(lists);
+    struct profile_frame interned = *frame;
+    interned.symbol_name = profile_intern(profile, frame->symbol_name);
+    uint32_t index = row_index_add(&profile->indexes->frames, &interned);
+    GByteArray *states = profile->indexes->frame_states;
+    if (index == states->len)
+        g_byte_array_append(states, &(uint8_t){state_of_function(profile, frame->function)}, 1);
+    return index;
 }
 
-const char *profile_library_name(const struct profile *profile, uint32_t function)
+uint32_t profile_add_named_frame(struct profile *profile, const char *name, uint32_t category)
 {
-    uint32_t library = profile_function_at(profile, function)->library;
-    return library == PROFILE_NONE ? NULL : profile_library_at(profile, library)->name;
+    struct profile_function function = {.name = name, .library = PROFILE_NONE};
+    struct profile_frame frame = {.function = profile_add_function(profile, &function),
+                                  .category = category,
+                                  .address = PROFILE_NO_ADDRESS};
+    return profile_add_frame(profile, &frame);
 }
 
-double profile_lifetime(const struct profile *profile, double start, double end)
+uint32_t profile_add_stack(struct profile *profile, uint32_t parent, uint32_t frame)
 {
-    /* Given one NAN, fmin() and fmax() return their other argument. */
-    return fmax(fmin(end, profile->meta.end) - fmax(start, profile->meta.start), 0);
+    return row_index_add(&profile->indexes->stacks, &(struct profile_stack){parent, frame});
 }
 
-struct profile_range profile_marker_range(const struct profile *profile,
-                                          const struct profile_marker *marker)
+uint32_t profile_append_stack(struct profile *profile, uint32_t parent, uint32_t frame)
 {
-    struct profile_range range = {marker->start, marker->end};
-    if (marker->phase == PHASE_INSTANT)
-        range.end = range.start;
-    else if (marker->phase == PHASE_OPEN)
-        range.end = fmax(profile->meta.end, range.start);
-    else if (marker->phase == PHASE_CLOSE)
-        range.start = fmin(profile->meta.start, range.end);
-    return range;
+    struct profile_stack stack = {parent, frame};
+    return g_array_append_val(profile->stacks, stack)->len - 1;
+}
+
+uint32_t profile_add_schema(struct profile *profile, const char *name, const char *label,
+                            unsigned display, const struct profile_field *fields, size_t count)
+{
+    struct profile_schema named = {profile_intern(profile, name)};
+    uint32_t index = row_index_add(&profile->indexes->schemas, &named);
+    struct profile_schema *schema = profile_schema_at(profile, index);
+    if (schema->fields)
+        return index;
+
+    schema->label = profile_intern(profile, label);
+    schema->display = display;
+    schema->fields = array_of(struct profile_field);
+    for (size_t i = 0; i < count; i++) {
+        struct profile_field field = {
+            .key = profile_intern(profile, fields[i].key),
+            .label = profile_intern(profile, fields[i].label ? fields[i].label : fields[i].key),
+            .format = profile_intern(profile, fields[i].format ? fields[i].format : "string"),
+            .graph = profile_intern(profile, fields[i].graph),
+            .graph_color = profile_intern(profile, fields[i].graph_color),
+            .is_hidden = fields[i].is_hidden,
+        };
+        g_array_append_val(schema->fields, field);
+    }
+    return index;
 }

@@ -323,6 +323,8 @@ double profile_lifetime(const struct profile *profile, double start, double end)
 struct profile_range profile_marker_range(const struct profile *profile,
                                           const struct profile_marker *marker);
 
+#define array_of(type) g_array_new(false, false, sizeof(type))
+
 /* Declares `item`, a pointer to each element of a GArray that does not grow meanwhile. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name being declared */
 #define FOR_EACH(type, item, array)                                        \

@@ -1,8 +1,11 @@
 /* The Gecko format: an object for each process, and tables of rows private to each thread. */
+#include "read/formats/firefox/read_gecko.h"
+
 #include <string.h>
 
 #include "read/formats/firefox/gecko_location.h"
-#include "read/formats/firefox/reader.h"
+#include "read/formats/firefox/read_meta.h"
+#include "read/formats/firefox/read_rows.h"
 
 #define MOST_COLUMNS 6
 

@@ -1,4 +1,4 @@
-#include "read/formats/firefox/reader.h"
+#include "read/formats/firefox/read_meta.h"
 
 #define MOST_FIELDS 255
 

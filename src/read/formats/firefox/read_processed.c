@@ -1,5 +1,8 @@
 /* The processed format: tables of parallel columns, shared by all threads. */
-#include "read/formats/firefox/reader.h"
+#include "read/formats/firefox/read_processed.h"
+
+#include "read/formats/firefox/read_meta.h"
+#include "read/formats/firefox/read_rows.h"
 
 #define MOST_COLUMNS 8
 

@@ -1,5 +1,6 @@
-/* Threads, samples, markers and counter points, once a format's own layout has been undone. */
-#include "read/formats/firefox/reader.h"
+#include "read/formats/firefox/read_rows.h"
+
+#include "read/formats/firefox/read_meta.h"
 
 uint32_t read_thread_identity(struct firefox_reader *reader, struct json entry)
 {

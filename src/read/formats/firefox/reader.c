@@ -1,93 +1,133 @@
-/* Tells the two formats apart, and gives the model what it promises but a file may lack. */
 #include "read/formats/firefox/reader.h"
 
-static void read_by_version(struct firefox_reader *reader, struct json root)
-{
-    struct json meta = json_get(root, "meta");
-    double gecko = json_number(json_get(meta, "version"));
-    double processed = json_number(json_get(meta, "preprocessedProfileVersion"));
-    if (isnan(processed) && json_get(meta, "preprocessedProfileVersion").at)
-        reader_fail(reader, "its meta.preprocessedProfileVersion is not a number");
-    else if (processed == PROCESSED_VERSION)
-        read_processed(reader, root);
-    else if (!isnan(processed))
-        reader_fail(reader, "it has version %g of the processed format, and only %d is supported",
-                    processed, PROCESSED_VERSION);
-    else if (gecko >= GECKO_VERSION && gecko <= GECKO_NEWEST_VERSION)
-        read_gecko(reader, root);
-    else if (!isnan(gecko))
-        reader_fail(reader,
-                    "it has version %g of the Gecko format, and only %d to %d are supported", gecko,
-                    GECKO_VERSION, GECKO_NEWEST_VERSION);
-    else
-        reader_fail(reader, "it is JSON, but not a profile (meta.version is missing or no number)");
-}
+#include "common/base/error.h"
 
-static void settle_threads(struct firefox_reader *reader)
+void reader_fail(struct firefox_reader *reader, const char *format, ...)
 {
-    struct profile *profile = reader->profile;
-    profile_settle_main_threads(profile);
-    FOR_EACH(struct profile_thread, thread, profile->threads) {
-        struct profile_process *process = profile_process_at(profile, thread->process);
-        if (!thread->name)
-            thread->name = profile_intern(profile, "");
-        if (!process->name && thread->is_main)
-            process->name = thread->name;
-        if (isnan(thread->end))
-            thread->end = process->end;
-    }
-    FOR_EACH(const struct profile_process, process, profile->processes) {
-        if (!process->name)
-            reader_fail(reader, "process %.40s has no threads", process->id);
-    }
-    if (!profile->threads->len)
-        reader_fail(reader, "it has no threads");
-}
-
-static void widen(struct profile_range *range, double start, double end)
-{
-    range->start = fmin(range->start, start);
-    range->end = fmax(range->end, end);
-}
-
-static void settle_range(struct profile *profile)
-{
-    struct profile_meta *meta = &profile->meta;
-    if (meta->start <= meta->end)
+    if (reader->error)
         return;
-    struct profile_range range = {NAN, NAN};
-    FOR_EACH(const struct profile_thread, thread, profile->threads) {
-        FOR_EACH(const struct profile_sample, sample, thread->samples)
-            widen(&range, sample->time, sample->time + sample->weight);
-        FOR_EACH(const struct profile_marker, marker, thread->markers) {
-            struct profile_range extent = profile_marker_range(profile, marker);
-            widen(&range, extent.start, extent.end);
-        }
-    }
-    meta->start = isnan(range.start) ? 0 : range.start;
-    meta->end = fmax(range.end, meta->start);
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    fail(&reader->error, "%s", message);
 }
 
-struct profile *read_firefox_profile(struct json root, enum load_detail detail, GError **error)
+struct json require(struct firefox_reader *reader, struct json object, const char *key,
+                    enum json_type type)
 {
-    g_autoptr(Profile) profile = profile_create();
-    g_autoptr(GArray) categories = g_array_new(false, false, sizeof(uint32_t));
-    g_autoptr(GHashTable) pools = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) strings = g_ptr_array_new();
-    struct firefox_reader reader = {.profile = profile,
-                                    .detail = detail,
-                                    .categories = categories,
-                                    .processes = processes,
-                                    .strings = strings,
-                                    .pools = pools};
-    read_by_version(&reader, root);
-    g_free(reader.folded);
-    settle_threads(&reader);
-    if (reader.error) {
-        g_propagate_error(error, reader.error);
-        return NULL;
+    struct json value = json_get(object, key);
+    if (json_type(value) != type)
+        reader_fail(reader, "'%s' is %s", key,
+                    json_is_absent(value) ? "missing" : "of the wrong type");
+    return value;
+}
+
+uint32_t read_index(struct firefox_reader *reader, struct json value, size_t count,
+                    const char *what)
+{
+    double index = json_number(value);
+    if (is_index(index, count))
+        return index;
+    if (isnan(index))
+        reader_fail(reader, "%s has an index that is missing or no number", what);
+    else
+        reader_fail(reader, "%s has the index %.15g, out of range for %zu entries", what, index,
+                    count);
+    return PROFILE_NONE;
+}
+
+uint32_t read_optional_index(struct firefox_reader *reader, struct json value, size_t count,
+                             const char *what)
+{
+    if (json_is_absent(value) || json_number(value) == -1)
+        return PROFILE_NONE;
+    return read_index(reader, value, count, what);
+}
+
+double read_duration(struct firefox_reader *reader, struct json value, const char *what)
+{
+    double time = json_number(value);
+    if (fabs(time) <= LONGEST_TIME)
+        return time;
+    if (!json_is_absent(value))
+        reader_fail(reader, "%s is %s", what, isnan(time) ? "not a number" : "out of range");
+    return NAN;
+}
+
+double read_time(struct firefox_reader *reader, struct json value, const char *what)
+{
+    return read_duration(reader, value, what) + reader->shift;
+}
+
+uint64_t read_whole(struct json value, double largest)
+{
+    const char *text = json_string(value);
+    double number = text ? g_ascii_strtod(text, NULL) : json_number(value);
+    return number >= 0 && number <= largest ? number : 0;
+}
+
+const char *read_text(struct firefox_reader *reader, struct json object, const char *key)
+{
+    return profile_intern(reader->profile, json_string(json_get(object, key)));
+}
+
+void use_string_table(struct firefox_reader *reader, struct json table)
+{
+    g_ptr_array_set_size(reader->strings, 0);
+    struct json entry;
+    JSON_FOR_EACH(entry, table) {
+        const char *text = json_string(entry);
+        if (!text)
+            reader_fail(reader, "entry %u of a string table is not a string", reader->strings->len);
+        g_ptr_array_add(reader->strings, (char *)(text ? text : ""));
     }
-    settle_range(profile);
-    return g_steal_pointer(&profile);
+}
+
+const char *read_string_index(struct firefox_reader *reader, struct json value, const char *what)
+{
+    uint32_t index = read_index(reader, value, reader->strings->len, what);
+    return index == PROFILE_NONE ? "" : reader->strings->pdata[index];
+}
+
+uint32_t read_category(struct firefox_reader *reader, struct json value, const char *what)
+{
+    uint32_t index = read_optional_index(reader, value, reader->categories->len, what);
+    return index == PROFILE_NONE ? index : g_array_index(reader->categories, uint32_t, index);
+}
+
+static const char *unless_empty(struct json value)
+{
+    const char *text = json_string(value);
+    return text && *text ? text : NULL;
+}
+
+uint32_t read_library(struct firefox_reader *reader, struct json library)
+{
+    struct profile_library entry = {
+        .name = json_string(json_get(library, "name")),
+        .path = unless_empty(json_get(library, "path")),
+        .build_id = unless_empty(json_get(library, "codeId")),
+        .architecture = unless_empty(json_get(library, "arch")),
+    };
+    return profile_add_library(reader->profile, &entry);
+}
+
+bool check_stack_row(struct firefox_reader *reader, GArray *depths, double parent)
+{
+    uint16_t depth = 1;
+    if (is_index(parent, depths->len))
+        depth += g_array_index(depths, uint16_t, (uint32_t)parent);
+    else if (parent >= depths->len)
+        reader_fail(
+            reader,
+            "stack %u has the parent %.15g, which does not come before it: a stack may not loop",
+            depths->len, parent);
+    else if (!isnan(parent))
+        reader_fail(reader, "stack %u has the parent %.15g, which is out of range", depths->len,
+                    parent);
+    if (depth > STACK_DEPTH_LIMIT)
+        reader_fail(reader, "a stack is deeper than the limit of %d frames", STACK_DEPTH_LIMIT);
+    g_array_append_val(depths, depth);
+    return !reader->error;
 }

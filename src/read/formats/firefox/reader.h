@@ -8,7 +8,7 @@
 
 #include "read/formats/firefox/common.h"
 #include "read/formats/json_document.h"
-#include "read/formats/load.h"
+#include "read/formats/load_detail.h"
 
 #define LARGEST_ADDRESS 0x1.fffffffffffffp63
 /* In milliseconds, about 300 years: later arithmetic in nanoseconds cannot overflow. */
@@ -40,11 +40,7 @@ struct firefox_reader {
     GHashTable *pools; /* process name to the samples of all of that name */
 };
 
-struct profile *read_firefox_profile(struct json root, enum load_detail detail, GError **error);
-void read_processed(struct firefox_reader *reader, struct json root);
-void read_gecko(struct firefox_reader *reader, struct json root);
-
-/* Values: read_values.c. `what` names the place in an error. */
+/* `what` names the place in an error. */
 
 void reader_fail(struct firefox_reader *reader, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The member, which must be there and of this type. */
@@ -76,42 +72,3 @@ uint32_t read_category(struct firefox_reader *reader, struct json value, const c
 uint32_t read_library(struct firefox_reader *reader, struct json library);
 /* Checks a row of a stack table, given the depths of those before it, and appends its own. */
 bool check_stack_row(struct firefox_reader *reader, GArray *depths, double parent);
-
-/* Meta: read_meta.c. */
-
-void read_meta(struct firefox_reader *reader, struct json meta);
-void read_schemas(struct firefox_reader *reader, struct json meta);
-void read_pauses(struct firefox_reader *reader, struct json ranges);
-/* The process with this pid, a number or a string, which is added if it is new. */
-uint32_t find_process(struct firefox_reader *reader, struct json pid);
-
-/* Threads and counters: read_rows.c. */
-
-/* Adds the thread with its names and times. Returns its index. */
-uint32_t read_thread_identity(struct firefox_reader *reader, struct json thread);
-
-struct sample_row {
-    uint32_t stack; /* the model's, or PROFILE_NONE */
-    double time, weight;
-    struct json cpu_delta;
-};
-
-/* Returns the array to which the thread's rows go. */
-GArray *begin_samples(struct firefox_reader *reader, struct profile_thread *thread);
-void add_sample_row(struct firefox_reader *reader, struct profile_thread *thread, GArray *samples,
-                    const struct sample_row *row);
-/* In place of add_sample_row(), for valid rows, if the reader folds them. */
-bool folds_samples(const struct firefox_reader *reader);
-void fold_samples(struct firefox_reader *reader, struct profile_thread *thread, GArray *samples,
-                  const struct profile_sample *rows, size_t count);
-void finish_samples(struct firefox_reader *reader, GArray *samples);
-
-struct marker_row {
-    struct json name, start, end, phase, category, data;
-};
-
-void add_marker_row(struct firefox_reader *reader, uint32_t thread, const struct marker_row *row);
-void finish_markers(struct firefox_reader *reader, GArray *markers);
-
-void add_counter_row(struct firefox_reader *reader, GArray *points, double time,
-                     struct json change);

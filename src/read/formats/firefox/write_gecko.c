@@ -7,7 +7,6 @@
 #include "common/base/error.h"
 #include "read/formats/firefox/gecko_location.h"
 #include "read/formats/firefox/writer.h"
-#include "read/formats/writers.h"
 
 /* About 100 MB of JSON. */
 #define ROW_BUDGET 4e6

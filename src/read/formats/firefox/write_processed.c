@@ -1,6 +1,5 @@
 /* The Firefox Profiler's processed format: columns, one time base, one flat list of threads. */
 #include "read/formats/firefox/writer.h"
-#include "read/formats/writers.h"
 #include "read/profile/totals.h"
 
 static void write_thread_choice(yajl_gen json, const struct profile *profile)

@@ -4,7 +4,7 @@
 #include "read/formats/firefox/common.h"
 #include "read/formats/json_writer.h"
 #include "read/formats/numbering.h"
-#include "read/formats/save.h"
+#include "read/formats/writers.h"
 
 typedef struct firefox_writer {
     const struct profile *profile;

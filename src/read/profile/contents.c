@@ -1,0 +1,122 @@
+/* The parts of a profile that need no index: threads, markers, counters, findings and facts. */
+#include <math.h>
+
+#include "read/profile/profile.h"
+
+uint32_t profile_add_thread(struct profile *profile, uint32_t process, int32_t tid)
+{
+    struct profile_thread thread = {.process = process,
+                                    .tid = tid,
+                                    .start = NAN,
+                                    .end = NAN,
+                                    .samples = array_of(struct profile_sample),
+                                    .markers = array_of(struct profile_marker)};
+    return g_array_append_val(profile->threads, thread)->len - 1;
+}
+
+uint32_t profile_add_counter(struct profile *profile, uint32_t process, const char *name)
+{
+    struct profile_counter counter = {.process = process,
+                                      .name = profile_intern(profile, name),
+                                      .unit = profile_intern(profile, ""),
+                                      .points = array_of(struct profile_point)};
+    return g_array_append_val(profile->counters, counter)->len - 1;
+}
+
+void profile_add_marker(struct profile *profile, uint32_t thread, struct profile_marker marker,
+                        const struct profile_cause *cause, const struct profile_value *values,
+                        size_t value_count)
+{
+    marker.name = profile_intern(profile, marker.name ? marker.name : "");
+    marker.cause = cause ? g_array_append_vals(profile->causes, cause, 1)->len - 1 : PROFILE_NONE;
+    marker.first_value = profile->values->len;
+    marker.value_count = MIN(value_count, UINT8_MAX);
+    for (size_t i = 0; i < marker.value_count; i++) {
+        struct profile_value value = values[i];
+        value.key = profile_intern(profile, value.key);
+        if (value.type == VALUE_STRING)
+            value.string = profile_intern(profile, value.string ? value.string : "");
+        g_array_append_val(profile->values, value);
+    }
+    g_array_append_val(profile_thread_at(profile, thread)->markers, marker);
+}
+
+void profile_add_finding(struct profile *profile, const struct profile_finding *finding)
+{
+    struct profile_finding interned = *finding;
+    interned.kind = profile_intern(profile, finding->kind);
+    interned.text = profile_intern(profile, finding->text);
+    g_array_append_val(profile->findings, interned);
+}
+
+void profile_add_fact(struct profile *profile, const char *section, const char *label,
+                      const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *value = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    struct profile_fact fact = {profile_intern(profile, section), profile_intern(profile, label),
+                                profile_intern(profile, value)};
+    g_array_append_val(profile->facts, fact);
+}
+
+void profile_settle_main_threads(struct profile *profile)
+{
+    g_autofree struct profile_thread **mains =
+        g_new0(struct profile_thread *, profile->processes->len + 1);
+    FOR_EACH(struct profile_thread, thread, profile->threads) {
+        struct profile_thread **chosen = &mains[thread->process];
+        if (!*chosen || (thread->is_main && !(*chosen)->is_main))
+            *chosen = thread;
+    }
+    FOR_EACH(struct profile_thread, thread, profile->threads)
+        thread->is_main = thread == mains[thread->process];
+}
+
+bool is_payload_time(const char *key)
+{
+    return g_str_equal(key, "startTime") || g_str_equal(key, "endTime");
+}
+
+GSList **profile_threads_by_process(const struct profile *profile)
+{
+    GSList **lists = g_new0(GSList *, profile->processes->len + 1);
+    for (size_t i = profile->threads->len; i-- > 0;) {
+        struct profile_thread *thread = profile_thread_at(profile, i);
+        lists[thread->process] = g_slist_prepend(lists[thread->process], thread);
+    }
+    return lists;
+}
+
+void profile_free_thread_lists(const struct profile *profile, GSList **lists)
+{
+    for (size_t i = 0; i < profile->processes->len; i++)
+        g_slist_free(lists[i]);
+    g_free(lists);
+}
+
+const char *profile_library_name(const struct profile *profile, uint32_t function)
+{
+    uint32_t library = profile_function_at(profile, function)->library;
+    return library == PROFILE_NONE ? NULL : profile_library_at(profile, library)->name;
+}
+
+double profile_lifetime(const struct profile *profile, double start, double end)
+{
+    /* Given one NAN, fmin() and fmax() return their other argument. */
+    return fmax(fmin(end, profile->meta.end) - fmax(start, profile->meta.start), 0);
+}
+
+struct profile_range profile_marker_range(const struct profile *profile,
+                                          const struct profile_marker *marker)
+{
+    struct profile_range range = {marker->start, marker->end};
+    if (marker->phase == PHASE_INSTANT)
+        range.end = range.start;
+    else if (marker->phase == PHASE_OPEN)
+        range.end = fmax(profile->meta.end, range.start);
+    else if (marker->phase == PHASE_CLOSE)
+        range.start = fmin(profile->meta.start, range.end);
+    return range;
+}
