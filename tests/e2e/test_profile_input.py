@@ -95,7 +95,7 @@ BROKEN = {
     "version 37 of the Gecko": lambda: changed("gecko", "meta", "version", to=37),
     "version 71 of the processed": lambda: changed(
         "processed", "meta", "preprocessedProfileVersion", to=71),
-    "a newer Setae": lambda: changed("processed", "meta", "setae", "version", to=2),
+    "a newer Setae": lambda: changed("processed", "meta", "setae", "version", to=1000),
     "no threads": lambda: changed("processed", "threads", to=[]),
     "samples.stack has the index 999": lambda: changed(
         "processed", "threads", 2, "samples", "stack", 1, to=999),

@@ -35,7 +35,10 @@ class Thread:
 
         table = raw["markers"]
         columns = (table[key] for key in ("name", "startTime", "endTime", "phase", "data"))
-        self.markers = [Marker(profile.strings[name], *rest) for name, *rest in zip(*columns)]
+        rows = [Marker(profile.strings[name], *rest) for name, *rest in zip(*columns)]
+        self.markers = [row for row in rows if (row.data or {}).get("type") != "setae.Private"]
+        self.private_texts = {row.data["of"]: row.data["text"] for row in rows
+                              if (row.data or {}).get("type") == "setae.Private"}
 
     def time(self, under=None, state=None):
         """Milliseconds with the function `under` on the stack, in `state`; None means any."""

@@ -127,12 +127,16 @@ static void settle_threads(struct firefox_reader *reader)
         if (isnan(thread->end))
             thread->end = process->end;
     }
-    FOR_EACH(const struct profile_process, process, profile->processes) {
+    FOR_EACH(struct profile_process, process, profile->processes) {
+        if (!process->host && profile->meta.format_version >= 2)
+            process->host = profile->meta.host;
         if (!process->name)
             reader_fail(reader, "process %.40s has no threads", process->id);
     }
     if (!profile->threads->len)
         reader_fail(reader, "it has no threads");
+    else if (reader->is_one_command)
+        profile->meta.command = profile_process_at(profile, 0)->command;
 }
 
 static void widen(struct profile_range *range, double start, double end)

@@ -312,9 +312,9 @@ uint32_t profile_add_frame(struct profile *profile, const struct profile_frame *
     struct profile_frame interned = *frame;
     interned.symbol_name = profile_intern(profile, frame->symbol_name);
     uint32_t index = row_index_add(&profile->indexes->frames, &interned);
-    GByteArray *states = profile->indexes->frame_states;
-    if (index == states->len)
-        g_byte_array_append(states, &(uint8_t){state_of_function(profile, frame->function)}, 1);
+    GByteArray *known = profile->indexes->frame_states;
+    if (index == known->len)
+        g_byte_array_append(known, &(uint8_t){state_of_function(profile, frame->function)}, 1);
     return index;
 }
 

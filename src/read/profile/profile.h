@@ -15,7 +15,7 @@
 #define PROFILE_NONE UINT32_MAX
 
 /* Setae's own format version, which says what the conventions and the extra keys mean. */
-#define PROFILE_FORMAT_VERSION 1
+#define PROFILE_FORMAT_VERSION 2
 
 /* Every profile starts with these categories, in this order. */
 enum builtin_category {
@@ -220,6 +220,7 @@ struct profile_meta {
     const char *host, *os, *cpu_name;
     double rank, physical_cpus, logical_cpus;
     double dropped_records, dropped_markers;
+    int format_version; /* of the file that was read; 0 if Setae did not write one */
 };
 
 struct profile {

@@ -3,16 +3,14 @@
 #include "read/reading/local_symbols.h"
 #include "read/replay/journal_load.h"
 
-static struct profile *load_any_format(const char *path, enum load_detail detail, bool *is_journal,
-                                       GError **error)
+static struct profile *load_any_format(const char *path, enum load_detail detail, GError **error)
 {
     g_autoptr(Input) input = input_open(path, error);
     if (!input)
         return NULL;
     size_t size;
     const void *head = input_head(input, &size);
-    *is_journal = journal_has_magic(head, size);
-    if (!*is_journal)
+    if (!journal_has_magic(head, size))
         return profile_load(input, detail, error);
     g_autoptr(GBytes) bytes = input_read_all(input, error);
     return bytes ? journal_load(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error)
@@ -30,20 +28,21 @@ static void name_file(GError **error, const char *action, const char *path)
 struct profile *open_profile(const char *path, const struct selection *selection,
                              enum load_detail detail, bool *is_unchanged, GError **error)
 {
-    bool is_journal = false;
     if (selection_cuts_time(selection))
         detail = LOAD_EVERYTHING;
     else if (detail == LOAD_POOLED && !selection_is_everything(selection))
         detail = LOAD_TOTALS;
-    g_autoptr(Profile) profile = load_any_format(path, detail, &is_journal, error);
+    g_autoptr(Profile) profile = load_any_format(path, detail, error);
     if (!profile) {
         name_file(error, "read", path);
         return NULL;
     }
     /* Selecting also drops the stacks that naming has replaced. */
     bool needs_copy = add_local_symbols(profile) || !selection_is_everything(selection);
+    /* Earlier conventions keep command lines where the viewer does not scrub them. */
     if (is_unchanged)
-        *is_unchanged = !needs_copy && !is_journal && profile->meta.has_states;
+        *is_unchanged = !needs_copy && profile->meta.format_version == PROFILE_FORMAT_VERSION &&
+                        profile->meta.has_states;
     if (!needs_copy)
         return g_steal_pointer(&profile);
     struct profile *part = profile_select(profile, selection, error);

@@ -1,5 +1,7 @@
 #include "read/formats/firefox/read_meta.h"
 
+#include "read/formats/firefox/private_text.h"
+
 #define MOST_FIELDS 255
 
 static void read_categories(struct firefox_reader *reader, struct json meta)
@@ -56,7 +58,7 @@ void read_schemas(struct firefox_reader *reader, struct json meta)
                 fields[count++] = read_field(field, json_get(schema, "graphs"));
         }
         const char *name = json_string(json_get(schema, "name"));
-        if (name) {
+        if (name && !g_str_equal(name, PRIVATE_SCHEMA)) {
             profile_add_schema(reader->profile, name, json_string(json_get(schema, "tableLabel")),
                                read_display(json_get(schema, "display")), fields, count);
         }
@@ -118,6 +120,8 @@ static void read_own_meta(struct firefox_reader *reader, struct json own)
     if (version > PROFILE_FORMAT_VERSION)
         reader_fail(reader, "a newer Setae wrote it (format version %g; this one reads up to %d)",
                     version, PROFILE_FORMAT_VERSION);
+    profile->meta.format_version = read_whole(json_get(own, "version"), PROFILE_FORMAT_VERSION);
+    reader->is_one_command = json_is_true(json_get(own, "isOneCommand"));
     profile->meta.has_states = json_is_true(json_get(own, "hasStates"));
     profile->meta.engine = read_text(reader, own, "engine");
     profile->meta.host = read_text(reader, own, "host");

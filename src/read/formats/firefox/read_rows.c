@@ -1,5 +1,6 @@
 #include "read/formats/firefox/read_rows.h"
 
+#include "read/formats/firefox/private_text.h"
 #include "read/formats/firefox/read_meta.h"
 
 uint32_t read_thread_identity(struct firefox_reader *reader, struct json entry)
@@ -194,6 +195,13 @@ void add_marker_row(struct firefox_reader *reader, uint32_t thread, const struct
     struct profile_value values[UINT8_MAX];
     size_t count = 0;
     const char *type = json_string(json_get(row->data, "type"));
+    if (g_strcmp0(type, PRIVATE_SCHEMA) == 0) {
+        struct private_text text = {thread, marker.name, json_string(json_get(row->data, "of")),
+                                    read_whole(json_get(row->data, "index"), UINT32_MAX),
+                                    json_string(json_get(row->data, "text"))};
+        private_text_restore(reader->profile, &text);
+        return;
+    }
     if (type && (reader->is_ours || !has_unkept_payload(type))) {
         marker.schema =
             profile_add_schema(reader->profile, type, NULL, DISPLAY_CHART | DISPLAY_TABLE, NULL, 0);

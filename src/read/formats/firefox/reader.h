@@ -25,6 +25,7 @@ struct firefox_reader {
     enum load_detail detail;
     GError *error;
     bool is_ours;          /* the file has meta.setae */
+    bool is_one_command;   /* the profile's command is its first process's */
     double shift;          /* added to the times of the process being read */
     double cpu_unit;       /* in milliseconds; NAN if the file has no CPU times */
     GArray *categories;    /* the model's index for each of the file's */

@@ -180,7 +180,8 @@ static void write_thread(struct gecko_writer *writer, const struct profile_threa
     else
         json_put_number(json, "pid", process->pid);
     write_samples(writer, thread->samples);
-    write_markers(writer, thread->markers);
+    g_autoptr(GArray) markers = markers_to_write(common, thread);
+    write_markers(writer, markers);
     write_stacks_and_frames(writer);
     write_strings(common, "stringTable");
     json_end_object(json);

@@ -1,6 +1,13 @@
 /* The meta block: the viewer's own keys, its information panel, and meta.setae for the rest. */
+#include "read/formats/firefox/private_text.h"
 #include "read/formats/firefox/writer.h"
 #include "read/profile/totals.h"
+
+static void put_public_part(yajl_gen json, const char *key, const char *text)
+{
+    g_autofree char *part = public_part_of(text);
+    json_put_string(json, key, part);
+}
 
 static void write_categories(yajl_gen json, const struct profile *profile)
 {
@@ -26,7 +33,8 @@ void write_common_meta(struct firefox_writer *writer)
                           floor(to_nanosecond(meta->start * 1e3)) / 1e3);
     json_put_known_number(json, "profilingEndTime", ceil(to_nanosecond(meta->end * 1e3)) / 1e3);
     json_put_string(json, "product", meta->product ? meta->product : "Setae");
-    json_put_known_string(json, "arguments", meta->command);
+    /* For this channel the viewer scrubs an upload unless it is told not to. */
+    json_put_string(json, "updateChannel", "release");
     json_put_known_string(json, "oscpu", meta->os);
     json_put_known_string(json, "CPUName", meta->cpu_name);
     json_put_known_number(json, "physicalCPUs", meta->physical_cpus);
@@ -47,12 +55,10 @@ static void write_processes(yajl_gen json, const struct profile *profile)
         json_put_string(json, "id", process->id);
         if (process->parent_pid)
             json_put_number(json, "ppid", process->parent_pid);
-        json_put_known_string(json, "command", process->command);
         json_put_known_number(json, "start", to_nanosecond(process->start));
         json_put_known_number(json, "nice", process->nice);
         json_put_known_number(json, "exitCode", process->exit_code);
         json_put_known_number(json, "exitSignal", process->exit_signal);
-        json_put_known_string(json, "host", process->host);
         json_put_known_number(json, "rank", process->rank);
         json_end_object(json);
     }
@@ -68,7 +74,7 @@ static void write_findings_and_facts(yajl_gen json, const struct profile *profil
         json_put_number(json, "pid", finding->pid);
         json_put_number(json, "tid", finding->tid);
         json_put_number(json, "ms", to_nanosecond(finding->ms));
-        json_put_string(json, "text", finding->text);
+        put_public_part(json, "text", finding->text);
         json_end_object(json);
     }
     json_end_array(json);
@@ -77,8 +83,8 @@ static void write_findings_and_facts(yajl_gen json, const struct profile *profil
     FOR_EACH(const struct profile_fact, fact, profile->facts) {
         json_begin_object(json, NULL);
         json_put_string(json, "section", fact->section);
-        json_put_string(json, "label", fact->label);
-        json_put_string(json, "value", fact->value);
+        put_public_part(json, "label", fact->label);
+        put_public_part(json, "value", fact->value);
         json_end_object(json);
     }
     json_end_array(json);
@@ -92,7 +98,7 @@ void write_setae_meta(struct firefox_writer *writer)
     json_put_number(json, "version", PROFILE_FORMAT_VERSION);
     json_put_bool(json, "hasStates", meta->has_states);
     json_put_known_string(json, "engine", meta->engine);
-    json_put_known_string(json, "host", meta->host);
+    json_put_bool(json, "isOneCommand", has_command_of_first_process(writer->profile));
     json_put_known_number(json, "rank", meta->rank);
     json_put_known_number(json, "droppedRecords", meta->dropped_records);
     json_put_known_number(json, "droppedMarkers", meta->dropped_markers);
@@ -121,9 +127,9 @@ static void write_entry(yajl_gen json, const char *label, const char *value)
     if (!value)
         return;
     json_begin_object(json, NULL);
-    json_put_string(json, "label", label);
+    put_public_part(json, "label", label);
     json_put_string(json, "format", "string");
-    json_put_string(json, "value", value);
+    put_public_part(json, "value", value);
     json_end_object(json);
 }
 

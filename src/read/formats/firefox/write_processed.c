@@ -132,7 +132,7 @@ static void write_markers(struct firefox_writer *writer, const GArray *markers)
     json_begin_array(json, "data");
     FOR_EACH(const struct profile_marker, marker, markers) {
         write_payload(writer, marker);
-        if (marker->schema != PROFILE_NONE)
+        if (marker->schema < writer->profile->schemas->len)
             display |= profile_schema_at(writer->profile, marker->schema)->display;
         firefox_writer_advance(writer, 1);
     }
@@ -156,7 +156,8 @@ static void write_thread(struct firefox_writer *writer, const struct profile_thr
     json_put_number(json, "processShutdownTime", to_nanosecond(process->end));
     write_pauses(writer);
     write_samples(writer, thread);
-    write_markers(writer, thread->markers);
+    g_autoptr(GArray) markers = markers_to_write(writer, thread);
+    write_markers(writer, markers);
     json_end_object(json);
 }
 

@@ -1,5 +1,10 @@
 #include "read/formats/firefox/writer.h"
 
+#include "read/formats/firefox/private_text.h"
+
+/* The schema of a marker whose first_value is an index into the private texts. */
+#define PRIVATE_MARKER (PROFILE_NONE - 1)
+
 struct firefox_writer firefox_writer_create(const struct profile *profile,
                                             const struct save_options *options,
                                             struct output *output)
@@ -9,8 +14,11 @@ struct firefox_writer firefox_writer_create(const struct profile *profile,
         .options = options,
         .json = json_writer_create(output),
         .strings = numbering_create(),
+        .private_texts = private_texts_of(profile),
+        .private_fields = private_fields_of(profile),
         .interval = profile->meta.interval > 0 ? profile->meta.interval : 1,
     };
+    writer.row_count = writer.private_texts->len;
     FOR_EACH(const struct profile_thread, thread, profile->threads)
         writer.row_count += thread->samples->len + thread->markers->len;
     return writer;
@@ -20,6 +28,8 @@ void firefox_writer_clear(struct firefox_writer *writer)
 {
     yajl_gen_free(writer->json);
     numbering_clear(&writer->strings);
+    g_array_unref(writer->private_texts);
+    g_hash_table_unref(writer->private_fields);
 }
 
 void firefox_writer_advance(struct firefox_writer *writer, size_t rows)
@@ -30,15 +40,18 @@ void firefox_writer_advance(struct firefox_writer *writer, size_t rows)
         writer->options->progress(writer->options->context, (double)writer->rows_done / total);
 }
 
-static void write_schema_fields(yajl_gen json, const char *key, const struct profile_schema *schema)
+static void write_schema_fields(struct firefox_writer *writer, const struct profile_schema *schema)
 {
+    yajl_gen json = writer->json;
     bool has_graphs = false;
-    json_begin_array(json, key);
+    json_begin_array(json, writer->options->format == FORMAT_GECKO ? "data" : "fields");
     FOR_EACH(const struct profile_field, field, schema->fields) {
         json_begin_object(json, NULL);
         json_put_string(json, "key", field->key);
         json_put_string(json, "label", field->label);
-        json_put_string(json, "format", field->format);
+        json_put_string(json, "format",
+                        g_hash_table_contains(writer->private_fields, field) ? PRIVATE_FORMAT
+                                                                             : field->format);
         if (field->is_hidden)
             json_put_bool(json, "hidden", true);
         json_end_object(json);
@@ -61,26 +74,33 @@ static void write_schema_fields(yajl_gen json, const char *key, const struct pro
     json_end_array(json);
 }
 
-void write_schemas(struct firefox_writer *writer)
+static void write_schema(struct firefox_writer *writer, const struct profile_schema *schema)
 {
     yajl_gen json = writer->json;
-    json_begin_array(json, "markerSchema");
-    FOR_EACH(const struct profile_schema, schema, writer->profile->schemas) {
-        json_begin_object(json, NULL);
-        json_put_string(json, "name", schema->name);
-        json_put_known_string(json, "chartLabel", schema->label);
-        json_put_known_string(json, "tableLabel", schema->label);
-        json_begin_array(json, "display");
-        for (int bit = 0; bit < MARKER_DISPLAY_COUNT; bit++) {
-            if (schema->display & 1U << bit)
-                json_put_string(json, NULL, marker_display_names[bit]);
-        }
-        json_end_array(json);
-        write_schema_fields(json, writer->options->format == FORMAT_GECKO ? "data" : "fields",
-                            schema);
-        json_end_object(json);
+    json_begin_object(json, NULL);
+    json_put_string(json, "name", schema->name);
+    json_put_known_string(json, "chartLabel", schema->label);
+    json_put_known_string(json, "tableLabel", schema->label);
+    json_begin_array(json, "display");
+    for (int bit = 0; bit < MARKER_DISPLAY_COUNT; bit++) {
+        if (schema->display & 1U << bit)
+            json_put_string(json, NULL, marker_display_names[bit]);
     }
     json_end_array(json);
+    write_schema_fields(writer, schema);
+    json_end_object(json);
+}
+
+void write_schemas(struct firefox_writer *writer)
+{
+    json_begin_array(writer->json, "markerSchema");
+    FOR_EACH(const struct profile_schema, schema, writer->profile->schemas)
+        write_schema(writer, schema);
+    g_autoptr(GArray) fields = array_of(struct profile_field);
+    g_array_append_vals(fields, &(struct profile_field){"text", "Text", PRIVATE_FORMAT}, 1);
+    write_schema(writer, &(struct profile_schema){PRIVATE_SCHEMA, "{marker.data.text}",
+                                                  DISPLAY_TABLE, fields});
+    json_end_array(writer->json);
 }
 
 void write_pauses(struct firefox_writer *writer)
@@ -119,11 +139,57 @@ void write_thread_identity(struct firefox_writer *writer, const struct profile_t
     json_put_number(json, "unregisterTime", to_nanosecond(thread->end));
 }
 
+/* The first that belongs to this thread or a later one. */
+static size_t find_private_texts(const GArray *texts, uint32_t thread)
+{
+    size_t low = 0;
+    for (size_t high = texts->len; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (g_array_index(texts, struct private_text, middle).thread < thread)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+GArray *markers_to_write(const struct firefox_writer *writer, const struct profile_thread *thread)
+{
+    const GArray *texts = writer->private_texts;
+    uint32_t index = thread - profile_thread_at(writer->profile, 0);
+    size_t first = find_private_texts(texts, index), end = find_private_texts(texts, index + 1);
+    if (first == end)
+        return g_array_ref(thread->markers);
+    GArray *markers = array_of(struct profile_marker);
+    for (size_t i = first; i < end; i++) {
+        struct profile_marker marker = {
+            .name = g_array_index(texts, struct private_text, i).name,
+            .start = fmax(fmax(thread->start, writer->profile->meta.start), 0),
+            .schema = PRIVATE_MARKER,
+            .cause = PROFILE_NONE,
+            .first_value = i};
+        g_array_append_val(markers, marker);
+    }
+    return g_array_append_vals(markers, thread->markers->data, thread->markers->len);
+}
+
+static void write_private_text(yajl_gen json, const struct private_text *text)
+{
+    json_put_string(json, "type", PRIVATE_SCHEMA);
+    json_put_string(json, "of", text->of);
+    if (text->index)
+        json_put_number(json, "index", text->index);
+    json_put_string(json, "text", text->text);
+}
+
 void write_marker_values(struct firefox_writer *writer, const struct profile_marker *marker)
 {
-    if (marker->schema == PROFILE_NONE)
-        return;
     yajl_gen json = writer->json;
+    if (marker->schema == PRIVATE_MARKER)
+        write_private_text(
+            json, &g_array_index(writer->private_texts, struct private_text, marker->first_value));
+    if (marker->schema >= writer->profile->schemas->len)
+        return;
     const struct profile_schema *schema = profile_schema_at(writer->profile, marker->schema);
     json_put_string(json, "type", schema->name);
     for (size_t i = 0; i < marker->value_count; i++) {

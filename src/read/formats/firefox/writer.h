@@ -11,6 +11,8 @@ typedef struct firefox_writer {
     const struct save_options *options;
     yajl_gen json;
     struct numbering strings; /* the whole file's, or in the Gecko format the current thread's */
+    GArray *private_texts;
+    GHashTable *private_fields;
     double interval;
     size_t rows_done, row_count; /* samples and markers, for progress */
 } FirefoxWriter;
@@ -33,6 +35,8 @@ void write_strings(struct firefox_writer *writer, const char *key);
 /* Names and times. The main thread is called `main_name` unless that is NULL. */
 void write_thread_identity(struct firefox_writer *writer, const struct profile_thread *thread,
                            const char *main_name);
+/* The thread's markers, after those that carry its private texts. Unref the result. */
+GArray *markers_to_write(const struct firefox_writer *writer, const struct profile_thread *thread);
 /* A payload's type and fields, without its stack. */
 void write_marker_values(struct firefox_writer *writer, const struct profile_marker *marker);
 

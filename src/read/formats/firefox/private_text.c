@@ -1,0 +1,175 @@
+#include "read/formats/firefox/private_text.h"
+
+#include <string.h>
+
+#define OF_COMMAND "command"
+#define OF_HOST "host"
+#define OF_PROFILE_COMMAND "profile command"
+#define OF_PROFILE_HOST "profile host"
+#define OF_FINDING "finding"
+#define OF_FACT_LABEL "fact label"
+#define OF_FACT_VALUE "fact value"
+
+/* What the viewer leaves of a text. */
+#define BLANKED "<sanitized>"
+
+/* "I/O" and "MB/s" are no paths, and /proc is nobody's secret. */
+static bool is_path(const char *word, size_t size)
+{
+    const char *slash = memchr(word, '/', size);
+    if (!slash || size == 1 || (g_str_has_prefix(word, "/proc") && size <= strlen("/proc,")))
+        return false;
+    size_t rest = word + size - slash - 1;
+    return slash == word || !g_ascii_isalnum(slash[-1]) || memchr(slash + 1, '/', rest) ||
+           (rest && memchr(slash + 1, '.', rest - 1));
+}
+
+/* "10.0.0.7", "[::1]:80", "db.example.org:5432", or an abstract socket's "@name". */
+static bool is_address(const char *word, size_t size)
+{
+    unsigned dotted_numbers = 0;
+    bool has_dot = false;
+    for (size_t i = 1; i + 1 < size; i++) {
+        bool precedes_digit = g_ascii_isdigit(word[i + 1]);
+        if (word[i] == ':' && precedes_digit && (has_dot || word[i - 1] == ']'))
+            return true;
+        has_dot |= word[i] == '.';
+        dotted_numbers += word[i] == '.' && precedes_digit && g_ascii_isdigit(word[i - 1]);
+    }
+    return dotted_numbers >= 3 || (size > 1 && *word == '@');
+}
+
+/* The first word that is a path or an address, or NULL. */
+static const char *find_private_word(const char *text)
+{
+    for (size_t size; *text; text += size + (text[size] != '\0')) {
+        size = strchrnul(text, ' ') - text;
+        if (is_path(text, size) || is_address(text, size))
+            return text;
+    }
+    return NULL;
+}
+
+char *public_part_of(const char *text)
+{
+    /* A path may hold spaces, so there is no telling where it ends. */
+    const char *word = find_private_word(text);
+    return word ? g_strdup_printf("%.*s…", (int)(word - text), text) : g_strdup(text);
+}
+
+bool has_command_of_first_process(const struct profile *profile)
+{
+    return profile->meta.command && profile->processes->len &&
+           profile->meta.command == profile_process_at(profile, 0)->command;
+}
+
+static void add(GArray *texts, struct private_text text)
+{
+    if (text.text)
+        g_array_append_val(texts, text);
+}
+
+static const char *if_private(const char *text)
+{
+    return find_private_word(text) ? text : NULL;
+}
+
+static void add_texts_of_meta(GArray *texts, const struct profile *profile)
+{
+    if (!has_command_of_first_process(profile))
+        add(texts,
+            (struct private_text){0, "Command", OF_PROFILE_COMMAND, 0, profile->meta.command});
+    add(texts, (struct private_text){0, "Host", OF_PROFILE_HOST, 0, profile->meta.host});
+    for (uint32_t i = 0; i < profile->findings->len; i++) {
+        const char *text = g_array_index(profile->findings, struct profile_finding, i).text;
+        add(texts, (struct private_text){0, "Finding", OF_FINDING, i, if_private(text)});
+    }
+    for (uint32_t i = 0; i < profile->facts->len; i++) {
+        const struct profile_fact *fact = &g_array_index(profile->facts, struct profile_fact, i);
+        const char *name = fact->section;
+        add(texts, (struct private_text){0, name, OF_FACT_LABEL, i, if_private(fact->label)});
+        add(texts, (struct private_text){0, name, OF_FACT_VALUE, i, if_private(fact->value)});
+    }
+}
+
+GArray *private_texts_of(const struct profile *profile)
+{
+    GArray *texts = array_of(struct private_text);
+    add_texts_of_meta(texts, profile);
+    for (uint32_t i = 0; i < profile->threads->len; i++) {
+        const struct profile_thread *thread = profile_thread_at(profile, i);
+        const struct profile_process *process = profile_process_at(profile, thread->process);
+        if (thread->is_main)
+            add(texts, (struct private_text){i, "Command", OF_COMMAND, 0, process->command});
+        if (thread->is_main && process->host != profile->meta.host)
+            add(texts, (struct private_text){i, "Host", OF_HOST, 0, process->host});
+    }
+    return texts;
+}
+
+static const char **find_member(struct profile *profile, const struct private_text *text)
+{
+    struct profile_process *process =
+        profile_process_at(profile, profile_thread_at(profile, text->thread)->process);
+    if (g_str_equal(text->of, OF_COMMAND))
+        return &process->command;
+    if (g_str_equal(text->of, OF_HOST))
+        return &process->host;
+    if (g_str_equal(text->of, OF_PROFILE_COMMAND))
+        return &profile->meta.command;
+    if (g_str_equal(text->of, OF_PROFILE_HOST))
+        return &profile->meta.host;
+    if (g_str_equal(text->of, OF_FINDING) && text->index < profile->findings->len)
+        return &g_array_index(profile->findings, struct profile_finding, text->index).text;
+    if (text->index >= profile->facts->len)
+        return NULL;
+    struct profile_fact *fact = &g_array_index(profile->facts, struct profile_fact, text->index);
+    if (g_str_equal(text->of, OF_FACT_LABEL))
+        return &fact->label;
+    return g_str_equal(text->of, OF_FACT_VALUE) ? &fact->value : NULL;
+}
+
+void private_text_restore(struct profile *profile, const struct private_text *text)
+{
+    const char **member = text->of ? find_member(profile, text) : NULL;
+    if (member && text->text && !g_str_equal(text->text, BLANKED))
+        *member = profile_intern(profile, text->text);
+}
+
+/* These are private whatever they look like. */
+static bool is_always_private(const struct profile_schema *schema,
+                              const struct profile_field *field)
+{
+    return (g_str_equal(schema->name, "Exec") && g_str_equal(field->key, "arguments")) ||
+           (g_str_equal(schema->name, "Wait") && g_str_equal(field->key, "object"));
+}
+
+static void add_fields_of_marker(GHashTable *fields, const struct profile *profile,
+                                 const struct profile_marker *marker)
+{
+    for (size_t i = 0; i < marker->value_count; i++) {
+        const struct profile_value *value =
+            &g_array_index(profile->values, struct profile_value, marker->first_value + i);
+        if (value->type != VALUE_STRING)
+            continue;
+        const struct profile_schema *schema = profile_schema_at(profile, marker->schema);
+        FOR_EACH(struct profile_field, field, schema->fields) {
+            if (field->key == value->key && g_str_equal(field->format, "string") &&
+                !g_hash_table_contains(fields, field) &&
+                (is_always_private(schema, field) || find_private_word(value->string)))
+                g_hash_table_add(fields, field);
+        }
+    }
+}
+
+GHashTable *private_fields_of(const struct profile *profile)
+{
+    GHashTable *fields = g_hash_table_new(NULL, NULL);
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        FOR_EACH(const struct profile_marker, marker, thread->markers) {
+            if (marker->schema != PROFILE_NONE)
+                add_fields_of_marker(fields, profile, marker);
+        }
+    }
+    return fields;
+}

@@ -1,0 +1,33 @@
+/*
+ * Before an upload the viewer blanks marker fields of the format "sanitized-string", but copies
+ * `meta` whole. So in a file, the model's command lines, host names, and any text with a path or an
+ * address lie in markers of a schema of their own, each of which says where its text belongs.
+ */
+#pragma once
+
+#include "read/profile/profile.h"
+
+#define PRIVATE_SCHEMA "setae.Private"
+#define PRIVATE_FORMAT "sanitized-string"
+
+struct private_text {
+    uint32_t thread;  /* that shows the marker */
+    const char *name; /* of the marker */
+    const char *of;   /* which member of the model */
+    uint32_t index;   /* of the finding or fact */
+    const char *text;
+};
+
+/* An array of struct private_text, in the order of their threads. */
+GArray *private_texts_of(const struct profile *profile);
+/* Puts back what a file's marker holds, unless the viewer has blanked it. */
+void private_text_restore(struct profile *profile, const struct private_text *text);
+
+/* Whether the profile's command is its first process's, and so has no marker of its own. */
+bool has_command_of_first_process(const struct profile *profile);
+
+/* What `meta` may hold of a text: all before its first path or address. Newly allocated. */
+char *public_part_of(const char *text);
+
+/* The set of the schemas' plain text fields that must be given PRIVATE_FORMAT. */
+GHashTable *private_fields_of(const struct profile *profile);
