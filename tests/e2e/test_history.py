@@ -30,7 +30,7 @@ def open_journal(setup):
 @pytest.mark.parametrize("bound", [["--last", "500ms"], ["--buffer", "1MiB"]], ids=["time", "size"])
 @pytest.mark.parametrize("file_format", ["firefox", "gecko"])
 def test_a_wrapped_history_keeps_what_overlaps_it(ordinary, build, bound, file_format):
-    filler = "sleep 0.9" if "--last" in bound else build("many_markers.c", library=True)
+    filler = "sleep 0.9" if "--last" in bound else f'{build("brief_threads.c")} 9000 0'
     script = f"""sh -c 'echo early $$'; {filler}; sh -c 'echo recent $$'; echo root $$"""
     result = ordinary.run(ordinary.setae, "record", *bound, "--format", file_format,
                           "sh", "-c", script)
@@ -57,7 +57,8 @@ def test_intervals_outlive_the_chunk_of_their_beginning(denied, build, bound):
     result = denied.record(build("library/long_intervals.c", library=True), options=bound)
     profile, [main] = result.profile, result.profile.threads
     [request], [endless] = main.named_markers("request"), main.named_markers("never ended")
-    assert endless.start <= request.start < profile.start and endless.end is None
+    oldest_brief = main.named_markers("brief")[1]
+    assert endless.start <= request.start < oldest_brief.start - 100 and endless.end is None
     assert request.end - request.start >= result.truth["request"] - 0.01
     assert (request.data["text"], request.data["peer"]) == ("slow", "north")
     assert profile.stack(request.data["cause"]["stack"])[-1] == "begin_with_details"
@@ -69,9 +70,29 @@ def test_intervals_that_never_end_do_not_crowd_out_the_rest(denied, build):
     profile = denied.record(build("library/long_intervals.c", library=True), "leak",
                             options=["--buffer", "1MiB"]).profile
     main = profile.threads[0]
-    starts = [marker.start for marker in main.named_markers("leaked")]
-    assert sum(start < profile.start for start in starts) < len(starts) / 2 < 10000
-    assert main.time("leak", "blocked") > 0
+    assert 1000 < len(main.named_markers("leaked")) < 20000
+    assert profile.start == 0 and main.time("leak", "blocked") > 0
+
+
+def record_flood(setup, build, *arguments):
+    recording = setup.record(build("library/flood.c", library=True), *arguments,
+                             options=["-q", "--buffer", "1MiB"])
+    profile, main = recording.profile, recording.profile.threads[0]
+    assert profile.start == 0 and len(profile.threads) == 1 + arguments[1]
+    for thread in profile.threads:
+        assert thread.time() == pytest.approx(thread.lifetime, abs=0.01)
+    assert main.time("before_flood", "running") > 20
+    assert main.named_markers("last")
+    return profile, recording.result.stderr
+
+
+def test_a_flood_of_markers_pushes_out_only_markers(anyone, build):
+    profile, warnings = record_flood(anyone, build, "markers", 3, 100000)
+    kept = sum(len(thread.named_markers(name))
+               for thread in profile.threads for name in ("first", "flood", "last"))
+    dropped = anyone.report()["dropped_markers"]
+    assert kept > 10000 and kept + dropped == 300002
+    assert f"dropped {dropped} markers" in warnings and "--buffer" in warnings
 
 
 def test_a_pause_does_not_use_up_the_last_seconds(user, build):
@@ -184,13 +205,33 @@ def test_a_journal_of_version_1_opens_whole(user):
 
 @pytest.mark.parametrize("damage, cause", [
     (lambda data: data[:30], "cut off"),
-    (lambda data: data[:-100], "cut off"),
     (lambda data: data[:8] + b"\x63" + data[9:], "version 99"),
-    (lambda data: data[:2000] + bytes(len(data) - 2000), "corrupt"),
-], ids=["header", "tail", "version", "zeros"])
-def test_a_damaged_journal_gets_one_line(user, damage, cause):
+    (lambda data: data[:1000] + bytes(len(data) - 1000), "corrupt"),
+], ids=["header", "version", "zeros"])
+def test_a_ruined_journal_gets_one_line(user, damage, cause):
     whole = (ROOT / "tests" / "stored" / "recording-1.journal").read_bytes()
     (user.directory / JOURNAL).write_bytes(damage(whole))
     result = user.run(user.setae, "report", JOURNAL)
     [line] = result.stderr.splitlines()
     assert result.returncode != 0 and result.stdout == "" and cause in line
+
+
+def test_a_cut_journal_of_version_1_gives_its_beginning(user):
+    whole = (ROOT / "tests" / "stored" / "recording-1.journal").read_bytes()
+    (user.directory / JOURNAL).write_bytes(whole[:-100])
+    assert "cut off" in open_journal(user).facts["Damage"]
+
+
+def test_a_damaged_journal_gives_what_is_whole_and_says_what_is_not(user, build):
+    journal = user.directory / JOURNAL
+    with user.start(user.setae, "record", build("steady.c"), stdin=subprocess.PIPE) as recorder:
+        wait_until(lambda: journal.exists() and journal.stat().st_size > 40000, "the journal")
+        recorder.kill()
+    data, whole = journal.read_bytes(), open_journal(user)
+    assert "Damage" not in whole.facts
+    at = 7 * 4096 + 100
+    for damaged in data[:at], data[:at] + bytes([data[at] ^ 4]) + data[at + 1:]:
+        journal.write_bytes(damaged)
+        part = open_journal(user)
+        assert 0 < part.end < whole.end and part.thread("spinner").time("keep_spinning") > 0
+        assert part.facts["Damage"] in user.run(user.setae, "report", JOURNAL).stderr

@@ -4,9 +4,11 @@
 #include "common/base/clock.h"
 #include "read/replay/journal_load.h"
 #include "record/history/journal.h"
+#include "record/history/journal_parse.h"
 #include "record/history/scribe.h"
 
 #define SEEDS 6
+#define SLEEPERS_LAST_LIFE 10
 #define ORIGIN SECOND
 #define DESCRIPTION "[recording]\norigin=1000000000\n"
 
@@ -71,8 +73,7 @@ static void check_journal(const char *path, const GArray *lives, uint64_t whole_
     g_autofree char *bytes = NULL;
     size_t size;
     g_assert_true(g_file_get_contents(path, &bytes, &size, NULL));
-    g_assert_cmpuint(size, <=,
-                     sizeof(struct journal_header) + strlen(DESCRIPTION) + HISTORY_MIN_BUDGET);
+    g_assert_cmpuint(size, <=, HISTORY_MIN_BUDGET / 8 * 9);
     g_autoptr(GError) error = NULL;
     g_autoptr(Profile) profile = journal_load(bytes, size, &error);
     g_assert_no_error(error);
@@ -97,9 +98,9 @@ static void run(guint32 seed, uint64_t span)
     struct history history;
     history_init(&history, HISTORY_MIN_BUDGET, span, ORIGIN);
     struct scribe *scribe = scribe_create(&history, no_module, NULL);
-    struct journal *journal = journal_create(path, DESCRIPTION, history.budget, NULL);
+    struct journal *journal = journal_create(path, DESCRIPTION, NULL);
 
-    while (history.end < 4 * history.budget) {
+    while (history.streams[SHARE_TIME].end < 4 * history.budget) {
         struct life life = write_life(scribe, &history, &process, lives->len + 2, random);
         g_array_append_val(lives, life);
         g_assert_cmpuint(history.size, <=, history.budget);
@@ -123,11 +124,107 @@ static void test_oldest_goes_first(const void *span)
         run(seed, (uint64_t)span);
 }
 
+/* Lives, and a thread that goes to sleep before them and ends, unseen, among them. */
+static GBytes *journal_of_lives(GRand *random, GArray *lives)
+{
+    g_mkdir_with_parents(g_get_user_data_dir(), 0700);
+    g_autofree char *path = g_build_filename(g_get_user_data_dir(), "journal", NULL);
+    struct process_info process = {.serial = 1, .pid = 1, .start = ORIGIN, .end = TIME_NEVER};
+    struct thread_info sleeper = {
+        .serial = 1, .process = &process, .tid = 1, .start = ORIGIN, .end = TIME_NEVER};
+    struct stretch sleep = {.start = ORIGIN, .activity = ACTIVITY_BLOCKED, .absence = "asleep"};
+    struct history history;
+    history_init(&history, HISTORY_MIN_BUDGET, 0, ORIGIN);
+    struct scribe *scribe = scribe_create(&history, no_module, NULL);
+    struct journal *journal = journal_create(path, DESCRIPTION, NULL);
+    scribe_ongoing(scribe, &sleeper, &sleep);
+    while (lives->len < 2 * SLEEPERS_LAST_LIFE) {
+        struct life life = write_life(scribe, &history, &process, lives->len + 2, random);
+        g_array_append_val(lives, life);
+        if (lives->len == SLEEPERS_LAST_LIFE) {
+            sleeper.end = history.now;
+            sleep.duration = history.now - ORIGIN;
+            scribe_stretch(scribe, &sleeper, &sleep);
+            scribe_thread(scribe, &sleeper);
+        }
+        g_assert_true(journal_update(journal, &history, NULL));
+    }
+    char *bytes;
+    size_t size;
+    g_assert_true(g_file_get_contents(path, &bytes, &size, NULL));
+    journal_destroy(journal, true);
+    scribe_destroy(scribe);
+    history_deinit(&history);
+    return g_bytes_new_take(bytes, size);
+}
+
+/* The time that a thread has under its own label or reason, and not as unknown. */
+static double known_time(const struct profile *profile, const struct profile_thread *thread)
+{
+    double time = 0;
+    FOR_EACH(const struct profile_sample, sample, thread->samples) {
+        uint32_t parent = profile_stack_at(profile, sample->stack)->parent;
+        const char *name =
+            profile_leaf_function(profile, parent == PROFILE_NONE ? sample->stack : parent)->name;
+        if (!g_str_equal(name, "[not recorded]")) {
+            g_assert_cmpstr(name, ==, thread->tid == 1 ? "[asleep]" : thread->name);
+            time += sample->weight;
+        }
+    }
+    return time;
+}
+
+static bool is_called_damaged(const struct profile *profile)
+{
+    FOR_EACH(const struct profile_fact, fact, profile->facts) {
+        if (g_str_equal(fact->label, "Damage"))
+            return true;
+    }
+    return false;
+}
+
+/* No thread gets time that it did not have, and if any is missing, the profile says so. */
+static unsigned count_whole_lives(const struct profile *profile, const GArray *lives)
+{
+    unsigned whole = 0;
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        struct life life = g_array_index(
+            lives, struct life, thread->tid == 1 ? SLEEPERS_LAST_LIFE - 1 : thread->tid - 2);
+        double truth = (life.end - (thread->tid == 1 ? ORIGIN : life.start)) / 1e6;
+        g_assert_cmpfloat(known_time(profile, thread), <, truth + 1e-6);
+        whole += known_time(profile, thread) > truth - 1e-6;
+    }
+    g_assert_true(whole == lives->len + 1 || is_called_damaged(profile));
+    return whole;
+}
+
+static void test_damage(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autoptr(GArray) lives = g_array_new(false, false, sizeof(struct life));
+    g_autoptr(GBytes) journal = journal_of_lives(random, lives);
+    size_t size = g_bytes_get_size(journal), head = sizeof(struct journal_header);
+    for (size_t at = 0; at < size; at += at < head ? 7 : 1021) {
+        g_autofree char *bytes = g_memdup2(g_bytes_get_data(journal, NULL), size);
+        g_autoptr(Profile) cut = journal_load(bytes, at, NULL);
+        if (cut)
+            g_assert_cmpuint(count_whole_lives(cut, lives), <=, lives->len);
+        g_assert_true(cut || at < size / 4);
+
+        bytes[at] ^= 1 << g_rand_int_range(random, 0, 8);
+        g_autoptr(Profile) flipped = journal_load(bytes, size, NULL);
+        g_assert_true(!flipped == (at < head + strlen(DESCRIPTION)));
+        if (flipped)
+            g_assert_cmpuint(count_whole_lives(flipped, lives), >, lives->len / 2);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
     g_test_add_data_func("/history/oldest-goes-first/by-size", NULL, test_oldest_goes_first);
     g_test_add_data_func("/history/oldest-goes-first/by-time", (void *)(2 * SECOND),
                          test_oldest_goes_first);
+    g_test_add_func("/history/damage-is-never-silent", test_damage);
     return g_test_run();
 }

@@ -120,6 +120,19 @@ static void rescue(const struct recording *recording, const struct profile *prof
     error->message = g_strdup_printf("%s; the recording is kept in %s", cause, place);
 }
 
+/* The summary says as much. */
+static void warn_of_losses(const struct profile *profile)
+{
+    const struct profile_meta *meta = &profile->meta;
+    if (meta->dropped_markers > 0 || meta->dropped_records > 0)
+        say("dropped %.0f markers and %.0f other records", meta->dropped_markers,
+            meta->dropped_records);
+    FOR_EACH(const struct profile_finding, finding, profile->findings) {
+        if (g_str_equal(finding->kind, "buffer-full"))
+            say("%s", finding->text);
+    }
+}
+
 char *output_save(struct recording *recording, const char *pattern, bool is_last, GError **error)
 {
     const struct recorder_options *options = recording->options;
@@ -159,6 +172,8 @@ char *output_save(struct recording *recording, const char *pattern, bool is_last
         summary_print(profile, output_is_plain_file(path) ? path : NULL, stderr);
         if (others)
             say("%s", where);
+    } else if (is_last) {
+        warn_of_losses(profile);
     }
     return where;
 }

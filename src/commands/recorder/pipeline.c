@@ -12,6 +12,7 @@
 #define BINARY_GRACE SECOND
 
 struct counter {
+    enum history_share share;
     enum counter_unit unit;
     double level;
 };
@@ -174,6 +175,7 @@ static void accept_counter(struct pipeline *pipeline, const struct event *event)
     const struct counter_change *change = &event->counter;
     struct process_notes *notes = notes_of(pipeline, event->pid);
     double level = change->value;
+    enum history_share share = event->origin == ORIGIN_RUNTIME ? SHARE_COUNTERS : SHARE_TIME;
     if (event->pid && !notes)
         return;
     if (event->origin == ORIGIN_RUNTIME)
@@ -186,12 +188,14 @@ static void accept_counter(struct pipeline *pipeline, const struct event *event)
             g_hash_table_insert(notes->counters, g_strdup(change->name),
                                 counter = g_new0(struct counter, 1));
         level += change->is_absolute ? 0 : counter->level;
-        *counter = (struct counter){change->unit, level};
+        *counter = (struct counter){share, change->unit, level};
     }
     if (pipeline->state == RECORDING_ACTIVE ||
-        (event->origin == ORIGIN_RUNTIME && stores(pipeline)))
-        scribe_counter(pipeline->scribe, notes ? notes->info : NULL, change->name, change->unit,
-                       event->time, level);
+        (event->origin == ORIGIN_RUNTIME && stores(pipeline))) {
+        scribe_counter(pipeline->scribe, share, notes ? notes->info : NULL, change->name,
+                       change->unit, event->time, level);
+        history_count(&pipeline->history, share);
+    }
 }
 
 /* The events that go to the history as they are. */
@@ -265,7 +269,6 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, uint64_
         .runtime = options->runtime,
         .state = RECORDING_ACTIVE,
         .processes = g_hash_table_new_full(NULL, NULL, NULL, process_notes_destroy),
-        .restated_at = now,
         .churn = {options->interval, now},
     };
     pipeline->queued = (struct event_sink){enqueue, pipeline->queue};
@@ -297,31 +300,41 @@ void pipeline_destroy(struct pipeline *pipeline)
 }
 
 static void restate_counters(struct pipeline *pipeline, const struct process_notes *notes,
-                             uint64_t now)
+                             enum history_share share, uint64_t now)
 {
     GHashTableIter counters;
     g_hash_table_iter_init(&counters, notes->counters);
     const struct counter *counter;
-    for (const char *name; g_hash_table_iter_next(&counters, (void **)&name, (void **)&counter);)
-        scribe_counter(pipeline->scribe, notes->info, name, counter->unit, now, counter->level);
+    for (const char *name; g_hash_table_iter_next(&counters, (void **)&name, (void **)&counter);) {
+        if (counter->share == share)
+            scribe_counter(pipeline->scribe, share, notes->info, name, counter->unit, now,
+                           counter->level);
+    }
 }
 
 /* Writes again whatever is still true, before the chunk that first said it is dropped. */
-static void restate(struct pipeline *pipeline, uint64_t now)
+static void restate_share(struct pipeline *pipeline, enum history_share share, uint64_t now)
 {
-    ledger_restate(pipeline->ledger);
-    open_intervals_restate(pipeline->intervals);
+    if (share == SHARE_TIME)
+        ledger_restate(pipeline->ledger);
+    if (share == SHARE_MARKERS)
+        open_intervals_restate(pipeline->intervals);
     GHashTableIter processes;
     g_hash_table_iter_init(&processes, pipeline->processes);
     for (const struct process_notes *notes;
          g_hash_table_iter_next(&processes, NULL, (void **)&notes);) {
         if (notes->counters)
-            restate_counters(pipeline, notes, now);
+            restate_counters(pipeline, notes, share, now);
     }
-    if (pipeline->state == RECORDING_PAUSED)
+    if (share == SHARE_TIME && pipeline->state == RECORDING_PAUSED)
         scribe_pause(pipeline->scribe, pipeline->paused_at, TIME_NEVER);
-    pipeline->restated_at = now;
-    pipeline->restated_offset = pipeline->history.end;
+    history_note_restated(&pipeline->history, share);
+}
+
+static void restate(struct pipeline *pipeline, uint64_t now)
+{
+    for (enum history_share share = 0; share < SHARE_COUNT; share++)
+        restate_share(pipeline, share, now);
 }
 
 void pipeline_set_state(struct pipeline *pipeline, enum recording_state state, uint64_t now)
@@ -360,9 +373,10 @@ void pipeline_settle(struct pipeline *pipeline, uint64_t now)
                                 excess(stores(pipeline) ? history->whole_from : now, BINARY_GRACE));
     if (!stores(pipeline))
         return;
-    if (history->end - pipeline->restated_offset > history->budget / 3 ||
-        (history->span && now - pipeline->restated_at > history->span / 3))
-        restate(pipeline, now);
+    for (enum history_share share = 0; share < SHARE_COUNT; share++) {
+        if (history_needs_restating(history, share))
+            restate_share(pipeline, share, now);
+    }
     scribe_clock(pipeline->scribe, settled);
 }
 

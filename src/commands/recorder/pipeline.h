@@ -26,7 +26,6 @@ struct pipeline {
     uint64_t paused_at;
     GHashTable *processes;     /* what the pipeline itself keeps of each, by pid */
     const struct event *event; /* the one being accepted */
-    uint64_t restated_at, restated_offset;
 
     struct churn churn;
     /* Both go on during a pause. */

@@ -118,7 +118,7 @@ static void open_journal(struct recording *recording, const char *output)
     }
     g_autofree char *description = g_key_file_to_data(recording->description, NULL, NULL);
     g_autoptr(GError) error = NULL;
-    recording->journal = journal_create(path, description, recording->options->buffer_size, &error);
+    recording->journal = journal_create(path, description, &error);
     if (error)
         say("%s; recording goes on in memory", error->message);
 }

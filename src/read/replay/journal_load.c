@@ -2,14 +2,40 @@
 
 #include <string.h>
 
+#include "common/base/clock.h"
 #include "common/base/error.h"
+#include "common/base/text.h"
+#include "read/replay/description.h"
 #include "read/replay/replay.h"
-#include "record/history/journal.h"
+#include "record/history/history.h"
+#include "record/history/journal_parse.h"
 
 bool journal_has_magic(const void *bytes, size_t size)
 {
     return size >= strlen(JOURNAL_MAGIC) &&
            memcmp(bytes, JOURNAL_MAGIC, strlen(JOURNAL_MAGIC)) == 0;
+}
+
+/* NULL if nothing is missing. */
+static char *describe_damage(const struct journal_contents *contents, GKeyFile *description)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (unsigned share = 0; share < JOURNAL_STREAMS; share++) {
+        if (!contents->missing[share])
+            continue;
+        g_autofree char *size =
+            g_format_size_full(contents->missing[share], G_FORMAT_SIZE_IEC_UNITS);
+        g_string_append_printf(text, "%s%s of %s",
+                               text->len ? ", " : "the journal is cut off or corrupt, and lacks ",
+                               size, history_share_name(share));
+    }
+    uint64_t origin = g_key_file_get_uint64(description, DESCRIPTION_GROUP, KEY_ORIGIN, NULL);
+    if (contents->missing[SHARE_TIME] && contents->whole_until > origin) {
+        g_autofree char *time =
+            text_from_milliseconds((double)(contents->whole_until - origin) / MILLISECOND);
+        g_string_append_printf(text, "; the threads are whole up to %s", time);
+    }
+    return text->len ? g_strdup(text->str) : NULL;
 }
 
 struct profile *journal_load(const void *bytes, size_t size, GError **error)
@@ -18,13 +44,23 @@ struct profile *journal_load(const void *bytes, size_t size, GError **error)
     if (!journal_parse(bytes, size, &contents, error))
         return NULL;
     g_autofree char *text = contents.description;
-    g_autoptr(GPtrArray) stream = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-    g_ptr_array_add(stream, contents.stream);
+    g_autoptr(GPtrArray) chunks = contents.chunks;
 
     g_autoptr(GKeyFile) description = g_key_file_new();
     if (!g_key_file_load_from_data(description, text, strlen(text), G_KEY_FILE_NONE, NULL)) {
         fail(error, "the journal's description is corrupt");
         return NULL;
     }
-    return replay_history(&(struct replay_input){stream, contents.whole_from, description}, error);
+    g_autofree char *damage = describe_damage(&contents, description);
+    if (damage)
+        g_key_file_set_string(description, "Recording", "Damage", damage);
+    struct profile *profile =
+        replay_history(&(struct replay_input){chunks, contents.whole_from, description}, error);
+    if (damage && profile) {
+        say("%s", damage);
+    } else if (damage) {
+        g_clear_error(error);
+        fail(error, "%s; what is left makes no profile", damage);
+    }
+    return profile;
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "common/base/text.h"
+#include "record/history/history.h"
 
 #define LEAST_LATENESS (100 * MILLISECOND)
 
@@ -21,6 +22,11 @@ static const char *const loss_names[LOSS_KIND_COUNT] = {
     [LOSS_MARKERS] = "markers",
     [LOSS_CORRUPT_RECORDS] = "records that the program wrote over",
 };
+
+static const char *name_of_loss(uint8_t kind)
+{
+    return kind < TROUBLE_NO_ROOM ? loss_names[kind] : history_share_name(kind - TROUBLE_NO_ROOM);
+}
 
 void troubles_survey_pause(struct replay *replay, const struct entry_pause *entry)
 {
@@ -69,9 +75,9 @@ static void close_trouble(struct replay *replay, const struct entry_trouble *tro
 {
     struct interval time = {trouble->start, trouble->end};
     uint8_t kind = trouble->header.detail;
-    uint64_t duration = kind == TROUBLE_LATE
-                            ? mark(replay, "Profiler late", time, NULL, NAN)
-                            : mark(replay, "Records lost", time, loss_names[kind], trouble->count);
+    uint64_t duration = kind == TROUBLE_LATE ? mark(replay, "Profiler late", time, NULL, NAN)
+                                             : mark(replay, "Records lost", time,
+                                                    name_of_loss(kind), trouble->count);
     total->count += trouble->count;
     total->time += duration;
     total->longest = MAX(total->longest, duration);
@@ -116,6 +122,25 @@ static void add_finding(struct replay *replay, const struct total *late, const s
         &(struct profile_finding){"profiler-late", 0, 0, (double)time / MILLISECOND, text->str});
 }
 
+static void add_lack_of_room(struct replay *replay)
+{
+    struct profile_meta *meta = &replay->profile->meta;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (enum history_share share = 0; share < SHARE_COUNT; share++) {
+        uint64_t count = mark_kind(replay, TROUBLE_NO_ROOM + share).count;
+        *(share == SHARE_MARKERS ? &meta->dropped_markers : &meta->dropped_records) += count;
+        if (count)
+            g_string_append_printf(text, "%s %" PRIu64 " %s",
+                                   text->len ? " and" : "The buffer had no room for", count,
+                                   history_share_name(share));
+    }
+    if (text->len == 0)
+        return;
+    g_string_append(text, ". A larger --buffer keeps more.");
+    profile_add_finding(replay->profile,
+                        &(struct profile_finding){"buffer-full", .text = text->str});
+}
+
 void troubles_add(struct replay *replay)
 {
     add_pauses(replay);
@@ -128,4 +153,5 @@ void troubles_add(struct replay *replay)
             lost[kind].count;
     }
     add_finding(replay, &late, lost);
+    add_lack_of_room(replay);
 }

@@ -16,13 +16,14 @@ static void stored_module_destroy(void *module)
 }
 
 void dictionary_init(struct dictionary *dictionary, struct history *history,
-                     module_describer *describe, void *context)
+                     enum history_share share, module_describer *describe, void *context)
 {
     *dictionary = (struct dictionary){
         .history = history,
+        .share = share,
         .describe = describe,
         .context = context,
-        .chunk_number = history->chunk_number,
+        .chunk_number = history->streams[share].chunk_number,
         .strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .modules = g_hash_table_new_full(NULL, NULL, NULL, stored_module_destroy),
         .labels = g_hash_table_new(key_hash, NULL),
@@ -50,11 +51,18 @@ void dictionary_deinit(struct dictionary *dictionary)
 
 void dictionary_begin(struct dictionary *dictionary)
 {
-    history_make_room(dictionary->history);
-    if (dictionary->chunk_number != dictionary->history->chunk_number) {
+    history_make_room(dictionary->history, dictionary->share);
+    if (dictionary->chunk_number != dictionary->history->streams[dictionary->share].chunk_number) {
         dictionary_deinit(dictionary);
-        dictionary_init(dictionary, dictionary->history, dictionary->describe, dictionary->context);
+        dictionary_init(dictionary, dictionary->history, dictionary->share, dictionary->describe,
+                        dictionary->context);
     }
+}
+
+static void *append(struct dictionary *dictionary, enum entry_type type, uint8_t detail,
+                    size_t size)
+{
+    return history_append(dictionary->history, dictionary->share, type, detail, size);
 }
 
 static uint32_t look_up(GHashTable *table, const void *key)
@@ -73,8 +81,7 @@ uint32_t dictionary_bytes(struct dictionary *dictionary, const char *bytes, size
     if (!bytes)
         return 0;
     size = MIN(size, ENTRY_MAX_STRING);
-    struct entry_string *entry =
-        history_append(dictionary->history, ENTRY_STRING, 0, sizeof *entry + size + 1);
+    struct entry_string *entry = append(dictionary, ENTRY_STRING, 0, sizeof *entry + size + 1);
     entry->size = size;
     memcpy(entry + 1, bytes, size);
     return ++dictionary->string_count;
@@ -107,7 +114,7 @@ static struct stored_module *store_module(struct dictionary *dictionary, uint32_
         uint32_t path = dictionary_string(dictionary, identity->path);
         uint32_t build_id = dictionary_string(dictionary, identity->build_id);
         struct entry_module *entry =
-            history_append(dictionary->history, ENTRY_MODULE, identity->kind, sizeof *entry);
+            append(dictionary, ENTRY_MODULE, identity->kind, sizeof *entry);
         *entry = (struct entry_module){entry->header, path, build_id, identity->stamp};
         stored->number = ++dictionary->module_count;
     }
@@ -120,7 +127,7 @@ static uint32_t store_address(struct dictionary *dictionary, const struct frame 
     uint32_t number = look_up(module->frames, (void *)frame->address);
     if (number)
         return number;
-    struct entry_frame *entry = history_append(dictionary->history, ENTRY_FRAME, 0, sizeof *entry);
+    struct entry_frame *entry = append(dictionary, ENTRY_FRAME, 0, sizeof *entry);
     *entry = (struct entry_frame){entry->header, module->number, frame->address};
     return remember(module->frames, (void *)frame->address, ++dictionary->frame_count);
 }
@@ -138,7 +145,7 @@ static uint32_t store_label(struct dictionary *dictionary, const struct label_te
 
     uint32_t category_number = dictionary_string(dictionary, *category ? category : NULL);
     uint32_t color_number = dictionary_string(dictionary, *color ? color : NULL);
-    struct entry_label *entry = history_append(dictionary->history, ENTRY_LABEL, 0, sizeof *entry);
+    struct entry_label *entry = append(dictionary, ENTRY_LABEL, 0, sizeof *entry);
     *entry = (struct entry_label){entry->header, name_number, category_number, color_number, site};
     return remember(dictionary->labels, key_from_pair(name_number, site),
                     ++dictionary->frame_count);
@@ -157,7 +164,7 @@ static uint32_t store_node(struct dictionary *dictionary, uint32_t parent, uint3
     uint32_t number = look_up(dictionary->nodes, key_from_pair(parent, frame));
     if (number)
         return number;
-    struct entry_node *entry = history_append(dictionary->history, ENTRY_NODE, 0, sizeof *entry);
+    struct entry_node *entry = append(dictionary, ENTRY_NODE, 0, sizeof *entry);
     *entry = (struct entry_node){entry->header, parent, frame};
     return remember(dictionary->nodes, key_from_pair(parent, frame), ++dictionary->node_count);
 }
@@ -211,8 +218,7 @@ uint32_t dictionary_wait(struct dictionary *dictionary, struct wait *wait)
         return recent->number;
     uint32_t call = dictionary_string(dictionary, wait->call);
     uint32_t object = dictionary_string(dictionary, wait->object);
-    struct entry_wait *entry =
-        history_append(dictionary->history, ENTRY_WAIT, wait->kind, sizeof *entry);
+    struct entry_wait *entry = append(dictionary, ENTRY_WAIT, wait->kind, sizeof *entry);
     *entry = (struct entry_wait){entry->header, call, object, wait->holder_tid};
     wait_unref(recent->object);
     *recent = (struct recent){wait_ref(wait), ++dictionary->wait_count};
@@ -236,8 +242,8 @@ uint32_t dictionary_schema(struct dictionary *dictionary, const struct marker_sc
     }
     uint32_t name = dictionary_string(dictionary, schema->name);
     size_t tail = schema->field_count * sizeof *fields;
-    struct entry_schema *entry = history_append(dictionary->history, ENTRY_SCHEMA,
-                                                schema->field_count, sizeof *entry + tail);
+    struct entry_schema *entry =
+        append(dictionary, ENTRY_SCHEMA, schema->field_count, sizeof *entry + tail);
     entry->name = name;
     memcpy(entry + 1, fields, tail);
     return remember(dictionary->schemas, GUINT_TO_POINTER(schema->id), ++dictionary->schema_count);

@@ -1,4 +1,4 @@
-/* Numbers the strings, stacks, waits and schemas of the open chunk, defining each on first use. */
+/* Numbers the strings, stacks, waits and schemas of a share's open chunk, on first use. */
 #pragma once
 
 #include "record/history/scribe.h"
@@ -14,6 +14,7 @@ struct recent {
 
 struct dictionary {
     struct history *history;
+    enum history_share share;
     module_describer *describe;
     void *context;
     uint32_t chunk_number; /* that the tables are about */
@@ -31,7 +32,7 @@ struct dictionary {
 };
 
 void dictionary_init(struct dictionary *dictionary, struct history *history,
-                     module_describer *describe, void *context);
+                     enum history_share share, module_describer *describe, void *context);
 void dictionary_deinit(struct dictionary *dictionary);
 
 /* Lets the history start a new chunk. The numbers given out before are void afterwards. */

@@ -1,9 +1,11 @@
 /*
- * The history's stored form, which is also the journal's: a stream of little-endian entries.
+ * The history's stored form, which is also the journal's: a stream of little-endian entries for
+ * each share. They are read one after the other, in the order of the shares.
  *
  * ENTRY_CHUNK begins a chunk, which refers to nothing before it. Strings, modules, frames, nodes,
  * waits and schemas are numbered from 1 in the order in which their chunk defines them, and 0 is
- * none. Tasks are known by their serials, and a task's last entry is the truth.
+ * none. Tasks are known by their serials, and a task's last entry is the truth. Only SHARE_TIME
+ * describes them, so the other shares may name a task that has been dropped.
  *
  * Journals outlive versions: types may be added, and fields appended to entries without a tail,
  * but nothing here may change its meaning. A reader skips the types it does not know.
@@ -13,8 +15,16 @@
 #include <assert.h>
 #include <stdint.h>
 
+/* A kind of data that a program can flood the history with gets a share of its own. */
+enum history_share {
+    SHARE_TIME, /* tasks, their stretches, and what the recorder measures at a pace of its own */
+    SHARE_MARKERS,
+    SHARE_COUNTERS,
+    SHARE_COUNT,
+};
+
 enum entry_type {
-    ENTRY_CHUNK = 1,
+    ENTRY_CHUNK = 1, /* detail: its share */
     ENTRY_CLOCK,
     ENTRY_STRING,
     ENTRY_MODULE,
@@ -154,9 +164,9 @@ ENTRY(outsider, 40,
     uint64_t start, end, run_time;
 );
 
-enum { TROUBLE_LATE = 0x80 };
+enum { TROUBLE_NO_ROOM = 0x40, TROUBLE_LATE = 0x80 };
 
-/* Detail: enum loss_kind, or TROUBLE_LATE. */
+/* Detail: enum loss_kind, TROUBLE_NO_ROOM plus a share, or TROUBLE_LATE. */
 ENTRY(trouble, 28,
     uint64_t start, end, count;
 );

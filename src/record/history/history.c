@@ -5,44 +5,108 @@
 #include "common/base/clock.h"
 
 /* Dropping a chunk costs at most this part of the history. */
-#define CHUNKS_PER_HISTORY 16
+#define CHUNKS_PER_BUDGET 32
+#define CHUNKS_PER_SPAN 16
 #define LARGEST_CHUNK (UINT64_C(4) << 20)
 #define CHUNK_SLACK 4096
+#define RESTATINGS_PER_SHARE 3
+
+/* When all want more, the budget is divided by these weights. */
+static const struct {
+    const char *name;
+    unsigned weight;
+} shares[SHARE_COUNT] = {
+    [SHARE_TIME] = {"threads and their time", 12},
+    [SHARE_MARKERS] = {"markers", 4},
+    [SHARE_COUNTERS] = {"counter changes", 1},
+};
+
+const char *history_share_name(unsigned share)
+{
+    return share < SHARE_COUNT ? shares[share].name : "other records";
+}
 
 static size_t chunk_limit(const struct history *history)
 {
-    return MIN(history->budget / CHUNKS_PER_HISTORY, LARGEST_CHUNK);
+    return MIN(history->budget / CHUNKS_PER_BUDGET, LARGEST_CHUNK);
 }
 
-static void open_chunk(struct history *history)
+static void open_chunk(struct history *history, enum history_share share)
 {
+    struct history_stream *stream = &history->streams[share];
     size_t capacity = chunk_limit(history) + CHUNK_SLACK;
     struct chunk *chunk = g_malloc(sizeof *chunk + capacity);
-    *chunk = (struct chunk){.offset = history->end, .closed = TIME_NEVER, .capacity = capacity};
-    g_queue_push_tail(&history->chunks, chunk);
-    history->opened = history->now;
-    history->chunk_number++;
-    history_append(history, ENTRY_CHUNK, 0, sizeof(struct entry_header));
+    *chunk = (struct chunk){stream->end, history->now, TIME_NEVER, .capacity = capacity};
+    g_queue_push_tail(&stream->chunks, chunk);
+    stream->chunk_number++;
+    history_append(history, share, ENTRY_CHUNK, share, sizeof(struct entry_header));
 }
 
-static void drop_oldest(struct history *history)
+/* NULL if there is none. */
+static const struct chunk *oldest(struct history_stream *stream)
 {
-    struct chunk *chunk = g_queue_pop_head(&history->chunks);
+    return g_queue_peek_head(&stream->chunks);
+}
+
+static void drop_oldest(struct history *history, struct history_stream *stream)
+{
+    struct chunk *chunk = g_queue_pop_head(&stream->chunks);
+    stream->size -= chunk->size;
     history->size -= chunk->size;
-    history->whole_from = MAX(history->whole_from, MIN(chunk->closed, history->now));
     g_free(chunk);
+}
+
+static void drop_before(struct history *history, uint64_t time)
+{
+    history->whole_from = MAX(history->whole_from, time);
+    for (enum history_share share = 0; share < SHARE_COUNT; share++) {
+        struct history_stream *stream = &history->streams[share];
+        while (oldest(stream) && oldest(stream)->closed < history->whole_from)
+            drop_oldest(history, stream);
+    }
+}
+
+static void add_loss(struct history_stream *stream, struct history_loss more)
+{
+    struct history_loss *loss = &stream->loss;
+    *loss = (struct history_loss){loss->count ? MIN(loss->start, more.start) : more.start,
+                                  MAX(loss->end, more.end), loss->count + more.count};
+}
+
+/* Returns false if only open chunks are left. */
+static bool push_out_chunk(struct history *history)
+{
+    struct history_stream *fullest = NULL;
+    uint64_t most = 0;
+    for (enum history_share share = 0; share < SHARE_COUNT; share++) {
+        struct history_stream *stream = &history->streams[share];
+        if (stream->chunks.length > 1 && stream->size / shares[share].weight >= most) {
+            fullest = stream;
+            most = stream->size / shares[share].weight;
+        }
+    }
+    if (!fullest)
+        return false;
+    struct history_loss loss = {oldest(fullest)->opened, oldest(fullest)->closed,
+                                oldest(fullest)->items};
+    drop_oldest(history, fullest);
+    if (fullest == &history->streams[SHARE_TIME])
+        drop_before(history, loss.end);
+    else
+        add_loss(fullest, loss);
+    return true;
 }
 
 void history_init(struct history *history, uint64_t budget, uint64_t span, uint64_t now)
 {
-    *history = (struct history){.budget = budget, .span = span, .whole_from = now, .now = now};
+    *history = (struct history){.budget = budget, .span = span, .now = now};
     history->pauses = g_array_new(false, false, sizeof(struct history_pause));
-    open_chunk(history);
+    history_clear(history);
 }
 
 void history_deinit(struct history *history)
 {
-    g_queue_clear_full(&history->chunks, g_free);
+    history_clear(history);
     g_array_unref(history->pauses);
 }
 
@@ -75,58 +139,116 @@ static uint64_t start_of_span(struct history *history)
 void history_advance(struct history *history, uint64_t now)
 {
     history->now = now;
-    if (history->span == 0)
-        return;
-    uint64_t start = start_of_span(history);
-    history->whole_from = MAX(history->whole_from, start);
-    while (((struct chunk *)g_queue_peek_head(&history->chunks))->closed < history->whole_from)
-        drop_oldest(history);
+    if (history->span)
+        drop_before(history, start_of_span(history));
 }
 
-void history_make_room(struct history *history)
+void history_make_room(struct history *history, enum history_share share)
 {
-    struct chunk *chunk = history->chunks.tail->data;
-    bool is_old =
-        history->span && history->now - history->opened > history->span / CHUNKS_PER_HISTORY;
-    if (chunk->size < chunk_limit(history) && !is_old)
-        return;
-    chunk->closed = history->now;
-    open_chunk(history);
+    const GList *last = history->streams[share].chunks.tail;
+    if (last) {
+        struct chunk *chunk = last->data;
+        bool is_old =
+            history->span && history->now - chunk->opened > history->span / CHUNKS_PER_SPAN;
+        if (chunk->size < chunk_limit(history) && !is_old)
+            return;
+        chunk->closed = history->now;
+    }
+    open_chunk(history, share);
 }
 
-void *history_append(struct history *history, enum entry_type type, uint8_t detail, size_t size)
+void *history_append(struct history *history, enum history_share share, enum entry_type type,
+                     uint8_t detail, size_t size)
 {
     size_t words = (size + ENTRY_ALIGNMENT - 1) / ENTRY_ALIGNMENT;
     size = words * ENTRY_ALIGNMENT;
-    while (history->size + size > history->budget && history->chunks.length > 1)
-        drop_oldest(history);
+    while (history->size + size > history->budget && push_out_chunk(history))
+        continue;
 
-    struct chunk *chunk = history->chunks.tail->data;
+    struct history_stream *stream = &history->streams[share];
+    struct chunk *chunk = stream->chunks.tail->data;
     if (chunk->size + size > chunk->capacity) {
         size_t capacity = chunk->size + size + CHUNK_SLACK;
-        chunk = history->chunks.tail->data = g_realloc(chunk, sizeof *chunk + capacity);
+        chunk = stream->chunks.tail->data = g_realloc(chunk, sizeof *chunk + capacity);
         chunk->capacity = capacity;
     }
     struct entry_header *header = memset(chunk->bytes + chunk->size, 0, size);
     *header = (struct entry_header){.type = type, .detail = detail, .words = words};
     chunk->size += size;
+    stream->size += size;
+    stream->end += size;
     history->size += size;
-    history->end += size;
     return header;
+}
+
+void history_count(struct history *history, enum history_share share)
+{
+    struct chunk *chunk = g_queue_peek_tail(&history->streams[share].chunks);
+    if (chunk)
+        chunk->items++;
+}
+
+void history_refuse(struct history *history, enum history_share share)
+{
+    add_loss(&history->streams[share], (struct history_loss){history->now, history->now, 1});
+}
+
+bool history_take_loss(struct history *history, enum history_share *share,
+                       struct history_loss *loss)
+{
+    for (*share = 0; *share < SHARE_COUNT; ++*share) {
+        *loss = history->streams[*share].loss;
+        history->streams[*share].loss = (struct history_loss){0};
+        if (loss->count)
+            return true;
+    }
+    return false;
+}
+
+uint64_t history_restating_limit(const struct history *history, enum history_share share)
+{
+    unsigned total = 0;
+    for (size_t i = 0; i < SHARE_COUNT; i++)
+        total += shares[i].weight;
+    return history->budget / total * shares[share].weight / RESTATINGS_PER_SHARE;
+}
+
+bool history_needs_restating(const struct history *history, enum history_share share)
+{
+    const struct history_stream *stream = &history->streams[share];
+    /* Every share loses what is older than the threads' time. */
+    return stream->restated_at < history->streams[SHARE_TIME].restated_at ||
+           stream->end - stream->restated_offset > history_restating_limit(history, share) ||
+           (history->span &&
+            history->now - stream->restated_at > history->span / RESTATINGS_PER_SHARE);
+}
+
+void history_note_restated(struct history *history, enum history_share share)
+{
+    struct history_stream *stream = &history->streams[share];
+    stream->restated_at = history->now;
+    stream->restated_offset = stream->end;
 }
 
 void history_clear(struct history *history)
 {
-    while (!g_queue_is_empty(&history->chunks))
-        drop_oldest(history);
-    open_chunk(history);
+    history->whole_from = history->now;
+    for (enum history_share share = 0; share < SHARE_COUNT; share++) {
+        struct history_stream *stream = &history->streams[share];
+        while (oldest(stream))
+            drop_oldest(history, stream);
+        stream->loss = (struct history_loss){0};
+        history_note_restated(history, share);
+    }
 }
 
 GPtrArray *history_take_chunks(struct history *history)
 {
     GPtrArray *chunks = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-    for (struct chunk *chunk; (chunk = g_queue_pop_head(&history->chunks));)
-        g_ptr_array_add(chunks,
-                        g_bytes_new_with_free_func(chunk->bytes, chunk->size, g_free, chunk));
+    for (enum history_share share = 0; share < SHARE_COUNT; share++) {
+        for (struct chunk *chunk; (chunk = g_queue_pop_head(&history->streams[share].chunks));)
+            g_ptr_array_add(chunks,
+                            g_bytes_new_with_free_func(chunk->bytes, chunk->size, g_free, chunk));
+    }
     return chunks;
 }

@@ -1,4 +1,8 @@
-/* The recording so far: a stream of entries in chunks, of which the oldest go first. */
+/*
+ * The recording so far, within a budget of memory. Each kind of data is a stream of entries in
+ * chunks, and has a share of the budget: it may use what the others leave free, and when room runs
+ * out, the kind that is furthest over its share loses its oldest chunk.
+ */
 #pragma once
 
 #include <glib.h>
@@ -7,10 +11,25 @@
 #include "record/history/entries.h"
 
 struct chunk {
-    uint64_t offset; /* in the whole stream, dropped chunks included */
+    uint64_t offset; /* in its stream, dropped chunks included */
+    uint64_t opened;
     uint64_t closed; /* nothing in it is later than this */
+    uint64_t items;  /* see history_count() */
     size_t size, capacity;
     uint8_t bytes[];
+};
+
+struct history_loss {
+    uint64_t start, end, count;
+};
+
+struct history_stream {
+    GQueue chunks;         /* oldest first; the last is open */
+    uint64_t size;         /* of the chunks together */
+    uint64_t end;          /* the offset of the next byte */
+    uint32_t chunk_number; /* of the open chunk, from 1 */
+    uint64_t restated_at, restated_offset;
+    struct history_loss loss; /* since history_take_loss() */
 };
 
 struct history_pause {
@@ -18,15 +37,13 @@ struct history_pause {
 };
 
 struct history {
-    uint64_t budget;     /* in bytes */
-    uint64_t span;       /* the most time to keep; 0 for no limit */
-    GQueue chunks;       /* oldest first; the last is open */
-    uint64_t size;       /* of the chunks together */
-    uint64_t end;        /* the offset of the next byte */
-    uint64_t whole_from; /* nothing after this time has been dropped */
-    uint64_t now, opened;
+    uint64_t budget; /* in bytes */
+    uint64_t span;   /* the most time to keep; 0 for no limit */
+    struct history_stream streams[SHARE_COUNT];
+    uint64_t size;       /* of the streams together */
+    uint64_t whole_from; /* nothing of SHARE_TIME after this has been dropped */
+    uint64_t now;
     GArray *pauses; /* struct history_pause, oldest first: they do not count toward the span */
-    uint32_t chunk_number; /* of the open chunk, from 1 */
 };
 
 #define HISTORY_MIN_BUDGET (UINT64_C(1) << 20)
@@ -34,27 +51,42 @@ struct history {
 void history_init(struct history *history, uint64_t budget, uint64_t span, uint64_t now);
 void history_deinit(struct history *history);
 
+/* What the share holds, in the plural: "markers". Accepts the shares of later versions. */
+const char *history_share_name(unsigned share);
+
 /* No entry appended from here on may be about a time after `now`. Drops what is too old. */
 void history_advance(struct history *history, uint64_t now);
 
 /* Begins or ends a pause now. */
 void history_set_paused(struct history *history, bool is_paused);
 
-/* Starts a new chunk if the open one is full or old. Call it before entries that belong together.
- */
-void history_make_room(struct history *history);
+/* Starts a chunk unless a young one has room. Call it before entries that belong together. */
+void history_make_room(struct history *history, enum history_share share);
 
 /* A zeroed entry with its header filled in, valid until the next call. */
-void *history_append(struct history *history, enum entry_type type, uint8_t detail, size_t size);
+void *history_append(struct history *history, enum history_share share, enum entry_type type,
+                     uint8_t detail, size_t size);
+
+/* The open chunk holds one more item, which counts as lost if the chunk is pushed out. */
+void history_count(struct history *history, enum history_share share);
+
+/* An item is lost now, without having been stored. */
+void history_refuse(struct history *history, enum history_share share);
+
+/* Returns false if nothing has been lost since the last call. */
+bool history_take_loss(struct history *history, enum history_share *share,
+                       struct history_loss *loss);
+
+/*
+ * What stays true, such as a counter's level, must be written again before the chunk that says it
+ * is dropped. The limit is how many bytes of that a share can carry along, and still hold news.
+ */
+uint64_t history_restating_limit(const struct history *history, enum history_share share);
+bool history_needs_restating(const struct history *history, enum history_share share);
+void history_note_restated(struct history *history, enum history_share share);
 
 /* Drops everything. The history is whole from now. */
 void history_clear(struct history *history);
 
-/* Hands over the chunks as GBytes, oldest first. Only history_deinit() may follow. */
+/* Hands over the chunks as GBytes, in the order of entries.h. Only history_deinit() may follow. */
 GPtrArray *history_take_chunks(struct history *history);
-
-/* The offset of the oldest byte that is kept. */
-static inline uint64_t history_start(const struct history *history)
-{
-    return history->end - history->size;
-}

@@ -9,11 +9,19 @@
 #include <unistd.h>
 
 #include "common/base/error.h"
+#include "record/history/journal_layout.h"
+
+struct used_block {
+    uint64_t index, offset;
+};
 
 struct journal {
     char *path;
     int descriptor;
     struct journal_header header;
+    GArray *used[SHARE_COUNT]; /* struct used_block, by offset */
+    GArray *free;              /* the same, in any order */
+    uint64_t block_count;
 };
 
 static bool write_at(struct journal *journal, const void *bytes, size_t size, uint64_t position,
@@ -31,6 +39,7 @@ static bool write_at(struct journal *journal, const void *bytes, size_t size, ui
 
 static bool write_header(struct journal *journal, GError **error)
 {
+    journal->header.checksum = journal_header_checksum(&journal->header);
     return write_at(journal, &journal->header, sizeof journal->header, 0, error);
 }
 
@@ -44,8 +53,7 @@ bool journal_is_being_written(const char *path)
     return is_locked;
 }
 
-struct journal *journal_create(const char *path, const char *description, uint64_t capacity,
-                               GError **error)
+struct journal *journal_create(const char *path, const char *description, GError **error)
 {
     g_autofree char *earlier = g_strconcat(path, ".old", NULL);
     if (rename(path, earlier) == 0)
@@ -61,8 +69,12 @@ struct journal *journal_create(const char *path, const char *description, uint64
     *journal = (struct journal){
         .path = g_strdup(path),
         .descriptor = descriptor,
-        .header = {JOURNAL_MAGIC, JOURNAL_VERSION, strlen(description), capacity},
+        .header = {{JOURNAL_MAGIC, JOURNAL_VERSION, strlen(description)},
+                   .description_checksum = journal_checksum(description, strlen(description))},
+        .free = g_array_new(false, false, sizeof(struct used_block)),
     };
+    for (enum history_share share = 0; share < SHARE_COUNT; share++)
+        journal->used[share] = g_array_new(false, false, sizeof(struct used_block));
     if (write_header(journal, error) &&
         write_at(journal, description, strlen(description), sizeof journal->header, error))
         return journal;
@@ -70,34 +82,76 @@ struct journal *journal_create(const char *path, const char *description, uint64
     return NULL;
 }
 
-static bool write_stream(struct journal *journal, const uint8_t *bytes, size_t size,
-                         uint64_t offset, GError **error)
+static struct used_block *block_at(const GArray *blocks, unsigned index)
 {
-    const struct journal_header *header = &journal->header;
-    uint64_t ring = sizeof *header + header->description_size, at = offset % header->capacity;
-    size_t first = MIN(size, header->capacity - at);
-    return write_at(journal, bytes, first, ring + at, error) &&
-           write_at(journal, bytes + first, size - first, ring, error);
+    return &g_array_index(blocks, struct used_block, index);
+}
+
+/* Returns the index of the block that begins at this offset, which is the last or a new one. */
+static uint64_t take_block(struct journal *journal, enum history_share share, uint64_t offset)
+{
+    GArray *used = journal->used[share], *free = journal->free;
+    if (used->len && block_at(used, used->len - 1)->offset == offset)
+        return block_at(used, used->len - 1)->index;
+    struct used_block block = {
+        free->len ? block_at(free, free->len - 1)->index : journal->block_count++, offset};
+    g_array_set_size(free, MAX(free->len, 1) - 1);
+    g_array_append_val(used, block);
+    return block.index;
+}
+
+/* Writes the chunk from the offset `from` on. A block that grows is valid at every moment. */
+static bool write_chunk(struct journal *journal, enum history_share share,
+                        const struct chunk *chunk, uint64_t from, GError **error)
+{
+    for (uint64_t done = MAX(from, chunk->offset) - chunk->offset; done < chunk->size;) {
+        size_t known = done % JOURNAL_BLOCK_ROOM, start = done - known;
+        struct journal_block block = {
+            chunk->offset + start, MIN(JOURNAL_BLOCK_ROOM, chunk->size - start), share, start == 0};
+        block.checksum = journal_block_checksum(&block, chunk->bytes + start);
+        uint64_t position =
+            journal_block_position(&journal->header, take_block(journal, share, block.offset));
+        if (!write_at(journal, chunk->bytes + done, block.size - known,
+                      position + sizeof block + known, error) ||
+            !write_at(journal, &block, sizeof block, position, error))
+            return false;
+        done = start + block.size;
+    }
+    return true;
+}
+
+/* Returns whether there were any. */
+static bool release_dropped_blocks(struct journal *journal, enum history_share share,
+                                   const struct history_stream *stream)
+{
+    struct journal_range *range = &journal->header.streams[share];
+    range->start = stream->end - stream->size;
+    range->end = MAX(range->end, range->start);
+    GArray *used = journal->used[share];
+    unsigned count = 0;
+    while (count < used->len && block_at(used, count)->offset < range->start)
+        count++;
+    g_array_append_vals(journal->free, used->data, count);
+    g_array_remove_range(used, 0, count);
+    return count;
 }
 
 bool journal_update(struct journal *journal, const struct history *history, GError **error)
 {
     struct journal_header *header = &journal->header;
     header->whole_from = history->whole_from;
-    if (header->start != history_start(history)) {
-        header->start = history_start(history);
-        header->end = MAX(header->end, header->start);
-        if (!write_header(journal, error))
-            return false;
+    bool has_dropped = false;
+    for (enum history_share share = 0; share < SHARE_COUNT; share++)
+        has_dropped |= release_dropped_blocks(journal, share, &history->streams[share]);
+    if (has_dropped && !write_header(journal, error))
+        return false;
+    for (enum history_share share = 0; share < SHARE_COUNT; share++) {
+        for (const GList *link = history->streams[share].chunks.head; link; link = link->next) {
+            if (!write_chunk(journal, share, link->data, header->streams[share].end, error))
+                return false;
+        }
+        header->streams[share].end = history->streams[share].end;
     }
-    for (const GList *link = history->chunks.head; link; link = link->next) {
-        const struct chunk *chunk = link->data;
-        uint64_t from = MAX(chunk->offset, header->end), to = chunk->offset + chunk->size;
-        if (from < to &&
-            !write_stream(journal, chunk->bytes + (from - chunk->offset), to - from, from, error))
-            return false;
-    }
-    header->end = history->end;
     return write_header(journal, error);
 }
 
@@ -120,42 +174,9 @@ void journal_destroy(struct journal *journal, bool removes_file)
     if (removes_file && journal_is_in_place(journal))
         unlink(journal->path);
     close(journal->descriptor);
+    for (enum history_share share = 0; share < SHARE_COUNT; share++)
+        g_array_unref(journal->used[share]);
+    g_array_unref(journal->free);
     g_free(journal->path);
     g_free(journal);
-}
-
-bool journal_parse(const void *bytes, size_t size, struct journal_contents *contents,
-                   GError **error)
-{
-    struct journal_header header;
-    if (size < sizeof header)
-        return fail(error, "the journal is cut off in its header");
-    memcpy(&header, bytes, sizeof header);
-    if (header.version != JOURNAL_VERSION)
-        return fail(error, "the journal has version %u, and this Setae reads version %d",
-                    header.version, JOURNAL_VERSION);
-    if (header.capacity == 0 || header.end < header.start ||
-        header.end - header.start > header.capacity)
-        return fail(error, "the journal's header is corrupt");
-
-    uint64_t length = header.end - header.start, at = header.start % header.capacity;
-    uint64_t first = MIN(length, header.capacity - at);
-    size_t after_header = size - sizeof header;
-    if (header.description_size > after_header ||
-        (length && at + first > after_header - header.description_size))
-        return fail(error, "the journal is cut off");
-
-    const char *description = (const char *)bytes + sizeof header;
-    const char *ring = description + header.description_size;
-    char *stream = g_malloc(length + 1);
-    if (length) {
-        memcpy(stream, ring + at, first);
-        memcpy(stream + first, ring, length - first);
-    }
-    *contents = (struct journal_contents){
-        .description = g_strndup(description, header.description_size),
-        .stream = g_bytes_new_take(stream, length),
-        .whole_from = header.whole_from,
-    };
-    return true;
 }

@@ -4,7 +4,6 @@
 
 #include "common/base/clock.h"
 
-#define BUDGET_DIVISOR 16
 /* What a frame of its stack may cost each time that an interval is written. */
 #define STORED_FRAME_SIZE (sizeof(struct entry_frame) + sizeof(struct entry_node))
 
@@ -26,7 +25,7 @@ struct interval {
 
 struct open_intervals {
     struct scribe *scribe;
-    const struct history *history;
+    struct history *history;
     GHashTable *by_key;    /* owns them */
     GHashTable *by_thread; /* a GQueue for each living thread that has had one */
     GQueue by_age;
@@ -45,7 +44,7 @@ static gboolean key_equal(const void *left, const void *right)
     return a->id == b->id && a->process == b->process;
 }
 
-struct open_intervals *open_intervals_create(struct scribe *scribe, const struct history *history)
+struct open_intervals *open_intervals_create(struct scribe *scribe, struct history *history)
 {
     struct open_intervals *intervals = g_new(struct open_intervals, 1);
     *intervals = (struct open_intervals){
@@ -63,6 +62,11 @@ void open_intervals_destroy(struct open_intervals *intervals)
     g_hash_table_unref(intervals->by_key);
     g_hash_table_unref(intervals->by_thread);
     g_free(intervals);
+}
+
+static uint32_t open_chunk_number(const struct open_intervals *intervals)
+{
+    return intervals->history->streams[SHARE_MARKERS].chunk_number;
 }
 
 static size_t size_of_text(const char *text)
@@ -122,6 +126,13 @@ static void forget(struct open_intervals *intervals, struct interval *interval)
     g_hash_table_remove(intervals->by_key, interval);
 }
 
+/* It will not be written again, so from here on it can be lost with a chunk. */
+static void let_go(struct open_intervals *intervals, struct interval *interval)
+{
+    history_count(intervals->history, SHARE_MARKERS);
+    forget(intervals, interval);
+}
+
 static void remember(struct open_intervals *intervals, struct thread_info *thread,
                      const struct marker *marker, struct stack *stack)
 {
@@ -130,7 +141,7 @@ static void remember(struct open_intervals *intervals, struct thread_info *threa
     interval->thread = thread;
     interval->stack = stack_ref(stack);
     interval->cost += stack ? stack->depth * STORED_FRAME_SIZE : 0;
-    interval->stored_chunk = intervals->history->chunk_number;
+    interval->stored_chunk = open_chunk_number(intervals);
     GQueue *of_thread = g_hash_table_lookup(intervals->by_thread, thread);
     if (!of_thread)
         g_hash_table_insert(intervals->by_thread, thread, of_thread = g_new0(GQueue, 1));
@@ -139,15 +150,15 @@ static void remember(struct open_intervals *intervals, struct thread_info *threa
     g_hash_table_add(intervals->by_key, interval);
 
     intervals->cost += interval->cost;
-    while (intervals->cost > intervals->history->budget / BUDGET_DIVISOR)
-        forget(intervals, g_queue_peek_head(&intervals->by_age));
+    while (intervals->cost > history_restating_limit(intervals->history, SHARE_MARKERS))
+        let_go(intervals, g_queue_peek_head(&intervals->by_age));
 }
 
 static void restate(struct open_intervals *intervals, struct interval *interval)
 {
-    if (interval->stored_chunk != intervals->history->chunk_number)
+    if (interval->stored_chunk != open_chunk_number(intervals))
         scribe_marker(intervals->scribe, interval->thread, &interval->marker, interval->stack);
-    interval->stored_chunk = intervals->history->chunk_number;
+    interval->stored_chunk = open_chunk_number(intervals);
 }
 
 void open_intervals_note(struct open_intervals *intervals, struct thread_info *thread,
@@ -159,7 +170,7 @@ void open_intervals_note(struct open_intervals *intervals, struct thread_info *t
         intervals->by_key, &(struct interval_key){marker->pair_id, thread->process->serial});
     if (known) {
         restate(intervals, known);
-        forget(intervals, known);
+        let_go(intervals, known);
     }
     if (marker->phase == MARKER_BEGIN && thread->end == TIME_NEVER)
         remember(intervals, thread, marker, stack);
@@ -176,7 +187,7 @@ void open_intervals_end_thread(struct open_intervals *intervals, const struct th
     GQueue *of_thread = g_hash_table_lookup(intervals->by_thread, thread);
     for (struct interval *interval; of_thread && (interval = g_queue_peek_head(of_thread));) {
         restate(intervals, interval);
-        forget(intervals, interval);
+        let_go(intervals, interval);
     }
     g_hash_table_remove(intervals->by_thread, thread);
 }

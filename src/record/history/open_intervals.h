@@ -7,7 +7,7 @@
 #include "record/history/scribe.h"
 
 /* Holds a small part of the history's budget; beyond that, the oldest are left to their chunks. */
-struct open_intervals *open_intervals_create(struct scribe *scribe, const struct history *history);
+struct open_intervals *open_intervals_create(struct scribe *scribe, struct history *history);
 void open_intervals_destroy(struct open_intervals *intervals);
 
 /* Call it just before any marker is written. Schemas must outlive `intervals`. */

@@ -6,21 +6,31 @@
 
 struct scribe {
     struct history *history;
-    struct dictionary dictionary;
+    struct dictionary dictionaries[SHARE_COUNT];
+    struct dictionary *dictionary; /* of the share that is being written */
 };
 
 struct scribe *scribe_create(struct history *history, module_describer *describe, void *context)
 {
     struct scribe *scribe = g_new(struct scribe, 1);
     scribe->history = history;
-    dictionary_init(&scribe->dictionary, history, describe, context);
+    for (enum history_share share = 0; share < SHARE_COUNT; share++)
+        dictionary_init(&scribe->dictionaries[share], history, share, describe, context);
     return scribe;
 }
 
 void scribe_destroy(struct scribe *scribe)
 {
-    dictionary_deinit(&scribe->dictionary);
+    for (enum history_share share = 0; share < SHARE_COUNT; share++)
+        dictionary_deinit(&scribe->dictionaries[share]);
     g_free(scribe);
+}
+
+/* Call it before each entry, and before what that refers to is defined. */
+static void begin(struct scribe *scribe, enum history_share share)
+{
+    scribe->dictionary = &scribe->dictionaries[share];
+    dictionary_begin(scribe->dictionary);
 }
 
 /* Entries are built on the stack first, because defining what they refer to appends others. */
@@ -28,7 +38,8 @@ static void *append(struct scribe *scribe, enum entry_type type, uint8_t detail,
                     size_t size, size_t tail_size)
 {
     const size_t header = sizeof(struct entry_header);
-    uint8_t *stored = history_append(scribe->history, type, detail, size + tail_size);
+    uint8_t *stored =
+        history_append(scribe->history, scribe->dictionary->share, type, detail, size + tail_size);
     memcpy(stored + header, (const uint8_t *)entry + header, size - header);
     return stored + size;
 }
@@ -37,7 +48,7 @@ static void *append(struct scribe *scribe, enum entry_type type, uint8_t detail,
 
 static uint32_t string(struct scribe *scribe, const char *text)
 {
-    return dictionary_string(&scribe->dictionary, text);
+    return dictionary_string(scribe->dictionary, text);
 }
 
 static void put_process(struct scribe *scribe, const struct process_info *process)
@@ -50,7 +61,7 @@ static void put_process(struct scribe *scribe, const struct process_info *proces
         .name = string(scribe, process->name),
         .type = string(scribe, process->type),
         .arguments =
-            dictionary_bytes(&scribe->dictionary, process->arguments, process->arguments_size),
+            dictionary_bytes(scribe->dictionary, process->arguments, process->arguments_size),
         .start = process->start,
         .end = process->end,
         .exec_time = process->exec_time,
@@ -60,12 +71,12 @@ static void put_process(struct scribe *scribe, const struct process_info *proces
     uint8_t flags = (process->existed ? PROCESS_EXISTED : 0) |
                     (process->has_wait_status ? PROCESS_HAS_STATUS : 0);
     APPEND(scribe, ENTRY_PROCESS, flags, entry);
-    g_hash_table_add(scribe->dictionary.processes, GUINT_TO_POINTER(process->serial));
+    g_hash_table_add(scribe->dictionary->processes, GUINT_TO_POINTER(process->serial));
 }
 
 static uint32_t mention_process(struct scribe *scribe, const struct process_info *process)
 {
-    if (!g_hash_table_contains(scribe->dictionary.processes, GUINT_TO_POINTER(process->serial)))
+    if (!g_hash_table_contains(scribe->dictionary->processes, GUINT_TO_POINTER(process->serial)))
         put_process(scribe, process);
     return process->serial;
 }
@@ -86,25 +97,25 @@ static void put_thread(struct scribe *scribe, const struct thread_info *thread)
         .priority_time = thread->priority_time,
     };
     APPEND(scribe, ENTRY_THREAD, 0, entry);
-    g_hash_table_add(scribe->dictionary.threads, GUINT_TO_POINTER(thread->serial));
+    g_hash_table_add(scribe->dictionary->threads, GUINT_TO_POINTER(thread->serial));
 }
 
 static uint32_t mention_thread(struct scribe *scribe, const struct thread_info *thread)
 {
-    if (!g_hash_table_contains(scribe->dictionary.threads, GUINT_TO_POINTER(thread->serial)))
+    if (!g_hash_table_contains(scribe->dictionary->threads, GUINT_TO_POINTER(thread->serial)))
         put_thread(scribe, thread);
     return thread->serial;
 }
 
 void scribe_process(struct scribe *scribe, const struct process_info *process)
 {
-    dictionary_begin(&scribe->dictionary);
+    begin(scribe, SHARE_TIME);
     put_process(scribe, process);
 }
 
 void scribe_thread(struct scribe *scribe, const struct thread_info *thread)
 {
-    dictionary_begin(&scribe->dictionary);
+    begin(scribe, SHARE_TIME);
     put_thread(scribe, thread);
 }
 
@@ -116,8 +127,8 @@ static uint16_t flags_of(const struct stack *stack)
 static void put_stretch(struct scribe *scribe, enum entry_type type,
                         const struct thread_info *thread, const struct stretch *stretch)
 {
-    struct dictionary *dictionary = &scribe->dictionary;
-    dictionary_begin(dictionary);
+    begin(scribe, SHARE_TIME);
+    struct dictionary *dictionary = scribe->dictionary;
     struct entry_stretch entry = {
         .thread = mention_thread(scribe, thread),
         .node = stretch->stack ? dictionary_stack(dictionary, stretch->stack)
@@ -150,8 +161,8 @@ static struct marker_details details_of(struct scribe *scribe, const struct mark
         .pair_id = marker->pair_id,
         .flow = marker->flow,
         .peer_pid = marker->peer_pid,
-        .schema = dictionary_schema(&scribe->dictionary, marker->values ? marker->schema : NULL),
-        .node = dictionary_stack(&scribe->dictionary, stack),
+        .schema = dictionary_schema(scribe->dictionary, marker->values ? marker->schema : NULL),
+        .node = dictionary_stack(scribe->dictionary, stack),
         .stack_flags = stack ? flags_of(stack) : STACK_ABSENT,
         .stack_time = stack ? marker->stack->time : 0,
         .stack_tid = marker->stack_tid,
@@ -162,9 +173,12 @@ static struct marker_details details_of(struct scribe *scribe, const struct mark
 void scribe_marker(struct scribe *scribe, const struct thread_info *thread,
                    const struct marker *marker, struct stack *stack)
 {
-    dictionary_begin(&scribe->dictionary);
+    begin(scribe, SHARE_MARKERS);
+    /* open_intervals.c counts those, once each. */
+    if (marker->phase != MARKER_BEGIN && marker->phase != MARKER_END)
+        history_count(scribe->history, SHARE_MARKERS);
     struct entry_marker entry = {
-        .thread = mention_thread(scribe, thread),
+        .thread = thread->serial,
         .name = string(scribe, marker->name),
         .category = string(scribe, marker->category),
         .color = string(scribe, marker->color),
@@ -196,12 +210,13 @@ void scribe_marker(struct scribe *scribe, const struct thread_info *thread,
         &tail, tail_size);
 }
 
-void scribe_counter(struct scribe *scribe, const struct process_info *process, const char *name,
-                    enum counter_unit unit, uint64_t time, double level)
+void scribe_counter(struct scribe *scribe, enum history_share share,
+                    const struct process_info *process, const char *name, enum counter_unit unit,
+                    uint64_t time, double level)
 {
-    dictionary_begin(&scribe->dictionary);
+    begin(scribe, share);
     struct entry_counter entry = {
-        .process = process ? mention_process(scribe, process) : 0,
+        .process = process ? process->serial : 0,
         .name = string(scribe, name),
         .time = time,
         .level = level,
@@ -214,13 +229,13 @@ void scribe_cpu_load(struct scribe *scribe, const struct event *event)
     const struct event_cpu_load *load = &event->cpu_load;
     struct entry_cpu_load entry = {{0},         load->cpu,  load->since,
                                    event->time, load->idle, load->steal};
-    dictionary_begin(&scribe->dictionary);
+    begin(scribe, SHARE_TIME);
     APPEND(scribe, ENTRY_CPU_LOAD, 0, entry);
 }
 
 void scribe_outsider(struct scribe *scribe, const struct event *event)
 {
-    dictionary_begin(&scribe->dictionary);
+    begin(scribe, SHARE_TIME);
     struct entry_outsider entry = {
         .pid = event->pid,
         .cpu = event->outsider.cpu,
@@ -236,20 +251,24 @@ void scribe_trouble(struct scribe *scribe, uint8_t kind, uint64_t start, uint64_
                     uint64_t count)
 {
     struct entry_trouble entry = {.start = start, .end = end, .count = count};
-    dictionary_begin(&scribe->dictionary);
+    begin(scribe, SHARE_TIME);
     APPEND(scribe, ENTRY_TROUBLE, kind, entry);
 }
 
 void scribe_pause(struct scribe *scribe, uint64_t start, uint64_t end)
 {
     struct entry_pause entry = {.start = start, .end = end};
-    dictionary_begin(&scribe->dictionary);
+    begin(scribe, SHARE_TIME);
     APPEND(scribe, ENTRY_PAUSE, 0, entry);
 }
 
 void scribe_clock(struct scribe *scribe, uint64_t time)
 {
     struct entry_clock entry = {.time = time};
-    dictionary_begin(&scribe->dictionary);
+    begin(scribe, SHARE_TIME);
     APPEND(scribe, ENTRY_CLOCK, 0, entry);
+
+    enum history_share share;
+    for (struct history_loss loss; history_take_loss(scribe->history, &share, &loss);)
+        scribe_trouble(scribe, TROUBLE_NO_ROOM + share, loss.start, loss.end, loss.count);
 }

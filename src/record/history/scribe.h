@@ -21,13 +21,15 @@ void scribe_ongoing(struct scribe *scribe, const struct thread_info *thread,
 /* `thread` shows the marker. `stack` may be NULL. */
 void scribe_marker(struct scribe *scribe, const struct thread_info *thread,
                    const struct marker *marker, struct stack *stack);
-/* A NULL process is the machine. */
-void scribe_counter(struct scribe *scribe, const struct process_info *process, const char *name,
-                    enum counter_unit unit, uint64_t time, double level);
+/* A NULL process is the machine. The program's own counters belong in SHARE_COUNTERS. */
+void scribe_counter(struct scribe *scribe, enum history_share share,
+                    const struct process_info *process, const char *name, enum counter_unit unit,
+                    uint64_t time, double level);
 
 void scribe_cpu_load(struct scribe *scribe, const struct event *event);
 void scribe_outsider(struct scribe *scribe, const struct event *event);
 void scribe_trouble(struct scribe *scribe, uint8_t kind, uint64_t start, uint64_t end,
                     uint64_t count);
 void scribe_pause(struct scribe *scribe, uint64_t start, uint64_t end);
+/* Also writes down what the history has lost for lack of room. */
 void scribe_clock(struct scribe *scribe, uint64_t time);
