@@ -5,7 +5,7 @@
 #include "commands/recorder/output.h"
 #include "common/base/cpu_list.h"
 #include "common/base/error.h"
-#include "read/replay/description.h"
+#include "read/past/description.h"
 
 #define NOT_AVAILABLE "not available"
 

@@ -1,35 +1,55 @@
-#include "read/replay/counters.h"
-
+/* Counter entries as the profile's tracks. The machine's go with the first process. */
 #include <math.h>
 #include <stdio.h>
 
-static struct profile_counter *counter_of(struct replay *replay, const struct entry_counter *entry)
+#include "read/replay/consumers.h"
+
+struct counters {
+    struct past *past;
+    GHashTable *indexes; /* plus one, by process and name */
+};
+
+static void *create(struct past *past)
 {
+    struct counters counters = {past, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    return g_memdup2(&counters, sizeof counters);
+}
+
+static void destroy(void *counters)
+{
+    g_hash_table_unref(((struct counters *)counters)->indexes);
+    g_free(counters);
+}
+
+static struct profile_counter *counter_of(struct counters *counters,
+                                          const struct entry_counter *entry)
+{
+    struct past *past = counters->past;
     const struct past_process *process =
-        g_hash_table_lookup(replay->processes, GUINT_TO_POINTER(entry->process));
+        g_hash_table_lookup(past->processes, GUINT_TO_POINTER(entry->process));
     uint32_t owner = entry->process == 0 ? 0 : process ? process->index : PROFILE_NONE;
-    const char *name = replay_string(replay, entry->name);
+    const char *name = past_string(past, entry->name);
     if (owner == PROFILE_NONE || !name)
         return NULL;
 
     char key[48];
     snprintf(key, sizeof key, "%u %p", entry->process, (const void *)name);
-    uint32_t index_plus_one = GPOINTER_TO_UINT(g_hash_table_lookup(replay->counters, key));
+    uint32_t index_plus_one = GPOINTER_TO_UINT(g_hash_table_lookup(counters->indexes, key));
     if (index_plus_one)
-        return profile_counter_at(replay->profile, index_plus_one - 1);
+        return profile_counter_at(past->profile, index_plus_one - 1);
 
-    uint32_t index = profile_add_counter(replay->profile, owner, name);
-    g_hash_table_insert(replay->counters, g_strdup(key), GUINT_TO_POINTER(index + 1));
-    struct profile_counter *counter = profile_counter_at(replay->profile, index);
+    uint32_t index = profile_add_counter(past->profile, owner, name);
+    g_hash_table_insert(counters->indexes, g_strdup(key), GUINT_TO_POINTER(index + 1));
+    struct profile_counter *counter = profile_counter_at(past->profile, index);
     enum counter_unit unit = entry->header.detail;
-    counter->unit = profile_intern(replay->profile, unit == UNIT_BYTES   ? "bytes"
-                                                    : unit == UNIT_SHARE ? "percent"
-                                                                         : "");
-    counter->color = profile_intern(replay->profile, !process             ? "ink"
-                                                     : unit == UNIT_BYTES ? "orange"
-                                                                          : "blue");
+    counter->unit = profile_intern(past->profile, unit == UNIT_BYTES   ? "bytes"
+                                                  : unit == UNIT_SHARE ? "percent"
+                                                                       : "");
+    counter->color = profile_intern(past->profile, !process             ? "ink"
+                                                   : unit == UNIT_BYTES ? "orange"
+                                                                        : "blue");
     if (!process)
-        counter->description = profile_intern(replay->profile, "Of the whole machine");
+        counter->description = profile_intern(past->profile, "Of the whole machine");
     return counter;
 }
 
@@ -39,14 +59,16 @@ static struct profile_point *last_point(const struct profile_counter *counter)
     return points->len ? &g_array_index(points, struct profile_point, points->len - 1) : NULL;
 }
 
-void counters_read(struct replay *replay, const struct entry_counter *entry)
+static void read_entry(void *self, const struct entry_header *header)
 {
-    bool is_usable = isfinite(entry->level) && entry->time <= replay->end;
-    struct profile_counter *counter = is_usable ? counter_of(replay, entry) : NULL;
+    const struct past *past = ((struct counters *)self)->past;
+    const struct entry_counter *entry = (const void *)header;
+    bool is_usable =
+        header->type == ENTRY_COUNTER && isfinite(entry->level) && entry->time <= past->end;
+    struct profile_counter *counter = is_usable ? counter_of(self, entry) : NULL;
     if (!counter)
         return;
-    struct profile_point point = {replay_time(replay, MAX(entry->time, replay->begin)),
-                                  entry->level};
+    struct profile_point point = {past_time(past, MAX(entry->time, past->begin)), entry->level};
     struct profile_point *last = last_point(counter);
     if (last && last->time >= point.time)
         last->level = point.level;
@@ -64,9 +86,10 @@ static void add_average(struct profile *profile, const struct profile_counter *c
                      100 * sum / counter->points->len);
 }
 
-void counters_finish(struct replay *replay)
+/* Carries each level on to the end of its process. */
+static void finish(void *counters)
 {
-    struct profile *profile = replay->profile;
+    struct profile *profile = ((struct counters *)counters)->past->profile;
     FOR_EACH(const struct profile_counter, counter, profile->counters) {
         if (counter->description)
             add_average(profile, counter);
@@ -78,3 +101,6 @@ void counters_finish(struct replay *replay)
         }
     }
 }
+
+const struct consumer counters_consumer = {create, .read = read_entry, .finish = finish,
+                                           .destroy = destroy};

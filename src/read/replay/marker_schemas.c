@@ -31,10 +31,10 @@ static const struct profile_field common_fields[] = {
     {FIELD_KEY_FLOW_END, "Ends flow", "terminating-flow-id"},
 };
 
-void marker_schemas_init(struct marker_schemas *schemas, struct replay *replay)
+void marker_schemas_init(struct marker_schemas *schemas, struct past *past)
 {
     *schemas = (struct marker_schemas){
-        .replay = replay,
+        .past = past,
         .of_chunk = g_array_new(false, false, sizeof(struct chunk_schema)),
         .signatures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .plain = PROFILE_NONE,
@@ -61,18 +61,17 @@ static char *free_name(struct marker_schemas *schemas, const char *wanted, const
     }
 }
 
-static struct profile_field field_of(const struct replay *replay, const struct stored_field *stored)
+static struct profile_field field_of(const struct past *past, const struct stored_field *stored)
 {
     static const char *const formats[] = {"integer",  "decimal",    "bytes",
                                           "duration", "percentage", "string"};
     static const char *const graphs[] = {NULL, "bar", "line", "line-filled"};
-    const char *key = replay_string(replay, stored->key),
-               *label = replay_string(replay, stored->label);
+    const char *key = past_string(past, stored->key), *label = past_string(past, stored->label);
     if (!key || stored->format > FIELD_STRING || stored->graph > GRAPH_LINE_FILLED)
         return (struct profile_field){0};
     bool is_reserved = g_strv_contains(reserved_keys, key) || is_payload_time(key);
     g_autofree char *own_key = g_strconcat(key, is_reserved ? "_" : "", NULL);
-    return (struct profile_field){profile_intern(replay->profile, own_key), label ? label : key,
+    return (struct profile_field){profile_intern(past->profile, own_key), label ? label : key,
                                   formats[stored->format],
                                   stored->format == FIELD_STRING ? NULL : graphs[stored->graph]};
 }
@@ -89,7 +88,7 @@ static void read_schema(struct marker_schemas *schemas, const struct entry_schem
     g_autoptr(GString) label = g_string_new("{marker.data." FIELD_KEY_TEXT "}");
 
     for (size_t i = 0; i < schema.field_count; i++) {
-        struct profile_field field = field_of(schemas->replay, &stored[i]);
+        struct profile_field field = field_of(schemas->past, &stored[i]);
         for (size_t earlier = 0; earlier < i; earlier++)
             field.key = schema.keys[earlier] == field.key ? NULL : field.key;
         schema.keys[i] = field.key;
@@ -102,12 +101,12 @@ static void read_schema(struct marker_schemas *schemas, const struct entry_schem
             g_string_append_printf(label, " {marker.data.%s}", field.key);
     }
     memcpy(fields + count, common_fields, sizeof common_fields);
-    const char *wanted = replay_string(schemas->replay, entry->name);
+    const char *wanted = past_string(schemas->past, entry->name);
     g_autofree char *name =
         free_name(schemas, wanted && *wanted ? wanted : PLAIN_NAME, signature->str);
-    schema.index = profile_add_schema(schemas->replay->profile, name, label->str,
-                                      DISPLAY_CHART | DISPLAY_TABLE, fields,
-                                      count + G_N_ELEMENTS(common_fields));
+    schema.index =
+        profile_add_schema(schemas->past->profile, name, label->str, DISPLAY_CHART | DISPLAY_TABLE,
+                           fields, count + G_N_ELEMENTS(common_fields));
     g_array_append_val(schemas->of_chunk, schema);
 }
 
@@ -130,7 +129,7 @@ uint32_t marker_schemas_plain(struct marker_schemas *schemas)
 {
     if (schemas->plain == PROFILE_NONE)
         schemas->plain = profile_add_schema(
-            schemas->replay->profile, PLAIN_NAME, "{marker.data." FIELD_KEY_TEXT "}",
+            schemas->past->profile, PLAIN_NAME, "{marker.data." FIELD_KEY_TEXT "}",
             DISPLAY_CHART | DISPLAY_TABLE, common_fields, G_N_ELEMENTS(common_fields));
     return schemas->plain;
 }
@@ -142,7 +141,7 @@ uint32_t marker_schemas_for_messages(struct marker_schemas *schemas)
         {"messageSeqno", "Id", "integer"},
         {"otherPid", "Other process", "pid"},
     };
-    return profile_add_schema(schemas->replay->profile, "IPC", "{marker.data.messageType}",
+    return profile_add_schema(schemas->past->profile, "IPC", "{marker.data.messageType}",
                               DISPLAY_CHART | DISPLAY_TABLE | DISPLAY_IPC, fields,
                               G_N_ELEMENTS(fields));
 }

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "read/replay/state.h"
+#include "read/past/past.h"
 
 /* Fields that any of the program's markers may have. */
 #define FIELD_KEY_TEXT "text"
@@ -18,13 +18,13 @@ struct chunk_schema {
 };
 
 struct marker_schemas {
-    struct replay *replay;
+    struct past *past;
     GArray *of_chunk;
     GHashTable *signatures; /* by the name in the profile */
     uint32_t plain;
 };
 
-void marker_schemas_init(struct marker_schemas *schemas, struct replay *replay);
+void marker_schemas_init(struct marker_schemas *schemas, struct past *past);
 void marker_schemas_deinit(struct marker_schemas *schemas);
 
 /* Takes any entry. */

@@ -1,11 +1,12 @@
-#include "read/replay/markers.h"
-
+/* The program's own markers, with their halves joined. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
+#include "read/past/own_marker.h"
+#include "read/past/stacks.h"
+#include "read/replay/consumers.h"
 #include "read/replay/marker_schemas.h"
-#include "read/replay/stacks.h"
 
 #define MOST_VALUES (MARKER_MAX_FIELDS + 4)
 
@@ -27,7 +28,7 @@ struct message {
 };
 
 struct replay_markers {
-    struct replay *replay;
+    struct past *past;
     struct marker_schemas schemas;
     GHashTable *open_intervals, *messages;
 };
@@ -44,20 +45,21 @@ static gboolean pair_equal(const void *left, const void *right)
     return a->scope == b->scope && a->id == b->id;
 }
 
-struct replay_markers *markers_create(struct replay *replay)
+static void *create(struct past *past)
 {
     struct replay_markers *markers = g_new(struct replay_markers, 1);
     *markers = (struct replay_markers){
-        .replay = replay,
+        .past = past,
         .open_intervals = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL),
         .messages = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL),
     };
-    marker_schemas_init(&markers->schemas, replay);
+    marker_schemas_init(&markers->schemas, past);
     return markers;
 }
 
-void markers_destroy(struct replay_markers *markers)
+static void destroy(void *self)
 {
+    struct replay_markers *markers = self;
     marker_schemas_deinit(&markers->schemas);
     g_hash_table_unref(markers->open_intervals);
     g_hash_table_unref(markers->messages);
@@ -95,21 +97,22 @@ static struct message *message_of(struct replay_markers *markers,
                                   const struct stored_marker *marker)
 {
     struct message blank = {
-        {replay_string(markers->replay, marker->entry->name), marker->details->pair_id}};
+        {past_string(markers->past, marker->entry->name), marker->details->pair_id}};
     struct message *message = g_hash_table_lookup(markers->messages, &blank);
     if (!message)
         g_hash_table_add(markers->messages, message = g_memdup2(&blank, sizeof blank));
     return message;
 }
 
-void markers_survey(struct replay_markers *markers, const struct entry_header *entry)
+static void survey(void *self, const struct entry_header *entry)
 {
+    struct replay_markers *markers = self;
     enum marker_phase phase = entry->detail & MARKER_PHASE_MASK;
     if (entry->type != ENTRY_MARKER || !is_message(phase))
         return;
     struct stored_marker marker = unpack(entry);
     const struct past_thread *thread =
-        g_hash_table_lookup(markers->replay->threads, GUINT_TO_POINTER(marker.entry->thread));
+        g_hash_table_lookup(markers->past->threads, GUINT_TO_POINTER(marker.entry->thread));
     struct message *message = message_of(markers, &marker);
     if (thread)
         *(phase == MARKER_SEND ? &message->sender : &message->receiver) = thread->process->last.pid;
@@ -119,12 +122,12 @@ void markers_survey(struct replay_markers *markers, const struct entry_header *e
 static void add_ipc_marker(struct replay_markers *markers, const struct past_thread *thread,
                            const struct stored_marker *marker)
 {
-    struct replay *replay = markers->replay;
+    struct past *past = markers->past;
     bool is_send = marker->phase == MARKER_SEND;
     const struct message *message = message_of(markers, marker);
     int32_t seen = is_send ? message->receiver : message->sender;
     int32_t peer = marker->details->peer_pid ? marker->details->peer_pid : seen;
-    double time = replay_time(replay, marker->entry->start);
+    double time = past_time(past, marker->entry->start);
     const struct profile_value values[] = {
         value_number("startTime", time),
         value_number("endTime", time),
@@ -138,7 +141,7 @@ static void add_ipc_marker(struct replay_markers *markers, const struct past_thr
     };
     struct profile_marker row = {"IPC", time, NAN, marker_schemas_for_messages(&markers->schemas),
                                  .phase = PHASE_INSTANT};
-    profile_add_marker(replay->profile, thread->index, row, NULL, values, G_N_ELEMENTS(values));
+    profile_add_marker(past->profile, thread->index, row, NULL, values, G_N_ELEMENTS(values));
 }
 
 struct payload {
@@ -148,7 +151,7 @@ struct payload {
     struct profile_cause cause;
 };
 
-static void add_typed_values(const struct replay *replay, const struct stored_marker *marker,
+static void add_typed_values(const struct past *past, const struct stored_marker *marker,
                              const struct chunk_schema *schema, struct payload *payload)
 {
     for (size_t i = 0; i < MIN(marker->value_count, schema->field_count); i++) {
@@ -158,18 +161,17 @@ static void add_typed_values(const struct replay *replay, const struct stored_ma
         if (!value->is_set || !key)
             continue;
         if (schema->formats[i] == FIELD_STRING)
-            payload->values[payload->count++] =
-                value_string(key, replay_string(replay, value->string));
+            payload->values[payload->count++] = value_string(key, past_string(past, value->string));
         else if (isfinite(value->number))
             payload->values[payload->count++] = value_number(key, value->number / scale);
     }
 }
 
-static void add_common_values(const struct replay *replay, const struct stored_marker *marker,
+static void add_common_values(const struct past *past, const struct stored_marker *marker,
                               struct payload *payload)
 {
     const struct marker_details *details = marker->details;
-    const char *text = replay_string(replay, marker->entry->text);
+    const char *text = past_string(past, marker->entry->text);
     if (text)
         payload->values[payload->count++] = value_string(FIELD_KEY_TEXT, text);
     if (details->flow) {
@@ -182,8 +184,8 @@ static void add_common_values(const struct replay *replay, const struct stored_m
         return;
 
     const struct past_thread *origin =
-        g_hash_table_lookup(replay->threads_by_id, GINT_TO_POINTER(details->stack_tid));
-    const char *name = replay_string(replay, details->stack_thread_name);
+        g_hash_table_lookup(past->threads_by_id, GINT_TO_POINTER(details->stack_tid));
+    const char *name = past_string(past, details->stack_thread_name);
     bool lived_then = origin && origin->last.start <= details->stack_time;
     snprintf(payload->origin, sizeof payload->origin, "%.100s (%d)",
              lived_then ? origin->name
@@ -192,25 +194,25 @@ static void add_common_values(const struct replay *replay, const struct stored_m
              details->stack_tid);
     payload->values[payload->count++] = value_string(FIELD_KEY_ORIGIN, payload->origin);
     payload->cause = (struct profile_cause){
-        stacks_resolve(replay->stacks, details->node, details->stack_flags, ACTIVITY_RUNNING),
-        details->stack_tid, replay_time(replay, details->stack_time)};
+        stacks_resolve(past->stacks, details->node, details->stack_flags, ACTIVITY_RUNNING),
+        details->stack_tid, past_time(past, details->stack_time)};
 }
 
 static void add_marker(struct replay_markers *markers, const struct past_thread *thread,
                        const struct stored_marker *marker, enum profile_phase phase)
 {
-    struct replay *replay = markers->replay;
+    struct past *past = markers->past;
     const struct entry_marker *entry = marker->entry;
-    const char *category = replay_string(replay, entry->category);
+    const char *category = past_string(past, entry->category);
     const struct chunk_schema *schema =
         marker_schemas_at(&markers->schemas, marker->details->schema);
     struct payload payload;
     payload.count = 0;
     if (schema)
-        add_typed_values(replay, marker, schema, &payload);
-    add_common_values(replay, marker, &payload);
+        add_typed_values(past, marker, schema, &payload);
+    add_common_values(past, marker, &payload);
 
-    const char *name = replay_string(replay, entry->name);
+    const char *name = past_string(past, entry->name);
     g_autofree char *end_of_message =
         is_message(marker->phase)
             ? g_strconcat(name ? name : "",
@@ -218,24 +220,24 @@ static void add_marker(struct replay_markers *markers, const struct past_thread 
             : NULL;
     struct profile_marker row = {
         .name = end_of_message ? end_of_message : name,
-        .start = replay_time(replay, entry->start),
-        .end = phase == PHASE_INTERVAL ? replay_time(replay, MAX(entry->start, entry->end)) : NAN,
+        .start = past_time(past, entry->start),
+        .end = phase == PHASE_INTERVAL ? past_time(past, MAX(entry->start, entry->end)) : NAN,
         .schema = schema          ? schema->index
                   : payload.count ? marker_schemas_plain(&markers->schemas)
                                   : PROFILE_NONE,
-        .category = category ? category_from_program(replay->profile, category,
-                                                     replay_string(replay, entry->color))
+        .category = category ? category_from_program(past->profile, category,
+                                                     past_string(past, entry->color))
                              : CATEGORY_OTHER,
         .phase = phase,
     };
     bool has_cause = !(marker->details->stack_flags & STACK_ABSENT);
-    profile_add_marker(replay->profile, thread->index, row, has_cause ? &payload.cause : NULL,
+    profile_add_marker(past->profile, thread->index, row, has_cause ? &payload.cause : NULL,
                        payload.values, payload.count);
 }
 
 static GArray *rows_of(const struct replay_markers *markers, uint32_t thread)
 {
-    return profile_thread_at(markers->replay->profile, thread)->markers;
+    return profile_thread_at(markers->past->profile, thread)->markers;
 }
 
 static void begin_interval(struct replay_markers *markers, const struct past_thread *thread,
@@ -256,27 +258,28 @@ static void begin_interval(struct replay_markers *markers, const struct past_thr
 static void end_interval(struct replay_markers *markers, const struct stored_marker *marker)
 {
     const struct past_thread *thread =
-        g_hash_table_lookup(markers->replay->threads, GUINT_TO_POINTER(marker->entry->thread));
+        g_hash_table_lookup(markers->past->threads, GUINT_TO_POINTER(marker->entry->thread));
     struct pair_key key = {thread ? thread->process : NULL, marker->details->pair_id};
     const struct open_interval *interval = g_hash_table_lookup(markers->open_intervals, &key);
     if (!interval)
         return;
     struct profile_marker *row =
         &g_array_index(rows_of(markers, interval->thread), struct profile_marker, interval->row);
-    row->end = fmax(row->start, replay_time(markers->replay, marker->entry->end));
+    row->end = fmax(row->start, past_time(markers->past, marker->entry->end));
     row->phase = PHASE_INTERVAL;
     g_hash_table_remove(markers->open_intervals, &key);
 }
 
-void markers_read(struct replay_markers *markers, const struct entry_header *entry)
+static void read_entry(void *self, const struct entry_header *entry)
 {
+    struct replay_markers *markers = self;
     if (entry->type != ENTRY_MARKER) {
         marker_schemas_read(&markers->schemas, entry);
         return;
     }
     struct stored_marker marker = unpack(entry);
-    const struct past_thread *thread = replay_thread(markers->replay, marker.entry->thread);
-    bool is_recent = MAX(marker.entry->start, marker.entry->end) >= markers->replay->begin;
+    const struct past_thread *thread = past_thread(markers->past, marker.entry->thread);
+    bool is_recent = MAX(marker.entry->start, marker.entry->end) >= markers->past->begin;
     if (marker.phase == MARKER_END)
         end_interval(markers, &marker);
     else if (thread && marker.phase == MARKER_BEGIN)
@@ -288,9 +291,11 @@ void markers_read(struct replay_markers *markers, const struct entry_header *ent
         add_ipc_marker(markers, thread, &marker);
 }
 
-void markers_finish(struct replay_markers *markers)
+/* Removes the intervals that turned out to end before the profile begins. */
+static void finish(void *self)
 {
-    const struct profile *profile = markers->replay->profile;
+    struct replay_markers *markers = self;
+    const struct profile *profile = markers->past->profile;
     FOR_EACH(const struct profile_thread, thread, profile->threads) {
         unsigned kept = 0;
         FOR_EACH(const struct profile_marker, row, thread->markers) {
@@ -300,3 +305,6 @@ void markers_finish(struct replay_markers *markers)
         g_array_set_size(thread->markers, kept);
     }
 }
+
+const struct consumer markers_consumer = {create, survey, .read = read_entry, .finish = finish,
+                                          .destroy = destroy};

@@ -1,4 +1,4 @@
-#include "read/replay/modules.h"
+#include "read/past/modules.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 #include "code/symbols/symbolizer.h"
 #include "common/base/error.h"
 #include "common/base/keys.h"
-#include "read/replay/description.h"
+#include "read/past/description.h"
 
 #define MOST_WARNINGS 5
 
@@ -24,23 +24,23 @@ static void past_module_destroy(void *data)
     g_free(module);
 }
 
-void modules_init(struct replay_modules *modules)
+void modules_init(struct past_modules *modules)
 {
-    *modules = (struct replay_modules){
+    *modules = (struct past_modules){
         .by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .list = g_ptr_array_new_with_free_func(past_module_destroy),
         .frames = g_array_new(false, false, sizeof(uint32_t)),
     };
 }
 
-void modules_deinit(struct replay_modules *modules)
+void modules_deinit(struct past_modules *modules)
 {
     g_hash_table_unref(modules->by_identity);
     g_ptr_array_unref(modules->list);
     g_array_unref(modules->frames);
 }
 
-struct past_module *modules_find(struct replay_modules *modules,
+struct past_module *modules_find(struct past_modules *modules,
                                  const struct module_identity *identity)
 {
     g_autofree char *key = g_strdup_printf("%d %" PRIu64 " %s %s", identity->kind, identity->stamp,
@@ -139,9 +139,9 @@ static int compare_addresses(const void *left, const void *right)
     return a < b ? -1 : a > b;
 }
 
-void modules_symbolize(struct replay_modules *modules, struct replay *replay)
+void modules_symbolize(struct past_modules *modules, struct past *past)
 {
-    const struct replay_input *input = replay->input;
+    const struct replay_input *input = past->input;
     g_autofree char *architecture =
         g_key_file_get_string(input->description, DESCRIPTION_GROUP, KEY_ARCHITECTURE, NULL);
     unsigned warnings = 0;
@@ -152,13 +152,12 @@ void modules_symbolize(struct replay_modules *modules, struct replay *replay)
             (void *)g_hash_table_get_keys_as_array(module->spans, &count);
         qsort(addresses, count, sizeof *addresses, compare_addresses);
 
-        struct naming naming = {replay->profile, modules->frames, module, addresses};
+        struct naming naming = {past->profile, modules->frames, module, addresses};
         add_library(&naming, architecture);
         g_autofree char *problem = symbolize_module(input->binaries, &module->identity, addresses,
                                                     count, add_frames, &naming);
         if (problem) {
-            profile_add_fact(replay->profile, "Missing names", module->identity.path, "%s",
-                             problem);
+            profile_add_fact(past->profile, "Missing names", module->identity.path, "%s", problem);
             if (warnings++ < MOST_WARNINGS)
                 say("%s", problem);
         }

@@ -1,9 +1,10 @@
-#include "read/replay/troubles.h"
-
+/* What befell the recording itself: lateness, lost records and pauses. */
 #include <inttypes.h>
 #include <math.h>
 
 #include "common/base/text.h"
+#include "read/findings/findings.h"
+#include "read/past/own_marker.h"
 #include "record/history/history.h"
 
 #define LEAST_LATENESS (100 * MILLISECOND)
@@ -28,41 +29,51 @@ static const char *name_of_loss(uint8_t kind)
     return kind < TROUBLE_NO_ROOM ? loss_names[kind] : history_share_name(kind - TROUBLE_NO_ROOM);
 }
 
-void troubles_survey_pause(struct replay *replay, const struct entry_pause *entry)
+struct troubles {
+    struct past *past;
+    GArray *list; /* struct entry_trouble */
+};
+
+static void *create(struct past *past)
 {
-    GArray *pauses = replay->pauses;
-    struct interval *last =
-        pauses->len ? &g_array_index(pauses, struct interval, pauses->len - 1) : NULL;
-    if (entry->end < entry->start)
-        return;
-    if (last && last->start == entry->start)
-        last->end = entry->end;
-    else if (!last || last->end <= entry->start)
-        g_array_append_vals(pauses, &(struct interval){entry->start, entry->end}, 1);
+    struct troubles troubles = {past, g_array_new(false, false, sizeof(struct entry_trouble))};
+    return g_memdup2(&troubles, sizeof troubles);
+}
+
+static void destroy(void *troubles)
+{
+    g_array_unref(((struct troubles *)troubles)->list);
+    g_free(troubles);
+}
+
+static void survey(void *troubles, const struct entry_header *entry)
+{
+    if (entry->type == ENTRY_TROUBLE)
+        g_array_append_vals(((struct troubles *)troubles)->list, entry, 1);
 }
 
 /* Returns the part of its time that lies within the profile. */
-static uint64_t mark(struct replay *replay, const char *name, struct interval time,
-                     const char *lost, double count)
+static uint64_t mark(struct past *past, const char *name, struct interval time, const char *lost,
+                     double count)
 {
     struct own_marker marker = {name,
                                 &trouble_schema,
                                 CATEGORY_PROFILER,
-                                MAX(time.start, replay->begin),
-                                MIN(time.end, replay->end),
+                                MAX(time.start, past->begin),
+                                MIN(time.end, past->end),
                                 {value_string("lost", lost), value_number("count", count)}};
     if (marker.end >= marker.start)
-        replay_add_marker(replay, 0, &marker);
+        past_add_marker(past, 0, &marker);
     return excess(marker.end, marker.start);
 }
 
-static void add_pauses(struct replay *replay)
+static void add_pauses(struct past *past)
 {
-    FOR_EACH(const struct interval, pause, replay->pauses) {
-        struct profile_range range = {replay_time(replay, MAX(pause->start, replay->begin)),
-                                      replay_time(replay, MIN(pause->end, replay->end))};
-        if (mark(replay, "Profiler paused", *pause, NULL, NAN))
-            g_array_append_val(replay->profile->pauses, range);
+    FOR_EACH(const struct interval, pause, past->pauses) {
+        struct profile_range range = {past_time(past, MAX(pause->start, past->begin)),
+                                      past_time(past, MIN(pause->end, past->end))};
+        if (mark(past, "Profiler paused", *pause, NULL, NAN))
+            g_array_append_val(past->profile->pauses, range);
     }
 }
 
@@ -70,25 +81,25 @@ struct total {
     uint64_t count, time, longest;
 };
 
-static void close_trouble(struct replay *replay, const struct entry_trouble *trouble,
+static void close_trouble(struct past *past, const struct entry_trouble *trouble,
                           struct total *total)
 {
     struct interval time = {trouble->start, trouble->end};
     uint8_t kind = trouble->header.detail;
-    uint64_t duration = kind == TROUBLE_LATE ? mark(replay, "Profiler late", time, NULL, NAN)
-                                             : mark(replay, "Records lost", time,
-                                                    name_of_loss(kind), trouble->count);
+    uint64_t duration = kind == TROUBLE_LATE
+                            ? mark(past, "Profiler late", time, NULL, NAN)
+                            : mark(past, "Records lost", time, name_of_loss(kind), trouble->count);
     total->count += trouble->count;
     total->time += duration;
     total->longest = MAX(total->longest, duration);
 }
 
-static struct total mark_kind(struct replay *replay, uint8_t kind)
+static struct total mark_kind(struct past *past, const GArray *troubles, uint8_t kind)
 {
     struct total total = {0};
     struct entry_trouble open = {0};
-    FOR_EACH(const struct entry_trouble, trouble, replay->troubles) {
-        if (trouble->header.detail != kind || trouble->end < replay->begin)
+    FOR_EACH(const struct entry_trouble, trouble, troubles) {
+        if (trouble->header.detail != kind || trouble->end < past->begin)
             continue;
         if (open.end && kind != TROUBLE_LATE && trouble->start <= open.end + JOINING_DISTANCE) {
             open.end = MAX(open.end, trouble->end);
@@ -96,15 +107,15 @@ static struct total mark_kind(struct replay *replay, uint8_t kind)
             continue;
         }
         if (open.end)
-            close_trouble(replay, &open, &total);
+            close_trouble(past, &open, &total);
         open = *trouble;
     }
     if (open.end)
-        close_trouble(replay, &open, &total);
+        close_trouble(past, &open, &total);
     return total;
 }
 
-static void add_finding(struct replay *replay, const struct total *late, const struct total *lost)
+static void add_finding(struct past *past, const struct total *late, const struct total *lost)
 {
     uint64_t records = lost[LOSS_KERNEL_RECORDS].count + lost[LOSS_TIMER_SAMPLES].count;
     uint64_t time =
@@ -118,16 +129,16 @@ static void add_finding(struct replay *replay, const struct total *late, const s
         g_string_append_printf(text, " and lost %" PRIu64 " records", records);
     g_string_append(text, ". Stacks may be missing there, which says nothing about the program.");
     profile_add_finding(
-        replay->profile,
+        past->profile,
         &(struct profile_finding){"profiler-late", 0, 0, (double)time / MILLISECOND, text->str});
 }
 
-static void add_lack_of_room(struct replay *replay)
+static void add_lack_of_room(struct past *past, const GArray *troubles)
 {
-    struct profile_meta *meta = &replay->profile->meta;
+    struct profile_meta *meta = &past->profile->meta;
     g_autoptr(GString) text = g_string_new(NULL);
     for (enum history_share share = 0; share < SHARE_COUNT; share++) {
-        uint64_t count = mark_kind(replay, TROUBLE_NO_ROOM + share).count;
+        uint64_t count = mark_kind(past, troubles, TROUBLE_NO_ROOM + share).count;
         *(share == SHARE_MARKERS ? &meta->dropped_markers : &meta->dropped_records) += count;
         if (count)
             g_string_append_printf(text, "%s %" PRIu64 " %s",
@@ -137,21 +148,25 @@ static void add_lack_of_room(struct replay *replay)
     if (text->len == 0)
         return;
     g_string_append(text, ". A larger --buffer keeps more.");
-    profile_add_finding(replay->profile,
+    profile_add_finding(past->profile,
                         &(struct profile_finding){"buffer-full", .text = text->str});
 }
 
-void troubles_add(struct replay *replay)
+static void finish(void *self)
 {
-    add_pauses(replay);
-    struct total late = mark_kind(replay, TROUBLE_LATE), lost[LOSS_KIND_COUNT];
-    struct profile_meta *meta = &replay->profile->meta;
+    const struct troubles *troubles = self;
+    struct past *past = troubles->past;
+    add_pauses(past);
+    struct total late = mark_kind(past, troubles->list, TROUBLE_LATE), lost[LOSS_KIND_COUNT];
+    struct profile_meta *meta = &past->profile->meta;
     meta->dropped_records = meta->dropped_markers = 0;
     for (int kind = 0; kind < LOSS_KIND_COUNT; kind++) {
-        lost[kind] = mark_kind(replay, kind);
+        lost[kind] = mark_kind(past, troubles->list, kind);
         *(kind == LOSS_MARKERS ? &meta->dropped_markers : &meta->dropped_records) +=
             lost[kind].count;
     }
-    add_finding(replay, &late, lost);
-    add_lack_of_room(replay);
+    add_finding(past, &late, lost);
+    add_lack_of_room(past, troubles->list);
 }
+
+const struct consumer troubles_consumer = {create, survey, .finish = finish, .destroy = destroy};

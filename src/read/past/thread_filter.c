@@ -1,4 +1,4 @@
-#include "read/replay/thread_filter.h"
+#include "read/past/thread_filter.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
-#include "read/replay/stacks.h"
+#include "read/past/stacks.h"
 
 #include <string.h>
 
-#include "read/replay/modules.h"
+#include "read/past/modules.h"
 
 #define MOST_CATEGORIES 255
 #define LOCK_CALL_DEPTH 8
@@ -19,9 +19,9 @@ struct chunk_node {
     uint32_t stacks[2]; /* whole and truncated, once they are in the profile */
 };
 
-struct replay_stacks {
-    struct replay *replay;
-    struct replay_modules modules;
+struct past_stacks {
+    struct past *past;
+    struct past_modules modules;
     GPtrArray *chunk_modules;
     GArray *chunk_frames, *chunk_nodes;
     GArray *path;           /* nodes on their way into the profile */
@@ -44,12 +44,12 @@ uint32_t category_from_program(struct profile *profile, const char *name, const 
                                 color && g_strv_contains(colors, color) ? color : NULL);
 }
 
-struct replay_stacks *stacks_create(struct replay *replay)
+struct past_stacks *stacks_create(struct past *past)
 {
-    struct profile *profile = replay->profile;
-    struct replay_stacks *stacks = g_new(struct replay_stacks, 1);
-    *stacks = (struct replay_stacks){
-        .replay = replay,
+    struct profile *profile = past->profile;
+    struct past_stacks *stacks = g_new(struct past_stacks, 1);
+    *stacks = (struct past_stacks){
+        .past = past,
         .chunk_modules = g_ptr_array_new(),
         .chunk_frames = g_array_new(false, false, sizeof(struct chunk_frame)),
         .chunk_nodes = g_array_new(false, false, sizeof(struct chunk_node)),
@@ -70,7 +70,7 @@ struct replay_stacks *stacks_create(struct replay *replay)
     return stacks;
 }
 
-void stacks_destroy(struct replay_stacks *stacks)
+void stacks_destroy(struct past_stacks *stacks)
 {
     modules_deinit(&stacks->modules);
     g_ptr_array_unref(stacks->chunk_modules);
@@ -81,24 +81,24 @@ void stacks_destroy(struct replay_stacks *stacks)
     g_free(stacks);
 }
 
-static void read_module(struct replay_stacks *stacks, const struct entry_module *entry)
+static void read_module(struct past_stacks *stacks, const struct entry_module *entry)
 {
-    const struct chunk_string *path = replay_bytes(stacks->replay, entry->path);
-    const struct chunk_string *build_id = replay_bytes(stacks->replay, entry->build_id);
+    const struct chunk_string *path = past_bytes(stacks->past, entry->path);
+    const struct chunk_string *build_id = past_bytes(stacks->past, entry->build_id);
     struct module_identity identity = {entry->header.detail, path ? path->bytes : "",
                                        build_id ? build_id->bytes : "", entry->stamp};
     g_ptr_array_add(stacks->chunk_modules,
                     identity.kind <= MODULE_JIT ? modules_find(&stacks->modules, &identity) : NULL);
 }
 
-static struct past_module *module_of(const struct replay_stacks *stacks,
+static struct past_module *module_of(const struct past_stacks *stacks,
                                      const struct entry_frame *entry)
 {
     bool is_defined = entry->module && entry->module <= stacks->chunk_modules->len;
     return is_defined ? stacks->chunk_modules->pdata[entry->module - 1] : NULL;
 }
 
-void stacks_survey(struct replay_stacks *stacks, const struct entry_header *entry)
+void stacks_survey(struct past_stacks *stacks, const struct entry_header *entry)
 {
     const struct entry_frame *frame = (const void *)entry;
     if (entry->type == ENTRY_CHUNK)
@@ -109,15 +109,15 @@ void stacks_survey(struct replay_stacks *stacks, const struct entry_header *entr
         past_module_want(module_of(stacks, frame), frame->address);
 }
 
-void stacks_symbolize(struct replay_stacks *stacks)
+void stacks_symbolize(struct past_stacks *stacks)
 {
-    modules_symbolize(&stacks->modules, stacks->replay);
+    modules_symbolize(&stacks->modules, stacks->past);
 }
 
-static void define_named_frame(struct replay_stacks *stacks, const char *name, uint32_t category,
+static void define_named_frame(struct past_stacks *stacks, const char *name, uint32_t category,
                                uint32_t site)
 {
-    uint32_t number = profile_add_named_frame(stacks->replay->profile, name, category);
+    uint32_t number = profile_add_named_frame(stacks->past->profile, name, category);
     struct chunk_frame frame = {{stacks->modules.frames->len, 1}};
     if (site && site <= stacks->chunk_frames->len)
         frame.site = g_array_index(stacks->chunk_frames, struct chunk_frame, site - 1).span;
@@ -125,7 +125,7 @@ static void define_named_frame(struct replay_stacks *stacks, const char *name, u
     g_array_append_val(stacks->chunk_frames, frame);
 }
 
-static void read_frame(struct replay_stacks *stacks, const struct entry_frame *entry)
+static void read_frame(struct past_stacks *stacks, const struct entry_frame *entry)
 {
     const struct past_module *module = module_of(stacks, entry);
     if (!module) {
@@ -137,21 +137,21 @@ static void read_frame(struct replay_stacks *stacks, const struct entry_frame *e
     g_array_append_val(stacks->chunk_frames, frame);
 }
 
-static void read_label(struct replay_stacks *stacks, const struct entry_label *entry)
+static void read_label(struct past_stacks *stacks, const struct entry_label *entry)
 {
-    const struct replay *replay = stacks->replay;
-    const char *name = replay_string(replay, entry->name);
-    const char *category = replay_string(replay, entry->category);
+    const struct past *past = stacks->past;
+    const char *name = past_string(past, entry->name);
+    const char *category = past_string(past, entry->category);
     /* Brackets are for Setae's own frames: a label must not pass for a state. */
     g_autofree char *quoted = name && *name == '[' ? g_strconcat("\"", name, "\"", NULL) : NULL;
-    define_named_frame(stacks, quoted ? quoted : name,
-                       category ? category_from_program(replay->profile, category,
-                                                        replay_string(replay, entry->color))
-                                : CATEGORY_LABEL,
-                       entry->site);
+    define_named_frame(
+        stacks, quoted ? quoted : name,
+        category ? category_from_program(past->profile, category, past_string(past, entry->color))
+                 : CATEGORY_LABEL,
+        entry->site);
 }
 
-static void read_node(struct replay_stacks *stacks, const struct entry_node *entry)
+static void read_node(struct past_stacks *stacks, const struct entry_node *entry)
 {
     struct chunk_node node = {entry->parent, entry->frame, {PROFILE_NONE, PROFILE_NONE}};
     if (node.parent > stacks->chunk_nodes->len)
@@ -161,7 +161,7 @@ static void read_node(struct replay_stacks *stacks, const struct entry_node *ent
     g_array_append_val(stacks->chunk_nodes, node);
 }
 
-void stacks_read(struct replay_stacks *stacks, const struct entry_header *entry)
+void stacks_read(struct past_stacks *stacks, const struct entry_header *entry)
 {
     switch (entry->type) {
     case ENTRY_CHUNK:
@@ -187,37 +187,37 @@ void stacks_read(struct replay_stacks *stacks, const struct entry_header *entry)
     }
 }
 
-static struct chunk_node *node_at(const struct replay_stacks *stacks, uint32_t number)
+static struct chunk_node *node_at(const struct past_stacks *stacks, uint32_t number)
 {
     return &g_array_index(stacks->chunk_nodes, struct chunk_node, number - 1);
 }
 
-static const struct chunk_frame *frame_of(const struct replay_stacks *stacks, uint32_t node)
+static const struct chunk_frame *frame_of(const struct past_stacks *stacks, uint32_t node)
 {
     return &g_array_index(stacks->chunk_frames, struct chunk_frame,
                           node_at(stacks, node)->frame - 1);
 }
 
-static bool is_kernel(const struct replay_stacks *stacks, uint32_t node)
+static bool is_kernel(const struct past_stacks *stacks, uint32_t node)
 {
     return node && frame_of(stacks, node)->is_kernel;
 }
 
-static uint32_t push(const struct replay_stacks *stacks, uint32_t stack, uint32_t frame)
+static uint32_t push(const struct past_stacks *stacks, uint32_t stack, uint32_t frame)
 {
-    return profile_add_stack(stacks->replay->profile, stack, frame);
+    return profile_add_stack(stacks->past->profile, stack, frame);
 }
 
-static uint32_t frame_in(const struct replay_stacks *stacks, struct frame_span span, uint32_t depth)
+static uint32_t frame_in(const struct past_stacks *stacks, struct frame_span span, uint32_t depth)
 {
     return g_array_index(stacks->modules.frames, uint32_t, span.first + depth);
 }
 
 /* A label goes above the inlined calls of its frame that began within its scope. */
-static uint32_t push_label(const struct replay_stacks *stacks, uint32_t stack,
+static uint32_t push_label(const struct past_stacks *stacks, uint32_t stack,
                            const struct chunk_frame *label)
 {
-    const struct profile *profile = stacks->replay->profile;
+    const struct profile *profile = stacks->past->profile;
     uint32_t inlined[MOST_INLINED_CALLS];
     size_t count = 0, shared = 0;
     for (; count < G_N_ELEMENTS(inlined) && profile_leaf_frame(profile, stack)->inline_depth;
@@ -239,7 +239,7 @@ static uint32_t push_label(const struct replay_stacks *stacks, uint32_t stack,
     return stack;
 }
 
-static uint32_t add_node(const struct replay_stacks *stacks, uint32_t number, bool is_truncated)
+static uint32_t add_node(const struct past_stacks *stacks, uint32_t number, bool is_truncated)
 {
     uint32_t parent = node_at(stacks, number)->parent, stack = PROFILE_NONE;
     const struct chunk_frame *frame = frame_of(stacks, number);
@@ -258,7 +258,7 @@ static uint32_t add_node(const struct replay_stacks *stacks, uint32_t number, bo
 }
 
 /* Only the nodes that are used reach the profile, so a thread that is left out leaves no trace. */
-static uint32_t stack_of(struct replay_stacks *stacks, uint32_t node, bool is_truncated)
+static uint32_t stack_of(struct past_stacks *stacks, uint32_t node, bool is_truncated)
 {
     g_array_set_size(stacks->path, 0);
     for (uint32_t at = node; at && node_at(stacks, at)->stacks[is_truncated] == PROFILE_NONE;
@@ -271,27 +271,26 @@ static uint32_t stack_of(struct replay_stacks *stacks, uint32_t node, bool is_tr
     return node_at(stacks, node)->stacks[is_truncated];
 }
 
-static uint32_t with_state(const struct replay_stacks *stacks, uint32_t stack,
-                           enum activity activity)
+static uint32_t with_state(const struct past_stacks *stacks, uint32_t stack, enum activity activity)
 {
     return activity == ACTIVITY_RUNNING ? stack
                                         : push(stacks, stack, stacks->state_frames[activity]);
 }
 
-uint32_t stacks_absent(struct replay_stacks *stacks, const char *reason, enum activity activity)
+uint32_t stacks_absent(struct past_stacks *stacks, const char *reason, enum activity activity)
 {
     g_autofree char *name = reason ? g_strconcat("[", reason, "]", NULL) : NULL;
-    uint32_t frame = name ? profile_add_named_frame(stacks->replay->profile, name, CATEGORY_OTHER)
+    uint32_t frame = name ? profile_add_named_frame(stacks->past->profile, name, CATEGORY_OTHER)
                           : stacks->kernel_frame;
     return with_state(
         stacks, push(stacks, push(stacks, PROFILE_NONE, stacks->no_stack_frame), frame), activity);
 }
 
-uint32_t stacks_resolve(struct replay_stacks *stacks, uint32_t node, unsigned flags,
+uint32_t stacks_resolve(struct past_stacks *stacks, uint32_t node, unsigned flags,
                         enum activity activity)
 {
     if (flags & STACK_ABSENT)
-        return stacks_absent(stacks, replay_string(stacks->replay, node), activity);
+        return stacks_absent(stacks, past_string(stacks->past, node), activity);
     if (node > stacks->chunk_nodes->len)
         node = 0;
     /* A stack that is borrowed from a sample says where the thread was, but not in the kernel. */
@@ -306,22 +305,22 @@ uint32_t stacks_resolve(struct replay_stacks *stacks, uint32_t node, unsigned fl
     return with_state(stacks, stack, activity);
 }
 
-static bool takes_lock(struct replay_stacks *stacks, uint32_t function)
+static bool takes_lock(struct past_stacks *stacks, uint32_t function)
 {
     while (stacks->lock_flags->len <= function)
         g_byte_array_append(stacks->lock_flags, (const uint8_t[]){0}, 1);
     uint8_t *flag = &stacks->lock_flags->data[function];
     if (!*flag) {
-        const char *name = profile_function_at(stacks->replay->profile, function)->name;
+        const char *name = profile_function_at(stacks->past->profile, function)->name;
         *flag = 1 + (g_pattern_match_simple("*pthread_mutex_*lock*", name) ||
                      g_pattern_match_simple("*pthread_rwlock_*lock*", name));
     }
     return *flag - 1;
 }
 
-bool stacks_waits_for_lock(struct replay_stacks *stacks, uint32_t stack)
+bool stacks_waits_for_lock(struct past_stacks *stacks, uint32_t stack)
 {
-    const struct profile *profile = stacks->replay->profile;
+    const struct profile *profile = stacks->past->profile;
     for (int depth = 0; depth < LOCK_CALL_DEPTH && stack != PROFILE_NONE; depth++) {
         if (takes_lock(stacks, profile_leaf_frame(profile, stack)->function))
             return true;

@@ -1,12 +1,9 @@
-#include "read/replay/evidence.h"
+#include "read/findings/evidence.h"
 
 #include <math.h>
 
 #include "common/base/cpu_list.h"
-#include "read/replay/tasks.h"
-
-/* Without switch records, a thread's time is placed only to within a poll. */
-#define PLACEMENT_ERROR (15 * MILLISECOND)
+#include "read/past/tasks.h"
 
 #define RIVALS_NAMED 3  /* inside the recording, and as many outside it */
 #define RIVAL_SHARE 0.1 /* of one CPU */
@@ -15,7 +12,7 @@
 /* Someone had `share` of a CPU, or the CPU was idle for that share. */
 struct use {
     uint64_t start, end;
-    void *user;
+    const void *user;
     float share;
     int cpu; /* -1 if unknown */
 };
@@ -30,10 +27,11 @@ struct outsider {
     double tally;
 };
 
-struct replay_evidence {
-    struct replay *replay;
+struct evidence {
+    struct past *past;
     struct uses by_threads, by_outsiders, idleness;
     GHashTable *outsiders; /* by title */
+    double *tallies;       /* scratch, by a thread's number */
     struct steal steal;
 };
 
@@ -43,11 +41,11 @@ static void outsider_destroy(void *outsider)
     g_free(outsider);
 }
 
-struct replay_evidence *evidence_create(struct replay *replay)
+struct evidence *evidence_create(struct past *past)
 {
-    struct replay_evidence *evidence = g_new(struct replay_evidence, 1);
-    *evidence = (struct replay_evidence){
-        .replay = replay,
+    struct evidence *evidence = g_new(struct evidence, 1);
+    *evidence = (struct evidence){
+        .past = past,
         .by_threads = {g_array_new(false, false, sizeof(struct use))},
         .by_outsiders = {g_array_new(false, false, sizeof(struct use))},
         .idleness = {g_array_new(false, false, sizeof(struct use))},
@@ -56,12 +54,13 @@ struct replay_evidence *evidence_create(struct replay *replay)
     return evidence;
 }
 
-void evidence_destroy(struct replay_evidence *evidence)
+void evidence_destroy(struct evidence *evidence)
 {
     g_array_unref(evidence->by_threads.list);
     g_array_unref(evidence->by_outsiders.list);
     g_array_unref(evidence->idleness.list);
     g_hash_table_unref(evidence->outsiders);
+    g_free(evidence->tallies);
     g_free(evidence);
 }
 
@@ -80,27 +79,22 @@ static void add_use(struct uses *uses, struct use use)
     uses->longest = MAX(uses->longest, use.end - use.start);
 }
 
-static void add_starvation(struct course *course, const struct past_stretch *stretch)
-{
-    if (!course->starvation)
-        course->starvation = g_array_new(false, false, sizeof(struct interval));
-    GArray *times = course->starvation;
-    struct interval *last =
-        times->len ? &g_array_index(times, struct interval, times->len - 1) : NULL;
-    if (last && stretch->start < last->end + PLACEMENT_ERROR)
-        last->end = stretch->end;
-    else
-        g_array_append_vals(times, &(struct interval){stretch->start, stretch->end}, 1);
-}
-
-void evidence_note_stretch(struct replay_evidence *evidence, struct past_thread *thread,
+void evidence_note_stretch(struct evidence *evidence, const struct past_thread *thread,
                            const struct past_stretch *stretch)
 {
     if (stretch->activity == ACTIVITY_RUNNING)
         add_use(&evidence->by_threads,
                 (struct use){stretch->start, stretch->end, thread, 1, stretch->cpu});
-    else if (stretch->activity == ACTIVITY_STARVED)
-        add_starvation(thread->course, stretch);
+}
+
+/* A thread that is left out of the profile had the CPU all the same. */
+static void note_if_left_out(struct evidence *evidence, const struct entry_stretch *entry)
+{
+    const struct past_thread *thread =
+        g_hash_table_lookup(evidence->past->threads, GUINT_TO_POINTER(entry->thread));
+    uint64_t end = entry->start + entry->duration;
+    if (thread && thread->index == PROFILE_NONE && end > entry->start)
+        add_use(&evidence->by_threads, (struct use){entry->start, end, thread, 1, entry->cpu});
 }
 
 static bool is_share(float value)
@@ -108,10 +102,10 @@ static bool is_share(float value)
     return value >= 0 && value <= 1;
 }
 
-void evidence_note_load(struct replay_evidence *evidence, const struct entry_cpu_load *load)
+static void note_load(struct evidence *evidence, const struct entry_cpu_load *load)
 {
-    const struct replay *replay = evidence->replay;
-    uint64_t duration = excess(MIN(load->end, replay->end), MAX(load->start, replay->begin));
+    const struct past *past = evidence->past;
+    uint64_t duration = excess(MIN(load->end, past->end), MAX(load->start, past->begin));
     if (!duration || load->cpu < 0 || load->cpu >= CPU_SETSIZE || !is_share(load->idle) ||
         !is_share(load->steal))
         return;
@@ -120,9 +114,9 @@ void evidence_note_load(struct replay_evidence *evidence, const struct entry_cpu
     evidence->steal.wanted += (double)duration * (1 - load->idle);
 }
 
-void evidence_note_outsider(struct replay_evidence *evidence, const struct entry_outsider *entry)
+static void note_outsider(struct evidence *evidence, const struct entry_outsider *entry)
 {
-    const char *name = replay_string(evidence->replay, entry->name);
+    const char *name = past_string(evidence->past, entry->name);
     if (!name || entry->end <= entry->start)
         return;
     g_autofree char *title = g_strdup_printf("%s (%d, outside the recording)", name, entry->pid);
@@ -136,27 +130,39 @@ void evidence_note_outsider(struct replay_evidence *evidence, const struct entry
             (struct use){entry->start, entry->end, outsider, share, entry->cpu});
 }
 
+void evidence_read(struct evidence *evidence, const struct entry_header *entry)
+{
+    if (entry->type == ENTRY_CPU_LOAD)
+        note_load(evidence, (const void *)entry);
+    else if (entry->type == ENTRY_OUTSIDER)
+        note_outsider(evidence, (const void *)entry);
+    else if (entry->type == ENTRY_STRETCH && entry->detail == ACTIVITY_RUNNING)
+        note_if_left_out(evidence, (const void *)entry);
+}
+
 static int compare_starts(const void *left, const void *right)
 {
     const struct use *a = left, *b = right;
     return a->start < b->start ? -1 : a->start > b->start;
 }
 
-void evidence_finish(struct replay_evidence *evidence)
+void evidence_finish(struct evidence *evidence)
 {
+    evidence->tallies = g_new0(double, evidence->past->thread_list->len);
     g_array_sort(evidence->by_threads.list, compare_starts);
     g_array_sort(evidence->by_outsiders.list, compare_starts);
     g_array_sort(evidence->idleness.list, compare_starts);
 }
 
-struct steal evidence_steal(const struct replay_evidence *evidence)
+struct steal evidence_steal(const struct evidence *evidence)
 {
     return evidence->steal;
 }
 
 struct rival {
-    struct past_thread *thread; /* or else */
-    struct outsider *outsider;
+    double *tally;
+    const struct past_thread *thread; /* or else */
+    const struct outsider *outsider;
 };
 
 /* Tallies are shares of the time in question. */
@@ -168,6 +174,7 @@ struct inquiry {
     cpu_set_t allowed;
     bool is_confined;
     GArray *rivals;
+    double *tallies;
     double idle[CPU_SETSIZE], measured[CPU_SETSIZE];
 };
 
@@ -194,11 +201,6 @@ static void visit_uses(struct inquiry *inquiry, const struct uses *uses, use_vis
     }
 }
 
-static double *tally_of(const struct rival *rival)
-{
-    return rival->thread ? &rival->thread->tally : &rival->outsider->tally;
-}
-
 static void count_rival(struct inquiry *inquiry, const struct use *use, double overlap,
                         struct rival rival)
 {
@@ -206,19 +208,21 @@ static void count_rival(struct inquiry *inquiry, const struct use *use, double o
         !inquiry->is_confined || (use->cpu >= 0 && CPU_ISSET(use->cpu, &inquiry->allowed));
     if (!competes || rival.thread == inquiry->thread || !(overlap * use->share > 0))
         return;
-    if (*tally_of(&rival) == 0)
+    if (*rival.tally == 0)
         g_array_append_val(inquiry->rivals, rival);
-    *tally_of(&rival) += overlap * use->share;
+    *rival.tally += overlap * use->share;
 }
 
 static void count_thread(struct inquiry *inquiry, const struct use *use, double overlap)
 {
-    count_rival(inquiry, use, overlap, (struct rival){.thread = use->user});
+    const struct past_thread *thread = use->user;
+    count_rival(inquiry, use, overlap, (struct rival){&inquiry->tallies[thread->number], thread});
 }
 
 static void count_outsider(struct inquiry *inquiry, const struct use *use, double overlap)
 {
-    count_rival(inquiry, use, overlap, (struct rival){.outsider = use->user});
+    struct outsider *outsider = (void *)use->user;
+    count_rival(inquiry, use, overlap, (struct rival){&outsider->tally, NULL, outsider});
 }
 
 static void count_idle(struct inquiry *inquiry, const struct use *use, double overlap)
@@ -229,7 +233,7 @@ static void count_idle(struct inquiry *inquiry, const struct use *use, double ov
 
 static int compare_busiest_first(const void *left, const void *right)
 {
-    double a = *tally_of(left), b = *tally_of(right);
+    double a = *((const struct rival *)left)->tally, b = *((const struct rival *)right)->tally;
     return a > b ? -1 : a < b;
 }
 
@@ -253,7 +257,7 @@ static double name_rivals(struct inquiry *inquiry, GPtrArray *names)
     unsigned named[2] = {0};
     g_array_sort(inquiry->rivals, compare_busiest_first);
     FOR_EACH(const struct rival, rival, inquiry->rivals) {
-        double *tally = tally_of(rival);
+        double *tally = rival->tally;
         if (*tally >= RIVAL_SHARE && named[!rival->thread]++ < RIVALS_NAMED)
             g_ptr_array_add(names, rival->thread ? past_thread_title(rival->thread)
                                                  : g_strdup(rival->outsider->title));
@@ -323,12 +327,11 @@ static double describe_idleness(const struct inquiry *inquiry, GString *text)
     return spare;
 }
 
-struct explanation evidence_explain(struct replay_evidence *evidence,
-                                    const struct past_thread *thread, const struct interval *times,
-                                    size_t count)
+struct explanation evidence_explain(struct evidence *evidence, const struct past_thread *thread,
+                                    const struct interval *times, size_t count)
 {
     g_autoptr(GArray) rivals = g_array_new(false, false, sizeof(struct rival));
-    struct inquiry inquiry = {thread, times, count, .rivals = rivals};
+    struct inquiry inquiry = {thread, times, count, .rivals = rivals, .tallies = evidence->tallies};
     const struct interval *longest = times;
     for (const struct interval *time = times; time < times + count; time++) {
         inquiry.duration += time->end - time->start;
@@ -336,7 +339,7 @@ struct explanation evidence_explain(struct replay_evidence *evidence,
     }
 
     GString *text = g_string_new(NULL);
-    double cpus = evidence->replay->profile->meta.logical_cpus;
+    double cpus = evidence->past->profile->meta.logical_cpus;
     const struct event_priority *priority =
         past_thread_priority(thread, longest->start + (longest->end - longest->start) / 2);
     if (priority) {

@@ -1,0 +1,33 @@
+/* Who had the CPUs, and when: the answer to why a thread did not get one. */
+#pragma once
+
+#include "read/past/past.h"
+
+/* Without switch records, a thread's time is placed only to within a poll. */
+#define PLACEMENT_ERROR (15 * MILLISECOND)
+
+struct evidence *evidence_create(struct past *past);
+void evidence_destroy(struct evidence *evidence);
+
+/* Takes any entry, and ignores those that are not its business. */
+void evidence_read(struct evidence *evidence, const struct entry_header *entry);
+void evidence_note_stretch(struct evidence *evidence, const struct past_thread *thread,
+                           const struct past_stretch *stretch);
+
+/* After the last note, and before the first question. */
+void evidence_finish(struct evidence *evidence);
+
+struct explanation {
+    char *text;        /* "it runs at nice 19 and may use only CPU 0, which ..." */
+    double spare_cpus; /* how many that it may use were idle on average; 0 if that is not known */
+};
+
+/* `times` ascend, and there is at least one. */
+struct explanation evidence_explain(struct evidence *evidence, const struct past_thread *thread,
+                                    const struct interval *times, size_t count);
+
+struct steal {
+    uint64_t stolen, wanted; /* over all CPUs */
+};
+
+struct steal evidence_steal(const struct evidence *evidence);

@@ -1,0 +1,10 @@
+/*
+ * What went wrong in a run, in sentences, and the markers that show where. Each consumer is in the
+ * file of its name.
+ */
+#pragma once
+
+#include "read/past/past.h"
+
+extern const struct consumer losses_consumer;
+extern const struct consumer troubles_consumer;

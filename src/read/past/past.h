@@ -1,0 +1,127 @@
+/*
+ * Reads a history, and hands what it holds to consumers that know nothing of each other. The
+ * stream is read twice. The survey learns the last word on every task, and which addresses need
+ * names. The profile then gets its tasks and frames, and the second pass can write straight into
+ * it.
+ */
+#pragma once
+
+#include "code/binary/store.h"
+#include "common/base/clock.h"
+#include "common/events/stretch.h"
+#include "read/profile/profile.h"
+#include "record/history/entries.h"
+
+/* From this length on, a wait or a gap is marked. */
+#define LONG_WAIT (20 * MILLISECOND)
+
+struct replay_input {
+    GPtrArray *stream; /* GBytes of whole chunks, each released as soon as it has been read */
+    uint64_t whole_from;
+    GKeyFile *description;
+    struct binary_store *binaries; /* may be NULL */
+    /* Called now and then with the share that is done, from 0 to 1. May be NULL. */
+    void (*progress)(void *context, double done);
+    void *context;
+};
+
+struct interval {
+    uint64_t start, end;
+};
+
+struct image {
+    uint64_t time;
+    const char *name, *command;
+};
+
+struct past_process {
+    struct entry_process last;
+    const char *name, *main_thread_name, *type, *command;
+    GArray *images;        /* NULL until there is one */
+    uint32_t index;        /* in the profile, or PROFILE_NONE if it is left out */
+    uint32_t first_thread; /* its main thread, if that is in the profile */
+};
+
+struct priority {
+    uint64_t since;
+    struct event_priority is;
+};
+
+/* A stretch whose chunk numbers have been resolved. */
+struct past_stretch {
+    uint64_t start, end;
+    enum activity activity;
+    uint32_t stack;
+    int cpu;
+    bool has_wait;
+    struct past_wait {
+        enum wait_kind kind;
+        const char *call, *object;
+        int32_t holder_tid;
+    } wait;
+};
+
+struct past_thread {
+    struct entry_thread last;
+    struct past_process *process;
+    const char *name;
+    GArray *priorities;           /* NULL until there is one */
+    uint32_t number;              /* its place in thread_list */
+    uint32_t index;               /* in the profile, or PROFILE_NONE if it is left out */
+    uint64_t cursor, end;         /* its stretches reach to the one, and must reach to the other */
+    struct past_stretch *ongoing; /* or NULL */
+};
+
+struct chunk_string {
+    const char *bytes;
+    uint32_t size;
+    const char *interned;
+};
+
+struct past {
+    const struct replay_input *input;
+    struct profile *profile;
+    uint64_t origin, begin, end;           /* the profile's time 0, and what it covers */
+    GArray *strings, *waits;               /* of the chunk being read */
+    GHashTable *processes, *threads;       /* by serial */
+    GPtrArray *process_list, *thread_list; /* by birth, once surveyed */
+    GHashTable *threads_by_id;
+    GArray *pauses; /* intervals, ascending */
+    struct past_stacks *stacks;
+    GArray *consumers;
+};
+
+/*
+ * Any member may be NULL. `self` is what create() returned, or else the past. An entry is at least
+ * as long as its type's first layout, and nothing else about it has been checked.
+ */
+struct consumer {
+    void *(*create)(struct past *past);
+    void (*survey)(void *self, const struct entry_header *entry);
+    void (*begin)(void *self); /* between the passes */
+    void (*read)(void *self, const struct entry_header *entry);
+    /* Those of a thread in the profile come in order, and tile its time but for the pauses. */
+    void (*stretch)(void *self, const struct past_thread *thread,
+                    const struct past_stretch *stretch);
+    void (*finish)(void *self);
+    void (*destroy)(void *self);
+};
+
+/* The list ends in NULL, and gives the order of the calls. The stream is untrusted. */
+void past_init(struct past *past, const struct replay_input *input, struct profile *profile,
+               const struct consumer *const *consumers);
+void past_deinit(struct past *past);
+bool past_survey(struct past *past, GError **error);
+bool past_read(struct past *past, GError **error);
+
+static inline double past_time(const struct past *past, uint64_t time)
+{
+    return (double)excess(time, past->origin) / MILLISECOND;
+}
+
+/* NULL for 0, and for a number that the chunk has not defined. The first is not interned. */
+const struct chunk_string *past_bytes(const struct past *past, uint32_t number);
+const char *past_string(const struct past *past, uint32_t number);
+
+/* NULL unless the thread is in the profile. */
+struct past_thread *past_thread(const struct past *past, uint32_t serial);

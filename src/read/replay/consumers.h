@@ -1,0 +1,9 @@
+/* Each is in the file of its name. */
+#pragma once
+
+#include "read/past/past.h"
+
+extern const struct consumer counters_consumer;
+extern const struct consumer markers_consumer;
+extern const struct consumer samples_consumer;
+extern const struct consumer task_markers_consumer;
