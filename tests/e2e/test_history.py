@@ -75,7 +75,7 @@ def test_intervals_that_never_end_do_not_crowd_out_the_rest(denied, build):
 
 
 def record_flood(setup, build, *arguments):
-    recording = setup.record(build("library/flood.c", library=True), *arguments,
+    recording = setup.record(build("library/overflow.c", library=True), *arguments,
                              options=["-q", "--buffer", "1MiB"])
     profile, main = recording.profile, recording.profile.threads[0]
     assert profile.start == 0 and len(profile.threads) == 1 + arguments[1]
@@ -90,9 +90,17 @@ def test_a_flood_of_markers_pushes_out_only_markers(anyone, build):
     profile, warnings = record_flood(anyone, build, "markers", 3, 100000)
     kept = sum(len(thread.named_markers(name))
                for thread in profile.threads for name in ("first", "flood", "last"))
-    dropped = anyone.report()["dropped_markers"]
+    dropped = anyone.report()["coverage"]["dropped_markers"]
     assert kept > 10000 and kept + dropped == 300002
     assert f"dropped {dropped} markers" in warnings and "--buffer" in warnings
+
+
+def test_a_flood_of_counter_names_is_cut_short_and_counted(anyone, build):
+    profile, warnings = record_flood(anyone, build, "counters", 1, 40000)
+    kept = [c for c in profile.raw["counters"] if c["name"].startswith("connection")]
+    dropped = anyone.report()["coverage"]["dropped_records"]
+    assert kept and len(kept) + dropped == 40000
+    assert f"{dropped} counter changes" in warnings and profile.threads[0].named_markers("first")
 
 
 def test_a_pause_does_not_use_up_the_last_seconds(user, build):
@@ -206,7 +214,7 @@ def test_a_journal_of_version_1_opens_whole(user):
 @pytest.mark.parametrize("damage, cause", [
     (lambda data: data[:30], "cut off"),
     (lambda data: data[:8] + b"\x63" + data[9:], "version 99"),
-    (lambda data: data[:1000] + bytes(len(data) - 1000), "corrupt"),
+    (lambda data: data[:700] + bytes(len(data) - 700), "corrupt"),
 ], ids=["header", "version", "zeros"])
 def test_a_ruined_journal_gets_one_line(user, damage, cause):
     whole = (ROOT / "tests" / "stored" / "recording-1.journal").read_bytes()

@@ -37,7 +37,7 @@ static struct life write_life(struct scribe *scribe, struct history *history,
                               struct process_info *process, int32_t tid, GRand *random)
 {
     g_autofree char *name = g_strdup_printf("thread %d", tid);
-    struct thread_info thread = {tid, process, tid, history->now, TIME_NEVER, name};
+    struct thread_info thread = {tid, process, tid, 0, history->now, TIME_NEVER, .name = name};
     struct stack *stack = stack_named(name);
     scribe_thread(scribe, &thread);
     for (int left = g_rand_int_range(random, 1, 400); left; left--) {

@@ -3,6 +3,7 @@
 
 #include "common/base/clock.h"
 #include "record/ledger/ledger.h"
+#include "record/tasks/tasks.h"
 
 #define SEEDS 60
 #define BIRTH SECOND
@@ -11,31 +12,30 @@
 #define TICK (4 * MILLISECOND)
 
 struct books {
+    struct tasks *tasks;
+    struct ledger *ledger;
     GHashTable *cursors; /* by serial: where each thread's stretches have reached */
     GHashTable *ends;
     uint64_t time_in[ACTIVITY_COUNT];
     uint64_t running_in_function[2];
 };
 
-static void on_process(void *context G_GNUC_UNUSED, struct process_info *process G_GNUC_UNUSED,
-                       enum task_change change G_GNUC_UNUSED)
-{
-}
-
-static void on_thread(void *context, struct thread_info *thread, enum task_change change)
+static void check_event(void *context, const struct event *event)
 {
     struct books *books = context;
-    if (change == TASK_STARTED)
-        g_hash_table_insert(books->cursors, GUINT_TO_POINTER(thread->serial),
-                            (void *)thread->start);
-    g_hash_table_insert(books->ends, GUINT_TO_POINTER(thread->serial), (void *)thread->end);
-}
-
-static void on_stretch(void *context, struct thread_info *thread, const struct stretch *stretch)
-{
-    struct books *books = context;
-    void *key = GUINT_TO_POINTER(thread->serial);
+    const struct thread_info *thread = event->thread;
+    void *key = thread ? GUINT_TO_POINTER(thread->serial) : NULL;
+    if (event->type == EVENT_THREAD) {
+        if (event->change.kind == TASK_STARTED)
+            g_hash_table_insert(books->cursors, key, (void *)thread->start);
+        g_hash_table_insert(books->ends, key, (void *)thread->end);
+    }
+    if (event->type != EVENT_STRETCH && event->type != EVENT_ONGOING)
+        return;
+    const struct stretch *stretch = event->stretch;
     g_assert_cmpuint(stretch->start, ==, (uint64_t)g_hash_table_lookup(books->cursors, key));
+    if (event->type == EVENT_ONGOING)
+        return;
     g_assert_cmpuint(stretch->duration, >, 0);
     g_hash_table_insert(books->cursors, key, (void *)(stretch->start + stretch->duration));
     books->time_in[stretch->activity] += stretch->duration;
@@ -43,27 +43,20 @@ static void on_stretch(void *context, struct thread_info *thread, const struct s
         books->running_in_function[stretch->stack->frames[0].address] += stretch->duration;
 }
 
-static void on_ongoing(void *context, struct thread_info *thread, const struct stretch *stretch)
+static struct tasks *open_books(struct books *books, bool has_perf)
 {
-    const struct books *books = context;
-    g_assert_cmpuint(
-        stretch->start, ==,
-        (uint64_t)g_hash_table_lookup(books->cursors, GUINT_TO_POINTER(thread->serial)));
-}
-
-static struct ledger *open_books(struct books *books, bool has_perf)
-{
-    *books = (struct books){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
-    return ledger_create(
-        &(struct ledger_options){MILLISECOND, has_perf, false, !has_perf},
-        &(struct ledger_observer){on_process, on_thread, on_stretch, on_ongoing, books});
+    *books = (struct books){NULL, NULL, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+    books->ledger = ledger_create(&(struct ledger_options){MILLISECOND, has_perf, false, !has_perf},
+                                  (struct event_sink){check_event, books});
+    return books->tasks = tasks_create(has_perf, (struct event_sink){ledger_accept, books->ledger});
 }
 
 /* Every thread's stretches must have reached its end exactly. */
-static void close_books(struct books *books, struct ledger *ledger, uint64_t now)
+static void close_books(struct books *books, uint64_t now)
 {
-    ledger_finish(ledger, now);
-    ledger_destroy(ledger);
+    tasks_accept(books->tasks, &(struct event){EVENT_FINISH, .time = now});
+    ledger_destroy(books->ledger);
+    tasks_destroy(books->tasks);
     GHashTableIter threads;
     g_hash_table_iter_init(&threads, books->ends);
     for (void *serial, *end; g_hash_table_iter_next(&threads, &serial, &end);)
@@ -82,7 +75,7 @@ static struct stack *stack_in(uint64_t function)
 
 /* The kernel's side: it lags as the real one does. */
 struct simulation {
-    struct ledger *ledger;
+    struct tasks *tasks;
     bool has_perf;
     uint64_t now, next_look, next_settle;
     struct event_accounting totals;
@@ -94,7 +87,9 @@ static void tell(struct simulation *simulation, struct event event, struct stack
     event.origin = simulation->has_perf ? ORIGIN_PERF : ORIGIN_RUNTIME;
     event.time = simulation->now;
     event.pid = event.tid = TID;
-    ledger_accept(simulation->ledger, &event, stack);
+    event.stack = stack;
+    tasks_accept(simulation->tasks, &event);
+    stack_unref(stack);
 }
 
 static void look(struct simulation *simulation, enum activity activity)
@@ -107,7 +102,7 @@ static void look(struct simulation *simulation, enum activity activity)
              stack_in(0));
     simulation->next_look += LOOK_PERIOD;
     if (simulation->now >= simulation->next_settle) {
-        ledger_settle(simulation->ledger, simulation->now);
+        tell(simulation, (struct event){EVENT_SETTLE}, NULL);
         simulation->next_settle = simulation->now + 25 * LOOK_PERIOD;
     }
 }
@@ -169,7 +164,7 @@ static void simulate(guint32 seed, bool has_perf)
     simulation.totals.state = RUN_STATE_ON_CPU;
     tell(&simulation, (struct event){EVENT_ACCOUNTING, .accounting = simulation.totals}, NULL);
     tell(&simulation, (struct event){EVENT_THREAD_END}, NULL);
-    close_books(&books, simulation.ledger, simulation.now + SECOND);
+    close_books(&books, simulation.now + SECOND);
 
     g_test_message("seed %u", seed);
     for (int activity = 0; activity < ACTIVITY_COUNT; activity++)
@@ -226,20 +221,20 @@ static void test_any_events_tile_every_life(void)
     for (guint32 seed = 1; seed <= SEEDS; seed++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         struct books books;
-        struct ledger *ledger = open_books(&books, seed % 2);
+        struct tasks *tasks = open_books(&books, seed % 2);
         uint64_t now = BIRTH;
         g_test_message("seed %u", seed);
         for (int i = 0; i < 5000; i++) {
             now += random_length(random, 10) * 100 * MICROSECOND;
             struct event event = random_event(random, now);
-            ledger_accept(ledger, &event,
-                          event.type == EVENT_SAMPLE || event.type == EVENT_WAIT ? stack_in(0)
-                                                                                 : NULL);
+            event.stack = stack_in(0);
+            tasks_accept(tasks, &event);
+            stack_unref(event.stack);
             if (i % 20 == 0)
-                ledger_settle(ledger, now);
+                tasks_accept(tasks, &(struct event){EVENT_SETTLE, .time = now});
         }
         g_assert_cmpuint(g_hash_table_size(books.ends), >, 10);
-        close_books(&books, ledger, now);
+        close_books(&books, now);
     }
 }
 

@@ -57,7 +57,7 @@ static void attach_thread(void *context, const struct event *found)
     if (recording->perf) {
         /* One that has been announced meanwhile has its events by inheritance. */
         recording_drain(recording);
-        if (ledger_thread(recording->pipeline->ledger, event.tid))
+        if (tasks_thread(pipeline_tasks(recording->pipeline), event.tid))
             return;
         int code = perf_source_attach(recording->perf, event.tid);
         if (code == 0) {
@@ -69,12 +69,12 @@ static void attach_thread(void *context, const struct event *found)
         }
     }
     scan->found++;
-    event_emit(&recording->pipeline->sink, &event);
+    pipeline_accept(recording->pipeline, &event);
 }
 
 void attach_tree(struct recording *recording)
 {
-    struct discovery *discovery = poller_discovery(recording->pipeline->poller);
+    struct discovery *discovery = poller_discovery(recording->poller);
     if (recording_is_for_library(recording))
         discovery->helper = getppid();
 

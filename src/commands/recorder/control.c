@@ -11,7 +11,7 @@ static _Noreturn void save_and_exit(struct recording *recording,
 {
     const char *own = recording->options->output ? recording->options->output : DEFAULT_OUTPUT;
     g_autoptr(GError) error = NULL;
-    pipeline_finish(recording->pipeline, recording->drained_until);
+    recording_seal(recording);
     char *where = output_save(recording, request->path ? request->path : own, false, &error);
     control_reply(request->connection, where ? 0 : error_number(error),
                   where ? where : error->message);
@@ -68,14 +68,14 @@ static void accept_exit(struct recording *recording, const struct control_reques
     recording_drain(recording);
     struct event end = {EVENT_PROCESS_END, recording->perf ? ORIGIN_PERF : ORIGIN_RUNTIME,
                         recording->drained_until, request->pid, request->pid};
-    event_emit(&recording->pipeline->sink, &end);
+    pipeline_accept(recording->pipeline, &end);
 }
 
 void control_handle(void *context, const struct control_request *request)
 {
     struct recording *recording = context;
     enum control_command command = request->command;
-    bool is_stopped = recording->pipeline->state == RECORDING_STOPPED;
+    bool is_stopped = pipeline_state(recording->pipeline) == RECORDING_STOPPED;
     if (is_stopped &&
         (command == CONTROL_PAUSE || command == CONTROL_RESUME || command == CONTROL_SAVE)) {
         control_reply(request->connection, ESRCH, "the recording is stopped, and holds nothing");

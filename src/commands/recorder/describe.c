@@ -86,7 +86,7 @@ static void describe_machine(const struct recording *recording, GKeyFile *descri
     cpu_set_t allowed;
     g_autofree char *cpus =
         sched_getaffinity(pid, sizeof allowed, &allowed) == 0 ? cpu_list_format(&allowed) : NULL;
-    g_autofree char *quota = quota_text(poller_cgroup_of(recording->pipeline->poller, pid));
+    g_autofree char *quota = quota_text(poller_cgroup_of(recording->poller, pid));
     put_text(description, "Machine", "CPUs allowed", cpus ? cpus : NOT_AVAILABLE);
     put_text(description, "Machine", "CPU quota", quota);
     if (!machine_knows_load(recording->machine))
@@ -120,17 +120,16 @@ GKeyFile *describe_recording(const struct recording *recording)
 
 void describe_real_rate(struct recording *recording)
 {
-    const struct pipeline *pipeline = recording->pipeline;
-    double seconds = (double)pipeline->running_time / SECOND;
+    double seconds = (double)recording->running_time / SECOND;
     g_autoptr(GString) text = g_string_new(NULL);
     if (recording->perf && seconds)
         g_string_append_printf(text, "%.0f Hz from perf events",
-                               pipeline->samples[ORIGIN_PERF] / seconds);
+                               recording->samples[ORIGIN_PERF] / seconds);
     if (recording->has_timer && seconds)
         g_string_append_printf(text, "%s%.0f Hz from the timer", text->len ? ", " : "",
-                               pipeline->samples[ORIGIN_RUNTIME] / seconds);
+                               recording->samples[ORIGIN_RUNTIME] / seconds);
     put_text(recording->description, "Recording", "Real rate",
              text->len ? text->str : "no samples");
     g_key_file_set_uint64(recording->description, "Recording", "Samples",
-                          pipeline->samples[recording->perf ? ORIGIN_PERF : ORIGIN_RUNTIME]);
+                          recording->samples[recording->perf ? ORIGIN_PERF : ORIGIN_RUNTIME]);
 }

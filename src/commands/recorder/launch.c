@@ -72,22 +72,23 @@ static void announce_root(struct recording *recording, uint64_t birth)
                           pid,
                           pid,
                           .start = {getpid(), getpid(), .name = name}};
-    event_emit(&pipeline->sink, &event);
-    ledger_expect_exec(pipeline->ledger, pid, &arguments);
+    pipeline_accept(pipeline, &event);
+    pipeline_accept(pipeline, &(struct event){EVENT_NEXT_ARGUMENTS, ORIGIN_RECORDER, birth, pid,
+                                              .arguments = arguments});
     if (recording->perf) { /* whose records begin at the exec, when it has a CPU already */
         event.type = EVENT_SWITCH;
         event.context_switch = (struct event_switch){SWITCH_IN, -1};
-        event_emit(&pipeline->sink, &event);
+        pipeline_accept(pipeline, &event);
     }
     if (recording->perf || !recording->obstacle)
         return;
 
     /* Neither engine will report this exec. */
     event = (struct event){EVENT_EXEC, ORIGIN_PROC, birth, pid, pid, .text = name};
-    event_emit(&pipeline->sink, &event);
+    pipeline_accept(pipeline, &event);
     event =
         (struct event){EVENT_SAMPLER, ORIGIN_PROC, birth, pid, pid, .text = recording->obstacle};
-    event_emit(&pipeline->sink, &event);
+    pipeline_accept(pipeline, &event);
 }
 
 bool launch_command(struct recording *recording, const struct inheritance *inheritance,
@@ -102,7 +103,7 @@ bool launch_command(struct recording *recording, const struct inheritance *inher
     if (pipe2(report, O_CLOEXEC) < 0)
         return fail_errno(error, errno, "cannot make a pipe");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    struct discovery *discovery = poller_discovery(recording->pipeline->poller);
+    struct discovery *discovery = poller_discovery(recording->poller);
     discovery->adopter = getpid();
     discovery->helper = recording->witness.pid;
 
@@ -131,12 +132,11 @@ bool launch_command(struct recording *recording, const struct inheritance *inher
 
 static void tell_end(struct recording *recording, int32_t pid, int wait_status)
 {
-    struct pipeline *pipeline = recording->pipeline;
     struct event event = {EVENT_EXIT_STATUS,         ORIGIN_PROC, clock_now(), pid, pid,
                           .wait_status = wait_status};
-    event_emit(&pipeline->queued, &event);
+    event_queue_add(recording->queue, &event);
     event.type = EVENT_PROCESS_END;
-    event_emit(&pipeline->queued, &event);
+    event_queue_add(recording->queue, &event);
 }
 
 void launch_reap(struct recording *recording)
@@ -153,7 +153,7 @@ void launch_reap(struct recording *recording)
         bool is_recorded = !g_hash_table_remove(recording->savers, GINT_TO_POINTER(child.si_pid)) &&
                            recording->pipeline;
         if (is_recorded)
-            poller_look_at_zombie(recording->pipeline->poller, child.si_pid);
+            poller_look_at_zombie(recording->poller, child.si_pid);
         int wait_status;
         waitpid(child.si_pid, &wait_status, 0);
         if (is_recorded)

@@ -142,11 +142,11 @@ char *output_save(struct recording *recording, const char *pattern, bool is_last
                                                         ? clock_now() + PROGRESS_AFTER
                                                         : TIME_NEVER};
     describe_real_rate(recording);
-    g_autoptr(GPtrArray) stream = history_take_chunks(&pipeline->history);
+    g_autoptr(GPtrArray) stream = history_take_chunks(pipeline_history(pipeline));
     struct replay_input input = {stream,
-                                 pipeline->history.whole_from,
+                                 pipeline_history(pipeline)->whole_from,
                                  recording->description,
-                                 pipeline->binaries,
+                                 pipeline_binaries(pipeline),
                                  show_progress,
                                  &progress};
     g_autoptr(Profile) profile = replay_history(&input, error);

@@ -1,54 +1,36 @@
-/* The stages behind the sources: each event is unwound, booked in the ledger, and stored. */
+/* The stages behind the sources, chained. It needs no live process, so any stream can drive it. */
 #pragma once
 
 #include "code/binary/store.h"
-#include "common/events/queue.h"
-#include "record/history/open_intervals.h"
+#include "record/history/history.h"
 #include "record/ledger/ledger.h"
-#include "record/perf/churn.h"
-#include "record/poller/poller.h"
-#include "record/rings/source.h"
-
-struct pipeline {
-    struct event_sink sink;   /* takes events in time order */
-    struct event_sink queued; /* takes them in any order, for the next drain */
-    struct event_queue *queue;
-    struct binary_store *binaries;
-    struct unwinder *unwinder;
-    struct ledger *ledger;
-    struct poller *poller;
-    struct runtime_source *runtime;
-    struct history history;
-    struct scribe *scribe;
-    struct open_intervals *intervals;
-
-    enum recording_state state;
-    uint64_t paused_at;
-    GHashTable *processes;     /* what the pipeline itself keeps of each, by pid */
-    const struct event *event; /* the one being accepted */
-
-    struct churn churn;
-    /* Both go on during a pause. */
-    uint64_t samples[ORIGIN_PROC]; /* by the engine that took them */
-    uint64_t running_time;
-};
+#include "record/tasks/tasks.h"
 
 struct pipeline_options {
     struct ledger_options ledger;
-    uint64_t interval, buffer_size, span;
-    struct runtime_source *runtime;
+    uint64_t buffer_size, span;
+    bool reads_processes;       /* the events are of processes that are running now */
+    struct event_sink observer; /* gets each event after the last stage */
 };
 
 struct pipeline *pipeline_create(const struct pipeline_options *options, uint64_t now);
 void pipeline_destroy(struct pipeline *pipeline);
 
+/* Events come in time order, and none may be later than the last time given to advance. */
+void pipeline_advance(struct pipeline *pipeline, uint64_t now);
+void pipeline_accept(void *pipeline, const struct event *event);
+
 /* Stopping drops the history. Tasks are followed in every state. */
 void pipeline_set_state(struct pipeline *pipeline, enum recording_state state, uint64_t now);
 
-void pipeline_note_lateness(struct pipeline *pipeline, uint64_t start, uint64_t end);
-
-/* Stores what is settled by now, which must be a time that has been drained. */
+/* Stores what is settled by now. Every event up to then must have been accepted. */
 void pipeline_settle(struct pipeline *pipeline, uint64_t now);
 
-/* Stores everything, and gives back the memory that saving does not need. No event may follow. */
+/* Stores everything, and frees the stages. Only the history and the binaries are left. */
 void pipeline_finish(struct pipeline *pipeline, uint64_t now);
+
+struct history *pipeline_history(struct pipeline *pipeline);
+struct binary_store *pipeline_binaries(const struct pipeline *pipeline);
+enum recording_state pipeline_state(const struct pipeline *pipeline);
+const struct tasks *pipeline_tasks(const struct pipeline *pipeline);
+struct ledger *pipeline_ledger(const struct pipeline *pipeline);

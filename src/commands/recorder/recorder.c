@@ -81,29 +81,18 @@ static bool open_engines(struct recording *recording, GError **error)
 static void open_pipeline(struct recording *recording)
 {
     const struct recorder_options *options = recording->options;
-    uint64_t now = recording->origin = recording->drained_until = clock_now();
-    struct pipeline_options stages = {
-        .ledger = {.grain = MIN(options->interval, POLL_PERIOD),
-                   .has_perf = recording->perf,
-                   .perf_misses_kernel =
-                       recording->perf && !perf_source_sees_kernel(recording->perf),
-                   .has_timer = recording->has_timer},
-        .interval = options->interval,
-        .buffer_size = options->buffer_size,
-        .span = options->last,
-        .runtime = recording->runtime,
-    };
-    struct pipeline *pipeline = recording->pipeline = pipeline_create(&stages, now);
-    struct discovery *discovery = poller_discovery(pipeline->poller);
+    recording_open(recording);
+    uint64_t now = recording->origin;
+    struct discovery *discovery = poller_discovery(recording->poller);
     discovery_begin(discovery, now);
     discovery->ignored = recording->savers;
-    recording->machine = machine_create(&pipeline->queued);
 
     recording->next_poll = clock_now() + FIRST_POLL_AFTER;
     recording->starts_at = options->delay ? now + options->delay : TIME_NEVER;
     recording->ends_at = options->duration ? now + options->delay + options->duration : TIME_NEVER;
     if (options->delay || options->starts_paused)
-        pipeline_set_state(pipeline, options->delay ? RECORDING_STOPPED : RECORDING_PAUSED, now);
+        pipeline_set_state(recording->pipeline,
+                           options->delay ? RECORDING_STOPPED : RECORDING_PAUSED, now);
 }
 
 static void open_journal(struct recording *recording, const char *output)
@@ -161,14 +150,14 @@ static bool start(struct recording *recording, const struct inheritance *inherit
 
 static bool has_ended(const struct recording *recording)
 {
-    const struct ledger *ledger = recording->pipeline->ledger;
+    const struct tasks *tasks = pipeline_tasks(recording->pipeline);
     bool waits_for_all = recording->options->wait_all && !recording->was_asked_to_end;
     if (recording->should_end || recording->drained_until >= recording->ends_at)
         return true;
     if (recording_is_launch(recording))
         return waits_for_all ? recording->has_no_children : recording->root_was_reaped;
-    const struct process_info *root = ledger_process(ledger, recording->root_pid);
-    return waits_for_all ? ledger_living_processes(ledger) == 0 : !root || root->end != TIME_NEVER;
+    const struct process_info *root = tasks_process(tasks, recording->root_pid);
+    return waits_for_all ? tasks_living_processes(tasks) == 0 : !process_lives(root);
 }
 
 static void run(struct recording *recording)
@@ -214,10 +203,10 @@ static bool finish(struct recording *recording, GError **error)
     runtime_source_end(recording->runtime);
     status_line_clear(&recording->status);
 
-    bool has_history = recording->pipeline->state != RECORDING_STOPPED;
+    bool has_history = pipeline_state(recording->pipeline) != RECORDING_STOPPED;
     g_autofree char *where = NULL;
     if (has_history && options->output) {
-        pipeline_finish(recording->pipeline, recording->drained_until);
+        recording_seal(recording);
         recording_update_journal(recording);
         where = output_save(recording, options->output, true, error);
     } else if (!recording_is_for_library(recording)) {
@@ -233,7 +222,9 @@ static bool finish(struct recording *recording, GError **error)
 static void close_stages(struct recording *recording)
 {
     g_clear_pointer(&recording->perf, perf_source_destroy);
+    g_clear_pointer(&recording->poller, poller_destroy);
     g_clear_pointer(&recording->pipeline, pipeline_destroy);
+    g_clear_pointer(&recording->queue, event_queue_destroy);
     g_clear_pointer(&recording->runtime, runtime_source_destroy);
     g_clear_pointer(&recording->machine, machine_destroy);
     g_clear_pointer(&recording->description, g_key_file_unref);

@@ -1,6 +1,8 @@
 /* The recurring work of a recording. */
 #include "commands/recorder/recording.h"
 
+#include <malloc.h>
+
 #include "common/base/error.h"
 #include "common/base/text.h"
 
@@ -10,29 +12,72 @@
 /* The search for outsiders runs while threads wait for a CPU for this long in each load period. */
 #define STARVATION_WORTH_A_SEARCH (25 * MILLISECOND)
 
+/* The sources learn from the stages whom to watch, and how. */
+static void observe(void *context, const struct event *event)
+{
+    struct recording *recording = context;
+    poller_accept(recording->poller, event);
+    runtime_source_accept(recording->runtime, event);
+    if (recording->perf)
+        perf_source_accept(recording->perf, event);
+    if (event->type == EVENT_SAMPLE)
+        recording->samples[event->origin]++;
+    else if (event->type == EVENT_STRETCH && event->stretch->activity == ACTIVITY_RUNNING)
+        recording->running_time += event->stretch->duration;
+}
+
+void recording_open(struct recording *recording)
+{
+    const struct recorder_options *options = recording->options;
+    struct pipeline_options stages = {
+        .ledger = {.grain = MIN(options->interval, POLL_PERIOD),
+                   .has_perf = recording->perf,
+                   .perf_misses_kernel =
+                       recording->perf && !perf_source_sees_kernel(recording->perf),
+                   .has_timer = recording->has_timer},
+        .buffer_size = options->buffer_size,
+        .span = options->last,
+        .reads_processes = true,
+        .observer = {observe, recording},
+    };
+    recording->origin = recording->drained_until = clock_now();
+    recording->pipeline = pipeline_create(&stages, recording->origin);
+    recording->queue = event_queue_create();
+    struct event_sink queued = {event_queue_add, recording->queue};
+    recording->poller = poller_create(&queued);
+    recording->machine = machine_create(&queued);
+}
+
 void recording_drain(struct recording *recording)
 {
-    struct pipeline *pipeline = recording->pipeline;
-    struct source *sources[] = {event_queue_source(pipeline->queue),
+    struct source *sources[] = {event_queue_source(recording->queue),
                                 runtime_source_events(recording->runtime),
                                 recording->perf ? perf_source_events(recording->perf) : NULL};
     recording->drained_until = clock_now();
-    history_advance(&pipeline->history, recording->drained_until);
-    sources_merge(sources, recording->perf ? 3 : 2, recording->drained_until, &pipeline->sink);
+    pipeline_advance(recording->pipeline, recording->drained_until);
+    sources_merge(sources, recording->perf ? 3 : 2, recording->drained_until,
+                  &(struct event_sink){pipeline_accept, recording->pipeline});
 }
 
 void recording_catch_up(struct recording *recording)
 {
     recording_drain(recording);
-    poller_poll(recording->pipeline->poller, recording->drained_until, true);
+    poller_poll(recording->poller, recording->drained_until, true);
     recording_drain(recording);
+}
+
+void recording_seal(struct recording *recording)
+{
+    pipeline_finish(recording->pipeline, recording->drained_until);
+    g_clear_pointer(&recording->poller, poller_destroy);
+    malloc_trim(0);
 }
 
 void recording_update_journal(struct recording *recording)
 {
     g_autoptr(GError) error = NULL;
     if (!recording->journal || recording->journal_has_failed ||
-        journal_update(recording->journal, &recording->pipeline->history, &error))
+        journal_update(recording->journal, pipeline_history(recording->pipeline), &error))
         return;
     recording->journal_has_failed = true;
     say("%s; recording goes on in memory", error->message);
@@ -43,31 +88,32 @@ char *recording_status_text(const struct recording *recording)
     static const char *const states[] = {[RECORDING_STOPPED] = "stopped",
                                          [RECORDING_ACTIVE] = "recording",
                                          [RECORDING_PAUSED] = "paused"};
-    const struct pipeline *pipeline = recording->pipeline;
+    struct pipeline *pipeline = recording->pipeline;
     bool is_delayed = recording->starts_at != TIME_NEVER;
-    unsigned processes = ledger_living_processes(pipeline->ledger),
-             threads = ledger_living_threads(pipeline->ledger);
+    unsigned processes = tasks_living_processes(pipeline_tasks(pipeline)),
+             threads = tasks_living_threads(pipeline_tasks(pipeline));
     g_autofree char *age = text_from_milliseconds(
         (double)(recording->drained_until - recording->origin) / MILLISECOND);
-    g_autofree char *size = g_format_size_full(pipeline->history.size, G_FORMAT_SIZE_IEC_UNITS);
+    g_autofree char *size =
+        g_format_size_full(pipeline_history(pipeline)->size, G_FORMAT_SIZE_IEC_UNITS);
     return g_strdup_printf("%s: %s since the start, %u process%s, %u thread%s, %s of history",
-                           is_delayed ? "waiting for --delay" : states[pipeline->state], age,
-                           processes, processes == 1 ? "" : "es", threads, threads == 1 ? "" : "s",
-                           size);
+                           is_delayed ? "waiting for --delay" : states[pipeline_state(pipeline)],
+                           age, processes, processes == 1 ? "" : "es", threads,
+                           threads == 1 ? "" : "s", size);
 }
 
-static bool is_recorded(void *ledger, int32_t pid)
+static bool is_recorded(void *pipeline, int32_t pid)
 {
-    return ledger_process(ledger, pid);
+    return tasks_process(pipeline_tasks(pipeline), pid);
 }
 
 static void poll_machine(struct recording *recording, uint64_t now)
 {
-    struct ledger *ledger = recording->pipeline->ledger;
+    struct ledger *ledger = pipeline_ledger(recording->pipeline);
     machine_poll_load(recording->machine, now);
     machine_poll_outsiders(recording->machine, now,
                            ledger_recent_starvation(ledger, now) >= STARVATION_WORTH_A_SEARCH,
-                           is_recorded, ledger);
+                           is_recorded, recording->pipeline);
 }
 
 static void settle(struct recording *recording)
@@ -85,19 +131,19 @@ static void settle(struct recording *recording)
 
 void recording_do_rounds(struct recording *recording)
 {
-    struct pipeline *pipeline = recording->pipeline;
     uint64_t now = recording->drained_until;
     if (now < recording->next_poll)
         return;
-    poller_poll(pipeline->poller, now, false);
+    poller_poll(recording->poller, now, false);
     /* A recorder that shares the program's quota is held up along with it. */
     bool is_late = now > recording->next_poll + LEAST_LATENESS;
-    if (is_late && !poller_was_throttled(pipeline->poller, recording->next_poll))
-        pipeline_note_lateness(pipeline, recording->next_poll, now);
-    recording->next_poll = now + poller_pause(pipeline->poller, now);
+    if (is_late && !poller_was_throttled(recording->poller, recording->next_poll))
+        pipeline_accept(recording->pipeline, &(struct event){EVENT_LATE, ORIGIN_RECORDER, now,
+                                                             .since = recording->next_poll});
+    recording->next_poll = now + poller_pause(recording->poller, now);
 
     if (recording->perf)
-        perf_source_set_period(recording->perf, churn_period(&pipeline->churn, now));
+        perf_source_adjust(recording->perf, now);
     if (now >= recording->next_load) {
         poll_machine(recording, now);
         recording->next_load = now + LOAD_PERIOD;

@@ -7,9 +7,12 @@
 #include "commands/recorder/recorder.h"
 #include "commands/recorder/status_line.h"
 #include "commands/recorder/witness.h"
+#include "common/events/queue.h"
 #include "record/history/journal.h"
 #include "record/perf/source.h"
 #include "record/poller/machine.h"
+#include "record/poller/poller.h"
+#include "record/rings/source.h"
 
 #define LOAD_PERIOD (100 * MILLISECOND)
 
@@ -24,9 +27,12 @@ struct recording {
     char *perf_refusal;       /* why, unless that was the user's choice */
     struct runtime_source *runtime;
     bool has_timer;
-    const char *obstacle; /* why the runtime cannot enter the command */
+    const char *obstacle;      /* why the runtime cannot enter the command */
+    struct event_queue *queue; /* for the events that come out of order */
+    struct poller *poller;
     struct machine *machine;
-    struct pipeline *pipeline; /* NULL once it is over */
+    struct pipeline *pipeline;                   /* NULL once it is over */
+    uint64_t samples[ORIGIN_PROC], running_time; /* by engine, and in all, pauses included */
     struct journal *journal;
     bool journal_has_failed;
     struct status_line status;
@@ -58,11 +64,17 @@ static inline bool recording_is_for_library(const struct recording *recording)
     return recording->options->library_socket >= 0;
 }
 
+/* Makes the poller and the pipeline, and joins them to the engines. */
+void recording_open(struct recording *recording);
+
 /* Passes on every event up to now. */
 void recording_drain(struct recording *recording);
 
 /* Looks at every thread, and drains: after this, the pipeline can be finished. */
 void recording_catch_up(struct recording *recording);
+
+/* Finishes the pipeline, and gives back the memory that saving does not need. */
+void recording_seal(struct recording *recording);
 
 /* Whatever is due by now: polling, settling, the journal and the status line. */
 void recording_do_rounds(struct recording *recording);

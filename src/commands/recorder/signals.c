@@ -54,14 +54,14 @@ static void suspend_with_command(struct recording *recording)
     if (recording->pipeline) {
         g_usleep(STOPPING_TIME / MICROSECOND);
         /* Once to find the threads that were stopped before they could report, once to see them. */
-        poller_discovery(recording->pipeline->poller)->wants_scan = true;
+        poller_discovery(recording->poller)->wants_scan = true;
         recording_catch_up(recording);
         recording_catch_up(recording);
     }
     suspend(recording);
     recording->next_poll = clock_now();
     if (recording->pipeline)
-        poller_resume(recording->pipeline->poller, recording->next_poll - HEAD_START);
+        poller_resume(recording->poller, recording->next_poll - HEAD_START);
     recording->root_stop_signal = recording->suspension_asked_at = 0;
 
     struct task_stat stat;

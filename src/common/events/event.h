@@ -1,7 +1,7 @@
 /*
- * What every source yields. Sources overlap, so a fact may arrive more than once, and the stages
- * after them take repeats as no news. Pointers are valid only during the call that delivers the
- * event. Strings end in NUL and may hold any other bytes. Ids are those the recorder sees.
+ * Events: what every source yields, and every stage hands on. Sources overlap, so a fact may arrive
+ * more than once. Pointers are valid only during the call that delivers the event. Strings end in
+ * NUL and may hold any other bytes. Ids are those the recorder sees.
  */
 #pragma once
 
@@ -16,14 +16,15 @@ enum event_type {
     /* Tasks. A process starts with the thread whose tid is its pid, and ends with its last one. */
     EVENT_THREAD_START, /* .start */
     EVENT_THREAD_END,
-    EVENT_THREAD_NAME,  /* .text */
-    EVENT_PROCESS_END,  /* ends whichever of its threads are left */
-    EVENT_PROCESS_NAME, /* .text, chosen by the program */
-    EVENT_PROCESS_TYPE, /* .text, chosen by the program */
-    EVENT_EXEC,         /* .text: the new name */
-    EVENT_ARGUMENTS,    /* .arguments of the current image */
-    EVENT_EXIT_STATUS,  /* .wait_status; may come before or after the end */
-    EVENT_SAMPLER,      /* .text: why the timer cannot sample this image, or NULL if it can */
+    EVENT_THREAD_NAME,    /* .text */
+    EVENT_PROCESS_END,    /* ends whichever of its threads are left */
+    EVENT_PROCESS_NAME,   /* .text, chosen by the program */
+    EVENT_PROCESS_TYPE,   /* .text, chosen by the program */
+    EVENT_EXEC,           /* .text: the new name */
+    EVENT_ARGUMENTS,      /* .arguments of the current image */
+    EVENT_NEXT_ARGUMENTS, /* .arguments of the exec that is about to be made */
+    EVENT_EXIT_STATUS,    /* .wait_status; may come before or after the end */
+    EVENT_SAMPLER,        /* .text: why the timer cannot sample this image, or NULL if it can */
 
     /* Code */
     EVENT_MAP,   /* .mapping: replaces whatever it overlaps */
@@ -48,15 +49,45 @@ enum event_type {
 
     /* About the recording */
     EVENT_LOST,           /* .lost */
-    EVENT_SWITCHES_BREAK, /* switch and task records are incomplete (for pid, if set) from here...
-                           */
-    EVENT_SWITCHES_WHOLE, /* ...to here */
+    EVENT_SWITCHES_BREAK, /* switch and task records are incomplete (for pid, if set) from here */
+    EVENT_SWITCHES_WHOLE, /* to here */
+    EVENT_LATE,           /* .since when the recorder should have looked */
+    EVENT_STATE,          /* .state */
+    EVENT_SETTLE,         /* every event up to here has been delivered */
+    EVENT_RESTATE,        /* .share: whatever of it is still true is to be said again */
+    EVENT_NO_ROOM,        /* .share: a stage has dropped an item of it, to stay within the budget */
+    EVENT_FINISH,         /* the last event */
+
+    /* Made by stages */
+    EVENT_PROCESS, /* .change; a process starts before its first thread and ends after its last */
+    EVENT_THREAD,  /* .change */
+    EVENT_STRETCH, /* .stretch */
+    EVENT_ONGOING, /* .stretch: a wait that has not ended, whose stretch follows when it does */
 };
 
 enum event_origin {
     ORIGIN_PERF,
     ORIGIN_RUNTIME,
     ORIGIN_PROC,
+    ORIGIN_RECORDER,
+};
+
+enum recording_state {
+    RECORDING_STOPPED, /* the history is empty */
+    RECORDING_ACTIVE,
+    RECORDING_PAUSED,
+};
+
+enum task_change {
+    TASK_STARTED,
+    TASK_CHANGED,
+    TASK_EXECED, /* a thread is told so while the others of its process still live */
+    TASK_ENDED,
+};
+
+struct event_change {
+    enum task_change kind;
+    uint64_t run_time; /* of a thread that has ended, from the ledger on */
 };
 
 struct event_start {
@@ -217,7 +248,18 @@ struct event {
         const struct marker *marker;
         struct counter_change counter;
         struct event_lost lost;
+        uint64_t since;
+        enum history_share share;
+        enum recording_state state;
+        struct event_change change;
+        const struct stretch *stretch;
     };
+
+    /* From the tasks stage on; NULL if unknown. A task is kept for a second after its end. */
+    const struct process_info *process;
+    const struct thread_info *thread; /* for a marker, the one that shows it */
+    /* From the stacks stage on: its snapshot, unwound. */
+    struct stack *stack;
 };
 
 struct event_sink {

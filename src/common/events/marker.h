@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/events/share.h"
 #include "common/events/stack.h"
 
 #define MARKER_MAX_FIELDS 16
@@ -83,4 +84,5 @@ struct counter_change {
     enum counter_unit unit;
     bool is_absolute; /* a gauge's new level, or else an amount to add */
     double value;
+    enum history_share share; /* SHARE_COUNTERS for the program's own */
 };

@@ -58,6 +58,7 @@ static void keep_borrowed_parts(struct entry *entry)
         event->text = keep_text(entry, event->text);
         break;
     case EVENT_ARGUMENTS:
+    case EVENT_NEXT_ARGUMENTS:
         event->arguments.bytes = keep(entry, event->arguments.bytes, event->arguments.size);
         break;
     case EVENT_MAP:
@@ -139,8 +140,9 @@ void event_queue_destroy(struct event_queue *queue)
     g_free(queue);
 }
 
-void event_queue_add(struct event_queue *queue, const struct event *event)
+void event_queue_add(void *sink, const struct event *event)
 {
+    struct event_queue *queue = sink;
     struct entry *entry = g_new(struct entry, 1);
     *entry = (struct entry){.event = *event, .order = queue->added++};
     keep_borrowed_parts(entry);

@@ -10,6 +10,6 @@ void event_queue_destroy(struct event_queue *queue);
  * Copies the event and all that it points to. Markers cannot be queued. Events of equal time keep
  * the order in which they were added. It may be called while the queue delivers.
  */
-void event_queue_add(struct event_queue *queue, const struct event *event);
+void event_queue_add(void *queue, const struct event *event);
 
 struct source *event_queue_source(struct event_queue *queue);

@@ -1,14 +1,10 @@
-/* What is known of a process and of a thread. The ledger keeps these; other stages read them. */
+/* What is known of a process and of a thread. The tasks stage keeps these; the others read them. */
 #pragma once
 
-#include "common/events/event.h"
+#include <glib.h>
 
-enum task_change {
-    TASK_STARTED,
-    TASK_CHANGED,
-    TASK_EXECED,
-    TASK_ENDED,
-};
+#include "common/base/clock.h"
+#include "common/events/event.h"
 
 struct process_info {
     uint32_t serial; /* unlike a pid, never reused */
@@ -24,19 +20,24 @@ struct process_info {
     int wait_status;
     struct event_quota quota; /* zero if there is none, or it is unknown */
     bool has_runtime;         /* libsetae reports from inside the current image */
+    const char *obstacle;     /* why the timer cannot sample that, if known; lasts for ever */
+    GQueue threads;           /* the living ones, as struct thread_info */
 };
+
+static inline bool process_lives(const struct process_info *process)
+{
+    return process && process->end == TIME_NEVER;
+}
 
 struct thread_info {
     uint32_t serial;
     struct process_info *process;
     int32_t tid;
+    uint32_t creator; /* the serial of the thread that made it; 0 if unknown */
     uint64_t start, end;
+    bool existed;
     char *name;
     uint64_t priority_time; /* since when `priority` holds; 0 if it is unknown */
     struct event_priority priority;
-
-    /* With switch records the ledger knows these, and the thread needs little polling. */
-    bool has_switches;
-    bool is_asleep;
-    uint32_t switches, sleeps; /* counts that wrap */
+    bool has_switches; /* the kernel tells of its switches and its end */
 };

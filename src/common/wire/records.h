@@ -102,16 +102,16 @@ struct record_map {
     char path[];
 };
 
-enum wire_activity {
-    ACTIVITY_SELF, /* the thread read its own clock */
-    ACTIVITY_RUNNING,
-    ACTIVITY_IDLE,
+enum wire_run_state {
+    WIRE_ON_CPU, /* the thread read its own clock */
+    WIRE_RUNNABLE,
+    WIRE_ASLEEP,
 };
 
 struct record_accounting {
     struct record_header header;
     uint64_t run_time, run_delay, sleeps; /* the last two may be WIRE_UNKNOWN */
-    uint32_t activity;
+    uint32_t run_state;
     int32_t cpu;
 };
 

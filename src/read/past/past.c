@@ -151,7 +151,7 @@ void past_init(struct past *past, const struct replay_input *input, struct profi
         .pauses = g_array_new(false, false, sizeof(struct interval)),
         .consumers = g_array_new(false, false, sizeof(struct instance)),
     };
-    past->stacks = stacks_create(past);
+    past->stacks = past_stacks_create(past);
     for (const struct consumer *const *of = consumers; *of; of++) {
         struct instance instance = {*of, (*of)->create ? (*of)->create(past) : past};
         g_array_append_val(past->consumers, instance);
@@ -161,7 +161,7 @@ void past_init(struct past *past, const struct replay_input *input, struct profi
 void past_deinit(struct past *past)
 {
     TELL_CONSUMERS(past, destroy)
-    stacks_destroy(past->stacks);
+    past_stacks_destroy(past->stacks);
     GArray *arrays[] = {past->strings, past->waits, past->pauses, past->consumers};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);

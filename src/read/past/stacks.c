@@ -44,7 +44,7 @@ uint32_t category_from_program(struct profile *profile, const char *name, const 
                                 color && g_strv_contains(colors, color) ? color : NULL);
 }
 
-struct past_stacks *stacks_create(struct past *past)
+struct past_stacks *past_stacks_create(struct past *past)
 {
     struct profile *profile = past->profile;
     struct past_stacks *stacks = g_new(struct past_stacks, 1);
@@ -70,7 +70,7 @@ struct past_stacks *stacks_create(struct past *past)
     return stacks;
 }
 
-void stacks_destroy(struct past_stacks *stacks)
+void past_stacks_destroy(struct past_stacks *stacks)
 {
     modules_deinit(&stacks->modules);
     g_ptr_array_unref(stacks->chunk_modules);

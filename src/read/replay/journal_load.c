@@ -5,7 +5,7 @@
 #include "common/base/clock.h"
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "read/replay/description.h"
+#include "read/past/description.h"
 #include "read/replay/replay.h"
 #include "record/history/history.h"
 #include "record/history/journal_parse.h"

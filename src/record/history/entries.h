@@ -15,13 +15,7 @@
 #include <assert.h>
 #include <stdint.h>
 
-/* A kind of data that a program can flood the history with gets a share of its own. */
-enum history_share {
-    SHARE_TIME, /* tasks, their stretches, and what the recorder measures at a pace of its own */
-    SHARE_MARKERS,
-    SHARE_COUNTERS,
-    SHARE_COUNT,
-};
+#include "common/events/share.h"
 
 enum entry_type {
     ENTRY_CHUNK = 1, /* detail: its share */

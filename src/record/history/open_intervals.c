@@ -17,7 +17,7 @@ struct interval {
     GList by_age, by_thread;
     size_t cost;
     uint32_t stored_chunk;
-    struct thread_info *thread;
+    const struct thread_info *thread;
     struct stack *stack;
     struct marker marker;
     /* Then the snapshot, the values and the text that `marker` points to. */
@@ -133,7 +133,7 @@ static void let_go(struct open_intervals *intervals, struct interval *interval)
     forget(intervals, interval);
 }
 
-static void remember(struct open_intervals *intervals, struct thread_info *thread,
+static void remember(struct open_intervals *intervals, const struct thread_info *thread,
                      const struct marker *marker, struct stack *stack)
 {
     struct interval *interval = copy_of(marker);
@@ -144,7 +144,7 @@ static void remember(struct open_intervals *intervals, struct thread_info *threa
     interval->stored_chunk = open_chunk_number(intervals);
     GQueue *of_thread = g_hash_table_lookup(intervals->by_thread, thread);
     if (!of_thread)
-        g_hash_table_insert(intervals->by_thread, thread, of_thread = g_new0(GQueue, 1));
+        g_hash_table_insert(intervals->by_thread, (void *)thread, of_thread = g_new0(GQueue, 1));
     g_queue_push_tail_link(of_thread, &interval->by_thread);
     g_queue_push_tail_link(&intervals->by_age, &interval->by_age);
     g_hash_table_add(intervals->by_key, interval);
@@ -161,7 +161,7 @@ static void restate(struct open_intervals *intervals, struct interval *interval)
     interval->stored_chunk = open_chunk_number(intervals);
 }
 
-void open_intervals_note(struct open_intervals *intervals, struct thread_info *thread,
+void open_intervals_note(struct open_intervals *intervals, const struct thread_info *thread,
                          const struct marker *marker, struct stack *stack)
 {
     if (marker->phase != MARKER_BEGIN && marker->phase != MARKER_END)

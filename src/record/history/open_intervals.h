@@ -11,7 +11,7 @@ struct open_intervals *open_intervals_create(struct scribe *scribe, struct histo
 void open_intervals_destroy(struct open_intervals *intervals);
 
 /* Call it just before any marker is written. Schemas must outlive `intervals`. */
-void open_intervals_note(struct open_intervals *intervals, struct thread_info *thread,
+void open_intervals_note(struct open_intervals *intervals, const struct thread_info *thread,
                          const struct marker *marker, struct stack *stack);
 
 void open_intervals_restate(struct open_intervals *intervals);

@@ -210,18 +210,17 @@ void scribe_marker(struct scribe *scribe, const struct thread_info *thread,
         &tail, tail_size);
 }
 
-void scribe_counter(struct scribe *scribe, enum history_share share,
-                    const struct process_info *process, const char *name, enum counter_unit unit,
-                    uint64_t time, double level)
+void scribe_counter(struct scribe *scribe, const struct process_info *process,
+                    const struct counter_change *level, uint64_t time)
 {
-    begin(scribe, share);
+    begin(scribe, level->share);
     struct entry_counter entry = {
         .process = process ? process->serial : 0,
-        .name = string(scribe, name),
+        .name = string(scribe, level->name),
         .time = time,
-        .level = level,
+        .level = level->value,
     };
-    APPEND(scribe, ENTRY_COUNTER, unit, entry);
+    APPEND(scribe, ENTRY_COUNTER, level->unit, entry);
 }
 
 void scribe_cpu_load(struct scribe *scribe, const struct event *event)

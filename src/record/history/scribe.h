@@ -21,10 +21,9 @@ void scribe_ongoing(struct scribe *scribe, const struct thread_info *thread,
 /* `thread` shows the marker. `stack` may be NULL. */
 void scribe_marker(struct scribe *scribe, const struct thread_info *thread,
                    const struct marker *marker, struct stack *stack);
-/* A NULL process is the machine. The program's own counters belong in SHARE_COUNTERS. */
-void scribe_counter(struct scribe *scribe, enum history_share share,
-                    const struct process_info *process, const char *name, enum counter_unit unit,
-                    uint64_t time, double level);
+/* A NULL process is the machine. */
+void scribe_counter(struct scribe *scribe, const struct process_info *process,
+                    const struct counter_change *level, uint64_t time);
 
 void scribe_cpu_load(struct scribe *scribe, const struct event *event);
 void scribe_outsider(struct scribe *scribe, const struct event *event);

@@ -1,72 +1,128 @@
 /* Routes the events about time to each thread's account, and decides when to settle. */
+#include "record/ledger/ledger.h"
+
 #include "common/base/clock.h"
-#include "record/ledger/tasks.h"
+#include "record/ledger/account.h"
 
 /* Run delay and throttling are read a few looks after the time that they are about. */
 #define CORRECTION_WINDOW (40 * MILLISECOND)
 
-/* How long a dead task is kept for its exit status, and to recognise repeats of its birth. */
-#define LINGER SECOND
+struct entry {
+    const struct thread_info *thread;
+    struct ledger *ledger;
+    struct account account;
+    GList link;
+    bool has_told_ongoing;
+    uint64_t told_since; /* the start of the ongoing wait last reported */
+    uint64_t starved_seen;
+};
 
-struct ledger *ledger_create(const struct ledger_options *options,
-                             const struct ledger_observer *observer)
+struct ledger {
+    struct event_sink next;
+    struct ledger_options options;
+    GHashTable *entries; /* of the living threads, by serial */
+    GQueue living, dead; /* the dead until they are settled, in the order of their ends */
+    uint64_t lost_from, lost_to;
+    bool is_paused;
+};
+
+struct ledger *ledger_create(const struct ledger_options *options, struct event_sink next)
 {
-    struct ledger *ledger = g_new0(struct ledger, 1);
-    ledger->options = *options;
-    ledger->observer = *observer;
-    ledger->threads = g_hash_table_new(NULL, NULL);
-    ledger->processes = g_hash_table_new(NULL, NULL);
+    struct ledger *ledger = g_new(struct ledger, 1);
+    *ledger = (struct ledger){next, *options, g_hash_table_new(NULL, NULL)};
     return ledger;
+}
+
+static void release_first(GQueue *entries)
+{
+    struct entry *entry = g_queue_pop_head_link(entries)->data;
+    account_deinit(&entry->account);
+    g_free(entry);
 }
 
 void ledger_destroy(struct ledger *ledger)
 {
-    while (!g_queue_is_empty(&ledger->dead))
-        tasks_release(ledger, g_queue_pop_head_link(&ledger->dead)->data);
-    while (!g_queue_is_empty(&ledger->living))
-        tasks_release(ledger, g_queue_pop_head_link(&ledger->living)->data);
-    g_hash_table_unref(ledger->threads);
-    g_hash_table_unref(ledger->processes);
+    while (ledger->dead.length)
+        release_first(&ledger->dead);
+    while (ledger->living.length)
+        release_first(&ledger->living);
+    g_hash_table_unref(ledger->entries);
     g_free(ledger);
 }
 
-static void lose_switches(struct ledger *ledger, const struct event *event)
+static struct entry *entry_of(const struct ledger *ledger, const struct thread_info *thread)
 {
-    ledger->switches_are_broken |= event->pid == 0;
-    for (GList *link = ledger->living.head; link; link = link->next) {
-        struct thread *thread = link->data;
-        if (event->pid == 0 || event->pid == thread->info.process->pid) {
-            timeline_lose_switches(&thread->account.timeline, event->time);
-            thread->info.has_switches = thread->saw_switch = false;
-        }
-    }
+    return thread ? g_hash_table_lookup(ledger->entries, GUINT_TO_POINTER(thread->serial)) : NULL;
 }
 
-static void accept_reading(struct thread *thread, const struct event *event)
+static void open_entry(struct ledger *ledger, const struct thread_info *thread)
 {
-    struct timeline *timeline = &thread->account.timeline;
-    timeline_reading(timeline, event->time, &event->accounting);
-    if (thread->saw_switch && !timeline->has_switches) {
-        timeline_gain_switches(timeline, event->time);
-        thread->info.has_switches = true;
+    struct entry *entry = g_new(struct entry, 1);
+    *entry = (struct entry){thread, ledger, .link = {entry}};
+    timeline_init(&entry->account.timeline, thread->start, thread->existed, thread->has_switches,
+                  ledger->options.grain);
+    g_queue_push_tail_link(&ledger->living, &entry->link);
+    g_hash_table_insert(ledger->entries, GUINT_TO_POINTER(thread->serial), entry);
+}
+
+static void close_entry(struct ledger *ledger, struct entry *entry, const struct event *event)
+{
+    struct timeline *timeline = &entry->account.timeline;
+    if (event->origin == ORIGIN_PERF)
+        timeline_seen_running(timeline, event->time, -1);
+    /* Whatever ends a whole process or image leaves its sleepers asleep until then. */
+    bool slept_to_the_end = timeline->current == PART_BLOCKED && event->origin == ORIGIN_RUNTIME;
+    bool just_read = event->time < timeline->read_at + timeline->grain;
+    bool is_exact =
+        timeline->has_switches ? event->origin == ORIGIN_PERF : slept_to_the_end || just_read;
+    timeline_close(timeline, entry->thread->end, is_exact);
+
+    g_hash_table_remove(ledger->entries, GUINT_TO_POINTER(entry->thread->serial));
+    g_queue_unlink(&ledger->living, &entry->link);
+    g_queue_push_tail_link(&ledger->dead, &entry->link);
+}
+
+static void follow_thread(struct ledger *ledger, const struct event *event)
+{
+    struct entry *entry = entry_of(ledger, event->thread);
+    struct event passed = *event;
+    if (event->change.kind == TASK_STARTED) {
+        open_entry(ledger, event->thread);
+    } else if (event->change.kind == TASK_ENDED) {
+        close_entry(ledger, entry, event);
+        passed.change.run_time = entry->account.timeline.run_time;
+    } else if (event->change.kind == TASK_EXECED) {
+        if (event->process->threads.length > 1)
+            timeline_rebase(&entry->account.timeline, event->time);
+        if (event->origin == ORIGIN_PERF)
+            timeline_seen_running(&entry->account.timeline, event->time, -1);
+    }
+    event_emit(&ledger->next, &passed);
+}
+
+static void lose_switches(struct ledger *ledger, uint64_t time)
+{
+    for (GList *link = ledger->living.head; link; link = link->next) {
+        struct entry *entry = link->data;
+        if (!entry->thread->has_switches)
+            timeline_lose_switches(&entry->account.timeline, time);
     }
 }
 
 static void accept_throttle(struct ledger *ledger, const struct event *event)
 {
-    struct process *process = tasks_living_process(ledger, event->pid);
-    for (GList *link = process ? process->threads.head : NULL; link; link = link->next) {
-        struct account *account = &((struct thread *)link->data)->account;
+    for (GList *link = event->process->threads.head; link; link = link->next) {
+        struct account *account = &entry_of(ledger, link->data)->account;
         if (account->timeline.slices->len || account->timeline.current != PART_BLOCKED)
             account_throttle(account, event->time, &event->throttle);
     }
     /* Its threads may have ended between their release and the reading. */
     for (GList *link = ledger->dead.tail; link; link = link->prev) {
-        struct thread *thread = link->data;
-        if (thread->is_settled || thread->info.end < event->throttle.released_after)
+        struct entry *entry = link->data;
+        if (entry->thread->end < event->throttle.released_after)
             break;
-        if (thread->info.process->pid == event->pid)
-            account_throttle(&thread->account, event->time, &event->throttle);
+        if (entry->thread->process == event->process)
+            account_throttle(&entry->account, event->time, &event->throttle);
     }
 }
 
@@ -74,191 +130,183 @@ static void accept_loss(struct ledger *ledger, const struct event *event)
 {
     if (event->lost.kind == LOSS_MARKERS)
         return;
-    if (event->lost.since > ledger->lost_to + LINGER)
+    if (event->lost.since > ledger->lost_to + SECOND)
         ledger->lost_from = event->lost.since;
     ledger->lost_to = event->time;
 }
 
-static void accept_time(struct ledger *ledger, const struct event *event, struct stack *stack)
+static void accept_time(struct ledger *ledger, const struct event *event)
 {
-    struct thread *thread = tasks_living_thread(ledger, event->tid);
-    if (!thread) {
-        stack_unref(stack);
+    struct entry *entry = entry_of(ledger, event->thread);
+    if (!entry)
         return;
-    }
-    struct timeline *timeline = &thread->account.timeline;
+    struct timeline *timeline = &entry->account.timeline;
     switch (event->type) {
     case EVENT_SWITCH:
         timeline_switch(timeline, event->time, &event->context_switch);
-        thread->saw_switch = !ledger->switches_are_broken;
-        thread->info.switches++;
-        thread->info.sleeps += event->context_switch.kind == SWITCH_OUT_TO_SLEEP;
         break;
     case EVENT_SAMPLE:
-        account_sample(&thread->account, event, stack);
+        /* One engine may have caught the other at work, with none of the program's stack. */
+        if (!ledger->is_paused && !(event->stack && event->stack->in_sampler))
+            account_sample(&entry->account, event, stack_ref(event->stack));
         break;
     case EVENT_WAIT:
-        timeline_wait(timeline, wait_create(&event->wait, stack), event->wait.period);
-        thread->has_told_ongoing = false;
+        timeline_wait(timeline, wait_create(&event->wait, stack_ref(event->stack)),
+                      event->wait.period);
+        entry->has_told_ongoing = false;
         break;
     default:
-        accept_reading(thread, event);
+        timeline_reading(timeline, event->time, &event->accounting);
+        if (entry->thread->has_switches && !timeline->has_switches)
+            timeline_gain_switches(timeline, event->time);
     }
-    thread->info.is_asleep = timeline->current == PART_BLOCKED;
 }
 
-void ledger_accept(struct ledger *ledger, const struct event *event, struct stack *stack)
+static void tell(const struct entry *entry, enum event_type type, const struct stretch *stretch)
 {
+    const struct thread_info *thread = entry->thread;
+    event_emit(&entry->ledger->next,
+               &(struct event){type, ORIGIN_RECORDER, stretch->start, thread->process->pid,
+                               thread->tid, .stretch = stretch, .process = thread->process,
+                               .thread = thread});
+}
+
+static void tell_stretch(void *entry, const struct stretch *stretch)
+{
+    tell(entry, EVENT_STRETCH, stretch);
+}
+
+static const char *why_unsampled(const struct ledger *ledger, const struct thread_info *thread)
+{
+    if (thread->has_switches || (!ledger->options.has_perf && thread->process->has_runtime))
+        return "not sampled";
+    if (ledger->options.has_perf)
+        return "out of reach of perf events";
+    if (thread->process->obstacle)
+        return thread->process->obstacle;
+    return ledger->options.has_timer ? "runtime not loaded" : "perf events denied";
+}
+
+static void settle_entry(struct entry *entry, uint64_t until)
+{
+    const struct ledger *ledger = entry->ledger;
+    struct settling settling = {
+        .perf_misses_kernel = ledger->options.perf_misses_kernel && entry->thread->has_switches,
+        .has_timer = ledger->options.has_timer && entry->thread->process->has_runtime,
+        .unsampled = why_unsampled(ledger, entry->thread),
+        .lost_from = ledger->lost_from,
+        .lost_to = ledger->lost_to,
+        .emit = tell_stretch,
+        .context = entry,
+    };
+    account_settle(&entry->account, until, &settling);
+}
+
+static void tell_ongoing(struct entry *entry)
+{
+    struct stretch stretch;
+    if ((entry->has_told_ongoing && entry->told_since == entry->account.timeline.since) ||
+        !account_ongoing(&entry->account, &stretch))
+        return;
+    entry->has_told_ongoing = true;
+    entry->told_since = stretch.start;
+    tell(entry, EVENT_ONGOING, &stretch);
+}
+
+static void settle_dead(struct ledger *ledger, uint64_t until)
+{
+    for (struct entry *entry;
+         (entry = g_queue_peek_head(&ledger->dead)) && entry->thread->end <= until;) {
+        settle_entry(entry, TIME_NEVER);
+        release_first(&ledger->dead);
+    }
+}
+
+static void settle(struct ledger *ledger, uint64_t now)
+{
+    uint64_t until = excess(now, CORRECTION_WINDOW);
+    for (GList *link = ledger->living.head; link; link = link->next) {
+        struct entry *entry = link->data;
+        struct timeline *timeline = &entry->account.timeline;
+        timeline_cut(timeline, until);
+        timeline_cut(timeline, now);
+        if (timeline->slices->len)
+            settle_entry(entry, until);
+        tell_ongoing(entry);
+    }
+    settle_dead(ledger, until);
+    event_emit(&ledger->next, &(struct event){EVENT_SETTLE, ORIGIN_RECORDER, until});
+}
+
+static void restate(struct ledger *ledger)
+{
+    for (GList *link = ledger->living.head; link; link = link->next) {
+        struct entry *entry = link->data;
+        entry->has_told_ongoing = false;
+        tell_ongoing(entry);
+    }
+}
+
+static void finish(struct ledger *ledger, uint64_t now)
+{
+    settle_dead(ledger, TIME_NEVER);
+    for (GList *link = ledger->living.head; link; link = link->next) {
+        struct entry *entry = link->data;
+        timeline_close(&entry->account.timeline, now, true);
+        settle_entry(entry, TIME_NEVER);
+    }
+}
+
+void ledger_accept(void *stage, const struct event *event)
+{
+    struct ledger *ledger = stage;
     switch (event->type) {
+    case EVENT_THREAD:
+        follow_thread(ledger, event);
+        return;
+    case EVENT_SETTLE:
+        settle(ledger, event->time);
+        return;
     case EVENT_SWITCH:
     case EVENT_SAMPLE:
     case EVENT_WAIT:
     case EVENT_ACCOUNTING:
-        accept_time(ledger, event, stack);
+        accept_time(ledger, event);
         break;
     case EVENT_THROTTLE:
-        accept_throttle(ledger, event);
+        if (event->process)
+            accept_throttle(ledger, event);
         break;
     case EVENT_LOST:
         accept_loss(ledger, event);
         break;
     case EVENT_SWITCHES_BREAK:
-        lose_switches(ledger, event);
+        lose_switches(ledger, event->time);
         break;
-    case EVENT_SWITCHES_WHOLE:
-        ledger->switches_are_broken = false;
+    case EVENT_STATE:
+        ledger->is_paused = event->state != RECORDING_ACTIVE;
+        break;
+    case EVENT_RESTATE:
+        if (event->share == SHARE_TIME)
+            restate(ledger);
+        break;
+    case EVENT_FINISH:
+        finish(ledger, event->time);
         break;
     default:
-        tasks_accept(ledger, event);
+        break;
     }
-}
-
-struct emission {
-    const struct ledger *ledger;
-    struct thread *thread;
-};
-
-static void emit_stretch(void *context, const struct stretch *stretch)
-{
-    const struct emission *emission = context;
-    const struct ledger_observer *observer = &emission->ledger->observer;
-    observer->stretch(observer->context, &emission->thread->info, stretch);
-}
-
-static const char *why_unsampled(const struct ledger *ledger, const struct thread *thread)
-{
-    const struct process *process = (const struct process *)thread->info.process;
-    if (thread->info.has_switches || (!ledger->options.has_perf && process->info.has_runtime))
-        return "not sampled";
-    if (ledger->options.has_perf)
-        return "out of reach of perf events";
-    if (process->unsampled)
-        return process->unsampled;
-    return ledger->options.has_timer ? "runtime not loaded" : "perf events denied";
-}
-
-static void settle_thread(struct ledger *ledger, struct thread *thread, uint64_t until)
-{
-    struct emission emission = {ledger, thread};
-    struct settling settling = {
-        .perf_misses_kernel = ledger->options.perf_misses_kernel && thread->info.has_switches,
-        .has_timer = ledger->options.has_timer && thread->info.process->has_runtime,
-        .unsampled = why_unsampled(ledger, thread),
-        .lost_from = ledger->lost_from,
-        .lost_to = ledger->lost_to,
-        .emit = emit_stretch,
-        .context = &emission,
-    };
-    account_settle(&thread->account, until, &settling);
-}
-
-static void tell_ongoing(struct ledger *ledger, struct thread *thread)
-{
-    struct stretch stretch;
-    if ((thread->has_told_ongoing && thread->told_since == thread->account.timeline.since) ||
-        !account_ongoing(&thread->account, &stretch))
-        return;
-    thread->has_told_ongoing = true;
-    thread->told_since = stretch.start;
-    ledger->observer.ongoing(ledger->observer.context, &thread->info, &stretch);
-}
-
-static void settle_dead(struct ledger *ledger, uint64_t until)
-{
-    for (GList *link = ledger->dead.head; link; link = link->next) {
-        struct thread *thread = link->data;
-        if (!thread->is_settled && thread->info.end <= until) {
-            settle_thread(ledger, thread, TIME_NEVER);
-            account_deinit(&thread->account);
-            thread->is_settled = true;
-        }
-    }
-}
-
-uint64_t ledger_settle(struct ledger *ledger, uint64_t now)
-{
-    uint64_t until = excess(now, CORRECTION_WINDOW);
-    for (GList *link = ledger->living.head; link; link = link->next) {
-        struct thread *thread = link->data;
-        struct timeline *timeline = &thread->account.timeline;
-        timeline_cut(timeline, until);
-        timeline_cut(timeline, now);
-        if (timeline->slices->len)
-            settle_thread(ledger, thread, until);
-        tell_ongoing(ledger, thread);
-    }
-
-    settle_dead(ledger, until);
-    const struct thread *oldest;
-    while ((oldest = g_queue_peek_head(&ledger->dead)) && oldest->info.end + LINGER < now)
-        tasks_release(ledger, g_queue_pop_head_link(&ledger->dead)->data);
-    return until;
-}
-
-void ledger_restate(struct ledger *ledger)
-{
-    for (GList *link = ledger->living.head; link; link = link->next) {
-        struct thread *thread = link->data;
-        ledger->observer.thread(ledger->observer.context, &thread->info, TASK_CHANGED);
-        thread->has_told_ongoing = false;
-        tell_ongoing(ledger, thread);
-    }
-}
-
-void ledger_finish(struct ledger *ledger, uint64_t now)
-{
-    settle_dead(ledger, TIME_NEVER);
-    for (GList *link = ledger->living.head; link; link = link->next) {
-        struct thread *thread = link->data;
-        timeline_close(&thread->account.timeline, now, true);
-        settle_thread(ledger, thread, TIME_NEVER);
-        ledger->observer.thread(ledger->observer.context, &thread->info, TASK_CHANGED);
-    }
-}
-
-unsigned ledger_living_processes(const struct ledger *ledger)
-{
-    return ledger->living_processes;
-}
-
-unsigned ledger_living_threads(const struct ledger *ledger)
-{
-    return ledger->living.length;
+    event_emit(&ledger->next, event);
 }
 
 uint64_t ledger_recent_starvation(struct ledger *ledger, uint64_t now)
 {
     uint64_t total = 0;
     for (GList *link = ledger->living.head; link; link = link->next) {
-        struct thread *thread = link->data;
-        uint64_t starved = timeline_starved_time(&thread->account.timeline, now);
-        total += excess(starved, thread->starved_seen);
-        thread->starved_seen = starved;
+        struct entry *entry = link->data;
+        uint64_t starved = timeline_starved_time(&entry->account.timeline, now);
+        total += excess(starved, entry->starved_seen);
+        entry->starved_seen = starved;
     }
     return total;
-}
-
-uint64_t ledger_run_time(const struct thread_info *thread)
-{
-    return ((const struct thread *)thread)->account.timeline.run_time;
 }

@@ -9,6 +9,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/error.h"
+#include "record/perf/churn.h"
 #include "record/perf/open.h"
 #include "record/perf/records.h"
 #include "record/proc/proc.h"
@@ -43,6 +44,7 @@ struct perf_source {
     unsigned ring_count;
     GArray *attached; /* descriptors */
     int watcher;
+    struct churn churn;
     uint64_t whole_again; /* when the last overflow ended, until that is delivered */
     uint64_t unwrapped[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
@@ -238,6 +240,7 @@ struct perf_source *perf_source_create(const struct perf_source_options *options
     perf->attached = g_array_new(false, false, sizeof(int));
     perf->watcher = epoll_create1(EPOLL_CLOEXEC);
     perf->whole_again = TIME_NEVER;
+    perf->churn = (struct churn){options->interval, clock_now()};
 
     perf->ring_size = LARGEST_RING;
     while (perf->ring_size > UNPRIVILEGED_RING && perf->ring_size * cpu_count > ALL_RINGS)
@@ -335,8 +338,17 @@ void perf_source_stop(struct perf_source *perf)
         ioctl(perf->rings[i].descriptor, PERF_EVENT_IOC_DISABLE, 0);
 }
 
-void perf_source_set_period(struct perf_source *perf, uint64_t period)
+void perf_source_accept(struct perf_source *perf, const struct event *event)
 {
+    if (event->type == EVENT_SAMPLE && event->origin == ORIGIN_PERF)
+        churn_note_sample(&perf->churn, event->sample.period);
+    else if (event->type == EVENT_THREAD && event->change.kind == TASK_ENDED)
+        churn_note_end(&perf->churn, event->change.run_time);
+}
+
+void perf_source_adjust(struct perf_source *perf, uint64_t now)
+{
+    uint64_t period = churn_period(&perf->churn, now);
     if (period == perf->attributes.sample_period || perf->attached->len > MOST_EVENTS_TO_ADJUST)
         return;
     perf->attributes.sample_period = period;

@@ -1,4 +1,4 @@
-/* The perf engine: one ring per CPU, which the events of every recorded thread write to. */
+/* The source behind perf events: one ring per CPU, which every recorded thread writes to. */
 #pragma once
 
 #include <glib.h>
@@ -38,5 +38,8 @@ int perf_source_descriptor(const struct perf_source *perf);
 /* No thread is sampled any more. */
 void perf_source_stop(struct perf_source *perf);
 
-/* Sets the sampling period of the tasks that are born from now on. */
-void perf_source_set_period(struct perf_source *perf, uint64_t period);
+/* Takes the events that have passed the stages, to learn how long tasks live. */
+void perf_source_accept(struct perf_source *perf, const struct event *event);
+
+/* Chooses the sampling period of the tasks that are born from now on. */
+void perf_source_adjust(struct perf_source *perf, uint64_t now);

@@ -1,6 +1,5 @@
 /* Keeps the list of watched tasks, and decides whose turn it is. */
 #include "record/poller/watch.h"
-#include "record/proc/system_call.h"
 
 /* A thread that has run this recently is looked at in every round. */
 #define ACTIVE_SPAN (200 * MILLISECOND)
@@ -15,9 +14,6 @@
  */
 #define CALM_PER_PAUSE 20
 #define LONGEST_PAUSE (30 * MILLISECOND)
-
-#define SMALLEST_PAGE 4096
-#define LONGEST_PERF_STACK (64 << 10)
 
 /* These lie together, so that a round does not touch the threads whose turn has not come. */
 struct turn {
@@ -87,8 +83,8 @@ static void watch_process(struct poller *poller, const struct process_info *proc
     g_hash_table_insert(poller->processes_by_id, GINT_TO_POINTER(process->pid), watch);
 }
 
-void poller_process_changed(struct poller *poller, const struct process_info *process,
-                            enum task_change change)
+static void follow_process(struct poller *poller, const struct process_info *process,
+                           enum task_change change)
 {
     struct process_watch *watch = find(poller->processes_by_id, process->pid);
     if (change == TASK_STARTED) {
@@ -105,8 +101,8 @@ void poller_process_changed(struct poller *poller, const struct process_info *pr
     }
 }
 
-void poller_thread_changed(struct poller *poller, const struct thread_info *thread,
-                           enum task_change change)
+static void follow_thread(struct poller *poller, const struct thread_info *thread,
+                          enum task_change change)
 {
     if (change == TASK_STARTED) {
         struct thread_watch *watch = g_new(struct thread_watch, 1);
@@ -128,36 +124,50 @@ void poller_thread_changed(struct poller *poller, const struct thread_info *thre
     }
 }
 
-void poller_notice(struct poller *poller, int32_t tid)
+static void notice_run(struct poller *poller, const struct event *event)
 {
-    struct thread_watch *watch = find(poller->threads_by_id, tid);
-    if (watch) {
-        watch->is_in_seen_sleep = false;
-        turn_at(poller, watch->turn)->due = 0;
+    struct thread_watch *watch = find(poller->threads_by_id, event->tid);
+    if (!watch)
+        return;
+    if (event->type == EVENT_SWITCH) {
+        watch->has_switched = true;
+        watch->is_asleep = event->context_switch.kind == SWITCH_OUT_TO_SLEEP;
+        watch->recorded_sleeps += watch->is_asleep;
+        if (event->context_switch.kind != SWITCH_IN)
+            return;
     }
+    watch->is_in_seen_sleep = false;
+    turn_at(poller, watch->turn)->due = 0;
 }
 
-void poller_fill_stack(struct poller *poller, int32_t tid, const struct snapshot *copy)
+void poller_accept(struct poller *poller, const struct event *event)
 {
-    uint64_t end = copy->bytes_address + copy->size;
-    if (!copy->size || end % SMALLEST_PAGE)
-        return;
-    struct thread_watch *watch = find(poller->threads_by_id, tid);
-    if (!watch || copy->time < watch->filled_at + POLL_PERIOD)
-        return;
-    watch->filled_at = copy->time;
-    task_read_memory(tid, end, poller->stack, LONGEST_PERF_STACK);
-}
-
-void poller_notice_all(struct poller *poller)
-{
-    for (unsigned i = 0; i < poller->turns->len; i++)
-        turn_at(poller, i)->due = 0;
-}
-
-void poller_stir(struct poller *poller, uint64_t time)
-{
-    poller->stirred_at = MAX(poller->stirred_at, time);
+    switch (event->type) {
+    case EVENT_PROCESS:
+        follow_process(poller, event->process, event->change.kind);
+        break;
+    case EVENT_THREAD:
+        follow_thread(poller, event->thread, event->change.kind);
+        break;
+    case EVENT_SAMPLE:
+    case EVENT_SWITCH:
+        if (event->type == EVENT_SWITCH || event->origin == ORIGIN_RUNTIME)
+            notice_run(poller, event);
+        break;
+    case EVENT_MARKER:
+    case EVENT_COUNTER:
+        if (event->origin == ORIGIN_RUNTIME) /* a ring of markers wakes nobody when it fills */
+            poller_stir(poller, event->time);
+        break;
+    case EVENT_SWITCHES_BREAK:
+    case EVENT_SWITCHES_WHOLE:
+        for (unsigned i = 0; i < poller->turns->len; i++)
+            turn_at(poller, i)->due = 0;
+        poller->discovery.wants_scan = true;
+        break;
+    default:
+        break;
+    }
 }
 
 uint64_t poller_pause(const struct poller *poller, uint64_t now)
@@ -171,10 +181,9 @@ uint64_t poller_pause(const struct poller *poller, uint64_t now)
 /* When it must next be looked at, if nothing is heard of it meanwhile. */
 static uint64_t next_look(const struct poller *poller, const struct thread_watch *watch)
 {
-    const struct thread_info *thread = watch->info;
-    if (thread->has_switches) {
-        bool has_news = thread->switches != watch->switches || !watch->looked_at ||
-                        (thread->is_asleep && !watch->is_in_seen_sleep);
+    if (watch->info->has_switches) {
+        bool has_news = watch->has_switched || !watch->looked_at ||
+                        (watch->is_asleep && !watch->is_in_seen_sleep);
         return has_news ? 0 : TIME_NEVER;
     }
     if (!watch->is_in_seen_sleep || watch->looked_at < watch->active_at + ACTIVE_SPAN)

@@ -1,7 +1,7 @@
 /*
- * Reads from /proc what no record tells: the stacks of sleeping threads, the scheduler's totals,
- * priorities, quotas, and the births and deaths of tasks that report neither. It never signals or
- * stops a thread.
+ * The source that reads from /proc what no record tells: the stacks of sleeping threads, the
+ * scheduler's totals, priorities, quotas, and the births and deaths of tasks that report neither.
+ * It never signals or stops a thread.
  */
 #pragma once
 
@@ -16,24 +16,8 @@
 struct poller *poller_create(const struct event_sink *sink);
 void poller_destroy(struct poller *poller);
 
-/* It watches each task from its start to its end, and reads the ledger's view of it meanwhile. */
-void poller_process_changed(struct poller *poller, const struct process_info *process,
-                            enum task_change change);
-void poller_thread_changed(struct poller *poller, const struct thread_info *thread,
-                           enum task_change change);
-
-/* Something else shows that this thread has run. */
-void poller_notice(struct poller *poller, int32_t tid);
-/*
- * Perf events stop copying a stack at a page that has never been touched, as in a large buffer.
- * If this copy may have, reading on maps such pages, to shared zeros, for the samples to come.
- */
-void poller_fill_stack(struct poller *poller, int32_t tid, const struct snapshot *copy);
-/* Any thread may have lost its switch records. */
-void poller_notice_all(struct poller *poller);
-
-/* Something has happened that may be followed by more, and soon. */
-void poller_stir(struct poller *poller, uint64_t time);
+/* Takes the events that have passed the stages: they say whom to watch, and who has run. */
+void poller_accept(struct poller *poller, const struct event *event);
 
 /* The time until the next round: POLL_PERIOD, and longer the longer nothing has stirred. */
 uint64_t poller_pause(const struct poller *poller, uint64_t now);

@@ -169,7 +169,7 @@ static void emit_accounting(struct look *look, enum run_state state)
                           (state == RUN_STATE_ASLEEP && watch->was_runnable);
     uint64_t sleeps_before = watch->sleeps;
     if (watch->info->has_switches)
-        watch->sleeps = watch->info->sleeps;
+        watch->sleeps = watch->recorded_sleeps;
     else if (may_have_slept && (read_task_file(look, &watch->status, "status", text) <= 0 ||
                                 !proc_number(text, "voluntary_ctxt_switches:", &watch->sleeps)))
         watch->sleeps = ACCOUNTING_UNKNOWN;
@@ -189,12 +189,6 @@ static void emit_accounting(struct look *look, enum run_state state)
     watch->was_runnable = state == RUN_STATE_RUNNABLE;
 }
 
-static void end_unless_perf_will(struct look *look)
-{
-    if (!look->watch->info->has_switches)
-        emit(look, (struct event){.type = EVENT_THREAD_END});
-}
-
 static void look_closely(struct look *look)
 {
     struct thread_watch *watch = look->watch;
@@ -207,17 +201,17 @@ static void look_closely(struct look *look)
     if (look->stat.state == 'Z' || look->stat.state == 'X') {
         if (!watch->info->has_switches)
             emit_accounting(look, RUN_STATE_ON_CPU);
-        end_unless_perf_will(look);
+        emit(look, (struct event){.type = EVENT_THREAD_END});
         return;
     }
     if (is_unreported && look->stat.state)
         notice_exec_or_rename(look);
     if (look->stat.state)
         g_strlcpy(watch->kernel_name, look->stat.name, sizeof watch->kernel_name);
-    bool is_asleep = look->is_denied ? look->stat.state != 'R' : look->has_call;
-    emit_accounting(look, is_asleep ? RUN_STATE_ASLEEP : RUN_STATE_RUNNABLE);
+    watch->is_asleep = look->is_denied ? look->stat.state != 'R' : look->has_call;
+    emit_accounting(look, watch->is_asleep ? RUN_STATE_ASLEEP : RUN_STATE_RUNNABLE);
     watch->active_at = look->time;
-    watch->is_in_seen_sleep = is_asleep && is_steady;
+    watch->is_in_seen_sleep = watch->is_asleep && is_steady;
     watch->was_stopped = look->stat.state == 'T';
     if (watch->is_in_seen_sleep)
         emit_wait(look);
@@ -227,12 +221,12 @@ void thread_watch_look(struct poller *poller, struct thread_watch *watch, bool a
 {
     struct look look = {poller, watch, watch->process->pid, watch->info->tid};
     bool has_totals = read_dated_totals(&look);
-    watch->switches = watch->info->switches;
+    watch->has_switched = false;
     watch->looked_at = look.time;
     if (!has_totals) {
         /* A kernel may be built without schedstat, and then nothing can be said. */
         if (!read_stat(&look) || look.stat.state == 'Z')
-            end_unless_perf_will(&look);
+            emit(&look, (struct event){.type = EVENT_THREAD_END});
         return;
     }
 

@@ -42,8 +42,9 @@ struct thread_watch {
     const struct thread_info *info;
     struct process_watch *process;
     unsigned turn; /* its place in the poller's list */
-    uint64_t looked_at, checked_at, active_at, filled_at;
-    uint32_t switches;
+    uint64_t looked_at, checked_at, active_at;
+    bool has_switched, is_asleep; /* since the last look, and by the later of record and look */
+    uint32_t recorded_sleeps;
     bool is_in_seen_sleep; /* nothing need be read until it runs again */
     bool was_runnable, was_stopped;
     char kernel_name[TASK_NAME_SIZE]; /* empty until it has been read */
@@ -74,19 +75,25 @@ static inline void poller_emit(struct poller *poller, struct event event)
     event_emit(&poller->sink, &event);
 }
 
-/* poller_thread.c. With `asks_state`, it checks whether a sleeper has been woken. */
+/* Something has happened that may be followed by more, and soon. */
+static inline void poller_stir(struct poller *poller, uint64_t time)
+{
+    poller->stirred_at = MAX(poller->stirred_at, time);
+}
+
+/* thread.c. With `asks_state`, it checks whether a sleeper has been woken. */
 void thread_watch_look(struct poller *poller, struct thread_watch *watch, bool asks_state);
 void thread_watch_check_priority(struct poller *poller, struct thread_watch *watch, uint64_t now);
 void thread_watch_prolong_stop(struct poller *poller, struct thread_watch *watch, uint64_t now);
 void thread_watch_destroy(struct thread_watch *watch);
 
-/* poller_process.c */
+/* process.c */
 void poll_processes(struct poller *poller, uint64_t now);
 /* The arguments, each followed by NUL. Empty if they cannot be read. */
 GBytes *process_arguments(int32_t pid);
 void process_watch_destroy(struct process_watch *watch);
 
-/* poller_cgroup.c */
+/* quota.c */
 void poller_find_own_cgroup(struct poller *poller);
 void poll_cgroups(struct poller *poller, uint64_t now);
 void process_watch_find_cgroup(struct poller *poller, struct process_watch *watch, uint64_t now);

@@ -190,19 +190,19 @@ static bool decode_text(struct fact *fact, enum event_type type)
 static bool decode_accounting(struct fact *fact)
 {
     static const enum run_state states[] = {
-        [ACTIVITY_SELF] = RUN_STATE_ON_CPU,
-        [ACTIVITY_RUNNING] = RUN_STATE_RUNNABLE,
-        [ACTIVITY_IDLE] = RUN_STATE_ASLEEP,
+        [WIRE_ON_CPU] = RUN_STATE_ON_CPU,
+        [WIRE_RUNNABLE] = RUN_STATE_RUNNABLE,
+        [WIRE_ASLEEP] = RUN_STATE_ASLEEP,
     };
     _Static_assert(WIRE_UNKNOWN == ACCOUNTING_UNKNOWN, "passed on as it is");
     const struct record_accounting *record = record_take(&fact->cursor, sizeof *record);
-    if (!record || record->activity >= G_N_ELEMENTS(states))
+    if (!record || record->run_state >= G_N_ELEMENTS(states))
         return false;
     fact->event.accounting = (struct event_accounting){
         .run_time = record->run_time,
         .run_delay = record->run_delay,
         .sleeps = record->sleeps,
-        .state = states[record->activity],
+        .state = states[record->run_state],
         .cpu = MAX(record->cpu, -1),
     };
     emit(fact, EVENT_ACCOUNTING);

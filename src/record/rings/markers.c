@@ -169,6 +169,7 @@ static bool emit_counter(struct record_cursor cursor, struct event *event,
         .name = name,
         .unit = record->counts_bytes ? UNIT_BYTES : UNIT_NUMBER,
         .is_absolute = record->is_absolute,
+        .share = SHARE_COUNTERS,
         .value = record->value,
     };
     event_emit(sink, event);

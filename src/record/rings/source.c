@@ -174,20 +174,20 @@ void runtime_source_refuse(int library_socket, const GError *error)
     reply_send(library_socket, error_number(error), error->message);
 }
 
-void runtime_source_set_state(struct runtime_source *runtime, enum recording_state state)
+void runtime_source_accept(struct runtime_source *runtime, const struct event *event)
 {
     static const enum wire_state states[] = {
         [RECORDING_STOPPED] = WIRE_STOPPED,
         [RECORDING_ACTIVE] = WIRE_ACTIVE,
         [RECORDING_PAUSED] = WIRE_PAUSED,
     };
-    tell_members(runtime, states[state]);
-}
-
-void runtime_source_forget(struct runtime_source *runtime, int32_t pid, uint64_t time)
-{
+    if (event->type == EVENT_STATE)
+        tell_members(runtime, states[event->state]);
+    if (event->type != EVENT_PROCESS || event->change.kind != TASK_ENDED)
+        return;
+    /* Its rings are released once they are drained. */
     for (unsigned i = 0; i < runtime->stream.members->len; i++) {
         struct member *member = runtime->stream.members->pdata[i];
-        member->has_ended |= member->pid == pid && member->join_time <= time;
+        member->has_ended |= member->pid == event->pid && member->join_time <= event->time;
     }
 }

@@ -5,12 +5,6 @@
 
 #include "common/events/source.h"
 
-enum recording_state {
-    RECORDING_STOPPED, /* the history is empty */
-    RECORDING_ACTIVE,
-    RECORDING_PAUSED,
-};
-
 enum control_command {
     CONTROL_START,
     CONTROL_STOP,
@@ -67,10 +61,9 @@ char **runtime_source_environment(const struct runtime_source *runtime, char *co
 void runtime_source_welcome(const struct runtime_source *runtime, int library_socket);
 void runtime_source_refuse(int library_socket, const GError *error);
 
-void runtime_source_set_state(struct runtime_source *runtime, enum recording_state state);
+/* Takes the events that have passed the stages: the recording's state, and the ends of processes.
+ */
+void runtime_source_accept(struct runtime_source *runtime, const struct event *event);
 
 /* Tells every process that the recording is over for good. */
 void runtime_source_end(struct runtime_source *runtime);
-
-/* The process ended at `time`. Its rings are released once they are drained. Safe in a sink. */
-void runtime_source_forget(struct runtime_source *runtime, int32_t pid, uint64_t time);

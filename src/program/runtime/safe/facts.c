@@ -100,7 +100,7 @@ void report_own_accounting(int32_t tid)
         /* Dear for a short thread; and one that never slept has waited whenever it did not run. */
         .run_delay = has_usage && usage.ru_nvcsw == 0 ? WIRE_UNKNOWN : thread_run_delay(0),
         .sleeps = has_usage ? (uint64_t)usage.ru_nvcsw : WIRE_UNKNOWN,
-        .activity = ACTIVITY_SELF,
+        .run_state = WIRE_ON_CPU,
         .cpu = -1,
     };
     record.run_time = thread_run_time(0);
@@ -127,7 +127,7 @@ void report_accounting_of(int32_t tid)
                 is_runnable = at[2] == 'R';
         }
     }
-    record.activity = is_runnable ? ACTIVITY_RUNNING : ACTIVITY_IDLE;
+    record.run_state = is_runnable ? WIRE_RUNNABLE : WIRE_ASLEEP;
     if (record.run_time != WIRE_UNKNOWN)
         report(RECORD_ACCOUNTING, tid, &record, sizeof record);
 }

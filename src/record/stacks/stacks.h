@@ -1,0 +1,11 @@
+/* The stage that follows each process's code, and gives a stack to each event with a snapshot. */
+#pragma once
+
+#include "code/binary/store.h"
+#include "common/events/event.h"
+
+/* Unless `reads_processes`, it goes by the events alone, as it must for a stored stream. */
+struct stacks *stacks_create(struct binary_store *binaries, bool reads_processes,
+                             struct event_sink next);
+void stacks_destroy(struct stacks *stacks);
+void stacks_accept(void *stacks, const struct event *event);

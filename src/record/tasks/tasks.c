@@ -1,0 +1,268 @@
+/* Decides whose word counts, where several sources tell of the same task. */
+#include "common/base/clock.h"
+#include "record/tasks/table.h"
+
+/* /proc lists a task for a moment after its end, and gives its birth only roughly. */
+#define PROC_UNCERTAINTY (100 * MILLISECOND)
+
+/* How long a dead task is kept for its exit status, and to recognise repeats of its birth. */
+#define LINGER SECOND
+
+/* Returns whether that was a change. */
+static bool replace_text(char **text, const char *value)
+{
+    if (g_strcmp0(*text, value) == 0)
+        return false;
+    g_free(*text);
+    *text = g_strdup(value);
+    return true;
+}
+
+static void start_thread(struct tasks *tasks, const struct event *event)
+{
+    if (event->origin == ORIGIN_RUNTIME && tasks->has_perf && !tasks->switches_are_broken)
+        return;
+    const struct thread_info *known = tasks_thread(tasks, event->tid);
+    uint64_t doubt = event->origin == ORIGIN_PERF ? 0 : PROC_UNCERTAINTY;
+    if (known && excess(event->time, doubt) <= known->end)
+        return;
+
+    struct process *process = table_living_process(tasks, event->pid);
+    if (process || event->tid == event->pid || event->start.existed)
+        table_add_thread(tasks, process ? process : table_add_process(tasks, event), event);
+}
+
+/* The runtime hears of an end before it happens, and the poller after. A reaped process is gone. */
+static void end_unless_perf_will(struct tasks *tasks, struct thread *thread,
+                                 const struct event *event)
+{
+    bool is_reaped = event->type == EVENT_PROCESS_END && event->origin == ORIGIN_PROC;
+    if (!thread->info.has_switches || event->origin == ORIGIN_PERF || is_reaped)
+        table_end_thread(tasks, thread, event);
+}
+
+static void end_threads_except(struct tasks *tasks, const struct process *process,
+                               const struct thread *survivor, const struct event *event)
+{
+    for (GList *link = process->info.threads.head, *next; link; link = next) {
+        next = link->next;
+        if (link->data != survivor)
+            end_unless_perf_will(tasks, link->data, event);
+    }
+}
+
+static void begin_image(struct tasks *tasks, struct process *process, const struct event *event)
+{
+    /* A thread other than the first takes over its id when it execs. */
+    struct thread *survivor = table_living_thread(tasks, event->pid);
+    if (!survivor || process_of(survivor) != process)
+        survivor = table_add_thread(tasks, process,
+                                    &(struct event){EVENT_THREAD_START, event->origin, event->time,
+                                                    event->pid, event->pid, .start.existed = true});
+    replace_text(&survivor->info.name, event->text);
+    survivor->heard_at = MAX(survivor->heard_at, event->time);
+    table_tell_thread(tasks, survivor, TASK_EXECED, event);
+    end_threads_except(tasks, process, survivor, event);
+
+    process->info.exec_time = event->time;
+    process->info.has_runtime = process->has_runtime_arguments = false;
+    process->info.obstacle = NULL;
+    replace_text(&process->info.name, event->text);
+    g_autoptr(GBytes) expected = g_steal_pointer(&process->next_arguments);
+    process_set_arguments(process, expected ? g_bytes_get_data(expected, NULL) : NULL,
+                          expected ? g_bytes_get_size(expected) : 0);
+    table_tell_process(tasks, process, TASK_EXECED, event);
+}
+
+static bool repeats_current_image(const struct process *process, const struct event *event)
+{
+    return process->info.exec_time && event->time < process->info.exec_time + PROC_UNCERTAINTY &&
+           g_strcmp0(process->info.name, event->text) == 0;
+}
+
+static void accept_exec(struct tasks *tasks, struct process *process, const struct event *event)
+{
+    const struct thread_info *any = process->info.threads.head->data;
+    switch (event->origin) {
+    case ORIGIN_PERF:
+        process->awaits_runtime_exec = !process->awaits_kernel_exec;
+        process->awaits_kernel_exec = false;
+        break;
+    case ORIGIN_PROC:
+        if (process->info.has_runtime || repeats_current_image(process, event))
+            return;
+        process->awaits_runtime_exec = true;
+        break;
+    default:
+        if (process->awaits_runtime_exec) {
+            process->awaits_runtime_exec = false;
+            return;
+        }
+        process->awaits_kernel_exec = any->has_switches;
+        if (process->awaits_kernel_exec)
+            return;
+        break;
+    }
+    begin_image(tasks, process, event);
+}
+
+static bool accept_arguments(struct process *process, const struct event *event)
+{
+    const struct event_arguments *arguments = &event->arguments;
+    bool from_runtime = event->origin == ORIGIN_RUNTIME;
+    if (event->type == EVENT_NEXT_ARGUMENTS || (from_runtime && process->awaits_kernel_exec)) {
+        g_bytes_unref(process->next_arguments);
+        process->next_arguments = g_bytes_new(arguments->bytes, arguments->size);
+        return false;
+    }
+    if (from_runtime ? process->has_runtime_arguments : process->info.arguments != NULL)
+        return false;
+    process->has_runtime_arguments = from_runtime;
+    process_set_arguments(process, arguments->bytes, arguments->size);
+    return true;
+}
+
+/* Details may come after the process's end. Returns whether it changed. */
+static bool accept_process_detail(struct process *process, const struct event *event)
+{
+    struct process_info *info = &process->info;
+    switch (event->type) {
+    case EVENT_PROCESS_NAME:
+        return replace_text(&info->name, event->text);
+    case EVENT_PROCESS_TYPE:
+        return replace_text(&info->type, event->text);
+    case EVENT_EXIT_STATUS:
+        if (info->has_wait_status && info->wait_status == event->wait_status)
+            return false;
+        info->has_wait_status = true;
+        info->wait_status = event->wait_status;
+        return true;
+    case EVENT_QUOTA:
+        info->quota = event->quota;
+        return true;
+    case EVENT_SAMPLER:
+        if (!process->awaits_kernel_exec) {
+            info->has_runtime = !event->text;
+            info->obstacle = g_intern_string(event->text);
+        }
+        return false;
+    default:
+        return accept_arguments(process, event);
+    }
+}
+
+static bool accept_thread_detail(struct thread_info *thread, const struct event *event)
+{
+    if (event->type == EVENT_THREAD_NAME)
+        return replace_text(&thread->name, event->text);
+    bool is_first = thread->priority_time == 0;
+    if (!is_first && priority_equal(&thread->priority, &event->priority))
+        return false;
+    g_free((char *)thread->priority.cpus);
+    thread->priority = event->priority;
+    thread->priority.cpus = g_strdup(event->priority.cpus);
+    thread->priority_time = is_first ? thread->start : event->time;
+    return true;
+}
+
+/* A thread is polled from a break in the records to the first reading after one of its switches. */
+static void follow_switches(struct tasks *tasks, struct thread *thread, const struct event *event)
+{
+    if (event->type == EVENT_SWITCH && thread) {
+        thread->saw_switch = !tasks->switches_are_broken;
+    } else if (event->type == EVENT_ACCOUNTING && thread) {
+        thread->info.has_switches |= thread->saw_switch;
+    } else if (event->type == EVENT_SWITCHES_WHOLE) {
+        tasks->switches_are_broken = false;
+    } else if (event->type == EVENT_SWITCHES_BREAK) {
+        tasks->switches_are_broken |= event->pid == 0;
+        for (GList *link = tasks->living.head; link; link = link->next) {
+            struct thread *each = link->data;
+            if (event->pid == 0 || event->pid == each->info.process->pid) {
+                each->info.has_switches = each->saw_switch = false;
+                each->heard_at = MAX(each->heard_at, MAX(event->time, tasks->settled_at));
+            }
+        }
+    }
+}
+
+/* Its emitter may have been born and gone between two looks, unseen by any engine. */
+static const struct thread_info *thread_showing(const struct tasks *tasks,
+                                                const struct event *event)
+{
+    const int32_t ids[] = {event->marker->target_tid, event->tid, event->pid};
+    const struct thread_info *thread = NULL;
+    for (size_t i = 0; !thread && i < G_N_ELEMENTS(ids); i++)
+        thread = ids[i] ? tasks_thread(tasks, ids[i]) : NULL;
+    return thread;
+}
+
+static void pass_on(struct tasks *tasks, const struct event *event)
+{
+    struct event named = *event;
+    named.thread = event->type == EVENT_MARKER ? thread_showing(tasks, event)
+                                               : tasks_thread(tasks, event->tid);
+    named.process = named.thread && named.thread->process->pid == event->pid
+                        ? named.thread->process
+                        : tasks_process(tasks, event->pid);
+    bool lives = named.thread && named.thread->end == TIME_NEVER && event->type != EVENT_MARKER;
+    struct thread *thread = lives ? (struct thread *)named.thread : NULL;
+    if (thread)
+        thread->heard_at = MAX(thread->heard_at, event->time);
+    follow_switches(tasks, thread, event);
+    event_emit(&tasks->next, &named);
+}
+
+void tasks_accept(void *stage, const struct event *event)
+{
+    struct tasks *tasks = stage;
+    struct thread *thread;
+    struct process *process;
+    switch (event->type) {
+    case EVENT_THREAD_START:
+        start_thread(tasks, event);
+        break;
+    case EVENT_THREAD_END:
+        if ((thread = table_living_thread(tasks, event->tid)))
+            end_unless_perf_will(tasks, thread, event);
+        break;
+    case EVENT_PROCESS_END:
+        if ((process = table_living_process(tasks, event->pid)))
+            end_threads_except(tasks, process, NULL, event);
+        break;
+    case EVENT_EXEC:
+        if ((process = table_living_process(tasks, event->pid)))
+            accept_exec(tasks, process, event);
+        break;
+    case EVENT_THREAD_NAME:
+    case EVENT_PRIORITY:
+        thread = table_living_thread(tasks, event->tid);
+        if (thread && accept_thread_detail(&thread->info, event))
+            table_tell_thread(tasks, thread, TASK_CHANGED, event);
+        break;
+    case EVENT_PROCESS_NAME:
+    case EVENT_PROCESS_TYPE:
+    case EVENT_ARGUMENTS:
+    case EVENT_NEXT_ARGUMENTS:
+    case EVENT_EXIT_STATUS:
+    case EVENT_QUOTA:
+    case EVENT_SAMPLER:
+        process = (struct process *)tasks_process(tasks, event->pid);
+        if (process && accept_process_detail(process, event))
+            table_tell_process(tasks, process, TASK_CHANGED, event);
+        break;
+    case EVENT_SETTLE:
+        tasks->settled_at = event->time;
+        event_emit(&tasks->next, event);
+        table_forget_ended_before(tasks, excess(event->time, LINGER));
+        break;
+    case EVENT_RESTATE:
+        for (GList *link = tasks->living.head; link && event->share == SHARE_TIME;
+             link = link->next)
+            table_tell_thread(tasks, link->data, TASK_CHANGED, event);
+        event_emit(&tasks->next, event);
+        break;
+    default:
+        pass_on(tasks, event);
+    }
+}
