@@ -55,7 +55,7 @@ struct setae_options {
     uint64_t buffer_size SETAE_OPTIONAL_; /* of the history, in bytes */
     uint64_t duration SETAE_OPTIONAL_;    /* keep only the last so many nanoseconds */
     const char *threads SETAE_OPTIONAL_;  /* "worker,io,pid:123" */
-    const char *features SETAE_OPTIONAL_; /* "paused,split,embed-source,wait-all" */
+    const char *features SETAE_OPTIONAL_; /* as in SETAE_FEATURES: "paused,split" */
     const char *engine SETAE_OPTIONAL_;   /* "auto", "perf" or "timer" */
     const char *format SETAE_OPTIONAL_;   /* "firefox" or "gecko" */
     const char *recorder SETAE_OPTIONAL_; /* the path of the setae program */

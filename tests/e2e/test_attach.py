@@ -78,3 +78,17 @@ def test_a_duration_ends_it(anyone, target):
     result = anyone.run(anyone.setae, "record", "-p", target.pid, "-d", "150ms")
     assert result.returncode == 0 and target.poll() is None
     assert anyone.profile().end >= 150
+
+
+@pytest.mark.parametrize("form", ["-p {} -p {}", "-p {},{}"])
+def test_several_processes_are_recorded_until_the_last_ends(anyone, form):
+    first, second = (anyone.start("sh", "-c", "echo ready 1; read line", stdin=subprocess.PIPE)
+                     for _ in range(2))
+    read_until(first, "ready"), read_until(second, "ready")
+    with anyone.start(anyone.setae, "record", *form.format(first.pid, second.pid).split()) as recorder:
+        assert "recording" in recorder.stderr.readline()
+        first.communicate("")
+        assert "recording" in anyone.run(anyone.setae, "ctl", second.pid, "status").stdout
+        second.communicate("")
+        recorder.communicate()
+    assert {thread.tid for thread in anyone.profile().threads} == {first.pid, second.pid}

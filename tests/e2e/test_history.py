@@ -214,7 +214,7 @@ def test_a_journal_of_version_1_opens_whole(user):
 @pytest.mark.parametrize("damage, cause", [
     (lambda data: data[:30], "cut off"),
     (lambda data: data[:8] + b"\x63" + data[9:], "version 99"),
-    (lambda data: data[:700] + bytes(len(data) - 700), "corrupt"),
+    (lambda data: data[:60] + bytes(len(data) - 60), "corrupt"),
 ], ids=["header", "version", "zeros"])
 def test_a_ruined_journal_gets_one_line(user, damage, cause):
     whole = (ROOT / "tests" / "stored" / "recording-1.journal").read_bytes()
@@ -228,6 +228,8 @@ def test_a_cut_journal_of_version_1_gives_its_beginning(user):
     whole = (ROOT / "tests" / "stored" / "recording-1.journal").read_bytes()
     (user.directory / JOURNAL).write_bytes(whole[:-100])
     assert "cut off" in open_journal(user).facts["Damage"]
+    (user.directory / JOURNAL).write_bytes(whole[:1000] + bytes(len(whole) - 1000))
+    assert "corrupt" in open_journal(user).facts["Damage"]
 
 
 def test_a_damaged_journal_gives_what_is_whole_and_says_what_is_not(user, build):

@@ -1,6 +1,7 @@
 """Programs that profilers are known to break run as they do alone, and are still sampled."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -54,7 +55,7 @@ def test_no_call_is_interrupted(engine, build):
 
 @pytest.mark.parametrize("name", ["own_signals", "masks", "namespaces", "descriptors", "sandbox",
                                   "keeps_errno", "exec_chain", "late_threads", "big_fork",
-                                  "locks_memory", "no_counter", "crowd"])
+                                  "locks_memory", "no_counter", "crowd", "bad_pointers"])
 def test_runs_as_it_does_alone(engine, build, name):
     assert sampled(compare(engine, hazard(build, f"{name}.c")))
 
@@ -80,6 +81,40 @@ def test_storms(engine, build):
 def test_small_and_foreign_stacks(engine, build):
     profile = compare(engine, hazard(build, "small_stacks.c"))
     assert sampled(profile) and profile.time("in_coroutine") > 0
+
+
+def test_handlers_keep_their_stacks_and_samples_keep_off_them(engine, build):
+    profile = compare(engine, hazard(build, "signal_stacks.c", "-lm"))
+    assert sampled(profile)
+    assert sum(sample.weight for thread in profile.threads for sample in thread.samples
+               if sample.state == "running" and "use_much_stack" in sample.stack) > 90
+
+
+def test_the_handlers_work_grows_only_with_what_is_new(denied, build):
+    count = 300
+    result = denied.run("strace", "-f", "-o", "calls", "-e", "trace=process_vm_readv", denied.setae,
+                        "record", hazard(build, "many_libraries.c"), plugin(build), count)
+    assert result.returncode == 0, result.stderr
+    calls = (denied.directory / "calls").read_text()
+    own_reads = re.findall(r"^(\d+) +process_vm_readv\(\1,", calls, re.M)
+    assert count < len(own_reads) < 10 * count
+    assert denied.profile().time("plugin_work") > 30
+
+
+def test_the_timer_is_used_where_an_old_version_proves_harmless(denied, build):
+    result = denied.run("setarch", "--uname-2.6", denied.setae, "record", hazard(build, "hammer.c"))
+    assert result.stdout == "undisturbed\n" and sampled(denied.profile())
+
+
+def test_the_timer_is_not_used_where_it_interrupts_calls(root, build):
+    sandbox = ["runsc", "--network=none", "--ignore-cgroups", f"--root={root.directory}/state",
+               "do"]
+    if not shutil.which("runsc") or root.run(*sandbox, "true").returncode != 0:
+        pytest.skip("gVisor is not installed, or cannot run on this machine")
+    script = '"$0" doctor; "$0" record "$1"'
+    result = root.run(*sandbox, "sh", "-c", script, root.setae, hazard(build, "short_polls.c"))
+    assert "interrupted 0.0" in result.stdout
+    assert "interrupt system calls" in result.stdout and "interrupt system calls" in result.stderr
 
 
 def test_a_program_that_takes_both_signals_is_left_alone(denied, build):
@@ -183,3 +218,30 @@ def test_the_program_outlives_a_killed_recorder(engine, build):
         recorder.kill()
         recorder.wait()
         assert recorder.communicate("go\n", timeout=TIMEOUT) == ("ended\nsurvived\n", "")
+
+
+ROUNDS = """
+    for i in 1 2 3 4 5 6 7 8; do
+        { cat "$1"; head -c 2000000 /dev/zero; } >"$0/$i"
+        chmod +x "$0/$i"
+        "$0/$i"
+        rm "$0/$i"
+    done"""
+
+
+@pytest.mark.parametrize("engine_name", ["perf", "timer"])
+@pytest.mark.parametrize("place", ["elsewhere", "working directory"])
+def test_deleted_binaries_free_their_space_and_mount_but_keep_their_names(root, build, place,
+                                                                          engine_name):
+    disk = root.directory / "disk"
+    disk.mkdir()
+    before, after = ("", '; umount "$0"') if place == "elsewhere" else (f"cd {disk};", "")
+    result = root.run("unshare", "-m", "sh", "-ec",
+                      f'mount -t tmpfs -o size=7m none {disk}; {before} exec "$@"', "sh",
+                      root.setae, "record", "--engine", engine_name, "-o",
+                      root.directory / "profile.json.gz", "sh", "-ec", ROUNDS + after, disk,
+                      hazard(build, "keeps_errno.c"))
+    if "unshare failed" in result.stderr:
+        pytest.skip("this machine gives root no mount namespace")
+    assert result.returncode == 0, result.stderr
+    assert sum(thread.time("sampled_work") > 30 for thread in root.profile().threads) == 8

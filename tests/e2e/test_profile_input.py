@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import os
+import resource
 
 import pytest
 
@@ -155,3 +157,20 @@ def test_files_of_earlier_versions_open(reader, name):
     for key in ("processes", "findings", "waits", "markers"):
         assert report[key] == expected[key]
     assert functions_of(report) == functions_of(expected)
+
+
+@pytest.mark.parametrize("entry, count, cause", [
+    (b"{}", 11_000_000, "unpacks to more than the limit"),
+    (b"{}", 2_000_000, "one of its threads is empty"),
+    (b'{"pid":1}', 3_000_001, "limit of 3000000 threads"),
+    (b'"' + b"x" * 100_000 + b'"', 2500, "unpacks to more than the limit"),
+], ids=["values", "empty", "count", "bytes"])
+def test_a_bomb_is_refused_within_500_mb(reader, entry, count, cause):
+    text = json.dumps({**synthetic.server_profile(), "threads": "@"}).encode()
+    (reader.directory / "bomb").write_bytes(
+        gzip.compress(text.replace(b'"@"', b"[" + b",".join([entry] * count) + b"]"), 6))
+
+    def limit_memory():
+        if "ASAN_OPTIONS" not in os.environ:
+            resource.setrlimit(resource.RLIMIT_AS, (500_000_000, 500_000_000))
+    assert cause in reader.refusal("report", "bomb", preexec_fn=limit_memory)

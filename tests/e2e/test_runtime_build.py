@@ -48,6 +48,14 @@ def test_they_need_only_libc_and_bind_nothing_lazily(name):
     assert "__tls_get_addr" not in symbols("-D", BUILD / "lib" / name)
 
 
+def test_the_preload_library_needs_no_recent_symbol_version():
+    needs = run("readelf", "--version-info", BUILD / "lib/libsetae-preload.so").stdout
+    oldest = {"GLIBC_2.2.5", "GLIBC_2.3", "GLIBC_2.3.2", "GLIBC_2.17"}
+    if os.uname().machine == "x86_64":  # the first version for aarch64
+        oldest.remove("GLIBC_2.17")
+    assert set() < set(re.findall(r"Name: (\S+)", needs)) <= oldest
+
+
 def test_the_handler_reaches_only_the_allowlist():
     objects = list(BUILD.glob("src/program/library/CMakeFiles/setae_safe.dir/**/*.o"))
     assert len(objects) >= len(list(ROOT.glob("src/program/runtime/safe/*.c"))) > 0
@@ -59,7 +67,8 @@ def test_the_handler_reaches_only_the_allowlist():
 def test_the_runtime_builds_for_aarch64_and_runs_idle(tmp_path):
     source = ROOT / "src"
     parts = [path for folder in ("program", "common/wire")
-             for path in source.glob(f"{folder}/**/*.c") if path.name != "entry.c"]
+             for path in source.glob(f"{folder}/**/*.c")
+             if path.name not in ("entry.c", "any_libc.c")]
     run("aarch64-linux-gnu-gcc", "-Wall", "-Wextra", "-Werror", "-Wno-missing-field-initializers",
         "-D_GNU_SOURCE", '-DSETAE_BINDIR_FROM_LIBDIR="."', f"-I{source}", f"-I{ROOT / 'include'}",
         f"-I{ROOT / 'tests/workloads'}", *parts, ROOT / "tests/workloads/library/markers.c",

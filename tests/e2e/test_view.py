@@ -11,6 +11,8 @@ import subprocess
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
+import pytest
+
 from support import pq, synthetic
 
 
@@ -106,8 +108,25 @@ def test_opens_the_browser_unless_told_not_to(reader):
     env = {"BROWSER": f"sh -c 'echo \"$0\" >> {opened}'"}
     with view(reader, path, "--no-open", env=env):
         with view(reader, path, "--viewer", "http://localhost:4242", env=env) as server:
-            url, = opened.read_text().splitlines()
-    assert url.startswith("http://localhost:4242/from-url/") and url in server.text
+            link, = opened.read_text().splitlines()
+            key = link.removeprefix(f"http://127.0.0.1:{server.port}/")
+            status, headers, _ = server.ask("GET", "", token=key)
+            assert server.token not in link and server.ask("GET", "", token=key)[0] == 404
+    url = headers["Location"]
+    assert status == 303 and url.startswith("http://localhost:4242/from-url/") and url in server.text
+
+
+def test_another_user_gets_nothing_even_with_the_address(reader, user):
+    if os.geteuid() != 0:
+        pytest.skip("only root can act as two users")
+    opened = reader.directory / "opened"
+    os.mkfifo(opened)
+    with view(reader, reader.save(synthetic.server_profile()),
+              env={"BROWSER": f"sh -c 'echo \"$0\" >> {opened}'"}) as server:
+        for url in opened.read_text().strip(), server.file_url:
+            fetch = f"import urllib.request as r; r.build_opener(r.ProxyHandler({{}})).open('{url}')"
+            assert "404" in user.run("python3", "-c", fetch).stderr
+        assert server.ask("GET", "/profile.json")[0] == 200
 
 
 def test_the_recorder_loads_no_http_library(setae):

@@ -3,7 +3,7 @@
 
 #include "common/wire/records.h"
 #include "fuzz.h"
-#include "record/rings/sockets.h"
+#include "record/control/requests.h"
 
 #define OWNER 1000
 #define STRANGER 1001
@@ -20,7 +20,7 @@ static void check_request(const uint8_t *data, size_t size, uid_t user)
         g_assert(reason);
         return;
     }
-    g_assert(user == OWNER && request.command < CONTROL_EXIT);
+    g_assert(user == OWNER && request.command < COMMAND_EXIT);
     g_assert(!request.path || (request.path[0] == '/' && strlen(request.path) < PATH_MAX));
 }
 

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
-#include "record/proc/cgroup.h"
+#include "common/proc/cgroup.h"
 
 /* A made-up hierarchy, /outer/inner, in a directory whose name needs escaping in mountinfo. */
 static char *make_hierarchy(void)

@@ -45,6 +45,7 @@ void binary_destroy(struct binary *binary)
     g_clear_pointer(&binary->segments, g_array_unref);
     g_free((char *)binary->identity.path);
     g_free((char *)binary->identity.build_id);
+    g_free(binary->way);
     g_free(binary);
 }
 
@@ -58,14 +59,24 @@ static struct elf_file *keep_if_identical(struct elf_file *file,
     return NULL;
 }
 
-struct elf_file *module_open(const struct module_identity *identity, int held_fd)
+struct elf_file *module_open(const struct module_identity *identity, const struct binary *held)
 {
     if (identity->stamp == STAMP_UNREAD)
         return NULL;
     if (identity->kind == MODULE_VDSO)
         return keep_if_identical(locate_vdso(), identity);
-    return keep_if_identical(elf_file_open(fcntl(held_fd, F_DUPFD_CLOEXEC, 0)), identity)
-               ?: keep_if_identical(elf_file_open(open_regular_file(identity->path)), identity);
+    struct elf_file *own = held ? elf_file_open(fcntl(held->fd, F_DUPFD_CLOEXEC, 0)) : NULL;
+    if (!held || !held->copy_size)
+        own = keep_if_identical(own, identity);
+    if (own && !held->copy_size)
+        return own;
+    struct elf_file *found =
+        keep_if_identical(elf_file_open(open_regular_file(identity->path)), identity);
+    if (!found && held && held->way)
+        found = keep_if_identical(elf_file_open(open_regular_file(held->way)), identity);
+    if (found)
+        elf_file_close(own);
+    return found ?: own;
 }
 
 uint64_t binary_load_address(const struct binary *binary, struct address_range range,
@@ -101,8 +112,8 @@ static const uint8_t *cached_page(struct binary *binary, uint64_t number)
         return page;
 
     page = g_malloc0(PAGE_BYTES);
-    if (!read_unchanged(binary->fd, binary->version, number, page)) {
-        g_autoptr(ElfFile) file = module_open(&binary->identity, binary->fd);
+    if (binary->copy_size || !read_unchanged(binary->fd, binary->version, number, page)) {
+        g_autoptr(ElfFile) file = module_open(&binary->identity, binary);
         if (!file || !read_unchanged(file->fd, file->version, number, page))
             g_clear_pointer(&page, g_free);
     }
@@ -135,7 +146,7 @@ size_t binary_read(struct binary *binary, uint64_t address, void *buffer, size_t
 const struct frame_tables *binary_frame_tables(struct binary *binary)
 {
     if (!binary->tables)
-        binary->tables = frame_tables_load(module_open(&binary->identity, binary->fd));
+        binary->tables = frame_tables_load(module_open(&binary->identity, binary));
     return binary->tables;
 }
 
@@ -148,7 +159,7 @@ bool binary_find_frame(struct binary *binary, uint64_t address, struct address_r
         return true;
     gap = *function;
     if (!tables->debug_frame.functions) {
-        g_autoptr(ElfFile) file = module_open(&binary->identity, binary->fd);
+        g_autoptr(ElfFile) file = module_open(&binary->identity, binary);
         frame_tables_load_debug_frame(binary->tables, file, binary->identity.path);
     }
     if (frame_table_find(&tables->debug_frame, address, function, rule))

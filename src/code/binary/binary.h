@@ -21,10 +21,12 @@ struct binary {
     /* Keeps a deleted file readable; for MODULE_JIT it is the perf map's directory. May be -1. */
     int fd;
     uint64_t version;
+    uint64_t copy_size; /* 0 unless `fd` is of a copy in memory, which may lack parts */
+    char *way;          /* the path that it was last opened by, if `fd` is not the file's */
 
     /* The store's bookkeeping. */
     uint32_t users;
-    uint64_t last_used;
+    uint64_t last_used, checked_at;
     GList holder_link;
 
     /* Loaded on demand. */
@@ -37,8 +39,8 @@ struct binary *binary_create(uint32_t module, const struct module_identity *iden
                              const struct elf_file *file);
 void binary_destroy(struct binary *binary);
 
-/* Opens exactly this build, through `held_fd` (or -1) or else by its path. NULL if it is gone. */
-struct elf_file *module_open(const struct module_identity *identity, int held_fd);
+/* Opens exactly this build, as `held` (or NULL) has it or else by its path. NULL if it is gone. */
+struct elf_file *module_open(const struct module_identity *identity, const struct binary *held);
 
 /* Where the first segment is, given that the code at `file_offset` is mapped at `range`. */
 uint64_t binary_load_address(const struct binary *binary, struct address_range range,

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <elfutils/libdwelf.h>
 #include <lzma.h>
+#include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -11,6 +13,10 @@
 #include "common/base/error.h"
 
 #define SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
+/* Waiting for servers ends after this long in all, but for time in which data comes at this rate.
+ */
+#define DOWNLOAD_PATIENCE (3 * SECOND)
+#define SLOWEST_DOWNLOAD 200000 /* bytes a second */
 #define EMBEDDED_SIZE_LIMIT (256u << 20)
 
 static uint32_t file_checksum(int fd)
@@ -67,23 +73,45 @@ struct elf_file *debug_file_find(const char *path, const char *build_id,
     return found;
 }
 
-/* libdebuginfod calls this now and then during a transfer. Returning 0 lets it go on. */
-static int explain_delay(void *client G_GNUC_UNUSED, long done G_GNUC_UNUSED,
-                         long total G_GNUC_UNUSED)
+/* Shared by all the downloads of a run. */
+static struct {
+    uint64_t looked_at, spent, earned;
+    long done;
+    bool has_spoken, has_given_up;
+} patience;
+
+/* The recorder blocks signals, and reads them when it has saved. */
+static bool is_asked_to_end(void)
 {
-    static uint64_t speak_at;
-    speak_at = speak_at ?: clock_now() + 2 * SECOND;
-    if (clock_now() >= speak_at) {
-        say("fetching debug files from the servers in DEBUGINFOD_URLS; unset it to do without");
-        speak_at = TIME_NEVER;
-    }
-    return 0;
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
+}
+
+/* libdebuginfod calls this at least once a second during a transfer. Returning 0 lets it go on. */
+static int watch_download(void *client G_GNUC_UNUSED, long done, long total G_GNUC_UNUSED)
+{
+    uint64_t now = clock_now(), elapsed = now - patience.looked_at;
+    patience.spent += elapsed;
+    patience.earned += MIN(elapsed, excess(done, patience.done) * (SECOND / SLOWEST_DOWNLOAD));
+    patience.looked_at = now;
+    patience.done = done;
+    if (patience.spent >= SECOND / 2 && !patience.has_spoken)
+        say("fetching debug files from the servers in DEBUGINFOD_URLS; Ctrl-C does without");
+    patience.has_spoken |= patience.spent >= SECOND / 2;
+    if (patience.has_spoken && isatty(STDERR_FILENO))
+        fprintf(stderr, "setae: %.1f MB of this one\033[K\r", done / 1e6);
+    patience.has_given_up =
+        patience.spent > patience.earned + DOWNLOAD_PATIENCE || is_asked_to_end();
+    if (patience.has_given_up)
+        say("going on without the debug files that the servers have not sent");
+    return patience.has_given_up;
 }
 
 struct elf_file *debug_file_download(const char *build_id, const char **reason)
 {
     const char *servers = g_getenv("DEBUGINFOD_URLS");
-    if (!servers || !*servers || !*build_id)
+    if (!servers || !*servers || !*build_id || patience.has_given_up)
         return NULL;
     /* Loaded late: it brings HTTP and TLS libraries, which would slow every start. */
     void *library = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_NODELETE);
@@ -93,14 +121,18 @@ struct elf_file *debug_file_download(const char *build_id, const char **reason)
     }
     void *(*begin)(void) = dlsym(library, "debuginfod_begin");
     int (*find)(void *, const char *, int, char **) = dlsym(library, "debuginfod_find_debuginfo");
-    void (*watch)(void *, typeof(&explain_delay)) = dlsym(library, "debuginfod_set_progressfn");
+    void (*watch)(void *, typeof(&watch_download)) = dlsym(library, "debuginfod_set_progressfn");
     void (*end)(void *) = dlsym(library, "debuginfod_end");
 
     void *client = begin();
     if (client)
-        watch(client, explain_delay);
+        watch(client, watch_download);
+    patience.looked_at = clock_now();
+    patience.done = 0;
     int fd = client ? find(client, build_id, 0, NULL) : -1;
     end(client);
+    if (!patience.has_given_up)
+        watch_download(NULL, patience.done, 0);
     dlclose(library);
     return keep_if_same_build(fd, build_id, 0);
 }

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/proc/proc.h"
 
 #define DELETED_SUFFIX " (deleted)"
-#define STAT_START_TIME_FIELD 22
 
 static bool lies_between(struct timespec time, uint64_t after, uint64_t until)
 {
@@ -36,14 +36,16 @@ static bool is_mapped_file(const struct elf_file *file, uint64_t time,
     return !lies_between(status.st_mtim, mapped, now);
 }
 
-struct elf_file *locate_mapped_file(int32_t pid, uint64_t time, const struct event_mapping *mapping)
+struct elf_file *locate_mapped_file(int32_t pid, uint64_t time, const struct event_mapping *mapping,
+                                    char **way)
 {
     const char *path = mapping->path;
     g_autoptr(GPtrArray) ways = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(ways,
                     g_strdup_printf("/proc/%d/%s/%s", pid, *path == '/' ? "root" : "cwd", path));
+    /* The recorder's own view comes first where a wrong file would be noticed. */
     if (*path == '/')
-        g_ptr_array_add(ways, g_strdup(path));
+        g_ptr_array_insert(ways, mapping->build_id_size ? 0 : 1, g_strdup(path));
     /* These two reach a deleted file. The first needs privileges. */
     g_ptr_array_add(ways, g_strdup_printf("/proc/%d/map_files/%" G_GINT64_MODIFIER
                                           "x-%" G_GINT64_MODIFIER "x",
@@ -53,8 +55,10 @@ struct elf_file *locate_mapped_file(int32_t pid, uint64_t time, const struct eve
 
     for (guint i = 0; i < ways->len; i++) {
         g_autoptr(ElfFile) file = elf_file_open(open_regular_file(ways->pdata[i]));
-        if (file && file->segments->len && is_mapped_file(file, time, mapping))
+        if (file && file->segments->len && is_mapped_file(file, time, mapping)) {
+            *way = g_strdup(ways->pdata[i]);
             return g_steal_pointer(&file);
+        }
     }
     return NULL;
 }
@@ -85,41 +89,18 @@ char *locate_boot_id(void)
     return g_strjoinv("", groups);
 }
 
-static char *read_process_file(int32_t pid, const char *name)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-    char *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
-}
-
-static int32_t pid_seen_from_inside(int32_t pid)
-{
-    g_autofree char *status = read_process_file(pid, "status");
-    char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
-    if (!line)
-        return pid;
-    return strtol(memrchr(line, '\t', strcspn(line + 1, "\n")), NULL, 10);
-}
-
-static uint64_t start_time(int32_t pid)
-{
-    g_autofree char *stat = read_process_file(pid, "stat");
-    /* The second field is the name, which may hold spaces and parentheses. */
-    const char *field = stat ? strrchr(stat, ')') : NULL;
-    for (int number = 2; field && number < STAT_START_TIME_FIELD; number++)
-        field = strchr(field + 1, ' ');
-    if (!field)
-        return 0;
-    uint64_t since_boot = strtoull(field, NULL, 10) * (SECOND / sysconf(_SC_CLK_TCK));
-    return clock_read(CLOCK_REALTIME) - excess(clock_read(CLOCK_BOOTTIME), since_boot);
-}
-
 struct perf_map_place locate_perf_map(int32_t pid)
 {
     g_autofree char *directory = g_strdup_printf("/proc/%d/root/tmp", pid);
+    struct stat theirs, ours;
+    bool is_ours = stat(directory, &theirs) == 0 && stat("/tmp", &ours) == 0 &&
+                   theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
+    struct task_stat task;
     return (struct perf_map_place){
-        .path = g_strdup_printf("/tmp/perf-%d.map", pid_seen_from_inside(pid)),
-        .directory_fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC),
-        .started = start_time(pid),
+        .path = g_strdup_printf("/tmp/perf-%d.map", task_inner_id(pid) ?: pid),
+        .directory_fd = is_ours ? -1 : open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC),
+        .started = task_stat_read(pid, pid, &task)
+                       ? clock_read(CLOCK_REALTIME) - excess(clock_now(), task.birth)
+                       : 0,
     };
 }

@@ -1,15 +1,23 @@
 #include "code/binary/store.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "code/binary/binary.h"
+#include "code/binary/copy.h"
 #include "code/binary/locate.h"
 #include "common/base/clock.h"
+#include "common/proc/proc.h"
 
 /* The rest of the recorder's descriptors are for threads and perf events. */
 #define DESCRIPTOR_SHARE 4
+
+#define COPIES_BUDGET (UINT64_C(96) << 20)
+#define LARGEST_COPY (UINT64_C(32) << 20)
+#define LONGEST_CHECK_PERIOD SECOND
 
 struct binary_store {
     GHashTable *by_module; /* owns the binaries */
@@ -18,6 +26,7 @@ struct binary_store {
     uint32_t last_module;
     /* Binaries with a descriptor, oldest first. Those found to have run are closed last. */
     GQueue holders;
+    uint64_t own_mounts[3], copies_size;
     struct binary *kernel;
     uint64_t created; /* in nanoseconds of the calendar */
 };
@@ -42,6 +51,12 @@ struct binary_store *binary_store_create(void)
     store->by_identity = g_hash_table_new(hash_identity, equal_identities);
     store->by_report = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     store->created = clock_read(CLOCK_REALTIME);
+    static const char *const places[] = {"/", ".", "/proc/self/exe"};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        int fd = open(places[i], O_PATH | O_CLOEXEC);
+        store->own_mounts[i] = descriptor_mount(fd);
+        close(fd);
+    }
     return store;
 }
 
@@ -79,6 +94,8 @@ static void drop_descriptor(struct binary_store *store, struct binary *binary)
         return;
     close(binary->fd);
     binary->fd = -1;
+    store->copies_size -= binary->copy_size;
+    binary->copy_size = 0;
     g_queue_unlink(&store->holders, &binary->holder_link);
 }
 
@@ -108,6 +125,23 @@ static void hold_descriptor(struct binary_store *store, struct binary *binary, i
     g_queue_push_tail_link(&store->holders, &binary->holder_link);
 }
 
+static void hold_copy(struct binary_store *store, struct binary *binary,
+                      const struct elf_file *file)
+{
+    drop_descriptor(store, binary);
+    /* Half of what is left, so that there is room for the names of many more. */
+    uint64_t size = MIN(LARGEST_COPY, (COPIES_BUDGET - store->copies_size) / 2);
+    hold_descriptor(store, binary, file ? elf_file_copy(file, &size) : -1);
+    store->copies_size += binary->copy_size = binary->fd >= 0 ? size : 0;
+}
+
+static bool is_on_own_mount(const struct binary_store *store, int fd)
+{
+    uint64_t mount = descriptor_mount(fd);
+    const uint64_t *own = store->own_mounts;
+    return mount == own[0] || mount == own[1] || mount == own[2];
+}
+
 static struct binary *intern(struct binary_store *store, const struct module_identity *identity,
                              struct elf_file *file)
 {
@@ -117,10 +151,12 @@ static struct binary *intern(struct binary_store *store, const struct module_ide
         g_hash_table_insert(store->by_module, GUINT_TO_POINTER(binary->module), binary);
         g_hash_table_insert(store->by_identity, &binary->identity, binary);
     }
-    if (file) {
+    if (file && (identity->kind == MODULE_VDSO || is_on_own_mount(store, file->fd))) {
         hold_descriptor(store, binary, file->fd);
         binary->version = file->version;
         file->fd = -1;
+    } else if (file && binary->fd < 0) {
+        hold_copy(store, binary, file);
     }
     return binary;
 }
@@ -148,10 +184,11 @@ static struct binary *open_mapped(struct binary_store *store, int32_t pid, uint6
 {
     bool is_vdso = strcmp(mapping->path, VDSO_PATH) == 0;
     g_autoptr(ElfFile) file = NULL;
+    g_autofree char *way = NULL;
     if (is_vdso && mapping->start > UINT32_MAX)
         file = locate_vdso();
     else if (*mapping->path != '[')
-        file = locate_mapped_file(pid, time, mapping);
+        file = locate_mapped_file(pid, time, mapping, &way);
     if (!file && is_memory(mapping->path) && !*reported_id)
         return NULL;
 
@@ -162,7 +199,12 @@ static struct binary *open_mapped(struct binary_store *store, int32_t pid, uint6
         identity.build_id = file->build_id;
         identity.stamp = *file->build_id ? 0 : file->version;
     }
-    return intern(store, &identity, file);
+    struct binary *binary = intern(store, &identity, file);
+    if (file && file->fd >= 0) {
+        g_free(binary->way);
+        binary->way = g_steal_pointer(&way);
+    }
+    return binary;
 }
 
 /* Whether the same report as before still means the same contents. */
@@ -170,8 +212,8 @@ static bool is_still_meant(const struct binary *binary, const struct event_mappi
 {
     if (binary->identity.kind == MODULE_VDSO)
         return mapping->start > UINT32_MAX;
-    if (binary->fd < 0)
-        return false;
+    if (binary->fd < 0 || binary->copy_size)
+        return binary->copy_size && mapping->build_id_size;
     /* The open descriptor keeps the inode's number from being reused. */
     return (mapping->build_id_size || mapping->inode) &&
            file_version(binary->fd) == binary->version;
@@ -232,6 +274,30 @@ void binary_end_use(struct binary *binary, uint64_t time)
 {
     binary->users--;
     binary->last_used = MAX(binary->last_used, time);
+}
+
+void binary_store_let_go(struct binary_store *store, uint64_t now)
+{
+    for (GList *link = store->holders.head, *next; link; link = next) {
+        struct binary *binary = link->data;
+        next = link->next;
+        /* What has just been run is the likeliest to be deleted. */
+        uint64_t period = MIN(excess(now, binary->last_used) / 4, LONGEST_CHECK_PERIOD);
+        if (binary->users || binary->identity.kind != MODULE_FILE ||
+            now < binary->checked_at + period)
+            continue;
+        binary->checked_at = now;
+        struct stat status;
+        bool must_go = !binary->copy_size && fstat(binary->fd, &status) == 0 && !status.st_nlink;
+        bool is_needless = !binary->tables && now > binary->last_used + SECOND;
+        if (must_go) {
+            g_autoptr(ElfFile) file = module_open(&binary->identity, binary);
+            hold_copy(store, binary, file);
+            return; /* that may have closed the next */
+        }
+        if (binary->copy_size && is_needless)
+            drop_descriptor(store, binary);
+    }
 }
 
 static gboolean names_released_module(void *report G_GNUC_UNUSED, void *module, void *store)

@@ -1,4 +1,9 @@
-/* The binaries that a recording has met, each opened once and known by its module number. */
+/*
+ * The binaries that a recording has met, known by their module numbers.
+ * An open file keeps its names when it is deleted, but also its space and its mount. So only files
+ * on the mounts that the recorder itself stands on are kept open, and only while they are in use or
+ * have a name. Of the others, copies are kept in memory, within a budget.
+ */
 #pragma once
 
 #include "common/events/event.h"
@@ -9,6 +14,9 @@ void binary_store_destroy(struct binary_store *store);
 /* NULL if the module has been released. */
 const struct module_identity *binary_store_identity(const struct binary_store *store,
                                                     uint32_t module);
+
+/* Call it often. Exchanges for copies the deleted files that no process has mapped any more. */
+void binary_store_let_go(struct binary_store *store, uint64_t now);
 
 /* Closes the binaries that no process has had mapped since `time`. */
 void binary_store_release_unused(struct binary_store *store, uint64_t time);

@@ -131,7 +131,7 @@ char *name_file(struct query *query, const struct module_identity *module,
                             : g_strdup_printf("no names for %s: it was gone, replaced or "
                                               "unreadable by the time it was first seen",
                                               path);
-    g_autoptr(ElfFile) file = module_open(module, held ? held->fd : -1);
+    g_autoptr(ElfFile) file = module_open(module, held);
     g_autoptr(ElfFile) debug = find_debug_file(module, file, &reason);
     if (!file && !debug)
         return g_strdup_printf("no names for %s: it has been changed or removed since it ran",

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -9,9 +10,10 @@
 #include "commands/recorder/recorder.h"
 #include "common/base/clock.h"
 #include "common/base/error.h"
+#include "common/proc/proc.h"
 #include "record/perf/source.h"
-#include "record/proc/proc.h"
 #include "record/rings/preload.h"
+#include "record/rings/timers.h"
 
 #define UNKNOWN_SETTING INT32_MIN
 
@@ -76,10 +78,18 @@ static void check_perf(struct checkup *checkup)
     print_row("Seccomp", checkup->is_filtered ? "a filter is in force" : "no filter");
 }
 
+static bool may_trace_anyone(void)
+{
+    char status[PROC_TEXT_SIZE];
+    proc_read(status, sizeof status, "/proc/self/status");
+    const char *capabilities = proc_field(status, "CapEff:");
+    return capabilities && g_ascii_strtoull(capabilities, NULL, 16) >> CAP_SYS_PTRACE & 1;
+}
+
 static void check_yama(struct checkup *checkup)
 {
     int scope = kernel_setting("yama/ptrace_scope");
-    if (scope <= 0 || (scope < 3 && geteuid() == 0)) {
+    if (scope <= 0 || (scope < 3 && may_trace_anyone())) {
         print_row("Yama", "%s: waiting stacks can be read",
                   scope == UNKNOWN_SETTING ? "not in use" : "no obstacle");
     } else if (scope == 1) {
@@ -133,9 +143,17 @@ static void check_engine(struct checkup *checkup)
         advise(checkup, "For the timer engine, and the arguments of short processes",
                "install Setae again, with its libraries");
 
+    bool is_harmless = !cpu_timers_interrupt_calls(), has_timer = preload.path && is_harmless;
+    print_row("CPU timers", is_harmless
+                                ? "interrupt no system call"
+                                : "interrupt system calls, so they are used only on request");
+    if (!is_harmless && !checkup->perf)
+        advise(checkup, "For running stacks, in a program that retries after EINTR",
+               "setae record --engine timer");
+
     if (!checkup->perf)
-        print_row("Engine", preload.path ? "timer" : "none that samples running threads");
-    else if (perf_source_sees_kernel(checkup->perf) || !preload.path)
+        print_row("Engine", has_timer ? "timer" : "none that samples running threads");
+    else if (perf_source_sees_kernel(checkup->perf) || !has_timer)
         print_row("Engine", "perf");
     else
         print_row("Engine", "perf, with the timer for time in the kernel");

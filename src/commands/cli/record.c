@@ -22,18 +22,21 @@ static const struct command_help help = {
 
 /* As typed. */
 struct words {
-    char *output, *pid, *rate, *duration, *delay, *last, *engine, *format, *threads, *buffer,
-        *stack_size;
-    gboolean paused, split, wait_all, embed_source, quiet;
+    char **pids;
+    GArray *ids; /* the same, read */
+    char *output, *rate, *duration, *delay, *last, *engine, *format, *threads, *buffer, *stack_size;
+    gboolean paused, split, wait_all, embed_source, quiet, keeps_secrets;
 };
 
 static void words_clear(struct words *words)
 {
-    char *texts[] = {words->output,  words->pid,    words->rate,      words->duration,
-                     words->delay,   words->last,   words->engine,    words->format,
-                     words->threads, words->buffer, words->stack_size};
+    char *texts[] = {words->output, words->rate,      words->duration, words->delay,
+                     words->last,   words->engine,    words->format,   words->threads,
+                     words->buffer, words->stack_size};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
+    g_strfreev(words->pids);
+    g_array_unref(words->ids);
 }
 
 static bool read_words(struct words *words, int *argc, char ***argv)
@@ -43,7 +46,8 @@ static bool read_words(struct words *words, int *argc, char ***argv)
     const GOptionEntry entries[] = {
         {"output", 'o', 0, text, &words->output,
          "Where to save (profile.json.gz); %p pid, %h host, %r rank, %t time", "FILE"},
-        {"pid", 'p', 0, text, &words->pid, "Attach to this process", "PID"},
+        {"pid", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &words->pids, "Attach to these processes",
+         "PID,..."},
         {"frequency", 'F', 0, text, &words->rate, "Samples a second (1000)", "HZ"},
         {"duration", 'd', 0, text, &words->duration, "Save after this long; a command runs on",
          "TIME"},
@@ -61,6 +65,8 @@ static bool read_words(struct words *words, int *argc, char ***argv)
         {"split", 0, 0, flag, &words->split, "Save a file for each process"},
         {"wait-all", 0, 0, flag, &words->wait_all, "Go on until daemonised descendants end too"},
         {"embed-source", 0, 0, flag, &words->embed_source, "Put the source files in the profile"},
+        {"keep-secrets", 0, 0, flag, &words->keeps_secrets,
+         "Do not mask passwords and tokens in command lines"},
         {"quiet", 'q', 0, flag, &words->quiet, "Print only errors and warnings"},
         {NULL},
     };
@@ -82,18 +88,34 @@ static bool take_time(const char *option, const char *text, bool may_be_zero, ui
     return true;
 }
 
+/* As pgrep and pidof print them, or with commas. */
+static bool take_ids(const char *list, GArray *ids, GError **error)
+{
+    g_auto(GStrv) items = g_strsplit_set(list, ", \t\r\n", -1);
+    unsigned before = ids->len;
+    for (char **item = items; *item; item++) {
+        uint64_t pid;
+        if (!**item)
+            continue;
+        if (!g_ascii_string_to_unsigned(*item, 10, 1, INT32_MAX, &pid, NULL))
+            return fail(error, "-p: '%s' is not a process id", *item);
+        g_array_append_vals(ids, &(int32_t){(int32_t)pid}, 1);
+    }
+    return ids->len > before || fail(error, "-p: '%s' is not a process id", list);
+}
+
 static bool take_target(const struct words *words, char **command, struct recorder_options *options,
                         GError **error)
 {
-    g_autofree char *digits = words->pid ? g_strstrip(g_strdup(words->pid)) : NULL;
-    uint64_t pid = 0;
-    if (digits && !g_ascii_string_to_unsigned(digits, 10, 1, INT32_MAX, &pid, NULL))
-        return fail(error, "-p: '%s' is not a process id", words->pid);
-    if (pid && *command)
+    for (char **list = words->pids; list && *list; list++) {
+        if (!take_ids(*list, words->ids, error))
+            return false;
+    }
+    if (words->pids && *command)
         return fail(error, "give either a command or -p, not both");
-    if (!pid && !*command)
+    if (!words->pids && !*command)
         return fail(error, "no command to record (try 'setae record -- COMMAND', or '-p PID')");
-    options->pid = pid;
+    options->pids = (const int32_t *)words->ids->data;
     options->command = *command ? command : NULL;
     return true;
 }
@@ -126,6 +148,7 @@ static bool take_options(const struct words *words, char **command,
     options->wait_all = words->wait_all;
     options->embed_source = words->embed_source;
     options->quiet = words->quiet;
+    options->keeps_secrets = words->keeps_secrets;
     if (words->engine && !engine_parse(words->engine, &options->engine, error))
         return blame("--engine", error);
     if (words->format && !profile_format_parse(words->format, &options->format, error))
@@ -151,7 +174,8 @@ static int end_as(int wait_status)
 
 int command_record(int argc, char **argv)
 {
-    __attribute__((cleanup(words_clear))) struct words words = {0};
+    __attribute__((cleanup(words_clear))) struct words words = {
+        .ids = g_array_new(true, false, sizeof(int32_t))};
     if (!read_words(&words, &argc, &argv))
         return EXIT_OWN_FAILURE;
     argv[argc] = NULL;

@@ -61,6 +61,7 @@ int command_report(int argc, char **argv)
     if (!path || (page && !check_page_name(page)))
         return EXIT_USAGE;
 
+    selection.is_for_report = !page;
     GError *error = NULL;
     if (page && !profile_check_writable(page, &error))
         return exit_with(error);

@@ -11,7 +11,7 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "record/rings/sockets.h"
+#include "record/control/requests.h"
 
 typedef bool setting_parser(const char *text, struct recorder_options *options, GError **error);
 
@@ -52,7 +52,8 @@ static bool take_features(const char *text, struct recorder_options *options, GE
     } features[] = {{"paused", &options->starts_paused},
                     {"split", &options->split},
                     {"embed-source", &options->embed_source},
-                    {"wait-all", &options->wait_all}};
+                    {"wait-all", &options->wait_all},
+                    {"keep-secrets", &options->keeps_secrets}};
     g_auto(GStrv) words = g_strsplit_set(text, ", ", -1);
     for (char **word = words; *word; word++) {
         size_t i = 0;
@@ -62,8 +63,8 @@ static bool take_features(const char *text, struct recorder_options *options, GE
             *features[i].flag = true;
         else if (**word)
             return fail(error,
-                        "'%s' is not a feature (choose from paused, split, embed-source "
-                        "and wait-all)",
+                        "'%s' is not a feature (choose from paused, split, embed-source, wait-all "
+                        "and keep-secrets)",
                         *word);
     }
     return true;
@@ -127,7 +128,7 @@ int command_serve_library(int argc, char **argv)
     fcntl(KEEPER_SOCKET, F_SETFD, FD_CLOEXEC);
 
     struct recorder_options options = recorder_default_options();
-    options.pid = pid;
+    options.pids = (int32_t[]){(int32_t)pid, 0};
     options.library_socket = KEEPER_SOCKET;
     options.output = NULL;
     options.quiet = true;

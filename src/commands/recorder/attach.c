@@ -9,7 +9,7 @@
 /* Threads that are born during a scan are found by the next, unless they inherit the events. */
 #define MOST_SCANS 8
 
-int32_t attach_check(int32_t id, GError **error)
+static int32_t process_with_id(int32_t id, GError **error)
 {
     char text[PROC_TEXT_SIZE];
     uint64_t pid, threads = 0;
@@ -27,6 +27,18 @@ int32_t attach_check(int32_t id, GError **error)
         return 0;
     }
     return pid;
+}
+
+bool attach_check(struct recording *recording, GError **error)
+{
+    for (const int32_t *id = recording->options->pids; *id; id++) {
+        int32_t pid = process_with_id(*id, error);
+        if (!pid)
+            return false;
+        g_array_append_val(recording->attached, pid);
+    }
+    recording->root_pid = g_array_index(recording->attached, int32_t, 0);
+    return true;
 }
 
 bool attach_try_perf(struct recording *recording, GError **error)
@@ -81,7 +93,9 @@ void attach_tree(struct recording *recording)
     struct scan scan = {recording};
     for (unsigned i = 0, before = UINT_MAX; i < MOST_SCANS && scan.found != before; i++) {
         before = scan.found;
-        discovery_scan(discovery, recording->root_pid, &(struct event_sink){attach_thread, &scan});
+        for (unsigned root = 0; root < recording->attached->len; root++)
+            discovery_scan(discovery, g_array_index(recording->attached, int32_t, root),
+                           &(struct event_sink){attach_thread, &scan});
     }
     if (scan.refused)
         say("%u threads get no stacks while they run: perf events cannot be opened on them (%s)",

@@ -1,10 +1,13 @@
 #include "commands/recorder/control.h"
 
 #include <errno.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "commands/recorder/output.h"
 #include "common/base/error.h"
+
+#define MOST_WAITING_SAVES 64
 
 static _Noreturn void save_and_exit(struct recording *recording,
                                     const struct control_request *request)
@@ -18,13 +21,18 @@ static _Noreturn void save_and_exit(struct recording *recording,
     _exit(0);
 }
 
-/* A child does the saving, from its own copy of the history, so that the recording has no gap. */
-static void save(struct recording *recording, const struct control_request *request)
+static const char stopped_text[] = "the recording is stopped, and holds nothing";
+
+/*
+ * A child does the saving, from its own copy of the history, so that the recording has no gap. One
+ * saves at a time, which bounds the memory and keeps an earlier save from replacing a later one.
+ */
+static void start_next_save(struct recording *recording)
 {
-    if (request->path && !output_is_plain_file(request->path) &&
-        !g_file_test(request->path, G_FILE_TEST_IS_DIR)) {
-        control_reply(request->connection, EINVAL,
-                      "the recorder saves only to a file, not to a stream or a device");
+    g_autofree struct control_request *request = g_queue_pop_head(&recording->waiting_saves);
+    g_autofree char *path = (char *)request->path;
+    if (pipeline_state(recording->pipeline) == RECORDING_STOPPED) {
+        control_reply(request->connection, ESRCH, stopped_text);
         return;
     }
     recording_catch_up(recording);
@@ -35,8 +43,34 @@ static void save(struct recording *recording, const struct control_request *requ
         control_reply(request->connection, errno, "cannot start a process to save the profile");
         return;
     }
-    g_hash_table_add(recording->savers, GINT_TO_POINTER(pid));
+    recording->saver = pid;
     close(request->connection);
+}
+
+void control_finish_saves(struct recording *recording)
+{
+    while (recording->saver || recording->waiting_saves.length) {
+        if (recording->saver)
+            waitpid(recording->saver, NULL, 0);
+        recording->saver = 0;
+        if (recording->waiting_saves.length)
+            start_next_save(recording);
+    }
+}
+
+static void queue_save(struct recording *recording, const struct control_request *request)
+{
+    if (request->path && !output_is_plain_file(request->path) &&
+        !g_file_test(request->path, G_FILE_TEST_IS_DIR)) {
+        control_reply(request->connection, EINVAL,
+                      "the recorder saves only to a file, not to a stream or a device");
+    } else if (recording->waiting_saves.length == MOST_WAITING_SAVES) {
+        control_reply(request->connection, EBUSY, "too many saves are waiting for their turn");
+    } else {
+        struct control_request *kept = g_memdup2(request, sizeof *request);
+        kept->path = g_strdup(request->path);
+        g_queue_push_tail(&recording->waiting_saves, kept);
+    }
 }
 
 static void change_state(struct recording *recording, enum recording_state state)
@@ -71,40 +105,60 @@ static void accept_exit(struct recording *recording, const struct control_reques
     pipeline_accept(recording->pipeline, &end);
 }
 
-void control_handle(void *context, const struct control_request *request)
+static void obey(struct recording *recording, const struct control_request *request)
 {
-    struct recording *recording = context;
-    enum control_command command = request->command;
+    enum wire_command command = request->command;
     bool is_stopped = pipeline_state(recording->pipeline) == RECORDING_STOPPED;
     if (is_stopped &&
-        (command == CONTROL_PAUSE || command == CONTROL_RESUME || command == CONTROL_SAVE)) {
-        control_reply(request->connection, ESRCH, "the recording is stopped, and holds nothing");
+        (command == COMMAND_PAUSE || command == COMMAND_RESUME || command == COMMAND_SAVE)) {
+        control_reply(request->connection, ESRCH, stopped_text);
         return;
     }
     switch (command) {
-    case CONTROL_SAVE:
-        save(recording, request);
+    case COMMAND_SAVE:
+        queue_save(recording, request);
         return;
-    case CONTROL_EXIT:
+    case COMMAND_FIND:
+        control_reply(
+            request->connection,
+            process_lives(tasks_process(pipeline_tasks(recording->pipeline), request->subject))
+                ? 0
+                : ESRCH,
+            "");
+        return;
+    case COMMAND_EXIT:
         accept_exit(recording, request);
         return;
-    case CONTROL_START:
-    case CONTROL_RESUME:
+    case COMMAND_START:
+    case COMMAND_RESUME:
         change_state(recording, RECORDING_ACTIVE);
         break;
-    case CONTROL_PAUSE:
+    case COMMAND_PAUSE:
         change_state(recording, RECORDING_PAUSED);
         break;
-    case CONTROL_STOP:
+    case COMMAND_STOP:
         change_state(recording, RECORDING_STOPPED);
         /* A program that stops its own recorder should stop paying for it. */
         recording->should_end |= is_from_owner(recording, request);
         if (recording->should_end)
             runtime_source_end(recording->runtime);
         break;
-    case CONTROL_STATUS:
+    default:
         break;
     }
     g_autofree char *status = recording_status_text(recording);
     control_reply(request->connection, 0, status);
+}
+
+void control_serve(struct recording *recording)
+{
+    struct request_message message;
+    struct control_request request;
+    while (requests_next(&recording->requests, runtime_source_session(recording->runtime), &message,
+                         &request)) {
+        recording_drain(recording); /* takes in new members, which see the state when answered */
+        obey(recording, &request);
+    }
+    while (!recording->saver && recording->waiting_saves.length)
+        start_next_save(recording);
 }

@@ -3,5 +3,8 @@
 
 #include "commands/recorder/recording.h"
 
-/* The context is the recording. */
-void control_handle(void *context, const struct control_request *request);
+/* Answers the requests that wait, and starts the next save if it is due. */
+void control_serve(struct recording *recording);
+
+/* Waits until every save that has been asked for is done. */
+void control_finish_saves(struct recording *recording);

@@ -2,7 +2,7 @@
 
 #include <sys/utsname.h>
 
-#include "commands/recorder/output.h"
+#include "commands/recorder/file_name.h"
 #include "common/base/cpu_list.h"
 #include "common/base/error.h"
 #include "read/past/description.h"
@@ -30,7 +30,10 @@ static char *describe_engine(const struct recording *recording)
             "recording from /proc: times and waiting stacks, but no stacks of running threads");
     if (recording->perf_refusal)
         g_string_append_printf(line, " (no perf events: %s)", recording->perf_refusal);
-    if (recording->obstacle)
+    if (recording->timer_refusal && recording_is_launch(recording))
+        g_string_append_printf(line, "; %s, and --engine timer samples all the same",
+                               recording->timer_refusal);
+    else if (recording->obstacle)
         g_string_append_printf(line, "; the command itself gets no running stacks (%s)",
                                recording->obstacle);
     return g_string_free(line, false);

@@ -150,8 +150,9 @@ void launch_reap(struct recording *recording)
         recording->has_no_children = waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) < 0;
         if (!child.si_pid)
             return;
-        bool is_recorded = !g_hash_table_remove(recording->savers, GINT_TO_POINTER(child.si_pid)) &&
-                           recording->pipeline;
+        bool is_recorded = child.si_pid != recording->saver && recording->pipeline;
+        if (child.si_pid == recording->saver)
+            recording->saver = 0;
         if (is_recorded)
             poller_look_at_zombie(recording->poller, child.si_pid);
         int wait_status;

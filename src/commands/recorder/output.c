@@ -2,56 +2,16 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "commands/recorder/describe.h"
 #include "common/base/error.h"
 #include "read/analysis/summary.h"
+#include "read/profile/copy.h"
 #include "read/replay/replay.h"
 
 #define PROGRESS_AFTER (500 * MILLISECOND)
 #define PROGRESS_PERIOD (100 * MILLISECOND)
-
-const char *launcher_rank(void)
-{
-    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                        "MV2_COMM_WORLD_RANK", "SLURM_PROCID"};
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        const char *rank = g_getenv(names[i]);
-        if (rank && g_ascii_string_to_unsigned(rank, 10, 0, INT32_MAX, NULL, NULL))
-            return rank;
-    }
-    return NULL;
-}
-
-char *output_expand(const struct recording *recording, const char *pattern, const char *pid)
-{
-    GString *path = g_string_new(NULL);
-    for (const char *at = pattern; *at; at++) {
-        if (*at != '%' || !at[1] || !strchr("phrt%", at[1])) {
-            g_string_append_c(path, *at);
-            continue;
-        }
-        at++;
-        g_autofree char *time =
-            *at == 't' ? g_date_time_format(recording->began, "%Y%m%d-%H%M%S") : NULL;
-        const char *rank = launcher_rank();
-        g_string_append(path, *at == 'p'   ? pid
-                              : *at == 'h' ? g_get_host_name()
-                              : *at == 'r' ? (rank ? rank : "0")
-                              : time       ? time
-                                           : "%");
-    }
-    return g_string_free(path, false);
-}
-
-bool output_is_plain_file(const char *path)
-{
-    struct stat status;
-    return strcmp(path, "-") != 0 && !g_str_has_prefix(path, "/dev/fd/") &&
-           !g_str_has_prefix(path, "/dev/std") &&
-           (stat(path, &status) < 0 || S_ISREG(status.st_mode));
-}
 
 struct progress {
     const char *step;
@@ -81,25 +41,64 @@ static char *pattern_with_pid(const char *pattern)
 }
 
 /* Returns the path of the first process's file. */
-static char *save_split(const struct recording *recording, const struct profile *profile,
-                        const char *pattern, const struct save_options *options, GError **error)
+static char *save_split(const struct profile *profile, const char *pattern,
+                        const struct save_options *options, GError **error)
 {
+    g_autofree char *first = NULL;
     g_autofree char *each = pattern_with_pid(pattern);
     for (uint32_t i = 0; i < profile->processes->len; i++) {
-        g_autoptr(Profile) part = profile_extract_process(profile, i);
-        g_autofree char *path = output_expand(recording, each, profile_process_at(profile, i)->id);
+        g_autoptr(Profile) part = profile_extract(profile, i);
+        g_autofree char *path = output_expand(each, profile_process_at(profile, i)->id);
         if (!profile_save(part, path, options, error))
             return NULL;
+        first = first ?: g_steal_pointer(&path);
     }
-    return output_expand(recording, each, profile_process_at(profile, 0)->id);
+    return g_steal_pointer(&first);
+}
+
+/* The signal may come between two writes, so it is followed by others. */
+static void keep_interrupting(G_GNUC_UNUSED int number)
+{
+    ualarm(50000, 0);
+}
+
+/* Nobody may be reading a FIFO or a pipe. A request to end then makes the waiting call fail. */
+static void allow_interruption(bool is_allowed)
+{
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGALRM};
+    static struct sigaction actions[G_N_ELEMENTS(endings)];
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
+        sigset_t set;
+        sigemptyset(&set);
+        sigaddset(&set, endings[i]);
+        if (is_allowed)
+            sigaction(endings[i], &(struct sigaction){.sa_handler = keep_interrupting},
+                      &actions[i]);
+        sigprocmask(is_allowed ? SIG_UNBLOCK : SIG_BLOCK, &set, NULL);
+        if (!is_allowed)
+            sigaction(endings[i], &actions[i], NULL);
+    }
+    if (!is_allowed) {
+        ualarm(0, 0);
+        sigset_t alarm;
+        sigemptyset(&alarm);
+        sigaddset(&alarm, SIGALRM);
+        sigtimedwait(&alarm, NULL, &(struct timespec){0});
+    }
 }
 
 static char *save_whole(const struct recording *recording, const struct profile *profile,
                         const char *pattern, const struct save_options *options, GError **error)
 {
     g_autofree char *pid = g_strdup_printf("%d", recording->root_pid);
-    g_autofree char *path = output_expand(recording, pattern, pid);
-    return profile_save(profile, path, options, error) ? g_steal_pointer(&path) : NULL;
+    g_autofree char *path = output_expand(pattern, pid);
+    bool is_stream = !output_is_plain_file(path);
+    if (is_stream)
+        allow_interruption(true);
+    bool is_saved = profile_save(profile, path, options, error);
+    if (is_stream)
+        allow_interruption(false);
+    return is_saved ? g_steal_pointer(&path) : NULL;
 }
 
 /* Adds to the error where the recording can still be had. */
@@ -154,9 +153,9 @@ char *output_save(struct recording *recording, const char *pattern, bool is_last
     progress.step = "writing the profile";
     struct save_options saving = {options->format, options->embed_source, show_progress, &progress};
     bool splits = options->split || (recording_is_for_library(recording) && strstr(pattern, "%p"));
-    g_autofree char *path =
-        !profile ? NULL
-                 : (splits ? save_split : save_whole)(recording, profile, pattern, &saving, error);
+    g_autofree char *path = !profile ? NULL
+                            : splits ? save_split(profile, pattern, &saving, error)
+                                     : save_whole(recording, profile, pattern, &saving, error);
     if (progress.is_shown)
         fputs("\r\033[K", stderr);
     if (!path && profile && is_last)

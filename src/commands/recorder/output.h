@@ -1,16 +1,8 @@
-/* Where a recording is saved, and the saving. */
+/* Saving a recording. */
 #pragma once
 
+#include "commands/recorder/file_name.h"
 #include "commands/recorder/recording.h"
-
-/* Replaces %p, %h, %r, %t and %%. Newly allocated. */
-char *output_expand(const struct recording *recording, const char *pattern, const char *pid);
-
-/* The rank that an MPI launcher or Slurm gave this process, or NULL. */
-const char *launcher_rank(void);
-
-/* Whether this is a file of its own, beside which a journal can stand. */
-bool output_is_plain_file(const char *path);
 
 /*
  * Saves a finished pipeline, using up its history. Returns a newly allocated line that says where.

@@ -32,8 +32,8 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, uint64_
     pipeline->binaries = binary_store_create();
 
     struct event_sink next = options->observer;
-    pipeline->archive =
-        archive_create(&pipeline->history, describe_module, pipeline->binaries, next);
+    pipeline->archive = archive_create(&pipeline->history, describe_module, pipeline->binaries,
+                                       options->keeps_secrets, next);
     next = (struct event_sink){archive_accept, pipeline->archive};
     pipeline->ledger = ledger_create(&options->ledger, next);
     next = (struct event_sink){ledger_accept, pipeline->ledger};
@@ -67,6 +67,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 void pipeline_advance(struct pipeline *pipeline, uint64_t now)
 {
     history_advance(&pipeline->history, now);
+    binary_store_let_go(pipeline->binaries, now);
 }
 
 void pipeline_accept(void *pipeline, const struct event *event)

@@ -9,7 +9,8 @@
 struct pipeline_options {
     struct ledger_options ledger;
     uint64_t buffer_size, span;
-    bool reads_processes;       /* the events are of processes that are running now */
+    bool reads_processes; /* the events are of processes that are running now */
+    bool keeps_secrets;
     struct event_sink observer; /* gets each event after the last stage */
 };
 

@@ -15,6 +15,7 @@
 #include "commands/recorder/output.h"
 #include "commands/recorder/signals.h"
 #include "common/base/error.h"
+#include "record/rings/timers.h"
 
 /* Larger blocks get mappings of their own, so that a dropped chunk goes back to the system. */
 #define OWN_MAPPING_SIZE (192 << 10)
@@ -23,8 +24,7 @@
 static char *output_path(const struct recording *recording)
 {
     g_autofree char *pid = g_strdup_printf("%d", recording->root_pid);
-    return recording->options->output ? output_expand(recording, recording->options->output, pid)
-                                      : NULL;
+    return recording->options->output ? output_expand(recording->options->output, pid) : NULL;
 }
 
 static bool check_request(struct recording *recording, GError **error)
@@ -36,12 +36,24 @@ static bool check_request(struct recording *recording, GError **error)
     if (!self || atoi(self) != getpid())
         return fail(error,
                     "/proc is missing or is that of another pid namespace: mount this one's");
-    if (!options->command && !(recording->root_pid = attach_check(options->pid, error)))
+    if (!options->command && !attach_check(recording, error))
         return false;
     g_autofree char *path = output_path(recording);
     if (path && options->split && !output_is_plain_file(path))
         return fail(error, "a file for each process needs a file name, and %s is none", path);
     return !path || profile_check_writable(path, error);
+}
+
+static void choose_timer(struct recording *recording)
+{
+    enum engine engine = recording->options->engine;
+    if (engine == ENGINE_PERF || (recording->perf && perf_source_sees_kernel(recording->perf)))
+        return;
+    if (!recording_is_launch(recording) && !recording_is_for_library(recording))
+        recording->timer_refusal = "the timer cannot enter a running process";
+    else if (engine == ENGINE_AUTO && cpu_timers_interrupt_calls())
+        recording->timer_refusal = TIMERS_INTERRUPT;
+    recording->has_timer = !recording->timer_refusal;
 }
 
 static bool open_engines(struct recording *recording, GError **error)
@@ -62,20 +74,19 @@ static bool open_engines(struct recording *recording, GError **error)
     if (!recording_is_launch(recording) && !attach_try_perf(recording, error))
         return false;
 
-    bool can_enter = options->engine != ENGINE_PERF &&
-                     (recording_is_launch(recording) || recording_is_for_library(recording));
-    recording->has_timer =
-        can_enter && !(recording->perf && perf_source_sees_kernel(recording->perf));
+    choose_timer(recording);
     struct runtime_source_options runtime = {
         .timer_interval = recording->has_timer ? options->interval : 0,
         .stack_size = options->stack_size,
         .reports_modules = !recording->perf,
-        .on_request = control_handle,
-        .context = recording,
+        .buffer_size = options->buffer_size,
         .root_pid = recording->root_pid,
     };
     recording->runtime = runtime_source_create(&runtime, error);
-    return recording->runtime;
+    return recording->runtime &&
+           listener_init(&recording->requests,
+                         &runtime_source_session(recording->runtime)->recorder, SOCKET_CONTROL,
+                         error);
 }
 
 static void open_pipeline(struct recording *recording)
@@ -85,7 +96,7 @@ static void open_pipeline(struct recording *recording)
     uint64_t now = recording->origin;
     struct discovery *discovery = poller_discovery(recording->poller);
     discovery_begin(discovery, now);
-    discovery->ignored = recording->savers;
+    discovery->saver = &recording->saver;
 
     recording->next_poll = clock_now() + FIRST_POLL_AFTER;
     recording->starts_at = options->delay ? now + options->delay : TIME_NEVER;
@@ -156,8 +167,11 @@ static bool has_ended(const struct recording *recording)
         return true;
     if (recording_is_launch(recording))
         return waits_for_all ? recording->has_no_children : recording->root_was_reaped;
-    const struct process_info *root = tasks_process(tasks, recording->root_pid);
-    return waits_for_all ? tasks_living_processes(tasks) == 0 : !process_lives(root);
+    for (unsigned i = 0; i < recording->attached->len; i++) {
+        if (process_lives(tasks_process(tasks, g_array_index(recording->attached, int32_t, i))))
+            return false;
+    }
+    return !waits_for_all || tasks_living_processes(tasks) == 0;
 }
 
 static void run(struct recording *recording)
@@ -170,7 +184,7 @@ static void run(struct recording *recording)
     };
     struct pollfd watches[WATCH_COUNT] = {
         [SIGNALS] = {recording->signals, POLLIN},
-        [REQUESTS] = {runtime_source_descriptor(recording->runtime), POLLIN},
+        [REQUESTS] = {recording->requests.watcher, POLLIN},
         [PERF] = {recording->perf ? perf_source_descriptor(recording->perf) : -1, POLLIN},
     };
     while (!has_ended(recording)) {
@@ -188,8 +202,9 @@ static void run(struct recording *recording)
         recording_do_rounds(recording);
         if (watches[SIGNALS].revents)
             signals_handle(recording);
-        if (watches[REQUESTS].revents)
-            runtime_source_serve(recording->runtime);
+        recording->signals_read_at = recording->drained_until;
+        if (watches[REQUESTS].revents || recording->waiting_saves.length)
+            control_serve(recording);
     }
 }
 
@@ -202,6 +217,7 @@ static bool finish(struct recording *recording, GError **error)
         perf_source_stop(recording->perf);
     runtime_source_end(recording->runtime);
     status_line_clear(&recording->status);
+    control_finish_saves(recording);
 
     bool has_history = pipeline_state(recording->pipeline) != RECORDING_STOPPED;
     g_autofree char *where = NULL;
@@ -229,17 +245,18 @@ static void close_stages(struct recording *recording)
     g_clear_pointer(&recording->machine, machine_destroy);
     g_clear_pointer(&recording->description, g_key_file_unref);
     g_clear_pointer(&recording->perf_refusal, g_free);
-    g_clear_pointer(&recording->began, g_date_time_unref);
+    g_array_unref(recording->attached);
+    listener_deinit(&recording->requests);
 }
 
-/* A command runs on after the end of its recording, and a save may be under way. */
-static void wait_for_children(struct recording *recording)
+/* It may run on after the end of its recording. */
+static void wait_for_command(struct recording *recording)
 {
-    for (launch_reap(recording); !recording->has_no_children; signals_handle(recording)) {
-        bool awaits_command = recording_is_launch(recording) && !recording->root_was_reaped;
-        if (!awaits_command && g_hash_table_size(recording->savers) == 0)
-            return;
+    launch_reap(recording);
+    for (signals_handle(recording); !recording->has_no_children && !recording->root_was_reaped;
+         signals_handle(recording)) {
         poll(&(struct pollfd){recording->signals, POLLIN}, 1, -1);
+        recording->signals_read_at = clock_now();
     }
 }
 
@@ -250,9 +267,8 @@ bool recorder_run(const struct recorder_options *options, int *wait_status, GErr
     inheritance_init(&inheritance);
     struct recording recording = {
         .options = options,
-        .began = g_date_time_new_now_local(),
+        .attached = g_array_new(false, false, sizeof(int32_t)),
         .signals = signals_take_over(),
-        .savers = g_hash_table_new(NULL, NULL),
         .exit_connection = -1,
     };
     g_autoptr(GError) failure = NULL;
@@ -260,10 +276,9 @@ bool recorder_run(const struct recorder_options *options, int *wait_status, GErr
     inheritance_deinit(&inheritance);
 
     if (recording_is_for_library(&recording)) {
-        if (has_started)
-            runtime_source_welcome(recording.runtime, options->library_socket);
-        else
-            runtime_source_refuse(options->library_socket, failure);
+        g_autofree char *welcome = has_started ? runtime_source_welcome(recording.runtime) : NULL;
+        reply_send(options->library_socket, failure ? error_number(failure) : 0,
+                   failure ? failure->message : welcome);
     }
     if (has_started) {
         run(&recording);
@@ -273,10 +288,9 @@ bool recorder_run(const struct recorder_options *options, int *wait_status, GErr
         control_reply(recording.exit_connection, failure ? error_number(failure) : 0,
                       failure ? failure->message : "");
     close_stages(&recording);
-    if (has_started)
-        wait_for_children(&recording);
+    if (has_started && recording_is_launch(&recording))
+        wait_for_command(&recording);
     witness_stop(&recording.witness);
-    g_hash_table_unref(recording.savers);
     close(recording.signals);
 
     *wait_status = recording.wait_status;

@@ -18,12 +18,12 @@ enum engine {
 bool engine_parse(const char *name, enum engine *engine, GError **error);
 
 struct recorder_options {
-    /* Either a command to launch, or a process to attach to. */
+    /* Either a command to launch, or processes to attach to, in a list that ends in 0. */
     char **command;
-    int32_t pid;
+    const int32_t *pids;
     /*
-     * The library in `pid` started this recorder, and waits on this socket to hear that recording
-     * has begun, or why not. Otherwise -1.
+     * The library in the first started this recorder, and waits on this socket to hear that
+     * recording has begun, or why not. Otherwise -1.
      */
     int library_socket;
 
@@ -35,7 +35,7 @@ struct recorder_options {
     uint64_t buffer_size;
     uint32_t stack_size;
     const char *threads; /* NULL for all */
-    bool starts_paused, split, wait_all, embed_source, quiet;
+    bool starts_paused, split, wait_all, embed_source, quiet, keeps_secrets;
 };
 
 /* What `setae record` uses when given no option. */

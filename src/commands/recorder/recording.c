@@ -34,10 +34,14 @@ void recording_open(struct recording *recording)
                    .has_perf = recording->perf,
                    .perf_misses_kernel =
                        recording->perf && !perf_source_sees_kernel(recording->perf),
-                   .has_timer = recording->has_timer},
+                   .has_timer = recording->has_timer,
+                   .no_sampler = recording->perf_refusal && !recording_is_launch(recording)
+                                     ? "perf events denied"
+                                     : recording->timer_refusal},
         .buffer_size = options->buffer_size,
         .span = options->last,
         .reads_processes = true,
+        .keeps_secrets = options->keeps_secrets,
         .observer = {observe, recording},
     };
     recording->origin = recording->drained_until = clock_now();

@@ -8,6 +8,7 @@
 #include "commands/recorder/status_line.h"
 #include "commands/recorder/witness.h"
 #include "common/events/queue.h"
+#include "record/control/requests.h"
 #include "record/history/journal.h"
 #include "record/perf/source.h"
 #include "record/poller/machine.h"
@@ -18,15 +19,16 @@
 
 struct recording {
     const struct recorder_options *options;
-    int32_t root_pid;
+    int32_t root_pid; /* the command, or the first of `attached` */
+    GArray *attached; /* the pids of the processes that were asked for */
     uint64_t origin;  /* when it began */
-    GDateTime *began; /* the same, by the calendar */
     GKeyFile *description;
 
     struct perf_source *perf; /* NULL if perf events are not used */
     char *perf_refusal;       /* why, unless that was the user's choice */
     struct runtime_source *runtime;
     bool has_timer;
+    const char *timer_refusal; /* why not, where perf events do not make up for it */
     const char *obstacle;      /* why the runtime cannot enter the command */
     struct event_queue *queue; /* for the events that come out of order */
     struct poller *poller;
@@ -42,7 +44,8 @@ struct recording {
     uint64_t starts_at, ends_at; /* by the options; TIME_NEVER for neither */
     bool should_end;
 
-    int signals;           /* a signalfd */
+    int signals; /* a signalfd */
+    uint64_t signals_read_at;
     unsigned end_requests; /* the second one ends the recording, whatever the program does */
     bool was_asked_to_end;
     struct witness witness;
@@ -50,8 +53,10 @@ struct recording {
     uint64_t suspension_asked_at;
     bool root_was_reaped, has_no_children;
     int wait_status;
-    GHashTable *savers;  /* the pids of the recorder's own children */
-    int exit_connection; /* of the library that waits for the file, or -1 */
+    struct listener requests;
+    int32_t saver;        /* the child that is saving; 0 for none */
+    GQueue waiting_saves; /* of struct control_request */
+    int exit_connection;  /* of the library that waits for the file, or -1 */
 };
 
 static inline bool recording_is_launch(const struct recording *recording)

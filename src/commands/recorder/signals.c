@@ -1,5 +1,6 @@
 #include "commands/recorder/signals.h"
 
+#include <fcntl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -13,30 +14,28 @@
 
 int signals_take_over(void)
 {
-    static const int handled[] = {SIGCHLD, SIGINT,  SIGTERM, SIGHUP, SIGQUIT,
-                                  SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP};
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < G_N_ELEMENTS(handled); i++)
-        sigaddset(&set, handled[i]);
-    int descriptor = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-    /* A write that fails should say so, and not kill the recorder. */
-    sigaddset(&set, SIGPIPE);
-    sigaddset(&set, SIGXFSZ);
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    return descriptor;
+    /* A fault of the recorder's own still kills it: the kernel unblocks the signal for that. */
+    sigset_t all = signals_block_all();
+    return signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
 /* Stops the recorder until it is continued. */
-static void suspend(struct recording *recording)
+static void suspend(struct recording *recording, int number)
 {
     sigset_t stop;
     sigemptyset(&stop);
-    sigaddset(&stop, SIGTSTP);
+    sigaddset(&stop, number);
     status_line_clear(&recording->status);
-    raise(SIGTSTP);
+    raise(number);
     sigprocmask(SIG_UNBLOCK, &stop, NULL);
     sigprocmask(SIG_BLOCK, &stop, NULL);
+}
+
+static bool is_job_of_shell(void)
+{
+    int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    return terminal >= 0 && close(terminal) == 0 && getpgid(getppid()) != getpgrp() &&
+           getsid(getppid()) == getsid(0);
 }
 
 /* A shell takes the job for stopped only when the recorder is. Anyone may stop just the command. */
@@ -46,7 +45,7 @@ static bool job_is_suspended(const struct recording *recording)
         return false;
     bool is_in_foreground = tcgetpgrp(STDERR_FILENO) == getpgrp();
     return clock_now() < recording->suspension_asked_at + SUSPENSION_PATIENCE ||
-           (recording->root_stop_signal == SIGTSTP && is_in_foreground);
+           (recording->root_stop_signal == SIGTSTP && is_in_foreground) || is_job_of_shell();
 }
 
 static void suspend_with_command(struct recording *recording)
@@ -58,7 +57,9 @@ static void suspend_with_command(struct recording *recording)
         recording_catch_up(recording);
         recording_catch_up(recording);
     }
-    suspend(recording);
+    witness_wake_with(&recording->witness, recording->root_pid);
+    suspend(recording, recording->root_stop_signal);
+    witness_wake_with(&recording->witness, 0);
     recording->next_poll = clock_now();
     if (recording->pipeline)
         poller_resume(recording->poller, recording->next_poll - HEAD_START);
@@ -71,9 +72,10 @@ static void suspend_with_command(struct recording *recording)
 
 static void pass_on(struct recording *recording, int number)
 {
-    if (number == SIGTSTP)
+    if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU)
         recording->suspension_asked_at = clock_now();
-    if (getpgid(recording->root_pid) == getpgrp() && witness_saw(&recording->witness, number))
+    if (getpgid(recording->root_pid) == getpgrp() &&
+        witness_saw(&recording->witness, number, recording->signals_read_at))
         return;
     kill(recording->root_pid, number);
     recording->should_end |=
@@ -92,18 +94,27 @@ static void handle(struct recording *recording, int number)
     } else if (recording_is_launch(recording) && !recording->root_was_reaped) {
         pass_on(recording, number);
     } else if (number == SIGTSTP) {
-        suspend(recording);
+        suspend(recording, number);
     } else {
         recording->should_end |= asks_to_end;
     }
     recording->was_asked_to_end |= asks_to_end;
 }
 
+/* A failed write, a limit of its own, or the end of its own suspension. */
+static bool is_own_affair(const struct signalfd_siginfo *signal)
+{
+    return (pid_t)signal->ssi_pid == getpid() || signal->ssi_signo == SIGCONT ||
+           (signal->ssi_signo == SIGXCPU && signal->ssi_code == SI_KERNEL);
+}
+
 void signals_handle(struct recording *recording)
 {
     struct signalfd_siginfo signal;
-    while (read(recording->signals, &signal, sizeof signal) == sizeof signal)
-        handle(recording, signal.ssi_signo);
+    while (read(recording->signals, &signal, sizeof signal) == sizeof signal) {
+        if (!is_own_affair(&signal))
+            handle(recording, signal.ssi_signo);
+    }
     if (job_is_suspended(recording))
         suspend_with_command(recording);
 }

@@ -43,16 +43,6 @@ static int open_content(const struct profile *profile, const char *path, bool is
     return -1;
 }
 
-static char *viewer_url(const struct server *server, const char *viewer)
-{
-    g_autofree char *base = server_base_url(server);
-    g_autofree char *file = g_strconcat(base, "/" SERVED_NAME, NULL);
-    g_autofree char *escaped_file = g_uri_escape_string(file, NULL, false);
-    g_autofree char *escaped_base = g_uri_escape_string(base, NULL, false);
-    return g_strdup_printf("%s%sfrom-url/%s/?symbolServer=%s", viewer,
-                           g_str_has_suffix(viewer, "/") ? "" : "/", escaped_file, escaped_base);
-}
-
 /* SSH_CONNECTION is "CLIENT_ADDRESS CLIENT_PORT SERVER_ADDRESS SERVER_PORT". */
 static void print_tunnel(const char *connection, unsigned port)
 {
@@ -96,7 +86,7 @@ static void open_browser(const char *url)
 static void announce(const struct server *server, const struct view_options *options)
 {
     g_autofree char *base = server_base_url(server);
-    g_autofree char *url = viewer_url(server, options->viewer ? options->viewer : HOSTED_VIEWER);
+    g_autofree char *url = server_viewer_url(server), *launch = server_launch_url(server);
     const char *connection = g_getenv("SSH_CONNECTION");
     bool is_remote = connection && *connection;
     printf("Serving %s/" SERVED_NAME "\n", base);
@@ -105,7 +95,7 @@ static void announce(const struct server *server, const struct view_options *opt
     printf("Open this address; the profile stays in your browser:\n  %s\nCtrl-C stops.\n", url);
     fflush(stdout);
     if (!options->stays_closed && (!is_remote || g_getenv("BROWSER")))
-        open_browser(url);
+        open_browser(launch);
 }
 
 static int serve(const char *path, const struct selection *selection,
@@ -124,8 +114,9 @@ static int serve(const char *path, const struct selection *selection,
     sigaddset(&endings, SIGINT);
     sigaddset(&endings, SIGTERM);
     sigprocmask(SIG_BLOCK, &endings, NULL);
-    struct server *server =
-        content < 0 ? NULL : server_start(profile, content, options->port, &error);
+    struct server *server = content < 0 ? NULL
+                                        : server_start(profile, content, options->port,
+                                                       options->viewer ?: HOSTED_VIEWER, &error);
     profile_destroy(profile);
     if (!server)
         return exit_with(error);

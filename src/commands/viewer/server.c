@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "commands/viewer/peer.h"
 #include "common/base/error.h"
 #include "read/formats/json_document.h"
 #include "read/formats/json_writer.h"
@@ -22,6 +23,9 @@ struct server {
     struct MHD_Daemon *daemon;
     uint16_t port;
     char prefix[1 + 2 * TOKEN_BYTES + 1]; /* "/TOKEN" */
+    char launch_path[1 + 2 * TOKEN_BYTES + 1];
+    bool has_launched;
+    const char *viewer;
     int content;
     GHashTable *sources; /* each file that the profile names, to its embedded text or NULL */
 };
@@ -123,13 +127,37 @@ static enum MHD_Result respond(const struct server *server, struct MHD_Connectio
     return send_json(connection, MHD_HTTP_NOT_FOUND, "error", "Not found.");
 }
 
+static enum MHD_Result send_to_viewer(struct server *server, struct MHD_Connection *connection)
+{
+    g_autofree char *url = server_viewer_url(server);
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT);
+    MHD_add_response_header(response, "Location", url);
+    enum MHD_Result result = MHD_queue_response(connection, MHD_HTTP_SEE_OTHER, response);
+    MHD_destroy_response(response);
+    server->has_launched = true;
+    return result;
+}
+
+static enum peer peer_of(const struct server *server, struct MHD_Connection *connection)
+{
+    const struct sockaddr_in *address =
+        (void *)MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
+            ->client_addr;
+    return peer_on_port(ntohs(address->sin_port), server->port);
+}
+
 /* Called once for the headers, once for each piece of the body, and once more at its end. */
-static enum MHD_Result on_request(void *server, struct MHD_Connection *connection, const char *url,
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *url,
                                   const char *method, G_GNUC_UNUSED const char *version,
                                   const char *piece, size_t *piece_size, void **body)
 {
+    struct server *server = context;
     const char *path = path_under_token(server, url);
-    if (!path)
+    if (!server->has_launched && g_str_equal(url, server->launch_path) &&
+        peer_of(server, connection) == PEER_OWNER)
+        return send_to_viewer(server, connection);
+    if (!path || (!*body && peer_of(server, connection) == PEER_STRANGER))
         return send_json(connection, MHD_HTTP_NOT_FOUND, "error", "Not found.");
     if (!*body) {
         *body = g_string_new(NULL);
@@ -152,14 +180,14 @@ static void on_request_end(G_GNUC_UNUSED void *context,
         g_string_free(g_steal_pointer(body), true);
 }
 
-static bool make_token(struct server *server, GError **error)
+static bool make_token(char *path, GError **error)
 {
     uint8_t random[TOKEN_BYTES];
     if (getrandom(random, sizeof random, 0) != sizeof random)
         return fail_errno(error, errno, "cannot make a random token");
-    server->prefix[0] = '/';
+    path[0] = '/';
     for (size_t i = 0; i < TOKEN_BYTES; i++)
-        g_snprintf(server->prefix + 1 + 2 * i, 3, "%02x", random[i]);
+        g_snprintf(path + 1 + 2 * i, 3, "%02x", random[i]);
     return true;
 }
 
@@ -177,17 +205,19 @@ static bool listen_on_loopback(struct server *server, uint16_t port, GError **er
 }
 
 struct server *server_start(const struct profile *profile, int content, uint16_t port,
-                            GError **error)
+                            const char *viewer, GError **error)
 {
     struct server *server = g_new0(struct server, 1);
     server->content = content;
+    server->viewer = viewer;
     server->sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     FOR_EACH(const struct profile_function, function, profile->functions) {
         if (function->file && !g_hash_table_contains(server->sources, function->file))
             g_hash_table_insert(server->sources, g_strdup(function->file),
                                 g_strdup(profile_source(profile, function->file)));
     }
-    if (make_token(server, error) && listen_on_loopback(server, port, error))
+    if (make_token(server->prefix, error) && make_token(server->launch_path, error) &&
+        listen_on_loopback(server, port, error))
         return server;
     server_stop(server);
     return NULL;
@@ -209,4 +239,20 @@ uint16_t server_port(const struct server *server)
 char *server_base_url(const struct server *server)
 {
     return g_strdup_printf("http://127.0.0.1:%u%s", server->port, server->prefix);
+}
+
+char *server_viewer_url(const struct server *server)
+{
+    const char *viewer = server->viewer;
+    g_autofree char *base = server_base_url(server);
+    g_autofree char *file = g_strconcat(base, "/" SERVED_NAME, NULL);
+    g_autofree char *escaped_file = g_uri_escape_string(file, NULL, false);
+    g_autofree char *escaped_base = g_uri_escape_string(base, NULL, false);
+    return g_strdup_printf("%s%sfrom-url/%s/?symbolServer=%s", viewer,
+                           g_str_has_suffix(viewer, "/") ? "" : "/", escaped_file, escaped_base);
+}
+
+char *server_launch_url(const struct server *server)
+{
+    return g_strdup_printf("http://127.0.0.1:%u%s", server->port, server->launch_path);
 }

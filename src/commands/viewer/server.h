@@ -1,6 +1,6 @@
 /*
  * Serves one profile and its source files to the Firefox Profiler, on loopback. Every path starts
- * with a random token: other users of the machine, and any web page, can reach the port too.
+ * with a random token, since any web page can reach the port. Other users are turned away.
  */
 #pragma once
 
@@ -8,12 +8,14 @@
 
 #define SERVED_NAME "profile.json"
 
-/* `content` is a descriptor of the file to serve, and stays the caller's. Port 0 is any free one.
- */
+/* `content` is a descriptor of the file, and stays the caller's. Port 0 is any free one. */
 struct server *server_start(const struct profile *profile, int content, uint16_t port,
-                            GError **error);
+                            const char *viewer, GError **error);
 void server_stop(struct server *server);
 
 uint16_t server_port(const struct server *server);
-/* "http://127.0.0.1:PORT/TOKEN". Newly allocated. */
+/* These are newly allocated. "http://127.0.0.1:PORT/TOKEN", and the viewer's address for it. */
 char *server_base_url(const struct server *server);
+char *server_viewer_url(const struct server *server);
+/* Fit for a command line, which anyone can read: it leads only the owner on, and only once. */
+char *server_launch_url(const struct server *server);

@@ -1,7 +1,7 @@
 # The program behind `setae view`, which alone links the HTTP library.
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
-add_executable(setae_view commands/viewer/main.c commands/viewer/server.c commands/cli/options.c
-                          commands/cli/reading.c)
+add_executable(setae_view commands/viewer/main.c commands/viewer/peer.c commands/viewer/server.c
+                          commands/cli/options.c commands/cli/reading.c)
 set_target_properties(setae_view PROPERTIES
   OUTPUT_NAME setae-view RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/setae)
 target_link_libraries(setae_view PRIVATE setae_core PkgConfig::MICROHTTPD)

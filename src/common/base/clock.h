@@ -32,5 +32,5 @@ static inline uint64_t clock_kernel_tick(void)
 {
     struct timespec resolution = {0};
     clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
-    return (uint64_t)resolution.tv_nsec;
+    return resolution.tv_nsec > 1 ? (uint64_t)resolution.tv_nsec : 10 * MILLISECOND; /* gVisor */
 }

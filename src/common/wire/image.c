@@ -97,7 +97,7 @@ static bool runs_privileged(int file, const struct stat *status)
 
 static bool is_runnable(int directory, const char *path, struct stat *status)
 {
-    return fstatat(directory, path, status, 0) == 0 && S_ISREG(status->st_mode) &&
+    return syscall(SYS_newfstatat, directory, path, status, 0) == 0 && S_ISREG(status->st_mode) &&
            syscall(SYS_faccessat, directory, path, X_OK) == 0;
 }
 

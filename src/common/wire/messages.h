@@ -19,14 +19,15 @@ enum wire_command {
     COMMAND_RESUME,
     COMMAND_STATUS,
     COMMAND_SAVE,
-    COMMAND_EXIT,
+    COMMAND_FIND, /* whether the subject is being recorded */
+    COMMAND_EXIT, /* the process that started the recorder is exiting, and waits for the file */
     COMMAND_COUNT,
 };
 
 /* Sent to the control socket, up to and including the path's NUL. */
 struct request_message {
-    uint32_t version;
-    uint32_t command;
+    uint16_t version, command;
+    int32_t subject;
     uint64_t secret[2];  /* zero from `setae ctl` */
     char path[PATH_MAX]; /* absolute, or empty */
 };

@@ -3,18 +3,19 @@
 #include <inttypes.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "common/wire/digits.h"
 #include "common/wire/records.h"
 
-#define SESSION_FORMAT "%u.%d.%d.%" PRIx64 ".%u.%" PRIx64 ".%" PRIx64 ".%" PRIu64 ".%u.%x.%u"
+#define SESSION_FORMAT "%u.%d.%d.%" PRIx64 ".%u.%" PRIx64 ".%" PRIx64 ".%" PRIu64 ".%u.%u.%x.%u"
 
 void session_format(const struct session *session, char text[SESSION_TEXT_SIZE])
 {
     snprintf(text, SESSION_TEXT_SIZE, SESSION_FORMAT, WIRE_VERSION, session->recorder.pid,
              session->recorder.root_pid, session->recorder.nonce, session->uid, session->secret[0],
-             session->secret[1], session->timer_interval, session->stack_size, session->flags,
-             session->state);
+             session->secret[1], session->timer_interval, session->stack_size, session->ring_budget,
+             session->flags, session->state);
 }
 
 bool session_parse(const char *text, struct session *session)
@@ -30,6 +31,7 @@ bool session_parse(const char *text, struct session *session)
     session->secret[1] = take_number(&text, 16);
     session->timer_interval = take_number(&text, 10);
     session->stack_size = take_number(&text, 10);
+    session->ring_budget = take_number(&text, 10);
     session->flags = take_number(&text, 16);
     bool is_whole = *text;
     session->state = take_number(&text, 10);
@@ -50,10 +52,13 @@ socklen_t recorder_address(const struct recorder_name *name, enum socket_role ro
 
 bool recorder_name_parse(const char *text, struct recorder_name *name)
 {
-    return sscanf(text, "setae.c.%d.%d.%" SCNx64, &name->pid, &name->root_pid, &name->nonce) == 3;
-}
-
-void arena_name(const struct recorder_name *name, char text[ARENA_NAME_SIZE])
-{
-    put_number(put_text(text, ARENA_NAME_PREFIX), (uint32_t)name->pid, 10);
+    static const char prefix[] = "setae.c.";
+    if (strncmp(text, prefix, strlen(prefix)) != 0)
+        return false;
+    text += strlen(prefix);
+    name->pid = take_number(&text, 10);
+    name->root_pid = take_number(&text, 10);
+    bool is_whole = *text;
+    name->nonce = take_number(&text, 16);
+    return is_whole;
 }

@@ -7,7 +7,7 @@
 #include <sys/un.h>
 
 /* Changes with any change to a layout in this folder. */
-#define WIRE_VERSION 1
+#define WIRE_VERSION 2
 
 #define SESSION_VARIABLE "SETAE_SESSION"
 /* The same, put into an environment that had been scrubbed: the new image takes it out again. */
@@ -34,6 +34,7 @@ struct session {
     uint64_t secret[2];
     uint64_t timer_interval; /* 0: arm no timers */
     uint32_t stack_size;
+    uint32_t ring_budget; /* beyond this, the rings of a process grow no more for markers */
     uint32_t flags;
     uint32_t state; /* enum wire_state, when this was written */
 };
@@ -52,8 +53,3 @@ socklen_t recorder_address(const struct recorder_name *name, enum socket_role ro
 
 /* Reads the name of a control socket, without its leading NUL. */
 bool recorder_name_parse(const char *text, struct recorder_name *name);
-
-/* Async-signal-safe. The memfd's name, by which /proc/PID/maps shows a process's recorder. */
-#define ARENA_NAME_PREFIX "setae."
-#define ARENA_NAME_SIZE 32
-void arena_name(const struct recorder_name *name, char text[ARENA_NAME_SIZE]);

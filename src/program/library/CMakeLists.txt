@@ -4,7 +4,7 @@ file(GLOB safe_sources CONFIGURE_DEPENDS ${src}/program/runtime/safe/*.c)
 file(GLOB runtime_sources CONFIGURE_DEPENDS ${src}/program/runtime/*.c)
 file(GLOB hook_sources CONFIGURE_DEPENDS ${src}/program/preload/*.c)
 list(FILTER runtime_sources EXCLUDE REGEX "/recorder_command.c$")
-list(FILTER hook_sources EXCLUDE REGEX "/entry.c$")
+list(FILTER hook_sources EXCLUDE REGEX "/(entry|any_libc).c$")
 set(command_source ${src}/program/runtime/recorder_command.c)
 
 file(RELATIVE_PATH bindir_from_libdir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
@@ -22,15 +22,18 @@ add_library(setae_safe OBJECT ${safe_sources})
 add_library(setae_runtime OBJECT ${runtime_sources} ${src}/common/wire/environment.c
                                  ${src}/common/wire/image.c ${src}/common/wire/session.c)
 add_library(setae_linked OBJECT api.c rebind.c ${hook_sources})
+# Before glibc 2.34 these are libraries of their own.
+set(libc_parts pthread ${CMAKE_DL_LIBS})
 set(common_objects $<TARGET_OBJECTS:setae_safe> $<TARGET_OBJECTS:setae_runtime>)
 
 add_library(setae-preload MODULE ${common_objects} ${command_source} ${hook_sources}
-                                 ${src}/program/preload/entry.c)
+                                 ${src}/program/preload/entry.c ${src}/program/preload/any_libc.c)
 target_compile_definitions(setae-preload PRIVATE SETAE_INTERPOSES)
 # Every process pays for each of its segments.
 target_link_options(setae-preload PRIVATE LINKER:-z,noseparate-code)
 
 add_library(setae SHARED ${common_objects} ${command_source} $<TARGET_OBJECTS:setae_linked>)
+target_link_libraries(setae PRIVATE ${libc_parts})
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libsetae.map)
 target_link_options(setae PRIVATE LINKER:--version-script=${version_script})
 set_target_properties(setae PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
@@ -50,6 +53,7 @@ add_custom_command(OUTPUT setae.o
 add_library(setae_static STATIC setae.o)
 set_target_properties(setae_static PROPERTIES OUTPUT_NAME setae LINKER_LANGUAGE C
                                               ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+target_link_libraries(setae_static INTERFACE ${libc_parts})
 foreach(library setae setae_static)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 endforeach()

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "program/preload/hooks.h"
+#include "program/runtime/symbols.h"
 
 /* Each further attempt takes another thread's loading a library at just that moment. */
 #define ATTEMPTS 16
@@ -64,22 +65,6 @@ static void rebind_table(const struct object *object, const Elf64_Rela *table, s
         if (replacement)
             write_slot(object, (void **)(object->bias + entry->r_offset), replacement);
     }
-}
-
-static uintptr_t dynamic_value(const Elf64_Dyn *dynamic, Elf64_Sxword tag)
-{
-    for (; dynamic && dynamic->d_tag != DT_NULL; dynamic++) {
-        if (dynamic->d_tag == tag)
-            return dynamic->d_un.d_val;
-    }
-    return 0;
-}
-
-/* The loader adds the bias in place, unless the dynamic section is read-only. */
-static const void *dynamic_address(const Elf64_Dyn *dynamic, Elf64_Sxword tag, uintptr_t bias)
-{
-    uintptr_t value = dynamic_value(dynamic, tag);
-    return (const void *)(value && value < bias ? value + bias : value);
 }
 
 static int rebind_object(struct dl_phdr_info *info, size_t size, void *context)

@@ -2,7 +2,6 @@
  * A program's own seccomp filter was written without our system calls in mind. Before one that can
  * kill takes effect, the runtime stops its timers and makes no further call.
  */
-#include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stdarg.h>
@@ -16,11 +15,12 @@
 /* A filter that cannot be read is only a probe for what the kernel supports. */
 static bool can_punish(uintptr_t filter_address)
 {
-    struct sock_fprog program = {0};
-    if (!memory_read(&program, filter_address, sizeof program))
-        return filter_address != 0;
-    for (const struct sock_filter *step = program.filter;
-         step && step < program.filter + program.len; step++) {
+    const struct sock_fprog *program = (const void *)filter_address;
+    if (!memory_is_readable(program, sizeof *program) ||
+        !memory_is_readable(program->filter, program->len * sizeof *program->filter))
+        return false;
+    for (const struct sock_filter *step = program->filter; step < program->filter + program->len;
+         step++) {
         uint32_t action = step->k & SECCOMP_RET_ACTION_FULL;
         bool is_mild =
             action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_ERRNO || action == SECCOMP_RET_LOG;
@@ -40,7 +40,7 @@ static void before_confinement(bool is_strict, uintptr_t filter_address)
     /* Strict mode also takes away the CPU's counter, which markers would read. */
     if (is_strict)
         link_abandon();
-    membership.is_confined = true;
+    is_confined = true;
 }
 
 static void read_arguments(va_list given, unsigned long *arguments, size_t count)
@@ -83,13 +83,5 @@ long hook_syscall(long number, ...)
     if (number == SYS_seccomp && (operation == SECCOMP_SET_MODE_FILTER ||
                                   (operation == SECCOMP_SET_MODE_STRICT && flags == 0)))
         before_confinement(operation == SECCOMP_SET_MODE_STRICT, c);
-    if (originals.syscall)
-        return ORIGINAL(syscall)(number, a, b, c, d, e, f);
-
-    /* Allocators call it while they start, when dlsym() could call them back. */
-    long result = cpu_system_call(number, a, b, c, d, e, f);
-    if (result >= 0 || result < -4095)
-        return result;
-    errno = -result;
-    return -1;
+    return ORIGINAL(syscall)(number, a, b, c, d, e, f);
 }

@@ -3,43 +3,35 @@
 #include "program/runtime/process.h"
 #include "program/runtime/safe/facts.h"
 
-static pid_t note_wait(pid_t child, int status, int *wanted_status)
+static pid_t note_wait(pid_t child, const int *status)
 {
-    if (child <= 0)
-        return child;
-    if (wanted_status)
-        *wanted_status = status;
-    if (WIFEXITED(status) || WIFSIGNALED(status))
-        report_value(RECORD_CHILD_EXIT, child, status & 0xffff);
+    if (child > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status)))
+        report_value(RECORD_CHILD_EXIT, child, *status & 0xffff);
     return child;
 }
 
-pid_t hook_wait(int *wanted_status)
+pid_t hook_wait(int *wanted)
 {
-    int status = 0;
-    pid_t child = ORIGINAL(wait)(&status);
-    return note_wait(child, status, wanted_status);
+    int *status = wanted ?: &(int){0};
+    return note_wait(ORIGINAL(wait)(status), status);
 }
 
-pid_t hook_waitpid(pid_t pid, int *wanted_status, int options)
+pid_t hook_waitpid(pid_t pid, int *wanted, int options)
 {
-    int status = 0;
-    pid_t child = ORIGINAL(waitpid)(pid, &status, options);
-    return note_wait(child, status, wanted_status);
+    int *status = wanted ?: &(int){0};
+    return note_wait(ORIGINAL(waitpid)(pid, status, options), status);
 }
 
-pid_t hook_wait3(int *wanted_status, int options, struct rusage *usage)
+pid_t hook_wait3(int *wanted, int options, struct rusage *usage)
 {
-    int status = 0;
-    pid_t child = ORIGINAL(wait3)(&status, options, usage);
-    return note_wait(child, status, wanted_status);
+    int *status = wanted ?: &(int){0};
+    return note_wait(ORIGINAL(wait3)(status, options, usage), status);
 }
 
-pid_t hook_wait4(pid_t pid, int *wanted_status, int options, struct rusage *usage)
+pid_t hook_wait4(pid_t pid, int *wanted, int options, struct rusage *usage)
 {
-    int status = 0;
-    pid_t child = ORIGINAL(wait4)(pid, &status, options, usage);
-    return note_wait(child, status, wanted_status);
+    int *status = wanted ?: &(int){0};
+    return note_wait(ORIGINAL(wait4)(pid, status, options, usage), status);
 }
 
 int hook_waitid(idtype_t type, id_t id, siginfo_t *wanted_info, int options)
@@ -47,10 +39,10 @@ int hook_waitid(idtype_t type, id_t id, siginfo_t *wanted_info, int options)
     siginfo_t own_info, *info = wanted_info ? wanted_info : &own_info;
     int result = ORIGINAL(waitid)(type, id, info, options);
     if (result == 0 && info->si_code == CLD_EXITED)
-        note_wait(info->si_pid, W_EXITCODE(info->si_status, 0), NULL);
+        note_wait(info->si_pid, &(int){W_EXITCODE(info->si_status, 0)});
     else if (result == 0 && (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED))
-        note_wait(info->si_pid, info->si_status | (info->si_code == CLD_DUMPED ? WCOREFLAG : 0),
-                  NULL);
+        note_wait(info->si_pid,
+                  &(int){info->si_status | (info->si_code == CLD_DUMPED ? WCOREFLAG : 0)});
     return result;
 }
 

@@ -1,16 +1,11 @@
 /* How the preload library comes to life. */
-#include "program/preload/hooks.h"
 #include "program/runtime/calls.h"
-
-#define FIND_ORIGINAL(name) (void)ORIGINAL(name);
+#include "program/runtime/symbols.h"
 
 static void initialise(char *const *arguments)
 {
-    /* Now, because dlsym() is safe neither in a signal handler nor in the child of vfork. */
-    FOR_EACH_HOOK(FIND_ORIGINAL)
-    Dl_info self = {0};
-    dladdr(&originals, &self);
-    control_init(&(struct process_entry){arguments, self.dli_fname});
+    const struct link_map *self = symbols_own_object();
+    control_init(&(struct process_entry){arguments, self ? self->l_name : NULL});
 }
 
 static __attribute__((constructor)) void on_load(int count, char **arguments)

@@ -7,6 +7,7 @@
 #include "program/runtime/caller.h"
 #include "program/runtime/process.h"
 #include "program/runtime/safe/facts.h"
+#include "program/runtime/safe/memory.h"
 #include "program/runtime/safe/sampler.h"
 
 enum exec_kind {
@@ -41,10 +42,11 @@ static bool announce(const struct exec_call *call, const struct image *image)
     const struct link *link = link_current();
     if (!link || !image->is_runnable)
         return false;
-    int32_t pid = link_may_call_kernel() ? SYSTEM_CALL(getpid) : link->pid;
+    int32_t pid = may_call_kernel() ? SYSTEM_CALL(getpid) : link->pid;
     if (pid != link->pid)
         report_vfork_child(pid);
-    if (!image->obstacle || image->obstacle == OBSTACLE_SECCOMP)
+    if (!image->obstacle || image->obstacle == OBSTACLE_SECCOMP ||
+        !texts_are_readable(call->arguments))
         return false;
     const char *name = *call->path || !call->arguments ? call->path : call->arguments[0];
     report_image(pid == link->pid ? RECORD_IMAGE : RECORD_CHILD_IMAGE, pid, name, call->arguments,
@@ -61,9 +63,9 @@ static int call_original(const struct exec_call *call, char *const *environment)
         return ORIGINAL(execvpe)(call->path, call->arguments, environment);
     case EXEC_DESCRIPTOR:
         return ORIGINAL(fexecve)(call->directory, call->arguments, environment);
-    default:
-        return ORIGINAL(execveat)(call->directory, call->path, call->arguments, environment,
-                                  call->flags);
+    default: /* an old libc has no function for it */
+        return ORIGINAL(syscall)(SYS_execveat, call->directory, call->path, call->arguments,
+                                 environment, call->flags);
     }
 }
 

@@ -25,6 +25,10 @@
 
 /* libc declares it only for an old edition of POSIX. */
 sighandler_t bsd_signal(int number, sighandler_t handler);
+#if !__GLIBC_PREREQ(2, 34)
+int execveat(int directory, const char *path, char *const arguments[], char *const environment[],
+             int flags);
+#endif
 
 /* clang-format off */
 #define FOR_EACH_HOOK(X)                                                                           \
@@ -53,7 +57,7 @@ extern struct originals {
     FOR_EACH_HOOK(DECLARE_ORIGINAL)
 } originals;
 
-/* For a hook that is called before the preload library's constructor has run. */
+/* On a hook's first call. */
 void *original_find(void *_Atomic *original, const char *name);
 
 #define ORIGINAL(name)                                          \

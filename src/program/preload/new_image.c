@@ -28,12 +28,14 @@ void new_image_plan(struct new_image *plan, int directory, const char *path, boo
     KEEP_ERRNO;
     *plan = (struct new_image){.environment = environment};
     const char *preload = process_preload_path();
+    if (!preload || !text_is_readable(path) || !texts_are_readable(environment))
+        return;
     const char *session = environment_get(environment, SESSION_VARIABLE);
     const char *own_session = process_hidden_session();
-    if (!path || !preload || (!own_session && !environment_has_preload(environment)))
+    if (!own_session && !environment_has_preload(environment))
         return;
 
-    if (link_may_call_kernel())
+    if (may_call_kernel())
         plan->image = searches ? inspect_on_path(path) : image_inspect(directory, path);
     else
         plan->image = (struct image){.is_runnable = true, .obstacle = OBSTACLE_SECCOMP};

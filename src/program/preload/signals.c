@@ -1,11 +1,9 @@
 /* Shows the program the signal masks, actions and stacks that it would have had without us. */
+#include <errno.h>
+
 #include "program/preload/hooks.h"
 #include "program/runtime/safe/sampler.h"
 #include "program/runtime/safe/signal_stack.h"
-#include "program/runtime/safe/timer.h"
-
-/* For each signal, what we have added to the mask of its handler. */
-static _Atomic uint64_t added_to_mask[NSIG];
 
 int hook_sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
@@ -13,24 +11,7 @@ int hook_sigaction(int number, const struct sigaction *action, struct sigaction 
         return 0;
     if (action && action->sa_handler != SIG_DFL)
         sampler_note_interest(signal_bit(number));
-
-    /* The program sized its signal stack for its own handler, and not for ours on top of it. */
-    struct sigaction guarded;
-    uint64_t added = 0;
-    if (action && (action->sa_flags & SA_ONSTACK) && link_is_own()) {
-        guarded = *action;
-        added = signal_bit(sampler_signal()) & ~signal_set_bits(&action->sa_mask);
-        guarded.sa_mask.__val[0] |= added;
-        action = &guarded;
-    }
-    int result = ORIGINAL(sigaction)(number, action, old);
-    if (result != 0)
-        return result;
-    if (old)
-        old->sa_mask.__val[0] &= ~added_to_mask[number];
-    if (action && added != added_to_mask[number] && link_is_own())
-        added_to_mask[number] = added;
-    return 0;
+    return relay_exchange_action(number, action, old, ORIGINAL(sigaction));
 }
 
 static sighandler_t set_handler(int number, sighandler_t handler, int flags,
@@ -41,7 +22,7 @@ static sighandler_t set_handler(int number, sighandler_t handler, int flags,
         return old.sa_handler;
     if (handler != SIG_DFL)
         sampler_note_interest(signal_bit(number));
-    return original(number, handler);
+    return relay_unwrap(number, original(number, handler));
 }
 
 sighandler_t hook_signal(int number, sighandler_t handler)
@@ -77,7 +58,7 @@ sighandler_t hook_sigset(int number, sighandler_t handler)
     struct sigaction action;
     if (sampler_exchange_action(number, NULL, &action))
         sampler_exchange_action(number, &action, NULL);
-    return ORIGINAL(sigset)(number, handler);
+    return relay_unwrap(number, ORIGINAL(sigset)(number, handler));
 }
 
 /* The child of vfork has no timer, and shares our record of its parent: give it its true mask. */
@@ -145,19 +126,26 @@ int hook_pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
 
 int hook_signalfd(int descriptor, const sigset_t *set, int flags)
 {
-    sampler_note_interest(signal_set_bits(set));
-    return ORIGINAL(signalfd)(descriptor, set, flags);
+    int result = ORIGINAL(signalfd)(descriptor, set, flags);
+    if (result >= 0)
+        sampler_note_interest(signal_set_bits(set));
+    return result;
 }
 
+/* The kernel judges the call, with the program's own stack in place for that moment. */
 int hook_sigaltstack(const stack_t *stack, stack_t *old)
 {
-    struct thread *thread = stack && sampler_signal() && link_is_own() ? thread_claim() : NULL;
-    if (thread && !signal_stack_is_enough(stack))
-        timer_disarm(thread);
+    int error;
+    if (signal_stack_answer_while_on_it(stack, old, &error))
+        return error ? (errno = error, -1) : 0;
+    void *ours = thread_locals.signal_stack;
+    struct thread *thread = ours && sampler_signal() && link_is_own() ? thread_claim() : NULL;
+    uint64_t mask = thread ? signal_mask_change(SIG_BLOCK, ~UINT64_C(0)) : 0;
+    signal_stack_withdraw();
     int result = ORIGINAL(sigaltstack)(stack, old);
-    if (result == 0 && old && signal_stack_is_ours(old))
-        *old = (stack_t){.ss_flags = SS_DISABLE};
+    if (thread && !signal_stack_provide(thread))
+        sampler_refuse(thread);
     if (thread)
-        sampler_enter(thread);
+        signal_mask_change(SIG_SETMASK, mask);
     return result;
 }

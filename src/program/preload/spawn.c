@@ -5,6 +5,7 @@
 #include "program/preload/new_image.h"
 #include "program/runtime/caller.h"
 #include "program/runtime/safe/facts.h"
+#include "program/runtime/safe/memory.h"
 #include "program/runtime/safe/sampler.h"
 
 #define SHELL "/bin/sh"
@@ -74,7 +75,7 @@ static void write_quoted(FILE *out, const char *text)
 static char *wrap_command(const char *command)
 {
     KEEP_ERRNO;
-    if (!command)
+    if (!text_is_readable(command))
         return NULL;
     struct new_image plan;
     new_image_plan(&plan, AT_FDCWD, SHELL, false, environ);

@@ -14,7 +14,7 @@ size_t capture_write(struct thread *thread, const caller_state *caller,
 {
     uint64_t now = capture->ticks = link_ticks();
     if (!thread->has_chosen_name && now - thread->name_ticks > NAME_LIFETIME_TICKS &&
-        link_may_call_kernel()) {
+        may_call_kernel()) {
         SYSTEM_CALL(prctl, PR_GET_NAME, thread->name);
         thread->name_ticks = now;
     }

@@ -62,7 +62,7 @@ static int request(enum wire_command command, const char *path)
 
 static int start_recorder(const struct setae_options *options)
 {
-    if (!link_may_call_kernel())
+    if (!may_call_kernel())
         return -EPERM;
     leave();
     int result = keeper_start(options, &reply);

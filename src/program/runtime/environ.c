@@ -1,10 +1,10 @@
 #include "program/runtime/environ.h"
 
 #include <sys/auxv.h>
-#include <sys/single_threaded.h>
 #include <unistd.h>
 
 #include "program/runtime/safe/memory.h"
+#include "program/runtime/thread_life.h"
 
 const char *environ_get(const char *name)
 {
@@ -19,7 +19,7 @@ void environ_change(const struct environment_change *change)
         return;
     size_t count = environment_count(environment_apply(environ, change, room));
     /* In place where it fits, because main() is handed the old array. */
-    if (__libc_single_threaded && environ && count <= environment_count(environ))
+    if (thread_life_is_alone() && environ && count <= environment_count(environ))
         cpu_copy(environ, room, (count + 1) * sizeof *room);
     else
         __atomic_store_n(&environ, room, __ATOMIC_RELEASE);

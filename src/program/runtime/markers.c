@@ -10,6 +10,8 @@
 /* A full ring is followed by a larger one, so a thread's memory follows its rate of markers. */
 #define RING_GROWTH 4
 #define LARGEST_RING (16u << 20)
+/* Every thread may have this much, which holds a marker with the deepest stack. */
+#define FREE_RING (256u << 10)
 #define PREFETCH_DISTANCE 512
 
 _Static_assert(SETAE_MAX_NAME == WIRE_MAX_NAME && SETAE_MAX_TEXT == WIRE_MAX_TEXT &&
@@ -27,7 +29,9 @@ static void *make_room(struct thread *thread, struct link *link, size_t size)
         void *record = writer->ring ? ring_reserve(writer, size) : NULL;
         size_t next_size =
             writer->ring ? (writer->capacity + sizeof(struct ring)) * RING_GROWTH : ARENA_UNIT;
-        if (record || next_size > LARGEST_RING ||
+        bool is_over_budget =
+            next_size > FREE_RING && link->frontier + next_size > membership.session.ring_budget;
+        if (record || next_size > LARGEST_RING || is_over_budget ||
             !link_open_ring(link, RING_MARKERS, next_size, writer))
             return record;
     }

@@ -16,6 +16,7 @@
 #include "program/runtime/safe/memory.h"
 #include "program/runtime/safe/modules.h"
 #include "program/runtime/safe/sampler.h"
+#include "program/runtime/safe/signal_stack.h"
 #include "program/runtime/sockets.h"
 #include "program/runtime/thread_life.h"
 
@@ -95,13 +96,13 @@ static void prepare_fork(void)
 {
     const struct link *link = link_current();
     const struct thread *thread = link ? thread_self() : thread_locals.thread;
-    forking.hidden_signals = link_may_call_kernel() ? sampler_hidden_signals(thread) : 0;
+    forking.hidden_signals = may_call_kernel() ? sampler_hidden_signals(thread) : 0;
     forking.stack_low = thread ? thread->stack_low : 0;
     forking.stack_high = thread ? thread->stack_high : 0;
     forking.tid = thread ? thread->tid : 0;
     forking.pid = link && link_state() != WIRE_ENDED ? link->pid : 0;
     forking.ticks = link_ticks();
-    modules_report_new();
+    modules_report_new(false);
 }
 
 static void continue_in_child(void)
@@ -114,7 +115,8 @@ static void continue_in_child(void)
     modules_reset_after_fork();
     names_reset_after_fork();
     ids_reset();
-    bool may_join = forking.pid && link_may_call_kernel();
+    relay_continue_in_child();
+    bool may_join = forking.pid && may_call_kernel();
     if (!may_join)
         link_abandon();
     struct thread *thread = may_join && sockets_join(state) == 0 ? thread_claim() : NULL;
@@ -138,7 +140,7 @@ void process_exit(int exit_code)
 {
     if (!link_is_own() || atomic_exchange(&has_exited, true))
         return;
-    modules_report_new();
+    modules_report_new(false);
     const struct thread *self = thread_claim();
     for (struct thread *thread = NULL; (thread = thread_next(thread));) {
         if (thread != self && link_state() != WIRE_ENDED)

@@ -85,9 +85,7 @@ int sockets_join(enum wire_state state)
     int32_t recorder_pid = 0;
     int connection = connect_to(SOCKET_JOIN, SOCK_NONBLOCK, &recorder_pid), result = connection;
     if (connection >= 0) {
-        char name[ARENA_NAME_SIZE];
-        arena_name(&membership.session.recorder, name);
-        int file = result = SYSTEM_CALL(memfd_create, name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+        int file = result = SYSTEM_CALL(memfd_create, "setae", MFD_CLOEXEC | MFD_ALLOW_SEALING);
         if (file >= 0) {
             result = share_arena(connection, file, state, recorder_pid);
             SYSTEM_CALL(close, file);
@@ -113,9 +111,10 @@ static int send_request(int connection, enum wire_command command, const char *p
 {
     const struct session *session = &membership.session;
     struct {
-        uint32_t version, command;
+        uint16_t version, command;
+        int32_t subject;
         uint64_t secret[2];
-    } start = {WIRE_VERSION, command, {session->secret[0], session->secret[1]}};
+    } start = {WIRE_VERSION, command, 0, {session->secret[0], session->secret[1]}};
     _Static_assert(sizeof start == offsetof(struct request_message, path), "the same layout");
     struct iovec parts[] = {{&start, sizeof start}, {(char *)path, strlen(path) + 1}};
     struct msghdr message = {.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)};
@@ -126,7 +125,7 @@ int sockets_request(enum wire_command command, const char *path, struct reply_me
 {
     reply->text[0] = '\0';
     int32_t recorder_pid;
-    int connection = link_may_call_kernel() ? connect_to(SOCKET_CONTROL, 0, &recorder_pid) : -EPERM;
+    int connection = may_call_kernel() ? connect_to(SOCKET_CONTROL, 0, &recorder_pid) : -EPERM;
     if (connection < 0)
         return connection;
     bool is_answered = send_request(connection, command, path ? path : "") > 0 &&

@@ -5,13 +5,14 @@
 #include <limits.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/single_threaded.h>
+#include <sys/stat.h>
 
 #include "common/wire/digits.h"
 #include "program/runtime/caller.h"
 #include "program/runtime/safe/facts.h"
 #include "program/runtime/safe/memory.h"
 #include "program/runtime/safe/sampler.h"
+#include "program/runtime/symbols.h"
 
 /* Room above our frame for those of libc that call a start routine. */
 #define ROOT_FRAMES_SIZE 2048
@@ -41,7 +42,7 @@ static void end_thread(void *record)
         return;
     }
     thread_locals.has_ended = true;
-    if (link_may_call_kernel()) {
+    if (may_call_kernel()) {
         sampler_leave(thread);
         if (link_current())
             thread_report_last_state(thread);
@@ -89,7 +90,7 @@ struct thread *thread_prepare(const pthread_attr_t *attributes, void *(*routine)
                               void *argument)
 {
     const struct thread *creator =
-        link_state() != WIRE_ENDED && link_may_call_kernel() ? thread_self() : NULL;
+        link_state() != WIRE_ENDED && may_call_kernel() ? thread_self() : NULL;
     struct thread *thread = creator ? thread_take() : NULL;
     if (thread) {
         thread->routine = routine;
@@ -127,9 +128,20 @@ void *thread_run(void *prepared)
     return thread->routine(thread->argument);
 }
 
+bool thread_life_is_alone(void)
+{
+    const char *flag = symbol_find("__libc_single_threaded"); /* from glibc 2.32 */
+    if (flag)
+        return *flag;
+    /* The directory has two links of its own, and one for each thread. */
+    struct stat tasks = {0};
+    SYSTEM_CALL(newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0);
+    return tasks.st_nlink == 3;
+}
+
 void thread_life_find_existing(void)
 {
-    if (__libc_single_threaded)
+    if (thread_life_is_alone())
         return;
     long directory = SYSTEM_CALL(openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_CLOEXEC);
     _Alignas(struct dirent64) char entries[1024] = "";
@@ -150,7 +162,7 @@ void thread_life_find_existing(void)
 void thread_learn_stack(struct thread *thread)
 {
     KEEP_ERRNO;
-    if (thread->stack_high || !link_may_call_kernel())
+    if (thread->stack_high || !may_call_kernel())
         return;
     struct rlimit limit = {0};
     SYSTEM_CALL(prlimit64, 0, RLIMIT_STACK, 0, &limit);

@@ -15,6 +15,9 @@ struct thread *thread_prepare(const pthread_attr_t *attributes, void *(*routine)
 /* The new thread's start routine. It leaves no frame of its own. */
 void *thread_run(void *prepared);
 
+/* Whether the caller is known to be the only thread. */
+bool thread_life_is_alone(void);
+
 /* Makes records for the threads that were there before us. */
 void thread_life_find_existing(void);
 

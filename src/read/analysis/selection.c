@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "read/profile/copy.h"
 #include "read/profile/origin.h"
+#include "read/profile/scrub.h"
 
 struct selection selection_of_everything(void)
 {
@@ -86,6 +87,9 @@ static bool copy_threads(struct profile_copy *copy, const struct selection *sele
     g_autofree bool *is_kept = g_new0(bool, from->threads->len + 1);
     g_autofree bool *has_thread = g_new0(bool, from->processes->len + 1);
     bool found_process = false, found_thread = false;
+    g_autoptr(GHashTable) hidden_tids = copy->hidden_tids = g_hash_table_new(NULL, NULL);
+    FOR_EACH(const struct profile_thread, thread, from->threads)
+        g_hash_table_add(hidden_tids, GINT_TO_POINTER(thread->tid));
     for (uint32_t i = 0; i < from->threads->len; i++) {
         const struct profile_thread *thread = profile_thread_at(from, i);
         if (!matches_process(selection->processes, profile_process_at(from, thread->process)))
@@ -96,6 +100,7 @@ static bool copy_threads(struct profile_copy *copy, const struct selection *sele
         found_thread = true;
         is_kept[i] = !(thread->end <= copy->window.start || thread->start >= copy->window.end);
         has_thread[thread->process] |= is_kept[i];
+        g_hash_table_remove(hidden_tids, GINT_TO_POINTER(thread->tid));
     }
     if (selection->processes && !found_process)
         return fail_to_match("process", selection->processes, error);
@@ -157,6 +162,8 @@ struct profile *profile_select(const struct profile *profile, const struct selec
     if (!copy_threads(&copy, selection, error))
         return NULL;
     profile_settle_main_threads(part);
-    copy_findings(part, profile, selection_cuts_time(selection));
+    if (selection->is_for_report || !selection_cuts_time(selection))
+        copy_findings(part, profile, selection_cuts_time(selection));
+    profile_scrub(part, profile);
     return g_steal_pointer(&part);
 }

@@ -11,6 +11,7 @@ typedef struct selection {
     char **processes, **threads;
     unsigned states;             /* a bit for each thread_state */
     struct profile_range window; /* counted from the profile's start */
+    bool is_for_report; /* which may give the findings of the time outside the window too */
 } Selection;
 
 struct selection selection_of_everything(void);

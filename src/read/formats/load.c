@@ -12,14 +12,37 @@
 #include "read/formats/firefox/read_processed.h"
 
 #define CHUNK_SIZE (1 << 20)
+
+/* A profile packs to a tenth or a fiftieth. What unpacks to far more would exhaust the memory. */
+#define FREE_BYTES (UINT64_C(192) << 20)
+#define MOST_BYTES_PER_BYTE 500
+#define FREE_VALUES UINT64_C(4000000)
+#define MOST_VALUES_PER_BYTE 40
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct input {
     gzFile file; /* passes plain bytes through */
     uint64_t file_size;
+    uint64_t unpacked, values;
     size_t size; /* of the chunk; 0 at the end */
     char chunk[CHUNK_SIZE + 1];
 };
+
+static bool check_unpacking(struct input *input, GError **error)
+{
+    uint64_t packed = gzoffset(input->file);
+    input->unpacked += input->size;
+    for (size_t i = 0; i < input->size; i++)
+        input->values += input->chunk[i] == ',';
+    if (input->unpacked > MAX(FREE_BYTES, packed * MOST_BYTES_PER_BYTE) ||
+        input->values > MAX(FREE_VALUES, packed * MOST_VALUES_PER_BYTE))
+        return fail(error,
+                    "it unpacks to more than the limit of %d bytes or %d values for each "
+                    "of its bytes (if you trust it, gunzip it first)",
+                    MOST_BYTES_PER_BYTE, MOST_VALUES_PER_BYTE);
+    return true;
+}
 
 static bool read_chunk(struct input *input, GError **error)
 {
@@ -31,7 +54,7 @@ static bool read_chunk(struct input *input, GError **error)
         return fail(error, "its gzip data is %s", status == Z_BUF_ERROR ? "cut off" : "corrupt");
     input->size = size;
     input->chunk[size] = '\0';
-    return true;
+    return gzdirect(input->file) || gzoffset(input->file) < 0 || check_unpacking(input, error);
 }
 
 struct input *input_open(const char *path, GError **error)
@@ -43,6 +66,7 @@ struct input *input_open(const char *path, GError **error)
     }
     g_autoptr(Input) input = g_new(struct input, 1);
     struct stat status;
+    input->unpacked = input->values = 0;
     input->file_size = fstat(descriptor, &status) == 0 ? status.st_size : 0;
     input->file = gzdopen(descriptor, "rb");
     gzbuffer(input->file, 1 << 17);

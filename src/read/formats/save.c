@@ -6,7 +6,6 @@
 
 #include "common/base/error.h"
 #include "read/formats/destination.h"
-#include "read/profile/copy.h"
 
 /* The viewer turns the file into one JavaScript string, which cannot be much longer. */
 #define VIEWER_SIZE_LIMIT 500e6
@@ -129,22 +128,4 @@ int profile_save_to_descriptor(const struct profile *profile, int descriptor,
     write_profile(&save, output);
     warn_if_too_big(&save);
     return output_close(output);
-}
-
-struct profile *profile_extract_process(const struct profile *profile, uint32_t process)
-{
-    struct profile *part = profile_create();
-    g_auto(ProfileCopy) copy;
-    profile_copy_init(&copy, part, profile);
-    profile_copy_meta(&copy);
-    uint32_t copied = profile_copy_process(&copy, process);
-    FOR_EACH(const struct profile_thread, thread, profile->threads) {
-        if (thread->process == process)
-            profile_copy_thread(&copy, thread, copied);
-    }
-    FOR_EACH(const struct profile_finding, finding, profile->findings) {
-        if (!finding->pid || finding->pid == profile_process_at(profile, process)->pid)
-            profile_add_finding(part, finding);
-    }
-    return part;
 }

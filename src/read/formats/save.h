@@ -20,6 +20,3 @@ bool profile_save(const struct profile *profile, const char *path,
 /* Gzipped, to a descriptor that stays the caller's. Returns 0 or an errno. */
 int profile_save_to_descriptor(const struct profile *profile, int descriptor,
                                const struct save_options *options);
-
-/* A new profile holding one process of `profile`, and only the tables that it uses. */
-struct profile *profile_extract_process(const struct profile *profile, uint32_t process);

@@ -157,7 +157,8 @@ void modules_symbolize(struct past_modules *modules, struct past *past)
         g_autofree char *problem = symbolize_module(input->binaries, &module->identity, addresses,
                                                     count, add_frames, &naming);
         if (problem) {
-            profile_add_fact(past->profile, "Missing names", module->identity.path, "%s", problem);
+            profile_add_fact(past->profile, SECTION_MISSING_NAMES, module->identity.path, "%s",
+                             problem);
             if (warnings++ < MOST_WARNINGS)
                 say("%s", problem);
         }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "read/profile/scrub.h"
+
 void profile_copy_init(struct profile_copy *copy, struct profile *to, const struct profile *from)
 {
     *copy = (struct profile_copy){
@@ -147,8 +149,11 @@ static void copy_marker(struct profile_copy *copy, struct profile_marker marker,
 {
     const struct profile *from = copy->from;
     struct profile_cause cause = {0};
-    if (marker.cause != PROFILE_NONE) {
+    if (marker.cause != PROFILE_NONE)
         cause = g_array_index(from->causes, struct profile_cause, marker.cause);
+    if (copy->hidden_tids && g_hash_table_contains(copy->hidden_tids, GINT_TO_POINTER(cause.tid)))
+        marker.cause = PROFILE_NONE;
+    if (marker.cause != PROFILE_NONE) {
         cause.stack = copy_stack(copy, cause.stack);
         cause.time += copy->shift;
     }
@@ -168,6 +173,23 @@ static void copy_marker(struct profile_copy *copy, struct profile_marker marker,
     marker.end += copy->shift;
     profile_add_marker(copy->to, thread, marker, marker.cause == PROFILE_NONE ? NULL : &cause,
                        values, marker.value_count);
+}
+
+static bool is_of_kept_state(const struct profile_copy *copy, const struct profile_marker *marker)
+{
+    static const struct {
+        const char *name;
+        enum thread_state state;
+    } kinds[] = {{"Wait", STATE_BLOCKED},
+                 {"Disk wait", STATE_BLOCKED},
+                 {"Starved", STATE_STARVED},
+                 {"Throttled", STATE_THROTTLED},
+                 {"Stopped", STATE_STOPPED}};
+    for (size_t i = 0; copy->states != ALL_STATES && i < G_N_ELEMENTS(kinds); i++) {
+        if (g_str_equal(marker->name, kinds[i].name))
+            return copy->states & 1U << kinds[i].state;
+    }
+    return true;
 }
 
 uint32_t profile_copy_thread(struct profile_copy *copy, const struct profile_thread *thread,
@@ -191,8 +213,31 @@ uint32_t profile_copy_thread(struct profile_copy *copy, const struct profile_thr
         g_array_append_val(copied->samples, sample);
     }
     FOR_EACH(const struct profile_marker, marker, thread->markers) {
-        if (is_in_window(copy, profile_marker_range(copy->from, marker)))
+        if (is_in_window(copy, profile_marker_range(copy->from, marker)) &&
+            is_of_kept_state(copy, marker))
             copy_marker(copy, *marker, index);
     }
     return index;
+}
+
+struct profile *profile_extract(const struct profile *profile, uint32_t process)
+{
+    struct profile *part = profile_create();
+    g_auto(ProfileCopy) copy;
+    profile_copy_init(&copy, part, profile);
+    profile_copy_meta(&copy);
+    bool takes_all = process == PROFILE_NONE;
+    for (uint32_t i = takes_all ? 0 : process;
+         i < (takes_all ? profile->processes->len : process + 1); i++)
+        profile_copy_process(&copy, i);
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        if (takes_all || thread->process == process)
+            profile_copy_thread(&copy, thread, takes_all ? thread->process : 0);
+    }
+    FOR_EACH(const struct profile_finding, finding, profile->findings) {
+        if (takes_all || !finding->pid || finding->pid == profile_process_at(part, 0)->pid)
+            profile_add_finding(part, finding);
+    }
+    profile_scrub(part, profile);
+    return part;
 }

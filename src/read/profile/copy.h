@@ -6,10 +6,11 @@
 struct profile_copy {
     struct profile *to;
     const struct profile *from;
-    /* The caller may change these three before the first call. */
+    /* The caller may change these four before the first call. */
     double shift;                /* added to every time */
     struct profile_range window; /* in `from`'s times: what lies outside is cut off */
     unsigned states;             /* a bit for each thread_state whose samples are kept */
+    GHashTable *hidden_tids;     /* whose stacks no marker may show; may be NULL */
     GHashTable *frames, *stacks; /* old index to new */
 };
 
@@ -32,3 +33,6 @@ uint32_t profile_copy_thread(struct profile_copy *copy, const struct profile_thr
 
 /* Cuts a sample down to its part inside `window`. Returns false if there is none. */
 bool sample_clip(struct profile_sample *sample, struct profile_range window);
+
+/* A profile of one process, or of all for PROFILE_NONE, with nothing in it that they do not use. */
+struct profile *profile_extract(const struct profile *profile, uint32_t process);

@@ -206,6 +206,8 @@ struct profile_range {
     double start, end;
 };
 
+#define SECTION_MISSING_NAMES "Missing names" /* each label is a library's path */
+
 /* A line of the viewer's information panel (meta.extra). */
 struct profile_fact {
     const char *section, *label, *value;

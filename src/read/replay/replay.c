@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "read/findings/findings.h"
 #include "read/past/description.h"
+#include "read/profile/copy.h"
 #include "read/replay/consumers.h"
 
 static const struct consumer *const consumers[] = {
@@ -88,5 +89,8 @@ struct profile *replay_history(const struct replay_input *input, GError **error)
     past_init(&past, input, profile, consumers);
     bool is_built = build(&past, error);
     past_deinit(&past);
+    /* The functions of the threads that were left out have been named too. */
+    if (is_built && g_key_file_has_key(input->description, DESCRIPTION_GROUP, KEY_THREADS, NULL))
+        return profile_extract(profile, PROFILE_NONE);
     return is_built ? g_steal_pointer(&profile) : NULL;
 }

@@ -2,13 +2,12 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/base/error.h"
+#include "common/proc/proc.h"
 #include "common/wire/session.h"
-#include "record/rings/ids.h"
 
 /* The recorders whose control sockets are listed in this network namespace. */
 static GArray *list_recorders(void)
@@ -43,13 +42,31 @@ static int connect_to(const struct recorder_name *name)
     return -1;
 }
 
-/* The recorder whose arena the process has mapped, which finds it for an orphan too; or 0. */
-static int32_t recorder_in_maps(int32_t pid)
+static bool exchange(int connection, const struct request_message *request,
+                     struct reply_message *reply)
 {
-    static const char mark[] = "/memfd:" ARENA_NAME_PREFIX;
-    g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid), *maps = NULL;
-    const char *found = g_file_get_contents(path, &maps, NULL, NULL) ? strstr(maps, mark) : NULL;
-    return found ? strtol(found + strlen(mark), NULL, 10) : 0;
+    size_t size = offsetof(struct request_message, path) + strlen(request->path) + 1;
+    bool is_answered = send(connection, request, size, MSG_NOSIGNAL) > 0 &&
+                       recv(connection, reply, sizeof *reply - 1, 0) > 0;
+    close(connection);
+    return is_answered;
+}
+
+/* For an orphan, and for the further processes of `-p`. A recorder may be suspended. */
+static int connect_by_asking(const GArray *recorders, int32_t pid)
+{
+    for (unsigned i = 0; i < recorders->len; i++) {
+        const struct recorder_name *name = &g_array_index(recorders, struct recorder_name, i);
+        struct reply_message reply;
+        int connection = connect_to(name);
+        setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){2},
+                   sizeof(struct timeval));
+        if (exchange(connection, &(struct request_message){WIRE_VERSION, COMMAND_FIND, pid},
+                     &reply) &&
+            reply.code == 0)
+            return connect_to(name);
+    }
+    return -1;
 }
 
 static int connect_by_pid(const GArray *recorders, int32_t pid)
@@ -69,7 +86,7 @@ static int find_recorder(int32_t pid)
     int connection = -1;
     for (int32_t at = pid; connection < 0 && at > 0; at = process_parent(at))
         connection = connect_by_pid(recorders, at);
-    return connection >= 0 ? connection : connect_by_pid(recorders, recorder_in_maps(pid));
+    return connection >= 0 ? connection : connect_by_asking(recorders, pid);
 }
 
 char *recorder_ask(int32_t pid, enum wire_command command, const char *path, GError **error)
@@ -88,10 +105,7 @@ char *recorder_ask(int32_t pid, enum wire_command command, const char *path, GEr
         return NULL;
     }
     struct reply_message reply = {0};
-    size_t size = offsetof(struct request_message, path) + strlen(request.path) + 1;
-    bool is_answered = send(connection, &request, size, MSG_NOSIGNAL) > 0 &&
-                       recv(connection, &reply, sizeof reply - 1, 0) > 0;
-    close(connection);
+    bool is_answered = exchange(connection, &request, &reply);
     if (is_answered && reply.code == 0)
         return g_strdup(reply.text);
     fail(error, "%s", is_answered ? reply.text : "the recorder ended without answering");

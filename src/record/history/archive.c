@@ -14,11 +14,12 @@ struct archive {
 };
 
 struct archive *archive_create(struct history *history, module_describer *describe, void *context,
-                               struct event_sink next)
+                               bool keeps_secrets, struct event_sink next)
 {
     struct archive *archive = g_new(struct archive, 1);
     *archive = (struct archive){next, history, scribe_create(history, describe, context),
                                 .state = RECORDING_ACTIVE};
+    scribe_keep_secrets(archive->scribe, keeps_secrets);
     archive->intervals = open_intervals_create(archive->scribe, history);
     return archive;
 }

@@ -3,16 +3,18 @@
 #include <string.h>
 
 #include "record/history/dictionary.h"
+#include "record/history/secrets.h"
 
 struct scribe {
     struct history *history;
     struct dictionary dictionaries[SHARE_COUNT];
     struct dictionary *dictionary; /* of the share that is being written */
+    bool keeps_secrets;
 };
 
 struct scribe *scribe_create(struct history *history, module_describer *describe, void *context)
 {
-    struct scribe *scribe = g_new(struct scribe, 1);
+    struct scribe *scribe = g_new0(struct scribe, 1);
     scribe->history = history;
     for (enum history_share share = 0; share < SHARE_COUNT; share++)
         dictionary_init(&scribe->dictionaries[share], history, share, describe, context);
@@ -51,6 +53,19 @@ static uint32_t string(struct scribe *scribe, const char *text)
     return dictionary_string(scribe->dictionary, text);
 }
 
+void scribe_keep_secrets(struct scribe *scribe, bool keeps_secrets)
+{
+    scribe->keeps_secrets = keeps_secrets;
+}
+
+static uint32_t arguments_of(struct scribe *scribe, const struct process_info *process)
+{
+    if (scribe->keeps_secrets || !process->arguments)
+        return dictionary_bytes(scribe->dictionary, process->arguments, process->arguments_size);
+    g_autoptr(GString) masked = secrets_mask(process->arguments, process->arguments_size);
+    return dictionary_bytes(scribe->dictionary, masked->str, masked->len);
+}
+
 static void put_process(struct scribe *scribe, const struct process_info *process)
 {
     struct entry_process entry = {
@@ -60,8 +75,7 @@ static void put_process(struct scribe *scribe, const struct process_info *proces
         .wait_status = process->wait_status,
         .name = string(scribe, process->name),
         .type = string(scribe, process->type),
-        .arguments =
-            dictionary_bytes(scribe->dictionary, process->arguments, process->arguments_size),
+        .arguments = arguments_of(scribe, process),
         .start = process->start,
         .end = process->end,
         .exec_time = process->exec_time,

@@ -11,6 +11,9 @@ typedef const struct module_identity *module_describer(void *context, uint32_t m
 struct scribe *scribe_create(struct history *history, module_describer *describe, void *context);
 void scribe_destroy(struct scribe *scribe);
 
+/* Unless told so, it masks those in command lines. */
+void scribe_keep_secrets(struct scribe *scribe, bool keeps_secrets);
+
 void scribe_process(struct scribe *scribe, const struct process_info *process);
 void scribe_thread(struct scribe *scribe, const struct thread_info *thread);
 void scribe_stretch(struct scribe *scribe, const struct thread_info *thread,

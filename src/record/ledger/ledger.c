@@ -178,13 +178,13 @@ static void tell_stretch(void *entry, const struct stretch *stretch)
 
 static const char *why_unsampled(const struct ledger *ledger, const struct thread_info *thread)
 {
-    if (thread->has_switches || (!ledger->options.has_perf && thread->process->has_runtime))
-        return "not sampled";
     if (ledger->options.has_perf)
-        return "out of reach of perf events";
-    if (thread->process->obstacle)
-        return thread->process->obstacle;
-    return ledger->options.has_timer ? "runtime not loaded" : "perf events denied";
+        return thread->has_switches ? "not sampled" : "out of reach of perf events";
+    if (!ledger->options.has_timer)
+        return ledger->options.no_sampler;
+    if (thread->process->has_runtime)
+        return "not sampled";
+    return thread->process->obstacle ? thread->process->obstacle : "runtime not loaded";
 }
 
 static void settle_entry(struct entry *entry, uint64_t until)

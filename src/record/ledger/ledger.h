@@ -10,7 +10,8 @@
 struct ledger_options {
     uint64_t grain; /* pieces of time shorter than this are booked together */
     bool has_perf, perf_misses_kernel;
-    bool has_timer; /* the runtime is meant to enter every process and sample it */
+    bool has_timer;         /* the runtime is meant to enter every process and sample it */
+    const char *no_sampler; /* why there is neither */
 };
 
 struct ledger *ledger_create(const struct ledger_options *options, struct event_sink next);

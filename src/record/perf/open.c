@@ -7,8 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/proc/proc.h"
 #include "record/perf/records.h"
-#include "record/proc/proc.h"
 
 struct perf_event_attr perf_attributes(uint64_t interval, uint32_t stack_size)
 {

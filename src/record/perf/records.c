@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
-#include "record/proc/proc.h"
+#include "common/proc/proc.h"
 
 #ifdef __x86_64__
 static void take_registers(const uint64_t *values, struct snapshot *snapshot)

@@ -9,10 +9,10 @@
 
 #include "common/base/clock.h"
 #include "common/base/error.h"
+#include "common/proc/proc.h"
 #include "record/perf/churn.h"
 #include "record/perf/open.h"
 #include "record/perf/records.h"
-#include "record/proc/proc.h"
 
 #define KIB ((size_t)1 << 10)
 #define LARGEST_RING (4096 * KIB)

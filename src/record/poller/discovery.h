@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/events/event.h"
-#include "record/proc/proc.h"
+#include "common/proc/proc.h"
 
 struct id_reading {
     int32_t last_id; /* the latest that the kernel had given out; 0 if it was not read */
@@ -13,7 +13,7 @@ struct discovery {
     struct event_sink sink;
     GHashTable *threads, *processes; /* keyed by the ids that are known */
     int32_t helper;                  /* the recorder's keeper or witness; 0 for none */
-    GHashTable *ignored;             /* the recorder's own children; set by the caller */
+    const int32_t *saver;            /* where the caller keeps the pid of its own child */
     int32_t adopter;                 /* its children belong to the recording; 0 for none */
     uint64_t begun;                  /* the recording's start */
     bool wants_scan;

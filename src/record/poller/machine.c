@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
-#include "record/proc/proc.h"
+#include "common/proc/proc.h"
 
 #define STAT_LINE_SIZE 256
 

@@ -7,8 +7,8 @@
 
 #include "common/base/clock.h"
 #include "common/events/task.h"
+#include "common/proc/cgroup.h"
 #include "record/poller/discovery.h"
-#include "record/proc/cgroup.h"
 
 #define POLL_PERIOD (10 * MILLISECOND)
 

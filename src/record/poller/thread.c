@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "common/base/cpu_list.h"
+#include "common/proc/system_call.h"
 #include "record/poller/watch.h"
-#include "record/proc/system_call.h"
 
 #define DATING_ATTEMPTS 3
 

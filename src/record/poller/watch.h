@@ -1,8 +1,8 @@
 /* What the poller keeps of each task, shared by its files. */
 #pragma once
 
+#include "common/proc/cgroup.h"
 #include "record/poller/poller.h"
-#include "record/proc/cgroup.h"
 
 #define SLEEPER_STACK_SIZE (128 << 10)
 

@@ -29,7 +29,7 @@ const char *obstacle_text(enum obstacle obstacle)
         [OBSTACLE_GO] = "a Go program, whose runtime owns the signals",
         [OBSTACLE_NO_TIMER] = "the kernel refused a CPU timer",
         [OBSTACLE_SIGNALS_TAKEN] = "the program took over the sampling signal",
-        [OBSTACLE_SMALL_SIGNAL_STACK] = "a thread's signal stack is too small",
+        [OBSTACLE_NO_SIGNAL_STACK] = "a thread could not be given a signal stack",
         [OBSTACLE_SECCOMP] = "confined by its own seccomp filter or prctl",
     };
     return texts[obstacle];

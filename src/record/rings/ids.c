@@ -1,30 +1,9 @@
 #include "record/rings/ids.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Far more than can be alive at once and in use; the table is only a cache. */
 #define MAX_REMEMBERED_IDS 65536
-
-/* The last number on a line of the task's status: for NSpid, its id in its own namespace. */
-static int32_t status_number(int32_t tid, const char *key)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", tid);
-    g_autofree char *status = NULL;
-    if (!g_file_get_contents(path, &status, NULL, NULL))
-        return 0;
-    char *line = strstr(status, key);
-    if (!line)
-        return 0;
-    *strchrnul(line + 1, '\n') = '\0';
-    const char *last = strrchr(line, '\t');
-    return last ? strtol(last, NULL, 10) : 0;
-}
-
-int32_t process_parent(int32_t pid)
-{
-    return status_number(pid, "\nPPid:");
-}
 
 static void remember(struct member *member, int32_t inner, int32_t outer)
 {
@@ -53,7 +32,7 @@ static void learn_children(struct member *member, int32_t tid)
         return;
     char *at = list;
     for (int32_t child; (child = strtol(at, &at, 10)) > 0;)
-        remember(member, status_number(child, "\nNSpid:"), child);
+        remember(member, task_inner_id(child), child);
 }
 
 static int32_t translate(struct member *member, int32_t inner, bool is_child)
@@ -62,14 +41,13 @@ static int32_t translate(struct member *member, int32_t inner, bool is_child)
     if (recall(member, inner, &outer))
         return outer;
     remember(member, inner, 0); /* one look is enough for a task that has gone */
-    g_autofree char *path = g_strdup_printf("/proc/%d/task", member->pid);
-    g_autoptr(GDir) tasks = g_dir_open(path, 0, NULL);
-    for (const char *name; tasks && (name = g_dir_read_name(tasks));) {
-        int32_t tid = strtol(name, NULL, 10);
+    g_autoptr(GArray) tids = proc_list_ids("/proc/%d/task", member->pid);
+    for (unsigned i = 0; i < tids->len; i++) {
+        int32_t tid = g_array_index(tids, int32_t, i);
         if (is_child)
             learn_children(member, tid);
         else
-            remember(member, status_number(tid, "\nNSpid:"), tid);
+            remember(member, task_inner_id(tid), tid);
     }
     recall(member, inner, &outer);
     return outer;

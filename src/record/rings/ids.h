@@ -1,6 +1,7 @@
 /* From the ids that a member sees to the recorder's. Each result is 0 if it cannot be told. */
 #pragma once
 
+#include "common/proc/proc.h"
 #include "record/rings/member.h"
 
 int32_t member_find_thread(struct member *member, int32_t inner_tid);
@@ -19,9 +20,6 @@ static inline int32_t member_thread(struct member *member, int32_t inner_tid)
 
 /* Also 0 for a live process that is no child of the member, which may not speak for it. */
 int32_t member_child(struct member *member, int32_t inner_pid);
-
-/* The parent of any process, as /proc gives it. */
-int32_t process_parent(int32_t pid);
 
 /* Lets `parent` name this child later, when it has been reaped and /proc has forgotten it. */
 void member_adopt(struct member *parent, const struct member *child);

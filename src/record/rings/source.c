@@ -7,26 +7,40 @@
 
 #include "common/base/error.h"
 #include "common/wire/environment.h"
+#include "common/wire/messages.h"
+#include "record/control/listener.h"
 #include "record/rings/preload.h"
-#include "record/rings/sockets.h"
 #include "record/rings/stream.h"
+
+#define LEAST_RING_BUDGET (6 << 20)
+#define MOST_RING_BUDGET (256 << 20)
 
 struct runtime_source {
     struct source source;
     struct runtime_source_options options;
     struct session session;
-    struct listener joins, requests;
+    struct listener joins;
     struct runtime_stream stream;
     struct preload_file preload;
 };
 
 static void take_in_members(struct runtime_source *runtime)
 {
-    uint64_t join_ticks;
-    struct member *member;
-    while ((member = listener_next_member(&runtime->joins, &runtime->session, &join_ticks))) {
-        member_set_state(member, runtime->session.state);
-        runtime_stream_add(&runtime->stream, member, join_ticks);
+    struct join_message join;
+    struct packet packet = {&join, sizeof join};
+    for (int connection; (connection = listener_next(&runtime->joins, &packet)) >= 0;) {
+        /* The secret, not the uid, shows membership: a process may have changed its user. */
+        bool belongs = packet.size == sizeof join && join.version == WIRE_VERSION &&
+                       session_has_secret(&runtime->session, join.secret) && packet.peer.pid > 0;
+        struct member *member =
+            belongs ? member_create(packet.file, packet.peer.pid, join.pid) : NULL;
+        if (member) {
+            member_set_state(member, runtime->session.state);
+            runtime_stream_add(&runtime->stream, member, join.ticks);
+        }
+        if (packet.file >= 0)
+            close(packet.file);
+        close(connection);
     }
 }
 
@@ -71,13 +85,13 @@ static bool open_session(struct runtime_source *runtime, GError **error)
         .secret = {random[1], random[2]},
         .timer_interval = options->timer_interval,
         .stack_size = MIN(options->stack_size, WIRE_MAX_STACK),
+        .ring_budget = CLAMP(options->buffer_size / 4, LEAST_RING_BUDGET, MOST_RING_BUDGET),
         .flags = (options->reports_modules ? SESSION_REPORTS_MODULES : 0) |
                  (runtime->stream.decoder.clock.uses_counter ? SESSION_USES_COUNTER : 0),
         .state = WIRE_ACTIVE,
     };
     return choose_signal(&runtime->session, error) &&
-           listener_init(&runtime->joins, &runtime->session.recorder, SOCKET_JOIN, error) &&
-           listener_init(&runtime->requests, &runtime->session.recorder, SOCKET_CONTROL, error);
+           listener_init(&runtime->joins, &runtime->session.recorder, SOCKET_JOIN, error);
 }
 
 struct runtime_source *runtime_source_create(const struct runtime_source_options *options,
@@ -112,7 +126,6 @@ void runtime_source_destroy(struct runtime_source *runtime)
 {
     runtime_source_end(runtime);
     listener_deinit(&runtime->joins);
-    listener_deinit(&runtime->requests);
     runtime_stream_deinit(&runtime->stream);
     preload_file_deinit(&runtime->preload);
     g_free(runtime);
@@ -123,19 +136,9 @@ struct source *runtime_source_events(struct runtime_source *runtime)
     return &runtime->source;
 }
 
-int runtime_source_descriptor(const struct runtime_source *runtime)
+const struct session *runtime_source_session(const struct runtime_source *runtime)
 {
-    return runtime->requests.watcher;
-}
-
-void runtime_source_serve(struct runtime_source *runtime)
-{
-    struct request_message message;
-    struct control_request request;
-    while (listener_next_request(&runtime->requests, &runtime->session, &message, &request)) {
-        take_in_members(runtime); /* so that whoever asks sees the state when answered */
-        runtime->options.on_request(runtime->options.context, &request);
-    }
+    return &runtime->session;
 }
 
 char **runtime_source_environment(const struct runtime_source *runtime, char *const *command,
@@ -159,19 +162,13 @@ char **runtime_source_environment(const struct runtime_source *runtime, char *co
     return g_strdupv(environment_apply(environ, &change, room));
 }
 
-void runtime_source_welcome(const struct runtime_source *runtime, int library_socket)
+char *runtime_source_welcome(const struct runtime_source *runtime)
 {
     struct session session = runtime->session;
     session.flags |= SESSION_FROM_LIBRARY;
     char text[SESSION_TEXT_SIZE];
     session_format(&session, text);
-    g_autofree char *answer = g_strconcat(text, " ", runtime->preload.path, NULL);
-    reply_send(library_socket, 0, answer);
-}
-
-void runtime_source_refuse(int library_socket, const GError *error)
-{
-    reply_send(library_socket, error_number(error), error->message);
+    return g_strconcat(text, " ", runtime->preload.path, NULL);
 }
 
 void runtime_source_accept(struct runtime_source *runtime, const struct event *event)

@@ -14,11 +14,9 @@
 
 void runtime_stream_init(struct runtime_stream *stream, uint64_t timer_interval)
 {
-    struct timespec tick = {0};
-    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     *stream = (struct runtime_stream){
         .decoder = {.timer_interval = timer_interval,
-                    .kernel_tick = tick.tv_nsec,
+                    .kernel_tick = clock_kernel_tick(),
                     .schemas = schemas_create()},
         .members = g_ptr_array_new_with_free_func((GDestroyNotify)member_destroy),
         .facts = event_queue_create(),
@@ -83,14 +81,9 @@ static bool look_ahead(struct runtime_stream *stream, struct member_ring *ring)
     return true;
 }
 
-static void add_to_queue(void *queue, const struct event *event)
-{
-    event_queue_add(queue, event);
-}
-
 static void drain_lane(struct runtime_stream *stream, struct member_ring *lane)
 {
-    struct event_sink sink = {add_to_queue, stream->facts};
+    struct event_sink sink = {event_queue_add, stream->facts};
     struct record_header header;
     while (member_ring_peek(lane, &header)) {
         member_ring_take(lane, &header, stream->record);

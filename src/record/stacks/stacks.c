@@ -3,8 +3,8 @@
 #include "code/unwind/unwinder.h"
 #include "common/base/clock.h"
 #include "common/events/task.h"
-#include "record/proc/maps.h"
-#include "record/proc/system_call.h"
+#include "common/proc/maps.h"
+#include "common/proc/system_call.h"
 
 #define SHORTEST_REFRESH_GAP (5 * MILLISECOND)
 #define LONGEST_REFRESH_GAP (2 * SECOND)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <elf.h>
+#include <signal.h>
 #include <ucontext.h>
 
 #include "common/wire/records.h"
@@ -74,4 +75,37 @@ static inline __attribute__((always_inline)) void cpu_read_here(struct wire_stac
     stack->pc = pc;
     stack->sp = sp;
     stack->known_registers = 0xfffu << 19;
+}
+
+static inline uintptr_t cpu_signal_frame(const siginfo_t *info, const ucontext_t *context)
+{
+    (void)context;
+    return (uintptr_t)info;
+}
+
+static inline bool cpu_is_kernels_call(const void *frame_address, const siginfo_t *info,
+                                       const ucontext_t *context)
+{
+    return (uintptr_t)frame_address == cpu_signal_frame(info, context);
+}
+
+/* Calls `function` as the kernel would, with a frame that has been copied `shift` bytes away. */
+static inline __attribute__((always_inline)) _Noreturn void
+cpu_enter_moved_frame(void *function, int signal, siginfo_t *info, ucontext_t *context,
+                      void *argument, uintptr_t shift, void *restorer)
+{
+    /* Registers that do not fit in the context lie behind it, and one record points to them. */
+    for (struct _aarch64_ctx *record = (void *)context->uc_mcontext.__reserved; record->magic;
+         record = (void *)((char *)record + record->size)) {
+        if (record->magic == EXTRA_MAGIC)
+            ((struct extra_context *)record)->datap += shift;
+    }
+    register uintptr_t x0 __asm__("x0") = signal, x1 __asm__("x1") = (uintptr_t)info;
+    register void *x2 __asm__("x2") = context, *x3 __asm__("x3") = argument;
+    register void *x4 __asm__("x4") = restorer, *x16 __asm__("x16") = function;
+    __asm__ volatile("mov sp, x1; mov x30, x4; br x16"
+                     :
+                     : "r"(x0), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x16)
+                     : "memory");
+    __builtin_unreachable();
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <elf.h>
+#include <signal.h>
 #include <ucontext.h>
 
 #include "common/wire/records.h"
@@ -63,4 +64,33 @@ static inline __attribute__((always_inline)) void cpu_read_here(struct wire_stac
                      : "c"(stack->registers)
                      : "memory");
     stack->known_registers = 1u << 3 | 1u << 6 | 0xfu << 12;
+}
+
+/* A signal frame starts with the handler's return address. */
+static inline uintptr_t cpu_signal_frame(const siginfo_t *info, const ucontext_t *context)
+{
+    (void)info;
+    return (uintptr_t)context - sizeof(void *);
+}
+
+static inline bool cpu_is_kernels_call(const void *frame_address, const siginfo_t *info,
+                                       const ucontext_t *context)
+{
+    return (uintptr_t)frame_address == cpu_signal_frame(info, context) + sizeof(void *);
+}
+
+/* Calls `function` as the kernel would, with a frame that has been copied `shift` bytes away. */
+static inline __attribute__((always_inline)) _Noreturn void
+cpu_enter_moved_frame(void *function, int signal, siginfo_t *info, ucontext_t *context,
+                      void *argument, uintptr_t shift, void *restorer)
+{
+    (void)restorer;
+    if (context->uc_mcontext.fpregs)
+        context->uc_mcontext.fpregs = (void *)((uintptr_t)context->uc_mcontext.fpregs + shift);
+    __asm__ volatile("mov %0, %%rsp; jmp *%1"
+                     :
+                     : "r"(cpu_signal_frame(info, context)), "r"(function), "D"(signal), "S"(info),
+                       "d"(context), "c"(argument), "a"(0)
+                     : "memory");
+    __builtin_unreachable();
 }

@@ -14,7 +14,7 @@ struct membership membership;
 bool link_is_own(void)
 {
     const struct link *link = link_current();
-    return link && link_may_call_kernel() && link->pid == SYSTEM_CALL(getpid);
+    return link && may_call_kernel() && link->pid == SYSTEM_CALL(getpid);
 }
 
 /* Whoever finds a ring at the frontier moves the frontier past it, so nobody waits for another. */
@@ -61,7 +61,7 @@ static bool notice_lost_recorder(const struct link *link)
 bool link_open_ring(struct link *link, enum ring_kind kind, uint32_t size,
                     struct ring_writer *writer)
 {
-    while (link == link_current() && link_may_call_kernel() && !notice_lost_recorder(link)) {
+    while (link == link_current() && may_call_kernel() && !notice_lost_recorder(link)) {
         uint32_t offset = link->frontier;
         if (offset + size > link->arena_size)
             return false;

@@ -32,7 +32,6 @@ struct membership {
     struct link *_Atomic link;   /* NULL outside a recording */
     struct arena_header *header; /* always at the same address; all zero outside a recording */
     atomic_bool uses_counter;
-    atomic_bool is_confined; /* by a seccomp filter that may punish our system calls */
     struct session session;
 };
 
@@ -63,11 +62,6 @@ static inline enum wire_state link_state(void)
 static inline bool link_gate_is_open(void)
 {
     return link_current() && atomic_load_explicit(&membership.header->gate, memory_order_relaxed);
-}
-
-static inline bool link_may_call_kernel(void)
-{
-    return !atomic_load_explicit(&membership.is_confined, memory_order_relaxed);
 }
 
 /* Maps the arena's header and first lane. NULL on failure. */

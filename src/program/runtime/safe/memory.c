@@ -1,8 +1,11 @@
 #include "program/runtime/safe/memory.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
+
+atomic_bool is_confined;
 
 void *memory_map(void *address, size_t size)
 {
@@ -25,6 +28,55 @@ size_t memory_read(void *to, uintptr_t address, size_t size)
     struct iovec local = {to, size}, remote = {(void *)address, size};
     long count = SYSTEM_CALL(process_vm_readv, SYSTEM_CALL(gettid), &local, 1, &remote, 1, 0);
     return count < 0 ? 0 : (size_t)count;
+}
+
+/* `known` is the start of the page that was last found readable. */
+static bool page_is_readable(uintptr_t address, uintptr_t *known)
+{
+    uintptr_t page = address & -(uintptr_t)SMALL_PAGE;
+    /* The kernel reads the set before it refuses the operation. No sandbox denies this call. */
+    bool is_readable = page && (page == *known || !may_call_kernel() ||
+                                SYSTEM_CALL(rt_sigprocmask, -1, page, 0, 8) != -EFAULT);
+    *known = is_readable ? page : 0;
+    return is_readable;
+}
+
+bool memory_is_readable(const void *address, size_t size)
+{
+    uintptr_t known = 0;
+    for (size_t done = 0; done < size; done += SMALL_PAGE) {
+        if (!page_is_readable((uintptr_t)address + done, &known))
+            return false;
+    }
+    return !size || page_is_readable((uintptr_t)address + size - 1, &known);
+}
+
+static bool check_text(const char *text, uintptr_t *known)
+{
+    while (page_is_readable((uintptr_t)text, known)) {
+        do {
+            if (!*text++)
+                return true;
+        } while ((uintptr_t)text % SMALL_PAGE);
+    }
+    return false;
+}
+
+bool text_is_readable(const char *text)
+{
+    return check_text(text, &(uintptr_t){0});
+}
+
+bool texts_are_readable(char *const *list)
+{
+    for (uintptr_t list_page = 0, text_page = 0; list; list++) {
+        if (!page_is_readable((uintptr_t)list, &list_page) ||
+            !page_is_readable((uintptr_t)(list + 1) - 1, &list_page))
+            return false;
+        if (!*list || !check_text(*list, &text_page))
+            return !*list;
+    }
+    return true;
 }
 
 bool file_read_text(const char *path, char *text, size_t size)

@@ -15,5 +15,13 @@ void *memory_map_uninherited(size_t size);
 /* Returns how many bytes could be read from the start of the range. */
 size_t memory_read(void *to, uintptr_t address, size_t size);
 
+/*
+ * For pointers that libc hands straight to the kernel, which answers a bad one with EFAULT. Where
+ * the runtime may not ask the kernel, all but NULL passes. A list ends in NULL, and may be NULL.
+ */
+bool memory_is_readable(const void *address, size_t size);
+bool text_is_readable(const char *text);
+bool texts_are_readable(char *const *list);
+
 /* Reads the start of a small file, and adds a NUL. False if nothing was read. */
 bool file_read_text(const char *path, char *text, size_t size);

@@ -7,6 +7,10 @@
 #include "program/runtime/safe/memory.h"
 
 #define MAX_MODULES 2048
+/* Bounds a signal handler's work. The recorder reads /proc for code that it has not been told of.
+ */
+#define MODULES_PER_SAMPLE 8
+#define HEAD_SIZE 1024
 #define GO_BUILD_ID_NOTE 4
 
 struct module {
@@ -29,12 +33,16 @@ static struct {
     uintptr_t vdso;
     struct module last; /* of the loader's list */
     unsigned count;
+    uintptr_t head_address;  /* of the object that is being read with care, or 0 */
+    uint8_t head[HEAD_SIZE]; /* which nearly always holds its headers and notes */
     struct module modules[MAX_MODULES];
 } known;
 
 static bool fetch(bool is_stable, void *to, uintptr_t address, size_t size)
 {
-    if (!is_stable)
+    if (!is_stable && known.head_address && address - known.head_address <= HEAD_SIZE - size)
+        address += (uintptr_t)known.head - known.head_address;
+    else if (!is_stable)
         return memory_read(to, address, size) == size;
     cpu_copy(to, (const void *)address, size);
     return true;
@@ -153,8 +161,7 @@ static bool is_same(const struct module *module, uintptr_t address, const struct
 /* The table is in the list's order, so the search starts where the previous one ended. */
 static struct module *find_known(uintptr_t address, const struct link_map *entry, unsigned *hint)
 {
-    for (unsigned step = 0; step < known.count; step++) {
-        unsigned index = (*hint + step) % known.count;
+    for (unsigned index = *hint; index < known.count; index++) {
         if (is_same(&known.modules[index], address, entry)) {
             *hint = index + 1;
             return &known.modules[index];
@@ -165,39 +172,19 @@ static struct module *find_known(uintptr_t address, const struct link_map *entry
 
 static void add_module(uintptr_t address, const struct link_map *entry, bool is_stable)
 {
-    if (known.count == MAX_MODULES)
-        return;
-    struct module *module = &known.modules[known.count++];
-    *module = (struct module){address, entry->l_addr, (uintptr_t)entry->l_ld, .is_listed = true};
+    struct module *module = &known.last;
+    *module = (struct module){address, entry->l_addr, (uintptr_t)entry->l_ld};
     /* An object that was linked for a fixed address has something else at its bias, or nothing. */
     bool is_near = module->dynamic - module->bias < module->bias;
     struct elf_object object = {module->bias, .name = entry->l_name,
                                 .is_stable = is_stable && is_near};
+    if (!object.is_stable && memory_read(known.head, object.bias, HEAD_SIZE) == HEAD_SIZE)
+        known.head_address = object.bias;
     if (entry->l_prev && module->bias != known.vdso && find_headers(&object, module->dynamic))
         report_code(&object, NULL, module);
-}
-
-/* Marks the modules that are listed, and may add new ones. False if the list changed under it. */
-static bool walk_list(bool is_stable, bool adds)
-{
-    for (unsigned i = 0; i < known.count; i++)
-        known.modules[i].is_listed = false;
-    uintptr_t previous = 0;
-    unsigned hint = 0;
-    struct link_map entry = {0};
-    for (uintptr_t at = (uintptr_t)_r_debug.r_map; at; at = (uintptr_t)entry.l_next) {
-        if (!fetch(is_stable, &entry, at, sizeof entry) || (uintptr_t)entry.l_prev != previous)
-            return false;
-        struct module *module = find_known(at, &entry, &hint);
-        if (module)
-            module->is_listed = true;
-        else if (adds)
-            add_module(at, &entry, is_stable);
-        previous = at;
-    }
-    if (adds)
-        known.last = (struct module){previous, entry.l_addr, (uintptr_t)entry.l_ld};
-    return true;
+    known.head_address = 0;
+    if (known.count < MAX_MODULES) /* or else its unloading goes untold */
+        known.modules[known.count++] = *module;
 }
 
 static void report_unloaded(const struct module *module)
@@ -213,12 +200,45 @@ static void report_unloaded(const struct module *module)
     draft_commit(&draft, RECORD_UNMAP, sizeof *record + 1, known.pid, known.looked_at++);
 }
 
-/* The unloaded go first, because their addresses may have been taken by the new. */
-static void compare_with_list(void)
+static void step_back(void)
 {
-    if (!walk_list(false, false))
-        return;
-    unsigned kept = 0;
+    known.last = known.count ? known.modules[known.count - 1] : (struct module){0};
+}
+
+/* The loader appends to its list, so what is new lies behind the last that is still there. */
+static void follow_list(bool is_stable, unsigned most)
+{
+    struct link_map entry = {.l_next = _r_debug.r_map};
+    while (known.last.entry && !(fetch(is_stable, &entry, known.last.entry, sizeof entry) &&
+                                 is_same(&known.last, known.last.entry, &entry))) {
+        if (!most--)
+            return;
+        report_unloaded(&known.last);
+        known.count -= known.count && known.modules[known.count - 1].entry == known.last.entry;
+        step_back();
+        entry.l_next = _r_debug.r_map;
+    }
+    for (uintptr_t at; most-- && (at = (uintptr_t)entry.l_next);) {
+        if (!fetch(is_stable, &entry, at, sizeof entry) ||
+            (uintptr_t)entry.l_prev != known.last.entry)
+            return;
+        add_module(at, &entry, is_stable);
+    }
+}
+
+/* Only while the loader's lock is held. */
+static void forget_unloaded(void)
+{
+    for (unsigned i = 0; i < known.count; i++)
+        known.modules[i].is_listed = false;
+    unsigned hint = 0, kept = 0;
+    bool last_is_listed = false;
+    for (const struct link_map *entry = _r_debug.r_map; entry; entry = entry->l_next) {
+        struct module *module = find_known((uintptr_t)entry, entry, &hint);
+        if (module)
+            module->is_listed = true;
+        last_is_listed |= is_same(&known.last, (uintptr_t)entry, entry);
+    }
     for (unsigned i = 0; i < known.count; i++) {
         if (known.modules[i].is_listed)
             known.modules[kept++] = known.modules[i];
@@ -226,13 +246,14 @@ static void compare_with_list(void)
             report_unloaded(&known.modules[i]);
     }
     known.count = kept;
-    walk_list(false, true);
+    if (!last_is_listed)
+        step_back();
 }
 
 static bool hold(void)
 {
     const struct link *link = link_current();
-    if (!link || !(membership.session.flags & SESSION_REPORTS_MODULES) || !link_may_call_kernel())
+    if (!link || !(membership.session.flags & SESSION_REPORTS_MODULES) || !may_call_kernel())
         return false;
     /* Pairs with the store in release(). */
     if (atomic_exchange_explicit(&known.is_held, true, memory_order_acquire))
@@ -267,6 +288,7 @@ void modules_report_all(const struct module_roots *roots, bool holds_loader_lock
     if (!hold())
         return;
     known.count = 0;
+    step_back();
     known.vdso = roots->vdso;
     known.looked_at = link_ticks();
     struct elf_object program = program_object(roots);
@@ -274,18 +296,15 @@ void modules_report_all(const struct module_roots *roots, bool holds_loader_lock
     struct elf_object vdso = {roots->vdso, .name = "[vdso]", .is_stable = true};
     if (find_headers(&vdso, 0))
         report_code(&vdso, NULL, &(struct module){0});
-    walk_list(holds_loader_lock, true);
+    follow_list(holds_loader_lock, UINT_MAX);
     release();
 }
 
-void modules_report_new(void)
+void modules_report_new(bool is_sampling)
 {
     if (!hold())
         return;
-    struct link_map entry = {0};
-    if (known.last.entry && (!fetch(false, &entry, known.last.entry, sizeof entry) ||
-                             entry.l_next || !is_same(&known.last, known.last.entry, &entry)))
-        compare_with_list();
+    follow_list(false, is_sampling ? MODULES_PER_SAMPLE : UINT_MAX);
     release();
 }
 
@@ -293,15 +312,18 @@ void modules_report_changes(void)
 {
     if (!hold())
         return;
-    compare_with_list();
+    forget_unloaded(); /* first, because their addresses may have been taken by the new */
+    follow_list(true, UINT_MAX);
     release();
 }
 
 void modules_reset_after_fork(void)
 {
     /* A thread that the child does not have was in the middle of a change. */
-    if (atomic_exchange(&known.is_held, false))
-        known.count = 0;
+    if (atomic_exchange(&known.is_held, false)) {
+        known.count = known.head_address = 0;
+        step_back();
+    }
     known.looked_at = link_ticks();
 }
 

@@ -18,9 +18,9 @@ struct module_roots {
 void modules_report_all(const struct module_roots *roots, bool holds_loader_lock);
 
 /* Reports what has been loaded since the last look, at the price of one read if nothing has. */
-void modules_report_new(void);
+void modules_report_new(bool is_sampling);
 
-/* Reports what has been unloaded too. */
+/* Reports what has been unloaded too. The caller holds the loader's lock. */
 void modules_report_changes(void);
 
 void modules_reset_after_fork(void);

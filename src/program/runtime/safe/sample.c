@@ -24,7 +24,7 @@ size_t stack_copy(const struct thread *thread, uintptr_t sp, struct wire_stack *
     if (is_known)
         cpu_copy(stack + 1, (const void *)start, size);
     else /* a coroutine's stack, say, whose end only the kernel knows */
-        size = link_may_call_kernel() ? memory_read(stack + 1, start, room) : 0;
+        size = may_call_kernel() ? memory_read(stack + 1, start, room) : 0;
     stack->bytes_address = start;
     stack->size = size;
     return size;
@@ -32,7 +32,7 @@ size_t stack_copy(const struct thread *thread, uintptr_t sp, struct wire_stack *
 
 void sample_send(const struct thread *thread, const ucontext_t *context, uint32_t overruns)
 {
-    modules_report_new();
+    modules_report_new(true);
     struct draft draft;
     uintptr_t sp = cpu_stack_pointer(context);
     size_t room = stack_copy_size(thread, sp);

@@ -11,9 +11,6 @@
 
 #define SHORT_LIST 16
 
-/* sigaction() by a name that neither our hooks nor the sanitizers' take over. */
-int __sigaction(int signal, const struct sigaction *action, struct sigaction *old);
-
 static _Atomic int current_signal;
 static _Atomic uint64_t wanted_by_program;
 /* Our handler stands in for the program's action on these. */
@@ -69,7 +66,7 @@ static bool acquire(int signal)
     if (wanted_by_program & signal_bit(signal))
         return false;
     struct sigaction found;
-    if (__sigaction(signal, NULL, &found) < 0)
+    if (relay_exchange_action(signal, NULL, &found, __sigaction) < 0)
         return false;
     if (found.sa_sigaction != handle_signal)
         *program_action(signal) = found;
@@ -172,17 +169,21 @@ static void settle_mask(struct thread *thread, int signal)
     }
 }
 
+void sampler_refuse(struct thread *thread)
+{
+    thread->refuses_timer = true;
+    timer_disarm(thread);
+    report_sampler(OBSTACLE_NO_SIGNAL_STACK);
+}
+
 void sampler_enter(struct thread *thread)
 {
     int signal = current_signal;
     settle_mask(thread, signal);
     if (!signal)
         return;
-    thread->refuses_timer = !signal_stack_provide(thread);
-    if (thread->refuses_timer) {
-        timer_disarm(thread);
-        report_sampler(OBSTACLE_SMALL_SIGNAL_STACK);
-    }
+    if (!signal_stack_provide(thread))
+        sampler_refuse(thread);
     arm(thread, signal);
 }
 
@@ -202,6 +203,7 @@ void sampler_start(void)
         wanted_by_program |= blocked & SAMPLER_SIGNALS;
     report_sampler(OBSTACLE_NONE);
     current_signal = 0;
+    relay_begin();
     take_a_signal();
     if (thread)
         sampler_enter(thread);
@@ -248,7 +250,7 @@ bool sampler_exchange_action(int signal, const struct sigaction *action, struct 
     if (!(fronted & signal_bit(signal)))
         return false;
     struct sigaction previous;
-    __sigaction(signal, NULL, &previous);
+    relay_exchange_action(signal, NULL, &previous, __sigaction);
     if (previous.sa_sigaction == handle_signal)
         previous = *program_action(signal);
 
@@ -263,7 +265,7 @@ bool sampler_exchange_action(int signal, const struct sigaction *action, struct 
             install_handler(signal);
         } else {
             fronted &= ~signal_bit(signal);
-            __sigaction(signal, action, NULL);
+            relay_exchange_action(signal, action, NULL, __sigaction);
         }
     }
     if (old)
@@ -304,13 +306,17 @@ static void return_to_kernel(struct thread *thread, int signal, siginfo_t *info,
         arm(thread, next);
 }
 
-static void take_sample(const siginfo_t *info, const ucontext_t *context)
+static void take_sample(const siginfo_t *info, ucontext_t *context)
 {
     struct thread *thread = thread_claim(), *armed = info->si_value.sival_ptr;
-    if (thread != armed || link_state() == WIRE_ENDED)
+    if (thread != armed || link_state() == WIRE_ENDED) {
         timer_disarm(armed);
-    else if (link_gate_is_open())
+        return;
+    }
+    if (link_gate_is_open())
         sample_send(thread, context, info->si_overrun);
+    if (!thread_locals.signal_stack) /* another thread has armed it */
+        signal_stack_provide_on_return(thread, context);
 }
 
 static void handle_signal(int signal, siginfo_t *info, void *context)
@@ -323,8 +329,8 @@ static void handle_signal(int signal, siginfo_t *info, void *context)
              !is_short_list(signal_set_bits(&((ucontext_t *)context)->uc_sigmask)) &&
              thread->tid == SYSTEM_CALL(gettid))
         return_to_kernel(thread, signal, info, context);
-    else if (is_function(action) && (action->sa_flags & SA_SIGINFO))
+    else if (is_function(action)) {
+        relay_move(action->sa_sigaction, signal, info, context, __builtin_return_address(0));
         action->sa_sigaction(signal, info, context);
-    else if (is_function(action))
-        action->sa_handler(signal);
+    }
 }

@@ -47,6 +47,8 @@ void sampler_stop(void);
 
 /* Arms the calling thread, hiding the signal if it is blocked. */
 void sampler_enter(struct thread *thread);
+/* For a thread that has no signal stack of ours. */
+void sampler_refuse(struct thread *thread);
 /* For a thread that ends. */
 void sampler_leave(struct thread *thread);
 

@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <sys/syscall.h>
 
 #if defined(__x86_64__)
@@ -19,6 +21,14 @@
     cpu_system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define SYSTEM_CALL(name, ...) \
     SYSTEM_CALL_PADDED(SYS_##name, __VA_OPT__(__VA_ARGS__, ) 0, 0, 0, 0, 0, 0, 0)
+
+/* By a seccomp filter that may punish our system calls. */
+extern atomic_bool is_confined __attribute__((visibility("hidden")));
+
+static inline bool may_call_kernel(void)
+{
+    return !atomic_load_explicit(&is_confined, memory_order_relaxed);
+}
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 

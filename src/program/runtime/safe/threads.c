@@ -32,7 +32,7 @@ void threads_init(void (*on_end)(void *thread))
 static struct pool *get_pool(void)
 {
     struct pool *pool = shared_pool;
-    if (!pool && link_may_call_kernel()) {
+    if (!pool && may_call_kernel()) {
         struct pool *fresh = memory_map_uninherited(sizeof *fresh);
         if (!fresh)
             return NULL;
@@ -62,7 +62,7 @@ static bool provide_block(struct pool *pool, unsigned number)
     if (block_at(pool, number))
         return true;
     struct thread *none = NULL;
-    struct thread *fresh = link_may_call_kernel() ? memory_map_uninherited(BLOCK_SIZE) : NULL;
+    struct thread *fresh = may_call_kernel() ? memory_map_uninherited(BLOCK_SIZE) : NULL;
     if (fresh && !atomic_compare_exchange_strong(&pool->blocks[number], &none, fresh))
         SYSTEM_CALL(munmap, fresh, BLOCK_SIZE);
     return fresh;
@@ -142,7 +142,7 @@ struct thread *thread_claim(void)
     struct thread *thread = thread_locals.thread;
     if (thread)
         return thread->tid ? thread : NULL;
-    struct pool *pool = thread_locals.has_ended || !link_may_call_kernel() ? NULL : get_pool();
+    struct pool *pool = thread_locals.has_ended || !may_call_kernel() ? NULL : get_pool();
     if (!pool)
         return NULL;
     int32_t tid = SYSTEM_CALL(gettid);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <signal.h>
 
 #include "program/runtime/safe/link.h"
 
@@ -39,8 +40,9 @@ struct thread {
 /* Kept small, because it comes out of every thread's stack, or the little that dlopen() has. */
 struct thread_locals {
     struct thread *thread;
-    void *signal_stack;  /* ours, if it is installed */
-    int32_t exposed_pid; /* a vfork child in which no signal is hidden any more */
+    void *signal_stack;           /* ours, if it is installed */
+    stack_t program_signal_stack; /* in whose place it is */
+    int32_t exposed_pid;          /* a vfork child in which no signal is hidden any more */
     bool has_ended;
 };
 

@@ -243,18 +243,19 @@ static void read_process(struct firefox_reader *reader, struct json source)
 
     g_autoptr(GArray) mappings = read_mappings(reader, json_get(source, "libs"));
     uint32_t index = PROFILE_NONE;
-    JSON_FOR_EACH(entry, require(reader, source, "threads", JSON_ARRAY)) {
+    JSON_FOR_EACH(entry,
+                  within_limit(reader, require(reader, source, "threads", JSON_ARRAY), "threads")) {
         index = read_thread(reader, entry, mappings);
         struct profile_process *process = profile_process_at(reader->profile, index);
         if (!reader->is_ours)
             process->start = reader->shift;
         process->end = read_time(reader, json_get(meta, "shutdownTime"), "shutdownTime");
     }
-    JSON_FOR_EACH(entry, json_get(source, "counters")) {
+    JSON_FOR_EACH(entry, within_limit(reader, json_get(source, "counters"), "counters")) {
         if (index != PROFILE_NONE)
             read_counter(reader, entry, index);
     }
-    JSON_FOR_EACH(entry, json_get(source, "processes"))
+    JSON_FOR_EACH(entry, within_limit(reader, json_get(source, "processes"), "processes"))
         read_process(reader, entry);
 }
 

@@ -310,7 +310,7 @@ static void read_shared_tables(struct firefox_reader *common, struct json root)
                                       symbols, functions, frames};
 
     struct json entry, shared = require(common, root, "shared", JSON_OBJECT);
-    JSON_FOR_EACH(entry, json_get(root, "libs")) {
+    JSON_FOR_EACH(entry, within_limit(common, json_get(root, "libs"), "libraries")) {
         uint32_t library = read_library(common, entry);
         g_array_append_val(libraries, library);
     }
@@ -477,9 +477,10 @@ void read_processed(struct firefox_reader *reader, struct json root)
     read_shared_tables(reader, root);
     if (!reader->is_ours)
         reader->profile->meta.has_states = has_state_frames(reader->profile);
-    JSON_FOR_EACH(entry, require(reader, root, "threads", JSON_ARRAY))
+    JSON_FOR_EACH(entry,
+                  within_limit(reader, require(reader, root, "threads", JSON_ARRAY), "threads"))
         read_thread(reader, entry);
-    JSON_FOR_EACH(entry, json_get(root, "counters"))
+    JSON_FOR_EACH(entry, within_limit(reader, json_get(root, "counters"), "counters"))
         read_counter(reader, entry);
     JSON_FOR_EACH(entry, json_get(meta, "initialVisibleThreads")) {
         uint32_t thread =

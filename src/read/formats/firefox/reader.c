@@ -131,3 +131,18 @@ bool check_stack_row(struct firefox_reader *reader, GArray *depths, double paren
     g_array_append_val(depths, depth);
     return !reader->error;
 }
+
+struct json within_limit(struct firefox_reader *reader, struct json array, const char *what)
+{
+    struct json entry;
+    JSON_FOR_EACH(entry, array) {
+        if (++reader->entry_count > MOST_ENTRIES)
+            reader_fail(reader, "it has more than the limit of %d threads, counters and libraries",
+                        MOST_ENTRIES);
+        if (!json_next(&(struct json_cursor[]){json_members(entry)}[0]).at)
+            reader_fail(reader, "one of its %s is empty or no object", what);
+        if (reader->error)
+            return (struct json){0};
+    }
+    return array;
+}

@@ -10,6 +10,7 @@
 #include "read/formats/json_document.h"
 #include "read/formats/load_detail.h"
 
+#define MOST_ENTRIES 3000000
 #define LARGEST_ADDRESS 0x1.fffffffffffffp63
 /* In milliseconds, about 300 years: later arithmetic in nanoseconds cannot overflow. */
 #define LONGEST_TIME 9e12
@@ -24,6 +25,7 @@ struct firefox_reader {
     struct profile *profile;
     enum load_detail detail;
     GError *error;
+    size_t entry_count;    /* see within_limit() */
     bool is_ours;          /* the file has meta.setae */
     bool is_one_command;   /* the profile's command is its first process's */
     double shift;          /* added to the times of the process being read */
@@ -47,6 +49,9 @@ void reader_fail(struct firefox_reader *reader, const char *format, ...) G_GNUC_
 /* The member, which must be there and of this type. */
 struct json require(struct firefox_reader *reader, struct json object, const char *key,
                     enum json_type type);
+
+/* An array of threads, processes, counters or libraries, after a check of how many there are. */
+struct json within_limit(struct firefox_reader *reader, struct json array, const char *what);
 
 static inline bool is_index(double number, size_t count)
 {

@@ -1,4 +1,4 @@
-#include "record/proc/proc.h"
+#include "common/proc/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -164,6 +164,32 @@ bool schedstat_parse(const char *text, struct schedstat *totals)
     totals->run_delay = strtoull(at, &at, 10);
     totals->turns = strtoull(at, &at, 10);
     return *at == '\n';
+}
+
+int32_t process_parent(int32_t pid)
+{
+    struct task_stat stat;
+    return task_stat_read(pid, pid, &stat) ? stat.parent_pid : 0;
+}
+
+int32_t task_inner_id(int32_t tid)
+{
+    char text[PROC_TEXT_SIZE];
+    if (proc_read(text, sizeof text, "/proc/%d/status", tid) <= 0)
+        return 0;
+    char *at = (char *)proc_field(text, "NSpid:");
+    while (at && g_ascii_isdigit(at[*at == '\t']))
+        tid = strtol(at, &at, 10);
+    return tid;
+}
+
+uint64_t descriptor_mount(int descriptor)
+{
+    char text[256];
+    uint64_t mount = 0;
+    proc_read(text, sizeof text, "/proc/self/fdinfo/%d", descriptor);
+    proc_number(text, "mnt_id:", &mount);
+    return mount;
 }
 
 uint64_t process_cpu_time(int32_t pid)

@@ -1,4 +1,4 @@
-#include "record/proc/cgroup.h"
+#include "common/proc/cgroup.h"
 
 #include <stdlib.h>
 #include <string.h>

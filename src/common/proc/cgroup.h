@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/events/event.h"
-#include "record/proc/proc.h"
+#include "common/proc/proc.h"
 
 struct cgroup {
     char *mount, *directory; /* of the cpu controller; NULL if it is not to be found */

@@ -1,5 +1,4 @@
-/* The small files of /proc and /sys. Any of them may be absent, denied, or gone at the next read.
- */
+/* Reads and parses the files of /proc and /sys. Any may be absent, denied, or gone by then. */
 #pragma once
 
 #include <glib.h>
@@ -53,6 +52,13 @@ struct schedstat {
 };
 
 bool schedstat_parse(const char *text, struct schedstat *totals);
+
+/* Both give 0 if the task is gone. The second is its id in its own pid namespace. */
+int32_t process_parent(int32_t pid);
+int32_t task_inner_id(int32_t tid);
+
+/* The mount that a descriptor's file is on; 0 if unknown. */
+uint64_t descriptor_mount(int descriptor);
 
 /* The CPU time of all its threads, living and dead; 0 if it is gone. */
 uint64_t process_cpu_time(int32_t pid);

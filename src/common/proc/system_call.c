@@ -1,4 +1,4 @@
-#include "record/proc/system_call.h"
+#include "common/proc/system_call.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -15,7 +15,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "record/proc/proc.h"
+#include "common/proc/proc.h"
 
 #define MOST_DESCRIPTORS_NAMED 3
 

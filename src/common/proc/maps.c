@@ -1,4 +1,4 @@
-#include "record/proc/maps.h"
+#include "common/proc/maps.h"
 
 #include <glib.h>
 #include <inttypes.h>

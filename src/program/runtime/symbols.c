@@ -1,0 +1,121 @@
+#include "program/runtime/symbols.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+
+#pragma weak _DYNAMIC
+
+#define VERSION_IS_HIDDEN 0x8000
+
+struct search {
+    const char *name;
+    const Elf64_Sym *symbols;
+    const Elf64_Versym *versions;
+    const char *strings;
+};
+
+uintptr_t dynamic_value(const Elf64_Dyn *dynamic, Elf64_Sxword tag)
+{
+    for (; dynamic && dynamic->d_tag != DT_NULL; dynamic++) {
+        if (dynamic->d_tag == tag)
+            return dynamic->d_un.d_val;
+    }
+    return 0;
+}
+
+/* The loader adds the bias in place, unless the dynamic section is read-only. */
+const void *dynamic_address(const Elf64_Dyn *dynamic, Elf64_Sxword tag, uintptr_t bias)
+{
+    uintptr_t value = dynamic_value(dynamic, tag);
+    uintptr_t here = (uintptr_t)dynamic;
+    bool is_unbiased = value && labs((long)(value + bias - here)) < labs((long)(value - here));
+    return (const void *)(is_unbiased ? value + bias : value);
+}
+
+static bool defines(const struct search *search, uint32_t index)
+{
+    const Elf64_Sym *symbol = &search->symbols[index];
+    if (symbol->st_shndx == SHN_UNDEF ||
+        (search->versions && (search->versions[index] & VERSION_IS_HIDDEN)))
+        return false;
+    const char *wanted = search->name, *found = search->strings + symbol->st_name;
+    for (; *wanted && *wanted == *found; wanted++)
+        found++;
+    return *wanted == *found;
+}
+
+/* Both return the symbol's index, or 0. */
+static uint32_t search_gnu_table(const struct search *search, const uint32_t *table)
+{
+    uint32_t bucket_count = table[0], first_symbol = table[1], filter_words = table[2], hash = 5381;
+    const uint32_t *buckets = table + 4 + 2 * filter_words, *hashes = buckets + bucket_count;
+    for (const char *at = search->name; *at; at++)
+        hash = hash * 33 + (uint8_t)*at;
+    for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
+        uint32_t found = hashes[index - first_symbol];
+        if ((found | 1) == (hash | 1) && defines(search, index))
+            return index;
+        if (found & 1) /* the bucket's last */
+            break;
+    }
+    return 0;
+}
+
+static uint32_t search_all(const struct search *search, uint32_t count)
+{
+    for (uint32_t index = 1; index < count; index++) {
+        if (defines(search, index))
+            return index;
+    }
+    return 0;
+}
+
+static const Elf64_Sym *find_in(const struct link_map *object, const char *name)
+{
+    const Elf64_Dyn *dynamic = object->l_ld;
+    uintptr_t bias = object->l_addr;
+    struct search search = {name, dynamic_address(dynamic, DT_SYMTAB, bias),
+                            dynamic_address(dynamic, DT_VERSYM, bias),
+                            dynamic_address(dynamic, DT_STRTAB, bias)};
+    if (!search.symbols || !search.strings)
+        return NULL;
+    const uint32_t *table = dynamic_address(dynamic, DT_GNU_HASH, bias);
+    const uint32_t *old_table = table ? NULL : dynamic_address(dynamic, DT_HASH, bias);
+    uint32_t index = table ? search_gnu_table(&search, table)
+                           : search_all(&search, old_table ? old_table[1] : 0);
+    return index ? &search.symbols[index] : NULL;
+}
+
+static void *find_from(const struct link_map *object, const char *name)
+{
+    for (; object; object = object->l_next) {
+        const Elf64_Sym *symbol = find_in(object, name);
+        if (!symbol)
+            continue;
+        void *address = (void *)(object->l_addr + symbol->st_value);
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+            return ((void *(*)(unsigned long))address)(getauxval(AT_HWCAP));
+        return address;
+    }
+    return NULL;
+}
+
+const struct link_map *symbols_own_object(void)
+{
+    const struct link_map *object = _r_debug.r_map;
+    while (object && (!object->l_ld || object->l_ld != _DYNAMIC))
+        object = object->l_next;
+    return object;
+}
+
+void *symbol_find(const char *name)
+{
+    return find_from(_r_debug.r_map, name);
+}
+
+void *symbol_find_next(const char *name)
+{
+    const struct link_map *own = symbols_own_object();
+    return own ? find_from(own->l_next, name) : NULL;
+}

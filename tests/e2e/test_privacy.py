@@ -1,0 +1,66 @@
+"""What a profile gives away when it is published."""
+
+import gzip
+import json
+import subprocess
+
+import pytest
+
+from support.profile import read_json
+from support.waiting import wait_until
+
+SCRUBBED_FORMATS = {"url", "file-path", "sanitized-string"}
+
+
+def contents(path):
+    data = path.read_bytes()
+    return gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data
+
+
+def test_secrets_reach_neither_the_journal_nor_the_file(anyone):
+    script = "DBPASS=hunter1 sh -c : --token hunter2 https://me:hunter3@db/x; read line; :"
+    journal = anyone.directory / "profile.json.gz.journal"
+    with anyone.start(anyone.setae, "record", "sh", "-c", script, "--api-key=hunter4",
+                      stdin=subprocess.PIPE) as recorder:
+        wait_until(lambda: journal.exists() and b"[hidden]" in journal.read_bytes(), "the journal")
+        assert b"hunter" not in journal.read_bytes()
+        summary = recorder.communicate("\n")[1]
+    saved = contents(anyone.directory / "profile.json.gz")
+    assert b"hunter" not in saved and "hunter" not in summary and b"--token [hidden]" in saved
+    anyone.record("sh", "-c", script, options=["--keep-secrets"])
+    assert b"hunter2" in contents(anyone.directory / "profile.json.gz")
+
+
+@pytest.mark.parametrize("file_format", ["firefox", "gecko"])
+def test_commands_and_paths_lie_only_where_the_viewer_scrubs(user, file_format):
+    script = "mkfifo telltale; (sleep 0.1; echo >telltale) & read line <$PWD/telltale"
+    assert user.run(user.setae, "record", "--format", file_format, "sh", "-c",
+                    script).returncode == 0
+    raw = read_json(user.directory / "profile.json.gz")
+    scrubbed = {(schema["name"], field["key"]) for schema in raw["meta"]["markerSchema"]
+                for field in schema.get("fields", schema.get("data"))
+                if field.get("format") in SCRUBBED_FORMATS}
+
+    def scrub(value):
+        if isinstance(value, dict):
+            kind = str(value.get("type"))
+            return {key: scrub(item) for key, item in value.items() if (kind, key) not in scrubbed}
+        return [scrub(item) for item in value] if isinstance(value, list) else value
+    assert "telltale" in json.dumps(raw) and "telltale" not in json.dumps(scrub(raw))
+
+
+@pytest.mark.parametrize("ending", ["json", "html", "trace.json", "pb.gz"])
+def test_a_filtered_file_holds_nothing_of_the_rest(user, build, ending):
+    rival, victim = build("two_phases.c", name="telltale"), build("two_phases.c")
+    user.record("taskset", "-c", "0", "sh", "-c", f'"{rival}" 400 0 & nice "{victim}" 60 0; wait')
+    assert any("two_phases" in finding["text"] and "telltale" in finding["text"]
+               for finding in user.report()["findings"])
+    result = user.run(user.setae, "convert", "-p", "two_phases", "-o", f"part.{ending}")
+    assert result.returncode == 0, result.stderr
+    assert b"telltale" not in contents(user.directory / f"part.{ending}")
+
+
+def test_threads_that_are_not_recorded_leave_no_trace(user, build):
+    user.record("sh", "-c", f'sleep 0.2 | "{build("steady.c")}"', options=["--threads", "sleeper"])
+    saved = contents(user.directory / "profile.json.gz")
+    assert b"sleeper" in saved and b"spinn" not in saved
