@@ -109,4 +109,11 @@ def test_real_programs_against_libdw(tmp_path, program):
     totals = measurements(result.stdout)
     assert totals["frames"] > 5 * totals["stops"] > 0
     assert totals["different"] == totals["recovered_wrongly"] == 0, result.stderr
-    assert totals["whole"] >= 0.99 * totals["stops"], result.stderr
+    assert totals["whole"] >= 0.99 * (totals["stops"] - totals["cut_without_table"]), result.stderr
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="the workload is in x86-64's assembly")
+def test_stack_is_marked_where_libdw_skips_a_caller(build):
+    result = run_tool("compare_with_libdw", 100, build("bare_leaf.c", *FRAME_POINTERS))
+    assert "[truncated];spin;\n" in result.stderr
+    assert measurements(result.stdout)["different"] == 0, result.stderr

@@ -12,7 +12,7 @@ struct comparison {
     struct own_process ours;
     Dwfl *libdw;
     pid_t pid;
-    unsigned stops, frames, whole, different, recovered, recovered_wrongly;
+    unsigned stops, frames, whole, cut_without_table, different, recovered, recovered_wrongly;
 };
 
 static int add_address(Dwfl_Frame *frame, void *addresses)
@@ -36,17 +36,33 @@ static void read_modules(struct comparison *comparison)
         g_assert_cmpint(dwfl_linux_proc_attach(comparison->libdw, comparison->pid, true), ==, 0);
 }
 
-static bool agrees_with_libdw(const struct comparison *comparison, const struct stack *stack)
+static bool has_table(Dwfl_Module *module, Dwarf_Addr address)
+{
+    Dwarf_Addr bias;
+    Dwarf_CFI *table = dwfl_module_eh_cfi(module, &bias);
+    g_autofree Dwarf_Frame *rule = NULL;
+    return table && dwarf_cfi_addrframe(table, address - bias, &rule) == 0;
+}
+
+/*
+ * Past code without a table, libdw follows the frame pointer's register whatever it holds, and may
+ * then skip callers or take a stray word for one. So it is the judge only up to such code.
+ */
+static bool agrees_with_libdw(struct comparison *comparison, const struct stack *stack)
 {
     g_autoptr(GArray) addresses = g_array_new(false, false, sizeof(Dwarf_Addr));
     bool is_whole =
         dwfl_getthread_frames(comparison->libdw, comparison->pid, add_address, addresses) == 0;
     for (guint i = 0; i < MIN(addresses->len, stack->depth); i++) {
         Dwarf_Addr address = g_array_index(addresses, Dwarf_Addr, i), start = 0;
-        dwfl_module_info(dwfl_addrmodule(comparison->libdw, address), NULL, &start, NULL, NULL,
-                         NULL, NULL, NULL);
+        Dwfl_Module *module = dwfl_addrmodule(comparison->libdw, address);
+        dwfl_module_info(module, NULL, &start, NULL, NULL, NULL, NULL, NULL);
         if (stack->frames[stack->depth - 1 - i].address != address - start)
             return false;
+        if (!has_table(module, address)) {
+            comparison->cut_without_table += stack->truncated;
+            return true;
+        }
     }
     return !is_whole || addresses->len <= stack->depth;
 }
@@ -130,6 +146,7 @@ int main(int argc, char **argv)
     printf("stops %u\nframes %u\nwhole %u\ndifferent %u\nrecovered %u\nrecovered_wrongly %u\n",
            comparison.stops, comparison.frames, comparison.whole, comparison.different,
            comparison.recovered, comparison.recovered_wrongly);
+    printf("cut_without_table %u\n", comparison.cut_without_table);
     dwfl_end(comparison.libdw);
     own_process_close(&comparison.ours);
     return 0;

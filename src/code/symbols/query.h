@@ -2,7 +2,15 @@
 #pragma once
 
 #include "code/binary/elf_file.h"
-#include "code/symbols/symbolizer.h"
+
+struct source_position {
+    const char *function; /* demangled; "libfoo.so+0x1a40" for a function without a name */
+    const char *file;     /* NULL if unknown */
+    uint32_t line;        /* 0 if unknown */
+    /* Where the function is declared: the same for all its addresses. NULL and 0 if unknown. */
+    const char *function_file;
+    uint32_t function_line;
+};
 
 struct answer {
     const char *name;              /* NULL until some source knows it */

@@ -1,7 +1,6 @@
 #include "code/unwind/step.h"
 
 #include "code/unwind/expression.h"
-#include "code/unwind/without_table.h"
 
 struct call_site call_site_before(const struct walk *walk, uint64_t address)
 {
@@ -197,12 +196,12 @@ static enum step_result apply(const struct walk *walk, const struct rule *rule,
         enum step_result result;
         if (walk->own_step && walk->own_step(walk, state, frame, caller, &result))
             return result;
-        if (walk->needs_tables)
+        if (!walk->without_table)
             return STEP_FAILED;
         uint64_t end = rule->function.end;
         struct address_range gap = {rule->function.start + frame->bias,
                                     end == UINT64_MAX ? end : end + frame->bias};
-        return step_without_table(walk, gap, state, caller, &frame->cfa);
+        return walk->without_table(walk, gap, state, caller, &frame->cfa);
     }
     }
 }

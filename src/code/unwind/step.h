@@ -21,7 +21,10 @@ struct walk {
     const struct cpu *cpu;
     struct address_space *space;
     struct rule_cache *rules;
-    bool needs_tables; /* code without one ends the walk */
+    /* NULL if such code ends the walk. `gap` is the stretch without tables that holds the pc. */
+    enum step_result (*without_table)(const struct walk *walk, struct address_range gap,
+                                      const struct frame_state *state, struct frame_state *caller,
+                                      uint64_t *cfa);
 
     /*
      * NULL, or a language's way through the code that its runtime has made. It is offered each

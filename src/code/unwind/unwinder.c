@@ -5,7 +5,7 @@
 #include "code/unwind/guide.h"
 #include "code/unwind/labels.h"
 #include "code/unwind/recovery.h"
-#include "code/unwind/step.h"
+#include "code/unwind/without_table.h"
 
 #define DEPTH_LIMIT 8192
 /* In a kernel call chain, values from here up mark a change of context. */
@@ -188,6 +188,7 @@ struct stack *unwinder_unwind(struct unwinder *unwinder, int32_t pid,
         .cpu = snapshot->architecture == ARCHITECTURE_AARCH64 ? &cpu_aarch64 : &cpu_x86_64,
         .space = space_of(unwinder, pid) ?: unwinder->nothing,
         .rules = unwinder->rules,
+        .without_table = step_without_table,
     };
     if (unwinder->guide.context)
         unwinder->guide.prepare(unwinder->guide.context, pid, &walk);

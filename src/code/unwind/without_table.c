@@ -50,7 +50,7 @@ static bool has_frames_below(const struct walk *walk, const struct frame_state *
 {
     const struct cpu *cpu = walk->cpu;
     struct walk by_tables = *walk;
-    by_tables.needs_tables = true;
+    by_tables.without_table = NULL;
     int budget = CLIMB_BUDGET;
     uint64_t sp = sp_of(walk, state), end = MIN(cfa - 16, sp + SCANNED_BYTES);
     for (uint64_t at = sp; at < end; at += 8) {

@@ -7,7 +7,4 @@
 
 #include "code/unwind/step.h"
 
-/* `gap` is the stretch without tables that holds the pc. */
-enum step_result step_without_table(const struct walk *walk, struct address_range gap,
-                                    const struct frame_state *state, struct frame_state *caller,
-                                    uint64_t *cfa);
+typeof(*(struct walk){0}.without_table) step_without_table;
