@@ -93,20 +93,6 @@ def test_zstd_sections_are_read_or_explained(user, build):
     assert has_file != ("compressed with zstd" in recording.result.stderr)
 
 
-@pytest.mark.parametrize("map_kind, message", [
-    ("fresh", None), ("stale", "left over from an earlier process"), ("none", "left no readable"),
-])
-def test_code_made_at_run_time(ordinary, build, map_kind, message):
-    recording = ordinary.record(build("jit.c", "-fno-omit-frame-pointer"), map_kind)
-    Path(f"/tmp/perf-{recording.profile.threads[0].tid}.map").unlink(missing_ok=True)
-    [(main, compiled, _)] = paths_to(recording.profile, "called_from_jit")
-    assert main == "main"
-    if message:
-        assert compiled.startswith("[jit]+0x") and message in recording.result.stderr
-    else:
-        assert compiled == "JS:*compiled app.js:3"
-
-
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_lines_of_every_instruction_match_addr2line(build, compiler):
     program = build("names.cc", "-gdwarf-4", compiler=compiler)

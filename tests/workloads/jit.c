@@ -1,4 +1,9 @@
-/* Works under code that it makes itself. Usage: jit fresh|stale|none, for its perf map. */
+/*
+ * Works under code that it makes itself, and gives the same address to `first`, `second` and
+ * `never_called` in turn. Usage: jit live|late|stale|none|dump, for how it tells of the names.
+ */
+#include <fcntl.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -13,32 +18,68 @@ static const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0
 static const unsigned code[] = {0xa9bf7bfd, 0x910003fd, 0xd63f0000, 0xa8c17bfd, 0xd65f03c0};
 #endif
 
-FRAME static void called_from_jit(void)
+static const char *mode;
+static char *page;
+static FILE *file;
+
+FRAME static void under_first(void)
 {
-    burn(60);
+    burn(120);
 }
 
-static void write_map(const void *start, int is_stale)
+FRAME static void under_second(void)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
-    FILE *map = fopen(path, "w");
-    fprintf(map, "%p %zx replaced\nnot a line\n", start, sizeof code);
-    fprintf(map, "%lx %zx JS:*compiled app.js:3\n", (unsigned long)start, sizeof code);
-    fclose(map);
-    if (is_stale)
-        utime(path, &(struct utimbuf){0});
+    burn(120);
+}
+
+static int is_mode(const char *name)
+{
+    return strcmp(mode, name) == 0;
+}
+
+/* Like V8's, the dump stays in its buffer until the end. */
+static void tell(const char *name)
+{
+    struct {
+        uint32_t type, size;
+        uint64_t time, ids, virtual_address, address, code_size, index;
+        char name[16], code[sizeof code];
+    } load = {0,  sizeof load, wall_ms() * 1e6, 0, (uintptr_t)page, (uintptr_t)page, sizeof code, 0,
+              "", ""};
+    strcpy(load.name, name);
+    if (is_mode("dump"))
+        fwrite(&load, sizeof load, 1, file);
+    else if (file)
+        fprintf(file, "not a line\n%p %zx %s\n", page, sizeof code, name);
+    if (is_mode("live"))
+        fflush(file);
 }
 
 FRAME int main(int argc, char **argv)
 {
-    char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char path[64];
+    mode = argv[argc - 1];
+    snprintf(path, sizeof path, is_mode("dump") ? "jit-%d.dump" : "/tmp/perf-%d.map", getpid());
+    if (!is_mode("none"))
+        file = fopen(path, "w+");
+    if (is_mode("dump")) {
+        fwrite((uint32_t[10]){0x4a695444, 1, 40}, 40, 1, file);
+        mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0);
+    }
+    page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(page, code, sizeof code);
     __builtin___clear_cache(page, page + sizeof code);
-    if (argc != 2 || mprotect(page, 4096, PROT_READ | PROT_EXEC) != 0)
+    tell("first");
+    if (is_mode("stale")) {
+        fclose(file);
+        file = NULL;
+        utime(path, &(struct utimbuf){0});
+    }
+    if (mprotect(page, 4096, PROT_READ | PROT_EXEC) != 0)
         return 1;
-    if (strcmp(argv[1], "none") != 0)
-        write_map(page, strcmp(argv[1], "stale") == 0);
-    ((void (*)(void (*)(void)))page)(called_from_jit);
+    ((void (*)(void (*)(void)))page)(under_first);
+    tell("second");
+    ((void (*)(void (*)(void)))page)(under_second);
+    tell("never_called");
     return 0;
 }

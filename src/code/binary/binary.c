@@ -41,6 +41,7 @@ void binary_destroy(struct binary *binary)
     if (binary->fd >= 0)
         close(binary->fd);
     frame_tables_destroy(binary->tables);
+    g_clear_pointer(&binary->jit, jit_file_close);
     g_clear_pointer(&binary->pages, g_hash_table_unref);
     g_clear_pointer(&binary->segments, g_array_unref);
     g_free((char *)binary->identity.path);

@@ -3,7 +3,7 @@
 
 #include "code/binary/elf_file.h"
 #include "code/binary/frame_tables.h"
-#include "common/events/stack.h"
+#include "code/binary/jit_file.h"
 
 /* The stamp of a file that could not be opened. Its frames hold file offsets, and get no names. */
 #define STAMP_UNREAD UINT64_MAX
@@ -18,7 +18,9 @@ struct binary {
     uint64_t entry; /* 0 for a library */
     uint16_t machine;
 
-    /* Keeps a deleted file readable; for MODULE_JIT it is the perf map's directory. May be -1. */
+    struct jit_file *jit; /* for MODULE_JIT */
+
+    /* Keeps a deleted file readable. May be -1. */
     int fd;
     uint64_t version;
     uint64_t copy_size; /* 0 unless `fd` is of a copy in memory, which may lack parts */

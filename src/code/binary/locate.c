@@ -89,18 +89,45 @@ char *locate_boot_id(void)
     return g_strjoinv("", groups);
 }
 
-struct perf_map_place locate_perf_map(int32_t pid)
+char *locate_perf_map(int32_t pid, uint64_t *started)
 {
-    g_autofree char *directory = g_strdup_printf("/proc/%d/root/tmp", pid);
-    struct stat theirs, ours;
-    bool is_ours = stat(directory, &theirs) == 0 && stat("/tmp", &ours) == 0 &&
-                   theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
     struct task_stat task;
-    return (struct perf_map_place){
-        .path = g_strdup_printf("/tmp/perf-%d.map", task_inner_id(pid) ?: pid),
-        .directory_fd = is_ours ? -1 : open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC),
-        .started = task_stat_read(pid, pid, &task)
-                       ? clock_read(CLOCK_REALTIME) - excess(clock_now(), task.birth)
-                       : 0,
-    };
+    *started = task_stat_read(pid, pid, &task)
+                   ? clock_read(CLOCK_REALTIME) - excess(clock_now(), task.birth)
+                   : 0;
+    return g_strdup_printf("/tmp/perf-%d.map", task_inner_id(pid) ?: pid);
+}
+
+/* False also if the first does not exist. */
+static bool differs_from(const char *path, const char *other)
+{
+    struct stat first, second;
+    return stat(path, &first) == 0 && (stat(other, &second) != 0 || first.st_dev != second.st_dev ||
+                                       first.st_ino != second.st_ino);
+}
+
+bool locate_has_own_mounts(int32_t pid)
+{
+    g_autofree char *namespace = g_strdup_printf("/proc/%d/ns/mnt", pid);
+    return differs_from(namespace, "/proc/self/ns/mnt");
+}
+
+struct file_place locate_place(int32_t pid, const char *path)
+{
+    g_autofree char *root = g_strdup_printf("/proc/%d/root", pid);
+    g_autofree char *ours = g_path_get_dirname(path), *theirs = g_strconcat(root, ours, NULL);
+    if (!differs_from(theirs, ours))
+        return (struct file_place){AT_FDCWD, g_strdup(path)};
+    if (locate_has_own_mounts(pid))
+        return (struct file_place){open(theirs, O_PATH | O_DIRECTORY | O_CLOEXEC),
+                                   g_path_get_basename(path)};
+    g_autofree char *changed_root = g_file_read_link(root, NULL);
+    return (struct file_place){AT_FDCWD, g_strconcat(changed_root ?: "", path, NULL)};
+}
+
+void file_place_release(struct file_place *place)
+{
+    if (place->directory >= 0)
+        close(place->directory);
+    g_free(place->path);
 }

@@ -18,10 +18,18 @@ struct elf_file *locate_vdso(void);
 /* As lower-case hex; "" if unknown. */
 char *locate_boot_id(void);
 
-struct perf_map_place {
-    char *path;       /* as the process would write it */
-    int directory_fd; /* keeps the process's /tmp alive, if that is not ours; or else -1 */
-    uint64_t started; /* the process, in nanoseconds of the calendar; 0 if unknown */
+/* As the process would write it. *started is the process's, in calendar nanoseconds, or 0. */
+char *locate_perf_map(int32_t pid, uint64_t *started);
+
+/* Whether its paths may mean other files than ours. */
+bool locate_has_own_mounts(int32_t pid);
+
+/* What openat() needs to reach a file of a process, also just after the process has ended. */
+struct file_place {
+    int directory; /* held only in another mount namespace, so none of our mounts is kept busy */
+    char *path;
 };
 
-struct perf_map_place locate_perf_map(int32_t pid);
+/* With `pid` 0, or if the process is gone, the path is taken to be ours. */
+struct file_place locate_place(int32_t pid, const char *path);
+void file_place_release(struct file_place *place);

@@ -241,17 +241,28 @@ struct binary *binary_store_for_mapping(struct binary_store *store, int32_t pid,
     return opened;
 }
 
-struct binary *binary_store_for_jit(struct binary_store *store, int32_t pid)
+static struct binary *add_jit(struct binary_store *store, int32_t pid, const char *path,
+                              uint64_t stamp)
 {
-    struct perf_map_place place = locate_perf_map(pid);
-    /* The stamp lets the symbolizer refuse a map that an earlier owner of the pid left behind. */
-    struct module_identity identity = {MODULE_JIT, place.path, "", place.started ?: store->created};
+    struct module_identity identity = {MODULE_JIT, path, "", stamp};
     while (binary_store_find(store, &identity))
         identity.stamp++;
     struct binary *binary = intern(store, &identity, NULL);
-    hold_descriptor(store, binary, place.directory_fd);
-    g_free(place.path);
+    binary->jit = jit_file_open(&binary->identity, pid);
     return binary;
+}
+
+struct binary *binary_store_for_perf_map(struct binary_store *store, int32_t pid)
+{
+    uint64_t started;
+    g_autofree char *path = locate_perf_map(pid, &started);
+    return add_jit(store, pid, path, started ?: store->created);
+}
+
+struct binary *binary_store_for_jitdump(struct binary_store *store, int32_t pid, uint64_t time,
+                                        const char *path)
+{
+    return add_jit(store, pid, path, time);
 }
 
 struct binary *binary_store_for_kernel(struct binary_store *store)

@@ -26,8 +26,10 @@ void binary_store_release_unused(struct binary_store *store, uint64_t time);
 /* NULL for anonymous memory and its like, whose code was made at run time. */
 struct binary *binary_store_for_mapping(struct binary_store *store, int32_t pid, uint64_t time,
                                         const struct event_mapping *mapping);
-/* The module of all the code that this process made at run time. */
-struct binary *binary_store_for_jit(struct binary_store *store, int32_t pid);
+/* New modules for the code that this process makes at run time. */
+struct binary *binary_store_for_perf_map(struct binary_store *store, int32_t pid);
+struct binary *binary_store_for_jitdump(struct binary_store *store, int32_t pid, uint64_t time,
+                                        const char *path);
 struct binary *binary_store_for_kernel(struct binary_store *store);
 
 /* Both return NULL if the store does not hold it. They change nothing. */

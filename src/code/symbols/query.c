@@ -2,6 +2,8 @@
 
 #include "code/symbols/demangle.h"
 
+#define MOST_NAMES_SHOWN 3
+
 void query_init(struct query *query, const uint64_t *addresses, size_t count)
 {
     *query = (struct query){
@@ -73,6 +75,18 @@ const char *query_readable_name(struct query *query, const char *symbol)
                             (char *)name);
     }
     return name;
+}
+
+const char *query_one_of(struct query *query, const GPtrArray *names)
+{
+    if (names->len < 2)
+        return names->len ? query_keep(query, names->pdata[0]) : NULL;
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "(one of %u) ", names->len);
+    for (guint i = 0; i < MIN(names->len, MOST_NAMES_SHOWN); i++)
+        g_string_append_printf(text, "%s%s", i ? " | " : "", (const char *)names->pdata[i]);
+    return query_keep(query,
+                      g_string_append(text, names->len > MOST_NAMES_SHOWN ? " | …" : "")->str);
 }
 
 void answer_add_position(struct answer *answer, struct source_position position)

@@ -41,5 +41,7 @@ bool query_is_named(const struct query *query);
 const char *query_keep(struct query *query, const char *text);
 /* Demangled, and without what compilers and linkers append. */
 const char *query_readable_name(struct query *query, const char *symbol);
+/* "(one of 2) a | b" for several distinct names, the name itself for one, and NULL for none. */
+const char *query_one_of(struct query *query, const GPtrArray *names);
 
 void answer_add_position(struct answer *answer, struct source_position position);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <elfutils/libdw.h>
-#include <stdio.h>
 
 #include "code/binary/binary.h"
 #include "code/symbols/query.h"
@@ -13,7 +12,6 @@ void name_from_symbol_table(struct query *query, const struct elf_file *file, ui
 void name_plt_stubs(struct query *query, const struct elf_file *file);
 /* Adds source positions. Returns NULL, or a static text if the data is corrupt. */
 const char *name_from_dwarf(struct query *query, Dwarf *dwarf);
-void name_from_perf_map(struct query *query, FILE *map);
 
 /* These return what symbolize_module() does. `held` is the store's binary, or NULL. */
 char *name_file(struct query *query, const struct module_identity *module,

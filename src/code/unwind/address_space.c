@@ -23,7 +23,7 @@ struct address_space {
     GArray *live;  /* ascending, without overlaps */
     GArray *ended; /* in the order that they ended */
     uint64_t last_end, last_forgotten_end;
-    struct binary *jit;
+    struct binary *perf_map, *jitdump;
 };
 
 static struct live_mapping *live_at(const struct address_space *space, guint index)
@@ -55,14 +55,22 @@ struct address_space *address_space_fork(const struct address_space *parent, int
     return space;
 }
 
+static void end_jit(struct binary *binary, uint64_t time)
+{
+    if (!binary)
+        return;
+    jit_file_finish(binary->jit);
+    binary_end_use(binary, time);
+}
+
 void address_space_destroy(struct address_space *space, uint64_t time)
 {
     for (guint i = 0; i < space->live->len; i++) {
         if (live_at(space, i)->code.binary)
             binary_end_use(live_at(space, i)->code.binary, time);
     }
-    if (space->jit)
-        binary_end_use(space->jit, time);
+    end_jit(space->perf_map, time);
+    end_jit(space->jitdump, time);
     g_array_unref(space->live);
     g_array_unref(space->ended);
     g_free(space);
@@ -148,6 +156,12 @@ void address_space_map(struct address_space *space, uint64_t time,
     struct code_mapping code = {.range = {mapping->start, mapping->end}};
     if (mapping->start >= mapping->end)
         return;
+    if (is_jitdump(mapping->path)) {
+        if (!space->jitdump)
+            binary_use(space->jitdump = binary_store_for_jitdump(space->binaries, space->pid, time,
+                                                                 mapping->path));
+        return;
+    }
     code.binary = binary_store_for_mapping(space->binaries, space->pid, time, mapping);
     if (code.binary)
         code.bias = binary_load_address(code.binary, code.range, mapping->file_offset) -
@@ -204,9 +218,17 @@ bool address_space_find(const struct address_space *space, uint64_t address, uin
 
 uint32_t address_space_jit_module(struct address_space *space)
 {
-    if (!space->jit) {
-        space->jit = binary_store_for_jit(space->binaries, space->pid);
-        binary_use(space->jit);
-    }
-    return space->jit->module;
+    if (!space->perf_map)
+        binary_use(space->perf_map = binary_store_for_perf_map(space->binaries, space->pid));
+    return space->perf_map->module;
+}
+
+const char *address_space_date_jit(struct address_space *space, uint64_t time, struct frame *frame)
+{
+    const char *name;
+    frame->address = jit_file_mark(space->perf_map->jit, frame->address, time, &name);
+    if (!name && space->jitdump)
+        *frame = (struct frame){jit_file_mark(space->jitdump->jit, frame->address, time, &name),
+                                space->jitdump->module};
+    return name;
 }

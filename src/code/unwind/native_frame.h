@@ -13,6 +13,8 @@ struct native_frame {
     struct binary *binary; /* NULL for code that is in no file */
     uint64_t bias;
     struct frame location; /* what stands for it in a stack */
+    /* Once the walk is over: what the process's perf map surely called the code then, or NULL. */
+    const char *jit_name;
 };
 
 /* Reads constant bytes of the frame's module, code or not. Returns how many of them exist. */

@@ -6,6 +6,7 @@
 #include "code/unwind/labels.h"
 #include "code/unwind/recovery.h"
 #include "code/unwind/without_table.h"
+#include "common/base/clock.h"
 
 #define DEPTH_LIMIT 8192
 /* In a kernel call chain, values from here up mark a change of context. */
@@ -135,6 +136,11 @@ static enum step_result walk_frames(const struct walk *walk, struct native_frame
     /* A caller in no known code is as likely to be a stray word of the stack. */
     if (*count > 1 && frames[*count - 1].location.module == MODULE_NONE)
         --*count;
+    uint64_t time = MIN(walk->snapshot->time, clock_now());
+    for (struct native_frame *frame = frames; frame < frames + *count; frame++) {
+        if (!frame->binary && frame->location.module != MODULE_NONE)
+            frame->jit_name = address_space_date_jit(walk->space, time, &frame->location);
+    }
     return result;
 }
 

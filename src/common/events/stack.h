@@ -54,7 +54,7 @@ enum module_kind {
     MODULE_FILE,
     MODULE_VDSO,
     MODULE_KERNEL, /* addresses are absolute; build_id is the boot id */
-    MODULE_JIT,    /* addresses are absolute; path is the process's perf map */
+    MODULE_JIT,    /* addresses are absolute, and marked; path is a perf map or a jitdump */
 };
 
 /* What finds a module again, in another process and on another day. */
@@ -62,7 +62,7 @@ struct module_identity {
     enum module_kind kind;
     const char *path;
     const char *build_id; /* lower-case hex; "" if it has none */
-    uint64_t stamp;       /* tells apart the versions of a file that has no build id */
+    uint64_t stamp;       /* tells apart versions of a file without a build id; dates a JIT's */
 };
 
 /*
