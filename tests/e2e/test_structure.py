@@ -18,7 +18,7 @@ BOTH = [
     ("unknown CPU unit", ("meta", "sampleUnits", "threadCPUDelta"), "us"),
     ("no grey category", ("meta", "categories", 0, "color"), "blue"),
     ("outside the range", ("meta", "profilingEndTime"), 500),
-    ("no schema for Note", ("meta", "markerSchema"), []),
+    ("no schema for", ("meta", "markerSchema"), []),
 ]
 PROCESSED = [
     ("symbolicated", ("meta", "symbolicated"), DELETE),

@@ -36,7 +36,8 @@ class Thread:
         table = raw["markers"]
         columns = (table[key] for key in ("name", "startTime", "endTime", "phase", "data"))
         rows = [Marker(profile.strings[name], *rest) for name, *rest in zip(*columns)]
-        self.markers = [row for row in rows if (row.data or {}).get("type") != "setae.Private"]
+        self.markers = [row for row in rows
+                        if not (row.data or {}).get("type", "").startswith("setae.")]
         self.private_texts = {row.data["of"]: row.data["text"] for row in rows
                               if (row.data or {}).get("type") == "setae.Private"}
 

@@ -17,11 +17,14 @@ AWKWARD_NAMES = [
     "]]>&amp;\uffff", "\u202egnp.exe", "日本語"]
 
 
-def thread(tid, name, rows, start=0, markers=()):
-    """`rows` are (stack, milliseconds), in turn; a stack is a list, or names joined by spaces."""
+def thread(tid, name, rows, start=0, markers=(), wakes=()):
+    """
+    `rows` are (stack, milliseconds), in turn; a stack is a list, or names joined by spaces.
+    `wakes` are (start, end, kind, the waker's tid or None, object or None), in turn.
+    """
     rows = [(stack.split() if isinstance(stack, str) else stack, ms) for stack, ms in rows]
     return {"tid": tid, "name": name, "rows": rows, "start": start, "markers": markers,
-            "end": start + sum(ms for _, ms in rows)}
+            "wakes": wakes, "end": start + sum(ms for _, ms in rows)}
 
 
 def process(pid, name, threads, **facts):
@@ -29,8 +32,8 @@ def process(pid, name, threads, **facts):
     return {"pid": pid, "name": name, "threads": threads, "facts": facts}
 
 
-def single(pid, name, rows, start=0, **facts):
-    return process(pid, name, [thread(pid, name, rows, start)], **facts)
+def single(pid, name, rows, start=0, wakes=(), **facts):
+    return process(pid, name, [thread(pid, name, rows, start, wakes=wakes)], **facts)
 
 
 def table(rows, *keys):
@@ -64,6 +67,16 @@ def _shared_tables(strings, functions, stacks, source):
     }
 
 
+def _wake_table(wakes):
+    kinds, objects, rows, reached = Numbering(), Numbering(), [], 0
+    for start, end, kind, waker, name in wakes:
+        rows.append((1000 * (start - reached), 1000 * (end - start), 0, waker, kinds[kind],
+                     name and objects[name]))
+        reached = end
+    return {**table(rows, "gap", "duration", "delay", "waker", "kind", "object"),
+            "kinds": list(kinds), "objects": list(objects)}
+
+
 def profile(processes, findings=(), source=None, start_time=START_TIME, **own_meta):
     """The processed format, with only the keys that Setae reads."""
     strings, functions, stacks = Numbering(), Numbering(), Numbering()
@@ -81,6 +94,7 @@ def profile(processes, findings=(), source=None, start_time=START_TIME, **own_me
                         {"type": "Note", "text": name}) for name, start, end in entry["markers"]]
             threads.append({
                 "name": entry["name"], "tid": entry["tid"], "pid": str(owner["pid"]),
+                "setae": {"id": entry["tid"], "wakes": _wake_table(entry["wakes"])},
                 "processName": owner["name"], "isMainThread": entry is owner["threads"][0],
                 "registerTime": entry["start"], "unregisterTime": entry["end"],
                 "processShutdownTime": max(t["end"] for t in owner["threads"]),

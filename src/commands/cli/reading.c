@@ -71,23 +71,48 @@ static bool parse_window(const char *from, const char *to, struct profile_range 
            (window->end > fmax(window->start, 0) || fail(error, "--to must be later than --from"));
 }
 
+static bool parse_goals(const char *path_of, const char *slowest, struct selection *selection,
+                        GError **error)
+{
+    guint64 id = 0, count = 0;
+    if (path_of && !g_ascii_string_to_unsigned(path_of, 10, 1, INT32_MAX, &id, NULL))
+        return fail(error, "--path-of: '%s' is not a pid or tid", path_of);
+    if (slowest && !g_ascii_string_to_unsigned(slowest, 10, 1, INT32_MAX, &count, NULL))
+        return fail(error, "--slowest: '%s' is not a number of markers (try 5)", slowest);
+    selection->path_of = id;
+    selection->slowest = count;
+    return !slowest || selection->markers ||
+           fail(error, "--slowest needs the markers' name, as in --during request --slowest 5");
+}
+
 bool parse_reading_options(const struct command_help *help, const GOptionEntry *entries,
                            struct selection *selection, int *argc, char ***argv)
 {
     g_auto(GStrv) processes = NULL;
     g_auto(GStrv) threads = NULL;
     g_auto(GStrv) states = NULL;
-    g_autofree char *from = NULL, *to = NULL;
+    g_autofree char *from = NULL, *to = NULL, *path_of = NULL, *slowest = NULL;
+    gboolean is_path = false;
     /* As file names, the values stay the bytes that were typed, whatever the locale. */
     const GOptionEntry filters[] = {
         {"process", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &processes,
          "Only these processes: pids or names, with * and ?", "LIST"},
+        {"command", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &selection->commands,
+         "Only processes with this command line, with * and ?", "PATTERN"},
         {"thread", 't', 0, G_OPTION_ARG_FILENAME_ARRAY, &threads,
          "Only these threads: tids or names, with * and ?", "LIST"},
         {"state", 's', 0, G_OPTION_ARG_FILENAME_ARRAY, &states,
          "Only running, blocked, starved, throttled, stopped, unknown or waiting time", "LIST"},
         {"from", 0, 0, G_OPTION_ARG_FILENAME, &from, "Only from this long after the start", "TIME"},
         {"to", 0, 0, G_OPTION_ARG_FILENAME, &to, "Only up to this long after the start", "TIME"},
+        {"critical-path", 0, 0, G_OPTION_ARG_NONE, &is_path,
+         "Only the time that the first process's end had to wait for"},
+        {"path-of", 0, 0, G_OPTION_ARG_FILENAME, &path_of,
+         "Only the critical path of this pid or tid", "ID"},
+        {"during", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &selection->markers,
+         "Only each thread's time inside its markers of this name", "NAME"},
+        {"slowest", 0, 0, G_OPTION_ARG_FILENAME, &slowest, "Only the longest N of those markers",
+         "N"},
     };
     g_autoptr(GArray) all = g_array_new(true, true, sizeof(GOptionEntry));
     for (; entries->long_name; entries++)
@@ -99,8 +124,10 @@ bool parse_reading_options(const struct command_help *help, const GOptionEntry *
         return false;
     selection->processes = split_lists(processes, true);
     selection->threads = split_lists(threads, true);
+    selection->is_path = is_path || path_of;
     g_autoptr(GError) error = NULL;
     if (parse_states(states, &selection->states, &error) &&
+        parse_goals(path_of, slowest, selection, &error) &&
         parse_window(from, to, &selection->window, &error))
         return true;
     say("%s", error->message);

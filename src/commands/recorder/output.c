@@ -7,6 +7,7 @@
 #include "commands/recorder/describe.h"
 #include "common/base/error.h"
 #include "read/analysis/summary.h"
+#include "read/path/walk.h"
 #include "read/profile/copy.h"
 #include "read/replay/replay.h"
 
@@ -48,6 +49,7 @@ static char *save_split(const struct profile *profile, const char *pattern,
     g_autofree char *each = pattern_with_pid(pattern);
     for (uint32_t i = 0; i < profile->processes->len; i++) {
         g_autoptr(Profile) part = profile_extract(profile, i);
+        profile_find_path(part);
         g_autofree char *path = output_expand(each, profile_process_at(profile, i)->id);
         if (!profile_save(part, path, options, error))
             return NULL;

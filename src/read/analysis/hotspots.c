@@ -201,7 +201,7 @@ static uint32_t innermost_label(const struct profile *profile, uint32_t stack)
     return stack;
 }
 
-static struct wait_site find_wait_site(const struct profile *profile, uint32_t stack)
+struct wait_site hotspots_wait_site(const struct profile *profile, uint32_t stack)
 {
     struct wait_site site = {.state = profile_apparent_state(profile, stack), .call = PROFILE_NONE};
     uint32_t label = profile->meta.has_states ? PROFILE_NONE : innermost_label(profile, stack);
@@ -227,6 +227,13 @@ static struct wait_site find_wait_site(const struct profile *profile, uint32_t s
     return site;
 }
 
+uint32_t hotspots_function(const struct profile *profile, uint32_t stack)
+{
+    return profile_apparent_state(profile, stack) == STATE_BLOCKED
+               ? hotspots_wait_site(profile, stack).caller
+               : function_of(profile, innermost_user_code(profile, stack));
+}
+
 static uint64_t hash_site(const void *row)
 {
     const struct wait_site *site = row;
@@ -246,7 +253,7 @@ GArray *hotspots_by_wait(const struct profile *profile, const double *stack_weig
     for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
         if (stack_weights[stack] == 0 || profile_apparent_state(profile, stack) == STATE_RUNNING)
             continue;
-        struct wait_site site = find_wait_site(profile, stack);
+        struct wait_site site = hotspots_wait_site(profile, stack);
         uint32_t row = row_index_add(&index, &site);
         g_array_index(sites, struct wait_site, row).time += stack_weights[stack];
     }

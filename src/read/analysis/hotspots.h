@@ -27,6 +27,11 @@ struct wait_site {
     double time;
 };
 
+struct wait_site hotspots_wait_site(const struct profile *profile, uint32_t stack); /* no time */
+
+/* The function that a stack's time counts for: the caller of its wait, or its innermost code. */
+uint32_t hotspots_function(const struct profile *profile, uint32_t stack);
+
 /* struct wait_site, longest first. */
 GArray *hotspots_by_wait(const struct profile *profile, const double *stack_weights);
 

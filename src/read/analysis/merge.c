@@ -56,12 +56,18 @@ static void copy_tasks(struct profile_copy *copy)
         g_autofree char *name = process_tagged_name(process);
         process->name = profile_intern(merged, name);
     }
-    FOR_EACH(const struct profile_thread, original, part->threads) {
-        uint32_t index = profile_copy_thread(copy, original, first + original->process);
-        struct profile_thread *thread = profile_thread_at(merged, index);
+    g_autofree uint32_t *places = g_new(uint32_t, part->threads->len + 1);
+    for (uint32_t i = 0; i < part->threads->len; i++) {
+        const struct profile_thread *original = profile_thread_at(part, i);
+        places[i] = profile_copy_thread(copy, original, first + original->process);
+        struct profile_thread *thread = profile_thread_at(merged, places[i]);
+        /* The path leads to the first process. */
+        if (first)
+            g_clear_pointer(&thread->legs, g_array_unref);
         thread->start = fmax(thread->start, start);
         thread->end = end_within(copy, thread->end);
     }
+    profile_copy_wakers(copy, places);
 }
 
 static void copy_findings(struct profile *merged, const struct profile *part)

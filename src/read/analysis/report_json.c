@@ -2,6 +2,7 @@
 #include "read/analysis/gaps.h"
 #include "read/analysis/hotspots.h"
 #include "read/analysis/markers.h"
+#include "read/analysis/path_steps.h"
 #include "read/analysis/ranks.h"
 #include "read/analysis/report.h"
 #include "read/formats/json_writer.h"
@@ -240,6 +241,7 @@ void report_write_json(const struct profile *profile, const struct report_option
     json_put_number(json, "interval_ms", profile->meta.interval);
     json_put_string(json, "engine", profile->meta.engine);
     json_put_string(json, "command", profile->meta.command);
+    write_path_json(json, profile);
     write_findings(json, profile);
     write_processes(json, profile);
     write_functions(json, profile, weights);

@@ -8,8 +8,12 @@
  * case, in which * and ? are wildcards.
  */
 typedef struct selection {
-    char **processes, **threads;
-    unsigned states;             /* a bit for each thread_state */
+    char **processes, **commands, **threads;
+    char **markers;  /* only the time inside the intervals of these names */
+    size_t slowest;  /* only so many of those intervals; 0 for all */
+    bool is_path;    /* only the time on the critical path */
+    int32_t path_of; /* the pid or tid to which the path leads; 0 for the first process */
+    unsigned states; /* a bit for each thread_state */
     struct profile_range window; /* counted from the profile's start */
     bool is_for_report; /* which may give the findings of the time outside the window too */
 } Selection;
@@ -18,7 +22,6 @@ struct selection selection_of_everything(void);
 void selection_clear(struct selection *selection); /* frees the lists */
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Selection, selection_clear)
 
-bool selection_cuts_time(const struct selection *selection);
 bool selection_is_everything(const struct selection *selection);
 
 /* A new profile with only the tables that it uses. Fails if no thread is left. */

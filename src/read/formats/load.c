@@ -10,6 +10,8 @@
 #include "common/base/error.h"
 #include "read/formats/firefox/read_gecko.h"
 #include "read/formats/firefox/read_processed.h"
+#include "read/formats/firefox/read_wakes.h"
+#include "read/path/walk.h"
 
 #define CHUNK_SIZE (1 << 20)
 
@@ -18,6 +20,10 @@
 #define MOST_BYTES_PER_BYTE 500
 #define FREE_VALUES UINT64_C(4000000)
 #define MOST_VALUES_PER_BYTE 40
+
+/* Past this much JSON, a thread's outline has a row for each such part of the time. */
+#define MOST_EXACT_BYTES (32 << 20)
+#define OUTLINE_ROWS 5000
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -32,7 +38,6 @@ struct input {
 static bool check_unpacking(struct input *input, GError **error)
 {
     uint64_t packed = gzoffset(input->file);
-    input->unpacked += input->size;
     for (size_t i = 0; i < input->size; i++)
         input->values += input->chunk[i] == ',';
     if (input->unpacked > MAX(FREE_BYTES, packed * MOST_BYTES_PER_BYTE) ||
@@ -53,6 +58,7 @@ static bool read_chunk(struct input *input, GError **error)
     if (status != Z_OK)
         return fail(error, "its gzip data is %s", status == Z_BUF_ERROR ? "cut off" : "corrupt");
     input->size = size;
+    input->unpacked += size;
     input->chunk[size] = '\0';
     return gzdirect(input->file) || gzoffset(input->file) < 0 || check_unpacking(input, error);
 }
@@ -187,6 +193,15 @@ static void settle_range(struct profile *profile)
     meta->end = fmax(range.end, meta->start);
 }
 
+static bool has_wakes(const struct profile *profile)
+{
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        if (thread->wakes)
+            return true;
+    }
+    return false;
+}
+
 struct profile *profile_load(struct input *input, enum load_detail detail, GError **error)
 {
     g_autoptr(JsonDocument) document = json_document_create();
@@ -197,12 +212,18 @@ struct profile *profile_load(struct input *input, enum load_detail detail, GErro
     g_autoptr(GHashTable) pools = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) strings = g_ptr_array_new();
-    struct firefox_reader reader = {.profile = profile,
-                                    .detail = detail,
-                                    .categories = categories,
-                                    .processes = processes,
-                                    .strings = strings,
-                                    .pools = pools};
+    g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) private_objects = g_hash_table_new(NULL, NULL);
+    struct firefox_reader reader = {
+        .profile = profile,
+        .detail = detail,
+        .categories = categories,
+        .processes = processes,
+        .threads = threads,
+        .private_objects = private_objects,
+        .outline_rows = input->unpacked > MOST_EXACT_BYTES ? OUTLINE_ROWS : INFINITY,
+        .strings = strings,
+        .pools = pools};
     read_by_version(&reader, json_root(document));
     g_free(reader.folded);
     settle_threads(&reader);
@@ -211,5 +232,8 @@ struct profile *profile_load(struct input *input, enum load_detail detail, GErro
         return NULL;
     }
     settle_range(profile);
+    finish_wakes(&reader);
+    if (has_wakes(profile) && !profile_has_path(profile) && !profile->meta.is_path_fixed)
+        profile_find_path(profile);
     return g_steal_pointer(&profile);
 }

@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+#include "read/profile/ranges.h"
 #include "read/profile/scrub.h"
+#include "read/profile/wakes.h"
 
 void profile_copy_init(struct profile_copy *copy, struct profile *to, const struct profile *from)
 {
@@ -131,20 +133,6 @@ uint32_t profile_copy_process(struct profile_copy *copy, uint32_t process)
     return index;
 }
 
-bool sample_clip(struct profile_sample *sample, struct profile_range window)
-{
-    double start = fmax(sample->time, window.start);
-    double end = fmin(sample->time + sample->weight, window.end);
-    if (start == sample->time && end == sample->time + sample->weight)
-        return true;
-    if (end <= start)
-        return false;
-    sample->cpu *= (end - start) / sample->weight;
-    sample->time = start;
-    sample->weight = end - start;
-    return true;
-}
-
 static void copy_marker(struct profile_copy *copy, struct profile_marker marker, uint32_t thread)
 {
     const struct profile *from = copy->from;
@@ -192,6 +180,44 @@ static bool is_of_kept_state(const struct profile_copy *copy, const struct profi
     return true;
 }
 
+static struct profile_range moved_part(const struct profile_copy *copy, double start, double end)
+{
+    return (struct profile_range){fmax(start, copy->window.start) + copy->shift,
+                                  fmin(end, copy->window.end) + copy->shift};
+}
+
+/* The wakers are still indexes of `from`. */
+static void copy_waits(struct profile_copy *copy, const struct profile_thread *thread,
+                       uint32_t index)
+{
+    for (size_t i = 0; thread->legs && i < thread->legs->len; i++) {
+        struct profile_range leg = g_array_index(thread->legs, struct profile_range, i);
+        ranges_add(&profile_thread_at(copy->to, index)->legs, moved_part(copy, leg.start, leg.end));
+    }
+    for (size_t i = 0; thread->wakes && i < thread->wakes->len; i++) {
+        struct profile_wake wake = g_array_index(thread->wakes, struct profile_wake, i);
+        struct profile_range wait = moved_part(copy, wake.start, wake.end);
+        if (wait.end < wait.start)
+            continue;
+        wake.start = wait.start;
+        wake.end = wait.end;
+        wake.time = fmin(wake.time + copy->shift, wait.end);
+        thread_append_wake(copy->to, index, wake);
+    }
+}
+
+void profile_copy_wakers(struct profile_copy *copy, const uint32_t *places)
+{
+    for (uint32_t i = 0; i < copy->from->threads->len; i++) {
+        GArray *wakes =
+            places[i] == PROFILE_NONE ? NULL : profile_thread_at(copy->to, places[i])->wakes;
+        if (!wakes)
+            continue;
+        FOR_EACH(struct profile_wake, wake, wakes)
+            wake->waker = wake->waker == PROFILE_NONE ? PROFILE_NONE : places[wake->waker];
+    }
+}
+
 uint32_t profile_copy_thread(struct profile_copy *copy, const struct profile_thread *thread,
                              uint32_t process)
 {
@@ -217,6 +243,7 @@ uint32_t profile_copy_thread(struct profile_copy *copy, const struct profile_thr
             is_of_kept_state(copy, marker))
             copy_marker(copy, *marker, index);
     }
+    copy_waits(copy, thread, index);
     return index;
 }
 
@@ -230,10 +257,14 @@ struct profile *profile_extract(const struct profile *profile, uint32_t process)
     for (uint32_t i = takes_all ? 0 : process;
          i < (takes_all ? profile->processes->len : process + 1); i++)
         profile_copy_process(&copy, i);
-    FOR_EACH(const struct profile_thread, thread, profile->threads) {
-        if (takes_all || thread->process == process)
-            profile_copy_thread(&copy, thread, takes_all ? thread->process : 0);
+    g_autofree uint32_t *places = g_new(uint32_t, profile->threads->len + 1);
+    for (uint32_t i = 0; i < profile->threads->len; i++) {
+        const struct profile_thread *thread = profile_thread_at(profile, i);
+        places[i] = takes_all || thread->process == process
+                        ? profile_copy_thread(&copy, thread, takes_all ? thread->process : 0)
+                        : PROFILE_NONE;
     }
+    profile_copy_wakers(&copy, places);
     FOR_EACH(const struct profile_finding, finding, profile->findings) {
         if (takes_all || !finding->pid || finding->pid == profile_process_at(part, 0)->pid)
             profile_add_finding(part, finding);

@@ -27,12 +27,12 @@ void profile_copy_meta(struct profile_copy *copy);
 /* The process and its counters, but no threads. Returns its new index. */
 uint32_t profile_copy_process(struct profile_copy *copy, uint32_t process);
 
-/* The thread with its samples and markers, into the new process `process`. */
+/* The thread with its samples, markers and waits, into the new process `process`. */
 uint32_t profile_copy_thread(struct profile_copy *copy, const struct profile_thread *thread,
                              uint32_t process);
 
-/* Cuts a sample down to its part inside `window`. Returns false if there is none. */
-bool sample_clip(struct profile_sample *sample, struct profile_range window);
+/* Call after the last thread. `places` has the new index of each of `from`'s, or PROFILE_NONE. */
+void profile_copy_wakers(struct profile_copy *copy, const uint32_t *places);
 
 /* A profile of one process, or of all for PROFILE_NONE, with nothing in it that they do not use. */
 struct profile *profile_extract(const struct profile *profile, uint32_t process);

@@ -174,6 +174,7 @@ void profile_destroy(struct profile *profile)
         g_array_unref(thread->markers);
         g_clear_pointer(&thread->wakes, g_array_unref);
         g_clear_pointer(&thread->legs, g_array_unref);
+        g_clear_pointer(&thread->outline, g_array_unref);
         g_free(thread->pooled_times);
     }
     FOR_EACH(struct profile_counter, counter, profile->counters)

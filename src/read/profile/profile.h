@@ -181,6 +181,7 @@ struct profile_thread {
     GArray *legs;        /* struct profile_range: when the critical path is here; NULL if never */
     /* NULL unless a reader pooled the samples of many threads: this one's time in each state. */
     double *pooled_times;
+    GArray *outline; /* with pooled_times: what thread_timed_samples() gives */
 };
 
 struct profile_point {
@@ -206,6 +207,7 @@ struct profile_range {
     double start, end;
 };
 
+#define SECTION_FILTER "Filter"               /* what a filtered profile is limited to */
 #define SECTION_MISSING_NAMES "Missing names" /* each label is a library's path */
 
 /* A line of the viewer's information panel (meta.extra). */
@@ -222,6 +224,7 @@ struct profile_meta {
     const char *host, *os, *cpu_name;
     double rank, physical_cpus, logical_cpus;
     double dropped_records, dropped_markers;
+    bool is_path_fixed; /* a filter took away what a new walk would need */
     int format_version; /* of the file that was read; 0 if Setae did not write one */
 };
 
@@ -314,6 +317,12 @@ static inline const struct profile_function *profile_leaf_function(const struct 
                                                                    uint32_t stack)
 {
     return profile_function_at(profile, profile_leaf_frame(profile, stack)->function);
+}
+
+/* Its own samples, in time order. In a very large pooled profile, one may stand for several. */
+static inline const GArray *thread_timed_samples(const struct profile_thread *thread)
+{
+    return thread->outline ? thread->outline : thread->samples;
 }
 
 /* NULL for a function that is in no library. */

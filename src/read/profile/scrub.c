@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "read/profile/origin.h"
+#include "read/profile/wakes.h"
 
 /* By tid. */
 static GHashTable *threads_left_out(const struct profile *part, const struct profile *whole)
@@ -63,6 +64,12 @@ void profile_scrub(struct profile *part, const struct profile *whole)
     FOR_EACH(struct profile_value, value, part->values) {
         if (value->type == VALUE_STRING)
             value->string = without_names(part, whole, left_out, value->string);
+    }
+    FOR_EACH(const struct profile_thread, thread, part->threads) {
+        for (size_t i = 0; thread->wakes && i < thread->wakes->len; i++) {
+            const char **object = &g_array_index(thread->wakes, struct profile_wake, i).object;
+            *object = without_names(part, whole, left_out, *object);
+        }
     }
     const struct profile_process *first = profile_process_at(part, 0);
     if (first->pid != profile_process_at(whole, 0)->pid && whole->meta.has_states) {

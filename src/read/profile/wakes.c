@@ -13,9 +13,14 @@ static const char *const kind_names[WAKE_KIND_COUNT] = {
 
 void profile_add_wake(struct profile *profile, uint32_t thread, struct profile_wake wake)
 {
-    wake.object = profile_intern(profile, wake.object);
     if (wake.waker != PROFILE_NONE)
         wake.waker_tid = profile_thread_at(profile, wake.waker)->tid;
+    thread_append_wake(profile, thread, wake);
+}
+
+void thread_append_wake(struct profile *profile, uint32_t thread, struct profile_wake wake)
+{
+    wake.object = profile_intern(profile, wake.object);
     GArray **wakes = &profile_thread_at(profile, thread)->wakes;
     if (!*wakes)
         *wakes = g_array_new(false, false, sizeof wake);
@@ -56,6 +61,13 @@ const struct profile_wake *thread_wake_before(const struct profile_thread *threa
             high = middle;
     }
     return low ? &g_array_index(thread->wakes, struct profile_wake, low - 1) : NULL;
+}
+
+const struct profile_wake *thread_wake_into(const struct profile_thread *thread,
+                                            struct profile_range leg)
+{
+    const struct profile_wake *wake = thread_wake_before(thread, leg.start + ROUNDING_MS);
+    return wake && wake->waker_tid && wake->end >= leg.start - ROUNDING_MS ? wake : NULL;
 }
 
 bool wake_is_explained(const struct profile_wake *wake)

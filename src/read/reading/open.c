@@ -28,10 +28,8 @@ static void name_file(GError **error, const char *action, const char *path)
 struct profile *open_profile(const char *path, const struct selection *selection,
                              enum load_detail detail, bool *is_unchanged, GError **error)
 {
-    if (selection_cuts_time(selection))
+    if (!selection_is_everything(selection))
         detail = LOAD_EVERYTHING;
-    else if (detail == LOAD_POOLED && !selection_is_everything(selection))
-        detail = LOAD_TOTALS;
     g_autoptr(Profile) profile = load_any_format(path, detail, error);
     if (!profile) {
         name_file(error, "read", path);

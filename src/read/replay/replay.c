@@ -5,7 +5,9 @@
 #include "common/base/text.h"
 #include "read/findings/findings.h"
 #include "read/past/description.h"
+#include "read/path/walk.h"
 #include "read/profile/copy.h"
+#include "read/profile/wakes.h"
 #include "read/replay/consumers.h"
 
 static const struct consumer *const consumers[] = {
@@ -79,6 +81,8 @@ static bool build(struct past *past, GError **error)
     profile->meta.product = profile_process_at(profile, 0)->name;
     profile->meta.command = profile_process_at(profile, 0)->command;
     g_array_sort(profile->findings, compare_costliest_first);
+    profile_settle_wakes(profile);
+    profile_find_path(profile);
     return true;
 }
 

@@ -12,3 +12,9 @@ bool is_string_index_field(const struct profile_schema *schema, const char *inte
     }
     return false;
 }
+
+bool is_for_viewer_only(const char *schema_or_key)
+{
+    return g_str_equal(schema_or_key, WAKE_SCHEMA) || g_str_equal(schema_or_key, LEG_SCHEMA) ||
+           g_str_has_prefix(schema_or_key, ADDED_KEY);
+}

@@ -10,9 +10,16 @@
 /* The Gecko format's only way to say that a thread is its process's main one. */
 #define GECKO_MAIN_THREAD "GeckoMain"
 
+/* The writers add these schemas, and keys with this prefix, for the viewer. Readers drop them. */
+#define WAKE_SCHEMA "setae.Wake"
+#define LEG_SCHEMA "setae.Path"
+#define ADDED_KEY "setaeWake"
+
 /* The viewer's name for each bit of enum marker_display, lowest first. */
 #define MARKER_DISPLAY_COUNT 4
 extern const char *const marker_display_names[MARKER_DISPLAY_COUNT];
+
+bool is_for_viewer_only(const char *schema_or_key);
 
 /* Whether the files store this field of a payload as an index into a string table. */
 bool is_string_index_field(const struct profile_schema *schema, const char *interned_key);

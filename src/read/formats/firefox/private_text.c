@@ -2,10 +2,14 @@
 
 #include <string.h>
 
+#include "read/formats/numbering.h"
+#include "read/profile/wakes.h"
+
 #define OF_COMMAND "command"
 #define OF_HOST "host"
 #define OF_PROFILE_COMMAND "profile command"
 #define OF_PROFILE_HOST "profile host"
+#define OF_OBJECT "object"
 #define OF_FINDING "finding"
 #define OF_FACT_LABEL "fact label"
 #define OF_FACT_VALUE "fact value"
@@ -92,6 +96,24 @@ static void add_texts_of_meta(GArray *texts, const struct profile *profile)
     }
 }
 
+/* They are numbered in the order of their first use, as in the thread's table of wakes. */
+static void add_objects(GArray *texts, uint32_t thread, const GArray *wakes)
+{
+    g_auto(Numbering) objects = numbering_create();
+    FOR_EACH(const struct profile_wake, wake, wakes) {
+        if (wake->object)
+            number_of(&objects, wake->object);
+    }
+    for (uint32_t i = 0; i < objects.keys->len; i++)
+        add(texts, (struct private_text){thread, "Waited for", OF_OBJECT, i,
+                                         if_private(objects.keys->pdata[i])});
+}
+
+bool is_private_object(const struct private_text *text)
+{
+    return g_strcmp0(text->of, OF_OBJECT) == 0 && g_strcmp0(text->text, BLANKED) != 0;
+}
+
 GArray *private_texts_of(const struct profile *profile)
 {
     GArray *texts = array_of(struct private_text);
@@ -103,6 +125,8 @@ GArray *private_texts_of(const struct profile *profile)
             add(texts, (struct private_text){i, "Command", OF_COMMAND, 0, process->command});
         if (thread->is_main && process->host != profile->meta.host)
             add(texts, (struct private_text){i, "Host", OF_HOST, 0, process->host});
+        if (thread->wakes)
+            add_objects(texts, i, thread->wakes);
     }
     return texts;
 }

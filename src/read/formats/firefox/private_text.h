@@ -14,7 +14,7 @@ struct private_text {
     uint32_t thread;  /* that shows the marker */
     const char *name; /* of the marker */
     const char *of;   /* which member of the model */
-    uint32_t index;   /* of the finding or fact */
+    uint32_t index;   /* of the finding, fact or object */
     const char *text;
 };
 
@@ -22,6 +22,9 @@ struct private_text {
 GArray *private_texts_of(const struct profile *profile);
 /* Puts back what a file's marker holds, unless the viewer has blanked it. */
 void private_text_restore(struct profile *profile, const struct private_text *text);
+
+/* Whether it is the name of something that its thread waited for, which the caller puts back. */
+bool is_private_object(const struct private_text *text);
 
 /* Whether the profile's command is its first process's, and so has no marker of its own. */
 bool has_command_of_first_process(const struct profile *profile);

@@ -6,6 +6,7 @@
 #include "read/formats/firefox/gecko_location.h"
 #include "read/formats/firefox/read_meta.h"
 #include "read/formats/firefox/read_rows.h"
+#include "read/formats/firefox/read_wakes.h"
 
 #define MOST_COLUMNS 6
 
@@ -195,6 +196,7 @@ static uint32_t read_thread(struct firefox_reader *common, struct json entry,
     use_string_table(common, require(common, entry, "stringTable", JSON_ARRAY));
     read_frames_and_stacks(&reader, entry);
     read_samples_and_markers(&reader, entry, index);
+    read_wakes(common, own, index);
     common->context = NULL;
     json_discard(entry);
     return thread->process;

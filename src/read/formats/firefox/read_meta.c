@@ -54,11 +54,12 @@ void read_schemas(struct firefox_reader *reader, struct json meta)
         size_t count = 0;
         struct json list = json_get(schema, "fields");
         JSON_FOR_EACH(field, json_is_absent(list) ? json_get(schema, "data") : list) {
-            if (count < MOST_FIELDS && json_string(json_get(field, "key")))
+            const char *key = json_string(json_get(field, "key"));
+            if (count < MOST_FIELDS && key && !is_for_viewer_only(key))
                 fields[count++] = read_field(field, json_get(schema, "graphs"));
         }
         const char *name = json_string(json_get(schema, "name"));
-        if (name && !g_str_equal(name, PRIVATE_SCHEMA)) {
+        if (name && !g_str_equal(name, PRIVATE_SCHEMA) && !is_for_viewer_only(name)) {
             profile_add_schema(reader->profile, name, json_string(json_get(schema, "tableLabel")),
                                read_display(json_get(schema, "display")), fields, count);
         }
@@ -123,6 +124,7 @@ static void read_own_meta(struct firefox_reader *reader, struct json own)
     profile->meta.format_version = read_whole(json_get(own, "version"), PROFILE_FORMAT_VERSION);
     reader->is_one_command = json_is_true(json_get(own, "isOneCommand"));
     profile->meta.has_states = json_is_true(json_get(own, "hasStates"));
+    profile->meta.is_path_fixed = json_is_true(json_get(own, "isPathFixed"));
     profile->meta.engine = read_text(reader, own, "engine");
     profile->meta.host = read_text(reader, own, "host");
     profile->meta.rank = read_figure(reader, own, "rank");

@@ -3,6 +3,7 @@
 
 #include "read/formats/firefox/read_meta.h"
 #include "read/formats/firefox/read_rows.h"
+#include "read/formats/firefox/read_wakes.h"
 
 #define MOST_COLUMNS 8
 
@@ -343,9 +344,9 @@ enum sample_column {
     SAMPLE_CPU,
 };
 
-/* Folding needs only stacks and weights. This leaves whatever is wrong or unusual in the table. */
+/* Folding needs no CPU times. This leaves whatever is wrong or unusual in the table. */
 static void fold_plain_rows(struct firefox_reader *reader, struct table *table, double unit,
-                            struct profile_thread *thread, GArray *samples)
+                            struct profile_thread *thread, GArray *samples, double *nanoseconds)
 {
     struct batch batch = {0};
     struct table after;
@@ -354,12 +355,18 @@ static void fold_plain_rows(struct firefox_reader *reader, struct table *table, 
         return;
     while (peek_batch(table, &batch, &after)) {
         struct profile_sample rows[BATCH_ROWS];
+        double reached = *nanoseconds;
         for (size_t i = 0; i < BATCH_ROWS; i++) {
             double stack = batch.columns[SAMPLE_STACK][i], weight = batch.columns[SAMPLE_WEIGHT][i];
-            if (!is_index(stack, reader->profile->stacks->len) || weight > LONGEST_TIME)
+            reached += rint(batch.columns[SAMPLE_DELTA][i] * 1e6);
+            double time =
+                table->columns[SAMPLE_TIME].end ? batch.columns[SAMPLE_TIME][i] : reached / 1e6;
+            if (!is_index(stack, reader->profile->stacks->len) || weight > LONGEST_TIME ||
+                time > LONGEST_TIME)
                 return;
-            rows[i] = (struct profile_sample){0, unit * weight, NAN, stack};
+            rows[i] = (struct profile_sample){time, unit * weight, NAN, stack};
         }
+        *nanoseconds = reached;
         fold_samples(reader, thread, samples, rows, BATCH_ROWS);
         *table = after;
     }
@@ -378,7 +385,7 @@ static void read_samples(struct firefox_reader *reader, struct json entry,
     struct table table = OPEN_TABLE(reader, entry, "samples", "stack", "time", "timeDeltas",
                                     "weight", "threadCPUDelta");
     if (folds_samples(reader))
-        fold_plain_rows(reader, &table, unit, thread, samples);
+        fold_plain_rows(reader, &table, unit, thread, samples, &nanoseconds);
     while (next_row(reader, &table)) {
         const struct json *cells = table.cells;
         struct sample_row row = {
@@ -429,6 +436,7 @@ static void read_thread(struct firefox_reader *reader, struct json entry)
             &(struct marker_row){cells[0], cells[1], cells[2], cells[3], cells[4], cells[5]});
     }
     finish_markers(reader, thread->markers);
+    read_wakes(reader, json_get(entry, "setae"), index);
     json_discard(entry);
 }
 

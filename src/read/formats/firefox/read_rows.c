@@ -2,6 +2,7 @@
 
 #include "read/formats/firefox/private_text.h"
 #include "read/formats/firefox/read_meta.h"
+#include "read/profile/wakes.h"
 
 uint32_t read_thread_identity(struct firefox_reader *reader, struct json entry)
 {
@@ -31,10 +32,13 @@ bool folds_samples(const struct firefox_reader *reader)
 GArray *begin_samples(struct firefox_reader *reader, struct profile_thread *thread)
 {
     const struct profile_process *process = profile_process_at(reader->profile, thread->process);
-    /* Ranks are compared by the stacks of single threads. */
-    if (!folds_samples(reader) || reader->detail != LOAD_POOLED || !isnan(process->rank))
+    if (!folds_samples(reader))
         return thread->samples;
     thread->pooled_times = g_new0(double, STATE_COUNT);
+    thread->outline = array_of(struct profile_sample);
+    /* Ranks are compared by the stacks of single threads. */
+    if (!isnan(process->rank))
+        return thread->samples;
     void *key = process->name ? (void *)process->name : (void *)process->id;
     if (!g_hash_table_contains(reader->pools, key))
         g_hash_table_insert(reader->pools, key, thread->samples);
@@ -52,6 +56,26 @@ static void learn_new_stacks(struct firefox_reader *reader)
     reader->folded_count = count;
 }
 
+static void extend_outline(const struct firefox_reader *reader, GArray *outline,
+                           const struct profile_sample *rows, size_t count)
+{
+    const struct profile_meta *meta = &reader->profile->meta;
+    double grain = (meta->end - meta->start) / reader->outline_rows;
+    struct profile_sample *last =
+        outline->len ? &g_array_index(outline, struct profile_sample, outline->len - 1) : NULL;
+    for (const struct profile_sample *row = rows; row < rows + count; row++) {
+        if (last && fabs(last->time + last->weight - row->time) <= ROUNDING_MS &&
+            (last->stack == row->stack ||
+             (last->weight + row->weight <= grain &&
+              reader->folded[last->stack].state == reader->folded[row->stack].state))) {
+            last->weight = row->time + row->weight - last->time;
+        } else if (row->weight > 0 && (!last || row->time >= last->time)) {
+            g_array_append_vals(outline, row, 1);
+            last = &g_array_index(outline, struct profile_sample, outline->len - 1);
+        }
+    }
+}
+
 void fold_samples(struct firefox_reader *reader, struct profile_thread *thread, GArray *samples,
                   const struct profile_sample *rows, size_t count)
 {
@@ -64,8 +88,7 @@ void fold_samples(struct firefox_reader *reader, struct profile_thread *thread, 
     }
     for (const struct profile_sample *sample = rows; sample < rows + count; sample++) {
         struct folded_stack *folded = &reader->folded[sample->stack];
-        if (thread->pooled_times)
-            thread->pooled_times[folded->state] += sample->weight;
+        thread->pooled_times[folded->state] += sample->weight;
         /* The row may be left from another array, so it has to prove itself. */
         struct profile_sample *sums = (void *)samples->data;
         if (folded->row < samples->len && sums[folded->row].stack == sample->stack)
@@ -73,6 +96,7 @@ void fold_samples(struct firefox_reader *reader, struct profile_thread *thread, 
         else
             folded->row = g_array_append_vals(samples, sample, 1)->len - 1;
     }
+    extend_outline(reader, thread->outline, rows, count);
 }
 
 void add_sample_row(struct firefox_reader *reader, struct profile_thread *thread, GArray *samples,
@@ -168,7 +192,8 @@ static size_t read_values(struct firefox_reader *reader, struct json payload, ui
     struct json_cursor members = json_members(payload);
     for (const char *key; count < UINT8_MAX && (key = json_string(json_next(&members)));) {
         struct json source = json_next(&members);
-        if (g_str_equal(key, "type") || g_str_equal(key, reader->cause_key))
+        if (g_str_equal(key, "type") || g_str_equal(key, reader->cause_key) ||
+            is_for_viewer_only(key))
             continue;
         values[count].key = profile_intern(reader->profile, key);
         count +=
@@ -199,9 +224,14 @@ void add_marker_row(struct firefox_reader *reader, uint32_t thread, const struct
         struct private_text text = {thread, marker.name, json_string(json_get(row->data, "of")),
                                     read_whole(json_get(row->data, "index"), UINT32_MAX),
                                     json_string(json_get(row->data, "text"))};
+        if (is_private_object(&text))
+            g_hash_table_insert(reader->private_objects, GUINT_TO_POINTER(text.index),
+                                (char *)text.text);
         private_text_restore(reader->profile, &text);
         return;
     }
+    if (type && is_for_viewer_only(type))
+        return;
     if (type && (reader->is_ours || !has_unkept_payload(type))) {
         marker.schema =
             profile_add_schema(reader->profile, type, NULL, DISPLAY_CHART | DISPLAY_TABLE, NULL, 0);

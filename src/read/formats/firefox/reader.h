@@ -25,14 +25,16 @@ struct firefox_reader {
     struct profile *profile;
     enum load_detail detail;
     GError *error;
-    size_t entry_count;    /* see within_limit() */
-    bool is_ours;          /* the file has meta.setae */
-    bool is_one_command;   /* the profile's command is its first process's */
-    double shift;          /* added to the times of the process being read */
-    double cpu_unit;       /* in milliseconds; NAN if the file has no CPU times */
-    GArray *categories;    /* the model's index for each of the file's */
-    GHashTable *processes; /* id to index plus one */
-    GPtrArray *strings;    /* the string table in use; they are not interned */
+    size_t entry_count;          /* see within_limit() */
+    bool is_ours;                /* the file has meta.setae */
+    bool is_one_command;         /* the profile's command is its first process's */
+    double shift;                /* added to the times of the process being read */
+    double cpu_unit;             /* in milliseconds; NAN if the file has no CPU times */
+    GArray *categories;          /* the model's index for each of the file's */
+    GHashTable *processes;       /* id to index plus one */
+    GHashTable *threads;         /* the same */
+    GHashTable *private_objects; /* of the current thread's wakes: their whole names, by number */
+    GPtrArray *strings;          /* the string table in use; they are not interned */
     /* The payload key of a marker's stack, and how to read what it holds. */
     const char *cause_key;
     struct profile_cause (*read_cause)(void *context, struct json cause);
@@ -40,7 +42,8 @@ struct firefox_reader {
     /* For less than LOAD_EVERYTHING. */
     struct folded_stack *folded; /* by stack */
     size_t folded_count;
-    GHashTable *pools; /* process name to the samples of all of that name */
+    double outline_rows; /* into which a thread's outline cuts the profile's time; or INFINITY */
+    GHashTable *pools;   /* process name to the samples of all of that name */
 };
 
 /* `what` names the place in an error. */

@@ -99,6 +99,8 @@ void write_setae_meta(struct firefox_writer *writer)
     json_put_bool(json, "hasStates", meta->has_states);
     json_put_known_string(json, "engine", meta->engine);
     json_put_bool(json, "isOneCommand", has_command_of_first_process(writer->profile));
+    if (meta->is_path_fixed)
+        json_put_bool(json, "isPathFixed", true);
     json_put_known_number(json, "rank", meta->rank);
     json_put_known_number(json, "droppedRecords", meta->dropped_records);
     json_put_known_number(json, "droppedMarkers", meta->dropped_markers);

@@ -1,5 +1,5 @@
 /* The Firefox Profiler's processed format: columns, one time base, one flat list of threads. */
-#include "read/formats/firefox/writer.h"
+#include "read/formats/firefox/write_wakes.h"
 #include "read/profile/totals.h"
 
 static void write_thread_choice(yajl_gen json, const struct profile *profile)
@@ -139,7 +139,7 @@ static void write_markers(struct firefox_writer *writer, const GArray *markers)
     json_end_array(json);
     json_put_number(json, "length", markers->len);
     json_end_object(json);
-    if (display & DISPLAY_TIMELINE)
+    if (display & DISPLAY_TIMELINE || writer->thread->legs)
         json_put_bool(json, "showMarkersInTimeline", true);
 }
 
@@ -154,6 +154,9 @@ static void write_thread(struct firefox_writer *writer, const struct profile_thr
     json_put_number(json, "processStartupTime",
                     isnan(process->start) ? 0 : to_nanosecond(process->start));
     json_put_number(json, "processShutdownTime", to_nanosecond(process->end));
+    json_begin_object(json, "setae");
+    write_wakes(writer, thread);
+    json_end_object(json);
     write_pauses(writer);
     write_samples(writer, thread);
     g_autoptr(GArray) markers = markers_to_write(writer, thread);

@@ -1,9 +1,7 @@
 #include "read/formats/firefox/writer.h"
 
 #include "read/formats/firefox/private_text.h"
-
-/* The schema of a marker whose first_value is an index into the private texts. */
-#define PRIVATE_MARKER (PROFILE_NONE - 1)
+#include "read/formats/firefox/write_wakes.h"
 
 struct firefox_writer firefox_writer_create(const struct profile *profile,
                                             const struct save_options *options,
@@ -16,6 +14,8 @@ struct firefox_writer firefox_writer_create(const struct profile *profile,
         .strings = numbering_create(),
         .private_texts = private_texts_of(profile),
         .private_fields = private_fields_of(profile),
+        .links = wake_links_of(profile),
+        .flows = g_string_chunk_new(4096),
         .interval = profile->meta.interval > 0 ? profile->meta.interval : 1,
     };
     writer.row_count = writer.private_texts->len;
@@ -30,14 +30,30 @@ void firefox_writer_clear(struct firefox_writer *writer)
     numbering_clear(&writer->strings);
     g_array_unref(writer->private_texts);
     g_hash_table_unref(writer->private_fields);
+    g_array_unref(writer->links);
+    g_string_chunk_free(writer->flows);
 }
 
 void firefox_writer_advance(struct firefox_writer *writer, size_t rows)
 {
     size_t total = MAX(writer->row_count, 1), percent_before = writer->rows_done * 100 / total;
-    writer->rows_done += rows;
+    writer->rows_done = MIN(writer->rows_done + rows, total);
     if (writer->options->progress && writer->rows_done * 100 / total > percent_before)
         writer->options->progress(writer->options->context, (double)writer->rows_done / total);
+}
+
+static void write_field(struct firefox_writer *writer, const struct profile_field *field)
+{
+    yajl_gen json = writer->json;
+    json_begin_object(json, NULL);
+    json_put_string(json, "key", field->key);
+    json_put_string(json, "label", field->label);
+    json_put_string(json, "format",
+                    g_hash_table_contains(writer->private_fields, field) ? PRIVATE_FORMAT
+                                                                         : field->format);
+    if (field->is_hidden)
+        json_put_bool(json, "hidden", true);
+    json_end_object(json);
 }
 
 static void write_schema_fields(struct firefox_writer *writer, const struct profile_schema *schema)
@@ -46,17 +62,13 @@ static void write_schema_fields(struct firefox_writer *writer, const struct prof
     bool has_graphs = false;
     json_begin_array(json, writer->options->format == FORMAT_GECKO ? "data" : "fields");
     FOR_EACH(const struct profile_field, field, schema->fields) {
-        json_begin_object(json, NULL);
-        json_put_string(json, "key", field->key);
-        json_put_string(json, "label", field->label);
-        json_put_string(json, "format",
-                        g_hash_table_contains(writer->private_fields, field) ? PRIVATE_FORMAT
-                                                                             : field->format);
-        if (field->is_hidden)
-            json_put_bool(json, "hidden", true);
-        json_end_object(json);
+        write_field(writer, field);
         has_graphs |= field->graph != NULL;
     }
+    size_t count;
+    const struct profile_field *added = waker_fields_of(schema, &count);
+    for (size_t i = 0; i < count; i++)
+        write_field(writer, &added[i]);
     json_end_array(json);
     if (!has_graphs)
         return;
@@ -96,6 +108,7 @@ void write_schemas(struct firefox_writer *writer)
     json_begin_array(writer->json, "markerSchema");
     FOR_EACH(const struct profile_schema, schema, writer->profile->schemas)
         write_schema(writer, schema);
+    for_each_wake_schema(writer, write_schema);
     g_autoptr(GArray) fields = array_of(struct profile_field);
     g_array_append_vals(fields, &(struct profile_field){"text", "Text", PRIVATE_FORMAT}, 1);
     write_schema(writer, &(struct profile_schema){PRIVATE_SCHEMA, "{marker.data.text}",
@@ -139,13 +152,12 @@ void write_thread_identity(struct firefox_writer *writer, const struct profile_t
     json_put_number(json, "unregisterTime", to_nanosecond(thread->end));
 }
 
-/* The first that belongs to this thread or a later one. */
-static size_t find_private_texts(const GArray *texts, uint32_t thread)
+size_t find_first_of_thread(const GArray *rows, uint32_t thread)
 {
-    size_t low = 0;
-    for (size_t high = texts->len; low < high;) {
+    size_t low = 0, row_size = g_array_get_element_size((GArray *)rows);
+    for (size_t high = rows->len; low < high;) {
         size_t middle = (low + high) / 2;
-        if (g_array_index(texts, struct private_text, middle).thread < thread)
+        if (*(const uint32_t *)(rows->data + middle * row_size) < thread)
             low = middle + 1;
         else
             high = middle;
@@ -153,13 +165,11 @@ static size_t find_private_texts(const GArray *texts, uint32_t thread)
     return low;
 }
 
-GArray *markers_to_write(const struct firefox_writer *writer, const struct profile_thread *thread)
+GArray *markers_to_write(struct firefox_writer *writer, const struct profile_thread *thread)
 {
     const GArray *texts = writer->private_texts;
     uint32_t index = thread - profile_thread_at(writer->profile, 0);
-    size_t first = find_private_texts(texts, index), end = find_private_texts(texts, index + 1);
-    if (first == end)
-        return g_array_ref(thread->markers);
+    size_t first = find_first_of_thread(texts, index), end = find_first_of_thread(texts, index + 1);
     GArray *markers = array_of(struct profile_marker);
     for (size_t i = first; i < end; i++) {
         struct profile_marker marker = {
@@ -170,7 +180,10 @@ GArray *markers_to_write(const struct firefox_writer *writer, const struct profi
             .first_value = i};
         g_array_append_val(markers, marker);
     }
-    return g_array_append_vals(markers, thread->markers->data, thread->markers->len);
+    g_array_append_vals(markers, thread->markers->data, thread->markers->len);
+    writer->thread = thread;
+    add_wake_markers(writer, markers);
+    return markers;
 }
 
 static void write_private_text(yajl_gen json, const struct private_text *text)
@@ -188,6 +201,7 @@ void write_marker_values(struct firefox_writer *writer, const struct profile_mar
     if (marker->schema == PRIVATE_MARKER)
         write_private_text(
             json, &g_array_index(writer->private_texts, struct private_text, marker->first_value));
+    write_wake_values(writer, marker);
     if (marker->schema >= writer->profile->schemas->len)
         return;
     const struct profile_schema *schema = profile_schema_at(writer->profile, marker->schema);

@@ -6,6 +6,11 @@
 #include "read/formats/numbering.h"
 #include "read/formats/writers.h"
 
+/* The schemas of the markers that a writer adds. A first_value is an index into their source. */
+#define PRIVATE_MARKER (PROFILE_NONE - 1)
+#define WAKE_MARKER (PROFILE_NONE - 2)
+#define LEG_MARKER (PROFILE_NONE - 3)
+
 typedef struct firefox_writer {
     const struct profile *profile;
     const struct save_options *options;
@@ -13,6 +18,9 @@ typedef struct firefox_writer {
     struct numbering strings; /* the whole file's, or in the Gecko format the current thread's */
     GArray *private_texts;
     GHashTable *private_fields;
+    GArray *links; /* see write_wakes.h */
+    GStringChunk *flows;
+    const struct profile_thread *thread; /* of the last markers_to_write() */
     double interval;
     size_t rows_done, row_count; /* samples and markers, for progress */
 } FirefoxWriter;
@@ -35,8 +43,10 @@ void write_strings(struct firefox_writer *writer, const char *key);
 /* Names and times. The main thread is called `main_name` unless that is NULL. */
 void write_thread_identity(struct firefox_writer *writer, const struct profile_thread *thread,
                            const char *main_name);
-/* The thread's markers, after those that carry its private texts. Unref the result. */
-GArray *markers_to_write(const struct firefox_writer *writer, const struct profile_thread *thread);
+/* In an array whose rows start with a thread's index, and ascend: the first of this or a later. */
+size_t find_first_of_thread(const GArray *rows, uint32_t thread);
+/* The thread's markers, with those for its private texts, wakes and legs. Unref the result. */
+GArray *markers_to_write(struct firefox_writer *writer, const struct profile_thread *thread);
 /* A payload's type and fields, without its stack. */
 void write_marker_values(struct firefox_writer *writer, const struct profile_marker *marker);
 

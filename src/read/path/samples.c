@@ -1,0 +1,106 @@
+#include "read/path/samples.h"
+
+#include <math.h>
+
+#include "read/profile/ranges.h"
+
+/* How many samples away a hand-off's stack may be. */
+#define NEIGHBOURS 8
+
+static const struct profile_sample *sample_at(const GArray *samples, size_t index)
+{
+    return &g_array_index(samples, struct profile_sample, index);
+}
+
+static bool is_blocked(const struct profile *profile, const struct profile_sample *sample)
+{
+    return profile_stack_state(profile, sample->stack) == STATE_BLOCKED;
+}
+
+const struct profile_wake *path_sample_wake(const struct profile_thread *thread,
+                                            const struct profile_sample *sample)
+{
+    double middle = sample->time + sample->weight / 2;
+    const struct profile_wake *wake = thread_wake_before(thread, middle);
+    return wake && middle <= wake->end + ROUNDING_MS ? wake : NULL;
+}
+
+/*
+ * Samples keep the totals of waits shorter than a period, but not their places. Amid hand-offs the
+ * path is on whichever thread is awake, so it takes the nearest stack of that kind.
+ */
+static void wake_up(const struct profile *profile, const GArray *samples, size_t index,
+                    struct profile_sample *piece)
+{
+    for (size_t turn = 2; turn < 2 * NEIGHBOURS + 2; turn++) {
+        size_t other = turn % 2 ? index + turn / 2 : index - turn / 2;
+        if (other < samples->len && !is_blocked(profile, sample_at(samples, other))) {
+            piece->stack = sample_at(samples, other)->stack;
+            piece->cpu =
+                profile_stack_state(profile, piece->stack) == STATE_RUNNING ? piece->weight : 0;
+            return;
+        }
+    }
+}
+
+/* The first start or end of a wait after `time`. */
+static double next_boundary(const struct profile_thread *thread, double time)
+{
+    if (!thread->wakes)
+        return INFINITY;
+    const struct profile_wake *first = (void *)thread->wakes->data;
+    const struct profile_wake *wake = thread_wake_before(thread, nextafter(time, INFINITY));
+    if (wake && wake->end > time)
+        return wake->end;
+    wake = wake ? wake + 1 : first;
+    return wake < first + thread->wakes->len ? wake->start : INFINITY;
+}
+
+static void add_pieces(const struct profile *profile, const struct profile_thread *thread,
+                       size_t index, struct profile_range leg, GArray *pieces)
+{
+    const GArray *samples = thread_timed_samples(thread);
+    struct profile_sample sample = *sample_at(samples, index);
+    if (!sample_clip(&sample, leg))
+        return;
+    if (!is_blocked(profile, &sample)) {
+        g_array_append_val(pieces, sample);
+        return;
+    }
+    double start = sample.time, end = sample.time + sample.weight;
+    while (start < end) {
+        double next = next_boundary(thread, start + ROUNDING_MS);
+        struct profile_range part = {start, next < end - ROUNDING_MS ? next : end};
+        struct profile_sample piece = sample;
+        sample_clip(&piece, part);
+        const struct profile_wake *wake = path_sample_wake(thread, &piece);
+        if (wake && wake->kind == WAKE_HAND_OFFS)
+            wake_up(profile, samples, index, &piece);
+        g_array_append_val(pieces, piece);
+        start = part.end;
+    }
+}
+
+GArray *path_samples(const struct profile *profile, const struct profile_thread *thread)
+{
+    const GArray *samples = thread_timed_samples(thread);
+    GArray *pieces = g_array_new(false, false, sizeof(struct profile_sample));
+    if (!thread->legs)
+        return pieces;
+    FOR_EACH(const struct profile_range, leg, thread->legs) {
+        size_t i = samples_count_before(samples, leg->start);
+        for (i -= i > 0; i < samples->len && sample_at(samples, i)->time < leg->end; i++)
+            add_pieces(profile, thread, i, *leg, pieces);
+    }
+    return pieces;
+}
+
+double path_sample_explained(const struct profile *profile, const struct profile_thread *thread,
+                             const struct profile_sample *sample)
+{
+    enum thread_state state = profile_stack_state(profile, sample->stack);
+    if (state != STATE_BLOCKED)
+        return state == STATE_UNKNOWN ? 0 : sample->weight;
+    const struct profile_wake *wake = path_sample_wake(thread, sample);
+    return wake && wake_is_explained(wake) ? sample->weight : 0;
+}
