@@ -257,7 +257,7 @@ struct profile *profile_extract(const struct profile *profile, uint32_t process)
     for (uint32_t i = takes_all ? 0 : process;
          i < (takes_all ? profile->processes->len : process + 1); i++)
         profile_copy_process(&copy, i);
-    g_autofree uint32_t *places = g_new(uint32_t, profile->threads->len + 1);
+    g_autofree uint32_t *places = g_new0(uint32_t, profile->threads->len + 1);
     for (uint32_t i = 0; i < profile->threads->len; i++) {
         const struct profile_thread *thread = profile_thread_at(profile, i);
         places[i] = takes_all || thread->process == process

@@ -67,6 +67,10 @@ const struct profile_wake *thread_wake_into(const struct profile_thread *thread,
                                             struct profile_range leg)
 {
     const struct profile_wake *wake = thread_wake_before(thread, leg.start + ROUNDING_MS);
+    /* The leg may begin with a wait of its own. */
+    if (wake && wake->start > leg.start - ROUNDING_MS && wake->end > leg.start + ROUNDING_MS &&
+        wake != (void *)thread->wakes->data)
+        wake--;
     return wake && wake->waker_tid && wake->end >= leg.start - ROUNDING_MS ? wake : NULL;
 }
 
