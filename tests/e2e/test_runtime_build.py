@@ -13,7 +13,7 @@ BUILD = Path(os.environ.get("SETAE_BUILD", ROOT / "build"))
 
 # All that the signal handler's folder may use from outside it. The pthread calls are made only
 # outside the handler, or for a key whose slot is preallocated.
-HANDLER_ALLOWLIST = {"__sigaction", "clock_gettime", "memcpy", "memset", "_r_debug",
+HANDLER_ALLOWLIST = {"__sigaction", "clock_gettime", "memcpy", "memset", "_r_debug", "pthread_self",
                      "pthread_key_create", "pthread_setspecific", "_GLOBAL_OFFSET_TABLE_"}
 
 

@@ -60,6 +60,11 @@ static struct address_space *space_of(const struct unwinder *unwinder, int32_t p
     return g_hash_table_lookup(unwinder->spaces, GINT_TO_POINTER(pid));
 }
 
+bool unwinder_knows_process(const struct unwinder *unwinder, int32_t pid)
+{
+    return space_of(unwinder, pid);
+}
+
 void unwinder_map(struct unwinder *unwinder, int32_t pid, uint64_t time,
                   const struct event_mapping *mapping)
 {

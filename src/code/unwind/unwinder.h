@@ -11,6 +11,9 @@ void unwinder_destroy(struct unwinder *unwinder);
 struct unwind_guide;
 void unwinder_set_guide(struct unwinder *unwinder, const struct unwind_guide *guide);
 
+/* Whether any mapping of its current image has been told of. */
+bool unwinder_knows_process(const struct unwinder *unwinder, int32_t pid);
+
 /* A mapping that is already known changes nothing, and costs little. */
 void unwinder_map(struct unwinder *unwinder, int32_t pid, uint64_t time,
                   const struct event_mapping *mapping);

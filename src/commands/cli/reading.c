@@ -50,6 +50,18 @@ static bool parse_states(char **lists, unsigned *states, GError **error)
     return *states || fail(error, "--state names no state");
 }
 
+static bool parse_frames(const char *text, enum frame_kinds *kinds, GError **error)
+{
+    static const char *const names[] = {
+        [FRAMES_ALL] = "all", [FRAMES_SCRIPT] = "script", [FRAMES_NATIVE] = "native"};
+    g_autofree char *word = g_strstrip(g_strdup(text ? text : "all"));
+    for (*kinds = 0; *kinds < G_N_ELEMENTS(names); ++*kinds) {
+        if (g_ascii_strcasecmp(word, names[*kinds]) == 0)
+            return true;
+    }
+    return fail(error, "--frames: '%s' is no kind of frame (choose all, script or native)", text);
+}
+
 static bool parse_moment(const char *option, const char *text, double *milliseconds, GError **error)
 {
     uint64_t nanoseconds;
@@ -93,6 +105,7 @@ bool parse_reading_options(const struct command_help *help, const GOptionEntry *
     g_auto(GStrv) states = NULL;
     g_autofree char *from = NULL, *to = NULL, *path_of = NULL, *slowest = NULL;
     gboolean is_path = false;
+    g_autofree char *frames = NULL;
     /* As file names, the values stay the bytes that were typed, whatever the locale. */
     const GOptionEntry filters[] = {
         {"process", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &processes,
@@ -103,6 +116,8 @@ bool parse_reading_options(const struct command_help *help, const GOptionEntry *
          "Only these threads: tids or names, with * and ?", "LIST"},
         {"state", 's', 0, G_OPTION_ARG_FILENAME_ARRAY, &states,
          "Only running, blocked, starved, throttled, stopped, unknown or waiting time", "LIST"},
+        {"frames", 0, 0, G_OPTION_ARG_FILENAME, &frames,
+         "Keep all, script or native frames; scripts are Python, Java and JavaScript", "KIND"},
         {"from", 0, 0, G_OPTION_ARG_FILENAME, &from, "Only from this long after the start", "TIME"},
         {"to", 0, 0, G_OPTION_ARG_FILENAME, &to, "Only up to this long after the start", "TIME"},
         {"critical-path", 0, 0, G_OPTION_ARG_NONE, &is_path,
@@ -128,6 +143,7 @@ bool parse_reading_options(const struct command_help *help, const GOptionEntry *
     g_autoptr(GError) error = NULL;
     if (parse_states(states, &selection->states, &error) &&
         parse_goals(path_of, slowest, selection, &error) &&
+        parse_frames(frames, &selection->frames, &error) &&
         parse_window(from, to, &selection->window, &error))
         return true;
     say("%s", error->message);

@@ -26,6 +26,7 @@ struct words {
     GArray *ids; /* the same, read */
     char *output, *rate, *duration, *delay, *last, *engine, *format, *threads, *buffer, *stack_size;
     gboolean paused, split, wait_all, embed_source, quiet, keeps_secrets;
+    gboolean is_native_only;
 };
 
 static void words_clear(struct words *words)
@@ -67,6 +68,8 @@ static bool read_words(struct words *words, int *argc, char ***argv)
         {"embed-source", 0, 0, flag, &words->embed_source, "Put the source files in the profile"},
         {"keep-secrets", 0, 0, flag, &words->keeps_secrets,
          "Do not mask passwords and tokens in command lines"},
+        {"native-only", 0, 0, flag, &words->is_native_only,
+         "Take no Python, Java or JavaScript frames"},
         {"quiet", 'q', 0, flag, &words->quiet, "Print only errors and warnings"},
         {NULL},
     };
@@ -147,6 +150,7 @@ static bool take_options(const struct words *words, char **command,
     options->split = words->split;
     options->wait_all = words->wait_all;
     options->embed_source = words->embed_source;
+    options->is_native_only = words->is_native_only;
     options->quiet = words->quiet;
     options->keeps_secrets = words->keeps_secrets;
     if (words->engine && !engine_parse(words->engine, &options->engine, error))

@@ -49,11 +49,10 @@ static bool take_features(const char *text, struct recorder_options *options, GE
     const struct {
         const char *name;
         bool *flag;
-    } features[] = {{"paused", &options->starts_paused},
-                    {"split", &options->split},
-                    {"embed-source", &options->embed_source},
-                    {"wait-all", &options->wait_all},
-                    {"keep-secrets", &options->keeps_secrets}};
+    } features[] = {
+        {"paused", &options->starts_paused},      {"split", &options->split},
+        {"embed-source", &options->embed_source}, {"native-only", &options->is_native_only},
+        {"wait-all", &options->wait_all},         {"keep-secrets", &options->keeps_secrets}};
     g_auto(GStrv) words = g_strsplit_set(text, ", ", -1);
     for (char **word = words; *word; word++) {
         size_t i = 0;
@@ -63,8 +62,8 @@ static bool take_features(const char *text, struct recorder_options *options, GE
             *features[i].flag = true;
         else if (**word)
             return fail(error,
-                        "'%s' is not a feature (choose from paused, split, embed-source, wait-all "
-                        "and keep-secrets)",
+                        "'%s' is not a feature (choose from paused, split, embed-source, wait-all, "
+                        "native-only and keep-secrets)",
                         *word);
     }
     return true;

@@ -128,11 +128,20 @@ void describe_real_rate(struct recording *recording)
     if (recording->perf && seconds)
         g_string_append_printf(text, "%.0f Hz from perf events",
                                recording->samples[ORIGIN_PERF] / seconds);
-    if (recording->has_timer && seconds)
+    if ((recording->has_timer || recording->samples[ORIGIN_RUNTIME]) && seconds)
         g_string_append_printf(text, "%s%.0f Hz from the timer", text->len ? ", " : "",
                                recording->samples[ORIGIN_RUNTIME] / seconds);
     put_text(recording->description, "Recording", "Real rate",
              text->len ? text->str : "no samples");
     g_key_file_set_uint64(recording->description, "Recording", "Samples",
                           recording->samples[recording->perf ? ORIGIN_PERF : ORIGIN_RUNTIME]);
+}
+
+void describe_missing_scripts(struct recording *recording, bool prints)
+{
+    const char *const *notices = pipeline_script_notices(recording->pipeline);
+    g_autofree char *all = *notices ? g_strjoinv("; ", (char **)notices) : NULL;
+    put_text(recording->description, "Recording", "Missing script frames", all);
+    for (; prints && *notices; notices++)
+        say("%s", *notices);
 }

@@ -143,6 +143,7 @@ char *output_save(struct recording *recording, const char *pattern, bool is_last
                                                         ? clock_now() + PROGRESS_AFTER
                                                         : TIME_NEVER};
     describe_real_rate(recording);
+    describe_missing_scripts(recording, is_last);
     g_autoptr(GPtrArray) stream = history_take_chunks(pipeline_history(pipeline));
     struct replay_input input = {stream,
                                  pipeline_history(pipeline)->whole_from,

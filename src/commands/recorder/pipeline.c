@@ -41,6 +41,8 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, uint64_
         counters_create(history_restating_limit(&pipeline->history, SHARE_COUNTERS), next);
     next = (struct event_sink){counters_accept, pipeline->counters};
     pipeline->stacks = stacks_create(pipeline->binaries, options->reads_processes, next);
+    if (options->finds_scripts)
+        stacks_find_scripts(pipeline->stacks);
     next = (struct event_sink){stacks_accept, pipeline->stacks};
     pipeline->tasks = tasks_create(options->ledger.has_perf, next);
     return pipeline;
@@ -109,6 +111,16 @@ void pipeline_finish(struct pipeline *pipeline, uint64_t now)
     restate(pipeline, true, now);
     announce(pipeline, EVENT_FINISH, now);
     release_live_stages(pipeline);
+}
+
+struct note_taker pipeline_note_taker(struct pipeline *pipeline)
+{
+    return (struct note_taker){stacks_take_notes, pipeline->stacks};
+}
+
+const char *const *pipeline_script_notices(const struct pipeline *pipeline)
+{
+    return stacks_script_notices(pipeline->stacks);
 }
 
 struct history *pipeline_history(struct pipeline *pipeline)

@@ -10,6 +10,7 @@ struct pipeline_options {
     struct ledger_options ledger;
     uint64_t buffer_size, span;
     bool reads_processes; /* the events are of processes that are running now */
+    bool finds_scripts;   /* needs reads_processes */
     bool keeps_secrets;
     struct event_sink observer; /* gets each event after the last stage */
 };
@@ -29,6 +30,10 @@ void pipeline_settle(struct pipeline *pipeline, uint64_t now);
 
 /* Stores everything, and frees the stages. Only the history and the binaries are left. */
 void pipeline_finish(struct pipeline *pipeline, uint64_t now);
+
+struct note_taker pipeline_note_taker(struct pipeline *pipeline);
+/* Sentences on the script frames that are missing. The list ends in NULL. */
+const char *const *pipeline_script_notices(const struct pipeline *pipeline);
 
 struct history *pipeline_history(struct pipeline *pipeline);
 struct binary_store *pipeline_binaries(const struct pipeline *pipeline);

@@ -47,9 +47,15 @@ static bool check_request(struct recording *recording, GError **error)
 static void choose_timer(struct recording *recording)
 {
     enum engine engine = recording->options->engine;
-    if (engine == ENGINE_PERF || (recording->perf && perf_source_sees_kernel(recording->perf)))
+    bool can_enter = recording_is_launch(recording) || recording_is_for_library(recording);
+    if (engine == ENGINE_PERF)
         return;
-    if (!recording_is_launch(recording) && !recording_is_for_library(recording))
+    if (recording->perf && perf_source_sees_kernel(recording->perf)) {
+        recording->has_script_timer =
+            can_enter && !recording->options->is_native_only && !cpu_timers_interrupt_calls();
+        return;
+    }
+    if (!can_enter)
         recording->timer_refusal = "the timer cannot enter a running process";
     else if (engine == ENGINE_AUTO && cpu_timers_interrupt_calls())
         recording->timer_refusal = TIMERS_INTERRUPT;
@@ -76,7 +82,10 @@ static bool open_engines(struct recording *recording, GError **error)
 
     choose_timer(recording);
     struct runtime_source_options runtime = {
-        .timer_interval = recording->has_timer ? options->interval : 0,
+        .timer_interval =
+            recording->has_timer || recording->has_script_timer ? options->interval : 0,
+        .times_only_scripts = recording->has_script_timer,
+        .is_native_only = options->is_native_only,
         .stack_size = options->stack_size,
         .reports_modules = !recording->perf,
         .buffer_size = options->buffer_size,

@@ -36,6 +36,7 @@ struct recorder_options {
     uint32_t stack_size;
     const char *threads; /* NULL for all */
     bool starts_paused, split, wait_all, embed_source, quiet, keeps_secrets;
+    bool is_native_only;
 };
 
 /* What `setae record` uses when given no option. */

@@ -34,13 +34,14 @@ void recording_open(struct recording *recording)
                    .has_perf = recording->perf,
                    .perf_misses_kernel =
                        recording->perf && !perf_source_sees_kernel(recording->perf),
-                   .has_timer = recording->has_timer,
+                   .has_timer = recording->has_timer || recording->has_script_timer,
                    .no_sampler = recording->perf_refusal && !recording_is_launch(recording)
                                      ? "perf events denied"
                                      : recording->timer_refusal},
         .buffer_size = options->buffer_size,
         .span = options->last,
         .reads_processes = true,
+        .finds_scripts = !options->is_native_only,
         .keeps_secrets = options->keeps_secrets,
         .observer = {observe, recording},
     };
@@ -49,6 +50,7 @@ void recording_open(struct recording *recording)
     recording->queue = event_queue_create();
     struct event_sink queued = {event_queue_add, recording->queue};
     recording->poller = poller_create(&queued);
+    poller_set_note_taker(recording->poller, pipeline_note_taker(recording->pipeline));
     recording->machine = machine_create(&queued);
 }
 

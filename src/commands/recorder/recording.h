@@ -28,6 +28,7 @@ struct recording {
     char *perf_refusal;       /* why, unless that was the user's choice */
     struct runtime_source *runtime;
     bool has_timer;
+    bool has_script_timer;     /* only in processes whose script frames must be taken inside */
     const char *timer_refusal; /* why not, where perf events do not make up for it */
     const char *obstacle;      /* why the runtime cannot enter the command */
     struct event_queue *queue; /* for the events that come out of order */

@@ -5,7 +5,7 @@
 
 #include "common/base/clock.h"
 
-#define MAX_COPIES 4
+#define MAX_COPIES 8
 
 struct entry {
     struct event event;
@@ -40,6 +40,8 @@ static const struct snapshot *keep_snapshot(struct entry *entry, const struct sn
     if (original->kernel_frame_count)
         copy->kernel_frames =
             keep(entry, original->kernel_frames, original->kernel_frame_count * sizeof(uint64_t));
+    if (original->script_notes_size)
+        copy->script_notes = keep(entry, original->script_notes, original->script_notes_size);
     return copy;
 }
 

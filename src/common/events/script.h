@@ -15,6 +15,10 @@ enum script_language {
 /* "Python", which is also the category of its frames. NULL for any other value. */
 const char *script_language_name(enum script_language language);
 
+/* Remarks at the leaf of a wait. The second follows the first where the holder is known. */
+#define REMARK_GIL "[waiting for the GIL]"
+#define REMARK_GIL_HOLDER "[held by thread %d]"
+
 /* Immutable, and shared by reference count. Two with the same content mean the same function. */
 struct script_function {
     uint32_t references;

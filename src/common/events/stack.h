@@ -42,6 +42,13 @@ struct snapshot {
     /* What an interpreter kept outside the stack at that moment, in its language's own form. */
     const uint8_t *script_notes;
     size_t script_notes_size;
+    uint64_t awaited; /* the address of the futex or lock that it waits at; 0 if unknown */
+};
+
+/* Takes the script notes of a sleeping thread from outside. They last until the next call. */
+struct note_taker {
+    void (*take)(void *context, int32_t pid, int32_t tid, struct snapshot *snapshot);
+    void *context;
 };
 
 /* Module numbers start at 1 and are never reused in a recording. */

@@ -44,8 +44,7 @@ static bool same_frames(const struct stack *a, const struct stack *b)
     if (!a || !b || a->depth != b->depth)
         return a == b;
     for (uint32_t i = 0; i < a->depth; i++) {
-        if (a->frames[i].address != b->frames[i].address ||
-            a->frames[i].module != b->frames[i].module)
+        if (!frame_equal(&a->frames[i], &b->frames[i]))
             return false;
     }
     return true;

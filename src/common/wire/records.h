@@ -8,6 +8,7 @@
 #include "common/wire/ring.h"
 
 #define WIRE_MAX_STACK (64u << 10)
+#define WIRE_MAX_NOTES (12u << 10)
 #define WIRE_MAX_ARGUMENTS (32u << 10)
 #define WIRE_MAX_NAME 127u
 #define WIRE_MAX_TEXT 1023u
@@ -43,13 +44,13 @@ enum record_type {
     RECORD_COUNTER,    /* record_counter */
 };
 
-/* Followed by `size` bytes of stack. */
+/* Followed by `size` bytes: the stack, and then `notes_size` of script notes. */
 struct wire_stack {
     uint64_t pc, sp;
     uint64_t bytes_address;
     uint64_t registers[32]; /* by DWARF number */
     uint32_t known_registers;
-    uint32_t size;
+    uint32_t size : 18, notes_size : 14;
 };
 
 /* A stack taken by a library call, so its pc is a return address. */

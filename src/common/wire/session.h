@@ -19,6 +19,8 @@ enum session_flag {
     SESSION_USES_COUNTER = 1 << 1,
     SESSION_FROM_LIBRARY = 1 << 2, /* root_pid started the recorder */
     SESSION_PREFERS_SIGWINCH = 1 << 3,
+    SESSION_NATIVE_ONLY = 1 << 8,
+    SESSION_TIMES_ONLY_SCRIPTS = 1 << 9, /* timers are only for the sake of script notes */
 };
 
 /* A recorder's sockets are abstract, and anyone can list their names, which hold this much. */

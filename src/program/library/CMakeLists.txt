@@ -1,6 +1,7 @@
 # The code that is loaded into the profiled program. It needs libc alone.
 set(src ${CMAKE_CURRENT_SOURCE_DIR}/../..)
-file(GLOB safe_sources CONFIGURE_DEPENDS ${src}/program/runtime/safe/*.c)
+file(GLOB safe_sources CONFIGURE_DEPENDS ${src}/program/runtime/safe/*.c
+                                        ${src}/common/wire/python/*.c)
 file(GLOB runtime_sources CONFIGURE_DEPENDS ${src}/program/runtime/*.c)
 file(GLOB hook_sources CONFIGURE_DEPENDS ${src}/program/preload/*.c)
 list(FILTER runtime_sources EXCLUDE REGEX "/recorder_command.c$")

@@ -11,6 +11,7 @@
 #include "program/runtime/caller.h"
 #include "program/runtime/environ.h"
 #include "program/runtime/ids.h"
+#include "program/runtime/languages.h"
 #include "program/runtime/names.h"
 #include "program/runtime/safe/facts.h"
 #include "program/runtime/safe/memory.h"
@@ -80,7 +81,7 @@ static void admit_recorder(void)
 
 static void start_sampling(const struct module_roots *roots)
 {
-    if (!membership.session.timer_interval) {
+    if (!membership.session.timer_interval || !languages_allow_timers()) {
         report_sampler(OBSTACLE_NONE);
     } else if (modules_program_is_go(roots)) {
         report_sampler(OBSTACLE_GO);
@@ -210,6 +211,7 @@ static void describe_and_sample(void)
     /* Only for the loader's lock, which it holds during the call. */
     if (membership.session.flags & SESSION_REPORTS_MODULES)
         dl_iterate_phdr(report_modules_once, &roots);
+    languages_join();
     start_sampling(&roots);
     /* Last, because until now the recorder has taken its names from /proc. */
     names_report_all();

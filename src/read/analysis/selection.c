@@ -46,7 +46,7 @@ static bool picks_tasks(const struct selection *selection)
 
 bool selection_is_everything(const struct selection *selection)
 {
-    return !picks_tasks(selection) && selection->states == ALL_STATES && !cuts_time(selection);
+    return !picks_tasks(selection) && selection->states == ALL_STATES && selection->frames == FRAMES_ALL && !cuts_time(selection);
 }
 
 static bool matches_text(char **patterns, const char *text)
@@ -361,6 +361,7 @@ struct profile *profile_select(const struct profile *profile, const struct selec
     g_auto(ProfileCopy) copy;
     profile_copy_init(&copy, part, profile);
     copy.states = selection->states;
+    copy.kinds = selection->frames;
     copy.window = (struct profile_range){profile->meta.start + selection->window.start,
                                          profile->meta.start + selection->window.end};
     profile_copy_meta(&copy);

@@ -1,7 +1,7 @@
 /* Cutting a profile down to some processes, threads, states and times. */
 #pragma once
 
-#include "read/profile/profile.h"
+#include "read/profile/scripts.h"
 
 /*
  * Each list ends with NULL, and is NULL to keep all. A pattern is an id, or a whole name in any
@@ -15,6 +15,7 @@ typedef struct selection {
     int32_t path_of; /* the pid or tid to which the path leads; 0 for the first process */
     unsigned states; /* a bit for each thread_state */
     struct profile_range window; /* counted from the profile's start */
+    enum frame_kinds frames;
     bool is_for_report; /* which may give the findings of the time outside the window too */
 } Selection;
 

@@ -26,6 +26,7 @@ static const size_t entry_sizes[] = {
     [ENTRY_MODULE] = sizeof(struct entry_module),
     [ENTRY_FRAME] = sizeof(struct entry_frame),
     [ENTRY_LABEL] = sizeof(struct entry_label),
+    [ENTRY_SCRIPT] = sizeof(struct entry_script),
     [ENTRY_NODE] = sizeof(struct entry_node),
     [ENTRY_WAIT] = sizeof(struct entry_wait),
     [ENTRY_PROCESS] = sizeof(struct entry_process),

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "read/past/modules.h"
+#include "read/profile/scripts.h"
 
 #define MOST_CATEGORIES 255
 #define LOCK_CALL_DEPTH 8
@@ -114,15 +115,29 @@ void stacks_symbolize(struct past_stacks *stacks)
     modules_symbolize(&stacks->modules, stacks->past);
 }
 
-static void define_named_frame(struct past_stacks *stacks, const char *name, uint32_t category,
-                               uint32_t site)
+static void define_frame(struct past_stacks *stacks, uint32_t number, uint32_t site)
 {
-    uint32_t number = profile_add_named_frame(stacks->past->profile, name, category);
     struct chunk_frame frame = {{stacks->modules.frames->len, 1}};
     if (site && site <= stacks->chunk_frames->len)
         frame.site = g_array_index(stacks->chunk_frames, struct chunk_frame, site - 1).span;
     g_array_append_val(stacks->modules.frames, number);
     g_array_append_val(stacks->chunk_frames, frame);
+}
+
+static void define_named_frame(struct past_stacks *stacks, const char *name, uint32_t category,
+                               uint32_t site)
+{
+    define_frame(stacks, profile_add_named_frame(stacks->past->profile, name, category), site);
+}
+
+static void read_script(struct past_stacks *stacks, const struct entry_script *entry)
+{
+    const struct past *past = stacks->past;
+    struct script_function function = {.language = entry->header.detail,
+                                       .line = entry->first_line,
+                                       .name = past_string(past, entry->name) ?: "",
+                                       .file = past_string(past, entry->file)};
+    define_frame(stacks, profile_add_script_frame(past->profile, &function, entry->line), 0);
 }
 
 static void read_frame(struct past_stacks *stacks, const struct entry_frame *entry)
@@ -177,6 +192,9 @@ void stacks_read(struct past_stacks *stacks, const struct entry_header *entry)
         break;
     case ENTRY_LABEL:
         read_label(stacks, (const void *)entry);
+        break;
+    case ENTRY_SCRIPT:
+        read_script(stacks, (const void *)entry);
         break;
     case ENTRY_NODE:
         if (stacks->chunk_frames->len)

@@ -62,15 +62,35 @@ static uint32_t copy_frame(struct profile_copy *copy, uint32_t index)
     return remember(copy->frames, index, profile_add_frame(copy->to, &frame));
 }
 
-static uint32_t copy_stack(struct profile_copy *copy, uint32_t index)
+static uint32_t stand_in(struct profile_copy *copy)
+{
+    const char *name = copy->kinds == FRAMES_SCRIPT ? FRAME_ONLY_NATIVE : FRAME_ONLY_SCRIPT;
+    return profile_add_stack(copy->to, PROFILE_NONE,
+                             profile_add_named_frame(copy->to, name, CATEGORY_OTHER));
+}
+
+/* PROFILE_NONE if none of its frames is kept. */
+static uint32_t copy_kept_frames(struct profile_copy *copy, uint32_t index)
 {
     uint32_t copied = recall(copy->stacks, index);
     if (copied != PROFILE_NONE || index == PROFILE_NONE)
         return copied;
     const struct profile_stack *stack = profile_stack_at(copy->from, index);
-    uint32_t parent = copy_stack(copy, stack->parent);
+    uint32_t parent = copy_kept_frames(copy, stack->parent);
+    if (!frame_is_of_kinds(copy->from, profile_frame_at(copy->from, stack->frame), copy->kinds))
+        return remember(copy->stacks, index, parent);
+    bool is_remark =
+        copy->kinds != FRAMES_ALL && profile_leaf_function(copy->from, index)->name[0] == '[';
+    if (is_remark && parent == PROFILE_NONE && stack->parent != PROFILE_NONE)
+        parent = stand_in(copy);
     return remember(copy->stacks, index,
                     profile_add_stack(copy->to, parent, copy_frame(copy, stack->frame)));
+}
+
+static uint32_t copy_stack(struct profile_copy *copy, uint32_t index)
+{
+    uint32_t copied = copy_kept_frames(copy, index);
+    return copied == PROFILE_NONE && index != PROFILE_NONE ? stand_in(copy) : copied;
 }
 
 static bool is_in_window(const struct profile_copy *copy, struct profile_range range)

@@ -1,15 +1,16 @@
 /* Copying parts of one profile into another, with only the table entries that they use. */
 #pragma once
 
-#include "read/profile/profile.h"
+#include "read/profile/scripts.h"
 
 struct profile_copy {
     struct profile *to;
     const struct profile *from;
-    /* The caller may change these four before the first call. */
+    /* The caller may change these before the first call. */
     double shift;                /* added to every time */
     struct profile_range window; /* in `from`'s times: what lies outside is cut off */
     unsigned states;             /* a bit for each thread_state whose samples are kept */
+    enum frame_kinds kinds;      /* of the frames that are kept */
     GHashTable *hidden_tids;     /* whose stacks no marker may show; may be NULL */
     GHashTable *frames, *stacks; /* old index to new */
 };

@@ -15,6 +15,17 @@ static void stored_module_destroy(void *module)
     g_free(module);
 }
 
+static unsigned hash_script(const void *key)
+{
+    const struct entry_script *entry = key;
+    return key_hash(key_from_pair(entry->name ^ entry->file << 16, entry->line));
+}
+
+static gboolean equal_scripts(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct entry_script)) == 0;
+}
+
 void dictionary_init(struct dictionary *dictionary, struct history *history,
                      enum history_share share, module_describer *describe, void *context)
 {
@@ -27,6 +38,7 @@ void dictionary_init(struct dictionary *dictionary, struct history *history,
         .strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .modules = g_hash_table_new_full(NULL, NULL, NULL, stored_module_destroy),
         .labels = g_hash_table_new(key_hash, NULL),
+        .scripts = g_hash_table_new_full(hash_script, equal_scripts, g_free, NULL),
         .nodes = g_hash_table_new(key_hash, NULL),
         .schemas = g_hash_table_new(NULL, NULL),
         .processes = g_hash_table_new(NULL, NULL),
@@ -39,6 +51,7 @@ void dictionary_deinit(struct dictionary *dictionary)
     g_hash_table_unref(dictionary->strings);
     g_hash_table_unref(dictionary->modules);
     g_hash_table_unref(dictionary->labels);
+    g_hash_table_unref(dictionary->scripts);
     g_hash_table_unref(dictionary->nodes);
     g_hash_table_unref(dictionary->schemas);
     g_hash_table_unref(dictionary->processes);
@@ -151,9 +164,26 @@ static uint32_t store_label(struct dictionary *dictionary, const struct label_te
                     ++dictionary->frame_count);
 }
 
+static uint32_t store_script(struct dictionary *dictionary, const struct frame *frame)
+{
+    const struct script_function *function = frame_script_function(frame);
+    struct entry_script key = {
+        .header.detail = function->language, .first_line = function->line, .line = frame->line};
+    key.name = dictionary_string(dictionary, function->name);
+    key.file = dictionary_string(dictionary, function->file);
+    uint32_t number = look_up(dictionary->scripts, &key);
+    if (number)
+        return number;
+    struct entry_script *entry = append(dictionary, ENTRY_SCRIPT, key.header.detail, sizeof *entry);
+    *entry = (struct entry_script){entry->header, key.name, key.file, key.first_line, key.line};
+    return remember(dictionary->scripts, g_memdup2(&key, sizeof key), ++dictionary->frame_count);
+}
+
 static uint32_t store_frame(struct dictionary *dictionary, const struct stack *stack,
                             const struct frame *frame)
 {
+    if (frame->module == MODULE_SCRIPT)
+        return store_script(dictionary, frame);
     return frame->module == MODULE_LABEL
                ? store_label(dictionary, (const void *)(stack->text + frame->address))
                : store_address(dictionary, frame);
@@ -174,8 +204,7 @@ static uint32_t shared_depth(const struct dictionary *dictionary, const struct s
     uint32_t depth = 0;
     for (; depth < MIN(stack->depth, dictionary->last_depth); depth++) {
         const struct frame *now = &stack->frames[depth], *last = &dictionary->last_frames[depth];
-        if (now->address != last->address || now->module != last->module ||
-            now->module == MODULE_LABEL)
+        if (!frame_equal(now, last) || now->module == MODULE_LABEL)
             break;
     }
     return depth;

@@ -18,14 +18,14 @@ struct dictionary {
     module_describer *describe;
     void *context;
     uint32_t chunk_number; /* that the tables are about */
-    GHashTable *strings, *modules, *labels, *nodes, *schemas;
+    GHashTable *strings, *modules, *labels, *scripts, *nodes, *schemas;
     GHashTable *processes, *threads; /* the serials of those that the chunk describes */
     uint32_t string_count, module_count, frame_count, node_count, wait_count, schema_count;
 
     /* Many stretches share one stack or wait. These find its number by its address. */
     struct recent stacks[1 << RECENT_BITS], waits[1 << RECENT_BITS];
 
-    /* Successive stacks mostly share their outer frames. */
+    /* Successive stacks mostly share their outer frames. `stacks` holds the last one. */
     uint32_t last_depth;
     struct frame last_frames[REMEMBERED_DEPTH];
     uint32_t last_nodes[REMEMBERED_DEPTH];

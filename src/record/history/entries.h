@@ -37,6 +37,7 @@ enum entry_type {
     ENTRY_OUTSIDER,
     ENTRY_TROUBLE,
     ENTRY_PAUSE,
+    ENTRY_SCRIPT, /* numbered among the frames */
 };
 
 #define ENTRY_ALIGNMENT 4
@@ -81,6 +82,11 @@ ENTRY(frame, 16,
 /* `site` is the frame in which the label was made, or 0. */
 ENTRY(label, 20,
     uint32_t name, category, color, site;
+);
+
+/* Detail: enum script_language. The function is defined at `first_line`, and is now at `line`. */
+ENTRY(script, 20,
+    uint32_t name, file, first_line, line;
 );
 
 ENTRY(node, 12,

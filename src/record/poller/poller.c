@@ -46,6 +46,11 @@ struct poller *poller_create(const struct event_sink *sink)
     return poller;
 }
 
+void poller_set_note_taker(struct poller *poller, struct note_taker taker)
+{
+    poller->note_taker = taker;
+}
+
 void poller_destroy(struct poller *poller)
 {
     for (unsigned i = 0; i < poller->turns->len; i++)

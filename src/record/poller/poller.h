@@ -16,6 +16,9 @@
 struct poller *poller_create(const struct event_sink *sink);
 void poller_destroy(struct poller *poller);
 
+/* Before the first round. */
+void poller_set_note_taker(struct poller *poller, struct note_taker taker);
+
 /* Takes the events that have passed the stages: they say whom to watch, and who has run. */
 void poller_accept(struct poller *poller, const struct event *event);
 

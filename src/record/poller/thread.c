@@ -19,7 +19,7 @@ struct look {
     struct schedstat totals;
     bool has_call, is_denied;
     struct system_call call;
-    size_t stack_size;
+    struct snapshot snapshot;
     struct task_stat stat; /* its state is 0 unless it was read */
 };
 
@@ -83,8 +83,19 @@ static void read_call(struct look *look)
 static bool read_stack(struct look *look)
 {
     struct schedstat after;
-    look->stack_size =
-        task_read_memory(look->tid, look->call.sp, look->poller->stack, SLEEPER_STACK_SIZE);
+    look->snapshot = (struct snapshot){
+        .time = look->time,
+        .architecture = ARCHITECTURE_OTHER,
+        .pc = look->call.pc,
+        .sp = look->call.sp,
+        .pc_follows_call = look->call.number != NO_SYSTEM_CALL,
+        .bytes_address = look->call.sp,
+        .bytes = look->poller->stack,
+        .size = task_read_memory(look->tid, look->call.sp, look->poller->stack, SLEEPER_STACK_SIZE),
+        .awaited = look->call.number == SYS_futex ? look->call.arguments[0] : 0,
+    };
+    const struct note_taker *taker = &look->poller->note_taker;
+    taker->take(taker->context, look->pid, look->tid, &look->snapshot);
     return read_totals(look, &after) && !have_grown(&look->totals, &after);
 }
 
@@ -108,16 +119,7 @@ static void emit_wait(struct look *look)
         .object = "",
         .period = POLL_PERIOD,
     };
-    struct snapshot snapshot = {
-        .time = look->time,
-        .architecture = ARCHITECTURE_OTHER,
-        .pc = look->call.pc,
-        .sp = look->call.sp,
-        .pc_follows_call = look->call.number != NO_SYSTEM_CALL,
-        .bytes_address = look->call.sp,
-        .bytes = look->poller->stack,
-        .size = look->stack_size,
-    };
+    struct snapshot snapshot = look->snapshot;
     if (look->has_call) {
         wait.snapshot = &snapshot;
         if (!is_32_bit(look)) { /* which numbers its calls differently */

@@ -65,6 +65,7 @@ struct poller {
     struct shared_cgroup *own_cgroup;
     char *mounts;
 
+    struct note_taker note_taker;
     GString *object;
     uint8_t stack[SLEEPER_STACK_SIZE];
 };

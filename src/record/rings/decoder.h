@@ -60,15 +60,20 @@ static inline const char *record_take_string(struct record_cursor *cursor, size_
 static inline bool record_take_snapshot(struct record_cursor *cursor,
                                         const struct wire_stack *stack, struct snapshot *snapshot)
 {
+    if (stack->notes_size > stack->size)
+        return false;
+    size_t size = stack->size - stack->notes_size;
     *snapshot = (struct snapshot){
         .architecture = ARCHITECTURE_NATIVE,
         .pc = stack->pc,
         .sp = stack->sp,
         .known_registers = stack->known_registers,
         .bytes_address = stack->bytes_address,
-        .bytes = record_take(cursor, stack->size),
-        .size = stack->size,
+        .bytes = record_take(cursor, size),
+        .size = size,
+        .script_notes_size = stack->notes_size,
     };
+    snapshot->script_notes = record_take(cursor, stack->notes_size);
     memcpy(snapshot->registers, stack->registers, sizeof snapshot->registers);
-    return snapshot->bytes;
+    return snapshot->bytes && snapshot->script_notes;
 }

@@ -87,6 +87,8 @@ static bool open_session(struct runtime_source *runtime, GError **error)
         .stack_size = MIN(options->stack_size, WIRE_MAX_STACK),
         .ring_budget = CLAMP(options->buffer_size / 4, LEAST_RING_BUDGET, MOST_RING_BUDGET),
         .flags = (options->reports_modules ? SESSION_REPORTS_MODULES : 0) |
+                 (options->is_native_only ? SESSION_NATIVE_ONLY : 0) |
+                 (options->times_only_scripts ? SESSION_TIMES_ONLY_SCRIPTS : 0) |
                  (runtime->stream.decoder.clock.uses_counter ? SESSION_USES_COUNTER : 0),
         .state = WIRE_ACTIVE,
     };

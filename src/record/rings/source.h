@@ -10,6 +10,7 @@ struct runtime_source_options {
     uint64_t timer_interval; /* 0: the processes arm no timers */
     uint32_t stack_size;
     bool reports_modules; /* false when perf events give the mappings */
+    bool is_native_only, times_only_scripts;
     uint64_t buffer_size;
     int32_t root_pid; /* the process attached to, by which `setae ctl` finds us; 0 for a launch */
 };

@@ -1,10 +1,12 @@
 #include "record/stacks/stacks.h"
 
+#include "code/languages/languages.h"
 #include "code/unwind/unwinder.h"
 #include "common/base/clock.h"
 #include "common/events/task.h"
 #include "common/proc/maps.h"
 #include "common/proc/system_call.h"
+#include "record/stacks/noted_threads.h"
 
 #define SHORTEST_REFRESH_GAP (5 * MILLISECOND)
 #define LONGEST_REFRESH_GAP (2 * SECOND)
@@ -22,7 +24,9 @@ struct stacks {
     struct event_sink next;
     struct unwinder *unwinder;
     bool reads_processes, is_active;
-    GHashTable *refreshes;   /* by serial, for the images that have needed one */
+    GHashTable *refreshes;       /* by serial, for the images that have needed one */
+    struct languages *languages; /* NULL unless it finds scripts */
+    struct noted_threads *noted_threads;
     uint64_t filled_at[256]; /* by a thread's serial, which may share its place */
 };
 
@@ -30,16 +34,35 @@ struct stacks *stacks_create(struct binary_store *binaries, bool reads_processes
                              struct event_sink next)
 {
     struct stacks *stacks = g_new(struct stacks, 1);
-    *stacks = (struct stacks){next, unwinder_create(binaries), reads_processes, true,
-                              g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *stacks = (struct stacks){next,
+                              unwinder_create(binaries),
+                              reads_processes,
+                              true,
+                              g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                              .noted_threads = noted_threads_create()};
     return stacks;
 }
 
 void stacks_destroy(struct stacks *stacks)
 {
     unwinder_destroy(stacks->unwinder);
+    g_clear_pointer(&stacks->languages, languages_destroy);
+    noted_threads_destroy(stacks->noted_threads);
     g_hash_table_unref(stacks->refreshes);
     g_free(stacks);
+}
+
+void stacks_find_scripts(struct stacks *stacks)
+{
+    stacks->languages = languages_create();
+    struct unwind_guide guide = languages_guide(stacks->languages);
+    unwinder_set_guide(stacks->unwinder, &guide);
+}
+
+const char *const *stacks_script_notices(const struct stacks *stacks)
+{
+    static const char *const none[] = {NULL};
+    return stacks->languages ? languages_notices(stacks->languages) : none;
 }
 
 static void follow_process(struct stacks *stacks, const struct event *event)
@@ -62,12 +85,25 @@ static void follow_mapping(void *unwinder, const struct event *event)
         unwinder_unmap(unwinder, event->pid, event->time, event->mapping.start, event->mapping.end);
 }
 
+void stacks_take_notes(void *stage, int32_t pid, int32_t tid, struct snapshot *snapshot)
+{
+    struct stacks *stacks = stage;
+    if (!stacks->languages)
+        return;
+    /* A sleep is looked at only once, which may be before any stack has asked for the mappings. */
+    if (!unwinder_knows_process(stacks->unwinder, pid))
+        maps_emit(pid, tid, snapshot->time, &(struct event_sink){follow_mapping, stacks->unwinder});
+    languages_take_notes(stacks->languages, pid, tid, snapshot);
+}
+
 /* Mappings that no record has told of are read from /proc when a stack first runs into one. */
 static struct stack *unwind(struct stacks *stacks, const struct event *event,
                             const struct snapshot *snapshot)
 {
     if (!snapshot || !process_lives(event->process))
         return NULL;
+    if (stacks->languages)
+        languages_turn_to(stacks->languages, event->tid, event->type == EVENT_SAMPLE);
     bool left_known_code = false;
     struct stack *stack = unwinder_unwind(stacks->unwinder, event->pid, snapshot, &left_known_code);
     if (!left_known_code || !stacks->reads_processes)
@@ -115,6 +151,8 @@ static struct stack *unwind_sample(struct stacks *stacks, const struct event *ev
     if (stack && stack->truncated && event->origin == ORIGIN_PERF && event->thread &&
         stacks->reads_processes)
         fill_stack(stacks, event->thread, event->sample.snapshot);
+    if (stack && stack->has_scripts && event->sample.snapshot->script_notes_size)
+        noted_threads_add(stacks->noted_threads, event);
     return stack;
 }
 
@@ -132,7 +170,8 @@ void stacks_accept(void *stage, const struct event *event)
     struct stacks *stacks = stage;
     switch (event->type) {
     case EVENT_SAMPLE:
-        pass_on_with(stacks, event, unwind_sample(stacks, event));
+        if (!noted_threads_replace(stacks->noted_threads, event))
+            pass_on_with(stacks, event, unwind_sample(stacks, event));
         return;
     case EVENT_WAIT:
         pass_on_with(stacks, event, unwind(stacks, event, event->wait.snapshot));
@@ -142,6 +181,13 @@ void stacks_accept(void *stage, const struct event *event)
         return;
     case EVENT_PROCESS:
         follow_process(stacks, event);
+        break;
+    case EVENT_THREAD:
+        if (event->change.kind != TASK_ENDED && event->change.kind != TASK_EXECED)
+            break;
+        noted_threads_remove(stacks->noted_threads, event->thread);
+        if (stacks->languages)
+            languages_forget_thread(stacks->languages, event->pid, event->tid);
         break;
     case EVENT_MAP:
     case EVENT_UNMAP:

@@ -8,4 +8,12 @@
 struct stacks *stacks_create(struct binary_store *binaries, bool reads_processes,
                              struct event_sink next);
 void stacks_destroy(struct stacks *stacks);
+
+/* Before the first event, and only if it reads processes: stacks are to have script frames. */
+void stacks_find_scripts(struct stacks *stacks);
+/* For a note_taker. */
+void stacks_take_notes(void *stacks, int32_t pid, int32_t tid, struct snapshot *snapshot);
+/* The list ends in NULL. */
+const char *const *stacks_script_notices(const struct stacks *stacks);
+
 void stacks_accept(void *stacks, const struct event *event);

@@ -6,7 +6,10 @@
 /* The most that stack_copy() will copy for this stack pointer. */
 size_t stack_copy_size(const struct thread *thread, uintptr_t sp);
 
-/* Puts the bytes around and above `sp` behind *stack, and returns their number. */
+/*
+ * Puts behind *stack the bytes around and above `sp`, and then the script notes of the calling
+ * thread. Returns the size of both.
+ */
 size_t stack_copy(const struct thread *thread, uintptr_t sp, struct wire_stack *stack, size_t room);
 
 /* Sends the interrupted state of the calling thread to the recorder. */

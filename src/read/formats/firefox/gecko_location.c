@@ -3,14 +3,18 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "read/profile/scripts.h"
+
 /* A zero-width space after a label such as "db:5432" keeps it from being read as a script. */
 #define LABEL_GUARD "\u200b"
 #define LIBRARY_OPENER " (in "
 
-char *gecko_location_format(const struct profile *profile, uint32_t function)
+char *gecko_location_format(const struct profile *profile, const struct profile_frame *frame)
 {
-    const char *name = profile_function_at(profile, function)->name;
-    const char *library = profile_library_name(profile, function);
+    const struct profile_function *function = profile_function_at(profile, frame->function);
+    const char *name = function->name, *library = profile_library_name(profile, frame->function);
+    if (function->file && frame_is_script(profile, frame))
+        return g_strdup_printf("%s (%s:%" PRIu32 ")", name, function->file, function->line);
     if (library) {
         /* The syntax has no way to escape a parenthesis. */
         g_autofree char *plain = g_strdelimit(g_strdup(library), ")", ']');

@@ -10,7 +10,7 @@ struct gecko_mapping {
 };
 
 /* Newly allocated. */
-char *gecko_location_format(const struct profile *profile, uint32_t function);
+char *gecko_location_format(const struct profile *profile, const struct profile_frame *frame);
 
 /*
  * A frame with its function and address filled in. A return address is moved back into its call,

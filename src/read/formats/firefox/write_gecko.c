@@ -20,10 +20,11 @@ struct gecko_writer {
     double until_row;
 };
 
-static uint32_t location_row(struct gecko_writer *writer, uint32_t function)
+static uint32_t location_row(struct gecko_writer *writer, const struct profile_frame *frame)
 {
+    uint32_t function = frame->function;
     if (!writer->locations[function]) {
-        g_autofree char *location = gecko_location_format(writer->common->profile, function);
+        g_autofree char *location = gecko_location_format(writer->common->profile, frame);
         writer->locations[function] = g_string_chunk_insert_const(writer->text, location);
     }
     return number_of(&writer->common->strings, writer->locations[function]);
@@ -152,7 +153,7 @@ static void write_stacks_and_frames(struct gecko_writer *writer)
     for (size_t i = 0; i < frames.keys->len; i++) {
         const struct profile_frame *frame =
             profile_frame_at(profile, GPOINTER_TO_UINT(frames.keys->pdata[i]));
-        WRITE_ROW(json, location_row(writer, frame->function), frame->category, 0,
+        WRITE_ROW(json, location_row(writer, frame), frame->category, 0,
                   frame->line ? (double)frame->line : NAN);
     }
     end_table(json);

@@ -4,6 +4,7 @@
 #include "read/formats/firefox/writer.h"
 #include "read/formats/source_text.h"
 #include "read/profile/row_index.h"
+#include "read/profile/scripts.h"
 
 static double or_minus_one(uint32_t index)
 {
@@ -141,7 +142,11 @@ static void write_functions(struct firefox_writer *writer, struct numbering *fil
     WRITE_COLUMN("source", struct profile_function, functions,
                  row->file ? (double)number_of(files, row->file) : NAN);
     WRITE_COLUMN("lineNumber", struct profile_function, functions, line_or_null(row->line));
-    json_put_repeated(json, "isJS", "false", functions->len);
+    g_autofree bool *is_script = profile_find_script_functions(writer->profile);
+    json_begin_array(json, "isJS");
+    for (size_t i = 0; i < functions->len; i++)
+        json_put_bool(json, NULL, is_script[i]);
+    json_end_array(json);
     json_put_repeated(json, "relevantForJS", "false", functions->len);
     json_put_repeated(json, "columnNumber", "null", functions->len);
     json_put_repeated(json, "originalLocation", "null", functions->len);

@@ -1,0 +1,56 @@
+#include "read/profile/scripts.h"
+
+uint32_t profile_add_script_frame(struct profile *profile, const struct script_function *function,
+                                  uint32_t line)
+{
+    /* Brackets are for Setae's own frames: a function must not pass for a state. */
+    g_autofree char *quoted = function->file && *function->name == '['
+                                  ? g_strconcat("\"", function->name, "\"", NULL)
+                                  : NULL;
+    const char *language = script_language_name(function->language);
+    struct profile_function named = {quoted ? quoted : function->name, PROFILE_NONE, function->file,
+                                     function->line};
+    struct profile_frame frame = {
+        .function = profile_add_function(profile, &named),
+        .category = language ? profile_add_category(profile, language, "purple") : CATEGORY_OTHER,
+        .line = line,
+        .address = PROFILE_NO_ADDRESS,
+    };
+    return profile_add_frame(profile, &frame);
+}
+
+bool frame_is_script(const struct profile *profile, const struct profile_frame *frame)
+{
+    if (frame->category <= CATEGORY_PROFILER)
+        return false;
+    /* Firefox puts its engine's own code and labels in the category of the language. */
+    const struct profile_function *function = profile_function_at(profile, frame->function);
+    if (function->library != PROFILE_NONE || (!function->file && !profile->meta.has_states))
+        return false;
+    const char *category = profile_category_at(profile, frame->category)->name;
+    for (enum script_language language = LANGUAGE_NONE + 1; language < LANGUAGE_COUNT; language++) {
+        if (g_str_equal(category, script_language_name(language)))
+            return true;
+    }
+    return false;
+}
+
+bool *profile_find_script_functions(const struct profile *profile)
+{
+    bool *is_script = g_new0(bool, profile->functions->len + 1);
+    FOR_EACH(const struct profile_frame, frame, profile->frames)
+        is_script[frame->function] |= frame_is_script(profile, frame);
+    return is_script;
+}
+
+bool frame_is_of_kinds(const struct profile *profile, const struct profile_frame *frame,
+                       enum frame_kinds kinds)
+{
+    if (kinds == FRAMES_ALL)
+        return true;
+    if (frame_is_script(profile, frame))
+        return kinds == FRAMES_SCRIPT;
+    const struct profile_function *function = profile_function_at(profile, frame->function);
+    return kinds == FRAMES_NATIVE ||
+           (function->library == PROFILE_NONE && function->name[0] == '[');
+}

@@ -1,0 +1,28 @@
+/* The frames of Python, Java and JavaScript, which the model knows by their categories. */
+#pragma once
+
+#include "common/events/script.h"
+#include "read/profile/profile.h"
+
+enum frame_kinds {
+    FRAMES_ALL,
+    FRAMES_SCRIPT,
+    FRAMES_NATIVE,
+};
+
+/* What stands for a stack of which a filter has left nothing. */
+#define FRAME_ONLY_NATIVE "[native code]"
+#define FRAME_ONLY_SCRIPT "[script code]"
+
+uint32_t profile_add_script_frame(struct profile *profile, const struct script_function *function,
+                                  uint32_t line);
+
+/* Also true of a remark of Setae's among such frames. */
+bool frame_is_script(const struct profile *profile, const struct profile_frame *frame);
+
+/* For each function, whether it is a script's. Newly allocated. */
+bool *profile_find_script_functions(const struct profile *profile);
+
+/* The frames that say what state a thread was in, or what its stack lacks, are of every kind. */
+bool frame_is_of_kinds(const struct profile *profile, const struct profile_frame *frame,
+                       enum frame_kinds kinds);
