@@ -142,9 +142,11 @@ def columns(table):
             for key, position in table["schema"].items()}
 
 
-def check_location(location):
-    """Setae writes native frames and labels, so nothing else may be read into a location."""
+def check_location(location, is_script):
+    """Setae writes native frames, scripts and labels, and none may be read as another."""
     if re.fullmatch(r".* \(in [^)]*\)", location, re.DOTALL):
+        return
+    if is_script and re.fullmatch(r".* \(.*:\d+\)", location, re.DOTALL):
         return
     require(not re.search(r" \(in .*\)$", location), f"a parenthesis in a library: {location}")
     require(not re.search(r":\d+\)?$", location), f"a label that reads as a script: {location}")
@@ -156,8 +158,9 @@ def check_gecko_thread(meta, thread):
     strings, stack_count = thread["stringTable"], len(stacks["frame"])
     require_indexes(frames["location"], len(strings), "a frame's location")
     require_indexes(frames["category"], len(meta["categories"]), "a frame's category", (None,))
-    for location in frames["location"]:
-        check_location(strings[location])
+    for location, category in zip(frames["location"], frames["category"]):
+        name = None if category is None else meta["categories"][category]["name"]
+        check_location(strings[location], name in ("Python", "Java", "JavaScript"))
     require_indexes(stacks["frame"], len(frames["location"]), "a stack's frame")
     for row, parent in enumerate(stacks["prefix"]):
         require(parent is None or 0 <= parent < row, f"stack {row} comes before its parent")

@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "read/analysis/hotspots.h"
 #include "read/profile/row_index.h"
+#include "read/profile/scripts.h"
 #include "read/profile/totals.h"
 
 /* A run that mostly sleeps may double its little CPU time by chance. */
@@ -26,7 +27,10 @@ static const char **find_library_names(const struct profile *profile)
 {
     const char **names = g_new0(const char *, profile->functions->len + 1);
     FOR_EACH(const struct profile_frame, frame, profile->frames) {
-        if (frame->category != CATEGORY_PROGRAM)
+        const char *file = profile_function_at(profile, frame->function)->file;
+        if (file && frame_is_script(profile, frame)) /* whose folder may differ between runs */
+            names[frame->function] = strrchr(file, '/') ? strrchr(file, '/') + 1 : file;
+        else if (frame->category != CATEGORY_PROGRAM)
             names[frame->function] = profile_library_name(profile, frame->function);
     }
     return names;

@@ -1,5 +1,6 @@
 #include "read/analysis/hotspots.h"
 
+#include "read/analysis/script_sites.h"
 #include "read/profile/row_index.h"
 
 /* A large table is walked out of order, so rows are fetched this many steps early. */
@@ -22,12 +23,18 @@ static uint32_t function_of(const struct profile *profile, uint32_t stack)
     return profile_leaf_frame(profile, stack)->function;
 }
 
+/* Firefox's files have their own conventions, and its engine is what is being profiled. */
+static uint32_t skip_runtime(const struct profile *profile, uint32_t stack)
+{
+    return profile->meta.has_states ? script_behind(profile, stack) : stack;
+}
+
 /* The innermost real code. For a stack without any, the frame that says why. */
 static uint32_t innermost_code(const struct profile *profile, uint32_t stack)
 {
     for (uint32_t at = stack; at != PROFILE_NONE; at = parent_of(profile, at)) {
         if (!is_pseudo_function(profile, function_of(profile, at)))
-            return at;
+            return skip_runtime(profile, at);
     }
     bool has_state_leaf = profile_stack_state(profile, stack) != STATE_RUNNING;
     return has_state_leaf && parent_of(profile, stack) != PROFILE_NONE ? parent_of(profile, stack)
@@ -40,7 +47,7 @@ static uint32_t innermost_user_code(const struct profile *profile, uint32_t stac
     uint32_t code = innermost_code(profile, stack), at = code;
     while (at != PROFILE_NONE && profile_leaf_frame(profile, at)->category == CATEGORY_KERNEL)
         at = parent_of(profile, at);
-    return at == PROFILE_NONE ? code : at;
+    return at == PROFILE_NONE || at == code ? code : skip_runtime(profile, at);
 }
 
 /* Returns which stacks are running. */
@@ -201,6 +208,17 @@ static uint32_t innermost_label(const struct profile *profile, uint32_t stack)
     return stack;
 }
 
+static struct wait_site script_wait_site(const struct profile *profile, struct script_wait wait,
+                                         uint32_t code)
+{
+    if (wait.call == PROFILE_NONE && profile_leaf_function(profile, code)->library != PROFILE_NONE)
+        wait.call = library_entry(profile, code);
+    return (struct wait_site){.state = STATE_BLOCKED,
+                              .caller = function_of(profile, wait.caller),
+                              .call = wait.call == PROFILE_NONE ? PROFILE_NONE
+                                                                : function_of(profile, wait.call)};
+}
+
 struct wait_site hotspots_wait_site(const struct profile *profile, uint32_t stack)
 {
     struct wait_site site = {.state = profile_apparent_state(profile, stack), .call = PROFILE_NONE};
@@ -213,8 +231,11 @@ struct wait_site hotspots_wait_site(const struct profile *profile, uint32_t stac
     site.caller = function_of(profile, code);
     /* A thread without a CPU may be anywhere; a blocked one has called something. */
     bool is_blocked = site.state == STATE_BLOCKED;
-    if (!is_blocked && is_own_code(profile, code))
+    struct script_wait script = script_wait_at(profile, stack);
+    if (!is_blocked && (is_own_code(profile, code) || script.caller != PROFILE_NONE))
         return site;
+    if (script.caller != PROFILE_NONE)
+        return script_wait_site(profile, script, code);
 
     uint32_t call = is_own_code(profile, code) ? code : library_entry(profile, code);
     while (has_real_caller(profile, call) && is_standard_library(profile, parent_of(profile, call)))

@@ -19,20 +19,33 @@ uint32_t profile_add_script_frame(struct profile *profile, const struct script_f
     return profile_add_frame(profile, &frame);
 }
 
+static bool is_language(const struct profile *profile, uint32_t category)
+{
+    for (enum script_language language = LANGUAGE_NONE + 1; language < LANGUAGE_COUNT; language++) {
+        if (g_str_equal(profile_category_at(profile, category)->name,
+                        script_language_name(language)))
+            return true;
+    }
+    return false;
+}
+
+bool profile_may_have_scripts(const struct profile *profile)
+{
+    for (uint32_t i = CATEGORY_PROFILER + 1; i < profile->categories->len; i++) {
+        if (is_language(profile, i))
+            return true;
+    }
+    return false;
+}
+
 bool frame_is_script(const struct profile *profile, const struct profile_frame *frame)
 {
     if (frame->category <= CATEGORY_PROFILER)
         return false;
     /* Firefox puts its engine's own code and labels in the category of the language. */
     const struct profile_function *function = profile_function_at(profile, frame->function);
-    if (function->library != PROFILE_NONE || (!function->file && !profile->meta.has_states))
-        return false;
-    const char *category = profile_category_at(profile, frame->category)->name;
-    for (enum script_language language = LANGUAGE_NONE + 1; language < LANGUAGE_COUNT; language++) {
-        if (g_str_equal(category, script_language_name(language)))
-            return true;
-    }
-    return false;
+    return function->library == PROFILE_NONE && (function->file || profile->meta.has_states) &&
+           is_language(profile, frame->category);
 }
 
 bool *profile_find_script_functions(const struct profile *profile)

@@ -17,6 +17,9 @@ enum frame_kinds {
 uint32_t profile_add_script_frame(struct profile *profile, const struct script_function *function,
                                   uint32_t line);
 
+/* Quick, and false for nearly all profiles without script frames. */
+bool profile_may_have_scripts(const struct profile *profile);
+
 /* Also true of a remark of Setae's among such frames. */
 bool frame_is_script(const struct profile *profile, const struct profile_frame *frame);
 

@@ -44,7 +44,7 @@ def b(n):
         return max(map(b_a, (n, n)))
 
 
-def main(seconds):
+def drive(seconds):
     end, rounds = time.thread_time() + seconds, 0
     while time.thread_time() < end:
         for n in range(1000):
@@ -54,4 +54,4 @@ def main(seconds):
     print("rounds", rounds)
 
 
-main(float(sys.argv[1]))
+drive(float(sys.argv[1]))

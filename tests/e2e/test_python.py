@@ -1,0 +1,141 @@
+"""CPython's frames, among the native ones."""
+
+import signal
+from collections import Counter
+
+import pytest
+
+from support import pq
+from support.frames import assert_mostly_whole, frames_of
+from support.languages import (assert_shares, categories_of, line_of, lines_of, runtimes, script,
+                               script_functions, script_part, script_paths)
+from support.structure import check_structure
+
+UNREADABLE = "[unreadable Python frames]"
+
+
+@pytest.fixture(params=runtimes("python3"))
+def python(request):
+    return request.param
+
+
+def method_name(profile):
+    """Before 3.11, a code object does not know its class."""
+    (name,) = script_functions(profile) & {"Parser.parse", "parse"}
+    return name
+
+
+def test_shares_lines_and_callers(anyone, python):
+    source = script(anyone, "shares.py")
+    recording = anyone.record(python, source)
+    profile, truth = recording.profile, recording.truth
+    truth[method_name(profile)] = truth.pop("parse")
+    assert_shares(profile, truth)
+    assert_mostly_whole(profile.threads, 0.99)
+    assert profile.time(UNREADABLE) < 0.01 * profile.time()
+
+    assert script_paths(profile, "nap", "blocked") == {("<module>", "main", "nap")}
+    assert profile.time("nap", "blocked") > 190
+    assert line_of(source, "the sleeping line") in lines_of(profile, "nap")
+    assert line_of(source, "the hot line") in lines_of(profile, "spin")
+    assert {frame.file for frame in frames_of(profile, "spin")} == {str(source)}
+    assert categories_of(profile, "spin") == {"Python"}
+
+    for stack in {sample.stack for sample in profile.threads[0].samples}:
+        if "größe" in stack:  # sorted() lies between the two
+            assert stack.index("größe") > stack.index("sort_by_key") + 2
+        if "deflate" in stack:
+            assert script_part(profile, stack)[-1] == "compress"
+
+    report = anyone.run(anyone.setae, "report").stdout
+    running = report[report.index("Running, by function"):].splitlines()
+    assert "spin" in running[2].split(), report
+    assert "nap → " in report and "_PyEval_EvalFrameDefault →" not in report
+
+
+def test_frames_reach_the_viewer_and_the_filters(denied, python):
+    source = script(denied, "shares.py")
+    profile = denied.record(python, source).profile
+
+    def convert(name, *options):
+        result = denied.run(denied.setae, "convert", "-o", name, *options)
+        assert result.returncode == 0, result.stderr
+        return denied.directory / name
+
+    def folded(*options):
+        lines = convert("out.txt", "-f", "folded", *options).read_text().splitlines()
+        return {tuple(line.rsplit(" ", 1)[0].split(";")[1:]): int(line.split()[-1])
+                for line in lines}
+
+    everything, scripts, native = (folded("--frames", kind) for kind in ("all", "script", "native"))
+    assert ("<module>", "main", "nap", "[blocked]") in scripts
+    assert {name for stack in scripts for name in stack if name[0] != "["} <= script_functions(
+        profile)
+    assert not any("spin" in stack for stack in native) and any("deflate" in s for s in native)
+    for part in (scripts, native):
+        assert sum(part.values()) == pytest.approx(sum(everything.values()), rel=0.001)
+    refusal = denied.run(denied.setae, "report", "--frames", "python")
+    assert refusal.returncode and "choose all, script or native" in refusal.stderr
+
+    gecko = convert("gecko.json", "-f", "gecko")
+    for path in (profile.path, gecko):
+        check_structure(path)
+        with pq.load(path) as reader:
+            rows = reader.functions(*reader.threads())
+            assert {"spin", "größe"} <= {row["name"] for row in rows}
+    convert("back.json.gz", gecko)
+    assert script_functions(denied.profile("back.json.gz")) == script_functions(profile)
+    assert frames_of(denied.profile("back.json.gz"), "spin")[0].file == str(source)
+
+
+def test_no_stack_is_impossible(denied, python):
+    profile = denied.record(python, script(denied, "calls.py"), 1.5).profile
+    times = Counter()
+    for sample in profile.threads[0].samples:
+        if "drive" in script_part(profile, sample.stack):
+            times[script_part(profile, sample.stack)] += sample.weight
+    assert len(times) >= 6
+    for path in times:
+        if UNREADABLE not in path:
+            callers = [name.rpartition("_")[0] or "drive" for name in path[2:]]
+            assert path[:2] == ("<module>", "drive") and list(path[1:-1]) == callers, path
+    assert profile.time(UNREADABLE) < 0.01 * profile.time()
+
+
+def test_names_survive_generated_code_fork_and_sigkill(anyone, python):
+    profile = anyone.record(python, script(anyone, "generated.py")).profile
+    for name in ("even", "oddd"):
+        assert script_paths(profile, f"made_{name}") == {("<module>", name, "run", f"made_{name}")}
+        assert {frame.file for frame in frames_of(profile, f"made_{name}")} == {f"<{name}>"}
+    assert script_paths(profile, "made_deep") == {
+        ("<module>", *["recurse"] * 301, "run", "made_deep")}
+
+
+def test_native_only_takes_none(anyone, python):
+    profile = anyone.record(python, "-c", "import time; sum(range(2000000)); time.sleep(0.05)",
+                            options=["--native-only"]).profile
+    assert profile.time("PyEval_EvalCode") > 50 and not script_functions(profile)
+
+
+def test_attaching_gives_the_waiting_frames_and_says_so(root, python):
+    source = ("import threading, time\n"
+              "def doze(): print(flush=True); time.sleep(60)\n"
+              "threading.Thread(target=doze).start()\n"
+              "while True: pass")
+    with root.start(python, "-c", source) as target:
+        try:
+            target.stdout.readline()
+            result = root.run(root.setae, "record", "-p", target.pid, "-d", "0.4s")
+        finally:
+            target.send_signal(signal.SIGKILL)
+    profile = root.profile()
+    assert profile.time("doze", "blocked") > 300
+    assert profile.thread(tid=target.pid).time("<module>", "running") == 0
+    assert result.stderr.count("only waiting threads have Python frames") == 1
+    assert "only waiting threads" in profile.facts["Missing script frames"]
+
+
+def test_an_unknown_version_gets_native_frames_and_one_line(ordinary, build):
+    result = ordinary.record(build("languages/future_python.c", "-rdynamic"))
+    assert result.result.stderr.count("it is not a release of CPython 3.10 to 3.15") == 1
+    assert result.profile.time("PyEval_EvalCode") > 0 and not script_functions(result.profile)
