@@ -400,7 +400,7 @@ def test_disabled_calls_leave_no_trace(denied, build, compiler):
 
 def test_the_runtime_under_thread_sanitizer(denied, build):
     source = ROOT / "src"
-    parts = [path for pattern in ("program/**/*.c", "common/wire/*.c")
+    parts = [path for pattern in ("program/**/*.c", "common/wire/**/*.c")
              for path in sorted(source.glob(pattern)) if path.name != "entry.c"]
     whole = denied.directory / "runtime.so"
     subprocess.run(["gcc", "-g", "-w", "-D_GNU_SOURCE", "-fsanitize=thread", "-shared", "-fPIC",

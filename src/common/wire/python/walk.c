@@ -8,6 +8,7 @@
 #define MOST_STATES 4096
 
 #define REMEMBERED_TEXTS 32
+#define LEAST_STATE_SIZE 256
 #define GIL_HOLDER 8
 #define FIRST_ENTRY_OWNER 3
 #define REFERENCE_TAGS 3
@@ -130,20 +131,23 @@ static bool may_go_on(struct python_walk *walk)
            walk->frames_left-- > 0;
 }
 
-static int count_links(struct python_walk *walk, uint64_t first, enum python_field link)
+/* A list ends in NULL, or in a record inside the thread's state, whose link is never set. */
+static int count_links(struct python_walk *walk, uint64_t state, uint64_t first,
+                       enum python_field link)
 {
     int count = 0;
-    for (uint64_t at = first; at && count < MOST_FRAMES; at = follow(walk, at, link))
+    for (uint64_t at = first; at && at - state >= LEAST_STATE_SIZE && count < MOST_FRAMES;
+         at = follow(walk, at, link))
         count++;
     return count;
 }
 
 /* The two lists are changed one after the other, so either may be ahead by one. */
-static void walk_pairs(struct python_walk *walk, uint64_t frame, uint64_t evaluation)
+static void walk_pairs(struct python_walk *walk, uint64_t state, uint64_t frame,
+                       uint64_t evaluation)
 {
-    /* The last evaluation is the thread state's own, and runs nothing. */
-    int lead = count_links(walk, evaluation, EVALUATION_PREVIOUS) - 1 -
-               count_links(walk, frame, FRAME_PREVIOUS);
+    int lead = count_links(walk, state, evaluation, EVALUATION_PREVIOUS) -
+               count_links(walk, state, frame, FRAME_PREVIOUS);
     walk->reader.has_failed |= lead < -1 || lead > 1;
     if (lead > 0)
         evaluation = follow(walk, evaluation, EVALUATION_PREVIOUS);
@@ -247,7 +251,7 @@ static bool walk_state(struct python_walk *walk, uint64_t state)
 {
     uint64_t frame = top_frame(walk, state), evaluation = evaluation_of(walk, state);
     if (nesting_of(walk) == NESTING_ONE_FRAME_EACH)
-        walk_pairs(walk, frame, evaluation);
+        walk_pairs(walk, state, frame, evaluation);
     else if (nesting_of(walk) == NESTING_MARKED_FIRST_FRAME)
         walk_marked(walk, frame, evaluation);
     else
