@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 
-from bench import library, overhead, reading, scale
+from bench import allocations, library, overhead, reading, scale
 
 PARTS: dict[str, Callable[[], None]] = {
     "sample": overhead.per_sample,
@@ -14,6 +14,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "idle": overhead.idle_threads,
     "scale": scale.ten_times,
     "memory": scale.memory,
+    "allocations": allocations.main,
     "library": library.main,
     "reading": reading.main,
     "soak": scale.soak,

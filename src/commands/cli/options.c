@@ -3,18 +3,20 @@
 #include "commands/cli/commands.h"
 #include "common/base/error.h"
 
-static bool takes_value(const GOptionEntry *entries, const char *word)
+/* NULL unless the word is an option that takes a value. */
+static const GOptionEntry *valued_option(const GOptionEntry *entries, const char *word)
 {
-    for (const GOptionEntry *entry = entries; entry->long_name; entry++) {
+    for (const GOptionEntry *entry = entries; *word == '-' && entry->long_name; entry++) {
         if (word[1] == '-' ? g_str_equal(word + 2, entry->long_name)
                            : word[1] && word[1] == entry->short_name)
-            return entry->arg != G_OPTION_ARG_NONE;
+            return entry->arg != G_OPTION_ARG_NONE ? entry : NULL;
     }
-    return false;
+    return NULL;
 }
 
 /*
  * GLib does not know "-F99", so it gets "-F", "99". The new list lasts as long as the process.
+ * An optional value has to follow "=", and is empty if it does not.
  * Returns an option that would take the next one for its value, or NULL.
  */
 static const char *detach_values(const GOptionEntry *entries, bool stop_at_operand, int *argc,
@@ -26,7 +28,13 @@ static const char *detach_values(const GOptionEntry *entries, bool stop_at_opera
     for (g_ptr_array_add(words, *at++);
          *at && strcmp(*at, "--") != 0 && (**at == '-' || !stop_at_operand);) {
         char *word = *at++;
-        bool has_value = *word == '-' && takes_value(entries, word);
+        const GOptionEntry *option = valued_option(entries, word);
+        if (option && option->flags & G_OPTION_FLAG_OPTIONAL_ARG) {
+            g_ptr_array_add(words, word);
+            g_ptr_array_add(words, (char *)"");
+            continue;
+        }
+        bool has_value = option;
         bool is_attached = has_value && word[1] != '-' && word[2];
         if (has_value && !is_attached && *at && g_str_has_prefix(*at, "--"))
             return word;
@@ -54,7 +62,13 @@ bool parse_options(const struct command_help *help, const GOptionEntry *entries,
     g_option_context_set_summary(context, help->summary);
     g_option_context_set_description(context, help->examples);
     g_option_context_set_strict_posix(context, stop_at_operand);
-    g_option_context_add_main_entries(context, entries, NULL);
+    g_autoptr(GArray) plain = g_array_new(true, true, sizeof *entries);
+    for (const GOptionEntry *entry = entries; entry->long_name; entry++) {
+        GOptionEntry copy = *entry;
+        copy.flags &= ~G_OPTION_FLAG_OPTIONAL_ARG;
+        g_array_append_val(plain, copy);
+    }
+    g_option_context_add_main_entries(context, (void *)plain->data, NULL);
 
     const char *incomplete = detach_values(entries, stop_at_operand, argc, argv);
     if (incomplete) {

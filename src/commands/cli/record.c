@@ -25,6 +25,7 @@ struct words {
     char **pids;
     GArray *ids; /* the same, read */
     char *output, *rate, *duration, *delay, *last, *engine, *format, *threads, *buffer, *stack_size;
+    char *memory;
     gboolean paused, split, wait_all, embed_source, quiet, keeps_secrets;
     gboolean is_native_only;
 };
@@ -36,6 +37,7 @@ static void words_clear(struct words *words)
                      words->buffer, words->stack_size};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
+    g_free(words->memory);
     g_strfreev(words->pids);
     g_array_unref(words->ids);
 }
@@ -63,6 +65,8 @@ static bool read_words(struct words *words, int *argc, char ***argv)
         {"last", 0, 0, text, &words->last, "Keep only the last so much time", "TIME"},
         {"stack-size", 0, 0, text, &words->stack_size, "Stack bytes copied for a sample (32KiB)",
          "SIZE"},
+        {"memory", 0, G_OPTION_FLAG_OPTIONAL_ARG, text, &words->memory,
+         "Sample allocations, once in SIZE bytes; the value may be left out (512KiB)", "SIZE"},
         {"split", 0, 0, flag, &words->split, "Save a file for each process"},
         {"wait-all", 0, 0, flag, &words->wait_all, "Go on until daemonised descendants end too"},
         {"embed-source", 0, 0, flag, &words->embed_source, "Put the source files in the profile"},
@@ -123,6 +127,14 @@ static bool take_target(const struct words *words, char **command, struct record
     return true;
 }
 
+static bool take_allocation_interval(const char *text, struct recorder_options *options,
+                                     GError **error)
+{
+    options->allocation_interval = DEFAULT_ALLOCATION_INTERVAL;
+    return (!*text || parse_size(text, &options->allocation_interval, error)) &&
+           (options->allocation_interval || fail(error, "'%s' is no size at all", text));
+}
+
 static bool take_amounts(const struct words *words, struct recorder_options *options,
                          GError **error)
 {
@@ -134,6 +146,8 @@ static bool take_amounts(const struct words *words, struct recorder_options *opt
         return blame("--buffer", error);
     if (words->stack_size && !parse_size(words->stack_size, &stack_size, error))
         return blame("--stack-size", error);
+    if (words->memory && !take_allocation_interval(words->memory, options, error))
+        return blame("--memory", error);
     options->interval = round(SECOND / MAX(rate, 0.5));
     options->stack_size = MIN(stack_size, UINT32_MAX);
     return take_time("-d", words->duration, false, &options->duration, error) &&

@@ -55,6 +55,10 @@ static bool take_features(const char *text, struct recorder_options *options, GE
         {"wait-all", &options->wait_all},         {"keep-secrets", &options->keeps_secrets}};
     g_auto(GStrv) words = g_strsplit_set(text, ", ", -1);
     for (char **word = words; *word; word++) {
+        if (g_ascii_strcasecmp(*word, "memory") == 0) {
+            options->allocation_interval = DEFAULT_ALLOCATION_INTERVAL;
+            continue;
+        }
         size_t i = 0;
         while (i < G_N_ELEMENTS(features) && g_ascii_strcasecmp(*word, features[i].name) != 0)
             i++;
@@ -63,7 +67,7 @@ static bool take_features(const char *text, struct recorder_options *options, GE
         else if (**word)
             return fail(error,
                         "'%s' is not a feature (choose from paused, split, embed-source, wait-all, "
-                        "native-only and keep-secrets)",
+                        "memory, native-only and keep-secrets)",
                         *word);
     }
     return true;

@@ -95,9 +95,10 @@ bool launch_command(struct recording *recording, const struct inheritance *inher
                     GError **error)
 {
     char **command = recording->options->command;
+    bool preloads =
+        recording->options->engine != ENGINE_PERF || recording->options->allocation_interval;
     g_auto(GStrv) environment =
-        runtime_source_environment(recording->runtime, command,
-                                   recording->options->engine != ENGINE_PERF, &recording->obstacle);
+        runtime_source_environment(recording->runtime, command, preloads, &recording->obstacle);
     recording_announce_engine(recording);
     int report[2];
     if (pipe2(report, O_CLOEXEC) < 0)

@@ -5,6 +5,7 @@
 #include "record/history/history.h"
 
 #define HIGHEST_RATE 20000
+#define LARGEST_ALLOCATION_INTERVAL (1 << 30)
 #define SMALLEST_STACK (1 << 10)
 #define LARGEST_STACK (64 << 10)
 
@@ -41,6 +42,10 @@ bool recorder_options_check(const struct recorder_options *options, GError **err
         return fail(error, "the buffer must be at least 1MiB");
     if (options->stack_size < SMALLEST_STACK || options->stack_size > LARGEST_STACK)
         return fail(error, "the stack size must be from 1KiB to 64KiB");
+    if (options->allocation_interval > LARGEST_ALLOCATION_INTERVAL)
+        return fail(error, "--memory takes a size from 1 byte to 1GiB");
+    if (options->allocation_interval && !options->command && options->library_socket < 0)
+        return fail(error, "--memory needs a command: nothing is loaded into a running process");
     if (options->format != FORMAT_FIREFOX && options->format != FORMAT_GECKO)
         return fail(error,
                     "a recording's format is firefox or gecko; 'setae convert' writes the others");

@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "record/counters/counters.h"
+#include "record/heaps/heaps.h"
 #include "record/history/archive.h"
 #include "record/stacks/stacks.h"
 
@@ -17,6 +18,7 @@ struct pipeline {
     struct stacks *stacks;
     struct counters *counters;
     struct ledger *ledger;
+    struct heaps *heaps; /* NULL unless allocations are sampled */
     struct archive *archive;
 };
 
@@ -35,6 +37,11 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, uint64_
     pipeline->archive = archive_create(&pipeline->history, describe_module, pipeline->binaries,
                                        options->keeps_secrets, next);
     next = (struct event_sink){archive_accept, pipeline->archive};
+    if (options->samples_allocations) {
+        pipeline->heaps =
+            heaps_create(history_restating_limit(&pipeline->history, SHARE_MEMORY), next);
+        next = (struct event_sink){heaps_accept, pipeline->heaps};
+    }
     pipeline->ledger = ledger_create(&options->ledger, next);
     next = (struct event_sink){ledger_accept, pipeline->ledger};
     pipeline->counters =
@@ -52,6 +59,7 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, uint64_
 static void release_live_stages(struct pipeline *pipeline)
 {
     g_clear_pointer(&pipeline->archive, archive_destroy);
+    g_clear_pointer(&pipeline->heaps, heaps_destroy);
     g_clear_pointer(&pipeline->ledger, ledger_destroy);
     g_clear_pointer(&pipeline->counters, counters_destroy);
     g_clear_pointer(&pipeline->tasks, tasks_destroy);

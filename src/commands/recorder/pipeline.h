@@ -12,6 +12,7 @@ struct pipeline_options {
     bool reads_processes; /* the events are of processes that are running now */
     bool finds_scripts;   /* needs reads_processes */
     bool keeps_secrets;
+    bool samples_allocations;
     struct event_sink observer; /* gets each event after the last stage */
 };
 

@@ -8,6 +8,7 @@
 #include "read/formats/save.h"
 
 #define DEFAULT_OUTPUT "profile.json.gz"
+#define DEFAULT_ALLOCATION_INTERVAL (512 << 10)
 
 enum engine {
     ENGINE_AUTO,
@@ -34,7 +35,8 @@ struct recorder_options {
     uint64_t duration, delay, last; /* 0 for none */
     uint64_t buffer_size;
     uint32_t stack_size;
-    const char *threads; /* NULL for all */
+    uint64_t allocation_interval; /* in bytes; 0 to sample no allocations */
+    const char *threads;          /* NULL for all */
     bool starts_paused, split, wait_all, embed_source, quiet, keeps_secrets;
     bool is_native_only;
 };

@@ -43,6 +43,7 @@ void recording_open(struct recording *recording)
         .reads_processes = true,
         .finds_scripts = !options->is_native_only,
         .keeps_secrets = options->keeps_secrets,
+        .samples_allocations = options->allocation_interval,
         .observer = {observe, recording},
     };
     recording->origin = recording->drained_until = clock_now();

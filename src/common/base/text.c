@@ -47,3 +47,13 @@ char *text_for_shell(const char *word)
     size_t plain = strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+,:@%=");
     return plain && !word[plain] ? g_strdup(word) : g_shell_quote(word);
 }
+
+char *text_from_bytes(double bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+    size_t unit = 0;
+    for (; ABS(bytes) >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
+        bytes /= 1024;
+    int decimals = !unit || ABS(bytes) >= 99.95 ? 0 : ABS(bytes) >= 9.995 ? 1 : 2;
+    return g_strdup_printf("%.*f %s", decimals, bytes, units[unit]);
+}

@@ -9,5 +9,8 @@ char *text_for_terminal(const char *bytes);
 /* "850 µs", "12.3 ms", "1.92 s". */
 char *text_from_milliseconds(double milliseconds);
 
+/* "850 B", "12.3 KiB", "1.92 GiB". */
+char *text_from_bytes(double bytes);
+
 /* The word as a shell would need it typed. */
 char *text_for_shell(const char *word);

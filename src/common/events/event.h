@@ -9,6 +9,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "common/events/allocation.h"
 #include "common/events/marker.h"
 #include "common/events/stack.h"
 
@@ -44,8 +45,10 @@ enum event_type {
     EVENT_OUTSIDER, /* .outsider */
 
     /* From the program */
-    EVENT_MARKER,  /* .marker */
-    EVENT_COUNTER, /* .counter */
+    EVENT_MARKER,     /* .marker */
+    EVENT_COUNTER,    /* .counter */
+    EVENT_ALLOCATION, /* .allocation */
+    EVENT_HEAP,       /* .text: why this image's allocator cannot be seen, or NULL if it can */
 
     /* About the recording */
     EVENT_LOST,           /* .lost */
@@ -61,6 +64,7 @@ enum event_type {
     /* Made by stages */
     EVENT_PROCESS, /* .change; a process starts before its first thread and ends after its last */
     EVENT_THREAD,  /* .change */
+    EVENT_BLOCK,   /* .block, when it is made, restated and freed */
     EVENT_STRETCH, /* .stretch */
     EVENT_ONGOING, /* .stretch: a wait that has not ended, whose stretch follows when it does */
 };
@@ -247,6 +251,8 @@ struct event {
         struct event_outsider outsider;
         const struct marker *marker;
         struct counter_change counter;
+        struct event_allocation allocation;
+        const struct block *block;
         struct event_lost lost;
         uint64_t since;
         enum history_share share;

@@ -76,7 +76,8 @@ struct marker {
 enum counter_unit {
     UNIT_NUMBER,
     UNIT_BYTES,
-    UNIT_SHARE, /* 1 is 100% */
+    UNIT_SHARE,       /* 1 is 100% */
+    UNIT_PEAK_MEMORY, /* no track, but a figure of the process: the most that was resident */
 };
 
 struct counter_change {
@@ -86,3 +87,8 @@ struct counter_change {
     double value;
     enum history_share share; /* SHARE_COUNTERS for the program's own */
 };
+
+static inline struct counter_change peak_memory_counter(double bytes)
+{
+    return (struct counter_change){"Peak resident memory", UNIT_PEAK_MEMORY, true, bytes};
+}

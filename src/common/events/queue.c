@@ -57,6 +57,7 @@ static void keep_borrowed_parts(struct entry *entry)
     case EVENT_PROCESS_TYPE:
     case EVENT_EXEC:
     case EVENT_SAMPLER:
+    case EVENT_HEAP:
         event->text = keep_text(entry, event->text);
         break;
     case EVENT_ARGUMENTS:
@@ -75,6 +76,10 @@ static void keep_borrowed_parts(struct entry *entry)
         event->wait.snapshot = keep_snapshot(entry, event->wait.snapshot);
         event->wait.call = keep_text(entry, event->wait.call);
         event->wait.object = keep_text(entry, event->wait.object);
+        break;
+    case EVENT_ALLOCATION:
+        if (event->allocation.kind != ALLOCATION_UNMAPPED)
+            event->allocation.snapshot = keep_snapshot(entry, event->allocation.snapshot);
         break;
     case EVENT_PRIORITY:
         event->priority.cpus = keep_text(entry, event->priority.cpus);

@@ -6,5 +6,6 @@ enum history_share {
     SHARE_TIME, /* tasks, their stretches, and what the recorder measures at a pace of its own */
     SHARE_MARKERS,
     SHARE_COUNTERS,
+    SHARE_MEMORY,
     SHARE_COUNT,
 };

@@ -124,6 +124,9 @@ struct stack {
 struct stack *stack_create(uint32_t depth, size_t text_size);
 /* Into room that stack_create() has made. The stack keeps a reference to a script function. */
 void stack_push(struct stack *stack, struct frame frame);
+/* By content, for hash tables. */
+unsigned stack_hash(const void *stack);
+int stack_equal(const void *left, const void *right);
 /* Both accept NULL. */
 struct stack *stack_ref(struct stack *stack);
 void stack_unref(struct stack *stack);

@@ -42,6 +42,14 @@ enum record_type {
     RECORD_PLAIN_SPAN, /* record_span */
     RECORD_MARKER,     /* record_marker */
     RECORD_COUNTER,    /* record_counter */
+
+    /* In lanes, about memory */
+    RECORD_PEAK_MEMORY = 64, /* record_value: bytes */
+    RECORD_HEAP,             /* record_value: a heap_sight */
+    RECORD_ALLOCATION,       /* record_allocation */
+    RECORD_FREE,             /* record_value: the allocation's place */
+    RECORD_MAPPING,          /* record_allocation */
+    RECORD_UNMAPPING,        /* record_unmapping */
 };
 
 /* Followed by `size` bytes: the stack, and then `notes_size` of script notes. */
@@ -155,6 +163,30 @@ struct record_counter {
     char name[];
 };
 
+enum heap_sight {
+    HEAP_SEEN = 1,
+    HEAP_BUILT_IN, /* the executable defines malloc(), so only its mappings are seen */
+    HEAP_STATIC,
+    HEAP_GO,
+    HEAP_REFUSED,
+    HEAP_SIGHT_END,
+};
+
+/* Followed by a wire_capture. */
+struct record_allocation {
+    struct record_header header;
+    uint64_t place;       /* a number that no other live block has, or a mapping's address */
+    uint64_t size, bytes; /* its own, and what it stands for */
+};
+
+struct record_unmapping {
+    struct record_header header;
+    uint64_t start, size;
+    uint64_t new_start, new_size; /* 0 unless it was moved or resized */
+};
+
+_Static_assert(sizeof(struct record_allocation) == 40, "wire layout");
+_Static_assert(sizeof(struct record_unmapping) == 48, "wire layout");
 _Static_assert(sizeof(struct wire_stack) == 288, "wire layout");
 _Static_assert(sizeof(struct wire_capture) == 368, "wire layout");
 _Static_assert(sizeof(struct record_sample) == 312, "wire layout");

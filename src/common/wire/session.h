@@ -36,7 +36,8 @@ struct session {
     uint64_t secret[2];
     uint64_t timer_interval; /* 0: arm no timers */
     uint32_t stack_size;
-    uint32_t ring_budget; /* beyond this, the rings of a process grow no more for markers */
+    uint32_t ring_budget;         /* beyond this, the rings of a process grow no more for markers */
+    uint32_t allocation_interval; /* in bytes; 0: sample no allocations */
     uint32_t flags;
     uint32_t state; /* enum wire_state, when this was written */
 };

@@ -2,7 +2,8 @@
 set(src ${CMAKE_CURRENT_SOURCE_DIR}/../..)
 file(GLOB safe_sources CONFIGURE_DEPENDS ${src}/program/runtime/safe/*.c
                                         ${src}/common/wire/python/*.c)
-file(GLOB runtime_sources CONFIGURE_DEPENDS ${src}/program/runtime/*.c)
+file(GLOB runtime_sources CONFIGURE_DEPENDS ${src}/program/runtime/*.c
+                                            ${src}/program/runtime/heap/*.c)
 file(GLOB hook_sources CONFIGURE_DEPENDS ${src}/program/preload/*.c)
 list(FILTER runtime_sources EXCLUDE REGEX "/recorder_command.c$")
 list(FILTER hook_sources EXCLUDE REGEX "/(entry|any_libc).c$")

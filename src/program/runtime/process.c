@@ -10,6 +10,7 @@
 #include "program/runtime/callbacks.h"
 #include "program/runtime/caller.h"
 #include "program/runtime/environ.h"
+#include "program/runtime/heap/heap.h"
 #include "program/runtime/ids.h"
 #include "program/runtime/languages.h"
 #include "program/runtime/names.h"
@@ -134,6 +135,7 @@ static void continue_in_child(void)
         .birth_ticks = forking.ticks, .parent_pid = forking.pid, .parent_tid = forking.tid};
     report_start(RECORD_PROCESS_START, thread->tid, &start);
     admit_recorder();
+    heap_continue_in_child();
     sampler_enter(thread);
 }
 
@@ -149,6 +151,7 @@ void process_exit(int exit_code)
     }
     if (self)
         thread_report_last_state(self);
+    report_peak_memory();
     report_value(RECORD_EXIT, SYSTEM_CALL(getpid), (exit_code & 0xff) << 8);
     if (process_owns_recorder()) {
         static struct reply_message reply; /* the stack may be a signal handler's */
@@ -213,6 +216,7 @@ static void describe_and_sample(void)
         dl_iterate_phdr(report_modules_once, &roots);
     languages_join();
     start_sampling(&roots);
+    heap_start(membership.session.allocation_interval && modules_program_is_go(&roots));
     /* Last, because until now the recorder has taken its names from /proc. */
     names_report_all();
 }

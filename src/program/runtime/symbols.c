@@ -101,6 +101,16 @@ static void *find_from(const struct link_map *object, const char *name)
     return NULL;
 }
 
+struct definition symbol_define(const char *name)
+{
+    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
+        const Elf64_Sym *symbol = find_in(object, name);
+        if (symbol)
+            return (struct definition){object, symbol};
+    }
+    return (struct definition){0};
+}
+
 const struct link_map *symbols_own_object(void)
 {
     const struct link_map *object = _r_debug.r_map;

@@ -10,6 +10,14 @@
 void *symbol_find(const char *name);
 void *symbol_find_next(const char *name);
 
+/* The first definition's entry in its object's table, and that object; both NULL if none. */
+struct definition {
+    const struct link_map *object;
+    const Elf64_Sym *symbol;
+};
+
+struct definition symbol_define(const char *name);
+
 /* The loader's record of the object that holds the runtime. NULL in a static program. */
 const struct link_map *symbols_own_object(void);
 

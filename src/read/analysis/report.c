@@ -5,6 +5,7 @@
 #include "read/analysis/gaps.h"
 #include "read/analysis/hotspots.h"
 #include "read/analysis/markers.h"
+#include "read/analysis/memory_sections.h"
 #include "read/analysis/process_table.h"
 #include "read/analysis/ranks.h"
 #include "read/analysis/sections.h"
@@ -109,6 +110,7 @@ void report_print(const struct profile *profile, const struct report_options *op
     print_running(&terminal, profile, functions, limit);
     print_waits(&terminal, profile, weights, functions, limit);
     print_trees(&terminal, profile, weights, options);
+    print_memory(&terminal, profile, limit);
     print_markers(&terminal, profile, limit);
     print_facts(&terminal, profile);
     print_coverage(&terminal, profile, weights);

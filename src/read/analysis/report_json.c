@@ -3,6 +3,7 @@
 #include "read/analysis/hotspots.h"
 #include "read/analysis/markers.h"
 #include "read/analysis/path_steps.h"
+#include "read/analysis/memory_sections.h"
 #include "read/analysis/ranks.h"
 #include "read/analysis/report.h"
 #include "read/formats/json_writer.h"
@@ -56,6 +57,7 @@ static void write_processes(yajl_gen json, const struct profile *profile)
         json_put_number(json, "nice", process->nice);
         json_put_time(json, "start_ms", process->start - profile->meta.start);
         json_put_time(json, "lifetime_ms", profile_lifetime(profile, process->start, process->end));
+        json_put_number(json, "peak_rss_bytes", process->peak_memory);
         json_put_number(json, "exit_code", process->exit_code);
         json_put_number(json, "exit_signal", process->exit_signal);
         json_put_string(json, "host", process->host ? process->host : profile->meta.host);
@@ -247,6 +249,7 @@ void report_write_json(const struct profile *profile, const struct report_option
     write_functions(json, profile, weights);
     write_waits(json, profile, weights);
     write_trees(json, profile, weights, options->least_share);
+    write_memory(json, profile);
     write_markers(json, profile);
     write_gaps(json, profile);
     write_ranks(json, profile);

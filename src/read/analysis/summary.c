@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "read/analysis/hotspots.h"
+#include "read/analysis/memory_sections.h"
 #include "read/analysis/sections.h"
 #include "read/profile/totals.h"
 
@@ -30,6 +31,7 @@ void summary_print(const struct profile *profile, const char *path, FILE *out)
     print_findings(&terminal, profile, FINDING_LINES);
     print_running(&terminal, profile, functions, FUNCTION_LINES);
     print_waits(&terminal, profile, weights, functions, WAIT_LINES);
+    print_memory_summary(&terminal, profile);
     print_coverage(&terminal, profile, weights);
     if (path)
         print_next_steps(path, out);

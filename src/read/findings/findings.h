@@ -7,4 +7,5 @@
 #include "read/past/past.h"
 
 extern const struct consumer losses_consumer;
+extern const struct consumer memory_growth_consumer;
 extern const struct consumer troubles_consumer;

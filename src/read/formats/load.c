@@ -8,6 +8,7 @@
 #include <zlib.h>
 
 #include "common/base/error.h"
+#include "common/base/keys.h"
 #include "read/formats/firefox/read_gecko.h"
 #include "read/formats/firefox/read_processed.h"
 #include "read/formats/firefox/read_wakes.h"
@@ -211,6 +212,7 @@ struct profile *profile_load(struct input *input, enum load_detail detail, GErro
     g_autoptr(GArray) categories = g_array_new(false, false, sizeof(uint32_t));
     g_autoptr(GHashTable) pools = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) live_allocations = g_hash_table_new(key_hash, NULL);
     g_autoptr(GPtrArray) strings = g_ptr_array_new();
     g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) private_objects = g_hash_table_new(NULL, NULL);
@@ -219,6 +221,7 @@ struct profile *profile_load(struct input *input, enum load_detail detail, GErro
         .detail = detail,
         .categories = categories,
         .processes = processes,
+.live_allocations = live_allocations,
         .threads = threads,
         .private_objects = private_objects,
         .outline_rows = input->unpacked > MOST_EXACT_BYTES ? OUTLINE_ROWS : INFINITY,

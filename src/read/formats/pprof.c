@@ -1,6 +1,7 @@
 /*
- * pprof, with CPU and wall time for each stack of each thread. Protocol buffers that follow each
- * other read as one message, so every entry is written as a small profile of its own.
+ * pprof, with CPU and wall time, and any allocations, for each stack of each thread. Protocol
+ * buffers that follow each other read as one message, so every entry is written as a small profile
+ * of its own.
  */
 #include <string.h>
 
@@ -10,12 +11,24 @@
 #include "read/formats/writers.h"
 #include "read/profile/totals.h"
 
+enum sample_type {
+    TYPE_CPU,
+    TYPE_WALL,
+    TYPE_ALLOC_OBJECTS,
+    TYPE_ALLOC_SPACE,
+    TYPE_INUSE_OBJECTS,
+    TYPE_INUSE_SPACE,
+    TYPE_PEAK_SPACE,
+    TYPE_COUNT,
+};
+
 struct pprof_writer {
     const struct profile *profile;
     struct output *output;
     GByteArray *packed;
     GStringChunk *text; /* makes equal strings equal pointers */
     struct numbering strings;
+    enum sample_type first_type, end_type; /* those that the file has */
     double cpu_carry, wall_carry;
 };
 
@@ -51,20 +64,35 @@ static int64_t nanoseconds(double milliseconds, double *carry)
     return fmin(round_with_carry(fmax(milliseconds, 0) * 1e6, carry), 0x1p62);
 }
 
-static void write_header(struct pprof_writer *writer)
+static void write_header(struct pprof_writer *writer, enum measure measure)
 {
+    static const char *const names[TYPE_COUNT][2] = {
+        {"cpu", "nanoseconds"},   {"wall", "nanoseconds"},    {"alloc_objects", "count"},
+        {"alloc_space", "bytes"}, {"inuse_objects", "count"}, {"inuse_space", "bytes"},
+        {"peak_space", "bytes"},
+    };
+    static const enum sample_type defaults[MEASURE_COUNT] = {TYPE_WALL, TYPE_ALLOC_SPACE,
+                                                             TYPE_INUSE_SPACE, TYPE_PEAK_SPACE};
     const struct profile *profile = writer->profile;
-    Pprof__ValueType cpu = PPROF__VALUE_TYPE__INIT, wall = PPROF__VALUE_TYPE__INIT;
     string_index(writer, "");
-    cpu.type = string_index(writer, "cpu");
-    wall.type = string_index(writer, "wall");
-    cpu.unit = wall.unit = string_index(writer, "nanoseconds");
+    Pprof__ValueType types[TYPE_COUNT], *list[TYPE_COUNT];
+    for (int i = 0; i < TYPE_COUNT; i++) {
+        pprof__value_type__init(list[i] = &types[i]);
+        types[i].type = string_index(writer, names[i][0]);
+        types[i].unit = string_index(writer, names[i][1]);
+    }
+    /* Stores tell a heap profile by this. */
+    Pprof__ValueType space = types[TYPE_ALLOC_SPACE];
+    space.type = string_index(writer, "space");
 
     Pprof__Profile header = PPROF__PROFILE__INIT;
-    header.n_sample_type = 2;
-    header.sample_type = (Pprof__ValueType *[]){&cpu, &wall}; /* the last is the default */
-    header.period_type = &wall;
-    header.period = nanoseconds(profile->meta.interval, &(double){0});
+    header.n_sample_type = writer->end_type - writer->first_type;
+    header.sample_type = list + writer->first_type;
+    header.default_sample_type = types[defaults[measure]].type;
+    header.period_type = measure == MEASURE_TIME ? &types[TYPE_WALL] : &space;
+    header.period = measure == MEASURE_TIME
+                        ? nanoseconds(profile->meta.interval, &(double){0})
+                        : (int64_t)fmax(profile_process_at(profile, 0)->allocation_interval, 0);
     header.time_nanos = nanoseconds(profile->meta.start_time + profile->meta.start, &(double){0});
     header.duration_nanos = nanoseconds(profile_lifetime(profile, NAN, NAN), &(double){0});
     write_part(writer, &header);
@@ -115,7 +143,7 @@ struct stack_times {
 };
 
 static void write_sample(struct pprof_writer *writer, const struct profile_thread *thread,
-                         uint32_t stack, struct stack_times times)
+                         uint32_t stack, int64_t values[TYPE_COUNT])
 {
     const struct profile *profile = writer->profile;
     const struct profile_process *process = profile_process_at(profile, thread->process);
@@ -140,9 +168,8 @@ static void write_sample(struct pprof_writer *writer, const struct profile_threa
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
     sample.n_location_id = locations->len;
     sample.location_id = (void *)locations->data;
-    sample.n_value = 2;
-    sample.value = (int64_t[]){times.cpu ? nanoseconds(times.cpu, &writer->cpu_carry) : 0,
-                               nanoseconds(times.wall, &writer->wall_carry)};
+    sample.n_value = writer->end_type - writer->first_type;
+    sample.value = values + writer->first_type;
     sample.n_label = G_N_ELEMENTS(pairs);
     sample.label = label_list;
     WRITE_ENTRY(writer, sample, &sample);
@@ -157,22 +184,47 @@ static void write_thread(struct pprof_writer *writer, const struct profile_threa
         times[sample->stack].wall += sample->weight;
     }
     FOR_EACH(const struct profile_sample, sample, thread->samples) {
-        if (times[sample->stack].wall > 0)
-            write_sample(writer, thread, sample->stack, times[sample->stack]);
+        struct stack_times sum = times[sample->stack];
+        if (sum.wall > 0)
+            write_sample(
+                writer, thread, sample->stack,
+                (int64_t[TYPE_COUNT]){sum.cpu ? nanoseconds(sum.cpu, &writer->cpu_carry) : 0,
+                                      nanoseconds(sum.wall, &writer->wall_carry)});
         times[sample->stack] = (struct stack_times){0};
     }
 }
 
-void write_pprof(const struct profile *profile, G_GNUC_UNUSED const struct save_options *options,
+static void write_allocations(struct pprof_writer *writer)
+{
+    g_autoptr(GArray) rows = profile_memory_rows(writer->profile);
+    FOR_EACH(const struct memory_row, row, rows) {
+        const double amounts[TYPE_COUNT] = {
+            [TYPE_ALLOC_OBJECTS] = row->sums.counts[MEASURE_ALLOCATED],
+            [TYPE_ALLOC_SPACE] = row->sums.bytes[MEASURE_ALLOCATED],
+            [TYPE_INUSE_OBJECTS] = row->sums.counts[MEASURE_LIVE],
+            [TYPE_INUSE_SPACE] = row->sums.bytes[MEASURE_LIVE],
+            [TYPE_PEAK_SPACE] = row->sums.bytes[MEASURE_PEAK],
+        };
+        int64_t values[TYPE_COUNT];
+        for (int i = 0; i < TYPE_COUNT; i++)
+            values[i] = fmin(rint(amounts[i]), 0x1p62);
+        write_sample(writer, row->thread, row->stack, values);
+    }
+}
+
+void write_pprof(const struct profile *profile, const struct save_options *options,
                  struct output *output)
 {
     g_autoptr(GByteArray) packed = g_byte_array_new();
     g_autoptr(GStringChunk) text = g_string_chunk_new(16384);
     g_autofree struct stack_times *times = g_new0(struct stack_times, profile->stacks->len + 1);
     struct pprof_writer writer = {profile, output, packed, text, numbering_create()};
-    write_header(&writer);
+    writer.first_type = options->measure == MEASURE_TIME ? TYPE_CPU : TYPE_ALLOC_OBJECTS;
+    writer.end_type = profile_knows_allocations(profile) ? TYPE_COUNT : TYPE_ALLOC_OBJECTS;
+    write_header(&writer, options->measure);
     write_code(&writer);
-    FOR_EACH(const struct profile_thread, thread, profile->threads)
-        write_thread(&writer, thread, times);
+    for (uint32_t i = 0; options->measure == MEASURE_TIME && i < profile->threads->len; i++)
+        write_thread(&writer, profile_thread_at(profile, i), times);
+    write_allocations(&writer);
     numbering_clear(&writer.strings);
 }

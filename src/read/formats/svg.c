@@ -15,7 +15,8 @@ struct svg_writer {
     const struct profile *profile;
     struct output *output;
     const GArray *tree;
-    double scale; /* pixels per millisecond */
+    double scale;     /* pixels per millisecond */
+    bool weighs_time; /* or else bytes */
     int rows;
 };
 
@@ -57,11 +58,13 @@ static void write_box(const struct svg_writer *writer, uint32_t index, double x,
     double width = node->total * writer->scale;
     int y = HEADER_HEIGHT + (writer->rows - 1 - row) * ROW_HEIGHT;
     g_autofree char *title = text_for_markup(name);
+    g_autofree char *amount = writer->weighs_time ? g_strdup_printf("%.3f ms", node->total)
+                                                  : text_from_bytes(node->total);
     g_autofree char *label = fit_text(name, width - 6, CHARACTER_WIDTH);
     output_printf(writer->output,
-                  "<g><title>%s (%.3f ms, %.2f%%)</title>"
+                  "<g><title>%s (%s, %.2f%%)</title>"
                   "<rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\" rx=\"2\" fill=\"%s\"/>",
-                  title, node->total, 100 * width / (WIDTH - 2 * MARGIN), x, y,
+                  title, amount, 100 * width / (WIDTH - 2 * MARGIN), x, y,
                   width > 2 ? width - 0.6 : width, ROW_HEIGHT - 1,
                   frame_color(writer->profile, node->frame));
     if (*label)
@@ -75,17 +78,18 @@ static void write_box(const struct svg_writer *writer, uint32_t index, double x,
     }
 }
 
-void write_svg(const struct profile *profile, G_GNUC_UNUSED const struct save_options *options,
+void write_svg(const struct profile *profile, const struct save_options *options,
                struct output *output)
 {
     g_autoptr(GArray) tree = call_tree_create(profile, TOP_THREAD, NULL);
     double total = call_node_at(tree, CALL_TREE_ROOT)->total;
-    struct svg_writer writer = {profile, output, tree,
-                                total > 0 ? (WIDTH - 2 * MARGIN) / total : 0};
+    struct svg_writer writer = {profile, output, tree, total > 0 ? (WIDTH - 2 * MARGIN) / total : 0,
+                                options->measure == MEASURE_TIME};
     writer.rows = count_rows(&writer, CALL_TREE_ROOT);
     int height = HEADER_HEIGHT + writer.rows * ROW_HEIGHT + MARGIN;
     g_autofree char *title = fit_text(profile_title(profile), WIDTH - 2 * MARGIN, 9.1);
-    g_autofree char *time = text_from_milliseconds(total);
+    g_autofree char *whole =
+        writer.weighs_time ? text_from_milliseconds(total) : text_from_bytes(total);
     output_printf(
         output,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -94,9 +98,9 @@ void write_svg(const struct profile *profile, G_GNUC_UNUSED const struct save_op
         "<style>g:hover rect { stroke: #1c2330 }</style>\n"
         "<rect width=\"100%%\" height=\"100%%\" fill=\"#ffffff\"/>\n"
         "<text x=\"%d\" y=\"24\" font-size=\"15\" font-weight=\"bold\">%s</text>\n"
-        "<text x=\"%d\" y=\"42\" fill=\"#667085\">%s of thread time. Width is wall-clock "
-        "time; callers are below.</text>\n",
-        WIDTH, height, WIDTH, height, MARGIN, title, MARGIN, time);
+        "<text x=\"%d\" y=\"42\" fill=\"#667085\">%s %s. Width is %s; callers are below.</text>\n",
+        WIDTH, height, WIDTH, height, MARGIN, title, MARGIN, whole, measure_text(options->measure),
+        writer.weighs_time ? "wall-clock time" : "bytes");
     write_box(&writer, CALL_TREE_ROOT, MARGIN, 0);
     output_text(output, "</svg>\n");
 }

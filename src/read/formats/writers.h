@@ -2,7 +2,7 @@
 #pragma once
 
 #include "read/formats/output.h"
-#include "read/profile/profile.h"
+#include "read/profile/allocations.h"
 
 enum profile_format {
     FORMAT_FIREFOX,
@@ -20,6 +20,7 @@ struct save_options {
     /* Called now and then with the share that is done, from 0 to 1. May be NULL. */
     void (*progress)(void *context, double done);
     void *context;
+    enum measure measure; /* what profile_weigh_by() has made of the samples */
 };
 
 typedef void profile_writer(const struct profile *profile, const struct save_options *options,

@@ -10,6 +10,7 @@
 #define KEY_ORIGIN "origin"         /* the monotonic time that the profile calls 0 */
 #define KEY_START_TIME "start-time" /* the same moment as Unix time, in nanoseconds */
 #define KEY_INTERVAL "interval"
+#define KEY_ALLOCATION_INTERVAL "allocation-interval"
 #define KEY_ENGINE "engine"
 #define KEY_HOST "host"
 #define KEY_RANK "rank"

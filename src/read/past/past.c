@@ -40,6 +40,8 @@ static const size_t entry_sizes[] = {
     [ENTRY_OUTSIDER] = sizeof(struct entry_outsider),
     [ENTRY_TROUBLE] = sizeof(struct entry_trouble),
     [ENTRY_PAUSE] = sizeof(struct entry_pause),
+    [ENTRY_BLOCK] = sizeof(struct entry_block),
+    [ENTRY_HEAP] = sizeof(struct entry_heap),
 };
 
 static bool read_string(struct past *past, const struct entry_string *entry, size_t size)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "read/profile/ranges.h"
+#include "read/profile/allocations.h"
 #include "read/profile/scrub.h"
 #include "read/profile/wakes.h"
 
@@ -134,6 +135,24 @@ static void copy_counter(struct profile_copy *copy, const struct profile_counter
     }
 }
 
+/* What was made before the window and is live in it is carried. */
+static void copy_allocations(struct profile_copy *copy, const struct profile_process *original,
+                             struct profile_process *process)
+{
+    FOR_EACH(const struct profile_allocation, each, original->allocations) {
+        void *tid = GINT_TO_POINTER(each->tid ?: original->pid);
+        if (each->start > copy->window.end || each->end <= copy->window.start ||
+            (copy->hidden_tids && g_hash_table_contains(copy->hidden_tids, tid)))
+            continue;
+        struct profile_allocation allocation = *each;
+        allocation.is_carried |= each->start < copy->window.start;
+        allocation.start = fmax(each->start, copy->window.start) + copy->shift;
+        allocation.end = each->end > copy->window.end ? NAN : each->end + copy->shift;
+        allocation.stack = copy_stack(copy, each->stack);
+        process_add_allocation(process, &allocation);
+    }
+}
+
 uint32_t profile_copy_process(struct profile_copy *copy, uint32_t process)
 {
     struct profile_process copied = *profile_process_at(copy->from, process);
@@ -141,9 +160,13 @@ uint32_t profile_copy_process(struct profile_copy *copy, uint32_t process)
     copied.id = profile_process_at(copy->to, index)->id;
     copied.start += copy->shift;
     copied.end += copy->shift;
-    const char **strings[] = {&copied.name, &copied.type, &copied.command, &copied.host};
+    const char **strings[] = {&copied.name, &copied.type, &copied.command, &copied.host,
+                              &copied.unseen_heap};
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         *strings[i] = profile_intern(copy->to, *strings[i]);
+    copied.allocations = NULL;
+    if (profile_process_at(copy->from, process)->allocations)
+        copy_allocations(copy, profile_process_at(copy->from, process), &copied);
     *profile_process_at(copy->to, index) = copied;
 
     FOR_EACH(const struct profile_counter, counter, copy->from->counters) {

@@ -177,6 +177,8 @@ void profile_destroy(struct profile *profile)
         g_clear_pointer(&thread->outline, g_array_unref);
         g_free(thread->pooled_times);
     }
+    FOR_EACH(struct profile_process, process, profile->processes)
+        g_clear_pointer(&process->allocations, g_array_unref);
     FOR_EACH(struct profile_counter, counter, profile->counters)
         g_array_unref(counter->points);
     GArray *lists[] = {profile->values,   profile->causes,   profile->processes, profile->threads,
@@ -232,6 +234,8 @@ uint32_t profile_add_process(struct profile *profile, int32_t pid)
                                       .start = NAN,
                                       .end = NAN,
                                       .nice = NAN,
+                                      .peak_memory = NAN,
+                                      .allocation_interval = NAN,
                                       .exit_code = NAN,
                                       .exit_signal = NAN,
                                       .rank = NAN};

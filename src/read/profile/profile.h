@@ -166,6 +166,10 @@ struct profile_process {
     double exit_code, exit_signal;
     const char *host;
     double rank;
+    double peak_memory;         /* the most bytes that it has had resident */
+    double allocation_interval; /* in bytes; NAN unless allocations were asked for */
+    const char *unseen_heap;    /* why they are missing all the same, or NULL */
+    GArray *allocations;        /* struct profile_allocation, by start; NULL if there are none */
 };
 
 struct profile_thread {

@@ -5,5 +5,6 @@
 
 extern const struct consumer counters_consumer;
 extern const struct consumer markers_consumer;
+extern const struct consumer memory_consumer;
 extern const struct consumer samples_consumer;
 extern const struct consumer task_markers_consumer;

@@ -63,8 +63,8 @@ static void read_entry(void *self, const struct entry_header *header)
 {
     const struct past *past = ((struct counters *)self)->past;
     const struct entry_counter *entry = (const void *)header;
-    bool is_usable =
-        header->type == ENTRY_COUNTER && isfinite(entry->level) && entry->time <= past->end;
+    bool is_usable = header->type == ENTRY_COUNTER && header->detail != UNIT_PEAK_MEMORY &&
+                     isfinite(entry->level) && entry->time <= past->end;
     struct profile_counter *counter = is_usable ? counter_of(self, entry) : NULL;
     if (!counter)
         return;

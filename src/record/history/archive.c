@@ -109,6 +109,13 @@ static void store(struct archive *archive, const struct event *event)
         if (event->origin == ORIGIN_RUNTIME)
             history_count(archive->history, event->counter.share);
         break;
+    case EVENT_BLOCK:
+        scribe_block(scribe, event->block);
+        break;
+    case EVENT_HEAP:
+        if (event->process)
+            scribe_heap(scribe, event->process, event->text);
+        break;
     case EVENT_CPU_LOAD:
         scribe_cpu_load(scribe, event);
         break;

@@ -38,6 +38,8 @@ enum entry_type {
     ENTRY_TROUBLE,
     ENTRY_PAUSE,
     ENTRY_SCRIPT, /* numbered among the frames */
+    ENTRY_BLOCK = 40,
+    ENTRY_HEAP,
 };
 
 #define ENTRY_ALIGNMENT 4
@@ -174,6 +176,19 @@ ENTRY(trouble, 28,
 /* `end` is UINT64_MAX until a later entry with the same start gives it. */
 ENTRY(pause, 20,
     uint64_t start, end;
+);
+
+enum { BLOCK_IS_REMNANT = 0x80 };
+
+/* A sampled allocation, whose last entry is the truth. Detail: the stack's flags, and the above. */
+ENTRY(block, 56,
+    uint32_t process, thread, node;
+    uint64_t id, start, end, size, bytes;
+);
+
+/* `obstacle` is the string that says why the process's allocator cannot be seen, or 0. */
+ENTRY(heap, 12,
+    uint32_t process, obstacle;
 );
 
 /* clang-format on */

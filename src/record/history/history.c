@@ -19,6 +19,7 @@ static const struct {
     [SHARE_TIME] = {"threads and their time", 12},
     [SHARE_MARKERS] = {"markers", 4},
     [SHARE_COUNTERS] = {"counter changes", 1},
+    [SHARE_MEMORY] = {"sampled allocations", 4},
 };
 
 const char *history_share_name(unsigned share)

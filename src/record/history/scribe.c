@@ -237,6 +237,33 @@ void scribe_counter(struct scribe *scribe, const struct process_info *process,
     APPEND(scribe, ENTRY_COUNTER, level->unit, entry);
 }
 
+void scribe_block(struct scribe *scribe, const struct block *block)
+{
+    begin(scribe, SHARE_MEMORY);
+    struct entry_block entry = {
+        .process = block->process,
+        .thread = block->thread,
+        .node = dictionary_stack(scribe->dictionary, block->stack),
+        .id = block->id,
+        .start = block->start,
+        .end = block->end,
+        .size = block->size,
+        .bytes = block->bytes,
+    };
+    uint8_t flags = block->stack ? flags_of(block->stack) : 0;
+    APPEND(scribe, ENTRY_BLOCK, flags | (block->is_remnant ? BLOCK_IS_REMNANT : 0), entry);
+    /* One that is live will be written again, and is not lost with this chunk. */
+    if (block->end != TIME_NEVER)
+        history_count(scribe->history, SHARE_MEMORY);
+}
+
+void scribe_heap(struct scribe *scribe, const struct process_info *process, const char *obstacle)
+{
+    begin(scribe, SHARE_TIME);
+    struct entry_heap entry = {.process = process->serial, .obstacle = string(scribe, obstacle)};
+    APPEND(scribe, ENTRY_HEAP, 0, entry);
+}
+
 void scribe_cpu_load(struct scribe *scribe, const struct event *event)
 {
     const struct event_cpu_load *load = &event->cpu_load;

@@ -28,6 +28,9 @@ void scribe_marker(struct scribe *scribe, const struct thread_info *thread,
 void scribe_counter(struct scribe *scribe, const struct process_info *process,
                     const struct counter_change *level, uint64_t time);
 
+void scribe_block(struct scribe *scribe, const struct block *block);
+void scribe_heap(struct scribe *scribe, const struct process_info *process, const char *obstacle);
+
 void scribe_cpu_load(struct scribe *scribe, const struct event *event);
 void scribe_outsider(struct scribe *scribe, const struct event *event);
 void scribe_trouble(struct scribe *scribe, uint8_t kind, uint64_t start, uint64_t end,

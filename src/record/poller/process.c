@@ -37,9 +37,10 @@ static void read_arguments(struct poller *poller, struct process_watch *watch)
 static void set_counter(struct poller *poller, struct process_watch *watch,
                         enum process_counter counter, double level, uint64_t time)
 {
-    static const struct counter_change counters[] = {
+    const struct counter_change counters[] = {
         [COUNTER_CPU] = {"Process CPU", UNIT_SHARE, true},
         [COUNTER_MEMORY] = {"Resident memory", UNIT_BYTES, true},
+        [COUNTER_PEAK_MEMORY] = peak_memory_counter(0),
         [COUNTER_READ] = {"Bytes read", UNIT_BYTES, true},
         [COUNTER_WRITTEN] = {"Bytes written", UNIT_BYTES, true},
     };
@@ -61,10 +62,11 @@ static void read_counters(struct poller *poller, struct process_watch *watch, ui
     watch->cpu_time = cpu_time;
 
     char text[PROC_TEXT_SIZE];
-    unsigned long pages;
-    kept_file_read(&watch->memory, text, sizeof text, "/proc/%d/statm", watch->pid);
-    if (sscanf(text, "%*u %lu", &pages) == 1 && pages)
-        set_counter(poller, watch, COUNTER_MEMORY, (double)pages * getpagesize(), now);
+    kept_file_read(&watch->memory, text, sizeof text, "/proc/%d/status", watch->pid);
+    if (proc_number(text, "VmRSS:", &amount))
+        set_counter(poller, watch, COUNTER_MEMORY, amount << 10, now);
+    if (proc_number(text, "VmHWM:", &amount))
+        set_counter(poller, watch, COUNTER_PEAK_MEMORY, amount << 10, now);
     kept_file_read(&watch->io, text, sizeof text, "/proc/%d/io", watch->pid);
     if (proc_number(text, "rchar:", &amount))
         set_counter(poller, watch, COUNTER_READ, amount, now);

@@ -18,6 +18,7 @@ struct shared_cgroup {
 enum process_counter {
     COUNTER_CPU,
     COUNTER_MEMORY,
+    COUNTER_PEAK_MEMORY,
     COUNTER_READ,
     COUNTER_WRITTEN,
     PROCESS_COUNTER_COUNT,

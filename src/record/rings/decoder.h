@@ -29,6 +29,10 @@ bool decode_marker(struct decoder *decoder, struct member *member,
                    const struct record_header *record, uint64_t time,
                    const struct event_sink *sink);
 
+/* A record about memory. `event` has its time and ids. */
+bool decode_memory(const struct record_header *record, struct event event,
+                   const struct event_sink *sink);
+
 /* For people; NULL for OBSTACLE_NONE. */
 const char *obstacle_text(enum obstacle obstacle);
 
@@ -76,4 +80,16 @@ static inline bool record_take_snapshot(struct record_cursor *cursor,
     snapshot->script_notes = record_take(cursor, stack->notes_size);
     memcpy(snapshot->registers, stack->registers, sizeof snapshot->registers);
     return snapshot->bytes && snapshot->script_notes;
+}
+
+/* Takes a wire_capture and its bytes. The snapshot's time is left to the caller. */
+static inline const struct wire_capture *record_take_capture(struct record_cursor *cursor,
+                                                             struct snapshot *snapshot)
+{
+    const struct wire_capture *capture = record_take(cursor, sizeof *capture);
+    if (!capture || !memchr(capture->thread_name, '\0', sizeof capture->thread_name) ||
+        !record_take_snapshot(cursor, &capture->stack, snapshot))
+        return NULL;
+    snapshot->starts_in_library = true;
+    return capture;
 }

@@ -258,6 +258,8 @@ static bool dispatch(struct fact *fact, const struct record_header *record)
     case RECORD_EXIT:
     case RECORD_CHILD_EXIT:
         return decode_exit(fact);
+    case RECORD_PEAK_MEMORY ... RECORD_UNMAPPING:
+        return decode_memory(record, fact->event, fact->sink);
     case RECORD_SCHEMA:
         return schemas_declare(fact->decoder->schemas, fact->member, record);
     default:

@@ -78,12 +78,10 @@ static bool take_stack(struct record_cursor *cursor, const struct decoder *decod
                        struct member *member, struct full_marker *full)
 {
     record_take(cursor, (cursor->end - cursor->at) % RECORD_ALIGNMENT);
-    const struct wire_capture *capture = record_take(cursor, sizeof *capture);
-    if (!capture || !memchr(capture->thread_name, '\0', sizeof capture->thread_name) ||
-        !record_take_snapshot(cursor, &capture->stack, &full->snapshot))
+    const struct wire_capture *capture = record_take_capture(cursor, &full->snapshot);
+    if (!capture)
         return false;
     full->snapshot.time = tick_clock_time(&decoder->clock, capture->ticks);
-    full->snapshot.starts_in_library = true;
     full->marker.stack = &full->snapshot;
     full->marker.stack_tid = member_thread(member, capture->tid);
     full->marker.stack_thread_name = capture->thread_name;

@@ -179,6 +179,11 @@ void stacks_accept(void *stage, const struct event *event)
     case EVENT_MARKER:
         pass_on_with(stacks, event, unwind(stacks, event, event->marker->stack));
         return;
+    case EVENT_ALLOCATION:
+        if (event->allocation.kind == ALLOCATION_UNMAPPED)
+            break;
+        pass_on_with(stacks, event, unwind(stacks, event, event->allocation.snapshot));
+        return;
     case EVENT_PROCESS:
         follow_process(stacks, event);
         break;

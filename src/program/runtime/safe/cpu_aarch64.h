@@ -10,6 +10,7 @@
 #define CPU_RED_ZONE 0
 #define CPU_RELOCATION_CALL R_AARCH64_JUMP_SLOT
 #define CPU_RELOCATION_ADDRESS R_AARCH64_GLOB_DAT
+#define CPU_RELOCATION_DATA R_AARCH64_ABS64
 
 static inline __attribute__((always_inline)) long cpu_system_call(long number, long a, long b,
                                                                   long c, long d, long e, long f)

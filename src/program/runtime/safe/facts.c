@@ -131,3 +131,18 @@ void report_accounting_of(int32_t tid)
     if (record.run_time != WIRE_UNKNOWN)
         report(RECORD_ACCOUNTING, tid, &record, sizeof record);
 }
+
+/* Not getrusage(), whose figure starts from the size of the process that was forked. */
+void report_peak_memory(void)
+{
+    static char text[SMALL_PAGE];
+    static const char key[] = "\nVmHWM:";
+    size_t matched = 0;
+    const char *at = file_read_text("/proc/thread-self/status", text, sizeof text) ? text : "";
+    for (; *at && key[matched]; at++)
+        matched = *at == key[matched] ? matched + 1 : *at == key[0];
+    while (*at == ' ' || *at == '\t')
+        at++;
+    if (*at)
+        report_value(RECORD_PEAK_MEMORY, SYSTEM_CALL(getpid), take_number(&at, 10) << 10);
+}

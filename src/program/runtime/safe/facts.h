@@ -20,6 +20,9 @@ void report_sampler(enum obstacle obstacle);
 void report_own_accounting(int32_t tid);
 void report_accounting_of(int32_t tid);
 
+/* The most that this image has had resident. For one caller at a time. */
+void report_peak_memory(void);
+
 /* A thread's CPU clock, which works only within its process. 0 means the caller. */
 static inline clockid_t thread_cpu_clock(int32_t tid)
 {

@@ -106,6 +106,9 @@ static void read_own_process(struct firefox_reader *reader, struct json entry)
     process->exit_signal = read_figure(reader, entry, "exitSignal");
     process->host = read_text(reader, entry, "host");
     process->rank = read_figure(reader, entry, "rank");
+    process->peak_memory = json_number(json_get(entry, "peakMemory"));
+    process->allocation_interval = read_figure(reader, entry, "allocationInterval");
+    process->unseen_heap = read_text(reader, entry, "unseenHeap");
 }
 
 static const char *text_or_empty(struct json object, const char *key)

@@ -1,6 +1,7 @@
 /* The processed format: tables of parallel columns, shared by all threads. */
 #include "read/formats/firefox/read_processed.h"
 
+#include "read/formats/firefox/allocation_rows.h"
 #include "read/formats/firefox/read_meta.h"
 #include "read/formats/firefox/read_rows.h"
 #include "read/formats/firefox/read_wakes.h"
@@ -413,6 +414,27 @@ static struct profile_cause read_cause(void *context, struct json cause)
     };
 }
 
+static void read_allocations(struct firefox_reader *reader, struct json entry, uint32_t process)
+{
+    if (!reader->is_ours || json_is_absent(json_get(entry, "nativeAllocations")))
+        return;
+    struct table table = OPEN_TABLE(reader, entry, "nativeAllocations", "time", "memoryAddress",
+                                    "weight", "stack", "threadId", "count");
+    while (next_row(reader, &table)) {
+        const struct json *cells = table.cells;
+        struct allocation_row row = {
+            read_time(reader, cells[0], "an allocation's time"),
+            json_number(cells[1]),
+            json_number(cells[2]),
+            read_optional_index(reader, cells[3], reader->profile->stacks->len,
+                                "nativeAllocations.stack"),
+            read_whole(cells[4], INT32_MAX),
+            json_number(cells[5]),
+        };
+        add_allocation_row(reader, process, &row);
+    }
+}
+
 static void read_thread(struct firefox_reader *reader, struct json entry)
 {
     uint32_t index = read_thread_identity(reader, entry);
@@ -426,6 +448,7 @@ static void read_thread(struct firefox_reader *reader, struct json entry)
     if (index == 0)
         read_pauses(reader, json_get(entry, "pausedRanges"));
     read_samples(reader, entry, thread);
+    read_allocations(reader, entry, thread->process);
 
     struct table table = OPEN_TABLE(reader, entry, "markers", "name", "startTime", "endTime",
                                     "phase", "category", "data");

@@ -1,5 +1,6 @@
 #include "read/formats/firefox/read_rows.h"
 
+#include "read/formats/firefox/allocation_rows.h"
 #include "read/formats/firefox/private_text.h"
 #include "read/formats/firefox/read_meta.h"
 #include "read/profile/wakes.h"
@@ -202,6 +203,23 @@ static size_t read_values(struct firefox_reader *reader, struct json payload, ui
     return count;
 }
 
+/* The Gecko format has them among its markers. */
+static void read_allocation(struct firefox_reader *reader, uint32_t thread, double time,
+                            struct json payload)
+{
+    struct json cause = json_get(payload, reader->cause_key);
+    struct allocation_row row = {
+        time,
+        json_number(json_get(payload, "memoryAddress")),
+        json_number(json_get(payload, "size")),
+        json_type(cause) == JSON_OBJECT ? reader->read_cause(reader->context, cause).stack
+                                        : PROFILE_NONE,
+        read_whole(json_get(payload, "threadId"), INT32_MAX),
+        json_number(json_get(payload, "count")),
+    };
+    add_allocation_row(reader, profile_thread_at(reader->profile, thread)->process, &row);
+}
+
 void add_marker_row(struct firefox_reader *reader, uint32_t thread, const struct marker_row *row)
 {
     uint32_t category = read_category(reader, row->category, "a marker's category");
@@ -232,6 +250,10 @@ void add_marker_row(struct firefox_reader *reader, uint32_t thread, const struct
     }
     if (type && is_for_viewer_only(type))
         return;
+    if (reader->is_ours && g_strcmp0(type, ALLOCATION_TYPE) == 0) {
+        read_allocation(reader, thread, marker.start, row->data);
+        return;
+    }
     if (type && (reader->is_ours || !has_unkept_payload(type))) {
         marker.schema =
             profile_add_schema(reader->profile, type, NULL, DISPLAY_CHART | DISPLAY_TABLE, NULL, 0);

@@ -34,6 +34,7 @@ struct firefox_reader {
     GHashTable *processes;       /* id to index plus one */
     GHashTable *threads;         /* the same */
     GHashTable *private_objects; /* of the current thread's wakes: their whole names, by number */
+    GHashTable *live_allocations; /* process and address to index */
     GPtrArray *strings;          /* the string table in use; they are not interned */
     /* The payload key of a marker's stack, and how to read what it holds. */
     const char *cause_key;

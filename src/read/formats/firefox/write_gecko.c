@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/base/error.h"
+#include "read/formats/firefox/allocation_rows.h"
 #include "read/formats/firefox/gecko_location.h"
 #include "read/formats/firefox/write_wakes.h"
 
@@ -94,26 +95,54 @@ static void write_samples(struct gecko_writer *writer, const GArray *samples)
     end_table(json);
 }
 
-static void write_payload(struct gecko_writer *writer, const struct profile_marker *marker)
+static void write_cause(struct gecko_writer *writer, const struct profile_cause *cause)
 {
     yajl_gen json = writer->common->json;
-    json_begin_object(json, NULL);
-    write_marker_values(writer->common, marker);
-    if (marker->cause != PROFILE_NONE) {
-        const struct profile_cause *cause =
-            &g_array_index(writer->common->profile->causes, struct profile_cause, marker->cause);
-        json_begin_object(json, "stack");
-        json_put_number(json, "tid", cause->tid);
-        begin_table(json, "samples", "{\"stack\":0,\"time\":1}");
-        WRITE_ROW(json, stack_row(writer, cause->stack), to_nanosecond(cause->time));
-        end_table(json);
-        json_end_object(json);
-    }
+    json_begin_object(json, "stack");
+    json_put_number(json, "tid", cause->tid);
+    begin_table(json, "samples", "{\"stack\":0,\"time\":1}");
+    WRITE_ROW(json, stack_row(writer, cause->stack), to_nanosecond(cause->time));
+    end_table(json);
     json_end_object(json);
 }
 
-static void write_markers(struct gecko_writer *writer, const GArray *markers)
+static void write_payload(struct gecko_writer *writer, const struct profile_marker *marker)
 {
+    json_begin_object(writer->common->json, NULL);
+    write_marker_values(writer->common, marker);
+    if (marker->cause != PROFILE_NONE)
+        write_cause(writer, &g_array_index(writer->common->profile->causes, struct profile_cause,
+                                           marker->cause));
+    json_end_object(writer->common->json);
+}
+
+static void write_allocations(struct gecko_writer *writer, const struct profile_thread *thread)
+{
+    yajl_gen json = writer->common->json;
+    g_autoptr(GArray) rows = allocation_rows_of(writer->common->profile, thread);
+    FOR_EACH(const struct allocation_row, row, rows) {
+        const double cells[] = {number_of(&writer->common->strings, ALLOCATION_TYPE), row->time,
+                                NAN, PHASE_INSTANT, CATEGORY_OTHER};
+        json_begin_array(json, NULL);
+        for (size_t i = 0; i < G_N_ELEMENTS(cells); i++)
+            json_put_number(json, NULL, cells[i]);
+        json_begin_object(json, NULL);
+        json_put_string(json, "type", ALLOCATION_TYPE);
+        json_put_number(json, "size", row->size);
+        json_put_number(json, "memoryAddress", row->address);
+        json_put_number(json, "threadId", row->tid);
+        if (row->stack != PROFILE_NONE) {
+            json_put_number(json, "count", row->count);
+            write_cause(writer, &(struct profile_cause){row->stack, row->tid, row->time});
+        }
+        json_end_object(json);
+        json_end_array(json);
+    }
+}
+
+static void write_markers(struct gecko_writer *writer, const struct profile_thread *thread)
+{
+    g_autoptr(GArray) markers = markers_to_write(writer->common, thread);
     yajl_gen json = writer->common->json;
     begin_table(json, "markers",
                 "{\"name\":0,\"startTime\":1,\"endTime\":2,\"phase\":3,\"category\":4,\"data\":5}");
@@ -130,6 +159,7 @@ static void write_markers(struct gecko_writer *writer, const GArray *markers)
         json_end_array(json);
         firefox_writer_advance(writer->common, 1);
     }
+    write_allocations(writer, thread);
     end_table(json);
 }
 
@@ -182,8 +212,7 @@ static void write_thread(struct gecko_writer *writer, const struct profile_threa
     else
         json_put_number(json, "pid", process->pid);
     write_samples(writer, thread->samples);
-    g_autoptr(GArray) markers = markers_to_write(common, thread);
-    write_markers(writer, markers);
+    write_markers(writer, thread);
     write_stacks_and_frames(writer);
     write_strings(common, "stringTable");
     json_end_object(json);

@@ -1,5 +1,6 @@
 /* The Firefox Profiler's processed format: columns, one time base, one flat list of threads. */
 #include "read/formats/firefox/write_wakes.h"
+#include "read/formats/firefox/allocation_rows.h"
 #include "read/profile/totals.h"
 
 static void write_thread_choice(yajl_gen json, const struct profile *profile)
@@ -143,6 +144,25 @@ static void write_markers(struct firefox_writer *writer, const GArray *markers)
         json_put_bool(json, "showMarkersInTimeline", true);
 }
 
+static void write_allocations(struct firefox_writer *writer, const struct profile_thread *thread)
+{
+    yajl_gen json = writer->json;
+    g_autoptr(GArray) rows = allocation_rows_of(writer->profile, thread);
+    if (!rows->len)
+        return;
+    json_begin_object(json, "nativeAllocations");
+    WRITE_COLUMN("time", struct allocation_row, rows, row->time);
+    WRITE_COLUMN("weight", struct allocation_row, rows, row->size);
+    WRITE_COLUMN("stack", struct allocation_row, rows,
+                 row->stack == PROFILE_NONE ? NAN : (double)row->stack);
+    WRITE_COLUMN("memoryAddress", struct allocation_row, rows, row->address);
+    WRITE_COLUMN("threadId", struct allocation_row, rows, row->tid);
+    WRITE_COLUMN("count", struct allocation_row, rows, row->count);
+    json_put_string(json, "weightType", "bytes");
+    json_put_number(json, "length", rows->len);
+    json_end_object(json);
+}
+
 static void write_thread(struct firefox_writer *writer, const struct profile_thread *thread)
 {
     yajl_gen json = writer->json;
@@ -159,6 +179,7 @@ static void write_thread(struct firefox_writer *writer, const struct profile_thr
     json_end_object(json);
     write_pauses(writer);
     write_samples(writer, thread);
+    write_allocations(writer, thread);
     g_autoptr(GArray) markers = markers_to_write(writer, thread);
     write_markers(writer, markers);
     json_end_object(json);

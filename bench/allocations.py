@@ -1,0 +1,32 @@
+"""What --memory adds, beside what heaptrack adds."""
+
+from bench.profilers import Lab, Profiler, Run, Words, open_lab, setae, unprofiled
+from bench.table import judge, show, take_turns
+
+PAIRS = 4_000_000
+
+
+def heaptrack(lab: Lab, command: Words) -> Run:
+    """It follows no children, so it runs the workload itself. Reading its file is not counted."""
+    with lab.room() as room:
+        return Run(lab.timed(room, ["heaptrack", "-o", "heap", *command])[0])
+
+
+def main() -> None:
+    profilers: dict[str, Profiler] = {
+        "alone": unprofiled,
+        "setae": setae(),
+        "setae --memory": setae("--memory"),
+        "heaptrack": heaptrack,
+    }
+    with open_lab() as lab:
+        for threads in (1, 4):
+            runs = take_turns(lab, profilers, [lab.program("allocating"), threads, PAIRS // threads])
+            cost = show(
+                f"malloc and free on {threads} thread(s), with the profiler's own work",
+                "ns of CPU for a pair",
+                runs,
+                lambda run: run.said["all_cpu"] * 1e6 / PAIRS,
+            )
+            added = (cost["setae --memory"] - cost["setae"]) / (cost["heaptrack"] - cost["alone"])
+            judge("what --memory adds, in % of what heaptrack adds", 100 * added, 5)

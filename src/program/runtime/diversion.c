@@ -1,0 +1,53 @@
+#include "program/runtime/diversion.h"
+
+#include <string.h>
+
+#include "program/runtime/safe/system.h"
+#include "program/runtime/slots.h"
+
+struct work {
+    const struct diversion *list, *end;
+    const struct link_map *spared;
+    bool is_spared; /* the object being visited */
+    bool is_whole;
+};
+
+static void divert_definitions(const struct dl_phdr_info *object, void *context)
+{
+    struct work *work = context;
+    work->is_spared = work->spared && object_holds(object, work->spared->l_ld);
+    for (const struct diversion *each = work->list; each < work->end; each++) {
+        const Elf64_Sym *symbol = each->definition.symbol;
+        if (*each->original && object_holds(object, symbol))
+            work->is_whole &= object_write(object, (void **)&symbol->st_value,
+                                           (char *)each->hook - object->dlpi_addr);
+    }
+}
+
+static void divert_slot(const struct dl_phdr_info *object, const struct slot *slot, void *context)
+{
+    struct work *work = context;
+    for (const struct diversion *each = work->list; each < work->end; each++) {
+        void *original = *each->original;
+        /* A call that has not been bound yet would find the hook. */
+        bool is_wrong =
+            work->is_spared ? slot->type == CPU_RELOCATION_CALL : *slot->address == original;
+        if (original && is_wrong && strcmp(slot->name, each->name) == 0)
+            work->is_whole &=
+                object_write(object, slot->address, work->is_spared ? original : each->hook);
+    }
+}
+
+bool diversions_apply(const struct diversion *list, size_t count, const struct link_map *spared)
+{
+    struct work work = {list, list + count, spared, .is_whole = true};
+    for (const struct diversion *each = list; each < work.end; each++) {
+        const struct definition *found = &each->definition;
+        if (found->symbol && ELF64_ST_TYPE(found->symbol->st_info) == STT_FUNC)
+            *each->original = (void *)(found->object->l_addr + found->symbol->st_value);
+        else
+            work.is_whole &= !found->symbol;
+    }
+    slots_visit(&(struct slot_visitor){divert_definitions, divert_slot, &work});
+    return work.is_whole;
+}
