@@ -48,13 +48,13 @@ def known_bytes(build):
 
 
 def test_known_bytes_are_found_by_function(anyone, known_bytes):
-    anyone.record(known_bytes, options=["--memory=64K"])
+    anyone.record(known_bytes, options=["--memory=128K"])
     assert_known_bytes(anyone.report())
 
 
 @pytest.mark.parametrize("allocator", ["jemalloc", "tcmalloc_minimal"])
 def test_another_allocator_counts_each_byte_once(denied, known_bytes, allocator):
-    denied.record(known_bytes, options=["--memory=64K"],
+    denied.record(known_bytes, options=["--memory=128K"],
                   env={"LD_PRELOAD": ctypes.util.find_library(allocator)})
     assert_known_bytes(denied.report())
 

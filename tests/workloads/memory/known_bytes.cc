@@ -46,16 +46,17 @@ FRAME void spike()
 
 FRAME void made_with_new()
 {
-    for (size_t i = 0; i < 16 * MIB / 4096; i++) {
+    for (size_t i = 0; i < 16 * MIB / 4096; i++)
         sink = new char[4096];
+    for (size_t i = 0; i < 16 * MIB / 4096; i++)
         delete static_cast<Wide *>(sink = new Wide);
-    }
 }
 
 FRAME void aligned()
 {
-    for (size_t i = 0; i < 8 * MIB / 4096; i++) {
+    for (size_t i = 0; i < 8 * MIB / 4096; i++)
         sink = aligned_alloc(64, 4096);
+    for (size_t i = 0; i < 8 * MIB / 4096; i++) {
         if (posix_memalign(blocks, 64, 4096) == 0)
             free(blocks[0]);
     }

@@ -2,10 +2,11 @@
 
 #include "program/runtime/safe/link.h"
 
-/* A process may keep up one sample in this many ns, and be this many samples ahead of that pace. */
-#define PACE 500000
-#define BURST 512
-#define SAMPLES_PER_DOUBLING 32
+/* The ns between samples that a process may keep up. Who asks for a shorter interval gets more. */
+#define SLOWEST_PACE 500000
+#define FASTEST_PACE 125000
+#define BURST 1000000000 /* how far it may be ahead of that pace */
+#define SAMPLES_PER_DOUBLING 64
 #define MOST_DOUBLINGS 30
 #define THINNING_STRATUM (1 << 20)
 
@@ -56,14 +57,21 @@ uint64_t chooser_thin(uint64_t bytes, uint64_t interval, unsigned crowding)
     seed(interval);
     uint64_t now = ticks_read(false),
              due = atomic_load_explicit(&paced_until, memory_order_relaxed);
-    uint64_t lead = due > now ? (due - now) / PACE : 0;
-    size_t doublings = crowding + (lead > BURST ? (lead - BURST) / SAMPLES_PER_DOUBLING : 0);
+    uint64_t pace = interval < FASTEST_PACE ? FASTEST_PACE : smaller(interval, SLOWEST_PACE);
+    size_t doublings =
+        crowding + (due > now + BURST ? (due - now - BURST) / pace / SAMPLES_PER_DOUBLING : 0);
     uint64_t least = doublings ? interval << smaller(doublings, MOST_DOUBLINGS) : 0;
     if (bytes < least) {
         uint64_t amount = (double)bytes / (double)least * THINNING_STRATUM + 0.5;
         bytes = count_points(&chooser.thinning, amount, THINNING_STRATUM) * least;
     }
     if (bytes)
-        atomic_store_explicit(&paced_until, (due > now ? due : now) + PACE, memory_order_relaxed);
+        atomic_store_explicit(&paced_until, (due > now ? due : now) + pace, memory_order_relaxed);
     return bytes;
+}
+
+void chooser_reset_after_fork(void)
+{
+    chooser = (struct chooser){0};
+    paced_until = 0;
 }

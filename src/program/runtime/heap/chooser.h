@@ -37,3 +37,6 @@ uint64_t chooser_weigh(size_t size, uint64_t interval);
  * doubles the interval. Returns the new weight, or 0.
  */
 uint64_t chooser_thin(uint64_t bytes, uint64_t interval, unsigned crowding);
+
+/* Or every child would choose alike. */
+void chooser_reset_after_fork(void);

@@ -294,7 +294,7 @@ void heap_start(bool is_go)
 
 void heap_continue_in_child(void)
 {
-    chooser = (struct chooser){0};
+    chooser_reset_after_fork();
     has_mappings = false;
     report_sight();
 }
