@@ -1,5 +1,7 @@
 """What --memory adds, beside what heaptrack adds."""
 
+import shutil
+
 from bench.profilers import Lab, Profiler, Run, Words, open_lab, setae, unprofiled
 from bench.table import judge, show, take_turns
 
@@ -8,8 +10,9 @@ PAIRS = 4_000_000
 
 def heaptrack(lab: Lab, command: Words) -> Run:
     """It follows no children, so it runs the workload itself. Reading its file is not counted."""
+    program = shutil.which(str(command[0]))
     with lab.room() as room:
-        return Run(lab.timed(room, ["heaptrack", "-o", "heap", *command])[0])
+        return Run(lab.timed(room, ["heaptrack", "-o", "heap", program, *command[1:]])[0])
 
 
 def main() -> None:
@@ -21,7 +24,8 @@ def main() -> None:
     }
     with open_lab() as lab:
         for threads in (1, 4):
-            runs = take_turns(lab, profilers, [lab.program("allocating"), threads, PAIRS // threads])
+            command = [lab.program("allocating"), threads, PAIRS // threads]
+            runs = take_turns(lab, profilers, command)
             cost = show(
                 f"malloc and free on {threads} thread(s), with the profiler's own work",
                 "ns of CPU for a pair",

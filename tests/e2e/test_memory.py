@@ -80,12 +80,12 @@ def test_every_format_has_the_same_bytes(user, known_bytes, reader):
     for file in (path, gecko):
         with pq.load(file) as judge:
             thread = judge.threads()[0]["threadHandle"]
-            for column, strategy in enumerate(["native-allocations", "native-retained-allocations"]):
+            for column, kind in enumerate(["allocations", "retained-allocations"]):
                 rows = judge.query("thread", "functions", "--thread", thread, "--limit", 0,
-                                   "--strategy", strategy)["functions"]
+                                   "--strategy", f"native-{kind}")["functions"]
                 judged = {row["name"]: row["totalSamples"] / MIB for row in rows}
                 for name in ("kept", "churned"):
-                    assert judged.get(name, 0) == pytest.approx(found[name][column]), strategy
+                    assert judged.get(name, 0) == pytest.approx(found[name][column]), kind
 
 
 def test_steady_growth_is_a_finding_and_a_sudden_one_is_not(denied, build):

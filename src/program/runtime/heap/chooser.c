@@ -62,7 +62,7 @@ uint64_t chooser_thin(uint64_t bytes, uint64_t interval, unsigned crowding)
         crowding + (due > now + BURST ? (due - now - BURST) / pace / SAMPLES_PER_DOUBLING : 0);
     uint64_t least = doublings ? interval << smaller(doublings, MOST_DOUBLINGS) : 0;
     if (bytes < least) {
-        uint64_t amount = (double)bytes / (double)least * THINNING_STRATUM + 0.5;
+        uint64_t amount = (double)bytes / (double)least * THINNING_STRATUM;
         bytes = count_points(&chooser.thinning, amount, THINNING_STRATUM) * least;
     }
     if (bytes)
