@@ -87,16 +87,18 @@ def test_call_trees(reader, server):
         (4, "start", 300), (0, "[starved]", 500), (1, "index", 500), (2, "main", 500)]
 
 
-def test_text_starts_with_findings_and_has_every_section(reader, server):
+def test_text_has_each_section_once(reader, server):
     text = reader.output("report", server)
-    titles = ["Findings", "Processes", "Running, by function", "Waiting, by caller", "Call tree",
-              "Inverted call tree", "Markers", "Coverage"]
-    assert re.findall("^(" + "|".join(titles) + ")", text, re.MULTILINE) == titles
+    titles = ["Findings", "Waiting, by caller", "Running, by function", "Processes", "Markers",
+              "Call tree", "Coverage"]
+    pattern = "^(" + "|".join([*titles, "Inverted call tree"]) + ")"
+    assert re.findall(pattern, text, re.MULTILINE) == titles
+    assert "Inverted call tree" in reader.output("report", server, "--inverted")
     assert line_with(text, "indexer (200)", "SIG") == [
         "indexer (200)", "600 ms", "100 ms", "0 ms", "500 ms", "SIGKILL"]
     assert "\n    indexer (200)" in text and "\n  server (100)" in text
     assert line_with(text, "walk") == ["250 ms", "27.8%", "250 ms", "walk", "app"]
-    assert line_with(text, "rest →") == ["400 ms", "400 ms", "blocked", "rest → nanosleep"]
+    assert line_with(text, "rest →") == ["400 ms", "blocked", "rest → nanosleep"]
 
 
 def test_like_processes_share_a_row(reader):

@@ -15,9 +15,9 @@ const char *single_operand(int argc, char **argv);
 bool parse_percent(const char *option, const char *text, double *share);
 
 /* The option for the rows in a table, and its value: SIZE_MAX for all. NULL gives the default. */
-#define LIMIT_OPTION(text)                                                                        \
-    {                                                                                             \
-        "limit", 'n', 0, G_OPTION_ARG_FILENAME, text, "Rows in each table (12); 0 shows all", "N" \
+#define LIMIT_OPTION(text)                                                                   \
+    {                                                                                        \
+        "limit", 'n', 0, G_OPTION_ARG_FILENAME, text, "Rows in each table; 0 shows all", "N" \
     }
 bool parse_limit(const char *text, size_t *limit);
 

@@ -37,18 +37,20 @@ int command_report(int argc, char **argv)
         "input.",
         "Examples:\n"
         "  setae report\n"
+        "  setae report --critical-path\n"
         "  setae report --process cc1 --state running\n"
         "  setae report --from 1.5s --to 2s --json\n"
         "  setae report --html report.html\n",
     };
-    gboolean is_json = false;
+    gboolean is_json = false, is_inverted = false;
     g_autofree char *page = NULL, *rows = NULL, *least = NULL;
     const GOptionEntry entries[] = {
         {"json", 0, 0, G_OPTION_ARG_NONE, &is_json, "Print JSON instead of text"},
         {"html", 0, 0, G_OPTION_ARG_FILENAME, &page, "Write a self-contained page instead", "OUT"},
         LIMIT_OPTION(&rows),
+        {"inverted", 0, 0, G_OPTION_ARG_NONE, &is_inverted, "Show the call tree by callees"},
         {"min-percent", 0, 0, G_OPTION_ARG_FILENAME, &least,
-         "The smallest call that the trees show (3)", "PERCENT"},
+         "The smallest call that the tree shows (3, or more to fit)", "PERCENT"},
         {NULL},
     };
     g_auto(Selection) selection = {0};
@@ -62,6 +64,10 @@ int command_report(int argc, char **argv)
         return EXIT_USAGE;
 
     selection.is_for_report = !page;
+    options.is_brief = !rows;
+    options.fits_tree = !rows && !least;
+    options.is_inverted = is_inverted;
+    options.shows_commands = selection.processes || selection.commands;
     GError *error = NULL;
     if (page && !profile_check_writable(page, &error))
         return exit_with(error);

@@ -1,6 +1,8 @@
 #include "read/analysis/hotspots.h"
 
 #include "read/analysis/script_sites.h"
+#include <string.h>
+
 #include "read/profile/row_index.h"
 
 /* A large table is walked out of order, so rows are fetched this many steps early. */
@@ -42,7 +44,7 @@ static uint32_t innermost_code(const struct profile *profile, uint32_t stack)
 }
 
 /* Leaves out the kernel's own frames: every wait ends in its scheduler. */
-static uint32_t innermost_user_code(const struct profile *profile, uint32_t stack)
+uint32_t innermost_user_code(const struct profile *profile, uint32_t stack)
 {
     uint32_t code = innermost_code(profile, stack), at = code;
     while (at != PROFILE_NONE && profile_leaf_frame(profile, at)->category == CATEGORY_KERNEL)
@@ -221,7 +223,9 @@ static struct wait_site script_wait_site(const struct profile *profile, struct s
 
 struct wait_site hotspots_wait_site(const struct profile *profile, uint32_t stack)
 {
-    struct wait_site site = {.state = profile_apparent_state(profile, stack), .call = PROFILE_NONE};
+    struct wait_site site = {.state = profile_apparent_state(profile, stack),
+                             .call = PROFILE_NONE,
+                             .origin = PROFILE_NONE};
     uint32_t label = profile->meta.has_states ? PROFILE_NONE : innermost_label(profile, stack);
     if (label != PROFILE_NONE) {
         site.caller = function_of(profile, label);
@@ -264,10 +268,73 @@ static uint64_t hash_site(const void *row)
 static gboolean equal_sites(const void *left, const void *right)
 {
     const struct wait_site *a = left, *b = right;
-    return a->state == b->state && a->caller == b->caller && a->call == b->call;
+    return a->state == b->state && a->caller == b->caller && a->call == b->call &&
+           a->origin == b->origin;
 }
 
-GArray *hotspots_by_wait(const struct profile *profile, const double *stack_weights)
+bool name_has_any(const char *name, const char *words)
+{
+    for (size_t size; *words; words += size + (words[size] != '\0')) {
+        size = strcspn(words, " ");
+        for (const char *at = name; *at; at++) {
+            if (g_ascii_strncasecmp(at, words, size) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+bool is_unnamed(const char *name)
+{
+    return strstr(name, "+0x");
+}
+
+static bool may_wrap_a_wait(const struct profile *profile, uint32_t stack)
+{
+    return has_real_caller(profile, stack) &&
+           name_has_any(
+               profile_leaf_function(profile, stack)->name,
+               "wait sleep poll select park futex cond latch lock read recv write send +0x");
+}
+
+#define SEVERAL_CALLERS (PROFILE_NONE - 1)
+
+/* By function, in the stacks of waits: its one caller plus one, 0 for none, or SEVERAL_CALLERS. */
+static uint32_t *find_callers(const struct profile *profile, const double *weights)
+{
+    uint32_t *callers = g_new0(uint32_t, profile->functions->len + 1);
+    g_autofree bool *is_used = g_new0(bool, profile->stacks->len + 1);
+    for (uint32_t stack = profile->stacks->len; stack-- > 0;) {
+        is_used[stack] |=
+            weights[stack] > 0 && profile_apparent_state(profile, stack) == STATE_BLOCKED;
+        if (!is_used[stack] || parent_of(profile, stack) == PROFILE_NONE)
+            continue;
+        is_used[parent_of(profile, stack)] = true;
+        uint32_t *known = &callers[function_of(profile, stack)];
+        uint32_t caller = function_of(profile, parent_of(profile, stack)) + 1;
+        if (has_real_caller(profile, stack))
+            *known = !*known || *known == caller ? caller : SEVERAL_CALLERS;
+    }
+    return callers;
+}
+
+static uint32_t find_origin(const struct profile *profile, const uint32_t *callers, uint32_t stack,
+                            uint32_t caller)
+{
+    while (function_of(profile, stack) != caller)
+        stack = parent_of(profile, stack);
+    uint32_t origin = PROFILE_NONE;
+    for (; may_wrap_a_wait(profile, stack); stack = parent_of(profile, stack)) {
+        if (callers[function_of(profile, stack)] == SEVERAL_CALLERS)
+            origin = function_of(profile, parent_of(profile, stack));
+        else if (origin != PROFILE_NONE)
+            break;
+    }
+    return origin;
+}
+
+static GArray *sum_sites(const struct profile *profile, const double *stack_weights,
+                         const uint32_t *callers)
 {
     GArray *sites = g_array_new(false, false, sizeof(struct wait_site));
     struct row_index index = {sites, hash_site, equal_sites};
@@ -275,10 +342,53 @@ GArray *hotspots_by_wait(const struct profile *profile, const double *stack_weig
         if (stack_weights[stack] == 0 || profile_apparent_state(profile, stack) == STATE_RUNNING)
             continue;
         struct wait_site site = hotspots_wait_site(profile, stack);
+        if (callers && site.state == STATE_BLOCKED)
+            site.origin = find_origin(profile, callers, stack, site.caller);
         uint32_t row = row_index_add(&index, &site);
         g_array_index(sites, struct wait_site, row).time += stack_weights[stack];
     }
     row_index_clear(&index);
     hotspots_sort(sites, offsetof(struct wait_site, time));
     return sites;
+}
+
+GArray *hotspots_by_wait(const struct profile *profile, const double *stack_weights)
+{
+    return sum_sites(profile, stack_weights, NULL);
+}
+
+GArray *hotspots_by_origin(const struct profile *profile, const double *stack_weights,
+                           const double *all_weights)
+{
+    g_autofree uint32_t *callers = find_callers(profile, all_weights);
+    return sum_sites(profile, stack_weights, callers);
+}
+
+static uint64_t hash_library(const void *row)
+{
+    return (uintptr_t)((const struct library_time *)row)->name;
+}
+
+static gboolean equal_libraries(const void *a, const void *b)
+{
+    return hash_library(a) == hash_library(b);
+}
+
+GArray *hotspots_by_library(const struct profile *profile, const GArray *functions)
+{
+    GArray *libraries = array_of(struct library_time);
+    struct row_index index = {libraries, hash_library, equal_libraries};
+    FOR_EACH(const struct function_times, times, functions) {
+        if (times->running.self <= 0)
+            continue;
+        const char *name = profile_library_name(profile, times->function);
+        uint32_t row = row_index_add(&index, &(struct library_time){name});
+        struct library_time *library = &g_array_index(libraries, struct library_time, row);
+        library->running += times->running.self;
+        if (is_unnamed(profile_function_at(profile, times->function)->name))
+            library->unnamed += times->running.self;
+    }
+    row_index_clear(&index);
+    hotspots_sort(libraries, offsetof(struct library_time, running));
+    return libraries;
 }

@@ -24,6 +24,7 @@ struct wait_site {
     enum thread_state state;
     uint32_t caller; /* the program's own function, where that can be told */
     uint32_t call;   /* what it called; PROFILE_NONE if it was in its own code */
+    uint32_t origin; /* see hotspots_by_origin(); otherwise PROFILE_NONE */
     double time;
 };
 
@@ -34,6 +35,29 @@ uint32_t hotspots_function(const struct profile *profile, uint32_t stack);
 
 /* struct wait_site, longest first. */
 GArray *hotspots_by_wait(const struct profile *profile, const double *stack_weights);
+
+/*
+ * The same, but a caller that only wraps a wait has a row for each origin: the function above it at
+ * which the stacks of `all_weights` part ways.
+ */
+GArray *hotspots_by_origin(const struct profile *profile, const double *stack_weights,
+                           const double *all_weights);
+
+struct library_time {
+    const char *name; /* NULL for all that is in no library */
+    double running, unnamed;
+};
+
+/* struct library_time, the busiest first, from what hotspots_by_function() gave. */
+GArray *hotspots_by_library(const struct profile *profile, const GArray *functions);
+
+/* The stack without its state and the kernel's frames. */
+uint32_t innermost_user_code(const struct profile *profile, uint32_t stack);
+
+/* Whether the name holds, in any case, one of the words in a list that spaces divide. */
+bool name_has_any(const char *name, const char *words);
+/* Whether it is of the form "libfoo.so+0x1a40". */
+bool is_unnamed(const char *name);
 
 /* Whether this is one of the FRAME_ names or a reason, and so no code. */
 bool is_pseudo_function(const struct profile *profile, uint32_t function);

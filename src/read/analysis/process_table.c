@@ -4,12 +4,11 @@
 #include <signal.h>
 #include <string.h>
 
-#include "read/analysis/sections.h"
-#include "read/profile/origin.h"
 #include "read/profile/totals.h"
 
 /* Fewer like siblings than this get a row each. */
 #define SMALLEST_GROUP 4
+#define FEW_TASKS 12
 #define DEEPEST_INDENT 8
 #define DEEPEST_ROW 100
 #define STATUS_WIDTH 12
@@ -20,7 +19,7 @@
 struct task {
     const struct profile_process *process; /* NULL for a thread */
     char *label, *kind;                    /* tasks of one kind share a row */
-    const char *name;
+    const char *name;                      /* of a thread */
     double lifetime, cpu, sample_count;
     struct state_times times;
     double demand; /* the time that it and its descendants wanted a CPU */
@@ -32,7 +31,9 @@ struct table {
     bool has_states;
     bool shows[STATE_COUNT];
     int name_width;
+    size_t *left_out; /* counts the tasks without a row, but not those beneath them */
     size_t limit;
+    double least_demand; /* that earns a row, where there are many */
 };
 
 static void add_figures(struct task *sum, const struct task *part)
@@ -47,14 +48,9 @@ static void add_figures(struct task *sum, const struct task *part)
 
 static struct task thread_task(const struct profile *profile, const struct profile_thread *thread)
 {
-    /* "worker 3" and "worker 12" are of a kind. */
-    size_t stem = strlen(thread->name);
-    while (stem && g_ascii_isdigit(thread->name[stem - 1]))
-        stem--;
     struct task task = {
         .label = g_strdup_printf("%s (%d)", thread->name, thread->tid),
-        .kind = thread->is_main ? g_strdup("main thread")
-                                : g_strdup_printf("%.*s*", (int)stem, thread->name),
+        .kind = thread->is_main ? g_strdup("main thread") : thread_kind(thread),
         .name = thread->name,
         .lifetime = profile_lifetime(profile, thread->start, thread->end),
         .cpu = thread_cpu_time(thread),
@@ -67,13 +63,13 @@ static struct task thread_task(const struct profile *profile, const struct profi
 }
 
 static struct task process_task(const struct profile *profile,
-                                const struct profile_process *process)
+                                const struct profile_process *process,
+                                const struct process_label *label)
 {
     return (struct task){
         .process = process,
-        .label = g_strdup_printf("%s (%s)", process->name, process->id),
-        .kind = process_untagged_name(process),
-        .name = process->name,
+        .label = g_strdup_printf("%s (%s)", label->text, process->id),
+        .kind = g_strdup(label->kind),
         .lifetime = profile_lifetime(profile, process->start, process->end),
         .cpu = NAN,
         .children = g_ptr_array_new(),
@@ -142,7 +138,7 @@ static void print_row(const struct table *table, const GPtrArray *group, int dep
     struct terminal *terminal = table->terminal;
     const struct task *first = group->pdata[0];
     struct task sum = {.cpu = NAN};
-    const char *kind = first->name;
+    const char *kind = first->name ?: first->kind;
     for (size_t i = 0; i < group->len; i++) {
         if (((struct task *)group->pdata[i])->name != first->name)
             kind = first->kind;
@@ -204,11 +200,21 @@ static double group_demand(const GPtrArray *group)
     return demand;
 }
 
-static int compare_demands(const void *left, const void *right)
+static bool is_notable(const struct table *table, const GPtrArray *group)
 {
-    double a = group_demand(*(GPtrArray *const *)left),
-           b = group_demand(*(GPtrArray *const *)right);
-    return (a < b) - (a > b);
+    for (size_t i = 0; i < group->len; i++) {
+        const struct profile_process *process = ((struct task *)group->pdata[i])->process;
+        if (process && has_failed(process))
+            return true;
+    }
+    return group_demand(group) >= table->least_demand;
+}
+
+static int compare_groups(const void *left, const void *right, void *table)
+{
+    const GPtrArray *first = *(GPtrArray *const *)left, *second = *(GPtrArray *const *)right;
+    double a = group_demand(first), b = group_demand(second);
+    return is_notable(table, second) - is_notable(table, first) ?: (a < b) - (a > b);
 }
 
 static void print_tasks(const struct table *table, const GPtrArray *tasks, size_t smallest_group,
@@ -236,17 +242,20 @@ static void print_tasks(const struct table *table, const GPtrArray *tasks, size_
     g_autoptr(GPtrArray) groups =
         group_tasks(tasks, table->limit == SIZE_MAX ? SIZE_MAX : smallest_group);
     size_t shown = depth < DEEPEST_ROW ? MIN(groups->len, table->limit) : 0;
+    size_t notable = 0;
+    for (size_t i = 0; i < groups->len; i++)
+        notable += is_notable(table, groups->pdata[i]);
+    shown = MIN(shown, MAX(notable, depth == 0));
     if (shown < groups->len)
-        g_ptr_array_sort(groups, compare_demands);
+        g_ptr_array_sort_with_data(groups, compare_groups, (void *)table);
     for (size_t i = 0; i < shown; i++) {
         const GPtrArray *group = groups->pdata[i];
         print_row(table, group, depth);
         if (((struct task *)group->pdata[0])->process)
             print_members(table, group, depth + 1);
     }
-    if (shown < groups->len)
-        terminal_put(table->terminal, STYLE_PLAIN, "%*s", 2 * MIN(depth, DEEPEST_INDENT), "");
-    print_remainder(table->terminal, groups->len, shown);
+    for (size_t i = shown; i < groups->len; i++)
+        *table->left_out += ((GPtrArray *)groups->pdata[i])->len;
 }
 
 /* Chooses the columns, and prints their titles. */
@@ -270,13 +279,15 @@ static void begin_table(struct table *table, const struct state_times *all)
     terminal_end_line(terminal);
 }
 
-void print_process_table(struct terminal *terminal, const struct profile *profile, size_t limit)
+void print_process_table(struct terminal *terminal, const struct study *study, struct rows rows)
 {
+    const struct profile *profile = study->profile;
     size_t processes = profile->processes->len, count = processes + profile->threads->len;
     g_autofree struct task *tasks = g_new0(struct task, count + 1);
     struct task all = {0};
     for (size_t i = 0; i < processes; i++)
-        tasks[i] = process_task(profile, profile_process_at(profile, i));
+        tasks[i] =
+            process_task(profile, profile_process_at(profile, i), label_at(study->labels, i));
     for (size_t i = processes; i < count; i++) {
         const struct profile_thread *thread = profile_thread_at(profile, i - processes);
         tasks[i] = thread_task(profile, thread);
@@ -287,9 +298,13 @@ void print_process_table(struct terminal *terminal, const struct profile *profil
     g_autoptr(GPtrArray) roots = g_ptr_array_new();
     link_processes(tasks, processes, roots);
 
-    struct table table = {terminal, profile->meta.has_states, .limit = limit};
+    size_t left_out = 0;
+    struct table table = {
+        terminal, profile->meta.has_states, .left_out = &left_out, .limit = rows.limit,
+        .least_demand = profile->threads->len > FEW_TASKS ? rows.least_share * all.demand : 0};
     begin_table(&table, &all.times);
     print_tasks(&table, roots, SMALLEST_GROUP, 0);
+    print_remainder(terminal, left_out, 0);
     for (size_t i = 0; i < count; i++) {
         g_free(tasks[i].label);
         g_free(tasks[i].kind);

@@ -1,8 +1,7 @@
 /* The report's process tree: lifetime, state split and exit status, with like tasks in one row. */
 #pragma once
 
-#include "read/analysis/terminal.h"
-#include "read/profile/profile.h"
+#include "read/analysis/sections.h"
 
-/* At most `limit` rows of children, and as many of threads, under any one row. */
-void print_process_table(struct terminal *terminal, const struct profile *profile, size_t limit);
+/* The limit is for the children, and for the threads, under any one row. */
+void print_process_table(struct terminal *terminal, const struct study *study, struct rows rows);

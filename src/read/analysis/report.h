@@ -9,8 +9,12 @@
 #define REPORT_SCHEMA_VERSION 1
 
 struct report_options {
-    size_t limit;       /* rows in a table of text; SIZE_MAX for all, with nothing grouped */
-    double least_share; /* of all time, from 0 to 1, that a node of a call tree must have */
+    size_t limit;        /* rows in a table of text; SIZE_MAX for all, with nothing grouped */
+    double least_share;  /* of all time, from 0 to 1, that a node of a call tree must have */
+    bool is_brief;       /* each table has a few rows, and only those that matter */
+    bool fits_tree;      /* `least_share` is raised until the whole report is short */
+    bool is_inverted;    /* the call tree goes by callees */
+    bool shows_commands; /* in full */
 };
 
 void report_print(const struct profile *profile, const struct report_options *options, FILE *out);

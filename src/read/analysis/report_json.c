@@ -2,12 +2,15 @@
 #include "read/analysis/gaps.h"
 #include "read/analysis/hotspots.h"
 #include "read/analysis/markers.h"
+#include "read/analysis/parallelism.h"
 #include "read/analysis/path_steps.h"
 #include "read/analysis/memory_sections.h"
 #include "read/analysis/ranks.h"
 #include "read/analysis/report.h"
+#include "read/analysis/stalls.h"
 #include "read/formats/json_writer.h"
 #include "read/profile/call_tree.h"
+#include "read/profile/labels.h"
 #include "read/profile/totals.h"
 
 static void put_id(yajl_gen json, const char *key, int32_t id)
@@ -45,6 +48,7 @@ static void write_thread(yajl_gen json, const struct profile *profile,
 static void write_processes(yajl_gen json, const struct profile *profile)
 {
     GSList **threads = profile_threads_by_process(profile);
+    g_autoptr(GArray) labels = process_labels(profile);
     json_begin_array(json, "processes");
     for (uint32_t i = 0; i < profile->processes->len; i++) {
         const struct profile_process *process = profile_process_at(profile, i);
@@ -53,6 +57,7 @@ static void write_processes(yajl_gen json, const struct profile *profile)
         json_put_string(json, "id", process->id);
         put_id(json, "ppid", process->parent_pid);
         json_put_string(json, "name", process->name);
+        json_put_string(json, "label", label_at(labels, i)->text);
         json_put_string(json, "command", process->command);
         json_put_number(json, "nice", process->nice);
         json_put_time(json, "start_ms", process->start - profile->meta.start);
@@ -70,6 +75,19 @@ static void write_processes(yajl_gen json, const struct profile *profile)
     }
     json_end_array(json);
     profile_free_thread_lists(profile, threads);
+}
+
+static void write_libraries(yajl_gen json, const struct profile *profile, const GArray *functions)
+{
+    g_autoptr(GArray) libraries = hotspots_by_library(profile, functions);
+    json_begin_array(json, "libraries");
+    FOR_EACH(const struct library_time, library, libraries) {
+        json_begin_object(json, NULL);
+        json_put_string(json, "name", library->name);
+        json_put_time(json, "running_self_ms", profile->meta.has_states ? library->running : NAN);
+        json_end_object(json);
+    }
+    json_end_array(json);
 }
 
 static void write_functions(yajl_gen json, const struct profile *profile, const double *weights)
@@ -92,6 +110,7 @@ static void write_functions(yajl_gen json, const struct profile *profile, const 
         json_end_object(json);
     }
     json_end_array(json);
+    write_libraries(json, profile, functions);
 }
 
 static void write_waits(yajl_gen json, const struct profile *profile, const double *weights)
@@ -106,6 +125,51 @@ static void write_waits(yajl_gen json, const struct profile *profile, const doub
         json_put_time(json, "ms", site->time);
         json_end_object(json);
     }
+    json_end_array(json);
+}
+
+static void write_stalls(yajl_gen json, const struct waiting *waiting)
+{
+    const struct profile *profile = waiting->profile;
+    g_autoptr(GArray) stalls = find_stalls(waiting);
+    json_begin_array(json, "stalls");
+    FOR_EACH(const struct stall, stall, stalls) {
+        json_begin_object(json, NULL);
+        json_put_number(json, "pid", profile_process_at(profile, stall->thread->process)->pid);
+        json_put_number(json, "tid", stall->thread->tid);
+        json_put_time(json, "start_ms", stall->start - profile->meta.start);
+        json_put_time(json, "ms", stall->length);
+        json_put_string(json, "state", thread_state_name(stall->state));
+        put_function_name(json, "function", profile, stall->function);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void write_waiting(yajl_gen json, const struct profile *profile)
+{
+    g_auto(Waiting) waiting = waiting_create(profile);
+    json_begin_array(json, "wait_objects");
+    FOR_EACH(const struct waited_object, object, waiting.objects) {
+        json_begin_object(json, NULL);
+        json_put_string(json, "kind", wake_kind_name(object->kind));
+        json_put_string(json, "name", object->name);
+        json_put_time(json, "ms", object->time);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_put_time(json, "idle_ms", waiting.totals[ROLE_IDLE]);
+    json_put_time(json, "waiting_for_children_ms", waiting.totals[ROLE_PARENT]);
+    write_stalls(json, &waiting);
+}
+
+static void write_parallelism(yajl_gen json, const struct profile *profile)
+{
+    double cpus[PARALLELISM_BINS];
+    measure_parallelism(profile, cpus);
+    json_begin_array(json, "busy_cpus");
+    for (int bin = 0; bin < PARALLELISM_BINS; bin++)
+        json_put_number(json, NULL, rint(cpus[bin] * 1e3) / 1e3);
     json_end_array(json);
 }
 
@@ -248,6 +312,8 @@ void report_write_json(const struct profile *profile, const struct report_option
     write_processes(json, profile);
     write_functions(json, profile, weights);
     write_waits(json, profile, weights);
+    write_waiting(json, profile);
+    write_parallelism(json, profile);
     write_trees(json, profile, weights, options->least_share);
     write_memory(json, profile);
     write_markers(json, profile);

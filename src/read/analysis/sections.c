@@ -7,11 +7,41 @@
 #include "read/analysis/hotspots.h"
 #include "read/profile/totals.h"
 
-void print_heading(struct terminal *terminal, const char *title)
+#define LIBRARIES_SHOWN 5
+#define LEAST_LIBRARY_SHARE 0.01
+#define UNNAMED_SHARE 0.3
+#define MISSING_SHARE 0.1
+
+struct study study_create(const struct profile *profile)
+{
+    struct study study = {profile, profile_stack_weights(profile),
+                          .labels = process_labels(profile)};
+    study.functions = hotspots_by_function(profile, study.weights);
+    hotspots_sort(study.functions, offsetof(struct function_times, running.self));
+    study.waiting = waiting_create(profile);
+    return study;
+}
+
+void study_clear(struct study *study)
+{
+    g_free(study->weights);
+    g_array_unref(study->functions);
+    g_array_unref(study->labels);
+    waiting_clear(&study->waiting);
+}
+
+void print_noted_heading(struct terminal *terminal, const char *title, const char *note)
 {
     terminal_end_line(terminal);
     terminal_put(terminal, STYLE_BOLD, "%s", title);
+    if (note)
+        terminal_put(terminal, STYLE_DIM, "  (%s)", note);
     terminal_end_line(terminal);
+}
+
+void print_heading(struct terminal *terminal, const char *title)
+{
+    print_noted_heading(terminal, title, NULL);
 }
 
 void print_table_heading(struct terminal *terminal, const char *title, const char *const *columns)
@@ -40,9 +70,7 @@ void put_name_and_library(struct terminal *terminal, const char *name, const cha
 {
     terminal_put(terminal, STYLE_PLAIN, "%s", name);
     /* A function without a name is called after its library already. */
-    bool is_repeated = library && g_str_has_prefix(name, library) &&
-                       g_str_has_prefix(name + strlen(library), "+0x");
-    if (library && !is_repeated &&
+    if (library && !is_unnamed(name) &&
         terminal->column + 2 + terminal_text_width(library) <= terminal->width)
         terminal_put(terminal, STYLE_DIM, "  %s", library);
 }
@@ -112,10 +140,20 @@ void print_overview(struct terminal *terminal, const struct profile *profile)
     if (profile->meta.engine)
         g_string_append_printf(line, ", %s engine", profile->meta.engine);
     terminal_put_paragraph(terminal, STYLE_BOLD, line->str);
+
+    g_autofree char *filter = profile_filter_text(profile);
+    if (filter)
+        terminal_put_paragraph(terminal, STYLE_YELLOW, filter);
+}
+
+void print_thread_time(struct terminal *terminal, const struct profile *profile)
+{
+    struct state_times times = {0};
+    FOR_EACH(const struct profile_thread, thread, profile->threads)
+        state_times_add_thread(&times, profile, thread);
     if (!profile->meta.has_states || times.total <= 0)
         return;
-
-    g_string_truncate(line, 0);
+    g_autoptr(GString) line = g_string_new(NULL);
     for (int state = 0; state < STATE_COUNT; state++) {
         if (times.in[state] > 0)
             append_time(line, line->len ? ", " : "Thread time: ", times.in[state],
@@ -124,70 +162,140 @@ void print_overview(struct terminal *terminal, const struct profile *profile)
     terminal_put_paragraph(terminal, STYLE_PLAIN, line->str);
 }
 
-void print_running(struct terminal *terminal, const struct profile *profile, GArray *functions,
-                   size_t limit)
+static double running_time(const struct study *study)
 {
-    hotspots_sort(functions, offsetof(struct function_times, running.self));
     double total = 0;
-    FOR_EACH(const struct function_times, times, functions)
+    FOR_EACH(const struct function_times, times, study->functions)
         total += times->running.self;
+    return total;
+}
+
+void print_running(struct terminal *terminal, const struct study *study, struct rows rows)
+{
+    double total = running_time(study);
     if (total <= 0)
         return;
-    print_heading(terminal, profile->meta.has_states
-                                ? "Running, by function"
-                                : "Not idle, by function (samples × interval)");
-    terminal_put(terminal, STYLE_DIM, "%*s%7s%*s", TIME_WIDTH, "self", "", TIME_WIDTH, "total");
-    terminal_end_line(terminal);
-    for (size_t i = 0; i < MIN(functions->len, limit); i++) {
-        const struct function_times *times = &g_array_index(functions, struct function_times, i);
-        if (times->running.self <= 0)
+    if (study->profile->meta.has_states)
+        print_noted_heading(terminal, "Running, by function", "self, and with its callees");
+    else
+        print_noted_heading(terminal, "Not idle, by function",
+                            "samples × interval: self, and with its callees");
+    size_t shown = 0;
+    FOR_EACH(const struct function_times, times, study->functions) {
+        if (!rows_admit(rows, shown++, times->running.self / total))
             break;
         terminal_put_time(terminal, STYLE_PLAIN, times->running.self);
         terminal_put(terminal, STYLE_GREEN, " %5.1f%%", 100 * times->running.self / total);
         terminal_put_time(terminal, STYLE_PLAIN, times->running.total);
         terminal_put(terminal, STYLE_PLAIN, "  ");
-        put_function(terminal, profile, times->function);
+        put_function(terminal, study->profile, times->function);
         terminal_end_line(terminal);
     }
 }
 
-void print_waits(struct terminal *terminal, const struct profile *profile,
-                 const double *stack_weights, const GArray *functions, size_t limit)
+void print_libraries(struct terminal *terminal, const struct study *study, bool only_if_unnamed)
 {
-    g_autofree double *totals = g_new0(double, profile->functions->len + 1);
-    FOR_EACH(const struct function_times, times, functions)
-        totals[times->function] = times->waiting.total;
-    g_autoptr(GArray) sites = hotspots_by_wait(profile, stack_weights);
-    if (sites->len)
-        PRINT_TABLE_HEADING(terminal, "Waiting, by caller", "self", "total");
-    for (size_t i = 0; i < MIN(sites->len, limit); i++) {
-        const struct wait_site *site = &g_array_index(sites, struct wait_site, i);
-        PUT_TIMES(terminal, site->time, totals[site->caller]);
-        terminal_put(terminal, state_style(site->state), "  %-9s  ",
-                     profile_state_name(profile, site->state));
-        if (site->call == PROFILE_NONE) {
-            put_function(terminal, profile, site->caller);
-        } else {
-            /* A long caller must leave room for the call, which says what kind of wait it is. */
-            const char *caller = profile_function_at(profile, site->caller)->name;
-            const char *call = profile_function_at(profile, site->call)->name;
-            int room = terminal->width - terminal->column - 3;
-            int width =
-                MIN(terminal_text_width(caller), MAX(room - terminal_text_width(call), room / 2));
-            terminal_put_cell(terminal, STYLE_PLAIN, width, caller);
-            terminal_put(terminal, STYLE_DIM, " → %s", call);
+    g_autoptr(GArray) libraries = hotspots_by_library(study->profile, study->functions);
+    double total = running_time(study);
+    g_autoptr(GString) line = g_string_new(NULL);
+    const struct library_time *nameless = NULL;
+    size_t shown = 0;
+    FOR_EACH(const struct library_time, library, libraries) {
+        if (!library->name || library->running < LEAST_LIBRARY_SHARE * total ||
+            shown == LIBRARIES_SHOWN)
+            continue;
+        g_string_append_printf(line, "%s%s %.0f%%", shown++ ? ", " : "", library->name,
+                               100 * library->running / total);
+        if (!nameless && library->unnamed >= UNNAMED_SHARE * total)
+            nameless = library;
+    }
+    if (shown > 1 && !only_if_unnamed) {
+        terminal_put(terminal, STYLE_DIM, "  By library: ");
+        terminal_put_paragraph(terminal, STYLE_PLAIN, line->str);
+    }
+    if (!nameless)
+        return;
+    g_string_printf(
+        line, "%.0f%% is in %s without names: install its debug symbols, or set DEBUGINFOD_URLS.",
+        100 * nameless->unnamed / total, nameless->name);
+    terminal_put(terminal, STYLE_PLAIN, "  ");
+    terminal_put_paragraph(terminal, STYLE_YELLOW, line->str);
+}
+
+static const char *remedy_for(const char *reason)
+{
+    static const struct {
+        const char *words, *remedy;
+    } remedies[] = {
+        {"sampled",
+         "The tasks were too brief for the sampler: a higher -F helps, with perf events."},
+        {"seen", "The waits were too brief for their stacks to be read."},
+        {"kernel", "Only root's perf events sample inside the kernel."},
+        {"access", "Record as root, or as the user that the process runs as."},
+        {"lost recorded observed", "The recorder fell behind: lower -F, or leave it a CPU."},
+        {"held", "Perf events sample without a signal; 'setae doctor' says how to allow them."},
+        {"perf static Go musl setuid 32-bit runtime preload timer signal seccomp",
+         "Perf events can sample such a program; 'setae doctor' says what allows them."},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(remedies); i++) {
+        if (name_has_any(reason, remedies[i].words))
+            return remedies[i].remedy;
+    }
+    return "'setae doctor' says what this machine allows.";
+}
+
+/* The reason with most of the running, or the waiting, time that has no stack. */
+static const char *leading_reason(const struct study *study, bool is_running)
+{
+    const struct profile *profile = study->profile;
+    g_autofree double *times = g_new0(double, profile->functions->len + 1);
+    const char *leader = "";
+    double most = 0;
+    for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
+        if (study->weights[stack] == 0 ||
+            (profile_stack_state(profile, stack) == STATE_RUNNING) != is_running)
+            continue;
+        uint32_t reason = stack, root = stack;
+        for (; profile_stack_at(profile, root)->parent != PROFILE_NONE;
+             root = profile_stack_at(profile, root)->parent)
+            reason = root;
+        double *time = &times[profile_leaf_frame(profile, reason)->function];
+        if (g_str_equal(profile_leaf_function(profile, root)->name, FRAME_NO_STACK) &&
+            (*time += study->weights[stack]) > most) {
+            most = *time;
+            leader = profile_leaf_function(profile, reason)->name;
         }
-        terminal_end_line(terminal);
     }
+    return leader;
 }
 
-void print_coverage(struct terminal *terminal, const struct profile *profile,
-                    const double *stack_weights)
+static void explain_missing_stacks(struct terminal *terminal, const struct study *study,
+                                   const struct coverage *coverage)
 {
+    /* The little CPU time of a program that mostly sleeps is not worth advice. */
+    double wall = profile_lifetime(study->profile, NAN, NAN);
+    bool is_running =
+        coverage->running.missing >= MISSING_SHARE * fmax(coverage->running.total, wall / 10);
+    const struct stack_quality *quality = is_running ? &coverage->running : &coverage->waiting;
+    if (quality->missing <= 0 ||
+        (!is_running &&
+         quality->missing < MISSING_SHARE * (quality->total + coverage->running.total)))
+        return;
+    const char *reason = leading_reason(study, is_running);
+    g_autofree char *text =
+        g_strdup_printf("Most of the %s time without a stack is %s. %s",
+                        is_running ? "running" : "waiting", reason, remedy_for(reason));
+    terminal_put(terminal, STYLE_PLAIN, "  ");
+    terminal_put_paragraph(terminal, STYLE_YELLOW, text);
+}
+
+void print_coverage(struct terminal *terminal, const struct study *study)
+{
+    const struct profile *profile = study->profile;
     const struct profile_meta *meta = &profile->meta;
     if (!meta->has_states)
         return;
-    struct coverage coverage = profile_coverage(profile, stack_weights);
+    struct coverage coverage = profile_coverage(profile, study->weights);
     g_autofree char *running = stack_quality_text(&coverage.running);
     g_autofree char *waiting = stack_quality_text(&coverage.waiting);
     g_autoptr(GString) line = g_string_new(NULL);
@@ -199,4 +307,5 @@ void print_coverage(struct terminal *terminal, const struct profile *profile,
     terminal_end_line(terminal);
     terminal_put(terminal, STYLE_BOLD, "Coverage  ");
     terminal_put_paragraph(terminal, STYLE_PLAIN, line->str);
+    explain_missing_stacks(terminal, study, &coverage);
 }

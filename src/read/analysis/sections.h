@@ -2,10 +2,37 @@
 #pragma once
 
 #include "read/analysis/terminal.h"
-#include "read/profile/profile.h"
+#include "read/analysis/waiting.h"
+#include "read/profile/labels.h"
+
+/* What several sections need, worked out once. */
+typedef struct study {
+    const struct profile *profile;
+    double *weights;   /* by stack */
+    GArray *functions; /* struct function_times, by their own running time */
+    GArray *labels;
+    struct waiting waiting;
+} Study;
+
+struct study study_create(const struct profile *profile);
+void study_clear(struct study *study);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Study, study_clear)
+
+/* How many rows a table may have, and the least share of its whole that earns one. */
+struct rows {
+    size_t limit;
+    double least_share;
+};
+
+static inline bool rows_admit(struct rows rows, size_t shown, double share)
+{
+    return shown < rows.limit && share > 0 && (!shown || share >= rows.least_share);
+}
 
 /* A blank line, then the title. */
 void print_heading(struct terminal *terminal, const char *title);
+/* The same, with a note on the title's line. */
+void print_noted_heading(struct terminal *terminal, const char *title, const char *note);
 /* The same, then a line with the titles of columns that are TIME_WIDTH wide. */
 void print_table_heading(struct terminal *terminal, const char *title, const char *const *columns);
 #define PRINT_TABLE_HEADING(terminal, title, ...) \
@@ -21,13 +48,12 @@ void put_function(struct terminal *terminal, const struct profile *profile, uint
 enum style state_style(enum thread_state state);
 
 void print_findings(struct terminal *terminal, const struct profile *profile, size_t limit);
-/* Wall and CPU time, and how all threads' time divides into states. */
+/* Wall and CPU time, and what a filter has kept. */
 void print_overview(struct terminal *terminal, const struct profile *profile);
-/* Sorts `functions`, which hotspots_by_function() gave. */
-void print_running(struct terminal *terminal, const struct profile *profile, GArray *functions,
-                   size_t limit);
-/* `functions` gives each caller's total: all the waiting beneath it. */
-void print_waits(struct terminal *terminal, const struct profile *profile,
-                 const double *stack_weights, const GArray *functions, size_t limit);
-void print_coverage(struct terminal *terminal, const struct profile *profile,
-                    const double *stack_weights);
+/* How all threads' time divides into states. */
+void print_thread_time(struct terminal *terminal, const struct profile *profile);
+void print_running(struct terminal *terminal, const struct study *study, struct rows rows);
+/* A line under that table, and one on debug symbols if unnamed code leads. */
+void print_libraries(struct terminal *terminal, const struct study *study, bool only_if_unnamed);
+/* With the cause and a remedy, if much of the time has no stack. */
+void print_coverage(struct terminal *terminal, const struct study *study);

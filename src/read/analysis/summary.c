@@ -1,16 +1,14 @@
 #include "read/analysis/summary.h"
 
 #include "common/base/text.h"
-#include "read/analysis/hotspots.h"
 #include "read/analysis/memory_sections.h"
-#include "read/analysis/sections.h"
-#include "read/profile/totals.h"
+#include "read/analysis/path_text.h"
+#include "read/analysis/wait_text.h"
 
-enum {
-    FINDING_LINES = 3,
-    FUNCTION_LINES = 5,
-    WAIT_LINES = 4
-};
+#define SCREEN_LINES 24
+/* The headings of the two tables, the coverage and the next steps, with the shell's prompt. */
+#define CLOSING_LINES 10
+#define LEAST_SHARE 0.02
 
 /* Never cut or wrapped, so that it can be pasted. */
 static void print_next_steps(const char *path, FILE *out)
@@ -24,15 +22,19 @@ static void print_next_steps(const char *path, FILE *out)
 void summary_print(const struct profile *profile, const char *path, FILE *out)
 {
     struct terminal terminal = terminal_open(out);
-    g_autofree double *weights = profile_stack_weights(profile);
-    g_autoptr(GArray) functions = hotspots_by_function(profile, weights);
+    g_auto(Study) study = study_create(profile);
     terminal_put(&terminal, STYLE_BOLD, "setae: ");
     print_overview(&terminal, profile);
-    print_findings(&terminal, profile, FINDING_LINES);
-    print_running(&terminal, profile, functions, FUNCTION_LINES);
-    print_waits(&terminal, profile, weights, functions, WAIT_LINES);
+    print_path(&terminal, &study, (struct rows){4, LEAST_SHARE});
+    print_findings(&terminal, profile, 2);
+    print_stalls(&terminal, &study, (struct rows){1, LEAST_SHARE});
     print_memory_summary(&terminal, profile);
-    print_coverage(&terminal, profile, weights);
+    /* The tables get what is left of the screen. */
+    int room = SCREEN_LINES - CLOSING_LINES - terminal.lines;
+    print_running(&terminal, &study, (struct rows){CLAMP((room + 1) / 2, 1, 5), LEAST_SHARE});
+    print_libraries(&terminal, &study, true);
+    print_waits(&terminal, &study, (struct rows){CLAMP(room / 2, 1, 4), LEAST_SHARE}, false);
+    print_coverage(&terminal, &study);
     if (path)
         print_next_steps(path, out);
 }

@@ -5,5 +5,5 @@
 
 #include "read/profile/profile.h"
 
-/* Findings, times, where threads ran and waited, coverage, and how to open `path` unless NULL. */
+/* The critical path first. It ends with how to open `path`, unless that is NULL. */
 void summary_print(const struct profile *profile, const char *path, FILE *out);

@@ -105,6 +105,7 @@ void terminal_end_line(struct terminal *terminal)
 {
     fputc('\n', terminal->out);
     terminal->column = 0;
+    terminal->lines++;
 }
 
 void terminal_put_paragraph(struct terminal *terminal, enum style style, const char *text)

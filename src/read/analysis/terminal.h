@@ -21,6 +21,7 @@ struct terminal {
     int width; /* for a file or pipe, $COLUMNS or else no limit */
     bool has_color;
     int column;
+    int lines; /* that have been ended */
 };
 
 struct terminal terminal_open(FILE *out);

@@ -239,6 +239,16 @@ static void descend(struct builder *builder, const struct stack_links *links, ui
 
 GArray *call_tree_create_pruned(const struct profile *profile, double least)
 {
+    return call_tree_create_partial(profile, NULL, least);
+}
+
+static double part_of(const struct profile_sample *sample, const double *shares)
+{
+    return shares ? sample->weight * shares[sample->stack] : sample->weight;
+}
+
+GArray *call_tree_create_partial(const struct profile *profile, const double *shares, double least)
+{
     struct builder builder = {profile, create_nodes()};
     bool has_top = has_several_programs(profile);
     g_autofree uint32_t *tops = g_new0(uint32_t, profile->threads->len + 1);
@@ -247,7 +257,7 @@ GArray *call_tree_create_pruned(const struct profile *profile, double least)
         tops[i] = has_top && thread->samples->len ? add_top(&builder, thread, TOP_PROGRAM)
                                                   : CALL_TREE_ROOT;
         FOR_EACH(const struct profile_sample, sample, thread->samples)
-            call_node_at(builder.nodes.rows, tops[i])->self += sample->weight;
+            call_node_at(builder.nodes.rows, tops[i])->self += part_of(sample, shares);
     }
 
     struct stack_links links = link_stacks(profile);
@@ -260,7 +270,7 @@ GArray *call_tree_create_pruned(const struct profile *profile, double least)
             if (tops[i] != top)
                 continue;
             FOR_EACH(const struct profile_sample, sample, profile_thread_at(profile, i)->samples)
-                totals[sample->stack] += sample->weight;
+                totals[sample->stack] += part_of(sample, shares);
         }
         descend(&builder, &links, top, totals, least);
     }

@@ -61,6 +61,18 @@ void profile_add_fact(struct profile *profile, const char *section, const char *
     g_array_append_val(profile->facts, fact);
 }
 
+char *profile_filter_text(const struct profile *profile)
+{
+    GString *text = NULL;
+    FOR_EACH(const struct profile_fact, fact, profile->facts) {
+        if (!g_str_equal(fact->section, SECTION_FILTER))
+            continue;
+        text = text ? g_string_append(text, ", and only ") : g_string_new("Filtered: only ");
+        g_string_append(text, fact->value);
+    }
+    return text ? g_string_free(g_string_append_c(text, '.'), false) : NULL;
+}
+
 void profile_settle_main_threads(struct profile *profile)
 {
     g_autofree struct profile_thread **mains =

@@ -288,6 +288,9 @@ void profile_add_finding(struct profile *profile, const struct profile_finding *
 void profile_add_fact(struct profile *profile, const char *section, const char *label,
                       const char *format, ...) G_GNUC_PRINTF(4, 5);
 
+/* "Filtered: only some threads.", newly allocated; or NULL for a whole recording. */
+char *profile_filter_text(const struct profile *profile);
+
 /* Leaves each process one main thread: the first that claims to be, or else its first. */
 void profile_settle_main_threads(struct profile *profile);
 

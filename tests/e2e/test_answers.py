@@ -1,0 +1,111 @@
+"""What the report says first, on profiles whose every figure is known."""
+
+import re
+
+import pytest
+
+from support import synthetic
+from support.synthetic import process, single, thread
+
+START_UP = "_start __libc_start_main "
+
+
+def section(text, title):
+    """The cells of each line under the heading."""
+    lines = text.split("\n" + title)[1].split("\n\n")[0].splitlines()[1:]
+    return [re.split(r"\s{2,}", line.strip()) for line in lines]
+
+
+def build():
+    """make runs 40 compilers in turn, of which the eighth is slow, and then the linker."""
+    jobs = [("cc1", f"cc1 -I. -include pre.c src/f{n}.c -o f{n}.s", 50) for n in range(40)]
+    jobs[7] = ("cc1", "cc1 -O2 src/slow.c -DLONG=" + "x" * 500, 1000)
+    jobs.append(("ld", "ld -o bin/app f0.o f1.o", 200))
+    children, wakes, time = [], [], 0
+    for pid, (name, command, ms) in enumerate(jobs, 2):
+        rows = [(START_UP + f"main pass{pid}", ms * 0.8), (START_UP + "main [starved]", ms * 0.2)]
+        children.append(single(pid, name, rows, time, [(time, time, "start", 1, None)],
+                               ppid=1, exitCode=0, command=command))
+        wakes.append((time, time + ms, "exit", pid, None))
+        time += ms
+    make = single(1, "make", [("main reap read [blocked]", time)], 0, wakes, command="make")
+    return synthetic.profile([make, *children])
+
+
+def test_a_build_leads_with_its_slow_file(reader):
+    path = reader.save(build())
+    text = reader.output("report", path)
+    assert re.search(r"\n\n(.*)", text)[1] == "Critical path: 3.15 s, 100% explained"
+    compilers, linker, starved = section(text, "Critical path")
+    assert compilers[:2] == ["2.95 s", "cc1, 40 in turn"]
+    assert compilers[2].startswith("longest: slow.c 1.00 s, f")
+    assert (linker[:2], starved) == (["200 ms", "ld -o app"], ["630 ms", "of it was starved"])
+    assert section(text, "Longest commands")[0] == ["1.00 s", "9", "cc1 slow.c"]
+    assert "reap" not in text and "3.15 s waiting for children" in text
+    assert "_start" not in text and len(text.splitlines()) <= 80
+    assert "x" * 500 in reader.output("report", path, "-p", 9)
+    report = reader.report(path)
+    assert report["libraries"] == [{"name": "app", "running_self_ms": 2520}]
+    assert sum(report["busy_cpus"]) / len(report["busy_cpus"]) == pytest.approx(0.8, abs=0.001)
+
+
+def test_processes_are_named_by_what_tells_them_apart(reader):
+    labels = {"rustc --edition=2021 --crate-name serde src/lib.rs": "rustc serde",
+              "cc1 a/main.c": "cc1 a/main.c", "cc1 b/main.c": "cc1 b/main.c",
+              "'postgres: checkpointer '": "postgres: checkpointer",
+              "ar qc lib/libcore.a x.o": "ar libcore.a",
+              "python3 -u tools/gen.py x": "python3 gen.py",
+              "sh -c 'cd /x && make'": "sh cd /x && make", "gzip -9": "gzip", "odd 'quote": "odd"}
+    processes = [single(pid, re.search(r"\w+", command)[0], [("main", 10)], command=command)
+                 for pid, command in enumerate(labels, 1)]
+    report = reader.report(reader.save(synthetic.profile(processes)))
+    assert {p["command"]: p["label"] for p in report["processes"]} == labels
+
+
+def test_a_lock_wait_is_not_buried_under_idle_threads(reader):
+    def waiter(pid, callers, ms, wakes=()):
+        rows = [("main", 1), (f"main {callers} WaitEvents read [blocked]", ms)]
+        return single(pid, "db", rows, wakes=wakes, ppid=1)
+
+    processes = [single(1, "db", [("main serve", 1001)]),
+                 waiter(2, "update AcquireLock ProcSleep WaitLatch", 600,
+                        [(1, 601, "signal", 1, "row 7")]),
+                 waiter(3, "ReadCommand", 1000, [(1, 1001, "socket", None, "client")]),
+                 *(waiter(pid, "Checkpointer WaitLatch", 1000) for pid in range(4, 9))]
+    path = reader.save(synthetic.profile(processes))
+    text = reader.output("report", path)
+    assert section(text, "Waiting, by caller") == [
+        ["600 ms", "blocked", "ProcSleep ⋯ WaitEvents → read"],
+        ["Apart: 6.00 s in 6 idle threads, led by Checkpointer"]]
+    assert section(text, "Waiting, by object") == [
+        ["600 ms", "signal", "row 7", "longest: db, for db (1)"]]
+    assert reader.report(path)["wait_objects"] == [
+        {"kind": "socket", "name": "client", "ms": 1000},
+        {"kind": "signal", "name": "row 7", "ms": 600}]
+    assert reader.report(path, "--state", "running")["wait_objects"] == []
+
+
+def test_stalls_come_with_a_range_to_paste(reader):
+    usual = [("main loop get", 1), ("main loop fetch read [blocked]", 2),
+             ("main loop epoll_wait [blocked]", 1)] * 50
+    rows = [*usual, *[("main loop call keys match", 10), ("main loop call keys next", 10)] * 30,
+            ("main loop epoll_wait [blocked]", 900), ("main loop fetch read [blocked]", 300),
+            *usual]
+    steady = thread(2, "steady", [("start work", 100), ("start rest nanosleep [blocked]", 100)] * 9)
+    path = reader.save(synthetic.profile([process(1, "db", [thread(1, "db", rows), steady])]))
+    assert [tuple(stall.values()) for stall in reader.report(path)["stalls"]] == [
+        (1, 1, 200, 600, "running", "keys"), (1, 1, 1700, 300, "blocked", "fetch")]
+    stack, (options, _) = section(reader.output("report", path), "Stalls")[:2]
+    assert stack == ["600 ms", "running", "main → loop → call → keys"]
+    assert reader.report(path, *options.split())["functions"][0]["self_ms"] == 300
+
+
+def test_missing_stacks_and_names_come_with_a_remedy(reader):
+    def report_of(*rows):
+        return reader.output("report", reader.save(synthetic.profile([single(1, "app", rows)])))
+
+    missing = ["[no stack]", "[statically linked]"]
+    assert "[statically linked]. Perf events can" in report_of(("main", 88), (missing, 12))
+    assert "Perf events" not in report_of(("main", 95), (missing, 5))
+    assert "debug symbols" in report_of(("main", 40), ("main app+0x10", 60))
+    assert "debug symbols" not in report_of(("main", 90), ("main app+0x10", 10))
