@@ -1,17 +1,18 @@
 """CPython's frames, among the native ones."""
 
 import signal
-from collections import Counter
+from pathlib import Path
 
 import pytest
 
 from support import pq
 from support.frames import assert_mostly_whole, frames_of
-from support.languages import (assert_shares, categories_of, line_of, lines_of, runtimes, script,
-                               script_functions, script_part, script_paths)
+from support.languages import (assert_shares, categories_of, impossible_share, line_of, lines_of,
+                               runtimes, script, script_functions, script_part, script_paths)
 from support.structure import check_structure
 
 UNREADABLE = "[unreadable Python frames]"
+GIL = "[waiting for the GIL]"
 
 
 @pytest.fixture(params=runtimes("python3"))
@@ -35,7 +36,7 @@ def test_shares_lines_and_callers(anyone, python):
     assert profile.time(UNREADABLE) < 0.01 * profile.time()
 
     assert script_paths(profile, "nap", "blocked") == {("<module>", "main", "nap")}
-    assert profile.time("nap", "blocked") > 190
+    assert profile.time("nap", "blocked") > 190 and profile.time(GIL) == 0
     assert line_of(source, "the sleeping line") in lines_of(profile, "nap")
     assert line_of(source, "the hot line") in lines_of(profile, "spin")
     assert {frame.file for frame in frames_of(profile, "spin")} == {str(source)}
@@ -90,15 +91,7 @@ def test_frames_reach_the_viewer_and_the_filters(denied, python):
 
 def test_no_stack_is_impossible(denied, python):
     profile = denied.record(python, script(denied, "calls.py"), 1.5).profile
-    times = Counter()
-    for sample in profile.threads[0].samples:
-        if "drive" in script_part(profile, sample.stack):
-            times[script_part(profile, sample.stack)] += sample.weight
-    assert len(times) >= 6
-    for path in times:
-        if UNREADABLE not in path:
-            callers = [name.rpartition("_")[0] or "drive" for name in path[2:]]
-            assert path[:2] == ("<module>", "drive") and list(path[1:-1]) == callers, path
+    assert impossible_share(profile, [UNREADABLE]) == (0, [])
     assert profile.time(UNREADABLE) < 0.01 * profile.time()
 
 
@@ -139,3 +132,26 @@ def test_an_unknown_version_gets_native_frames_and_one_line(ordinary, build):
     result = ordinary.record(build("languages/future_python.c", "-rdynamic"))
     assert result.result.stderr.count("it is not a release of CPython 3.10 to 3.15") == 1
     assert result.profile.time("PyEval_EvalCode") > 0 and not script_functions(result.profile)
+
+
+def test_a_library_that_is_loaded_late(anyone, python, build):
+    ask = "import sysconfig; print(*sysconfig.get_config_vars('LIBDIR', 'LDVERSION'))"
+    folder, version = anyone.run(python, "-c", ask).stdout.split()
+    library = next(Path(folder).glob(f"**/libpython{version}.so.1.0"), None)
+    if not library:
+        pytest.skip("this Python comes without a shared library")
+    profile = anyone.record(build("languages/embeds_python.c"), library, python,
+                            script(anyone, "calls.py"), 0.3).profile
+    assert profile.time("drive", "running") == pytest.approx(300, rel=0.1)
+
+
+def test_waiting_for_the_gil_is_shown_and_its_holder_named(anyone, python):
+    recording = anyone.record(python, script(anyone, "contended.py"), 0.7)
+    truth = recording.truth
+    victim = recording.profile.thread(tid=int(truth["victim"]))
+    assert victim.time(GIL) > 0.7 * truth["elapsed"]
+    assert {path[-2] for path in script_paths(recording.profile, GIL)} >= {"victim"}
+    (finding,) = [found for found in anyone.report()["findings"] if found["kind"] == "gil"]
+    assert finding["tid"] == victim.tid
+    assert finding["ms"] == pytest.approx(recording.profile.time(GIL, "blocked"), rel=0.01)
+    assert f"({truth['hog']:.0f}, in " in finding["text"] and "mostly in hog" in finding["text"]

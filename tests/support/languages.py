@@ -4,15 +4,15 @@ folders of that directory, as `make test-runtimes` installs them.
 """
 
 import os
+import re
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from support.frames import frames_of
 from support.running import WORKLOADS
-
-SCRIPT_CATEGORIES = ("Python", "Java", "JavaScript")
 
 
 def runtimes(program):
@@ -73,3 +73,22 @@ def assert_shares(profile, truth):
         assert found[function] / sum(found.values()) == pytest.approx(
             time / sum(truth.values()), abs=0.03), (found, truth)
     assert sum(found.values()) == pytest.approx(sum(truth.values()), rel=0.1)
+
+
+def impossible_share(profile, ignored=()):
+    """
+    Of the running time under drive(), the share in which a function's caller is not the one that
+    its name gives, as a_b() does for a_b_c(); and the paths themselves.
+    """
+    times, impossible = Counter(), Counter()
+    for thread in profile.threads:
+        for sample in thread.samples:
+            path = [name.rpartition(".")[2] for name in script_part(profile, sample.stack)]
+            path = tuple(name for name in path if re.fullmatch("drive|[ab](_[ab])*", name))
+            if path and sample.state == "running" and not set(ignored) & set(sample.stack):
+                times[path] += sample.weight
+                if list(path[:-1]) != [name.rpartition("_")[0] or "drive" for name in path[1:]] \
+                        or path[0] != "drive":
+                    impossible[path] += sample.weight
+    assert len(times) >= 6, times
+    return impossible.total() / times.total(), impossible.most_common(8)

@@ -138,18 +138,23 @@ static uint64_t time_of_mark(uint64_t mark)
     return ((mark - (shift << (TIME_BITS - 1))) << shift) * TIME_UNIT;
 }
 
-uint64_t jit_file_mark(struct jit_file *file, uint64_t address, uint64_t time, const char **name)
+const struct jit_entry *jit_file_entry(struct jit_file *file, uint64_t address, uint64_t time)
 {
-    *name = NULL;
     if (time > file->read_at)
         jit_file_update(file);
+    if (file->is_dump || file->state != JIT_FILE_READ)
+        return NULL;
+    const GPtrArray *entries = jit_table_find(file->table, address, (struct period){time, time});
+    return entries->len == 1 ? entries->pdata[0] : NULL;
+}
+
+uint64_t jit_file_mark(struct jit_file *file, uint64_t address, uint64_t time, const char **name)
+{
+    const struct jit_entry *entry = jit_file_entry(file, address, time);
+    *name = entry ? entry->name : NULL;
     if (file->is_dump)
         return address | mark_of_time(excess(time, file->identity->stamp)) << JIT_ADDRESS_BITS;
-    const GPtrArray *entries = jit_table_find(file->table, address, (struct period){time, time});
-    if (entries->len != 1 || file->state != JIT_FILE_READ)
-        return address;
-    *name = ((const struct jit_entry *)entries->pdata[0])->name;
-    return address | mark_of_name(*name) << JIT_ADDRESS_BITS;
+    return entry ? address | mark_of_name(entry->name) << JIT_ADDRESS_BITS : address;
 }
 
 void jit_file_find(struct jit_file *file, uint64_t marked, GPtrArray *entries)

@@ -24,6 +24,10 @@ void jit_file_close(struct jit_file *file);
 /* When the process has ended: reads the rest, and lets go of its directory. */
 void jit_file_finish(struct jit_file *file);
 
+/* The code that a map surely had there at `time`, or NULL. It lasts until a call with a later time.
+ */
+const struct jit_entry *jit_file_entry(struct jit_file *file, uint64_t address, uint64_t time);
+
 /*
  * The marked address for code that ran at `time`. Sets *name if a map leaves no doubt of it, and
  * otherwise to NULL. The name lasts until a call with a later time.

@@ -34,4 +34,4 @@ struct language {
     void (*add_frames)(const struct script_runtime *runtime, struct added_frames *added);
 };
 
-extern const struct language python_language;
+extern const struct language python_language, node_language;

@@ -5,7 +5,7 @@
 #include "code/languages/language.h"
 #include "common/wire/records.h"
 
-static const struct language *const all[] = {&python_language};
+static const struct language *const all[] = {&python_language, &node_language};
 #define COUNT G_N_ELEMENTS(all)
 
 /* A slot without a language is free. One without a state holds a build that is not understood. */

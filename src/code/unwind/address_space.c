@@ -223,6 +223,13 @@ uint32_t address_space_jit_module(struct address_space *space)
     return space->perf_map->module;
 }
 
+const struct jit_entry *address_space_find_jit(struct address_space *space, uint64_t address,
+                                               uint64_t time)
+{
+    address_space_jit_module(space);
+    return jit_file_entry(space->perf_map->jit, address, time);
+}
+
 const char *address_space_date_jit(struct address_space *space, uint64_t time, struct frame *frame)
 {
     const char *name;

@@ -22,5 +22,8 @@ void address_space_unmap(struct address_space *space, uint64_t time, struct addr
 bool address_space_find(const struct address_space *space, uint64_t address, uint64_t time,
                         struct code_mapping *mapping);
 uint32_t address_space_jit_module(struct address_space *space);
+/* As jit_file_entry(), in the process's perf map. */
+const struct jit_entry *address_space_find_jit(struct address_space *space, uint64_t address,
+                                               uint64_t time);
 /* Makes a frame of that module say which code it meant at `time`. Returns its name, or NULL. */
 const char *address_space_date_jit(struct address_space *space, uint64_t time, struct frame *frame);

@@ -2,9 +2,14 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
-/* For a process that has just joined a recording. */
-void languages_join(void);
+/* For a process that has just joined a recording. `arguments` is NULL if main() may have begun. */
+void languages_join(char *const *arguments);
+
+/* Returns whether this code is of an interpreter that was loaded later, and is known from now on.
+ */
+bool languages_notice_caller(uintptr_t code);
 
 /* Whether this process is to be sampled by timers. */
 bool languages_allow_timers(void);

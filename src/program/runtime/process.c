@@ -94,6 +94,15 @@ static void start_sampling(const struct module_roots *roots)
     }
 }
 
+void process_look_for_interpreter(uintptr_t code)
+{
+    KEEP_ERRNO;
+    if (languages_notice_caller(code) && (membership.session.flags & SESSION_TIMES_ONLY_SCRIPTS)) {
+        struct module_roots roots = find_roots();
+        start_sampling(&roots);
+    }
+}
+
 static void prepare_fork(void)
 {
     const struct link *link = link_current();
@@ -208,13 +217,14 @@ static int join(const char *session_text)
     return 0;
 }
 
-static void describe_and_sample(void)
+static void describe_and_sample(bool is_new_image)
 {
     struct module_roots roots = find_roots();
     /* Only for the loader's lock, which it holds during the call. */
     if (membership.session.flags & SESSION_REPORTS_MODULES)
         dl_iterate_phdr(report_modules_once, &roots);
-    languages_join();
+    bool is_preloaded = !entry.install_hooks;
+    languages_join(is_preloaded && is_new_image ? entry.arguments : NULL);
     start_sampling(&roots);
     heap_start(membership.session.allocation_interval && modules_program_is_go(&roots));
     /* Last, because until now the recorder has taken its names from /proc. */
@@ -244,7 +254,7 @@ static void join_as_new_image(const char *session_text)
     start.birth_ticks = link_ticks();
     report_start(RECORD_PROCESS_START, SYSTEM_CALL(getpid), &start);
     report_own_image();
-    describe_and_sample();
+    describe_and_sample(true);
 }
 
 bool process_init(const struct process_entry *given)
@@ -277,7 +287,7 @@ int process_join_own(const char *welcome)
     if (!entry.preload_path && path && path[1])
         entry.preload_path = strdup(path + 1);
     environ_change(&(struct environment_change){.session_entry = session_entry});
-    describe_and_sample();
+    describe_and_sample(false);
     return 0;
 }
 

@@ -22,6 +22,9 @@ int process_join_own(const char *welcome);
 
 void process_leave(void);
 
+/* This code has made a call that CPython makes as it starts. */
+void process_look_for_interpreter(uintptr_t code);
+
 /* Whether this process started its recorder. */
 bool process_owns_recorder(void);
 

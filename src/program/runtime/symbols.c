@@ -129,3 +129,9 @@ void *symbol_find_next(const char *name)
     const struct link_map *own = symbols_own_object();
     return own ? find_from(own->l_next, name) : NULL;
 }
+
+void *symbol_find_in(const struct link_map *object, const char *name)
+{
+    const Elf64_Sym *symbol = find_in(object, name);
+    return symbol ? (void *)(object->l_addr + symbol->st_value) : NULL;
+}

@@ -9,6 +9,8 @@
 /* The default version's address, or NULL: from any object, or from one loaded after the runtime. */
 void *symbol_find(const char *name);
 void *symbol_find_next(const char *name);
+/* Of data or a plain function, in this object alone. */
+void *symbol_find_in(const struct link_map *object, const char *name);
 
 /* The first definition's entry in its object's table, and that object; both NULL if none. */
 struct definition {

@@ -9,21 +9,6 @@ static uint32_t parent_of(const struct profile *profile, uint32_t stack)
     return profile_stack_at(profile, stack)->parent;
 }
 
-static bool is_script_function(const struct profile *profile, uint32_t stack)
-{
-    return frame_is_script(profile, profile_leaf_frame(profile, stack)) &&
-           profile_leaf_function(profile, stack)->name[0] != '[';
-}
-
-static uint32_t innermost_script(const struct profile *profile, uint32_t stack)
-{
-    if (!profile_may_have_scripts(profile))
-        return PROFILE_NONE;
-    while (stack != PROFILE_NONE && !is_script_function(profile, stack))
-        stack = parent_of(profile, stack);
-    return stack;
-}
-
 static bool is_in_file(const struct profile *profile, uint32_t stack)
 {
     return profile_leaf_function(profile, stack)->library != PROFILE_NONE &&
@@ -32,7 +17,7 @@ static bool is_in_file(const struct profile *profile, uint32_t stack)
 
 uint32_t script_behind(const struct profile *profile, uint32_t stack)
 {
-    uint32_t script = innermost_script(profile, stack), runtime = script;
+    uint32_t script = profile_innermost_script(profile, stack), runtime = script;
     if (script == PROFILE_NONE)
         return stack;
     if (profile_leaf_frame(profile, stack)->category == CATEGORY_JIT)
@@ -60,10 +45,10 @@ static bool is_standard_library(const struct profile *profile, uint32_t stack)
 
 struct script_wait script_wait_at(const struct profile *profile, uint32_t stack)
 {
-    struct script_wait wait = {innermost_script(profile, stack), PROFILE_NONE};
+    struct script_wait wait = {profile_innermost_script(profile, stack), PROFILE_NONE};
     uint32_t innermost = wait.caller, outermost = PROFILE_NONE, own = innermost;
     for (; own != PROFILE_NONE && is_standard_library(profile, own);
-         own = innermost_script(profile, parent_of(profile, own)))
+         own = profile_innermost_script(profile, parent_of(profile, own)))
         outermost = own;
     if (own != PROFILE_NONE)
         wait = (struct script_wait){own, outermost};

@@ -67,3 +67,18 @@ bool frame_is_of_kinds(const struct profile *profile, const struct profile_frame
     return kinds == FRAMES_NATIVE ||
            (function->library == PROFILE_NONE && function->name[0] == '[');
 }
+
+static bool is_script_function(const struct profile *profile, uint32_t stack)
+{
+    return frame_is_script(profile, profile_leaf_frame(profile, stack)) &&
+           profile_leaf_function(profile, stack)->name[0] != '[';
+}
+
+uint32_t profile_innermost_script(const struct profile *profile, uint32_t stack)
+{
+    if (!profile_may_have_scripts(profile))
+        return PROFILE_NONE;
+    while (stack != PROFILE_NONE && !is_script_function(profile, stack))
+        stack = profile_stack_at(profile, stack)->parent;
+    return stack;
+}

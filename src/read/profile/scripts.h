@@ -23,6 +23,9 @@ bool profile_may_have_scripts(const struct profile *profile);
 /* Also true of a remark of Setae's among such frames. */
 bool frame_is_script(const struct profile *profile, const struct profile_frame *frame);
 
+/* The part of a stack that ends in its last script function, or PROFILE_NONE. */
+uint32_t profile_innermost_script(const struct profile *profile, uint32_t stack);
+
 /* For each function, whether it is a script's. Newly allocated. */
 bool *profile_find_script_functions(const struct profile *profile);
 

@@ -8,7 +8,7 @@
 #define MOST_STATES 4096
 
 #define REMEMBERED_TEXTS 32
-#define LEAST_STATE_SIZE 256
+#define STATE_SIZE_IN_3_10 280
 #define GIL_HOLDER 8
 #define FIRST_ENTRY_OWNER 3
 #define REFERENCE_TAGS 3
@@ -136,7 +136,7 @@ static int count_links(struct python_walk *walk, uint64_t state, uint64_t first,
                        enum python_field link)
 {
     int count = 0;
-    for (uint64_t at = first; at && at - state >= LEAST_STATE_SIZE && count < MOST_FRAMES;
+    for (uint64_t at = first; at && at - state >= STATE_SIZE_IN_3_10 && count < MOST_FRAMES;
          at = follow(walk, at, link))
         count++;
     return count;

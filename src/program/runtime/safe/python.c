@@ -20,13 +20,14 @@ struct own_memory {
     uint8_t blocks[BLOCK_COUNT][BLOCK_SIZE];
 };
 
-void python_adopt(const struct python *python)
+bool python_adopt(const struct python *python)
 {
     if (atomic_exchange(&is_claimed, true))
-        return;
+        return false;
     interpreter = *python;
     /* Pairs with the load in python_is_adopted(). */
     atomic_store_explicit(&is_adopted, true, memory_order_release);
+    return true;
 }
 
 bool python_is_adopted(void)

@@ -4,8 +4,8 @@
 #include "common/wire/python/walk.h"
 #include "program/runtime/safe/threads.h"
 
-/* The interpreter is copied, and must stay loaded. Only the first counts. */
-void python_adopt(const struct python *python);
+/* The interpreter is copied. Returns false for any but the first. */
+bool python_adopt(const struct python *python);
 bool python_is_adopted(void);
 
 /* Returns the size of the notes. */

@@ -1,0 +1,16 @@
+/* The names in V8's perf map, such as "JS:*parse /src/parser.js:10:15". */
+#pragma once
+
+#include "code/languages/commons.h"
+
+enum v8_code {
+    V8_HELPER, /* a builtin, a bytecode's handler, a regular expression... */
+    V8_INTERPRETED_FUNCTION,
+    V8_BASELINE_FUNCTION,
+    V8_OPTIMIZED_FUNCTION,
+};
+
+enum v8_code v8_code_kind(const char *name);
+
+/* NULL for a helper. It lives as those of commons_function() do. */
+struct script_function *v8_function(struct script_commons *commons, const char *name);

@@ -1,0 +1,187 @@
+/* Python threads that waited for the interpreter's lock, and who held it. */
+#include <stdio.h>
+
+#include "common/base/text.h"
+#include "read/findings/findings.h"
+#include "read/past/tasks.h"
+#include "read/profile/scripts.h"
+
+#define LEAST_WAIT (100 * MILLISECOND)
+#define LEAST_SHARE_OF_LIFE 0.1
+/* A holder's name and a state may follow the remark. */
+#define REMARK_DEPTH 3
+
+/* Times by a small number: a tid, or a function. */
+typedef GHashTable Tally;
+
+struct gil_process {
+    uint64_t wait_time;
+    Tally *waiters, *holders;
+};
+
+struct gil {
+    struct past *past;
+    const char *remark;
+    GHashTable *processes; /* by struct past_process */
+};
+
+static void add_time(Tally *tally, uint32_t key, uint64_t time)
+{
+    time += GPOINTER_TO_SIZE(g_hash_table_lookup(tally, GUINT_TO_POINTER(key)));
+    g_hash_table_insert(tally, GUINT_TO_POINTER(key), GSIZE_TO_POINTER(time));
+}
+
+struct leader {
+    uint32_t key;
+    uint64_t time; /* 0 if the tally is empty */
+};
+
+static struct leader leader_of(Tally *tally)
+{
+    struct leader leader = {0};
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, tally);
+    for (void *key, *time; g_hash_table_iter_next(&iterator, &key, &time);) {
+        if (GPOINTER_TO_SIZE(time) > leader.time)
+            leader = (struct leader){GPOINTER_TO_UINT(key), GPOINTER_TO_SIZE(time)};
+    }
+    return leader;
+}
+
+static void gil_process_destroy(void *data)
+{
+    struct gil_process *process = data;
+    g_hash_table_unref(process->waiters);
+    g_hash_table_unref(process->holders);
+    g_free(process);
+}
+
+static void *create(struct past *past)
+{
+    struct gil gil = {past, profile_intern(past->profile, REMARK_GIL),
+                      g_hash_table_new_full(NULL, NULL, NULL, gil_process_destroy)};
+    return g_memdup2(&gil, sizeof gil);
+}
+
+static void destroy(void *gil)
+{
+    g_hash_table_unref(((struct gil *)gil)->processes);
+    g_free(gil);
+}
+
+static void add_wait(struct gil *gil, const struct past_thread *thread, uint64_t time,
+                     const char *next_remark)
+{
+    struct gil_process *process = g_hash_table_lookup(gil->processes, thread->process);
+    if (!process) {
+        process = g_new(struct gil_process, 1);
+        *process =
+            (struct gil_process){0, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+        g_hash_table_insert(gil->processes, thread->process, process);
+    }
+    process->wait_time += time;
+    add_time(process->waiters, thread->last.tid, time);
+    int holder;
+    if (sscanf(next_remark, REMARK_GIL_HOLDER, &holder) == 1)
+        add_time(process->holders, holder, time);
+}
+
+static void take_stretch(void *self, const struct past_thread *thread,
+                         const struct past_stretch *stretch)
+{
+    struct gil *gil = self;
+    const struct profile *profile = gil->past->profile;
+    const char *inner = "";
+    uint32_t stack = stretch->activity == ACTIVITY_BLOCKED ? stretch->stack : PROFILE_NONE;
+    for (int depth = 0; depth < REMARK_DEPTH && stack != PROFILE_NONE; depth++) {
+        const char *name = profile_leaf_function(profile, stack)->name;
+        if (name == gil->remark)
+            add_wait(gil, thread, stretch->end - stretch->start, inner);
+        inner = name;
+        stack = profile_stack_at(profile, stack)->parent;
+    }
+}
+
+static const struct past_thread *find_thread(const struct past *past,
+                                             const struct past_process *process, uint32_t tid)
+{
+    for (unsigned i = 0; i < past->thread_list->len; i++) {
+        const struct past_thread *thread = past->thread_list->pdata[i];
+        if (thread->process == process && thread->last.tid == (int32_t)tid &&
+            thread->index != PROFILE_NONE)
+            return thread;
+    }
+    return NULL;
+}
+
+/* NULL if none of its running time has script frames. */
+static const char *busiest_function(const struct profile *profile, const struct past_thread *thread)
+{
+    g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
+    FOR_EACH(const struct profile_sample, sample,
+             profile_thread_at(profile, thread->index)->samples) {
+        uint32_t script = profile_stack_state(profile, sample->stack) == STATE_RUNNING
+                              ? profile_innermost_script(profile, sample->stack)
+                              : PROFILE_NONE;
+        if (script != PROFILE_NONE)
+            add_time(functions, profile_leaf_frame(profile, script)->function,
+                     (uint64_t)(sample->weight * MILLISECOND));
+    }
+    struct leader leader = leader_of(functions);
+    return leader.time ? profile_function_at(profile, leader.key)->name : NULL;
+}
+
+static char *duration_text(uint64_t time)
+{
+    return text_from_milliseconds((double)time / MILLISECOND);
+}
+
+static void describe_holder(const struct past *past, const struct past_process *process,
+                            struct leader leader, GString *text)
+{
+    const struct past_thread *holder = leader.time ? find_thread(past, process, leader.key) : NULL;
+    if (!holder)
+        return;
+    g_autofree char *title = past_thread_title(holder), *time = duration_text(leader.time);
+    g_string_append_printf(text, " For %s of that, it was held by %s", time, title);
+    const char *function = busiest_function(past->profile, holder);
+    if (function)
+        g_string_append_printf(text, ", which ran mostly in %s", function);
+    g_string_append_c(text, '.');
+}
+
+static void add_finding(void *key, void *value, void *context)
+{
+    struct past *past = context;
+    const struct past_process *process = key;
+    const struct gil_process *waits = value;
+    struct leader longest = leader_of(waits->waiters);
+    const struct past_thread *waiter = find_thread(past, process, longest.key);
+    if (!waiter || waits->wait_time < LEAST_WAIT)
+        return;
+    const struct profile_thread *shown = profile_thread_at(past->profile, waiter->index);
+    double milliseconds = (double)waits->wait_time / MILLISECOND;
+    if (milliseconds <
+        LEAST_SHARE_OF_LIFE * profile_lifetime(past->profile, shown->start, shown->end))
+        return;
+
+    g_autofree char *title = past_thread_title(waiter), *time = duration_text(waits->wait_time);
+    g_autoptr(GString) text = g_string_new(title);
+    unsigned others = g_hash_table_size(waits->waiters) - 1;
+    if (others)
+        g_string_append_printf(text, " and %u other thread%s", others, others > 1 ? "s" : "");
+    g_string_append_printf(text, " waited %s%s for Python's GIL.", time, others ? " in all" : "");
+    describe_holder(past, process, leader_of(waits->holders), text);
+    profile_add_finding(past->profile,
+                        &(struct profile_finding){"gil", process->last.pid, waiter->last.tid,
+                                                  milliseconds, text->str});
+}
+
+static void finish(void *self)
+{
+    struct gil *gil = self;
+    g_hash_table_foreach(gil->processes, add_finding, gil->past);
+}
+
+const struct consumer gil_consumer = {create, .stretch = take_stretch, .finish = finish,
+                                      .destroy = destroy};
