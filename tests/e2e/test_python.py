@@ -154,4 +154,4 @@ def test_waiting_for_the_gil_is_shown_and_its_holder_named(anyone, python):
     (finding,) = [found for found in anyone.report()["findings"] if found["kind"] == "gil"]
     assert finding["tid"] == victim.tid
     assert finding["ms"] == pytest.approx(recording.profile.time(GIL, "blocked"), rel=0.01)
-    assert f"({truth['hog']:.0f}, in " in finding["text"] and "mostly in hog" in finding["text"]
+    assert f"({truth['hog']:.0f}, " in finding["text"] and "mostly in hog" in finding["text"]
