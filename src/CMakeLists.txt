@@ -1,6 +1,6 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0)
-pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf liblzma libdeflate)
+pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf liblzma libdeflate libzstd)
 pkg_check_modules(YAJL REQUIRED IMPORTED_TARGET yajl)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 find_library(IBERTY_LIBRARY NAMES libiberty.a REQUIRED)

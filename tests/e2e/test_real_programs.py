@@ -210,9 +210,11 @@ def test_go_has_whole_stacks_under_perf_events(user, go_program):
     assert profile.time("main.crunch", "running") > profile.time(state="running") / 2
     assert {frame.file for frame in frames_of(profile, "main.shuffle")} == {
         str(WORKLOADS / "goroutines.go")}
-    # Go's signal handlers run on a stack of their own, and only that one is copied.
+    # Go's signal handlers and much of its runtime run on other stacks, and only one is copied.
+    switches = ("runtime.systemstack", "runtime.morestack")
     for thread in profile.threads:
-        thread.samples = [s for s in thread.samples if "runtime.sigreturn" not in ";".join(s.stack)]
+        thread.samples = [s for s in thread.samples if "runtime.sigreturn" not in ";".join(s.stack)
+                          and not set(s.stack[:2]).intersection(switches)]
     assert_mostly_whole(profile.threads, 0.99)
     assert_mostly_whole(profile.threads, 0.9, "blocked", with_kernel=True)
 

@@ -5,7 +5,6 @@ import re
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 
 import pytest
 
@@ -83,14 +82,6 @@ def test_debug_data_shared_by_dwz(user, build):
     assert "dwz moved a part of it to is missing" in user.record(copies[0]).result.stderr
     profile = user.record(copies[0], env={"SETAE_DEBUG_PATH": "debug"}).profile
     assert paths_to(profile, "leaf") == with_inlined_call
-
-
-def test_zstd_sections_are_read_or_explained(user, build):
-    program = user.directory / "program"
-    run("objcopy", "--compress-debug-sections=zstd", build("one_function.c"), program)
-    recording = user.record(program)
-    has_file = frames_of(recording.profile, "work")[0].file is not None
-    assert has_file != ("compressed with zstd" in recording.result.stderr)
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])

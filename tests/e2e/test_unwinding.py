@@ -53,12 +53,16 @@ def test_debug_frame_in_separate_file(user, build):
     assert_call_shapes(user.record(program))
 
 
-def test_stack_deeper_than_the_copy_is_marked(ordinary, build):
-    program = build("deep_stack.c")
-    [path] = paths_to(ordinary.record(program).profile, "leaf", "running")
-    assert path[0] == "[truncated]" and set(path[1:-1]) == {"descend"} and len(path) > 25
-    profile = ordinary.record(program, options=["--stack-size", "60k"]).profile
-    assert paths_to(profile, "leaf", "running") == {("main", *["descend"] * 40, "leaf")}
+def test_stack_deeper_than_the_copy_is_completed(anyone, build):
+    profile = anyone.record(build("deep_stack.c")).profile
+    assert paths_to(profile, "leaf", "running") == {("main", "caller", *["descend"] * 100, "leaf")}
+
+
+def test_deep_frame_with_two_callers_is_marked_once_both_are_seen(ordinary, build):
+    [thread] = ordinary.record(build("deep_stack.c"), "turns").profile.threads
+    deep = [s.stack for s in thread.samples if s.state == "running" and "descend" in s.stack]
+    assert {stack[:2] for stack in deep[len(deep) // 2:] if "leaf" in stack} == {
+        ("[truncated]", "descend")}
 
 
 def test_libraries_that_take_turns_at_one_address(anyone, build):

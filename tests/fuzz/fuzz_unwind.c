@@ -80,7 +80,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     snapshot.bytes = bytes;
 
     bool left_known_code;
-    struct stack *stack = unwinder_unwind(process.unwinder, getpid(), &snapshot, &left_known_code);
+    struct stack *stack = unwinder_unwind(process.unwinder, getpid(), (struct stack_owner){0},
+                                          &snapshot, &left_known_code);
     g_assert_true(stack->truncated || (stack->depth > 0 && !left_known_code));
     for (uint32_t i = 0; i < stack->depth; i++) {
         uint32_t module = stack->frames[i].module;

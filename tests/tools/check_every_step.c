@@ -31,12 +31,14 @@ static struct stack *unwind(const struct own_process *ours, pid_t pid,
                             const struct snapshot *snapshot)
 {
     bool left_known_code;
-    struct stack *stack = unwinder_unwind(ours->unwinder, pid, snapshot, &left_known_code);
+    struct stack *stack =
+        unwinder_unwind(ours->unwinder, pid, (struct stack_owner){0}, snapshot, &left_known_code);
     if (!left_known_code)
         return stack;
     stack_unref(stack);
     map_tracee(ours, pid);
-    return unwinder_unwind(ours->unwinder, pid, snapshot, &left_known_code);
+    return unwinder_unwind(ours->unwinder, pid, (struct stack_owner){0}, snapshot,
+                           &left_known_code);
 }
 
 static void follow(GArray *callers, struct position from, struct position to)

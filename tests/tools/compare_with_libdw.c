@@ -83,9 +83,11 @@ static void compare(struct comparison *comparison)
     struct snapshot snapshot = take_snapshot(comparison->pid);
     struct unwinder *unwinder = comparison->ours.unwinder;
     bool left_known_code;
-    struct stack *stack = unwinder_unwind(unwinder, comparison->pid, &snapshot, &left_known_code);
+    struct stack *stack = unwinder_unwind(unwinder, comparison->pid, (struct stack_owner){0},
+                                          &snapshot, &left_known_code);
     snapshot.known_registers = 0;
-    struct stack *blind = unwinder_unwind(unwinder, comparison->pid, &snapshot, &left_known_code);
+    struct stack *blind = unwinder_unwind(unwinder, comparison->pid, (struct stack_owner){0},
+                                          &snapshot, &left_known_code);
 
     comparison->stops++;
     comparison->frames += stack->depth;

@@ -9,7 +9,8 @@
 static void print_stack(const struct own_process *process, const struct snapshot *snapshot)
 {
     bool left_known_code;
-    struct stack *stack = unwinder_unwind(process->unwinder, getpid(), snapshot, &left_known_code);
+    struct stack *stack = unwinder_unwind(process->unwinder, getpid(), (struct stack_owner){0},
+                                          snapshot, &left_known_code);
     g_autofree char *names = stack_to_text(process->binaries, stack);
     fputs(names, stdout);
     for (const struct frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++) {

@@ -86,7 +86,8 @@ static void tear_down(struct own_process *process, const void *unused G_GNUC_UNU
 static struct stack *unwind(const struct own_process *process, const struct snapshot *snapshot)
 {
     bool left_known_code;
-    return unwinder_unwind(process->unwinder, getpid(), snapshot, &left_known_code);
+    return unwinder_unwind(process->unwinder, getpid(), (struct stack_owner){0}, snapshot,
+                           &left_known_code);
 }
 
 static void assert_stack(const struct own_process *process, const struct snapshot *snapshot,
@@ -96,7 +97,7 @@ static void assert_stack(const struct own_process *process, const struct snapsho
     g_autofree char *text = stack_to_text(process->binaries, stack);
     stack_unref(stack);
     if (!g_pattern_match_simple(pattern, text))
-        g_error("'%s' does not match '%s'", text, pattern);
+        g_assert_cmpstr(text, ==, pattern);
 }
 
 /* Every stack must be whole, and go through the frames that the first one has below its leaf. */
@@ -198,7 +199,8 @@ static void test_jit_code(struct own_process *process, const void *unused G_GNUC
     ((void (*)(void (*)(void)))page)(called_from_jit);
 
     bool left_known_code;
-    stack_unref(unwinder_unwind(process->unwinder, getpid(), &snapshots[0], &left_known_code));
+    stack_unref(unwinder_unwind(process->unwinder, getpid(), (struct stack_owner){0}, &snapshots[0],
+                                &left_known_code));
     g_assert_true(left_known_code);
     assert_stack(process, &snapshots[0], "[truncated];called_from_jit;");
     own_process_read_maps(process);
@@ -245,11 +247,15 @@ static void test_old_snapshot(struct own_process *process, const void *unused G_
     coroutine();
     uint64_t page = snapshots[0].pc & ~UINT64_C(4095), replaced = clock_now() + SECOND;
     unwinder_map(process->unwinder, getpid(), replaced,
-                 &(struct event_mapping){.start = page, .end = page + 4096, .path = ""});
+                 &(struct event_mapping){.start = page,
+                                         .end = page + 4096,
+                                         .path = "/gone",
+                                         .build_id = (const uint8_t *)"id",
+                                         .build_id_size = 2});
     snapshots[0].time = replaced - 1;
     assert_stack(process, &snapshots[0], "_start;*;test_old_snapshot;coroutine;");
     snapshots[0].time = replaced;
-    assert_stack(process, &snapshots[0], "*[jit]+0x*;");
+    assert_stack(process, &snapshots[0], "*gone+0x*;");
 }
 
 /* A leaf that saves nothing, like a system call's wrapper. */

@@ -46,7 +46,7 @@ static void tell(const char *name)
         char name[16], code[sizeof code];
     } load = {0,  sizeof load, wall_ms() * 1e6, 0, (uintptr_t)page, (uintptr_t)page, sizeof code, 0,
               "", ""};
-    strcpy(load.name, name);
+    snprintf(load.name, sizeof load.name, "%s", name);
     if (is_mode("dump"))
         fwrite(&load, sizeof load, 1, file);
     else if (file)
@@ -64,7 +64,8 @@ FRAME int main(int argc, char **argv)
         file = fopen(path, "w+");
     if (is_mode("dump")) {
         fwrite((uint32_t[10]){0x4a695444, 1, 40}, 40, 1, file);
-        mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0);
+        if (mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0) == MAP_FAILED)
+            return 1;
     }
     page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(page, code, sizeof code);

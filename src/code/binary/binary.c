@@ -46,6 +46,9 @@ void binary_destroy(struct binary *binary)
     g_clear_pointer(&binary->segments, g_array_unref);
     g_free((char *)binary->identity.path);
     g_free((char *)binary->identity.build_id);
+    for (int kind = 0; kind < DEBUG_FILE_KINDS; kind++)
+        elf_file_close(binary->debug_places.copies[kind]);
+    g_free(binary->debug_places.root);
     g_free(binary->way);
     g_free(binary);
 }
@@ -161,7 +164,8 @@ bool binary_find_frame(struct binary *binary, uint64_t address, struct address_r
     gap = *function;
     if (!tables->debug_frame.functions) {
         g_autoptr(ElfFile) file = module_open(&binary->identity, binary);
-        frame_tables_load_debug_frame(binary->tables, file, binary->identity.path);
+        frame_tables_load_debug_frame(binary->tables, file, binary->identity.path,
+                                      &binary->debug_places);
     }
     if (frame_table_find(&tables->debug_frame, address, function, rule))
         return true;

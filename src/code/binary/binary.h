@@ -25,8 +25,10 @@ struct binary {
     uint64_t version;
     uint64_t copy_size; /* 0 unless `fd` is of a copy in memory, which may lack parts */
     char *way;          /* the path that it was last opened by, if `fd` is not the file's */
+    struct debug_places debug_places;
 
     /* The store's bookkeeping. */
+    uint64_t debug_copies_size;
     uint32_t users;
     uint64_t last_used, checked_at;
     GList holder_link;

@@ -1,5 +1,6 @@
 #include "code/binary/copy.h"
 
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -17,7 +18,7 @@ enum worth {
 static enum worth worth_of(const struct elf_file *file, const GElf_Shdr *header)
 {
     const char *name = elf_file_section_name(file, header);
-    if (g_pattern_match_simple(".*debug_*", name))
+    if (g_pattern_match_simple(".*debug_*", name) && strcmp(name, ".debug_sup") != 0)
         return WORTH_LINES;
     bool is_table = header->sh_type != SHT_PROGBITS || g_str_has_prefix(name, ".eh_frame") ||
                     g_str_has_suffix(name, "pclntab") || g_str_has_prefix(name, ".gnu_");
@@ -56,8 +57,8 @@ int elf_file_copy(const struct elf_file *file, uint64_t *size)
     struct stat status;
     if (fstat(file->fd, &status) < 0)
         return -1;
-    uint64_t room = *size,
-             start = header->e_phoff + (uint64_t)header->e_phnum * header->e_phentsize;
+    uint64_t room = *size, start = MAX(sizeof *header, header->e_phoff + (uint64_t)header->e_phnum *
+                                                                             header->e_phentsize);
     if (!header->e_shnum)
         start = status.st_size;
     enum worth least = WORTH_LINES;

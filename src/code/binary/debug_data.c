@@ -2,6 +2,7 @@
 
 #include <libdeflate.h>
 #include <string.h>
+#include <zstd.h>
 
 #include "code/binary/cache.h"
 
@@ -15,9 +16,16 @@ static const char *const source_sections[] = {
     "addr", "ranges", "rnglists", "aranges",  NULL,
 };
 
+static const char *const split_sections[] = {
+    "info.dwo",        "abbrev.dwo",   "line.dwo", "str.dwo",
+    "str_offsets.dwo", "rnglists.dwo", "cu_index", NULL,
+};
+
 static const char *const *sections_for(enum debug_purpose purpose)
 {
-    return purpose == DEBUG_FOR_UNWINDING ? unwinding_sections : source_sections;
+    return purpose == DEBUG_FOR_UNWINDING ? unwinding_sections
+           : purpose == DEBUG_FOR_SOURCE  ? source_sections
+                                          : split_sections;
 }
 
 /* "info" for .debug_info and for .zdebug_info; NULL for a section that is not DWARF. */
@@ -28,15 +36,18 @@ static const char *dwarf_name(const struct elf_file *file, const GElf_Shdr *head
     return is_dwarf && header->sh_type != SHT_NOBITS ? strchr(name, '_') + 1 : NULL;
 }
 
+Elf_Scn *debug_data_next_section(const struct elf_file *file, const char *name, Elf_Scn *section)
+{
+    for (GElf_Shdr header; (section = elf_nextscn(file->elf, section));) {
+        if (gelf_getshdr(section, &header) && g_strcmp0(dwarf_name(file, &header), name) == 0)
+            break;
+    }
+    return section;
+}
+
 Elf_Scn *debug_data_main_section(const struct elf_file *file, enum debug_purpose purpose)
 {
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        GElf_Shdr header;
-        if (gelf_getshdr(section, &header) &&
-            g_strcmp0(dwarf_name(file, &header), sections_for(purpose)[0]) == 0)
-            return section;
-    }
-    return NULL;
+    return debug_data_next_section(file, sections_for(purpose)[0], NULL);
 }
 
 /* libdw would do this itself with zlib, at well under half the speed. */
@@ -73,6 +84,14 @@ static GBytes *inflate_or_recall(const char *build_id, const uint8_t *stream, si
     return inflated;
 }
 
+/* Only recent versions of elfutils would do this themselves. */
+static GBytes *unpack_zstd(const uint8_t *stream, size_t stream_size, size_t size)
+{
+    g_autofree void *bytes = g_try_malloc(size);
+    bool is_whole = bytes && ZSTD_decompress(bytes, size, stream, stream_size) == size;
+    return is_whole ? g_bytes_new_take(g_steal_pointer(&bytes), size) : NULL;
+}
+
 /* Returns NULL or a reason. */
 static const char *inflate_section(struct debug_data *data, Elf_Scn *section, GElf_Shdr *header)
 {
@@ -80,15 +99,13 @@ static const char *inflate_section(struct debug_data *data, Elf_Scn *section, GE
     Elf_Data *contents = elf_getdata(section, NULL);
     if (!contents || !gelf_getchdr(section, &compression))
         return "a compressed section is corrupt";
-    if (compression.ch_type == COMPRESSION_ZSTD)
-        return elf_compress(section, 0, 0) == 1 && gelf_getshdr(section, header)
-                   ? NULL
-                   : "it is compressed with zstd, which this elfutils cannot read "
-                     "(objcopy --compress-debug-sections=zlib converts it)";
-
     size_t skipped = gelf_fsize(data->file->elf, ELF_T_CHDR, 1, EV_CURRENT);
-    GBytes *bytes = inflate_or_recall(data->file->build_id, (uint8_t *)contents->d_buf + skipped,
-                                      contents->d_size - skipped, compression.ch_size);
+    const uint8_t *stream = (uint8_t *)contents->d_buf + skipped;
+    size_t size = contents->d_size - skipped;
+    GBytes *bytes =
+        compression.ch_type == COMPRESSION_ZSTD
+            ? unpack_zstd(stream, size, compression.ch_size)
+            : inflate_or_recall(data->file->build_id, stream, size, compression.ch_size);
     if (!bytes)
         return "a compressed section is corrupt";
     g_ptr_array_add(data->inflated, bytes);
@@ -112,6 +129,9 @@ static const char *prepare_sections(struct debug_data *data, const char *const *
             header.sh_type = SHT_NOBITS;
         else if (header.sh_flags & SHF_COMPRESSED)
             reason = inflate_section(data, section, &header);
+        else if (wanted == split_sections && elf_file_section_name(data->file, &header)[1] == 'z' &&
+                 (elf_compress_gnu(section, 0, 0) < 0 || !gelf_getshdr(section, &header)))
+            reason = "a compressed section is corrupt";
         if (reason)
             return reason;
         gelf_update_shdr(section, &header);
@@ -139,7 +159,8 @@ struct debug_data *debug_data_open(const struct elf_file *file, enum debug_purpo
     data->inflated = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     data->file = elf_file_reopen(file);
     *reason = data->file ? prepare_sections(data, sections_for(purpose)) : "it cannot be opened";
-    if (!*reason && !(data->dwarf = dwarf_begin_elf(data->file->elf, DWARF_C_READ, NULL)))
+    if (!*reason && purpose != DEBUG_FOR_SPLIT_UNITS &&
+        !(data->dwarf = dwarf_begin_elf(data->file->elf, DWARF_C_READ, NULL)))
         *reason = dwarf_errmsg(-1);
     if (!*reason && !strings_have_ends(data->file))
         *reason = "a string section is corrupt";

@@ -8,6 +8,7 @@
 enum debug_purpose {
     DEBUG_FOR_UNWINDING,
     DEBUG_FOR_SOURCE,
+    DEBUG_FOR_SPLIT_UNITS, /* the sections only: `dwarf` is NULL */
 };
 
 struct debug_data {
@@ -16,6 +17,8 @@ struct debug_data {
     GPtrArray *inflated;
 };
 
+/* The first after `section`, which may be NULL, with this name less ".debug_". */
+Elf_Scn *debug_data_next_section(const struct elf_file *file, const char *name, Elf_Scn *section);
 /* The section that a purpose cannot do without, or NULL. */
 Elf_Scn *debug_data_main_section(const struct elf_file *file, enum debug_purpose purpose);
 

@@ -9,6 +9,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "code/binary/cursor.h"
+#include "code/binary/locate.h"
 #include "common/base/clock.h"
 #include "common/base/error.h"
 
@@ -38,39 +40,105 @@ static struct elf_file *keep_if_same_build(int fd, const char *build_id, uint32_
     return g_steal_pointer(&file);
 }
 
-static void add_linked_paths(GPtrArray *paths, const char *path, const char *link, char **roots)
+void debug_paths_add(GPtrArray *paths, const struct debug_places *places, const char *path)
 {
-    g_autofree char *directory = g_path_get_dirname(path);
-    g_ptr_array_add(paths, g_build_filename(directory, ".debug", link, NULL));
-    for (char **root = roots; *root; root++) {
-        g_ptr_array_add(paths, g_build_filename(*root, directory, link, NULL));
-        g_ptr_array_add(paths, g_build_filename(*root, link, NULL));
-    }
-    g_ptr_array_add(paths, g_build_filename(directory, link, NULL));
+    g_ptr_array_add(paths, g_strdup(path));
+    if (places && places->root)
+        g_ptr_array_add(paths, g_build_filename(places->root, path, NULL));
 }
 
-struct elf_file *debug_file_find(const char *path, const char *build_id,
-                                 const struct elf_file *file)
+/* Takes over `path`. */
+static void add_path(GPtrArray *paths, const struct debug_places *places, char *path)
+{
+    debug_paths_add(paths, places, path);
+    g_free(path);
+}
+
+/* Where a file with this build id, or named `link` by the one at `path`, may be. */
+static GPtrArray *list_paths(const struct debug_places *places, const char *build_id,
+                             const char *path, const char *link)
 {
     const char *chosen = g_getenv("SETAE_DEBUG_PATH") ?: "";
     g_autofree char *list = g_strconcat(chosen, *chosen ? ":" : "", SYSTEM_DEBUG_DIRECTORY, NULL);
     g_auto(GStrv) roots = g_strsplit(list, ":", -1);
-
-    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     for (char **root = roots; *root && strlen(build_id) > 2; root++)
-        g_ptr_array_add(
-            paths, g_strdup_printf("%s/.build-id/%.2s/%s.debug", *root, build_id, build_id + 2));
+        add_path(paths, places,
+                 g_strdup_printf("%s/.build-id/%.2s/%s.debug", *root, build_id, build_id + 2));
+    if (!link)
+        return paths;
+    g_autofree char *directory = g_path_get_dirname(*link == '/' ? "/" : path);
+    add_path(paths, places, g_build_filename(directory, ".debug", link, NULL));
+    for (char **root = roots; *root; root++) {
+        add_path(paths, places, g_build_filename(*root, directory, link, NULL));
+        add_path(paths, places, g_build_filename(*root, link, NULL));
+    }
+    add_path(paths, places, g_build_filename(directory, link, NULL));
+    return paths;
+}
+
+static struct elf_file *open_copy(const struct debug_places *places, enum debug_file_kind kind)
+{
+    return places && places->copies[kind] ? elf_file_reopen(places->copies[kind]) : NULL;
+}
+
+struct elf_file *debug_file_find(const struct debug_places *places, const char *path,
+                                 const char *build_id, const struct elf_file *file)
+{
     GElf_Word checksum = 0;
     const char *link = file ? dwelf_elf_gnu_debuglink(file->elf, &checksum) : NULL;
-    if (link)
-        add_linked_paths(paths, path, link, roots);
-
+    g_autoptr(GPtrArray) paths = list_paths(places, build_id, path, link);
+    g_autofree char *theirs =
+        places && places->root ? g_build_filename(places->root, path, NULL) : NULL;
     struct elf_file *found = NULL;
     for (guint i = 0; i < paths->len && !found; i++) {
-        if (strcmp(paths->pdata[i], path) != 0)
+        if (strcmp(paths->pdata[i], path) != 0 && g_strcmp0(paths->pdata[i], theirs) != 0)
             found = keep_if_same_build(open_regular_file(paths->pdata[i]), build_id, checksum);
     }
-    return found;
+    return found ?: open_copy(places, DEBUG_FILE_SEPARATE);
+}
+
+/* GNU's section is a path and a build id. DWARF 5's has more around them, and is in both files. */
+static char *read_shared_link(const struct elf_file *file, const char **link)
+{
+    Elf_Scn *standard = elf_file_section(file, ".debug_sup", NULL);
+    Elf_Data *data =
+        elf_getdata(standard ?: elf_file_section(file, ".gnu_debugaltlink", NULL), NULL);
+    if (!data || !data->d_buf)
+        return NULL;
+    struct byte_cursor cursor = byte_cursor_at(data->d_buf, data->d_size, standard ? 3 : 0);
+    *link = take_string(&cursor);
+    if (standard)
+        take_leb128(&cursor);
+    return cursor.failed ? NULL : build_id_to_text(cursor.at, cursor.end - cursor.at);
+}
+
+struct elf_file *debug_file_find_shared(const struct debug_places *places,
+                                        const struct elf_file *file, char **id)
+{
+    const char *link, *unused;
+    *id = read_shared_link(file, &link);
+    if (!*id)
+        return NULL;
+    g_autofree char *path = locate_path(file, "");
+    g_autoptr(GPtrArray) paths = list_paths(places, *id, path, link);
+    for (guint i = 0; i < paths->len; i++) {
+        g_autoptr(ElfFile) found = elf_file_open(open_regular_file(paths->pdata[i]));
+        g_autofree char *its_id = found ? read_shared_link(found, &unused) : NULL;
+        if (found && strcmp(its_id ?: found->build_id, *id) == 0)
+            return g_steal_pointer(&found);
+    }
+    return open_copy(places, DEBUG_FILE_SHARED);
+}
+
+struct elf_file *debug_file_find_package(const struct debug_places *places, const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path), *link = g_strconcat(name, ".dwp", NULL);
+    g_autoptr(GPtrArray) paths = list_paths(places, "", path, link);
+    struct elf_file *found = NULL;
+    for (guint i = paths->len; i-- > 0 && !found;)
+        found = elf_file_open(open_regular_file(paths->pdata[i]));
+    return found ?: open_copy(places, DEBUG_FILE_PACKAGE);
 }
 
 /* Shared by all the downloads of a run. */

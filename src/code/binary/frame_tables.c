@@ -1,7 +1,5 @@
 #include "code/binary/frame_tables.h"
 
-#include "code/binary/debug_file.h"
-
 struct frame_tables *frame_tables_load(struct elf_file *file)
 {
     struct frame_tables *tables = g_new0(struct frame_tables, 1);
@@ -33,11 +31,11 @@ static struct debug_data *open_debug_frame(const struct elf_file *file)
 }
 
 void frame_tables_load_debug_frame(struct frame_tables *tables, const struct elf_file *file,
-                                   const char *path)
+                                   const char *path, const struct debug_places *places)
 {
     tables->debug = open_debug_frame(file);
     if (file && !tables->debug) {
-        g_autoptr(ElfFile) separate = debug_file_find(path, file->build_id, file);
+        g_autoptr(ElfFile) separate = debug_file_find(places, path, file->build_id, file);
         if (separate && separate->first_address == file->first_address)
             tables->debug = open_debug_frame(separate);
     }

@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "code/binary/debug_data.h"
+#include "code/binary/debug_file.h"
 #include "code/binary/function_index.h"
 #include "code/binary/go_table.h"
 
@@ -25,7 +26,7 @@ struct frame_tables {
 struct frame_tables *frame_tables_load(struct elf_file *file);
 /* From `file`, which may be NULL, or else from its separate debug file. */
 void frame_tables_load_debug_frame(struct frame_tables *tables, const struct elf_file *file,
-                                   const char *path);
+                                   const char *path, const struct debug_places *places);
 void frame_tables_destroy(struct frame_tables *tables);
 
 /*

@@ -5,6 +5,8 @@
 #define MAGIC_GO_1_18 0xfffffff0
 #define MAGIC_GO_1_20 0xfffffff1
 #define MODULE_TEXT_OFFSET (22 * 8) /* of runtime.moduledata's `text` */
+#define INLINING_SERIES 2           /* PCDATA_InlTreeIndex */
+#define INLINING_TREE 3             /* FUNCDATA_InlTree */
 #define FLAG_TOP_FRAME 1
 #define FLAG_WRITES_SP 2
 
@@ -114,6 +116,7 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
         .file_numbers = word_at(table, record + 20),
         .lines = word_at(table, record + 24),
         .unit = word_at(table, record + 32),
+        .record = record,
     };
     return function->name != NULL;
 }
@@ -152,4 +155,55 @@ const char *go_table_line(const struct go_table *table, const struct go_function
     *line = number;
     uint64_t slot = table->units + ((uint64_t)function->unit + file) * 4;
     return string_at(table, table->files + word_at(table, slot));
+}
+
+/* runtime.moduledata has no name in a stripped program, but repeats what the table says. */
+static uint64_t function_data_address(const struct go_table *table, struct go_table data)
+{
+    uint64_t words[41];
+    for (size_t at = 0; at + sizeof words <= data.size; at += 8) {
+        memcpy(words, data.bytes + at, sizeof words);
+        if (words[MODULE_TEXT_OFFSET / 8] == table->text_start &&
+            words[1] - words[0] == table->names && words[17] == table->function_count + 1)
+            return words[table->has_start_lines ? 40 : 38];
+    }
+    return 0;
+}
+
+void go_table_load_inlining(struct go_table *table, const struct elf_file *file)
+{
+    if (!table->bytes)
+        return;
+    uint64_t address = function_data_address(table, section_bytes(file, ".go.module"))
+                           ?: function_data_address(table, section_bytes(file, ".noptrdata"));
+    const GElf_Phdr *segment = address ? segment_holding(file->segments, address) : NULL;
+    uint64_t skipped = segment ? address - segment->p_vaddr : 0;
+    Elf_Data *data = segment ? elf_getdata_rawchunk(file->elf, segment->p_offset + skipped,
+                                                    segment->p_filesz - skipped, ELF_T_BYTE)
+                             : NULL;
+    table->function_data = data ? data->d_buf : NULL;
+    table->function_data_size = data ? data->d_size : 0;
+}
+
+/* After a function's record come the offsets of its series, and then those of its data. */
+bool go_table_inlined_call(const struct go_table *table, const struct go_function *function,
+                           uint64_t address, struct go_inlined_call *call)
+{
+    bool is_new = table->has_start_lines;
+    uint64_t series = function->record + (is_new ? 44 : 40);
+    uint64_t series_count = word_at(table, function->record + 28);
+    if (!table->function_data || series_count <= INLINING_SERIES ||
+        word_at(table, series - 4) >> 24 <= INLINING_TREE)
+        return false;
+    int32_t index =
+        value_at(table, function, word_at(table, series + 4 * INLINING_SERIES), address);
+    if (index < 0)
+        return false;
+    uint64_t tree = word_at(table, series + 4 * (series_count + INLINING_TREE));
+    struct byte_cursor node = byte_cursor_at(table->function_data, table->function_data_size,
+                                             tree + (is_new ? index * 16L + 4 : index * 20L + 12));
+    call->name = string_at(table, table->names + take_unsigned(&node, 4));
+    call->site = function->range.start + take_unsigned(&node, 4);
+    call->first_line = is_new ? take_unsigned(&node, 4) : 0;
+    return !node.failed && call->name && range_contains(function->range, call->site);
 }

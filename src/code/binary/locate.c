@@ -106,10 +106,18 @@ static bool differs_from(const char *path, const char *other)
                                        first.st_ino != second.st_ino);
 }
 
-bool locate_has_own_mounts(int32_t pid)
+static bool has_own_mounts(int32_t pid)
 {
     g_autofree char *namespace = g_strdup_printf("/proc/%d/ns/mnt", pid);
     return differs_from(namespace, "/proc/self/ns/mnt");
+}
+
+char *locate_root(int32_t pid)
+{
+    g_autofree char *root = g_strdup_printf("/proc/%d/root", pid);
+    if (has_own_mounts(pid))
+        return g_steal_pointer(&root);
+    return differs_from(root, "/") ? g_file_read_link(root, NULL) : NULL;
 }
 
 struct file_place locate_place(int32_t pid, const char *path)
@@ -118,7 +126,7 @@ struct file_place locate_place(int32_t pid, const char *path)
     g_autofree char *ours = g_path_get_dirname(path), *theirs = g_strconcat(root, ours, NULL);
     if (!differs_from(theirs, ours))
         return (struct file_place){AT_FDCWD, g_strdup(path)};
-    if (locate_has_own_mounts(pid))
+    if (has_own_mounts(pid))
         return (struct file_place){open(theirs, O_PATH | O_DIRECTORY | O_CLOEXEC),
                                    g_path_get_basename(path)};
     g_autofree char *changed_root = g_file_read_link(root, NULL);

@@ -21,8 +21,8 @@ char *locate_boot_id(void);
 /* As the process would write it. *started is the process's, in calendar nanoseconds, or 0. */
 char *locate_perf_map(int32_t pid, uint64_t *started);
 
-/* Whether its paths may mean other files than ours. */
-bool locate_has_own_mounts(int32_t pid);
+/* The way to its root while it lives; NULL if its paths mean the same files as ours. */
+char *locate_root(int32_t pid);
 
 /* What openat() needs to reach a file of a process, also just after the process has ended. */
 struct file_place {

@@ -88,6 +88,15 @@ const struct module_identity *binary_store_identity(const struct binary_store *s
     return binary ? &binary->identity : NULL;
 }
 
+static void drop_debug_copies(struct binary_store *store, struct binary *binary)
+{
+    for (int kind = 0; kind < DEBUG_FILE_KINDS; kind++)
+        g_clear_pointer(&binary->debug_places.copies[kind], elf_file_close);
+    g_clear_pointer(&binary->debug_places.root, g_free);
+    store->copies_size -= binary->debug_copies_size;
+    binary->debug_copies_size = 0;
+}
+
 static void drop_descriptor(struct binary_store *store, struct binary *binary)
 {
     if (binary->fd < 0)
@@ -125,12 +134,17 @@ static void hold_descriptor(struct binary_store *store, struct binary *binary, i
     g_queue_push_tail_link(&store->holders, &binary->holder_link);
 }
 
+/* Half of what is left, so that there is room for the names of many more. */
+static uint64_t room_for_copy(const struct binary_store *store)
+{
+    return MIN(LARGEST_COPY, (COPIES_BUDGET - store->copies_size) / 2);
+}
+
 static void hold_copy(struct binary_store *store, struct binary *binary,
                       const struct elf_file *file)
 {
     drop_descriptor(store, binary);
-    /* Half of what is left, so that there is room for the names of many more. */
-    uint64_t size = MIN(LARGEST_COPY, (COPIES_BUDGET - store->copies_size) / 2);
+    uint64_t size = room_for_copy(store);
     hold_descriptor(store, binary, file ? elf_file_copy(file, &size) : -1);
     store->copies_size += binary->copy_size = binary->fd >= 0 ? size : 0;
 }
@@ -161,6 +175,38 @@ static struct binary *intern(struct binary_store *store, const struct module_ide
     return binary;
 }
 
+static void find_debug_files(const struct debug_places *places, const char *path,
+                             const struct elf_file *file, struct elf_file **found)
+{
+    g_autofree char *shared_id = NULL;
+    found[DEBUG_FILE_SEPARATE] = debug_file_find(places, path, file->build_id, file);
+    found[DEBUG_FILE_SHARED] =
+        debug_file_find_shared(places, found[DEBUG_FILE_SEPARATE] ?: file, &shared_id);
+    found[DEBUG_FILE_PACKAGE] = debug_file_find_package(places, path);
+}
+
+/* A container's files are out of reach once its last process has ended. */
+static void copy_debug_files(struct binary_store *store, struct binary *binary, int32_t pid,
+                             const struct elf_file *file)
+{
+    struct debug_places *places = &binary->debug_places;
+    if (places->root || !(places->root = locate_root(pid)))
+        return;
+    struct elf_file *ours[DEBUG_FILE_KINDS], *theirs[DEBUG_FILE_KINDS];
+    find_debug_files(NULL, binary->identity.path, file, ours);
+    find_debug_files(places, binary->identity.path, file, theirs);
+    for (int kind = 0; kind < DEBUG_FILE_KINDS; kind++) {
+        uint64_t size = room_for_copy(store);
+        if (theirs[kind] && !ours[kind] &&
+            (places->copies[kind] = elf_file_open(elf_file_copy(theirs[kind], &size)))) {
+            binary->debug_copies_size += size;
+            store->copies_size += size;
+        }
+        elf_file_close(ours[kind]);
+        elf_file_close(theirs[kind]);
+    }
+}
+
 /* Shared memory has names like these. A JIT maps it twice, to write and to run. */
 static bool is_memory(const char *path)
 {
@@ -189,7 +235,7 @@ static struct binary *open_mapped(struct binary_store *store, int32_t pid, uint6
         file = locate_vdso();
     else if (*mapping->path != '[')
         file = locate_mapped_file(pid, time, mapping, &way);
-    if (!file && is_memory(mapping->path) && !*reported_id)
+    if (!file && ((is_memory(mapping->path) && !*reported_id) || mapping->adjoined_file_start))
         return NULL;
 
     g_autofree char *path = locate_path(is_vdso ? NULL : file, mapping->path);
@@ -203,6 +249,7 @@ static struct binary *open_mapped(struct binary_store *store, int32_t pid, uint6
     if (file && file->fd >= 0) {
         g_free(binary->way);
         binary->way = g_steal_pointer(&way);
+        copy_debug_files(store, binary, pid, file);
     }
     return binary;
 }
@@ -306,8 +353,10 @@ void binary_store_let_go(struct binary_store *store, uint64_t now)
             hold_copy(store, binary, file);
             return; /* that may have closed the next */
         }
-        if (binary->copy_size && is_needless)
+        if (binary->copy_size && is_needless) {
             drop_descriptor(store, binary);
+            drop_debug_copies(store, binary);
+        }
     }
 }
 
@@ -326,6 +375,7 @@ void binary_store_release_unused(struct binary_store *store, uint64_t time)
         if (binary->users || binary->last_used >= time)
             continue;
         drop_descriptor(store, binary);
+        drop_debug_copies(store, binary);
         g_hash_table_remove(store->by_identity, &binary->identity);
         g_hash_table_iter_remove(&iterator);
     }

@@ -6,7 +6,8 @@
 bool is_mangled(const char *symbol);
 
 /*
- * Newly allocated. C++ and Rust names are demangled. Symbol versions go, and so do the suffixes of
- * the copies that an optimiser makes, so that `parse.cold` and `parse.isra.0` are both `parse`.
+ * Newly allocated. C++, Rust and D names are demangled, and Ada's if it may be one. Symbol versions
+ * go, and so do the suffixes of the copies that an optimiser makes, so that `parse.cold` and
+ * `parse.isra.0` are both `parse`.
  */
-char *demangle(const char *symbol);
+char *demangle(const char *symbol, bool may_be_ada);

@@ -8,6 +8,7 @@
 #include "code/symbols/sources.h"
 
 #define NESTING_LIMIT 256
+#define INHERITANCE_LIMIT 16
 
 struct unit_walk {
     struct query *query;
@@ -37,17 +38,43 @@ static bool next_covered(const struct query *query, struct covered *at)
     return true;
 }
 
+static bool follow(Dwarf_Die *die, unsigned name, Dwarf_Die *target)
+{
+    Dwarf_Attribute attribute;
+    if (!dwarf_attr(die, name, &attribute))
+        return false;
+    /* libdw 0.188 would look for it in the wrong file. GNU's form means the same. */
+    if (attribute.form == DW_FORM_ref_sup4)
+        attribute.form = DW_FORM_GNU_ref_alt;
+    return dwarf_formref_die(&attribute, target);
+}
+
+static Dwarf_Attribute *inherited_attribute(Dwarf_Die *die, unsigned name,
+                                            Dwarf_Attribute *attribute)
+{
+    Dwarf_Die at = *die;
+    for (int depth = 0; depth < INHERITANCE_LIMIT; depth++) {
+        if (dwarf_attr(&at, name, attribute))
+            return attribute;
+        if (!follow(&at, DW_AT_abstract_origin, &at) && !follow(&at, DW_AT_specification, &at))
+            break;
+    }
+    /* A split unit inherits from its skeleton. */
+    return dwarf_tag(die) == DW_TAG_compile_unit ? dwarf_attr_integrate(die, name, attribute)
+                                                 : NULL;
+}
+
 static const char *string_attribute(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+    return dwarf_formstring(inherited_attribute(die, name, &attribute));
 }
 
 static uint32_t number_attribute(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word value;
-    return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value) == 0 ? value : 0;
+    return dwarf_formudata(inherited_attribute(die, name, &attribute), &value) == 0 ? value : 0;
 }
 
 static const char *source_path(struct query *query, Dwarf_Die *unit, const char *file)
@@ -70,7 +97,7 @@ static const char *file_attribute(struct query *query, Dwarf_Die *die, unsigned 
     Dwarf_Die unit;
     Dwarf_Half version;
     Dwarf_Files *files;
-    if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) != 0 ||
+    if (dwarf_formudata(inherited_attribute(die, name, &attribute), &number) != 0 ||
         !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
         (number == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
         return NULL;
@@ -83,15 +110,15 @@ static const char *function_name(struct query *query, Dwarf_Die *die)
         string_attribute(die, DW_AT_linkage_name) ?: string_attribute(die, DW_AT_MIPS_linkage_name);
     if (symbol && is_mangled(symbol))
         return query_readable_name(query, symbol);
-    return query_keep(query, string_attribute(die, DW_AT_name) ?: symbol);
+    const char *name = string_attribute(die, DW_AT_name) ?: symbol;
+    return name && query->has_ada ? query_readable_name(query, name) : query_keep(query, name);
 }
 
 /* The function's name and where it is declared. All its inlined copies share the work. */
 static struct source_position declaration(struct unit_walk *walk, Dwarf_Die *die)
 {
-    Dwarf_Attribute attribute;
     Dwarf_Die origin;
-    if (!dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &attribute), &origin))
+    if (!follow(die, DW_AT_abstract_origin, &origin))
         origin = *die;
     struct source_position *position = g_hash_table_lookup(walk->declared, origin.addr);
     if (!position) {
@@ -244,7 +271,7 @@ static GHashTable *listed_units(const struct query *query, Dwarf *dwarf)
     return units;
 }
 
-const char *name_from_dwarf(struct query *query, Dwarf *dwarf)
+const char *name_from_dwarf(struct query *query, Dwarf *dwarf, struct split_units *split_units)
 {
     g_autoptr(GHashTable) declared = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     struct unit_walk walk = {.query = query, .declared = declared};
@@ -264,7 +291,7 @@ const char *name_from_dwarf(struct query *query, Dwarf *dwarf)
             !holds_any)
             continue;
         if (type == DW_UT_skeleton && holds_any_address(query, &die) &&
-            dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr)
+            split_units_find(split_units, &die, &split))
             placed += place_in_unit(&walk, &die, &split);
         else
             placed += place_in_unit(&walk, &die, &die);

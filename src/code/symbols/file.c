@@ -1,10 +1,9 @@
 /* Asks each source that an ELF binary may have, the most telling first. */
-#include <elfutils/libdwelf.h>
+#include <string.h>
 
 #include "code/binary/debug_data.h"
 #include "code/binary/debug_file.h"
 #include "code/binary/function_index.h"
-#include "code/binary/go_table.h"
 #include "code/symbols/sources.h"
 
 static bool has_dwarf(const struct elf_file *file)
@@ -12,12 +11,18 @@ static bool has_dwarf(const struct elf_file *file)
     return file && debug_data_main_section(file, DEBUG_FOR_SOURCE);
 }
 
+static const struct debug_places *places_of(const struct binary *held)
+{
+    return held ? &held->debug_places : NULL;
+}
+
 static struct elf_file *find_debug_file(const struct module_identity *module,
-                                        const struct elf_file *file, const char **reason)
+                                        const struct binary *held, const struct elf_file *file,
+                                        const char **reason)
 {
     if (has_dwarf(file))
         return NULL;
-    struct elf_file *found = debug_file_find(module->path, module->build_id, file)
+    struct elf_file *found = debug_file_find(places_of(held), module->path, module->build_id, file)
                                  ?: debug_file_download(module->build_id, reason);
     /* prelink moves a binary and leaves its debug file behind. */
     if (found && file && found->first_address != file->first_address)
@@ -25,64 +30,47 @@ static struct elf_file *find_debug_file(const struct module_identity *module,
     return found;
 }
 
-/* dwz moves what several files have in common to one more. libdw finds it if it is installed. */
-static struct debug_data *fetch_shared_part(Dwarf *dwarf, const char **reason)
+/* dwz moves what several files have in common to one more. */
+static struct debug_data *open_shared_part(const struct elf_file *file, const struct binary *held,
+                                           const char **reason)
 {
-    const char *path;
-    const void *id;
-    ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &path, &id);
-    if (size <= 0 || dwarf_getalt(dwarf))
+    g_autofree char *id = NULL;
+    g_autoptr(ElfFile) shared = debug_file_find_shared(places_of(held), file, &id);
+    if (!id)
         return NULL;
     *reason = "the file that dwz moved a part of it to is missing";
-    g_autofree char *build_id = build_id_to_text(id, size);
-    g_autoptr(ElfFile) file =
-        debug_file_find(path, build_id, NULL) ?: debug_file_download(build_id, reason);
-    struct debug_data *shared = file ? debug_data_open(file, DEBUG_FOR_SOURCE, reason) : NULL;
-    if (shared)
-        dwarf_setalt(dwarf, shared->dwarf);
-    return shared;
+    shared = shared ?: debug_file_download(id, reason);
+    return shared ? debug_data_open(shared, DEBUG_FOR_SOURCE, reason) : NULL;
 }
 
-static const char *add_source_positions(struct query *query, const struct elf_file *file)
+static const char *add_source_positions(struct query *query, const struct elf_file *file,
+                                        const char *path, const struct binary *held)
 {
     const char *reason;
     struct debug_data *debug = debug_data_open(file, DEBUG_FOR_SOURCE, &reason);
     if (!debug)
         return reason;
-    struct debug_data *shared = fetch_shared_part(debug->dwarf, &reason);
-    reason = name_from_dwarf(query, debug->dwarf) ?: reason;
+    struct debug_data *shared = open_shared_part(file, held, &reason);
+    if (shared)
+        dwarf_setalt(debug->dwarf, shared->dwarf);
+    struct split_units *split_units = split_units_create(debug, path, places_of(held));
+    reason = name_from_dwarf(query, debug->dwarf, split_units) ?: reason;
+    if (split_units_missing(split_units)) {
+        g_autofree char *text = g_strdup_printf(
+            "inlined calls need %s or %s.dwp, which are missing or of another build",
+            split_units_missing(split_units), path);
+        reason = query_keep(query, text);
+    }
+    split_units_destroy(split_units);
     debug_data_close(debug);
     debug_data_close(shared);
     return reason;
 }
 
-static void name_from_go_table(struct query *query, const struct elf_file *file)
-{
-    struct go_table table;
-    go_table_init(&table, file);
-    for (size_t i = 0; i < query->count; i++) {
-        struct answer *answer = &query->answers[i];
-        struct go_function function;
-        if (answer->name || !go_table_find(&table, query->addresses[i], &function))
-            continue;
-        answer->name = query_keep(query, function.name);
-        answer->function = function.range;
-        struct source_position position = {0}, entry = {0};
-        position.file = go_table_line(&table, &function, query->addresses[i], &position.line);
-        position.file = query_keep(query, position.file);
-        entry.file = go_table_line(&table, &function, function.range.start, &entry.line);
-        position.function_file = query_keep(query, entry.file);
-        position.function_line = entry.line;
-        answer_add_position(answer, position);
-    }
-}
-
 static void name_from_stripped_file(struct query *query, const struct elf_file *file,
                                     const struct function_index *functions)
 {
-    if (query_is_named(query))
-        return;
-    g_autoptr(ElfFile) embedded = debug_file_embedded(file);
+    g_autoptr(ElfFile) embedded = query_is_named(query) ? NULL : debug_file_embedded(file);
     name_from_symbol_table(query, file, SHT_DYNSYM, functions);
     name_from_symbol_table(query, embedded, SHT_SYMTAB, functions);
     name_from_go_table(query, file);
@@ -94,20 +82,38 @@ static void name_from_stripped_file(struct query *query, const struct elf_file *
     }
 }
 
+static bool section_mentions(const struct elf_file *file, const char *name, const char *text)
+{
+    Elf_Data *data = file ? elf_getdata(elf_file_section(file, name, NULL), NULL) : NULL;
+    return data && data->d_buf && memmem(data->d_buf, data->d_size, text, strlen(text));
+}
+
+static void note_toolchain(struct query *query, const struct elf_file *file)
+{
+    query->has_ada |= section_mentions(file, ".strtab", "__gnat_") ||
+                      section_mentions(file, ".dynstr", "__gnat_");
+    query->linker_folds |= section_mentions(file, ".comment", "LLD") ||
+                           section_mentions(file, ".comment", "mold") ||
+                           section_mentions(file, ".note.gnu.gold-version", "gold");
+}
+
 /* Either file may be NULL. Returns NULL, or why the debug data could not be used. */
 static const char *consult_files(struct query *query, const struct elf_file *file,
-                                 const struct elf_file *debug, const struct binary *held)
+                                 const struct elf_file *debug, const char *path,
+                                 const struct binary *held)
 {
     bool is_held = held && held->tables && held->tables->file;
     struct function_index *own = is_held ? NULL : function_index_from_eh_frame(file);
     const struct function_index *functions = is_held ? held->tables->eh_frame.functions : own;
+    note_toolchain(query, file);
+    note_toolchain(query, debug);
     if (file)
         name_plt_stubs(query, file);
     name_from_symbol_table(query, file, SHT_SYMTAB, functions);
     name_from_symbol_table(query, debug, SHT_SYMTAB, functions);
     const char *reason = NULL;
     if (has_dwarf(debug ?: file))
-        reason = add_source_positions(query, debug ?: file);
+        reason = add_source_positions(query, debug ?: file, path, held);
     if (file)
         name_from_stripped_file(query, file, functions);
     function_index_destroy(own);
@@ -132,13 +138,13 @@ char *name_file(struct query *query, const struct module_identity *module,
                                               "unreadable by the time it was first seen",
                                               path);
     g_autoptr(ElfFile) file = module_open(module, held);
-    g_autoptr(ElfFile) debug = find_debug_file(module, file, &reason);
+    g_autoptr(ElfFile) debug = find_debug_file(module, held, file, &reason);
     if (!file && !debug)
         return g_strdup_printf("no names for %s: it has been changed or removed since it ran",
                                path);
 
     query_shift(query, (file ?: debug)->first_address);
-    reason = consult_files(query, file, debug, held) ?: reason;
+    reason = consult_files(query, file, debug, path, held) ?: reason;
     if ((file && elf_file_was_rewritten(file)) || (debug && elf_file_was_rewritten(debug))) {
         query_forget_answers(query);
         return g_strdup_printf("no names for %s: it changed while it was being read", path);

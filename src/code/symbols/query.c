@@ -69,8 +69,8 @@ const char *query_readable_name(struct query *query, const char *symbol)
 {
     const char *name = g_hash_table_lookup(query->readable_names, symbol);
     if (!name) {
-        g_autofree char *readable = demangle(symbol);
-        name = g_string_chunk_insert(query->strings, readable);
+        g_autofree char *readable = demangle(symbol, query->has_ada);
+        name = query_keep(query, readable);
         g_hash_table_insert(query->readable_names, g_string_chunk_insert(query->strings, symbol),
                             (char *)name);
     }

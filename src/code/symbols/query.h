@@ -16,6 +16,7 @@ struct answer {
     const char *name;              /* NULL until some source knows it */
     struct address_range function; /* 0 to 0 if unknown; `end` is `start` if only that is known */
     GArray *positions;             /* struct source_position, outermost first; NULL if unknown */
+    bool is_folded;                /* several functions share this code, and `name` lists them */
 };
 
 struct query {
@@ -24,6 +25,8 @@ struct query {
     struct answer *answers;
     GStringChunk *strings;
     GHashTable *readable_names;
+    bool has_ada;      /* whose names cannot be told from C's by their form */
+    bool linker_folds; /* it is one of those that can give equal functions one address */
 };
 
 void query_init(struct query *query, const uint64_t *addresses, size_t count);
@@ -37,7 +40,8 @@ void query_forget_answers(struct query *query);
 size_t query_first_from(const struct query *query, uint64_t address);
 bool query_is_named(const struct query *query);
 
-/* Both return text that lasts as long as the query. This one accepts NULL. */
+/* Both return text that lasts as long as the query, equal text at one address. This one accepts
+ * NULL. */
 const char *query_keep(struct query *query, const char *text);
 /* Demangled, and without what compilers and linkers append. */
 const char *query_readable_name(struct query *query, const char *symbol);

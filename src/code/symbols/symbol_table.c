@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "code/binary/function_index.h"
+#include "code/symbols/demangle.h"
 #include "code/symbols/sources.h"
 
 struct candidate {
@@ -38,9 +39,13 @@ static bool may_be_code(const GElf_Sym *symbol)
            (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
 }
 
-/* holding[i] gets the best symbol that holds address i, before[i] the last since address i-1. */
+/*
+ * holding[i] gets the best symbol that holds address i, before[i] the last since address i-1, and
+ * `holders` every function that holds any.
+ */
 static void scan(const struct query *query, const struct elf_file *file, Elf_Scn *section,
-                 const GElf_Shdr *header, struct candidate *holding, struct candidate *before)
+                 const GElf_Shdr *header, struct candidate *holding, struct candidate *before,
+                 GArray *holders)
 {
     Elf_Data *symbols = elf_getdata(section, NULL);
     struct candidate candidate;
@@ -57,6 +62,8 @@ static void scan(const struct query *query, const struct elf_file *file, Elf_Scn
         if (!candidate.name || !*candidate.name || *candidate.name == '$')
             continue;
         offer(&candidate, &before[at]);
+        if (query->addresses[at] - start < candidate.symbol.st_size)
+            g_array_append_val(holders, candidate);
         for (; at < query->count && query->addresses[at] - start < candidate.symbol.st_size; at++)
             offer(&candidate, &holding[at]);
     }
@@ -78,6 +85,54 @@ static bool reaches(const struct elf_file *file, const GElf_Sym *symbol, bool is
            (section.sh_flags & SHF_EXECINSTR) && address - section.sh_addr < section.sh_size;
 }
 
+static int compare_starts(const void *left, const void *right)
+{
+    const struct candidate *a = left, *b = right;
+    return (a->symbol.st_value > b->symbol.st_value) - (a->symbol.st_value < b->symbol.st_value);
+}
+
+static bool is_weak(const struct candidate *candidate)
+{
+    return GELF_ST_BIND(candidate->symbol.st_info) == STB_WEAK;
+}
+
+/*
+ * A table does not say whether two symbols at one address are one function's aliases, or functions
+ * with equal code that were folded. Aliases are C's custom, and mostly weak or marked as internal.
+ */
+static bool may_be_folded(const struct query *query, const struct candidate *best,
+                          const struct candidate *other)
+{
+    if (other->symbol.st_size != best->symbol.st_size)
+        return false;
+    if (is_mangled(best->name) && is_mangled(other->name))
+        return true;
+    if (is_mangled(best->name) || is_mangled(other->name))
+        return query->linker_folds;
+    return query->linker_folds && is_weak(best) == is_weak(other) &&
+           strspn(best->name, "_") == strspn(other->name, "_");
+}
+
+static void name_function(struct query *query, struct answer *answer, const struct candidate *best,
+                          GArray *holders)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_ptr_array_add(names, (char *)query_readable_name(query, best->name));
+    guint at = holders->len;
+    g_array_binary_search(holders, best, compare_starts, &at);
+    const struct candidate *all = (const void *)holders->data;
+    while (at > 0 && compare_starts(&all[at - 1], best) == 0)
+        at--;
+    for (; at < holders->len && compare_starts(&all[at], best) == 0; at++) {
+        const char *name =
+            may_be_folded(query, best, &all[at]) ? query_readable_name(query, all[at].name) : NULL;
+        if (name && !g_ptr_array_find(names, name, NULL))
+            g_ptr_array_add(names, (char *)name);
+    }
+    answer->name = query_one_of(query, names);
+    answer->is_folded = names->len > 1;
+}
+
 void name_from_symbol_table(struct query *query, const struct elf_file *file, uint32_t type,
                             const struct function_index *functions)
 {
@@ -85,12 +140,14 @@ void name_from_symbol_table(struct query *query, const struct elf_file *file, ui
         return;
     g_autofree struct candidate *holding = g_new0(struct candidate, query->count);
     g_autofree struct candidate *before = g_new0(struct candidate, query->count);
+    g_autoptr(GArray) holders = g_array_new(false, false, sizeof *holding);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         GElf_Shdr header;
         if (gelf_getshdr(section, &header) && header.sh_type == type)
-            scan(query, file, section, &header, holding, before);
+            scan(query, file, section, &header, holding, before, holders);
     }
 
+    g_array_sort(holders, compare_starts);
     const struct candidate *last = NULL;
     for (size_t i = 0; i < query->count; i++) {
         const struct candidate *found = holding[i].name ? &holding[i] : NULL;
@@ -100,7 +157,7 @@ void name_from_symbol_table(struct query *query, const struct elf_file *file, ui
             found = last;
         if (found && !query->answers[i].name) {
             uint64_t start = found->symbol.st_value;
-            query->answers[i].name = query_readable_name(query, found->name);
+            name_function(query, &query->answers[i], found, holders);
             query->answers[i].function =
                 (struct address_range){start, start + found->symbol.st_size};
         }

@@ -31,7 +31,8 @@ static void deliver(struct query *query, size_t index, uint64_t shift, const cha
 
     struct source_position only = {0}, *positions = &only;
     size_t count = 1;
-    if (answer->positions) {
+    /* The lines and inlined calls of folded code are those of whichever function was kept. */
+    if (answer->positions && !answer->is_folded) {
         positions = &g_array_index(answer->positions, struct source_position, 0);
         /* An inlined call without a name is left to its caller, with all that is inlined in it. */
         while (count < answer->positions->len && positions[count].function)

@@ -1,6 +1,12 @@
 #include "code/unwind/address_space.h"
 
+#include <string.h>
+
+#include "common/proc/system_call.h"
+
 #define ENDED_MAPPING_LIMIT 1024
+#define COMPARED_BYTES 256
+#define PAGE_BYTES 4096
 
 /*
  * A mapping has an end in time but no start, because it is often learnt of late: an address meant
@@ -150,23 +156,65 @@ static guint clear(struct address_space *space, uint64_t time, struct address_ra
     return index;
 }
 
+/*
+ * To get huge pages, programs replace their code with a copy in anonymous memory. A library may
+ * also have been unloaded, and its place be a JIT compiler's now, so its bytes have to be compared.
+ */
+static bool is_copy_of(const struct address_space *space, struct address_range range,
+                       const struct code_mapping *original)
+{
+    struct binary *binary = original->binary;
+    uint64_t middle = range.start + (range.end - range.start) / 2;
+    const GElf_Phdr *segment = NULL;
+    for (guint i = 0; binary && binary->segments && i < binary->segments->len && !segment; i++) {
+        const GElf_Phdr *each = &g_array_index(binary->segments, GElf_Phdr, i);
+        uint64_t start = original->bias + each->p_vaddr;
+        if (each->p_flags & PF_X && start < range.end && range.start < start + each->p_filesz) {
+            segment = each;
+            middle = MAX(start, range.start) / 2 + MIN(start + each->p_filesz, range.end) / 2;
+        }
+    }
+    if (!segment || binary->entry)
+        return segment;
+    uint8_t theirs[COMPARED_BYTES], ours[COMPARED_BYTES];
+    size_t size = binary_read(binary, middle - original->bias, ours, sizeof ours);
+    return size && task_read_memory(space->pid, middle, theirs, size) == size &&
+           memcmp(theirs, ours, size) == 0;
+}
+
+static struct code_mapping code_of(struct address_space *space, uint64_t time,
+                                   const struct event_mapping *mapping)
+{
+    struct code_mapping code = {.range = {mapping->start, mapping->end}};
+    code.binary = binary_store_for_mapping(space->binaries, space->pid, time, mapping);
+    if (code.binary && mapping->adjoined_file_start) {
+        code.bias =
+            mapping->adjoined_file_start - code.binary->first_address / PAGE_BYTES * PAGE_BYTES;
+        return is_copy_of(space, code.range, &code) ? code : (struct code_mapping){code.range};
+    }
+    if (code.binary)
+        code.bias = binary_load_address(code.binary, code.range, mapping->file_offset) -
+                    code.binary->first_address;
+    const struct live_mapping *old = find_live(space, mapping->start);
+    bool is_elf = code.binary && (code.binary->segments || *code.binary->identity.build_id);
+    if (!is_elf && old && is_copy_of(space, code.range, &old->code))
+        return (struct code_mapping){code.range, old->code.bias, old->code.binary};
+    return code;
+}
+
 void address_space_map(struct address_space *space, uint64_t time,
                        const struct event_mapping *mapping)
 {
-    struct code_mapping code = {.range = {mapping->start, mapping->end}};
     if (mapping->start >= mapping->end)
         return;
-    if (is_jitdump(mapping->path)) {
+    if (is_jitdump(mapping->path) && !mapping->adjoined_file_start) {
         if (!space->jitdump)
             binary_use(space->jitdump = binary_store_for_jitdump(space->binaries, space->pid, time,
                                                                  mapping->path));
         return;
     }
-    code.binary = binary_store_for_mapping(space->binaries, space->pid, time, mapping);
-    if (code.binary)
-        code.bias = binary_load_address(code.binary, code.range, mapping->file_offset) -
-                    code.binary->first_address;
-    else
+    struct code_mapping code = code_of(space, time, mapping);
+    if (!code.binary)
         address_space_jit_module(space); /* now, while the process can still be asked */
 
     const struct live_mapping *known = find_live(space, mapping->start);

@@ -40,6 +40,17 @@ struct label_witness label_find_witness(const struct snapshot *snapshot,
     return (struct label_witness){0};
 }
 
+bool label_is_in(const struct snapshot *snapshot, const struct native_frame *frame)
+{
+    uint64_t base = snapshot->bytes_address;
+    size_t end = frame->cfa > base ? MIN(frame->cfa - base, room_for_labels(snapshot)) : 0;
+    for (uint64_t at = frame->sp - base + -frame->sp % 8; at < end; at += 8) {
+        if (has_label_at(snapshot, at))
+            return true;
+    }
+    return false;
+}
+
 /* longjmp() leaves labels behind, and other frames come to lie over them. */
 static bool belongs_to(const struct setae_label_ *label, const struct native_frame *frame)
 {

@@ -4,6 +4,7 @@
 #include "code/unwind/added_frames.h"
 
 void labels_add(struct added_frames *added);
+bool label_is_in(const struct snapshot *snapshot, const struct native_frame *frame);
 
 /* A label makes its frame one of variable size, but also knows where that frame returns to. */
 struct label_witness {

@@ -92,9 +92,6 @@ static void describe_from_dwarf(struct rule *rule, const struct cpu *cpu, Dwarf_
 static bool describe_go(struct rule *rule, const struct cpu *cpu, const struct go_table *table,
                         uint64_t address, bool is_return_address)
 {
-    /* What these call runs on the thread's system stack, of which they are the base. */
-    static const char *const stack_bases[] = {"runtime.mcall", "runtime.morestack",
-                                              "runtime.systemstack", "runtime.asmcgocall", NULL};
     struct go_function function;
     if (!go_table_find(table, address, &function))
         return false;
@@ -102,15 +99,18 @@ static bool describe_go(struct rule *rule, const struct cpu *cpu, const struct g
     int32_t size = go_table_frame_size(table, &function, address);
     if (g_str_has_prefix(function.name, "runtime.sigtramp"))
         function.is_outermost = function.switches_stack = false;
+    /* mcall() leaves its goroutine for good. The others that switch stacks do work for it. */
     if (function.is_outermost ||
-        (is_return_address && g_strv_contains(stack_bases, function.name))) {
+        (is_return_address && strcmp(function.name, "runtime.mcall") == 0)) {
         rule->kind = RULE_ROOT;
         return true;
     }
     if (size < 0 || size > INT32_MAX - 8)
         return false; /* C code linked in among Go's */
-    if (function.switches_stack && is_return_address)
+    if (function.switches_stack && is_return_address) {
+        rule->kind = RULE_SWITCH;
         return true;
+    }
 
     rule->kind = function.switches_stack ? RULE_GUESSED : RULE_OFFSETS;
     rule->interrupts_caller = strcmp(function.name, "runtime.asyncPreempt") == 0;

@@ -11,6 +11,7 @@ enum rule_kind {
     RULE_GUESSED, /* offsets told from the instructions, so the result needs checking */
     RULE_CLONE,   /* guessed for the parent, and the root for the child */
     RULE_SIGNAL,  /* a signal trampoline without a table */
+    RULE_SWITCH,  /* its callers are on another stack, which is not in the copy */
     RULE_ROOT,
 };
 

@@ -17,6 +17,17 @@ struct call_site call_site_before(const struct walk *walk, uint64_t address)
     return site;
 }
 
+bool is_listed_function(const struct walk *walk, uint64_t address)
+{
+    struct code_mapping mapping;
+    if (!address_space_find(walk->space, address, walk->snapshot->time, &mapping) ||
+        !mapping.binary)
+        return false;
+    struct address_range function;
+    return binary_find_frame(mapping.binary, address - mapping.bias, &function, NULL) &&
+           function.start == address - mapping.bias;
+}
+
 /*
  * An epilogue pops registers without the tables saying so. A slot below sp, where perf does not
  * copy, has been popped, and the register has its caller's value already.
@@ -190,6 +201,8 @@ static enum step_result apply(const struct walk *walk, const struct rule *rule,
         return step_by_guess(walk, rule, state, caller, &frame->cfa);
     case RULE_SIGNAL:
         return step_out_of_signal(walk, state, caller, &frame->cfa);
+    case RULE_SWITCH:
+        return STEP_FAILED;
     case RULE_ROOT:
         return STEP_AT_ROOT;
     default: {

@@ -72,6 +72,9 @@ struct call_site {
 /* The call that would return to `address`. */
 struct call_site call_site_before(const struct walk *walk, uint64_t address);
 
+/* Whether `address` is a function that has a frame of its own, unlike a stub that jumps on. */
+bool is_listed_function(const struct walk *walk, uint64_t address);
+
 static inline bool may_be_return_address(struct call_site site)
 {
     return site.is_code && (!site.is_readable || site.kind != CALL_NONE);

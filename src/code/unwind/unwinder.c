@@ -4,11 +4,9 @@
 
 #include "code/unwind/guide.h"
 #include "code/unwind/labels.h"
-#include "code/unwind/recovery.h"
 #include "code/unwind/without_table.h"
 #include "common/base/clock.h"
 
-#define DEPTH_LIMIT 8192
 /* In a kernel call chain, values from here up mark a change of context. */
 #define FIRST_CONTEXT_MARK ((uint64_t)-4095)
 
@@ -19,7 +17,8 @@ struct unwinder {
     struct address_space *nothing; /* stands for a process of which no mapping is known */
     struct unwind_guide guide;     /* its context is NULL if there is none */
     struct added_frames added;
-    struct native_frame frames[DEPTH_LIMIT];
+    struct completion *completion;
+    struct trail trail;
 };
 
 struct unwinder *unwinder_create(struct binary_store *binaries)
@@ -30,6 +29,7 @@ struct unwinder *unwinder_create(struct binary_store *binaries)
     unwinder->spaces = g_hash_table_new(NULL, NULL);
     unwinder->nothing = address_space_create(binaries, 0);
     unwinder->guide = (struct unwind_guide){0};
+    unwinder->completion = completion_create();
     added_frames_init(&unwinder->added);
     return unwinder;
 }
@@ -51,6 +51,7 @@ void unwinder_destroy(struct unwinder *unwinder)
     g_hash_table_unref(unwinder->spaces);
     address_space_destroy(unwinder->nothing, 0);
     rule_cache_destroy(unwinder->rules);
+    completion_destroy(unwinder->completion);
     added_frames_deinit(&unwinder->added);
     g_free(unwinder);
 }
@@ -125,28 +126,23 @@ static struct frame_state first_state(const struct walk *walk)
     return state;
 }
 
-/* Fills `frames`, leaf first. Returns why it stopped. */
-static enum step_result walk_frames(const struct walk *walk, struct native_frame *frames,
-                                    size_t *count)
+static void walk_frames(struct unwinder *unwinder, struct stack_owner owner,
+                        const struct walk *walk)
 {
-    struct frame_state state = first_state(walk);
+    struct trail *trail = &unwinder->trail;
     size_t limit = walk->snapshot->architecture == ARCHITECTURE_OTHER ? 1 : DEPTH_LIMIT;
-    enum step_result result = STEP_DONE;
-    for (*count = 0; result == STEP_DONE && *count < limit; ++*count) {
-        struct native_frame *frame = &frames[*count];
-        result = step(walk, &state, frame);
-        if (result == STEP_NEEDS_FRAME_POINTER && recover_frame_pointer(walk, &state, frame))
-            result = step(walk, &state, frame);
-    }
+    trail->count = 0;
+    trail_follow(trail, walk, first_state(walk), walk->snapshot->pc ? limit : 0);
+    completion_apply(unwinder->completion, owner, walk, trail);
     /* A caller in no known code is as likely to be a stray word of the stack. */
-    if (*count > 1 && frames[*count - 1].location.module == MODULE_NONE)
-        --*count;
+    if (trail->count > 1 && trail->frames[trail->count - 1].location.module == MODULE_NONE)
+        trail->count--;
     uint64_t time = MIN(walk->snapshot->time, clock_now());
-    for (struct native_frame *frame = frames; frame < frames + *count; frame++) {
+    for (struct native_frame *frame = trail->frames; frame < trail->frames + trail->count;
+         frame++) {
         if (!frame->binary && frame->location.module != MODULE_NONE)
             frame->jit_name = address_space_date_jit(walk->space, time, &frame->location);
     }
-    return result;
 }
 
 /* A walk that leaves a signal stack ends one frame after the trampoline's. */
@@ -191,7 +187,7 @@ static struct stack *build_stack(struct unwinder *unwinder, int32_t pid,
     return stack;
 }
 
-struct stack *unwinder_unwind(struct unwinder *unwinder, int32_t pid,
+struct stack *unwinder_unwind(struct unwinder *unwinder, int32_t pid, struct stack_owner owner,
                               const struct snapshot *snapshot, bool *left_known_code)
 {
     struct walk walk = {
@@ -203,14 +199,13 @@ struct stack *unwinder_unwind(struct unwinder *unwinder, int32_t pid,
     };
     if (unwinder->guide.context)
         unwinder->guide.prepare(unwinder->guide.context, pid, &walk);
-    size_t count = 0;
-    enum step_result end =
-        snapshot->pc ? walk_frames(&walk, unwinder->frames, &count) : STEP_FAILED;
-    *left_known_code = end == STEP_IN_UNKNOWN_CODE;
+    const struct trail *trail = &unwinder->trail;
+    walk_frames(unwinder, owner, &walk);
+    *left_known_code = trail->end == STEP_IN_UNKNOWN_CODE;
 
-    struct stack *stack = build_stack(unwinder, pid, snapshot, unwinder->frames, count);
-    stack->truncated = end != STEP_AT_ROOT;
-    stack->in_sampler = stack->truncated && ends_in_sampler(&walk, unwinder->frames, count);
+    struct stack *stack = build_stack(unwinder, pid, snapshot, trail->frames, trail->count);
+    stack->truncated = trail->end != STEP_AT_ROOT;
+    stack->in_sampler = stack->truncated && ends_in_sampler(&walk, trail->frames, trail->count);
     stack->in_kernel = snapshot->in_kernel;
     return stack;
 }

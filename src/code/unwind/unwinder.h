@@ -2,6 +2,7 @@
 #pragma once
 
 #include "code/binary/store.h"
+#include "code/unwind/completion.h"
 #include "common/events/event.h"
 
 struct unwinder *unwinder_create(struct binary_store *binaries);
@@ -28,5 +29,5 @@ void unwinder_forget(struct unwinder *unwinder, int32_t pid, uint64_t time);
  * untrusted. *left_known_code is set if unwinding ended at an address in no known mapping, so that
  * the caller can refresh the mappings and try again.
  */
-struct stack *unwinder_unwind(struct unwinder *unwinder, int32_t pid,
+struct stack *unwinder_unwind(struct unwinder *unwinder, int32_t pid, struct stack_owner owner,
                               const struct snapshot *snapshot, bool *left_known_code);

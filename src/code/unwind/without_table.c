@@ -26,18 +26,6 @@ static enum step_result step_by_frame_record(const struct walk *walk,
     return STEP_DONE;
 }
 
-/* Whether `address` is a function that has a frame of its own, unlike a stub that jumps on. */
-static bool is_listed_function(const struct walk *walk, uint64_t address)
-{
-    struct code_mapping mapping;
-    if (!address_space_find(walk->space, address, walk->snapshot->time, &mapping) ||
-        !mapping.binary)
-        return false;
-    struct address_range function;
-    return binary_find_frame(mapping.binary, address - mapping.bias, &function, NULL) &&
-           function.start == address - mapping.bias;
-}
-
 /* How far into its target `pc` would be, if the call is a direct one into the same `gap`. */
 static uint64_t depth_in_target(struct call_site site, struct address_range gap, uint64_t pc)
 {

@@ -112,6 +112,8 @@ struct event_mapping {
     uint64_t device, inode; /* 0 if unknown */
     const uint8_t *build_id;
     size_t build_id_size; /* 0 if unknown */
+    /* Not 0 if the memory is anonymous, but adjoins the file of `path`, which starts here. */
+    uint64_t adjoined_file_start;
 };
 
 enum lateness_cause {

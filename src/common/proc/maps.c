@@ -13,19 +13,35 @@ void maps_emit(int32_t pid, int32_t tid, uint64_t time, const struct event_sink 
     g_autofree char *text = NULL;
     g_file_get_contents(path, &text, NULL, NULL);
 
+    struct event_mapping file = {0}; /* the last one, as far as mappings follow it with no gap */
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         struct event event = {.type = EVENT_MAP, .origin = ORIGIN_PROC, .time = time, .pid = pid};
         struct event_mapping *mapping = &event.mapping;
-        const char *permissions = strchr(line, ' ');
+        char permissions[5] = "";
         unsigned major, minor;
         int name_offset;
-        if (!permissions || strnlen(permissions, 4) < 4 || permissions[3] != 'x' ||
-            sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %x:%x %" SCNu64 " %n",
-                   &mapping->start, &mapping->end, &mapping->file_offset, &major, &minor,
-                   &mapping->inode, &name_offset) < 6)
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
+                   &mapping->start, &mapping->end, permissions, &mapping->file_offset, &major,
+                   &minor, &mapping->inode, &name_offset) < 7)
             continue;
         mapping->device = makedev(major, minor);
         mapping->path = line + name_offset;
-        event_emit(sink, &event);
+        bool adjoins = file.inode && mapping->start == file.end;
+        if (adjoins && (!*mapping->path || g_str_has_prefix(mapping->path, "/anon_hugepage"))) {
+            file.end = mapping->end;
+            *mapping = (struct event_mapping){mapping->start,
+                                              mapping->end,
+                                              0,
+                                              file.path,
+                                              file.device,
+                                              file.inode,
+                                              .adjoined_file_start = file.start};
+        } else if (adjoins && mapping->inode == file.inode) {
+            file.end = mapping->end;
+        } else if (!mapping->file_offset) {
+            file = *mapping;
+        }
+        if (permissions[2] == 'x')
+            event_emit(sink, &event);
     }
 }

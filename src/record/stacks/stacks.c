@@ -105,7 +105,10 @@ static struct stack *unwind(struct stacks *stacks, const struct event *event,
     if (stacks->languages)
         languages_turn_to(stacks->languages, event->tid, event->type == EVENT_SAMPLE);
     bool left_known_code = false;
-    struct stack *stack = unwinder_unwind(stacks->unwinder, event->pid, snapshot, &left_known_code);
+    struct stack_owner owner = {event->thread ? event->thread->serial : 0,
+                                stacks->reads_processes ? event->tid : 0};
+    struct stack *stack =
+        unwinder_unwind(stacks->unwinder, event->pid, owner, snapshot, &left_known_code);
     if (!left_known_code || !stacks->reads_processes)
         return stack;
 
@@ -122,7 +125,7 @@ static struct stack *unwind(struct stacks *stacks, const struct event *event,
     maps_emit(event->pid, event->tid, event->time,
               &(struct event_sink){follow_mapping, stacks->unwinder});
     left_known_code = false;
-    stack = unwinder_unwind(stacks->unwinder, event->pid, snapshot, &left_known_code);
+    stack = unwinder_unwind(stacks->unwinder, event->pid, owner, snapshot, &left_known_code);
     refresh->time = event->time;
     refresh->gap =
         left_known_code ? CLAMP(2 * refresh->gap, SHORTEST_REFRESH_GAP, LONGEST_REFRESH_GAP) : 0;

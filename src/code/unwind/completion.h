@@ -1,0 +1,20 @@
+/*
+ * Completes a stack that is deeper than its copy. A frame is known by its function and its address
+ * on the stack. Its caller is the one that the same thread's earlier stacks, or its memory a moment
+ * later, show above that very frame, unless any two of them have differed in the return address.
+ */
+#pragma once
+
+#include "code/unwind/trail.h"
+
+struct stack_owner {
+    uint32_t serial; /* never reused; 0 if the thread is not known */
+    int32_t tid;     /* 0 if its memory may not be read */
+};
+
+struct completion *completion_create(void);
+void completion_destroy(struct completion *completion);
+
+/* Learns from the trail, and extends it to the root if it ended past the copy. */
+void completion_apply(struct completion *completion, struct stack_owner owner,
+                      const struct walk *walk, struct trail *trail);
