@@ -25,6 +25,7 @@ test: ## install what is missing, build, and run every test
 
 bench: ## measure Setae beside its peers; BENCH names the parts to run
 	@scripts/install-packages build test bench
+	@scripts/unpack-servers
 	@$(MAKE) --no-print-directory all
 	SETAE_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m bench $(BENCH)
 

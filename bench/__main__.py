@@ -1,11 +1,11 @@
-"""`make bench`: runs the named parts, or all but the ten-minute soak."""
+"""`make bench`: runs the named parts, or all but the soaks. "segments:120" gives seconds."""
 
 import sys
 from collections.abc import Callable
 
-from bench import allocations, library, overhead, reading, scale
+from bench import allocations, continuous, library, overhead, reading, scale
 
-PARTS: dict[str, Callable[[], None]] = {
+PARTS: dict[str, Callable[..., None]] = {
     "sample": overhead.per_sample,
     "compile": overhead.compile_run,
     "ping-pong": overhead.ping_pong,
@@ -18,16 +18,20 @@ PARTS: dict[str, Callable[[], None]] = {
     "library": library.main,
     "reading": reading.main,
     "soak": scale.soak,
+    "segments": continuous.soak,
 }
+SOAKS = ("soak", "segments")
 
 
 def main() -> None:
-    names = sys.argv[1:] or [name for name in PARTS if name != "soak"]
-    for name in names:
+    words = sys.argv[1:] or [name for name in PARTS if name not in SOAKS]
+    for name, _, seconds in (word.partition(":") for word in words):
         if name not in PARTS:
             sys.exit(f"no part is called {name!r}: choose from {', '.join(PARTS)}")
-    for name in names:
-        PARTS[name]()
+        if seconds and not (name in SOAKS and seconds.isdigit() and int(seconds) >= 20):
+            sys.exit(f"only {' and '.join(SOAKS)} take a length, of 20 seconds or more")
+    for name, *lengths in (word.split(":") for word in words):
+        PARTS[name](*map(int, lengths))
         print(flush=True)
 
 

@@ -5,14 +5,16 @@ import shutil
 from bench.profilers import Lab, Profiler, Run, Words, open_lab, setae, unprofiled
 from bench.table import judge, show, take_turns
 
-PAIRS = 4_000_000
+PAIRS = 100_000_000
+HEAPTRACK_DIVISOR = 25  # or it would take minutes
 
 
 def heaptrack(lab: Lab, command: Words) -> Run:
     """It follows no children, so it runs the workload itself. Reading its file is not counted."""
     program = shutil.which(str(command[0]))
+    words = [*command[1:-1], *(int(str(pairs)) // HEAPTRACK_DIVISOR for pairs in command[2:])]
     with lab.room() as room:
-        return Run(lab.timed(room, ["heaptrack", "-o", "heap", program, *command[1:]])[0])
+        return Run(lab.timed(room, ["heaptrack", "-o", "heap", program, *words])[0])
 
 
 def main() -> None:
@@ -30,7 +32,7 @@ def main() -> None:
                 f"malloc and free on {threads} thread(s), with the profiler's own work",
                 "ns of CPU for a pair",
                 runs,
-                lambda run: run.said["all_cpu"] * 1e6 / PAIRS,
+                lambda run: run.said["all_cpu"] * 1e6 / run.said["pairs"],
             )
             added = (cost["setae --memory"] - cost["setae"]) / (cost["heaptrack"] - cost["alone"])
             judge("what --memory adds, in % of what heaptrack adds", 100 * added, 5)

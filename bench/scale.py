@@ -77,5 +77,5 @@ def memory() -> None:
     watch_churn(60, SMALL_BUFFER_MIB)
 
 
-def soak() -> None:
-    watch_churn(600, DEFAULT_BUFFER_MIB)
+def soak(seconds: int = 600) -> None:
+    watch_churn(seconds, DEFAULT_BUFFER_MIB)

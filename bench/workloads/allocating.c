@@ -38,4 +38,5 @@ int main(int count, char **arguments)
         pthread_create(&threads[i], NULL, work, NULL);
     for (int i = 0; i < thread_count; i++)
         pthread_join(threads[i], NULL);
+    report("pairs", (double)pairs * thread_count);
 }

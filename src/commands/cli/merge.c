@@ -1,7 +1,10 @@
-#include "read/analysis/merge.h"
+#include <math.h>
+
 #include "commands/cli/reading.h"
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "read/analysis/merge.h"
+#include "read/analysis/segments.h"
 #include "read/formats/save.h"
 
 static bool parse_choices(const char *out, const char *format, const char *align, int files,
@@ -21,14 +24,9 @@ static bool parse_choices(const char *out, const char *format, const char *align
     return true;
 }
 
-/* One part is in memory at a time. */
-static bool add_file(struct profile *merged, const char *path, enum alignment alignment,
-                     GError **error)
+static bool add_part(struct profile *merged, const struct profile *part, const char *path,
+                     enum alignment alignment, GError **error)
 {
-    struct selection everything = selection_of_everything();
-    g_autoptr(Profile) part = open_profile(path, &everything, LOAD_EVERYTHING, NULL, error);
-    if (!part)
-        return false;
     struct profile_meta before = merged->meta;
     if (!merge_add(merged, part, alignment, error)) {
         g_prefix_error(error, "cannot merge '%s': ", path);
@@ -45,11 +43,37 @@ static bool add_file(struct profile *merged, const char *path, enum alignment al
     return true;
 }
 
+/* One part is in memory at a time, but for segments, which may come in any order. */
+static struct profile *merge_files(char **paths, int count, enum alignment alignment,
+                                   GError **error)
+{
+    g_autoptr(Profile) merged = profile_create();
+    g_autoptr(GPtrArray) segments = g_ptr_array_new_with_free_func((GDestroyNotify)profile_destroy);
+    struct selection everything = selection_of_everything();
+    for (int i = 0; i < count; i++) {
+        g_autoptr(Profile) part = open_profile(paths[i], &everything, LOAD_EVERYTHING, NULL, error);
+        if (part && !isnan(part->meta.segment))
+            g_ptr_array_add(segments, g_steal_pointer(&part));
+        else if (!part || !add_part(merged, part, paths[i], alignment, error))
+            return NULL;
+    }
+    if (!segments_join(segments, error))
+        return NULL;
+    if (segments->len == 1 && !merged->processes->len)
+        return g_ptr_array_steal_index(segments, 0);
+    for (unsigned i = 0; i < segments->len; i++) {
+        const struct profile *whole = segments->pdata[i];
+        if (!add_part(merged, whole, whole->meta.product ?: "segments", alignment, error))
+            return NULL;
+    }
+    return g_steal_pointer(&merged);
+}
+
 int command_merge(int argc, char **argv)
 {
     static const struct command_help help = {
         "FILE... -o OUT",
-        "Joins the profiles of several ranks, hosts or runs on one timeline.",
+        "Joins the profiles of several ranks, hosts, runs or segments on one timeline.",
         "Example:\n"
         "  mpirun setae record -o 'run.%h.%r.json.gz' -- ./app\n"
         "  setae merge run.*.json.gz -o all.json.gz\n"
@@ -77,11 +101,9 @@ int command_merge(int argc, char **argv)
 
     if (!profile_check_writable(out, &error))
         return exit_with(error);
-    g_autoptr(Profile) merged = profile_create();
-    for (int i = 1; i < argc; i++) {
-        if (!add_file(merged, argv[i], alignment, &error))
-            return exit_with(error);
-    }
+    g_autoptr(Profile) merged = merge_files(argv + 1, argc - 1, alignment, &error);
+    if (!merged)
+        return exit_with(error);
     if (!selection_is_everything(&selection)) {
         g_autoptr(Profile) whole = merged;
         if (!(merged = profile_select(whole, &selection, &error)))

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "commands/cli/commands.h"
+#include "commands/recorder/file_name.h"
 #include "commands/recorder/recorder.h"
 #include "common/base/clock.h"
 #include "common/base/error.h"
@@ -17,7 +18,8 @@ static const struct command_help help = {
     "Examples:\n"
     "  setae record -- make -j4\n"
     "  setae record -p 1234 -d 10s -o server.json.gz\n"
-    "  setae record --last 30s -- ./server    (then: setae ctl PID save)\n",
+    "  setae record --last 30s -- ./server    (then: setae ctl PID save)\n"
+    "  setae record --every 1m --keep 60 -- ./server\n",
 };
 
 /* As typed. */
@@ -25,7 +27,9 @@ struct words {
     char **pids;
     GArray *ids; /* the same, read */
     char *output, *rate, *duration, *delay, *last, *engine, *format, *threads, *buffer, *stack_size;
-    char *memory;
+    char *memory, *every, *keep, *on_save;
+    char **save_on;
+    GArray *triggers; /* the same, read */
     gboolean paused, split, wait_all, embed_source, quiet, keeps_secrets;
     gboolean is_native_only;
 };
@@ -37,7 +41,13 @@ static void words_clear(struct words *words)
                      words->buffer, words->stack_size};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
-    g_free(words->memory);
+    char *more[] = {words->memory, words->every, words->keep, words->on_save};
+    for (size_t i = 0; i < G_N_ELEMENTS(more); i++)
+        g_free(more[i]);
+    FOR_EACH(struct trigger, trigger, words->triggers)
+        g_free(trigger->marker);
+    g_array_unref(words->triggers);
+    g_strfreev(words->save_on);
     g_strfreev(words->pids);
     g_array_unref(words->ids);
 }
@@ -48,7 +58,7 @@ static bool read_words(struct words *words, int *argc, char ***argv)
     const GOptionArg text = G_OPTION_ARG_FILENAME, flag = G_OPTION_ARG_NONE;
     const GOptionEntry entries[] = {
         {"output", 'o', 0, text, &words->output,
-         "Where to save (profile.json.gz); %p pid, %h host, %r rank, %t time", "FILE"},
+         "Where to save (profile.json.gz); %p pid, %h host, %r rank, %t time, %n number", "FILE"},
         {"pid", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &words->pids, "Attach to these processes",
          "PID,..."},
         {"frequency", 'F', 0, text, &words->rate, "Samples a second (1000)", "HZ"},
@@ -57,12 +67,18 @@ static bool read_words(struct words *words, int *argc, char ***argv)
         {"delay", 0, 0, text, &words->delay, "Begin only after this long", "TIME"},
         {"paused", 0, 0, flag, &words->paused, "Begin paused, until 'setae ctl PID resume'"},
         {"engine", 0, 0, text, &words->engine, "auto, perf or timer (auto)", "ENGINE"},
-        {"format", 0, 0, text, &words->format, "firefox or gecko (firefox)", "FORMAT"},
+        {"format", 0, 0, text, &words->format, "firefox, gecko or pprof (firefox)", "FORMAT"},
         {"threads", 0, 0, text, &words->threads,
          "Keep only these threads, as in 'worker,io*,pid:123'", "PATTERNS"},
         {"buffer", 0, 0, text, &words->buffer,
          "Memory for the history; the oldest goes first (128MiB)", "SIZE"},
         {"last", 0, 0, text, &words->last, "Keep only the last so much time", "TIME"},
+        {"every", 0, 0, text, &words->every, "Save consecutive segments of this length", "TIME"},
+        {"save-on", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &words->save_on,
+         "Save the history after a long stall:TIME, or a long marker:NAME:TIME", "EVENT"},
+        {"keep", 0, 0, text, &words->keep, "Keep only the newest N files of this recording", "N"},
+        {"on-save", 0, 0, text, &words->on_save,
+         "Run this after each save, with the file in $SETAE_FILE", "COMMAND"},
         {"stack-size", 0, 0, text, &words->stack_size, "Stack bytes copied for a sample (32KiB)",
          "SIZE"},
         {"memory", 0, G_OPTION_FLAG_OPTIONAL_ARG, text, &words->memory,
@@ -155,10 +171,42 @@ static bool take_amounts(const struct words *words, struct recorder_options *opt
            take_time("--last", words->last, false, &options->last, error);
 }
 
-static bool take_options(const struct words *words, char **command,
-                         struct recorder_options *options, GError **error)
+static bool take_series(struct words *words, struct recorder_options *options, GError **error)
 {
-    options->output = words->output ? words->output : options->output;
+    uint64_t keep = 0;
+    if (words->keep && !g_ascii_string_to_unsigned(words->keep, 10, 1, INT32_MAX, &keep, NULL))
+        return fail(error, "--keep: '%s' is not a number of files (try 10)", words->keep);
+    for (char **text = words->save_on; text && *text; text++) {
+        struct trigger trigger;
+        if (!trigger_parse(*text, &trigger, error))
+            return blame("--save-on", error);
+        g_array_append_val(words->triggers, trigger);
+    }
+    if (words->on_save && !*words->on_save)
+        return fail(error, "--on-save needs a command");
+    options->keep = keep;
+    options->on_save = words->on_save;
+    options->triggers = (void *)words->triggers->data;
+    options->trigger_count = words->triggers->len;
+    if (!take_time("--every", words->every, false, &options->every, error))
+        return false;
+
+    /* Each of several files needs a name of its own. */
+    if (!words->output)
+        words->output =
+            g_strdup(options->format == FORMAT_PPROF ? "profile.pb.gz" : DEFAULT_OUTPUT);
+    if ((options->every || options->trigger_count || keep) && !pattern_has(words->output, 't') &&
+        output_is_plain_file(words->output)) {
+        g_autofree char *plain = words->output;
+        words->output = pattern_with(plain, 'n');
+    }
+    options->output = words->output;
+    return true;
+}
+
+static bool take_options(struct words *words, char **command, struct recorder_options *options,
+                         GError **error)
+{
     options->threads = words->threads;
     options->starts_paused = words->paused;
     options->split = words->split;
@@ -171,7 +219,8 @@ static bool take_options(const struct words *words, char **command,
         return blame("--engine", error);
     if (words->format && !profile_format_parse(words->format, &options->format, error))
         return blame("--format", error);
-    return take_amounts(words, options, error) && take_target(words, command, options, error);
+    return take_amounts(words, options, error) && take_series(words, options, error) &&
+           take_target(words, command, options, error);
 }
 
 /* The command has dumped its own core, if any was due. */
@@ -193,7 +242,7 @@ static int end_as(int wait_status)
 int command_record(int argc, char **argv)
 {
     __attribute__((cleanup(words_clear))) struct words words = {
-        .ids = g_array_new(true, false, sizeof(int32_t))};
+        .ids = g_array_new(true, false, sizeof(int32_t)), .triggers = array_of(struct trigger)};
     if (!read_words(&words, &argc, &argv))
         return EXIT_OWN_FAILURE;
     argv[argc] = NULL;

@@ -17,16 +17,17 @@ const char *launcher_rank(void)
     return NULL;
 }
 
-static char *expand(const char *pattern, const char *pid, const char *time)
+static char *expand(const char *pattern, const char *pid, const char *number, const char *time)
 {
     GString *path = g_string_new(NULL);
     for (const char *at = pattern; *at; at++) {
-        if (*at != '%' || !at[1] || !strchr("phrt%", at[1])) {
+        if (*at != '%' || !at[1] || !strchr("pnhrt%", at[1])) {
             g_string_append_c(path, *at);
             continue;
         }
         at++;
         g_string_append(path, *at == 'p'   ? pid
+                              : *at == 'n' ? number
                               : *at == 'h' ? g_get_host_name()
                               : *at == 'r' ? (launcher_rank() ?: "0")
                               : *at == 't' ? time
@@ -35,18 +36,38 @@ static char *expand(const char *pattern, const char *pid, const char *time)
     return g_string_free(path, false);
 }
 
-char *output_expand(const char *pattern, const char *pid)
+char *output_expand(const char *pattern, const char *pid, unsigned save)
 {
+    g_autofree char *number = g_strdup_printf("%u", save);
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *time = g_date_time_format(now, "%Y%m%d-%H%M%S");
-    char *path = expand(pattern, pid, time);
+    char *path = expand(pattern, pid, number, time);
     for (unsigned repeat = 2; g_file_test(path, G_FILE_TEST_EXISTS); repeat++) {
         g_autofree char *numbered = g_strdup_printf("%s_%u", time, repeat), *taken = path;
-        path = expand(pattern, pid, numbered);
+        path = expand(pattern, pid, number, numbered);
         if (g_str_equal(path, taken))
             break;
     }
     return path;
+}
+
+bool pattern_has(const char *pattern, char letter)
+{
+    for (const char *at = pattern; (at = strchr(at, '%')) && at[1]; at += 2) {
+        if (at[1] == letter)
+            return true;
+    }
+    return false;
+}
+
+char *pattern_with(const char *pattern, char letter)
+{
+    if (pattern_has(pattern, letter))
+        return g_strdup(pattern);
+    const char *name = strrchr(pattern, '/') ?: pattern;
+    const char *extension = strstr(name, ".json") ?: strstr(name, ".pb") ?: strstr(name, ".pprof");
+    int stem = extension ? extension - pattern : (int)strlen(pattern);
+    return g_strdup_printf("%.*s.%%%c%s", stem, pattern, letter, pattern + stem);
 }
 
 bool output_is_plain_file(const char *path)

@@ -3,8 +3,13 @@
 
 #include <stdbool.h>
 
-/* Replaces %p, %h, %r, %% and %t, which is now, numbered if that name is taken. Newly allocated. */
-char *output_expand(const char *pattern, const char *pid);
+/* Replaces %p, %h, %r, %n, %% and %t, which is now, numbered if that name is taken. Newly
+ * allocated. */
+char *output_expand(const char *pattern, const char *pid, unsigned save);
+
+bool pattern_has(const char *pattern, char letter);
+/* With 'p', "run.json.gz" becomes "run.%p.json.gz", unless it has a %p. Newly allocated. */
+char *pattern_with(const char *pattern, char letter);
 
 /* The rank that an MPI launcher or Slurm gave this process, or NULL. */
 const char *launcher_rank(void);

@@ -6,6 +6,7 @@
 
 #define HIGHEST_RATE 20000
 #define LARGEST_ALLOCATION_INTERVAL (1 << 30)
+#define SHORTEST_SEGMENT (100 * MILLISECOND)
 #define SMALLEST_STACK (1 << 10)
 #define LARGEST_STACK (64 << 10)
 
@@ -46,8 +47,14 @@ bool recorder_options_check(const struct recorder_options *options, GError **err
         return fail(error, "--memory takes a size from 1 byte to 1GiB");
     if (options->allocation_interval && !options->command && options->library_socket < 0)
         return fail(error, "--memory needs a command: nothing is loaded into a running process");
-    if (options->format != FORMAT_FIREFOX && options->format != FORMAT_GECKO)
-        return fail(error,
-                    "a recording's format is firefox or gecko; 'setae convert' writes the others");
+    if (options->format != FORMAT_FIREFOX && options->format != FORMAT_GECKO &&
+        options->format != FORMAT_PPROF)
+        return fail(
+            error,
+            "a recording's format is firefox, gecko or pprof; 'setae convert' writes the others");
+    if (options->every && options->every < SHORTEST_SEGMENT)
+        return fail(error, "--every must be at least 100ms");
+    if (options->every && (options->last || options->trigger_count))
+        return fail(error, "--every saves all the time, so it cannot go with --last or --save-on");
     return true;
 }

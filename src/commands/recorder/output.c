@@ -30,33 +30,13 @@ static void show_progress(void *context, double done)
     progress->is_shown = true;
 }
 
-/* "run.json.gz" becomes "run.%p.json.gz". */
-static char *pattern_with_pid(const char *pattern)
-{
-    if (strstr(pattern, "%p"))
-        return g_strdup(pattern);
-    const char *slash = strrchr(pattern, '/'),
-               *extension = strstr(slash ? slash : pattern, ".json");
-    int stem = extension ? extension - pattern : (int)strlen(pattern);
-    return g_strdup_printf("%.*s.%%p%s", stem, pattern, pattern + stem);
-}
-
-/* Returns the path of the first process's file. */
-static char *save_split(const struct profile *profile, const char *pattern,
-                        const struct save_options *options, GError **error)
-{
-    g_autofree char *first = NULL;
-    g_autofree char *each = pattern_with_pid(pattern);
-    for (uint32_t i = 0; i < profile->processes->len; i++) {
-        g_autoptr(Profile) part = profile_extract(profile, i);
-        profile_find_path(part);
-        g_autofree char *path = output_expand(each, profile_process_at(profile, i)->id);
-        if (!profile_save(part, path, options, error))
-            return NULL;
-        first = first ?: g_steal_pointer(&path);
-    }
-    return g_steal_pointer(&first);
-}
+/* One save. */
+struct job {
+    const struct recording *recording;
+    const char *pattern;
+    bool is_own; /* it is under the recording's own name */
+    struct save_options options;
+};
 
 /* The signal may come between two writes, so it is followed by others. */
 static void keep_interrupting(G_GNUC_UNUSED int number)
@@ -89,23 +69,45 @@ static void allow_interruption(bool is_allowed)
     }
 }
 
-static char *save_whole(const struct recording *recording, const struct profile *profile,
-                        const char *pattern, const struct save_options *options, GError **error)
+/* Returns the path. */
+static char *save_file(const struct job *job, const struct profile *profile, const char *pattern,
+                       const char *pid, GError **error)
 {
-    g_autofree char *pid = g_strdup_printf("%d", recording->root_pid);
-    g_autofree char *path = output_expand(pattern, pid);
+    unsigned number = job->recording->save_number;
+    g_autofree char *path = output_expand(pattern, pid, number);
     bool is_stream = !output_is_plain_file(path);
     if (is_stream)
         allow_interruption(true);
-    bool is_saved = profile_save(profile, path, options, error);
+    bool is_saved = profile_save(profile, path, &job->options, error);
     if (is_stream)
         allow_interruption(false);
-    return is_saved ? g_steal_pointer(&path) : NULL;
+    if (!is_saved)
+        return NULL;
+    const struct profile_meta *meta = &profile->meta;
+    struct saved_file file = {job->is_own ? number : 0, (meta->start_time + meta->start) / 1e3,
+                              (meta->start_time + meta->end) / 1e3};
+    aftercare_tell(&job->recording->aftercare, file, path);
+    return g_steal_pointer(&path);
+}
+
+/* Returns the path of the first process's file. */
+static char *save_split(const struct job *job, const struct profile *profile, GError **error)
+{
+    g_autofree char *first = NULL;
+    g_autofree char *each = pattern_with(job->pattern, 'p');
+    for (uint32_t i = 0; i < profile->processes->len; i++) {
+        g_autoptr(Profile) part = profile_extract(profile, i);
+        g_autofree char *path =
+            save_file(job, part, each, profile_process_at(profile, i)->id, error);
+        if (!path)
+            return NULL;
+        first = first ?: g_steal_pointer(&path);
+    }
+    return g_steal_pointer(&first);
 }
 
 /* Adds to the error where the recording can still be had. */
-static void rescue(const struct recording *recording, const struct profile *profile,
-                   const struct save_options *options, GError *error)
+static void rescue(const struct recording *recording, const struct profile *profile, GError *error)
 {
     g_autofree char *place = NULL;
     if (recording->journal && !recording->journal_has_failed &&
@@ -114,7 +116,7 @@ static void rescue(const struct recording *recording, const struct profile *prof
     } else {
         g_autofree char *directory = g_dir_make_tmp("setae-XXXXXX", NULL);
         place = directory ? g_build_filename(directory, DEFAULT_OUTPUT, NULL) : NULL;
-        if (!place || !profile_save(profile, place, options, NULL))
+        if (!place || !profile_save(profile, place, &(struct save_options){FORMAT_FIREFOX}, NULL))
             return;
     }
     g_autofree char *cause = error->message;
@@ -153,16 +155,25 @@ char *output_save(struct recording *recording, const char *pattern, bool is_last
                                  &progress};
     g_autoptr(Profile) profile = replay_history(&input, error);
 
+    /* The last of its threads may have ended just before the segment began. */
+    if (!profile && is_last && options->every && recording->save_number > 1) {
+        g_clear_error(error);
+        return g_strdup("");
+    }
+
     progress.step = "writing the profile";
-    struct save_options saving = {options->format, options->embed_source, show_progress, &progress};
-    bool splits = options->split || (recording_is_for_library(recording) && strstr(pattern, "%p"));
+    struct job job = {recording, pattern ?: options->output ?: DEFAULT_OUTPUT, !pattern,
+                      {options->format, options->embed_source, show_progress, &progress}};
+    bool splits =
+        options->split || (recording_is_for_library(recording) && pattern_has(job.pattern, 'p'));
+    g_autofree char *pid = g_strdup_printf("%d", recording->root_pid);
     g_autofree char *path = !profile ? NULL
-                            : splits ? save_split(profile, pattern, &saving, error)
-                                     : save_whole(recording, profile, pattern, &saving, error);
+                            : splits ? save_split(&job, profile, error)
+                                     : save_file(&job, profile, job.pattern, pid, error);
     if (progress.is_shown)
         fputs("\r\033[K", stderr);
     if (!path && profile && is_last)
-        rescue(recording, profile, &saving, *error);
+        rescue(recording, profile, *error);
     if (!path)
         return NULL;
 
@@ -171,8 +182,13 @@ char *output_save(struct recording *recording, const char *pattern, bool is_last
                       ? g_strdup_printf("saved %s and %u more, one for each process", path, others)
                       : g_strconcat("saved ", path, NULL);
     if (is_talkative) {
-        summary_print(profile, output_is_plain_file(path) ? path : NULL, stderr);
-        if (others)
+        summary_print(profile,
+                      output_is_plain_file(path) && options->format != FORMAT_PPROF ? path : NULL,
+                      stderr);
+        if (options->every && recording->save_number > 1)
+            say("that was the last of %u segments%s", recording->save_number,
+                options->format == FORMAT_PPROF ? "" : ", which 'setae merge' joins");
+        if (others || options->format == FORMAT_PPROF)
             say("%s", where);
     } else if (is_last) {
         warn_of_losses(profile);

@@ -114,6 +114,12 @@ void pipeline_settle(struct pipeline *pipeline, uint64_t now)
         pipeline->binaries, excess(is_stopped ? now : pipeline->history.whole_from, BINARY_GRACE));
 }
 
+void pipeline_cut(struct pipeline *pipeline, uint64_t now)
+{
+    history_cut(&pipeline->history);
+    restate(pipeline, true, now);
+}
+
 void pipeline_finish(struct pipeline *pipeline, uint64_t now)
 {
     restate(pipeline, true, now);

@@ -13,6 +13,7 @@
 #include "commands/recorder/describe.h"
 #include "commands/recorder/launch.h"
 #include "commands/recorder/output.h"
+#include "commands/recorder/saves.h"
 #include "commands/recorder/signals.h"
 #include "common/base/error.h"
 #include "record/rings/timers.h"
@@ -24,7 +25,7 @@
 static char *output_path(const struct recording *recording)
 {
     g_autofree char *pid = g_strdup_printf("%d", recording->root_pid);
-    return recording->options->output ? output_expand(recording->options->output, pid) : NULL;
+    return recording->options->output ? output_expand(recording->options->output, pid, 0) : NULL;
 }
 
 static bool check_request(struct recording *recording, GError **error)
@@ -41,6 +42,11 @@ static bool check_request(struct recording *recording, GError **error)
     g_autofree char *path = output_path(recording);
     if (path && options->split && !output_is_plain_file(path))
         return fail(error, "a file for each process needs a file name, and %s is none", path);
+    if (path && (options->every || options->trigger_count || options->keep || options->on_save) &&
+        !output_is_plain_file(path))
+        return fail(error,
+                    "--every, --keep, --save-on and --on-save need a file name, and %s is none",
+                    path);
     return !path || profile_check_writable(path, error);
 }
 
@@ -107,6 +113,7 @@ static void open_pipeline(struct recording *recording)
     struct discovery *discovery = poller_discovery(recording->poller);
     discovery_begin(discovery, now);
     discovery->saver = &recording->saver;
+    discovery->aftercare = recording->aftercare.pid;
 
     recording->next_poll = clock_now() + FIRST_POLL_AFTER;
     recording->starts_at = options->delay ? now + options->delay : TIME_NEVER;
@@ -141,7 +148,8 @@ static bool start(struct recording *recording, const struct inheritance *inherit
         fail_errno(error, errno, "cannot watch for signals");
         return false;
     }
-    if (!check_request(recording, error))
+    if (!check_request(recording, error) ||
+        !aftercare_start(&recording->aftercare, options->on_save, options->keep, error))
         return false;
     if (recording_is_launch(recording))
         witness_start(&recording->witness, options->command);
@@ -213,8 +221,10 @@ static void run(struct recording *recording)
         if (watches[SIGNALS].revents)
             signals_handle(recording);
         recording->signals_read_at = recording->drained_until;
-        if (watches[REQUESTS].revents || recording->waiting_saves.length)
+        if (watches[REQUESTS].revents)
             control_serve(recording);
+        if (!has_ended(recording))
+            saves_advance(recording);
     }
 }
 
@@ -227,14 +237,15 @@ static bool finish(struct recording *recording, GError **error)
         perf_source_stop(recording->perf);
     runtime_source_end(recording->runtime);
     status_line_clear(&recording->status);
-    control_finish_saves(recording);
+    saves_finish(recording);
 
     bool has_history = pipeline_state(recording->pipeline) != RECORDING_STOPPED;
     g_autofree char *where = NULL;
     if (has_history && options->output) {
         recording_seal(recording);
         recording_update_journal(recording);
-        where = output_save(recording, options->output, true, error);
+        saves_begin_own(recording);
+        where = output_save(recording, NULL, true, error);
     } else if (!recording_is_for_library(recording)) {
         say("nothing was saved: %s", recording->starts_at == TIME_NEVER
                                          ? "the recording had been stopped"
@@ -255,6 +266,8 @@ static void close_stages(struct recording *recording)
     g_clear_pointer(&recording->machine, machine_destroy);
     g_clear_pointer(&recording->description, g_key_file_unref);
     g_clear_pointer(&recording->perf_refusal, g_free);
+    g_clear_pointer(&recording->triggers, triggers_destroy);
+    g_clear_pointer(&recording->trigger_cause, g_free);
     g_array_unref(recording->attached);
     listener_deinit(&recording->requests);
 }
@@ -301,6 +314,7 @@ bool recorder_run(const struct recorder_options *options, int *wait_status, GErr
     if (has_started && recording_is_launch(&recording))
         wait_for_command(&recording);
     witness_stop(&recording.witness);
+    aftercare_finish(&recording.aftercare, recording.signals);
     close(recording.signals);
 
     *wait_status = recording.wait_status;

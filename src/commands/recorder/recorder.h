@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "read/formats/save.h"
+#include "record/triggers/triggers.h"
 
 #define DEFAULT_OUTPUT "profile.json.gz"
 #define DEFAULT_ALLOCATION_INTERVAL (512 << 10)
@@ -33,6 +34,11 @@ struct recorder_options {
     enum engine engine;
     uint64_t interval;
     uint64_t duration, delay, last; /* 0 for none */
+    uint64_t every;                 /* the length of a segment; 0 for none */
+    unsigned keep;                  /* how many saves; 0 for all */
+    const struct trigger *triggers;
+    size_t trigger_count;
+    const char *on_save; /* NULL for no command */
     uint64_t buffer_size;
     uint32_t stack_size;
     uint64_t allocation_interval; /* in bytes; 0 to sample no allocations */

@@ -20,6 +20,8 @@ static void observe(void *context, const struct event *event)
     runtime_source_accept(recording->runtime, event);
     if (recording->perf)
         perf_source_accept(recording->perf, event);
+    if (recording->triggers)
+        triggers_accept(recording->triggers, event);
     if (event->type == EVENT_SAMPLE)
         recording->samples[event->origin]++;
     else if (event->type == EVENT_STRETCH && event->stretch->activity == ACTIVITY_RUNNING)
@@ -48,6 +50,10 @@ void recording_open(struct recording *recording)
     };
     recording->origin = recording->drained_until = clock_now();
     recording->pipeline = pipeline_create(&stages, recording->origin);
+    recording->segment_start = recording->origin;
+    recording->next_segment = recording->origin + options->delay + options->every;
+    if (options->trigger_count)
+        recording->triggers = triggers_create(options->triggers, options->trigger_count);
     recording->queue = event_queue_create();
     struct event_sink queued = {event_queue_add, recording->queue};
     recording->poller = poller_create(&queued);

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 
+#include "commands/recorder/aftercare.h"
 #include "commands/recorder/pipeline.h"
 #include "commands/recorder/recorder.h"
 #include "commands/recorder/status_line.h"
@@ -57,7 +58,13 @@ struct recording {
     struct listener requests;
     int32_t saver;        /* the child that is saving; 0 for none */
     GQueue waiting_saves; /* of struct control_request */
-    int exit_connection;  /* of the library that waits for the file, or -1 */
+    unsigned save_number; /* of the latest under the recording's own name */
+    uint64_t segment_start, next_segment;
+    struct triggers *triggers; /* NULL if there are none */
+    char *trigger_cause;       /* of the save that is to come at trigger_due, or NULL */
+    uint64_t trigger_due, triggers_rest_until;
+    struct aftercare aftercare;
+    int exit_connection; /* of the library that waits for the file, or -1 */
 };
 
 static inline bool recording_is_launch(const struct recording *recording)

@@ -34,7 +34,7 @@ void variables_print_help(void)
              "  SETAE_FEATURES=LIST  any of paused, split, embed-source, wait-all, keep-secrets,\n"
              "                       native-only, memory\n"
              "  SETAE_ENGINE=NAME    auto, perf or timer (auto)\n"
-             "  SETAE_FORMAT=NAME    firefox or gecko (firefox)\n"
+             "  SETAE_FORMAT=NAME    firefox, gecko or pprof (firefox)\n"
              "  SETAE_SIGNAL=NAME    the timer engine's first choice, SIGURG or SIGWINCH\n"
              "  SETAE_RECORDER=PATH  the setae program (beside the library, or on PATH)\n"
              "  SETAE_HELP=1         print this list");

@@ -29,7 +29,7 @@ static void merge_meta(struct profile_meta *merged, const struct profile_meta *p
     keep_shared_text(&merged->host, part->host);
     keep_shared_text(&merged->os, part->os);
     keep_shared_text(&merged->cpu_name, part->cpu_name);
-    merged->rank = NAN;
+    merged->rank = merged->segment = NAN;
     if (!merged->host)
         merged->physical_cpus = merged->logical_cpus = NAN;
 }

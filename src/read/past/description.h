@@ -11,6 +11,8 @@
 #define KEY_START_TIME "start-time" /* the same moment as Unix time, in nanoseconds */
 #define KEY_INTERVAL "interval"
 #define KEY_ALLOCATION_INTERVAL "allocation-interval"
+#define KEY_SEGMENT "segment"             /* its number, if that is what is saved */
+#define KEY_SEGMENT_START "segment-start" /* a monotonic time */
 #define KEY_ENGINE "engine"
 #define KEY_HOST "host"
 #define KEY_RANK "rank"

@@ -125,6 +125,7 @@ struct profile *profile_create(void)
                  .interval = NAN,
                  .has_states = true,
                  .rank = NAN,
+                 .segment = NAN,
                  .physical_cpus = NAN,
                  .logical_cpus = NAN,
                  .dropped_records = NAN,

@@ -227,6 +227,7 @@ struct profile_meta {
     const char *product, *command, *engine;
     const char *host, *os, *cpu_name;
     double rank, physical_cpus, logical_cpus;
+    double segment; /* its number, if it is one of the consecutive parts of a recording */
     double dropped_records, dropped_markers;
     bool is_path_fixed; /* a filter took away what a new walk would need */
     int format_version; /* of the file that was read; 0 if Setae did not write one */

@@ -55,7 +55,8 @@ static void describe(struct past *past)
             profile_add_fact(past->profile, *section, *label, "%s", value ? value : "");
         }
     }
-    if (past->begin > past->origin) {
+    meta->segment = described_number(past, KEY_SEGMENT);
+    if (past->begin > fmax(past->origin, described_number(past, KEY_SEGMENT_START))) {
         g_autofree char *start = text_from_milliseconds(meta->start);
         profile_add_fact(past->profile, "Recording", "Whole from",
                          "%s after the start; what came before was dropped", start);

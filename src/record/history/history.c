@@ -243,6 +243,15 @@ void history_clear(struct history *history)
     }
 }
 
+void history_cut(struct history *history)
+{
+    history_clear(history);
+    for (enum history_share share = 0; share < SHARE_COUNT; share++) {
+        if (history->streams[share].chunk_number)
+            open_chunk(history, share);
+    }
+}
+
 GPtrArray *history_take_chunks(struct history *history)
 {
     GPtrArray *chunks = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);

@@ -88,5 +88,8 @@ void history_note_restated(struct history *history, enum history_share share);
 /* Drops everything. The history is whole from now. */
 void history_clear(struct history *history);
 
+/* The same, but what is written next goes to new chunks even if it was in the open ones. */
+void history_cut(struct history *history);
+
 /* Hands over the chunks as GBytes, in the order of entries.h. Only history_deinit() may follow. */
 GPtrArray *history_take_chunks(struct history *history);
