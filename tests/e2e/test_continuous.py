@@ -48,7 +48,8 @@ def test_segments_tile_the_run_and_merge_into_the_same_threads(anyone, serving):
     assert [thread.name for thread in whole.threads] == ["sh", "serving"]
     thread = whole.thread("serving")
     assert thread.time() == pytest.approx(thread.lifetime, abs=0.1)
-    assert thread.time(state="running") == pytest.approx(measurements(result.stdout)["cpu"], rel=0.2)
+    cpu = measurements(result.stdout)["cpu"]
+    assert thread.time(state="running") == pytest.approx(cpu, rel=0.2)
     assert len(thread.named_markers("request")) == 60
     [interval] = thread.named_markers("serving")
     assert interval.end - interval.start > 1200
@@ -66,7 +67,8 @@ def test_a_missing_segment_is_a_pause_and_a_repeated_one_an_error(denied):
     assert denied.run(denied.setae, "merge", first, third, "-o", "all.json").returncode == 0
     [thread] = denied.profile("all.json").threads
     [pause], missing = thread.raw["pausedRanges"], denied.profile(second)
-    assert (pause["startTime"], pause["endTime"]) == pytest.approx((missing.start, missing.end), abs=0.01)
+    assert pause["startTime"] == pytest.approx(missing.start, abs=0.01)
+    assert pause["endTime"] == pytest.approx(missing.end, abs=0.01)
     twice = denied.run(denied.setae, "merge", first, second, second, "-o", "all.json")
     assert twice.returncode == 1 and "segment 2 is in more than one" in twice.stderr
 
@@ -74,26 +76,28 @@ def test_a_missing_segment_is_a_pause_and_a_repeated_one_an_error(denied):
 def test_keep_removes_only_its_own_files_and_names_reach_the_command_as_data(user):
     stem = "-a b;$(touch hacked)'"
     (user.directory / f"{stem}.99.json.gz").write_text("another recording's")
-    result = record(user, "--every", "200ms", "--keep", "2", f"--output={stem}.json.gz", "--on-save",
-                    'test -s "$SETAE_FILE" && printf "%s\\n" "$SETAE_FILE" >>log; echo said',
-                    "sleep", "1.1")
+    result = record(user, "--every", "200ms", "--keep", "2", f"--output={stem}.json.gz",
+                    "--on-save", 'test -s "$SETAE_FILE" && printf "%s\\n" "$SETAE_FILE" >>log'
+                    '; echo said', "sleep", "1.1")
     told = (user.directory / "log").read_text().splitlines()
     assert told == [f"{user.directory}/{stem}.{n + 1}.json.gz" for n in range(len(told))]
     kept = numbered(user, "*.json.gz")
-    assert len(told) >= 4 and kept == [f"{stem}.{n}.json.gz" for n in (len(told) - 1, len(told), 99)]
+    assert len(told) >= 4
+    assert kept == [f"{stem}.{n}.json.gz" for n in (len(told) - 1, len(told), 99)]
     assert result.stdout == "" and not (user.directory / "hacked").exists()
     assert [thread.name for thread in user.profile(kept[0]).threads] == ["sleep"]
 
 
 def test_a_failing_command_loses_no_file_silently(denied):
-    result = record(denied, "-q", "--every", "200ms", "--keep", "1", "--on-save", "exit 3", "sleep", "0.5")
+    result = record(denied, "-q", "--every", "200ms", "--keep", "1", "--on-save", "exit 3",
+                    "sleep", "0.5")
     assert re.search(r"--on-save failed for \S+/profile.1.json.gz: exit code 3", result.stderr)
-    assert re.search(r"--keep removed \S+/profile.1.json.gz, for which --on-save had", result.stderr)
+    assert re.search(r"--keep removed \S+/profile.1.json.gz, for which --on-save", result.stderr)
 
 
 def test_a_hanging_command_holds_up_nothing_but_the_exit(denied):
-    with denied.start(denied.setae, "record", "--every", "200ms", "--keep", "2", "--on-save", "sleep 20",
-                      "sleep", "1.3") as recorder:
+    with denied.start(denied.setae, "record", "--every", "200ms", "--keep", "2",
+                      "--on-save", "sleep 20", "sleep", "1.3") as recorder:
         said = ""
         while "waiting for --on-save" not in said:
             said += (line := recorder.stderr.readline())
@@ -113,7 +117,7 @@ def test_a_hanging_command_holds_up_nothing_but_the_exit(denied):
     ("wait", "stall:300ms", "waited"),
     ("wait", "marker:request:300ms", "request went on"),
 ])
-def test_two_slow_requests_are_one_save_with_the_time_around_them(denied, serving, kind, event, cause):
+def test_two_slow_requests_are_one_save_with_their_past(denied, serving, kind, event, cause):
     with denied.start(denied.setae, "record", "--save-on", event, serving, 3000, kind) as recorder:
         wait_until(lambda: numbered(denied), "a save")
         recorder.terminate()
@@ -125,8 +129,8 @@ def test_two_slow_requests_are_one_save_with_the_time_around_them(denied, servin
 
 
 def test_idling_is_no_stall(denied, serving):
-    with denied.start(denied.setae, "record", "--last", "1s", "--save-on", "stall:300ms", serving, 60,
-                      "idle") as recorder:
+    with denied.start(denied.setae, "record", "--last", "1s", "--save-on", "stall:300ms",
+                      serving, 60, "idle") as recorder:
         said = recorder.stderr.read()
     assert "because" not in said and numbered(denied) == ["profile.1.json.gz"]
 
@@ -150,7 +154,8 @@ def test_the_documented_line_uploads_to_a_server_with_pyroscopes_api(denied, ser
             self.send_response(200 if is_valid else 400)
             self.end_headers()
 
-    [line] = re.findall(r"^setae record .*/ingest.*$", (ROOT / "docs/continuous.md").read_text(), re.M)
+    page = (ROOT / "docs/continuous.md").read_text()
+    [line] = re.findall(r"^setae record .*/ingest.*$", page, re.M)
     line = line.replace("setae", str(denied.setae), 1).replace("10s", "1s")
     with http.server.HTTPServer(("127.0.0.1", 0), Ingest) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -165,7 +170,8 @@ def test_the_documented_line_uploads_to_a_server_with_pyroscopes_api(denied, ser
         assert query["format"] == "pprof" and query["name"] == "shop"
         assert index == 0 or query["from"] == uploads[index - 1][0]["until"]
         (tmp_path / "body").write_bytes(body)
-        cpu += sum(own for own, _ in pprof_functions(tmp_path / "body", "-sample_index=cpu").values())
+        functions = pprof_functions(tmp_path / "body", "-sample_index=cpu")
+        cpu += sum(own for own, _ in functions.values())
     assert cpu == pytest.approx(measurements(result.stdout)["cpu"], rel=0.2)
 
 

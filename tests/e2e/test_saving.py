@@ -19,10 +19,16 @@ def start_steady(setup, build, *options, **more):
     return recorder
 
 
+def runs_setae(pid):
+    try:
+        return os.readlink(f"/proc/{pid}/exe").endswith("/setae")
+    except FileNotFoundError:  # it has ended
+        return False
+
+
 def children_named_setae(pid):
     with open(f"/proc/{pid}/task/{pid}/children") as children:
-        return [child for child in children.read().split()
-                if os.path.realpath(f"/proc/{child}/exe").endswith("/setae")]
+        return [child for child in children.read().split() if runs_setae(child)]
 
 
 def test_saves_take_turns_and_the_final_one_comes_last(user, build):
