@@ -1,15 +1,12 @@
 """What a profile gives away when it is published."""
 
 import gzip
-import json
 import subprocess
 
 import pytest
 
-from support.profile import read_json
+from support import pq
 from support.waiting import wait_until
-
-SCRUBBED_FORMATS = {"url", "file-path", "sanitized-string"}
 
 
 def contents(path):
@@ -36,17 +33,10 @@ def test_commands_and_paths_lie_only_where_the_viewer_scrubs(user, file_format):
     script = "mkfifo telltale; (sleep 0.1; echo >telltale) & read line <$PWD/telltale"
     assert user.run(user.setae, "record", "--format", file_format, "sh", "-c",
                     script).returncode == 0
-    raw = read_json(user.directory / "profile.json.gz")
-    scrubbed = {(schema["name"], field["key"]) for schema in raw["meta"]["markerSchema"]
-                for field in schema.get("fields", schema.get("data"))
-                if field.get("format") in SCRUBBED_FORMATS}
-
-    def scrub(value):
-        if isinstance(value, dict):
-            kind = str(value.get("type"))
-            return {key: scrub(item) for key, item in value.items() if (kind, key) not in scrubbed}
-        return [scrub(item) for item in value] if isinstance(value, list) else value
-    assert "telltale" in json.dumps(raw) and "telltale" not in json.dumps(scrub(raw))
+    original = user.directory / "profile.json.gz"
+    uploaded = contents(pq.through_viewer(original, user.directory / "uploaded.json"))
+    for secret in (b"telltale", bytes(user.directory)):
+        assert secret in contents(original) and secret not in uploaded
 
 
 @pytest.mark.parametrize("ending", ["json", "html", "trace.json", "pb.gz"])

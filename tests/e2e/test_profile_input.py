@@ -88,15 +88,15 @@ BROKEN = {
     "gzip data is cut off": lambda: gzip.compress(pretty(synthetic.server_profile()))[:-200],
     "gzip data is corrupt": lambda: gzip.compress(b"{}")[:-8] + bytes(8),
     "not a profile": lambda: b"\x7fELF\x02\x01\x01" + bytes(100),
-    "JSON, but not a profile": lambda: b'{"traceEvents": []}',
+    "JSON, but not a profile": lambda: b'{"other": []}',
     "invalid JSON near byte": lambda: b'{"meta": {"version": 34,, }}',
     "limit of 64 levels": lambda: b'{"meta":' + b"[" * 100000,
     "limit of 32 MiB": lambda: gzip.compress(b'{"meta":"' + b"a" * (40 << 20), 1),
     "limit of 10000 frames": deep_stack,
-    "version 33 of the Gecko": lambda: changed("gecko", "meta", "version", to=33),
+    "version 28 of the Gecko": lambda: changed("gecko", "meta", "version", to=28),
     "version 37 of the Gecko": lambda: changed("gecko", "meta", "version", to=37),
-    "version 71 of the processed": lambda: changed(
-        "processed", "meta", "preprocessedProfileVersion", to=71),
+    "version 76 of the processed": lambda: changed(
+        "processed", "meta", "preprocessedProfileVersion", to=76),
     "a newer Setae": lambda: changed("processed", "meta", "setae", "version", to=1000),
     "no threads": lambda: changed("processed", "threads", to=[]),
     "samples.stack has the index 999": lambda: changed(

@@ -38,9 +38,9 @@ class View:
 
 
 @contextlib.contextmanager
-def view(reader, *words, env=None):
+def view(reader, *words, env=None, stdin=None):
     with subprocess.Popen([reader.setae, "view", *words], stdout=subprocess.PIPE, text=True,
-                          **reader.options(env)) as process:
+                          stdin=stdin, **reader.options(env)) as process:
         try:
             yield View(process)
         finally:
@@ -93,6 +93,27 @@ def test_filters_and_embedded_source(reader):
         served = json.loads(gzip.decompress(server.ask("GET", "/profile.json")[2]))
     assert [thread["tid"] for thread in served["threads"]] == [200]
     assert served["shared"]["sources"]["content"] == ["text\n"]
+
+
+def test_a_file_that_it_cannot_read_goes_to_the_viewer_unchanged(reader):
+    path = reader.directory / "stacks.txt"
+    path.write_text("main;parse 3\nmain;render 5\n")
+    with path.open() as file, view(reader, path) as named, view(reader, "-", stdin=file) as piped:
+        for server in (named, piped):
+            assert server.ask("GET", "/profile.json")[::2] == (200, path.read_bytes())
+            assert "page.html" not in server.text and server.ask("GET", "/page.html")[0] == 404
+        with pq.load(named.file_url) as judge:
+            assert "render" in {row["name"] for row in judge.functions(*judge.threads())}
+    assert "folded stacks" in reader.refusal("view", path, "--process", "main")
+
+
+def test_says_what_to_allow_and_offers_the_page(reader):
+    path = reader.save(synthetic.server_profile())
+    with view(reader, path) as server:
+        assert "local network" in server.text and f"/{server.token}/page.html" in server.text
+        status, headers, body = server.ask("GET", "/page.html")
+    assert (status, headers["Content-Encoding"]) == (200, "gzip")
+    assert gzip.decompress(body) == reader.convert(path, "page.html").read_bytes()
 
 
 def test_remote_session_gets_a_tunnel(reader):

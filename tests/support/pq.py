@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -101,3 +102,37 @@ def load(path, *options):
                 yield reader
             finally:
                 daemon.kill()
+
+
+TRIP = """
+;(async () => {
+  const fs = require("fs"), [source, target, hidden, scrubs] = JSON.parse(process.env.TRIP);
+  const profile = await LOAD(new Uint8Array(fs.readFileSync(source)));
+  const schemas = Object.fromEntries(profile.meta.markerSchema.map(s => [s.name, s]));
+  const saved = SCRUB(profile, [], [], {
+    shouldRemoveUrls: scrubs, shouldRemoveThreads: new Set(hidden), shouldRemoveCounters: new Set(),
+    shouldRemoveThreadsWithScreenshots: new Set(), shouldFilterToCommittedRange: null,
+  }, schemas).profile;
+  fs.writeFileSync(target, JSON.stringify(saved, (_, v) => ArrayBuffer.isView(v) ? [...v] : v));
+})();
+"""
+
+
+def through_viewer(source, target, hidden_threads=(), scrubs=True):
+    """
+    Saves a file as the viewer does for an upload. The reader holds the viewer's code for that, but
+    no command for it, so the two functions are found in its text.
+    """
+    code = PROGRAM.read_text()
+
+    def function_with(text):
+        return re.findall(r"function (\w+)\(", code[:code.index(text)][-2000:])[-1]
+    trip = TRIP.replace("LOAD", function_with("Unserializing the profile failed")) \
+        .replace("SCRUB", function_with("isSanitized:!1,translationMaps:null"))
+    with tempfile.NamedTemporaryFile("w", suffix=".cjs") as script:
+        script.write(code + trip)
+        script.flush()
+        arguments = json.dumps([str(source), str(target), list(hidden_threads), scrubs])
+        subprocess.run(["node", script.name, "guide"], env={**os.environ, "TRIP": arguments},
+                       stdout=subprocess.DEVNULL, timeout=TIMEOUT, check=True)
+    return target

@@ -11,6 +11,7 @@
 #include "commands/viewer/server.h"
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "read/formats/json_document.h"
 #include "read/formats/save.h"
 
 #define HOSTED_VIEWER "https://profiler.firefox.com"
@@ -21,17 +22,26 @@ struct view_options {
     char *viewer;
 };
 
-/* A descriptor of what to serve: the file itself where the viewer can take it as it is. */
-static int open_content(const struct profile *profile, const char *path, bool is_unchanged,
-                        bool embeds_source, GError **error)
+/* A descriptor of the file's own bytes, or -1. Standard input is kept, to be read a second time. */
+static int open_original(const char *path)
 {
-    if (is_unchanged && !embeds_source && !g_str_equal(path, "-") &&
-        g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
-        int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-        if (descriptor < 0)
-            fail_errno(error, errno, "cannot read '%s'", path);
-        return descriptor;
+    if (!g_str_equal(path, "-"))
+        return g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    int copy = memfd_create(SERVED_NAME, MFD_CLOEXEC);
+    char block[1 << 16];
+    ssize_t size = -1;
+    for (uint64_t total = 0; copy >= 0 && total <= JSON_SIZE_LIMIT; total += size) {
+        size = read(STDIN_FILENO, block, sizeof block);
+        if (size <= 0 || write(copy, block, size) != size)
+            break;
     }
+    lseek(copy, 0, SEEK_SET);
+    dup2(copy, STDIN_FILENO);
+    return size == 0 ? copy : -1;
+}
+
+static int write_to_memory(const struct profile *profile, bool embeds_source, GError **error)
+{
     int descriptor = memfd_create(SERVED_NAME, MFD_CLOEXEC);
     struct save_options options = {FORMAT_FIREFOX, embeds_source};
     int code = descriptor < 0 ? errno : profile_save_to_descriptor(profile, descriptor, &options);
@@ -83,7 +93,7 @@ static void open_browser(const char *url)
         say("cannot open a browser: %s", error->message);
 }
 
-static void announce(const struct server *server, const struct view_options *options)
+static void announce(const struct server *server, bool has_page, const struct view_options *options)
 {
     g_autofree char *base = server_base_url(server);
     g_autofree char *url = server_viewer_url(server), *launch = server_launch_url(server);
@@ -92,7 +102,13 @@ static void announce(const struct server *server, const struct view_options *opt
     printf("Serving %s/" SERVED_NAME "\n", base);
     if (is_remote)
         print_tunnel(connection, server_port(server));
-    printf("Open this address; the profile stays in your browser:\n  %s\nCtrl-C stops.\n", url);
+    printf("Open this address; the profile stays in your browser:\n  %s\n"
+           "If the browser asks, allow it to reach the local network or apps on this device.\n",
+           url);
+    if (has_page)
+        printf("If the viewer cannot be reached, this page needs no network:\n  %s/" PAGE_NAME "\n",
+               base);
+    printf("Ctrl-C stops.\n");
     fflush(stdout);
     if (!options->stays_closed && (!is_remote || g_getenv("BROWSER")))
         open_browser(launch);
@@ -103,10 +119,20 @@ static int serve(const char *path, const struct selection *selection,
 {
     GError *error = NULL;
     bool is_unchanged;
-    struct profile *profile = open_profile(path, selection, LOAD_EVERYTHING, &is_unchanged, &error);
-    if (!profile)
+    int content = open_original(path);
+    g_autoptr(Profile) profile =
+        open_profile(path, selection, LOAD_EVERYTHING, &is_unchanged, &error);
+    if (!profile && (content < 0 || !selection_is_everything(selection) || options->embeds_source))
         return exit_with(error);
-    int content = open_content(profile, path, is_unchanged, options->embeds_source, &error);
+    if (!profile) {
+        say("%s", error->message);
+        say("passing it to the viewer as it is");
+        g_clear_error(&error);
+    } else if (content < 0 || !is_unchanged || options->embeds_source) {
+        if (content >= 0)
+            close(content);
+        content = write_to_memory(profile, options->embeds_source, &error);
+    }
 
     /* Before the server's thread starts, so that it inherits the mask. */
     sigset_t endings;
@@ -117,10 +143,9 @@ static int serve(const char *path, const struct selection *selection,
     struct server *server = content < 0 ? NULL
                                         : server_start(profile, content, options->port,
                                                        options->viewer ?: HOSTED_VIEWER, &error);
-    profile_destroy(profile);
     if (!server)
         return exit_with(error);
-    announce(server, options);
+    announce(server, profile != NULL, options);
     sigwait(&endings, &(int){0});
     server_stop(server);
     return EXIT_SUCCESS;

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <microhttpd.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include "common/base/error.h"
 #include "read/formats/json_document.h"
 #include "read/formats/json_writer.h"
+#include "read/formats/save.h"
 #include "read/formats/source_text.h"
 
 #define TOKEN_BYTES 16
@@ -26,6 +28,7 @@ struct server {
     char launch_path[1 + 2 * TOKEN_BYTES + 1];
     bool has_launched;
     const char *viewer;
+    const struct profile *profile;
     int content;
     GHashTable *sources; /* each file that the profile names, to its embedded text or NULL */
 };
@@ -79,6 +82,22 @@ static enum MHD_Result send_profile(const struct server *server, struct MHD_Conn
                          MHD_create_response_from_fd64(status.st_size, descriptor));
 }
 
+static enum MHD_Result send_page(const struct server *server, struct MHD_Connection *connection)
+{
+    int page = memfd_create(PAGE_NAME, MFD_CLOEXEC);
+    int code = page < 0 ? errno
+                        : profile_save_to_descriptor(server->profile, page,
+                                                     &(struct save_options){FORMAT_HTML});
+    if (code) {
+        close(page);
+        return send_json(connection, MHD_HTTP_INTERNAL_SERVER_ERROR, "error", g_strerror(code));
+    }
+    struct MHD_Response *response = MHD_create_response_from_fd64(lseek(page, 0, SEEK_END), page);
+    if (response)
+        MHD_add_response_header(response, "Content-Encoding", "gzip");
+    return send_response(connection, MHD_HTTP_OK, "text/html; charset=utf-8", response);
+}
+
 static enum MHD_Result send_source(const struct server *server, struct MHD_Connection *connection,
                                    const GString *request)
 {
@@ -120,6 +139,8 @@ static enum MHD_Result respond(const struct server *server, struct MHD_Connectio
                              MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT));
     if (is_get && g_str_equal(path, "/" SERVED_NAME))
         return send_profile(server, connection);
+    if (is_get && server->profile && g_str_equal(path, "/" PAGE_NAME))
+        return send_page(server, connection);
     if (is_post && g_str_equal(path, "/source/v1"))
         return send_source(server, connection, body);
     if (is_post && g_str_equal(path, "/asm/v1"))
@@ -208,10 +229,12 @@ struct server *server_start(const struct profile *profile, int content, uint16_t
                             const char *viewer, GError **error)
 {
     struct server *server = g_new0(struct server, 1);
+    server->profile = profile;
     server->content = content;
     server->viewer = viewer;
     server->sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    FOR_EACH(const struct profile_function, function, profile->functions) {
+    for (uint32_t i = 0; profile && i < profile->functions->len; i++) {
+        const struct profile_function *function = profile_function_at(profile, i);
         if (function->file && !g_hash_table_contains(server->sources, function->file))
             g_hash_table_insert(server->sources, g_strdup(function->file),
                                 g_strdup(profile_source(profile, function->file)));

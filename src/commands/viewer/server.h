@@ -7,8 +7,12 @@
 #include "read/profile/profile.h"
 
 #define SERVED_NAME "profile.json"
+#define PAGE_NAME "page.html"
 
-/* `content` is a descriptor of the file, and stays the caller's. Port 0 is any free one. */
+/*
+ * `content` is a descriptor of the file. Both it and `profile` stay the caller's, and must outlive
+ * the server. Without a profile there are no sources and no page. Port 0 is any free one.
+ */
 struct server *server_start(const struct profile *profile, int content, uint16_t port,
                             const char *viewer, GError **error);
 void server_stop(struct server *server);

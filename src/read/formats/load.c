@@ -12,6 +12,8 @@
 #include "read/formats/firefox/read_gecko.h"
 #include "read/formats/firefox/read_processed.h"
 #include "read/formats/firefox/read_wakes.h"
+#include "read/formats/firefox/versions.h"
+#include "read/formats/foreign.h"
 #include "read/path/walk.h"
 
 #define CHUNK_SIZE (1 << 20)
@@ -110,7 +112,9 @@ static bool parse(struct input *input, struct json_document *document, GError **
     if (first == input->size && input->size < CHUNK_SIZE)
         return fail(error, "it is empty");
     if (first < input->size && input->chunk[first] != '{')
-        return fail(error, "it is not a profile (neither a JSON object in UTF-8 nor a journal)");
+        return fail(error, "%s",
+                    describe_foreign_bytes(input->chunk, input->size)
+                        ?: "it is not a profile (neither a JSON object in UTF-8 nor a journal)");
     if (input->file_size > JSON_SIZE_LIMIT)
         return fail(error, "it is larger than the limit of %d GiB", (int)(JSON_SIZE_LIMIT >> 30));
 
@@ -129,19 +133,22 @@ static void read_by_version(struct firefox_reader *reader, struct json root)
     double processed = json_number(json_get(meta, "preprocessedProfileVersion"));
     if (isnan(processed) && json_get(meta, "preprocessedProfileVersion").at)
         reader_fail(reader, "its meta.preprocessedProfileVersion is not a number");
-    else if (processed == PROCESSED_VERSION)
+    else if (processed >= PROCESSED_OLDEST_VERSION && processed <= PROCESSED_NEWEST_VERSION)
         read_processed(reader, root);
     else if (!isnan(processed))
-        reader_fail(reader, "it has version %g of the processed format, and only %d is supported",
-                    processed, PROCESSED_VERSION);
-    else if (gecko >= GECKO_VERSION && gecko <= GECKO_NEWEST_VERSION)
+        reader_fail(reader,
+                    "it has version %g of the processed format, and only %d to %d are supported",
+                    processed, PROCESSED_OLDEST_VERSION, PROCESSED_NEWEST_VERSION);
+    else if (gecko >= GECKO_OLDEST_VERSION && gecko <= GECKO_NEWEST_VERSION)
         read_gecko(reader, root);
     else if (!isnan(gecko))
         reader_fail(reader,
                     "it has version %g of the Gecko format, and only %d to %d are supported", gecko,
-                    GECKO_VERSION, GECKO_NEWEST_VERSION);
+                    GECKO_OLDEST_VERSION, GECKO_NEWEST_VERSION);
     else
-        reader_fail(reader, "it is JSON, but not a profile (meta.version is missing or no number)");
+        reader_fail(reader, "%s",
+                    describe_foreign_json(root)
+                        ?: "it is JSON, but not a profile (meta.version is missing or no number)");
 }
 
 /* Gives the model what it promises but a file may lack. */
@@ -221,7 +228,7 @@ struct profile *profile_load(struct input *input, enum load_detail detail, GErro
         .detail = detail,
         .categories = categories,
         .processes = processes,
-.live_allocations = live_allocations,
+        .live_allocations = live_allocations,
         .threads = threads,
         .private_objects = private_objects,
         .outline_rows = input->unpacked > MOST_EXACT_BYTES ? OUTLINE_ROWS : INFINITY,

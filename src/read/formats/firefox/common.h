@@ -3,8 +3,8 @@
 
 #include "read/profile/profile.h"
 
+/* Those that are written. */
 #define GECKO_VERSION 34
-#define GECKO_NEWEST_VERSION 36
 #define PROCESSED_VERSION 70
 
 /* The Gecko format's only way to say that a thread is its process's main one. */

@@ -265,7 +265,7 @@ void read_gecko(struct firefox_reader *reader, struct json root)
 {
     reader->cause_key = "stack";
     reader->read_cause = read_cause;
-    read_meta(reader, json_get(root, "meta"));
+    read_meta(reader, json_get(root, "meta"), (struct json){0});
     read_pauses(reader, json_get(root, "pausedRanges"));
     read_process(reader, root);
 }

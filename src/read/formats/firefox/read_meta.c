@@ -117,7 +117,42 @@ static const char *text_or_empty(struct json object, const char *key)
     return text ? text : "";
 }
 
-static void read_own_meta(struct firefox_reader *reader, struct json own)
+void read_findings_and_facts(struct firefox_reader *reader, struct json own)
+{
+    struct profile *profile = reader->profile;
+    struct json entry;
+    JSON_FOR_EACH(entry, json_get(own, "findings")) {
+        struct profile_finding finding = {
+            .kind = text_or_empty(entry, "kind"),
+            .pid = read_whole(json_get(entry, "pid"), INT32_MAX),
+            .tid = read_whole(json_get(entry, "tid"), INT32_MAX),
+            .ms = read_figure(reader, entry, "ms"),
+            .text = text_or_empty(entry, "text"),
+        };
+        profile_add_finding(profile, &finding);
+    }
+    JSON_FOR_EACH(entry, json_get(own, "facts")) {
+        profile_add_fact(profile, text_or_empty(entry, "section"), text_or_empty(entry, "label"),
+                         "%s", text_or_empty(entry, "value"));
+    }
+}
+
+static void read_own_processes(struct firefox_reader *reader, struct json list, struct json threads)
+{
+    g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal);
+    struct json entry;
+    JSON_FOR_EACH(entry, threads)
+        g_hash_table_add(present, (char *)text_or_empty(entry, "pid"));
+    JSON_FOR_EACH(entry, list) {
+        if (!threads.at || g_hash_table_contains(present, "") ||
+            g_hash_table_contains(present, text_or_empty(entry, "id")))
+            read_own_process(reader, entry);
+        else if (!reader->profile->processes->len)
+            reader->is_one_command = false;
+    }
+}
+
+static void read_own_meta(struct firefox_reader *reader, struct json own, struct json threads)
 {
     struct profile *profile = reader->profile;
     double version = json_number(require(reader, own, "version", JSON_NUMBER));
@@ -135,23 +170,8 @@ static void read_own_meta(struct firefox_reader *reader, struct json own)
     profile->meta.dropped_records = read_figure(reader, own, "droppedRecords");
     profile->meta.dropped_markers = read_figure(reader, own, "droppedMarkers");
 
-    struct json entry;
-    JSON_FOR_EACH(entry, json_get(own, "processes"))
-        read_own_process(reader, entry);
-    JSON_FOR_EACH(entry, json_get(own, "findings")) {
-        struct profile_finding finding = {
-            .kind = text_or_empty(entry, "kind"),
-            .pid = read_whole(json_get(entry, "pid"), INT32_MAX),
-            .tid = read_whole(json_get(entry, "tid"), INT32_MAX),
-            .ms = read_figure(reader, entry, "ms"),
-            .text = text_or_empty(entry, "text"),
-        };
-        profile_add_finding(profile, &finding);
-    }
-    JSON_FOR_EACH(entry, json_get(own, "facts")) {
-        profile_add_fact(profile, text_or_empty(entry, "section"), text_or_empty(entry, "label"),
-                         "%s", text_or_empty(entry, "value"));
-    }
+    read_own_processes(reader, json_get(own, "processes"), threads);
+    read_findings_and_facts(reader, own);
     double recorded = read_figure(reader, own, "recordedInterval");
     if (!isnan(recorded))
         profile_add_fact(profile, "Gecko format", "Interval",
@@ -159,7 +179,7 @@ static void read_own_meta(struct firefox_reader *reader, struct json own)
                          profile->meta.interval);
 }
 
-void read_meta(struct firefox_reader *reader, struct json meta)
+void read_meta(struct firefox_reader *reader, struct json meta, struct json threads)
 {
     struct profile_meta *to = &reader->profile->meta;
     to->has_states = false;
@@ -185,5 +205,5 @@ void read_meta(struct firefox_reader *reader, struct json meta)
     read_schemas(reader, meta);
     reader->is_ours = !json_is_absent(json_get(meta, "setae"));
     if (reader->is_ours)
-        read_own_meta(reader, json_get(meta, "setae"));
+        read_own_meta(reader, json_get(meta, "setae"), threads);
 }

@@ -1,10 +1,11 @@
-/* The processed format: tables of parallel columns, shared by all threads. */
+/* The processed format: tables of parallel columns. */
 #include "read/formats/firefox/read_processed.h"
 
 #include "read/formats/firefox/allocation_rows.h"
 #include "read/formats/firefox/read_meta.h"
 #include "read/formats/firefox/read_rows.h"
 #include "read/formats/firefox/read_wakes.h"
+#include "read/formats/firefox/versions.h"
 
 #define MOST_COLUMNS 8
 
@@ -15,6 +16,8 @@ struct table {
     struct json cells[MOST_COLUMNS]; /* of the current row, in the order asked for */
     size_t width, rows_read;
     double stated_length;
+    struct json_cursor flag_column;
+    unsigned flags, needed_flags[MOST_COLUMNS];
 };
 
 /* The first column must be there. Any other is whole or else absent, and then reads as missing. */
@@ -23,8 +26,10 @@ static struct table open_table(struct firefox_reader *reader, struct json owner,
 {
     struct json source = require(reader, owner, name, JSON_OBJECT);
     struct table table = {name, .stated_length = json_number(json_get(source, "length"))};
+    table.flag_column = json_elements(json_get(source, "flags"));
     for (; keys[table.width]; table.width++) {
         const char *key = table.keys[table.width] = keys[table.width];
+        table.needed_flags[table.width] = presence_flag(name, key);
         if (!table.width || !json_is_absent(json_get(source, key)))
             table.columns[table.width] = json_elements(require(reader, source, key, JSON_ARRAY));
     }
@@ -36,6 +41,8 @@ static struct table open_table(struct firefox_reader *reader, struct json owner,
 
 static bool next_row(struct firefox_reader *reader, struct table *table)
 {
+    if (table->flag_column.end)
+        table->flags = read_whole(json_next(&table->flag_column), UINT32_MAX);
     for (size_t i = 0; i < table->width; i++) {
         if (!table->columns[i].end)
             continue;
@@ -43,6 +50,8 @@ static bool next_row(struct firefox_reader *reader, struct table *table)
         if (!table->cells[i].at != !table->cells[0].at)
             reader_fail(reader, "%s.%s does not have as many rows as %s.%s", table->name,
                         table->keys[i], table->name, table->keys[0]);
+        if (table->flag_column.end && table->needed_flags[i] & ~table->flags)
+            table->cells[i] = (struct json){0};
     }
     if (table->cells[0].at)
         table->rows_read++;
@@ -78,7 +87,7 @@ struct function_row {
 
 struct frame_row {
     uint32_t frame; /* the model's, in the Other category if it has none of its own */
-    bool inherits_category;
+    bool inherits_category, lacks_depth;
 };
 
 /* Each array has the model's counterpart for each row of the file's table. */
@@ -104,10 +113,12 @@ static void read_resources(struct processed_reader *reader, struct json shared)
     enum {
         NAME,
         TYPE,
+        LIBRARY,
         LIBRARY_TYPE = 1
     };
     struct firefox_reader *common = reader->common;
-    struct table table = OPEN_TABLE(common, shared, "resourceTable", "name", "type");
+    struct table table =
+        OPEN_TABLE(common, shared, "resourceTable", "name", "type", OLD_LIBRARY_COLUMN);
     while (next_row(common, &table)) {
         const char *name = profile_intern(
             common->profile, read_string_index(common, table.cells[NAME], "resourceTable.name"));
@@ -118,6 +129,8 @@ static void read_resources(struct processed_reader *reader, struct json shared)
                                : PROFILE_NONE;
         if (json_number(table.cells[TYPE]) != LIBRARY_TYPE)
             library = PROFILE_NONE;
+        else if (!json_is_absent(table.cells[LIBRARY]))
+            library = look_up(common, table.cells[LIBRARY], reader->libraries, "resourceTable.lib");
         else if (library == PROFILE_NONE ||
                  profile_library_at(common->profile, library)->name != name)
             library = profile_add_library(common->profile, &(struct profile_library){name});
@@ -125,17 +138,18 @@ static void read_resources(struct processed_reader *reader, struct json shared)
     }
 }
 
-static void read_sources(struct processed_reader *reader, struct json shared)
+static void read_sources(struct firefox_reader *common, struct json shared, GPtrArray *files)
 {
     enum {
         FILENAME,
         CONTENT
     };
-    struct firefox_reader *common = reader->common;
+    if (json_is_absent(json_get(shared, "sources")))
+        return;
     struct table table = OPEN_TABLE(common, shared, "sources", "filename", "content");
     while (next_row(common, &table)) {
         const char *file = read_string_index(common, table.cells[FILENAME], "sources.filename");
-        g_ptr_array_add(reader->files, (char *)file);
+        g_ptr_array_add(files, (char *)file);
         if (json_string(table.cells[CONTENT]) && common->detail == LOAD_EVERYTHING)
             profile_set_source(common->profile, file, json_string(table.cells[CONTENT]));
     }
@@ -167,11 +181,12 @@ static void read_functions(struct processed_reader *reader, struct json shared)
         NAME,
         RESOURCE,
         SOURCE,
-        LINE
+        LINE,
+        FILE_NAME
     };
     struct firefox_reader *common = reader->common;
-    struct table table =
-        OPEN_TABLE(common, shared, "funcTable", "name", "resource", "source", "lineNumber");
+    struct table table = OPEN_TABLE(common, shared, "funcTable", "name", "resource", "source",
+                                    "lineNumber", OLD_FILE_COLUMN);
     while (next_row(common, &table)) {
         uint32_t file = read_optional_index(common, table.cells[SOURCE], reader->files->len,
                                             "funcTable.source");
@@ -182,6 +197,8 @@ static void read_functions(struct processed_reader *reader, struct json shared)
             .file = file == PROFILE_NONE ? NULL : reader->files->pdata[file],
             .line = read_whole(table.cells[LINE], UINT32_MAX),
         };
+        if (!json_is_absent(table.cells[FILE_NAME]))
+            function.file = read_string_index(common, table.cells[FILE_NAME], "funcTable.fileName");
         g_array_append_vals(reader->functions, &(struct function_row){function, PROFILE_NONE}, 1);
     }
 }
@@ -236,13 +253,13 @@ static void read_frames(struct processed_reader *reader, struct json shared)
                             ? read_whole(cells[ADDRESS], LARGEST_ADDRESS)
                             : PROFILE_NO_ADDRESS;
         struct frame_row row = {profile_add_frame(common->profile, &frame),
-                                category == PROFILE_NONE};
+                                category == PROFILE_NONE, table.flags & FRAME_IS_INLINED};
         g_array_append_val(reader->frames, row);
     }
 }
 
 enum stack_column {
-    STACK_OFFSET,
+    STACK_PARENT,
     STACK_FRAME,
 };
 
@@ -256,14 +273,14 @@ static void take_plain_stacks(struct processed_reader *reader, struct table *tab
         size_t first = table->rows_read;
         uint16_t *depth = (void *)g_array_set_size(depths, first + BATCH_ROWS)->data;
         for (size_t i = 0, row = first; i < BATCH_ROWS; i++, row++) {
-            double offset = batch.columns[STACK_OFFSET][i], frame = batch.columns[STACK_FRAME][i];
+            double offset = batch.columns[STACK_PARENT][i], frame = batch.columns[STACK_FRAME][i];
             if (!is_index(offset, row + 1) || !is_index(frame, reader->frames->len))
                 return;
             struct frame_row found = g_array_index(reader->frames, struct frame_row, (size_t)frame);
             rows[i] =
                 (struct profile_stack){offset ? row - (size_t)offset : PROFILE_NONE, found.frame};
             depth[row] = offset ? depth[rows[i].parent] + 1 : 1;
-            if (found.inherits_category || depth[row] > STACK_DEPTH_LIMIT)
+            if (found.inherits_category || found.lacks_depth || depth[row] > STACK_DEPTH_LIMIT)
                 return;
         }
         g_array_append_vals(reader->common->profile->stacks, rows, BATCH_ROWS);
@@ -271,60 +288,68 @@ static void take_plain_stacks(struct processed_reader *reader, struct table *tab
     }
 }
 
-/* The model's stacks get the numbers of the file's. */
-static void read_stacks(struct processed_reader *reader, struct json shared)
+/* The model's stacks get the numbers of the file's, counted from `first_stack`. */
+static void read_stacks(struct processed_reader *reader, struct json owner)
 {
     struct firefox_reader *common = reader->common;
     struct profile *profile = common->profile;
     g_autoptr(GArray) depths = g_array_new(false, false, sizeof(uint16_t));
-    struct table table = OPEN_TABLE(common, shared, "stackTable", "prefixOffset", "frame");
-    take_plain_stacks(reader, &table, depths);
+    bool has_offsets = has_stack_offsets(json_get(owner, "stackTable"));
+    struct table table =
+        OPEN_TABLE(common, owner, "stackTable", has_offsets ? "prefixOffset" : "prefix", "frame");
+    common->first_stack = profile->stacks->len;
+    if (has_offsets && !common->first_stack)
+        take_plain_stacks(reader, &table, depths);
     g_array_set_size(depths, table.rows_read);
     while (next_row(common, &table)) {
-        double offset = json_number(table.cells[STACK_OFFSET]);
-        if (isnan(offset))
-            reader_fail(common, "stackTable.prefixOffset has an entry that is no number");
+        double number = json_number(table.cells[STACK_PARENT]);
+        if (isnan(number) && (has_offsets || !json_is_absent(table.cells[STACK_PARENT])))
+            reader_fail(common, "stackTable.%s has an entry that is no number",
+                        table.keys[STACK_PARENT]);
+        if (has_offsets)
+            number = number == 0 ? NAN : depths->len - number;
         uint32_t frame_index =
             read_index(common, table.cells[STACK_FRAME], reader->frames->len, "stackTable.frame");
-        if (!check_stack_row(common, depths, offset == 0 ? NAN : depths->len - offset))
+        if (!check_stack_row(common, depths, number))
             return;
 
-        uint32_t parent = offset == 0 ? PROFILE_NONE : profile->stacks->len - offset;
+        uint32_t parent = isnan(number) ? PROFILE_NONE : common->first_stack + (uint32_t)number;
         struct frame_row row = g_array_index(reader->frames, struct frame_row, frame_index);
-        if (row.inherits_category && parent != PROFILE_NONE) {
+        if ((row.inherits_category || row.lacks_depth) && parent != PROFILE_NONE) {
             struct profile_frame frame = *profile_frame_at(profile, row.frame);
-            frame.category = profile_leaf_frame(profile, parent)->category;
+            const struct profile_frame *caller = profile_leaf_frame(profile, parent);
+            frame.category = row.inherits_category ? caller->category : frame.category;
+            frame.inline_depth = row.lacks_depth ? caller->inline_depth + 1 : frame.inline_depth;
             row.frame = profile_add_frame(profile, &frame);
         }
         profile_append_stack(profile, parent, row.frame);
     }
 }
 
-static void read_shared_tables(struct firefox_reader *common, struct json root)
+/* `owner` is the file's `shared`, or a thread. */
+static void read_tables(struct firefox_reader *common, struct json owner, GArray *libraries,
+                        GPtrArray *files)
 {
-    g_autoptr(GArray) libraries = g_array_new(false, false, sizeof(uint32_t));
     g_autoptr(GArray) resources = g_array_new(false, false, sizeof(uint32_t));
-    g_autoptr(GPtrArray) files = g_ptr_array_new();
     g_autoptr(GArray) symbols = g_array_new(false, false, sizeof(struct profile_frame));
     g_autoptr(GArray) functions = g_array_new(false, false, sizeof(struct function_row));
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame_row));
     struct processed_reader reader = {common,  libraries, resources, files,
                                       symbols, functions, frames};
+    read_resources(&reader, owner);
+    read_symbols(&reader, owner);
+    read_functions(&reader, owner);
+    read_frames(&reader, owner);
+    json_discard(json_get(owner, "frameTable"));
+    read_stacks(&reader, owner);
+    json_discard(json_get(owner, "stackTable"));
+}
 
-    struct json entry, shared = require(common, root, "shared", JSON_OBJECT);
-    JSON_FOR_EACH(entry, within_limit(common, json_get(root, "libs"), "libraries")) {
-        uint32_t library = read_library(common, entry);
-        g_array_append_val(libraries, library);
-    }
-    use_string_table(common, require(common, shared, "stringArray", JSON_ARRAY));
-    read_resources(&reader, shared);
-    read_sources(&reader, shared);
-    read_symbols(&reader, shared);
-    read_functions(&reader, shared);
-    read_frames(&reader, shared);
-    json_discard(json_get(shared, "frameTable"));
-    read_stacks(&reader, shared);
-    json_discard(json_get(shared, "stackTable"));
+static uint32_t read_stack(struct firefox_reader *reader, struct json cell, const char *what)
+{
+    uint32_t row =
+        read_optional_index(reader, cell, reader->profile->stacks->len - reader->first_stack, what);
+    return row == PROFILE_NONE ? row : reader->first_stack + row;
 }
 
 /* A table has either column. The sum is kept in nanoseconds, so that it does not drift. */
@@ -385,13 +410,12 @@ static void read_samples(struct firefox_reader *reader, struct json entry,
     GArray *samples = begin_samples(reader, thread);
     struct table table = OPEN_TABLE(reader, entry, "samples", "stack", "time", "timeDeltas",
                                     "weight", "threadCPUDelta");
-    if (folds_samples(reader))
+    if (folds_samples(reader) && !reader->first_stack)
         fold_plain_rows(reader, &table, unit, thread, samples, &nanoseconds);
     while (next_row(reader, &table)) {
         const struct json *cells = table.cells;
         struct sample_row row = {
-            .stack = read_optional_index(reader, cells[SAMPLE_STACK], reader->profile->stacks->len,
-                                         "samples.stack"),
+            .stack = read_stack(reader, cells[SAMPLE_STACK], "samples.stack"),
             .time = next_time(reader, cells[SAMPLE_TIME], cells[SAMPLE_DELTA], &nanoseconds),
             .weight = unit * (cells[SAMPLE_WEIGHT].at
                                   ? read_duration(reader, cells[SAMPLE_WEIGHT], "a sample's weight")
@@ -407,8 +431,7 @@ static struct profile_cause read_cause(void *context, struct json cause)
 {
     struct firefox_reader *reader = context;
     return (struct profile_cause){
-        read_optional_index(reader, json_get(cause, "stack"), reader->profile->stacks->len,
-                            "a marker's stack"),
+        read_stack(reader, json_get(cause, "stack"), "a marker's stack"),
         read_whole(json_get(cause, "tid"), INT32_MAX),
         read_time(reader, json_get(cause, "time"), "the time of a marker's stack"),
     };
@@ -426,8 +449,7 @@ static void read_allocations(struct firefox_reader *reader, struct json entry, u
             read_time(reader, cells[0], "an allocation's time"),
             json_number(cells[1]),
             json_number(cells[2]),
-            read_optional_index(reader, cells[3], reader->profile->stacks->len,
-                                "nativeAllocations.stack"),
+            read_stack(reader, cells[3], "nativeAllocations.stack"),
             read_whole(cells[4], INT32_MAX),
             json_number(cells[5]),
         };
@@ -479,6 +501,8 @@ static void read_counter(struct firefox_reader *reader, struct json entry)
     counter->color = read_text(reader, display, "color");
     if (json_string(json_get(display, "unit")))
         counter->unit = read_text(reader, display, "unit");
+    else if (g_strcmp0(json_string(json_get(entry, "category")), "Memory") == 0)
+        counter->unit = profile_intern(reader->profile, "bytes");
 
     double nanoseconds = 0;
     struct table table = OPEN_TABLE(reader, entry, "samples", "count", "time", "timeDeltas");
@@ -504,19 +528,44 @@ void read_processed(struct firefox_reader *reader, struct json root)
     reader->cause_key = "cause";
     reader->read_cause = read_cause;
     reader->context = reader;
-    read_meta(reader, meta);
-    read_shared_tables(reader, root);
+    struct json threads =
+        within_limit(reader, require(reader, root, "threads", JSON_ARRAY), "threads");
+    read_meta(reader, meta, threads);
+    /* Of Setae's own meta, this much outlives the viewer's conversion of a Gecko file. */
+    if (!reader->is_ours)
+        read_findings_and_facts(reader, json_get(json_get(root, "profilingLog"), "setae"));
+
+    g_autoptr(GArray) libraries = g_array_new(false, false, sizeof(uint32_t));
+    g_autoptr(GPtrArray) files = g_ptr_array_new();
+    JSON_FOR_EACH(entry, within_limit(reader, json_get(root, "libs"), "libraries")) {
+        uint32_t library = read_library(reader, entry);
+        g_array_append_val(libraries, library);
+    }
+    struct json shared = json_get(root, "shared"),
+                first = json_next(&(struct json_cursor[]){json_elements(threads)}[0]);
+    bool shares_strings = !has_own_strings(first),
+         shares_tables = shares_strings && !has_own_tables(first);
+    if (shares_strings) {
+        use_string_table(reader, require(reader, require(reader, root, "shared", JSON_OBJECT),
+                                         "stringArray", JSON_ARRAY));
+        read_sources(reader, shared, files);
+    }
+    if (shares_tables)
+        read_tables(reader, shared, libraries, files);
     if (!reader->is_ours)
         reader->profile->meta.has_states = has_state_frames(reader->profile);
-    JSON_FOR_EACH(entry,
-                  within_limit(reader, require(reader, root, "threads", JSON_ARRAY), "threads"))
+    JSON_FOR_EACH(entry, threads) {
+        if (!shares_strings)
+            use_string_table(reader, require(reader, entry, "stringArray", JSON_ARRAY));
+        if (!shares_tables)
+            read_tables(reader, entry, libraries, files);
         read_thread(reader, entry);
+    }
     JSON_FOR_EACH(entry, within_limit(reader, json_get(root, "counters"), "counters"))
         read_counter(reader, entry);
     JSON_FOR_EACH(entry, json_get(meta, "initialVisibleThreads")) {
-        uint32_t thread =
-            read_index(reader, entry, reader->profile->threads->len, "initialVisibleThreads");
-        if (thread != PROFILE_NONE)
-            profile_thread_at(reader->profile, thread)->starts_visible = true;
+        /* The viewer leaves this list as it was when it removes threads. */
+        if (is_index(json_number(entry), reader->profile->threads->len))
+            profile_thread_at(reader->profile, (uint32_t)json_number(entry))->starts_visible = true;
     }
 }

@@ -25,17 +25,18 @@ struct firefox_reader {
     struct profile *profile;
     enum load_detail detail;
     GError *error;
-    size_t entry_count;          /* see within_limit() */
-    bool is_ours;                /* the file has meta.setae */
-    bool is_one_command;         /* the profile's command is its first process's */
-    double shift;                /* added to the times of the process being read */
-    double cpu_unit;             /* in milliseconds; NAN if the file has no CPU times */
-    GArray *categories;          /* the model's index for each of the file's */
-    GHashTable *processes;       /* id to index plus one */
-    GHashTable *threads;         /* the same */
-    GHashTable *private_objects; /* of the current thread's wakes: their whole names, by number */
+    size_t entry_count;           /* see within_limit() */
+    bool is_ours;                 /* the file has meta.setae */
+    bool is_one_command;          /* the profile's command is its first process's */
+    double shift;                 /* added to the times of the process being read */
+    double cpu_unit;              /* in milliseconds; NAN if the file has no CPU times */
+    GArray *categories;           /* the model's index for each of the file's */
+    GHashTable *processes;        /* id to index plus one */
+    GHashTable *threads;          /* the same */
+    GHashTable *private_objects;  /* of the current thread's wakes: their whole names, by number */
     GHashTable *live_allocations; /* process and address to index */
-    GPtrArray *strings;          /* the string table in use; they are not interned */
+    GPtrArray *strings;           /* the string table in use; they are not interned */
+    uint32_t first_stack;         /* the model's number for row 0 of the stack table in use */
     /* The payload key of a marker's stack, and how to read what it holds. */
     const char *cause_key;
     struct profile_cause (*read_cause)(void *context, struct json cause);

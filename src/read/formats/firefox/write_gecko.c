@@ -269,6 +269,14 @@ static void begin_process(struct gecko_writer *writer, uint32_t process, const G
     yajl_gen json = writer->common->json;
     json_begin_object(json, NULL);
     write_meta(writer->common, process);
+    if (process == 0) {
+        /* The viewer drops meta.setae when it converts this format, but keeps the log. */
+        json_begin_object(json, "profilingLog");
+        json_begin_object(json, "setae");
+        write_findings_and_facts(json, writer->common->profile);
+        json_end_object(json);
+        json_end_object(json);
+    }
     json_put_literal(json, "libs", "[]");
     begin_table(json, "sources",
                 "{\"id\":0,\"filename\":1,\"startLine\":2,\"startColumn\":3,\"sourceMapURL\":4}");

@@ -68,7 +68,7 @@ static void write_processes(yajl_gen json, const struct profile *profile)
     json_end_array(json);
 }
 
-static void write_findings_and_facts(yajl_gen json, const struct profile *profile)
+void write_findings_and_facts(yajl_gen json, const struct profile *profile)
 {
     json_begin_array(json, "findings");
     FOR_EACH(const struct profile_finding, finding, profile->findings) {

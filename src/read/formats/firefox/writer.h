@@ -36,6 +36,7 @@ void firefox_writer_advance(struct firefox_writer *writer, size_t rows);
 /* These write members of the object that is open. */
 void write_common_meta(struct firefox_writer *writer);
 void write_setae_meta(struct firefox_writer *writer);
+void write_findings_and_facts(yajl_gen json, const struct profile *profile);
 void write_information_panel(struct firefox_writer *writer);
 void write_schemas(struct firefox_writer *writer);
 void write_pauses(struct firefox_writer *writer);

@@ -1,0 +1,34 @@
+#include "read/formats/firefox/versions.h"
+
+bool has_own_strings(struct json thread)
+{
+    return !json_is_absent(json_get(thread, "stringArray"));
+}
+
+bool has_own_tables(struct json thread)
+{
+    return !json_is_absent(json_get(thread, "stackTable"));
+}
+
+bool has_stack_offsets(struct json stack_table)
+{
+    return json_is_absent(json_get(stack_table, "prefix"));
+}
+
+unsigned presence_flag(const char *table, const char *column)
+{
+    static const struct {
+        const char *table, *column;
+        unsigned flag;
+    } flags[] = {
+        {"frameTable", "address", 2},  {"frameTable", "lib", 2},
+        {"frameTable", "category", 4}, {"frameTable", "nativeSymbol", 8},
+        {"frameTable", "line", 16},    {"funcTable", "resource", 4},
+        {"funcTable", "source", 8},    {"funcTable", "lineNumber", 16},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
+        if (g_str_equal(flags[i].table, table) && g_str_equal(flags[i].column, column))
+            return flags[i].flag;
+    }
+    return 0;
+}
