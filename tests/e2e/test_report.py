@@ -193,8 +193,8 @@ def test_text_fits_the_terminal_and_honours_no_color(reader):
 
 def test_names_stay_text(reader):
     path = reader.save(synthetic.awkward_profile())
-    for text in (reader.output("report", path), reader.output("diff", path, reader.save(
-            synthetic.server_profile(), "other.json"))):
+    for text in (reader.output("report", path), reader.run("diff", path, reader.save(
+            synthetic.server_profile(), "other.json"), stderr=subprocess.STDOUT).stdout.decode()):
         assert not re.search("[\x00-\x09\x0b-\x1f\u202e]", text)
         assert r"\x1b]0;title\x07" in text
     assert [p["name"] for p in reader.report(path)["processes"]] == synthetic.AWKWARD_NAMES

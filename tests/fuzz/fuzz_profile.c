@@ -26,7 +26,10 @@ static void analyze(const struct profile *profile)
     struct report_options options = {.limit = 3, .least_share = 0.1};
     FILE *nowhere = fopen("/dev/null", "we");
     report_print(profile, &options, nowhere);
-    g_auto(Diff) diff = diff_create(profile, profile);
+    g_auto(Diff) diff = diff_create();
+    for (int side = BEFORE; side < SIDE_COUNT; side++)
+        diff_add_run(&diff, side, "run", profile, profile, false);
+    diff_finish(&diff);
     diff_print(&diff, options.limit, nowhere);
     fclose(nowhere);
     struct output *output = output_open(open("/dev/null", O_WRONLY | O_CLOEXEC), false);

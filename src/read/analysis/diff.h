@@ -1,10 +1,11 @@
-/* What got slower or faster between two runs. Functions are matched by name and library. */
+/* What got slower or faster between two sets of runs. Functions are matched by name and library. */
 #pragma once
 
 #include <stdio.h>
 
 #include "read/formats/output.h"
 #include "read/profile/profile.h"
+#include "read/profile/row_index.h"
 
 enum side {
     BEFORE,
@@ -12,23 +13,57 @@ enum side {
     SIDE_COUNT
 };
 
+enum figure {
+    FIGURE_WALL,
+    FIGURE_UNSTARVED, /* wall time, less the critical path's wait for a CPU */
+    FIGURE_CPU,
+    FIGURE_WAITING,
+    FIGURE_STARVED, /* of all threads; a part of the waiting */
+    FIGURE_MEMORY,  /* the peak of the largest process, in bytes */
+    FIGURE_COUNT,
+};
+
+/* Over a side's runs, each figure is a mean without the highest and the lowest fifth. */
+struct comparison {
+    double values[SIDE_COUNT]; /* NAN if a run cannot give it */
+    double noise;              /* a growth that chance gives one time in twenty; NAN for one run */
+};
+
+enum diff_table {
+    TABLE_RUNNING,
+    TABLE_WAITING,   /* a wait is its caller's own time */
+    TABLE_ALLOCATED, /* in bytes */
+    TABLE_COUNT,
+};
+
 struct function_change {
-    const char *name, *library; /* they belong to the profiles */
-    double self[SIDE_COUNT], total[SIDE_COUNT];
+    const char *name, *library;
+    double self[SIDE_COUNT], total[SIDE_COUNT]; /* means over the runs */
 };
 
 typedef struct diff {
-    double wall[SIDE_COUNT], cpu[SIDE_COUNT], waiting[SIDE_COUNT];
-    /* struct function_change, by the size of the change. A wait is its caller's own time. */
-    GArray *running, *waits;
+    GArray *runs[SIDE_COUNT];
+    struct row_index tables[TABLE_COUNT];
+    /* After diff_finish(), these are set, and each table's rows go by the size of the change. */
+    struct comparison figures[FIGURE_COUNT];
+    GPtrArray *warnings;
+    char *breakage; /* NULL unless a run crashed, or the runs ended in different ways */
 } Diff;
 
-struct diff diff_create(const struct profile *before, const struct profile *after);
+struct diff diff_create(void);
 void diff_clear(struct diff *diff);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Diff, diff_clear)
 
-/* NULL, or a newly allocated line on the wall or CPU time that grew by more than `share`. */
-char *diff_regression(const struct diff *diff, double share);
+/*
+ * `part` is what the filters left of `whole`. With `counts_samples`, its wall time is the time that
+ * samples cover, and not that in which a thread was alive. Nothing of the profiles is kept.
+ */
+void diff_add_run(struct diff *diff, enum side side, const char *path, const struct profile *whole,
+                  const struct profile *part, bool counts_samples);
+void diff_finish(struct diff *diff);
+
+/* NULL, or a newly allocated line, if the figure grew by more than `share` and than its noise. */
+char *diff_regression(const struct diff *diff, enum figure figure, double share);
 
 void diff_print(const struct diff *diff, size_t limit, FILE *out);
 void diff_write_json(const struct diff *diff, struct output *output);
