@@ -7,8 +7,6 @@ import pytest
 from support import synthetic
 from support.synthetic import process, single, thread
 
-START_UP = "_start __libc_start_main "
-
 
 def section(text, title):
     """The cells of each line under the heading."""
@@ -16,24 +14,8 @@ def section(text, title):
     return [re.split(r"\s{2,}", line.strip()) for line in lines]
 
 
-def build():
-    """make runs 40 compilers in turn, of which the eighth is slow, and then the linker."""
-    jobs = [("cc1", f"cc1 -I. -include pre.c src/f{n}.c -o f{n}.s", 50) for n in range(40)]
-    jobs[7] = ("cc1", "cc1 -O2 src/slow.c -DLONG=" + "x" * 500, 1000)
-    jobs.append(("ld", "ld -o bin/app f0.o f1.o", 200))
-    children, wakes, time = [], [], 0
-    for pid, (name, command, ms) in enumerate(jobs, 2):
-        rows = [(START_UP + f"main pass{pid}", ms * 0.8), (START_UP + "main [starved]", ms * 0.2)]
-        children.append(single(pid, name, rows, time, [(time, time, "start", 1, None)],
-                               ppid=1, exitCode=0, command=command))
-        wakes.append((time, time + ms, "exit", pid, None))
-        time += ms
-    make = single(1, "make", [("main reap read [blocked]", time)], 0, wakes, command="make")
-    return synthetic.profile([make, *children])
-
-
 def test_a_build_leads_with_its_slow_file(reader):
-    path = reader.save(build())
+    path = reader.save(synthetic.build_profile())
     text = reader.output("report", path)
     assert re.search(r"\n\n(.*)", text)[1] == "Critical path: 3.15 s, 100% explained"
     compilers, linker, starved = section(text, "Critical path")

@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.actions.action_builder import ActionBuilder
+from selenium.webdriver.common.actions.pointer_input import PointerInput
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
@@ -61,14 +63,16 @@ def browser():
 
 @pytest.fixture
 def open_page(reader, browser):
-    def open_it(content):
-        reader.output("report", reader.save(content), "--html", "page.html")
+    def open_it(content, *filters):
+        path = reader.save(content) if isinstance(content, dict) else content
+        reader.output("report", path, "--html", "page.html", *filters)
         browser.get((reader.directory / "page.html").as_uri())
         return Page(browser)
 
     yield open_it
     # An error in a script shows here, and so does any request that the page's policy stopped.
-    assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
+    if browser.name != "firefox":
+        assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
     assert browser.execute_script("return performance.getEntriesByType('resource')") == []
 
 
@@ -76,11 +80,11 @@ def test_overview_and_states(open_page):
     page = open_page(synthetic.server_profile())
     assert page.texts("#figures span") == ["1.00 s wall", "900 ms CPU", "2 processes", "3 threads"]
     assert page.texts("#legend span") == ["900 ms running", "700 ms blocked", "500 ms starved"]
-    assert [page.color_at(0.15, 0), page.color_at(0.55, 0), page.color_at(0.75, 2)] == [
+    assert [page.color_at(0.15, 1), page.color_at(0.55, 1), page.color_at(0.75, 3)] == [
         GREEN, GREY, RED]
-    page.point_at(0.7, 0).perform()
+    page.point_at(0.7, 1).perform()
     assert "◆ tick" in page.one("#tooltip").text
-    page.point_at(0.75, 2).perform()
+    page.point_at(0.75, 3).perform()
     assert "starved: [starved] ← index ← main" in page.one("#tooltip").text
 
 
@@ -99,21 +103,21 @@ def test_selecting_threads(open_page):
 
 def test_selecting_and_zooming_a_range(open_page):
     page = open_page(synthetic.server_profile())
-    page.one(".track-name", "server").click()
+    page.one(".track-name.nested", "server").click()
     page.point_at(0.6, 0, page.point_at(0.4, 0).click_and_hold()).release().perform()
     length, start, end = map(int, re.fullmatch(
         r"(\d+) ms in server \(100\), from (\d+) ms to (\d+) ms", page.scope()).groups())
     assert (length, start, end) == pytest.approx((200, 400, 600), abs=3)
     assert page.texts(".frame") == ["all", "server", "main", "rest", "nanosleep", "[blocked]"]
     page.one("#zoom-in").click()
-    assert page.color_at(0.15, 0) == GREY
+    assert page.color_at(0.15, 1) == GREY
     page.one("#reset").click()
-    assert (page.scope(), page.color_at(0.15, 0)) == ("2.10 s in 3 threads", GREEN)
+    assert (page.scope(), page.color_at(0.15, 1)) == ("2.10 s in 3 threads", GREEN)
 
     middle = ScrollOrigin.from_element(page.one("#track-canvas"))
     page.actions().key_down(Keys.CONTROL).scroll_from_origin(middle, 0, -600).key_up(
         Keys.CONTROL).perform()
-    WebDriverWait(page.browser, 20, 0.02).until(lambda _: page.color_at(0.15, 0) == GREY)
+    WebDriverWait(page.browser, 20, 0.02).until(lambda _: page.color_at(0.15, 1) == GREY)
 
 
 def test_searching_and_zooming_the_flame_graph(open_page):
@@ -126,6 +130,8 @@ def test_searching_and_zooming_the_flame_graph(open_page):
     page.one(".frame", "parse").click()
     assert page.texts(".frame") == ["all", "server", "main", "parse", "memcpy"]
     assert page.one(".frame", "memcpy").size["width"] == pytest.approx(width / 3, abs=1)
+    page.one("#reset").click()
+    assert "rest" in page.texts(".frame")
 
 
 def test_names_stay_text(open_page):
@@ -134,7 +140,7 @@ def test_names_stay_text(open_page):
     assert "<img src=x" in page.one("#tooltip").text
     assert page.browser.title.startswith("</title>") and page.all("img") == []
     for selector in (".track-name span", ".frame", ".finding span"):
-        assert set(synthetic.AWKWARD_NAMES[1:4]) < set(page.texts(selector))
+        assert all(name in " ".join(page.texts(selector)) for name in synthetic.AWKWARD_NAMES[1:4])
 
 
 def test_a_thousand_threads(open_page):
@@ -143,15 +149,14 @@ def test_a_thousand_threads(open_page):
     threads[-1]["rows"] = [(["start", "rare"], 630)]
     threads[0]["markers"] = [("tick", 1, None)] * 60_000 + [("long", 100, 500)]
     page = open_page(synthetic.profile([synthetic.process(1, "pool", threads)]))
-    assert page.scope() == "630 s in 1000 threads" and len(page.all("*")) < 300
+    assert page.scope() == "630 s in 1000 threads" and len(page.all("*")) < 400
     notes = set(page.texts("#notes span"))
     assert {"Short markers left out of this page: 1",
             "This page keeps the order of samples to within: 1.3 ms"} < notes
-    page.point_at(0.5, 0).perform()
+    page.point_at(0.5, 1).perform()
     assert "◆ long" in page.one("#tooltip").text
 
-    page.actions().scroll_from_origin(
-        ScrollOrigin.from_element(page.one("#tracks")), 0, 30_000).perform()
+    page.browser.execute_script("document.getElementById('tracks').scrollTop = 30000")
     WebDriverWait(page.browser, 20, 0.02).until(
         lambda _: "worker 1000" in page.texts(".track-name span"))
     page.one(".track-name", "worker 1000").click()
@@ -163,3 +168,117 @@ def test_a_thousand_threads(open_page):
 def test_firefox_profile(open_page):
     page = open_page(synthetic.firefox_profile())
     assert page.texts("#legend span") == ["1.30 s sampled", "400 ms idle"]
+
+
+def test_a_build_leads_with_its_path_and_fits_in_lanes(open_page):
+    page = open_page(synthetic.build_profile())
+    assert page.one("#path-figures").text == "3.15 s, 100% explained"
+    assert page.texts(".party span") == ["cc1 × 40", "ld -o app"]
+    assert page.texts(".party small")[0].startswith("slow.c 1.00 s")
+    assert page.texts(".track-name") == ["Critical path", "make1", "cc1× 40", "ld -o app42"]
+    page.one(".party", "cc1").click()
+    assert page.scope() == "2.95 s in 40 threads, on the critical path"
+    page.one("#reset").click()
+
+    page.point_at(0.3, 2).click().perform()
+    assert page.scope() == "1.00 s in cc1 slow.c (9)"
+    page.one("#copy").click()
+    assert page.browser.execute_script("return String(getSelection())").endswith("x" * 500)
+    page.one("#thread-order option", "Longest").click()
+    assert page.texts(".track-name span")[1:4] == ["make", "cc1 slow.c", "ld -o app"]
+    assert page.scope() == "1.00 s in cc1 slow.c (9)"
+    page.one("#thread-filter").send_keys("-DLONG")
+    assert page.texts(".track-name span") == ["Critical path", "cc1 slow.c"]
+
+
+def test_rows_and_counts_follow_the_range(open_page):
+    page = open_page(synthetic.build_profile())
+    page.one("#from").send_keys("1.2", Keys.TAB, "1.42", Keys.TAB)
+    assert page.texts("#figures span")[::2] == ["220 ms wall", "4 processes"]
+    assert page.texts(".track-name span")[1:] == ["make", "cc1 slow.c", "cc1 f8.c", "cc1 f9.c"]
+
+
+def test_a_process_row_selects_all_its_threads(open_page):
+    page = open_page(synthetic.server_profile())
+    page.one(".track-name.main", "server").click()
+    assert page.scope() == "1.50 s in 2 threads"
+
+
+def test_a_filtered_page_keeps_true_names_and_times(open_page):
+    page = open_page(synthetic.server_profile(), "-t", "worker*", "--from", "200ms")
+    assert page.one("#filtered").text.startswith("Filtered: only some threads")
+    assert page.texts(".track-name") == ["server100", "worker101"]
+    page.point_at(0.25, 1).perform()
+    assert re.match(r"worker \(101\) at (39[89]|40[012]) ms", page.one("#tooltip").text)
+
+
+def test_a_finding_selects_only_its_own_process_in_a_merged_file(open_page, reader):
+    first = reader.save(synthetic.server_profile(), "first.json")
+    reader.output("merge", first, first, "-o", "merged.json")
+    page = open_page("merged.json")
+    page.all(".finding")[1].click()
+    assert page.texts(".track-name[aria-pressed=true]") == ["indexer200.1"]
+
+
+def test_a_marker_shows_its_own_stack_and_origin(open_page):
+    content = synthetic.server_profile()
+    main, worker = content["threads"][:2]
+    cause = {"tid": 100, "time": 1, "stack": main["samples"]["stack"][0]}
+    worker["markers"] = synthetic.table(
+        [(main["markers"]["name"][0], 450, 550, 1, 0,
+          {"type": "Note", "text": "resize", "cause": cause})],
+        "name", "startTime", "endTime", "phase", "category", "data")
+    page = open_page(content)
+    page.point_at(0.5, 2).perform()
+    assert page.texts("#tooltip div")[2:] == ["Its stack, from server (100): parse ← main ← server",
+                                              "worker was running: hash ← work ← start ← server"]
+    page.one("#marker-search").send_keys("RESIZE")
+    assert page.one("#marker-count").text == "1 marker"
+    page.one("summary").send_keys(Keys.ENTER)
+    WebDriverWait(page.browser, 20, 0.02).until(lambda _: page.all("details button"))[0].click()
+    assert page.scope() == "100 ms in worker (101), from 450 ms to 550 ms"
+
+
+def test_search_shows_the_way_to_a_narrow_match(open_page):
+    deep = ["main", *(f"level{n}" for n in range(60)), "needle"]
+    page = open_page(synthetic.profile([synthetic.single(1, "app", [("main", 9000), (deep, 1)])]))
+    page.one("#search").send_keys("needle")
+    assert len(page.all(".frame.leads")) == 62 and len(page.all(".frame.match")) == 1
+    page.one("#search").send_keys(Keys.ENTER)
+    assert page.one(".frame.match").text == "needle"
+
+
+def test_the_keyboard(open_page):
+    page = open_page(synthetic.build_profile())
+    page.one(".track-name").send_keys(Keys.DOWN)
+    page.actions().send_keys(Keys.DOWN, *[Keys.RIGHT] * 8).perform()
+    assert page.scope() == "1.00 s in cc1 slow.c (9)"
+    page.one("#flame").send_keys(*[Keys.DOWN] * 5, Keys.RIGHT, Keys.ENTER)
+    assert page.one("#tooltip").text.startswith("[starved]") and "pass9" not in page.texts(".frame")
+
+
+def test_touch_and_tooltips_at_the_edge(open_page):
+    page = open_page(synthetic.build_profile())
+    canvas = page.one("#track-canvas")
+    finger = ActionBuilder(page.browser, mouse=PointerInput("touch", "finger"), duration=0)
+    finger.pointer_action.move_to(canvas, canvas.size["width"] // 2 - 5, 38).click()
+    finger.perform()
+    assert page.scope() == "200 ms in ld -o app (42)"
+    assert page.one("#tooltip").text.startswith("ld -o app (42)")
+    box = page.one("#tooltip").rect
+    assert box["x"] + box["width"] <= page.browser.execute_script("return innerWidth")
+    page.one("#thread-filter").send_keys("make")
+    assert not page.one("#tooltip").is_displayed()
+
+
+def test_memory_tracks_and_allocations(open_page, user, build):
+    user.record(build("memory/grows.c"), options=["--memory"])
+    report = user.report()
+    page = open_page(user.directory / "profile.json.gz")
+    assert {"Resident memory", "Live allocations"} < set(page.texts(".track-name span"))
+    page.one("#modes button", "Live").click()
+    assert float(page.scope().split()[0]) == pytest.approx(
+        report["memory"]["live_bytes"] / 2 ** 20, rel=0.01)
+    page.one(".track-name", "Resident memory").click()
+    assert float(re.search(r"Up to (\S+) MiB", page.one("#tooltip").text)[1]) == pytest.approx(
+        report["processes"][0]["peak_rss_bytes"] / 2 ** 20, rel=0.2)

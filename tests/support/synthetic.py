@@ -212,3 +212,20 @@ def firefox_profile(version=34, libs=(), leaf="0x7f0000001234"):
     idle = firefox_thread(10, 11, "Compositor", "Parent Process",
                           [(["(root)", "Wait"], time, 0) for time in range(0, 400, 4)])
     return owner(0, [main, idle], [owner(200, [child])])
+
+
+def build_profile():
+    """make runs 40 compilers in turn, of which the eighth is slow, and then the linker."""
+    jobs = [("cc1", f"cc1 -I. -include pre.c src/f{n}.c -o f{n}.s", 50) for n in range(40)]
+    jobs[7] = ("cc1", "cc1 -O2 src/slow.c -DLONG=" + "x" * 500, 1000)
+    jobs.append(("ld", "ld -o bin/app f0.o f1.o", 200))
+    start_up = "_start __libc_start_main "
+    children, wakes, time = [], [], 0
+    for pid, (name, command, ms) in enumerate(jobs, 2):
+        rows = [(start_up + f"main pass{pid}", ms * 0.8), (start_up + "main [starved]", ms * 0.2)]
+        children.append(single(pid, name, rows, time, [(time, time, "start", 1, None)],
+                               ppid=1, exitCode=0, command=command))
+        wakes.append((time, time + ms, "exit", pid, None))
+        time += ms
+    make = single(1, "make", [("main reap read [blocked]", time)], 0, wakes, command="make")
+    return profile([make, *children])

@@ -70,6 +70,18 @@ static void copy_tasks(struct profile_copy *copy)
     profile_copy_wakers(copy, places);
 }
 
+/* The part's processes are the last of the merged profile's. */
+static const char *merged_id(const struct profile *merged, const struct profile *part,
+                             const struct profile_finding *finding)
+{
+    uint32_t first = merged->processes->len - part->processes->len;
+    FOR_EACH(const struct profile_thread, thread, part->threads) {
+        if (finding->pid && finding_is_about(part, finding, thread))
+            return profile_process_at(merged, first + thread->process)->id;
+    }
+    return NULL;
+}
+
 static void copy_findings(struct profile *merged, const struct profile *part)
 {
     g_autofree char *origin = origin_text(part->meta.host, part->meta.rank);
@@ -77,6 +89,7 @@ static void copy_findings(struct profile *merged, const struct profile *part)
         struct profile_finding finding = *original;
         g_autofree char *text = g_strconcat(origin, *origin ? ": " : "", finding.text, NULL);
         finding.text = text;
+        finding.process = merged_id(merged, part, original);
         if (!g_str_equal(finding.kind, SLOWEST_RANK))
             profile_add_finding(merged, &finding);
     }
@@ -141,8 +154,10 @@ void merge_name_slowest_rank(struct profile *merged)
     struct profile_finding finding = {
         SLOWEST_RANK, .ms = slowest->outside_mpi - median->outside_mpi, .text = text};
     FOR_EACH(const struct profile_process, process, merged->processes) {
-        if (!finding.pid && process->rank == slowest->rank && process->host == slowest->host)
+        if (!finding.pid && process->rank == slowest->rank && process->host == slowest->host) {
             finding.pid = process->pid;
+            finding.process = process->id;
+        }
     }
     /* It goes first, ahead of what each rank found on its own. */
     profile_add_finding(merged, &finding);

@@ -161,7 +161,7 @@ static char *party_name(const struct study *study, const struct party *party)
     const struct profile_thread *first = party->first;
     const struct process_label *label = label_at(study->labels, first->process);
     if (party->count == 1)
-        return thread_label(study->labels, first);
+        return thread_label(study->profile, study->labels, first);
     if (first->is_main)
         return g_strdup_printf("%s, %u in turn",
                                g_hash_table_size(party->commands) == 1 ? label->text : label->kind,

@@ -46,7 +46,8 @@ static bool picks_tasks(const struct selection *selection)
 
 bool selection_is_everything(const struct selection *selection)
 {
-    return !picks_tasks(selection) && selection->states == ALL_STATES && selection->frames == FRAMES_ALL && !cuts_time(selection);
+    return !picks_tasks(selection) && selection->states == ALL_STATES &&
+           selection->frames == FRAMES_ALL && !cuts_time(selection);
 }
 
 static bool matches_text(char **patterns, const char *text)
@@ -311,8 +312,7 @@ static bool copy_threads(struct profile_copy *copy, const struct selection *sele
 static bool is_about_kept_task(const struct profile *part, const struct profile_finding *finding)
 {
     FOR_EACH(const struct profile_thread, thread, part->threads) {
-        if ((!finding->pid || finding->pid == profile_process_at(part, thread->process)->pid) &&
-            (!finding->tid || finding->tid == thread->tid))
+        if (finding_is_about(part, finding, thread))
             return true;
     }
     return false;
@@ -365,6 +365,7 @@ struct profile *profile_select(const struct profile *profile, const struct selec
     copy.window = (struct profile_range){profile->meta.start + selection->window.start,
                                          profile->meta.start + selection->window.end};
     profile_copy_meta(&copy);
+    part->meta.skipped += part->meta.start - profile->meta.start;
     g_autofree bool *is_matched = match_threads(profile, selection, error);
     if (!is_matched)
         return NULL;

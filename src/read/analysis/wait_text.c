@@ -99,12 +99,12 @@ void print_waits(struct terminal *terminal, const struct study *study, struct ro
 static void put_parties(struct terminal *terminal, const struct study *study,
                         const struct waited_object *object)
 {
-    g_autofree char *waiter = thread_label(study->labels, object->waiter);
+    g_autofree char *waiter = thread_label(study->profile, study->labels, object->waiter);
     terminal_put(terminal, STYLE_DIM, "  longest: %s", waiter);
     if (object->longest->waker == PROFILE_NONE)
         return;
     const struct profile_thread *waker = profile_thread_at(study->profile, object->longest->waker);
-    g_autofree char *label = thread_label(study->labels, waker);
+    g_autofree char *label = thread_label(study->profile, study->labels, waker);
     terminal_put(terminal, STYLE_DIM, ", for %s (%d)", label, waker->tid);
 }
 
@@ -157,9 +157,9 @@ void print_stalls(struct terminal *terminal, const struct study *study, struct r
             break;
         if (i == 0)
             print_heading(terminal, "Stalls");
-        g_autofree char *label = thread_label(study->labels, stall->thread);
+        g_autofree char *label = thread_label(study->profile, study->labels, stall->thread);
         g_autofree char *usual = text_from_milliseconds(stall->usual);
-        double start = stall->start - profile->meta.start;
+        double start = stall->start - profile->meta.start + profile->meta.skipped;
         terminal_put_time(terminal, STYLE_PLAIN, stall->length);
         terminal_put(terminal, state_style(stall->state), "  %-9s  ",
                      thread_state_name(stall->state));

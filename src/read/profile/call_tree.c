@@ -127,6 +127,13 @@ static uint32_t add_top(struct builder *builder, const struct profile_thread *th
 GArray *call_tree_create(const struct profile *profile, enum call_tree_top top,
                          GPtrArray *sample_nodes)
 {
+    g_autoptr(GArray) none = array_of(struct loose_stack);
+    return call_tree_create_with(profile, top, sample_nodes, none);
+}
+
+GArray *call_tree_create_with(const struct profile *profile, enum call_tree_top top,
+                              GPtrArray *sample_nodes, GArray *loose_stacks)
+{
     g_autofree struct placement *placements = g_new0(struct placement, profile->stacks->len + 1);
     struct builder builder = {profile, create_nodes(), placements};
     bool has_top = top == TOP_THREAD || has_several_programs(profile);
@@ -144,6 +151,10 @@ GArray *call_tree_create(const struct profile *profile, enum call_tree_top top,
         }
         if (nodes)
             g_ptr_array_add(sample_nodes, nodes);
+    }
+    FOR_EACH(struct loose_stack, loose, loose_stacks) {
+        uint32_t start = has_top ? add_top(&builder, loose->thread, top) : CALL_TREE_ROOT;
+        loose->node = place_stack(&builder, start, loose->stack);
     }
     return finish_tree(&builder.nodes);
 }

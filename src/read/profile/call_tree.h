@@ -28,6 +28,17 @@ enum call_tree_top {
 GArray *call_tree_create(const struct profile *profile, enum call_tree_top top,
                          GPtrArray *sample_nodes);
 
+/* A stack that no sample need have, such as a marker's. */
+struct loose_stack {
+    const struct profile_thread *thread;
+    uint32_t stack;
+    uint32_t node; /* the result */
+};
+
+/* The same, with a node for each struct loose_stack as well. */
+GArray *call_tree_create_with(const struct profile *profile, enum call_tree_top top,
+                              GPtrArray *sample_nodes, GArray *loose_stacks);
+
 /*
  * These three leave out the calls whose total is under `least`, and count their time as their
  * parent's own. That is far less work than the whole tree.

@@ -167,10 +167,11 @@ char *thread_kind(const struct profile_thread *thread)
     return g_strdup_printf("%.*s*", (int)stem, thread->name);
 }
 
-char *thread_label(const GArray *labels, const struct profile_thread *thread)
+char *thread_label(const struct profile *profile, const GArray *labels,
+                   const struct profile_thread *thread)
 {
     const struct process_label *label = label_at(labels, thread->process);
-    if (thread->is_main)
+    if (is_true_main_thread(profile, thread))
         return g_strdup(label->text);
     return g_str_equal(thread->name, label->kind)
                ? g_strdup_printf("%s · thread %d", label->kind, thread->tid)

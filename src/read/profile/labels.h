@@ -18,4 +18,5 @@ GArray *process_labels(const struct profile *profile);
 char *thread_kind(const struct profile_thread *thread);
 
 /* The process's label, and the thread's name if it is not the main one. Newly allocated. */
-char *thread_label(const GArray *labels, const struct profile_thread *thread);
+char *thread_label(const struct profile *profile, const GArray *labels,
+                   const struct profile_thread *thread);

@@ -192,6 +192,8 @@ struct profile_point {
     double time, level;
 };
 
+#define COUNTER_OF_MACHINE "Of the whole machine" /* the description of such a counter */
+
 /* A quantity over time. Points are levels, not changes. */
 struct profile_counter {
     uint32_t process;
@@ -205,6 +207,7 @@ struct profile_finding {
     int32_t pid, tid; /* 0 if it is not about one */
     double ms;
     const char *text;
+    const char *process; /* in a merged profile, where pids repeat: the id of its process */
 };
 
 struct profile_range {
@@ -229,6 +232,7 @@ struct profile_meta {
     double rank, physical_cpus, logical_cpus;
     double segment; /* its number, if it is one of the consecutive parts of a recording */
     double dropped_records, dropped_markers;
+    double skipped;     /* from the start of the file that was read to that of this selection */
     bool is_path_fixed; /* a filter took away what a new walk would need */
     int format_version; /* of the file that was read; 0 if Setae did not write one */
 };
@@ -288,6 +292,12 @@ void profile_add_marker(struct profile *profile, uint32_t thread, struct profile
 void profile_add_finding(struct profile *profile, const struct profile_finding *finding);
 void profile_add_fact(struct profile *profile, const char *section, const char *label,
                       const char *format, ...) G_GNUC_PRINTF(4, 5);
+
+bool finding_is_about(const struct profile *profile, const struct profile_finding *finding,
+                      const struct profile_thread *thread);
+
+/* A filter may leave a process any thread as its main one. */
+bool is_true_main_thread(const struct profile *profile, const struct profile_thread *thread);
 
 /* "Filtered: only some threads.", newly allocated; or NULL for a whole recording. */
 char *profile_filter_text(const struct profile *profile);

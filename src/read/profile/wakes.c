@@ -74,6 +74,18 @@ const struct profile_wake *thread_wake_into(const struct profile_thread *thread,
     return wake && wake->waker_tid && wake->end >= leg.start - ROUNDING_MS ? wake : NULL;
 }
 
+const struct profile_wake *marker_wake(const struct profile *profile,
+                                       const struct profile_thread *thread,
+                                       const struct profile_marker *marker)
+{
+    if (marker->schema >= profile->schemas->len ||
+        !g_str_equal(profile_schema_at(profile, marker->schema)->name, WAIT_SCHEMA))
+        return NULL;
+    double middle = (marker->start + marker->end) / 2;
+    const struct profile_wake *wake = thread_wake_before(thread, middle);
+    return wake && wake->end >= middle && wake->kind != WAKE_HAND_OFFS ? wake : NULL;
+}
+
 bool wake_is_explained(const struct profile_wake *wake)
 {
     return wake->waker_tid || wake->kind == WAKE_TIMEOUT || wake->kind == WAKE_DISK;

@@ -57,6 +57,12 @@ const struct profile_wake *thread_wake_before(const struct profile_thread *threa
 const struct profile_wake *thread_wake_into(const struct profile_thread *thread,
                                             struct profile_range leg);
 
+#define WAIT_SCHEMA "Wait"
+/* What ended the wait that a marker of that schema shows; NULL if unknown, or for any other. */
+const struct profile_wake *marker_wake(const struct profile *profile,
+                                       const struct profile_thread *thread,
+                                       const struct profile_marker *marker);
+
 bool wake_is_explained(const struct profile_wake *wake);
 
 /* "pipe", "file lock"... An unknown name gives WAKE_OTHER. */

@@ -49,7 +49,7 @@ static struct profile_counter *counter_of(struct counters *counters,
                                                    : unit == UNIT_BYTES ? "orange"
                                                                         : "blue");
     if (!process)
-        counter->description = profile_intern(past->profile, "Of the whole machine");
+        counter->description = profile_intern(past->profile, COUNTER_OF_MACHINE);
     return counter;
 }
 

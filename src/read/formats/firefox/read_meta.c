@@ -128,6 +128,7 @@ void read_findings_and_facts(struct firefox_reader *reader, struct json own)
             .tid = read_whole(json_get(entry, "tid"), INT32_MAX),
             .ms = read_figure(reader, entry, "ms"),
             .text = text_or_empty(entry, "text"),
+            .process = json_string(json_get(entry, "process")),
         };
         profile_add_finding(profile, &finding);
     }

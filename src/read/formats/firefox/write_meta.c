@@ -76,6 +76,7 @@ void write_findings_and_facts(yajl_gen json, const struct profile *profile)
         json_put_string(json, "kind", finding->kind);
         json_put_number(json, "pid", finding->pid);
         json_put_number(json, "tid", finding->tid);
+        json_put_known_string(json, "process", finding->process);
         json_put_number(json, "ms", to_nanosecond(finding->ms));
         put_public_part(json, "text", finding->text);
         json_end_object(json);

@@ -34,14 +34,9 @@ static const struct profile_field leg_fields[] = {
     {"flow", "Path", "flow-id"},
 };
 
-static bool is_schema_of_waits(const struct profile_schema *schema)
-{
-    return g_str_equal(schema->name, "Wait");
-}
-
 const struct profile_field *waker_fields_of(const struct profile_schema *schema, size_t *count)
 {
-    *count = is_schema_of_waits(schema) ? G_N_ELEMENTS(waker_fields) : 0;
+    *count = g_str_equal(schema->name, WAIT_SCHEMA) ? G_N_ELEMENTS(waker_fields) : 0;
     return waker_fields;
 }
 
@@ -58,18 +53,6 @@ void for_each_wake_schema(struct firefox_writer *writer,
                                    DISPLAY_CHART | DISPLAY_TABLE | DISPLAY_TIMELINE, fields});
 }
 
-static const struct profile_wake *wake_of_marker(const struct profile *profile,
-                                                 const struct profile_thread *thread,
-                                                 const struct profile_marker *marker)
-{
-    if (marker->schema >= profile->schemas->len ||
-        !is_schema_of_waits(profile_schema_at(profile, marker->schema)))
-        return NULL;
-    double middle = (marker->start + marker->end) / 2;
-    const struct profile_wake *wake = thread_wake_before(thread, middle);
-    return wake && wake->end >= middle && wake->kind != WAKE_HAND_OFFS ? wake : NULL;
-}
-
 static int compare_wakers(const void *left, const void *right)
 {
     const struct link *a = left, *b = right;
@@ -82,7 +65,7 @@ GArray *wake_links_of(const struct profile *profile)
     FOR_EACH(const struct profile_thread, thread, profile->threads) {
         const struct profile_wake *last = NULL;
         FOR_EACH(const struct profile_marker, marker, thread->markers) {
-            const struct profile_wake *wake = wake_of_marker(profile, thread, marker);
+            const struct profile_wake *wake = marker_wake(profile, thread, marker);
             if (!wake || wake == last || wake->waker == PROFILE_NONE)
                 continue;
             g_array_append_vals(links, &(struct link){wake->waker, thread, wake}, 1);
@@ -168,7 +151,7 @@ void write_wake_values(struct firefox_writer *writer, const struct profile_marke
         put_cause(writer, leg_fields, waker_of(profile, wake), wake);
         put_flow(writer, leg_fields, PATH_FLOW);
     } else {
-        const struct profile_wake *wake = wake_of_marker(profile, writer->thread, marker);
+        const struct profile_wake *wake = marker_wake(profile, writer->thread, marker);
         put_cause(writer, waker_fields, waker_of(profile, wake), wake);
         if (waker_of(profile, wake))
             put_wake_flow(writer, waker_fields, writer->thread, wake);

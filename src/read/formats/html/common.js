@@ -6,22 +6,36 @@
  * @typedef {object} PageData
  * @property {string} title
  * @property {number} duration
+ * @property {number} skipped What a filter cut off the start.
+ * @property {number} explained Of the critical path's time.
+ * @property {string | null} filter
  * @property {boolean} hasStates
  * @property {string[]} states
- * @property {{kind: string, text: string, pid: number, tid: number}[]} findings
+ * @property {{kind: string, text: string, threads: number[]}[]} findings
  * @property {[string, string][]} notes
  * @property {number[]} nodes
  * @property {Process[]} processes
  * @property {ThreadData[]} threads
+ * @property {number[]} allocations
+ * @property {Counter[]} counters
+ * @property {number} countersLeftOut
  * @property {string[]} strings
  */
-/** @typedef {{name: string, id: string, pid: number, command: string | null}} Process */
+/**
+ * @typedef {{name: string, kind: string, detail: string | null, id: string,
+ *            command: string | null, peakMemory: number | null}} Process
+ */
 /**
  * @typedef {{name: string, tid: number, process: number, isMain: boolean,
- *            samples: number[], markers: number[]}} ThreadData
+ *            samples: number[], legs: number[], markers: number[]}} ThreadData
  */
+/** @typedef {{name: string, unit: string, process: number, points: number[]}} Counter */
 /** @typedef {{start: number, end: number}} Span Milliseconds since the profile's start. */
-/** @typedef {Span & {name: string, details: string}} Marker */
+/**
+ * @typedef {Span & {name: string, details: string, thread: Thread, node: number,
+ *                   stackTid: number}} Marker
+ */
+/** @typedef {(node: number, start: number, end: number) => void} SampleVisitor */
 /**
  * @typedef {{parent: number, state: number, name: string, library: string, color: string,
  *            children: number[]}} CallNode
@@ -58,19 +72,25 @@ class Thread {
     this.starts = new Float64Array(count);
     this.ends = new Float64Array(count);
     this.nodes = new Uint32Array(count);
-    this.stateTimes = data.states.map(() => 0);
     for (let row = 0, microseconds = 0; row < count; row++) {
       this.starts[row] = (microseconds += source.samples[3 * row]) / 1000;
       this.ends[row] = (microseconds += source.samples[3 * row + 1]) / 1000;
       this.nodes[row] = source.samples[3 * row + 2];
-      this.stateTimes[nodes[this.nodes[row]].state] += this.ends[row] - this.starts[row];
+    }
+    this.start = this.starts[0] ?? 0;
+    this.end = this.ends[count - 1] ?? 0;
+    /** @type {Span[]} When the critical path is on this thread. */
+    this.legs = [];
+    for (let at = 0; at < source.legs.length; at += 2) {
+      this.legs.push({ start: source.legs[at], end: source.legs[at + 1] });
     }
     /** @type {Marker[]} */
     this.markers = [];
-    for (let at = 0; at < source.markers.length; at += 4) {
-      const [start, length, name, details] = source.markers.slice(at, at + 4);
+    for (let at = 0; at < source.markers.length; at += 6) {
+      const [start, length, name, details, node, stackTid] = source.markers.slice(at, at + 6);
       this.markers.push({
         start, end: start + length, name: data.strings[name], details: data.strings[details],
+        thread: this, node, stackTid,
       });
     }
   }
@@ -83,7 +103,7 @@ class Thread {
   /**
    * Calls `visit` with the part of each sample that lies in `span`.
    * @param {Span} span
-   * @param {(node: number, start: number, end: number) => void} visit
+   * @param {SampleVisitor} visit
    */
   visitSamples(span, visit) {
     let row = 0;
@@ -97,21 +117,56 @@ class Thread {
         Math.min(this.ends[row], span.end));
     }
   }
+
+  /** The same for its legs of the path. @param {Span} span @param {SampleVisitor} visit */
+  visitPath(span, visit) {
+    for (const leg of this.legs) {
+      if (overlap(leg, span) > 0) this.visitSamples(common(leg, span), visit);
+    }
+  }
+
+  /** @param {Span} span */
+  stateTimes(span) {
+    const times = data.states.map(() => 0);
+    this.visitSamples(span, (node, start, end) => (times[nodes[node].state] += end - start));
+    return times;
+  }
 }
 
 const threads = data.threads.map((source) => new Thread(source));
 
+/** @type {Span} */
+const WHOLE_TIME = { start: 0, end: Math.max(data.duration, 0.05) };
+
+/** @param {Span} a @param {Span} b @returns {Span} */
+function common(a, b) {
+  return { start: Math.max(a.start, b.start), end: Math.min(a.end, b.end) };
+}
+
+/** Negative if they lie apart. @param {Span} a @param {Span} b */
+function overlap(a, b) {
+  return Math.min(a.end, b.end) - Math.max(a.start, b.start);
+}
+
 /** What the flame graph covers. Whoever changes it calls announce(). */
 const selection = {
-  /** Those that pass the timeline's filter. */
+  /** Those that pass the timeline's filter, and were alive in the range. */
   listed: threads,
   /** @type {Set<Thread>} Empty for all that are listed. */
   chosen: new Set(),
   /** @type {Span | null} */
   range: null,
+  isPathOnly: false,
   /** @type {(() => void)[]} */
   listeners: [],
+  get span() {
+    return this.range ?? { start: 0, end: Infinity };
+  },
+  get included() {
+    return this.chosen.size ? this.listed.filter((thread) => this.chosen.has(thread)) : this.listed;
+  },
   announce() {
+    hideTooltip();
     for (const listener of this.listeners) listener();
   },
 };
@@ -122,6 +177,67 @@ function formatTime(milliseconds) {
   if (milliseconds < 0.9995) return `${(milliseconds * 1000).toFixed(0)} µs`;
   if (milliseconds < 999.5) return `${milliseconds.toFixed(milliseconds < 99.95 ? 1 : 0)} ms`;
   return `${(milliseconds / 1000).toFixed(milliseconds < 99995 ? 2 : 0)} s`;
+}
+
+/** A moment, as --from and --to count it. @param {number} time */
+function formatMoment(time) {
+  return formatTime(time + data.skipped);
+}
+
+/** @param {number} bytes */
+function formatBytes(bytes) {
+  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), 4);
+  const amount = bytes / 1024 ** power;
+  const unit = ["B", "KiB", "MiB", "GiB", "TiB"][power];
+  return `${amount.toFixed(power && amount < 99.95 ? 1 : 0)} ${unit}`;
+}
+
+/** @param {number[]} times By state. */
+function formatStates(times) {
+  return times.flatMap((time, state) => (time ? `${formatTime(time)} ${data.states[state]}` : []))
+    .join(", ");
+}
+
+/** The innermost first. @param {number} node */
+function stackOf(node) {
+  const names = [];
+  for (let at = node; at > 0; at = nodes[at].parent) names.push(nodes[at].name);
+  return names;
+}
+
+/** @param {number} node */
+function formatStack(node) {
+  return stackOf(node).slice(0, 5).map((name) => name.slice(0, 80)).join(" ← ");
+}
+
+/** @param {Thread[]} some @param {Span} span */
+function stateTimesOf(some, span) {
+  const each = some.map((thread) => thread.stateTimes(span));
+  return data.states.map((_, state) => sum(each.map((times) => times[state])));
+}
+
+/**
+ * @template Item, Key
+ * @param {Item[]} items @param {(item: Item) => Key} keyOf @returns {Item[][]}
+ */
+function groupBy(items, keyOf) {
+  /** @type {Map<Key, Item[]>} */
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return [...groups.values()];
+}
+
+/**
+ * A copy, with the highest first.
+ * @template Item
+ * @param {Item[]} items @param {(item: Item) => number} rankOf
+ */
+function ranked(items, rankOf) {
+  return items.map((item) => ({ item, rank: rankOf(item) }))
+    .sort((a, b) => b.rank - a.rank).map(({ item }) => item);
 }
 
 /** @param {number} part @param {number} whole */
@@ -141,14 +257,39 @@ function element(tag, ...children) {
   return made;
 }
 
-/** @param {MouseEvent} event @param {string[]} lines None hides it. */
-function showTooltip(event, lines) {
+/** @param {() => void} action @param {(string | Node)[]} children */
+function makeButton(action, ...children) {
+  const button = element("button", ...children);
+  button.addEventListener("click", action);
+  return button;
+}
+
+/** @param {{clientX: number, clientY: number}} place @param {string[]} lines None hides it. */
+function showTooltip({ clientX, clientY }, lines) {
   const tooltip = byId("tooltip");
   tooltip.hidden = lines.length === 0;
   tooltip.replaceChildren(...lines.filter(Boolean).map((line) => element("div", line)));
   tooltip.style.left = tooltip.style.top = "0";
-  const left = Math.min(event.clientX + 14, innerWidth - tooltip.offsetWidth - 24);
-  const fitsBelow = event.clientY + 16 + tooltip.offsetHeight < innerHeight;
-  tooltip.style.left = `${Math.max(left, 0)}px`;
-  tooltip.style.top = `${event.clientY + (fitsBelow ? 16 : -8 - tooltip.offsetHeight)}px`;
+  const { offsetWidth: width, offsetHeight: height } = tooltip;
+  const top = clientY + 16 + height < innerHeight ? clientY + 16 : clientY - 8 - height;
+  tooltip.style.left = `${Math.max(Math.min(clientX + 14, innerWidth - width - 24), 0)}px`;
+  tooltip.style.top = `${Math.max(Math.min(top, innerHeight - height), 0)}px`;
+}
+
+/** For the keyboard. @param {Element} target @param {string[]} lines */
+function showTooltipAt(target, lines) {
+  const { left, bottom } = target.getBoundingClientRect();
+  showTooltip({ clientX: left, clientY: bottom - 12 }, lines);
+}
+
+function hideTooltip() {
+  byId("tooltip").hidden = true;
+}
+
+/** A finger leaves as it lifts, which is when its tooltip can be read. @param {Element} target */
+function hideTooltipOnLeaving(target) {
+  target.addEventListener("pointerleave", (event) => {
+    if (/** @type {PointerEvent} */ (event).pointerType !== "touch") hideTooltip();
+  });
+  target.addEventListener("focusout", hideTooltip);
 }

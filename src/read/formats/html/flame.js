@@ -4,10 +4,19 @@ const FRAME_HEIGHT = 20;
 const NARROWEST_FRAME = 1.5;
 const NARROWEST_LABEL = 24;
 const HOTTEST_ROWS = 14;
+/** In the order of their columns. */
+const MEMORY_MODES = ["allocated", "live", "peak"];
 
 /** A state, or a reason for a missing stack. @param {CallNode} node */
 function isPseudoLeaf({ name, library }) {
   return !library && name.startsWith("[") && name.endsWith("]") && name !== "[no stack]";
+}
+
+/** A wait, and time in the kernel, count for the function that led to them. */
+function codeOf(/** @type {number} */ leaf) {
+  let node = leaf;
+  while (isPseudoLeaf(nodes[node]) && nodes[node].parent > 0) node = nodes[node].parent;
+  return node;
 }
 
 class FlameGraph {
@@ -18,23 +27,77 @@ class FlameGraph {
   focus = 0;
   self = new Float64Array(nodes.length);
   total = new Float64Array(nodes.length);
+  /** The node that the arrow keys move from. */
+  cursor = 0;
   isMatch = new Uint8Array(nodes.length);
+  leadsToMatch = new Uint8Array(nodes.length);
+  /** @type {number[]} The outermost matches, largest first. */
+  matches = [];
 
   constructor() {
     selection.listeners.push(() => this.update());
     this.search.addEventListener("input", () => this.draw());
+    this.search.addEventListener("keydown", ({ key }) => key === "Enter" && this.showNextMatch());
+    byId("next-match").addEventListener("click", () => this.showNextMatch());
     const buttons = byId("modes").querySelectorAll("button");
-    buttons.forEach((button) => button.addEventListener("click", () => {
-      this.mode = button.dataset.mode ?? "all";
-      buttons.forEach((other) => other.setAttribute("aria-pressed", String(other === button)));
-      this.update();
-    }));
+    for (const button of buttons) {
+      button.hidden = MEMORY_MODES.includes(button.dataset.mode ?? "") && !data.allocations.length;
+      button.addEventListener("click", () => {
+        this.mode = button.dataset.mode ?? "all";
+        buttons.forEach((other) => other.setAttribute("aria-pressed", String(other === button)));
+        this.update();
+      });
+    }
     this.area.addEventListener("click", (event) => {
-      this.focus = this.nodeAt(event) ?? this.focus;
-      this.draw();
+      const node = this.nodeAt(event);
+      if (node !== undefined) this.zoomTo(node);
+      showTooltip(event, this.describe(node));
     });
-    this.area.addEventListener("mousemove", (event) => showTooltip(event, this.describe(event)));
-    this.area.addEventListener("mouseleave", (event) => showTooltip(event, []));
+    this.area.addEventListener("pointermove", (event) =>
+      showTooltip(event, this.describe(this.nodeAt(event))));
+    this.area.addEventListener("keydown", (event) => this.pressKey(event));
+    hideTooltipOnLeaving(this.area);
+  }
+
+  /** @param {number} amount */
+  format(amount) {
+    return MEMORY_MODES.includes(this.mode) ? formatBytes(amount) : formatTime(amount);
+  }
+
+  /** @param {number} node */
+  zoomTo(node) {
+    this.focus = this.cursor = node;
+    this.draw();
+  }
+
+  showNextMatch() {
+    if (!this.matches.length) return;
+    this.zoomTo(this.matches[(this.matches.indexOf(this.focus) + 1) % this.matches.length]);
+    this.area.querySelector(".cursor")?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** Largest first. @param {number} node */
+  calleesOf(node) {
+    return ranked(nodes[node].children.filter((c) => this.total[c] > 0), (c) => this.total[c]);
+  }
+
+  /** @param {KeyboardEvent} event */
+  pressKey(event) {
+    const parent = Math.max(nodes[this.cursor].parent, 0);
+    const siblings = this.cursor ? this.calleesOf(parent) : [];
+    const place = siblings.indexOf(this.cursor);
+    const next = {
+      ArrowUp: parent, ArrowDown: this.calleesOf(this.cursor)[0], Enter: this.cursor, Escape: 0,
+      ArrowLeft: siblings[place - 1], ArrowRight: siblings[place + 1],
+    }[event.key];
+    if (event.key.startsWith("Arrow")) event.preventDefault();
+    if (next === undefined) return;
+    this.cursor = next;
+    this.draw();
+    if (!event.key.startsWith("Arrow") || !this.area.querySelector(".cursor")) this.zoomTo(next);
+    const frame = /** @type {Element} */ (this.area.querySelector(".cursor") ?? this.area);
+    frame.scrollIntoView({ block: "nearest" });
+    showTooltipAt(frame, this.describe(next));
   }
 
   /** @param {MouseEvent} event */
@@ -43,52 +106,72 @@ class FlameGraph {
     return index === undefined ? undefined : Number(index);
   }
 
-  /** @param {MouseEvent} event */
-  describe(event) {
-    const node = this.nodeAt(event);
+  /** @param {number | undefined} node */
+  describe(node) {
     if (node === undefined) return [];
     const [total, self] = [this.total[node], this.self[node]];
     return [nodes[node].name.slice(0, 600), nodes[node].library,
-      `${formatTime(total)} (${formatShare(total, this.total[0])}), self ${formatTime(self)}`];
+      `${this.format(total)} (${formatShare(total, this.total[0])}), self ${this.format(self)}`];
+  }
+
+  /** @param {Thread[]} included */
+  addTime(included) {
+    /** @type {SampleVisitor} */
+    const add = (node, start, end) => {
+      const kind = nodes[node].state === RUNNING ? "running" : "waiting";
+      if (this.mode === "all" || this.mode === kind) this.self[node] += end - start;
+    };
+    for (const thread of included) {
+      if (selection.isPathOnly) thread.visitPath(selection.span, add);
+      else thread.visitSamples(selection.span, add);
+    }
+  }
+
+  /** @param {Set<Thread>} included */
+  addBytes(included) {
+    const rows = data.allocations;
+    const column = 2 + MEMORY_MODES.indexOf(this.mode);
+    for (let at = 0; at < rows.length; at += 5) {
+      if (included.has(threads[rows[at]])) this.self[rows[at + 1]] += rows[at + column];
+    }
   }
 
   update() {
-    const { chosen, listed, range } = selection;
-    const included = chosen.size ? [...chosen] : listed;
+    const { included, range, isPathOnly } = selection;
+    const isMemory = MEMORY_MODES.includes(this.mode);
     this.self.fill(0);
-    for (const thread of included) {
-      thread.visitSamples(range ?? { start: 0, end: Infinity }, (node, start, end) => {
-        const kind = nodes[node].state === RUNNING ? "running" : "waiting";
-        if (this.mode === "all" || this.mode === kind) this.self[node] += end - start;
-      });
-    }
+    if (isMemory) this.addBytes(new Set(included));
+    else this.addTime(included);
     this.total.set(this.self);
     for (let node = nodes.length - 1; node > 0; node--) {
       this.total[nodes[node].parent] += this.total[node];
     }
     if (!this.total[this.focus]) this.focus = 0;
+    if (!this.total[this.cursor]) this.cursor = this.focus;
 
     const who = included.length === 1 ? `${included[0].label} (${included[0].tid})`
       : `${included.length} threads`;
-    const when = range ? `, from ${formatTime(range.start)} to ${formatTime(range.end)}` : "";
-    byId("scope").textContent = `${formatTime(this.total[0])} in ${who}${when}`;
+    const when = isMemory ? ", sampled over the whole time"
+      : range ? `, from ${formatMoment(range.start)} to ${formatMoment(range.end)}` : "";
+    const where = isPathOnly && !isMemory ? ", on the critical path" : "";
+    byId("scope").textContent = `${this.format(this.total[0])} in ${who}${when}${where}`;
+    byId("path-only").setAttribute("aria-pressed", String(isPathOnly));
     this.listHottest();
     this.draw();
   }
 
-  /** A wait, and time in the kernel, count for the function that led to them. */
   listHottest() {
     /** @type {Map<string, number>} */
     const times = new Map();
     this.self.forEach((time, leaf) => {
       if (!time) return;
-      let node = leaf;
-      while (isPseudoLeaf(nodes[node]) && nodes[node].parent > 0) node = nodes[node].parent;
-      times.set(nodes[node].name, (times.get(nodes[node].name) ?? 0) + time);
+      const { name } = nodes[codeOf(leaf)];
+      times.set(name, (times.get(name) ?? 0) + time);
     });
     const hottest = [...times].sort((a, b) => b[1] - a[1]).slice(0, HOTTEST_ROWS);
     byId("hottest").replaceChildren(...hottest.map(([name, time]) => {
-      const row = element("tr", element("td", name), element("td", formatTime(time)));
+      const row = element("tr", element("td", element("button", name)),
+        element("td", this.format(time)));
       row.title = name;
       row.style.setProperty("--share", formatShare(time, this.total[0]));
       row.addEventListener("click", () => {
@@ -104,24 +187,37 @@ class FlameGraph {
     const wanted = this.search.value.trim().toLowerCase();
     const isCovered = new Uint8Array(nodes.length);
     let time = 0;
+    this.matches = [];
+    this.leadsToMatch.fill(0);
     for (let node = 1; node < nodes.length; node++) {
       const { name, parent } = nodes[node];
       this.isMatch[node] = Number(wanted !== "" && name.toLowerCase().includes(wanted));
       isCovered[node] = isCovered[parent] | this.isMatch[node];
       if (isCovered[node]) time += this.self[node];
+      if (this.isMatch[node] && !isCovered[parent] && this.total[node]) this.matches.push(node);
     }
+    this.matches = ranked(this.matches, (node) => this.total[node]);
+    for (const match of this.matches) {
+      for (let at = match; at >= 0 && !this.leadsToMatch[at]; at = nodes[at].parent) {
+        this.leadsToMatch[at] = 1;
+      }
+    }
+    byId("next-match").hidden = !this.matches.length;
     this.area.classList.toggle("searching", wanted !== "");
     byId("matches").textContent = !wanted ? ""
-      : time ? `${formatTime(time)} (${formatShare(time, this.total[0])})` : "no match";
+      : time ? `${this.format(time)} (${formatShare(time, this.total[0])})` : "no match";
   }
 
   /** @param {number} node @param {number} depth @param {number} x @param {number} width */
   makeFrame(node, depth, x, width) {
     const frame = element("div", width >= NARROWEST_LABEL ? nodes[node].name.slice(0, 300) : "");
-    frame.className = this.isMatch[node] ? "frame match" : "frame";
+    frame.className = this.isMatch[node] ? "frame match"
+      : this.leadsToMatch[node] ? "frame leads" : "frame";
+    frame.classList.toggle("cursor", node === this.cursor);
     frame.dataset.node = String(node);
     Object.assign(frame.style, {
-      top: `${depth * FRAME_HEIGHT}px`, left: `${x}px`, width: `${width}px`,
+      top: `${depth * FRAME_HEIGHT}px`, left: `${x}px`,
+      width: `${Math.max(width, NARROWEST_FRAME)}px`,
       background: nodes[node].color,
     });
     return frame;
@@ -129,7 +225,7 @@ class FlameGraph {
 
   draw() {
     this.findMatches();
-    if (!this.total[0]) return this.area.replaceChildren(element("p", "No time is selected."));
+    if (!this.total[0]) return this.area.replaceChildren(element("p", "Nothing is selected."));
     const frames = document.createDocumentFragment();
     const width = this.area.clientWidth;
     const scale = width / this.total[this.focus];
@@ -143,9 +239,11 @@ class FlameGraph {
     for (let level = [{ node: this.focus, x: 0 }]; level.length; depth++) {
       level = level.flatMap(({ node, x }) => {
         frames.append(this.makeFrame(node, depth, x, this.total[node] * scale));
-        return nodes[node].children
-          .filter((child) => this.total[child] * scale >= NARROWEST_FRAME)
-          .sort((a, b) => this.total[b] - this.total[a])
+        // However narrow, the way to the largest match beneath stays in sight.
+        const callees = this.calleesOf(node);
+        const way = callees.find((child) => this.leadsToMatch[child]);
+        return callees
+          .filter((child) => this.total[child] * scale >= NARROWEST_FRAME || child === way)
           .map((child) => {
             const placed = { node: child, x };
             x += this.total[child] * scale;

@@ -14,6 +14,9 @@
 EMBED(page_markup, "page.html");
 EMBED(page_style, "page.css");
 EMBED(common_script, "common.js");
+EMBED(tracks_script, "tracks.js");
+EMBED(rows_script, "rows.js");
+EMBED(markers_script, "markers.js");
 EMBED(timeline_script, "timeline.js");
 EMBED(flame_script, "flame.js");
 EMBED(page_script, "page.js");
@@ -45,6 +48,7 @@ void write_html(const struct profile *profile, G_GNUC_UNUSED const struct save_o
     g_auto(yajl_gen) json = yajl_gen_alloc(NULL);
     yajl_gen_config(json, yajl_gen_print_callback, print_escaped, output);
     write_page_data(json, profile);
-    output_printf(output, "</script>\n<script>\n%s\n%s\n%s\n%s</script>\n</html>\n", common_script,
-                  timeline_script, flame_script, page_script);
+    output_printf(output, "</script>\n<script>\n%s%s%s%s%s%s%s</script>\n</html>\n", common_script,
+                  tracks_script, rows_script, timeline_script, flame_script, markers_script,
+                  page_script);
 }

@@ -1,9 +1,13 @@
 #include "read/formats/html/page_data.h"
 
 #include "common/base/text.h"
+#include "read/formats/html/page_counters.h"
 #include "read/formats/markup.h"
 #include "read/formats/numbering.h"
+#include "read/path/samples.h"
+#include "read/profile/allocations.h"
 #include "read/profile/call_tree.h"
+#include "read/profile/labels.h"
 #include "read/profile/totals.h"
 
 /* Past these the page gets slow to open and too big to attach. It says what was given up. */
@@ -18,7 +22,9 @@ struct page_writer {
     GStringChunk *text;      /* holds the strings that are made here */
     GPtrArray *sample_nodes; /* by thread, then by sample */
     uint32_t *node_rows;     /* by node: the row that last had it, in whichever thread */
-    double slice;            /* within this much time, samples lose their order; 0 for never */
+    GArray *loose_stacks;    /* of the markers' causes, by cause; then of the rows of memory */
+    GArray *memory_rows;
+    double slice; /* within this much time, samples lose their order; 0 for never */
     double shortest_marker;
     size_t shortest_left; /* how many more markers of just that length to keep */
 };
@@ -99,7 +105,18 @@ static char *value_text(const struct profile_value *value, const char *format)
     return g_strdup_printf("%.15g%s%s", value->number, is_unit ? " " : "", is_unit ? format : "");
 }
 
-static char *marker_details(const struct profile *profile, const struct profile_marker *marker)
+static void add_waker(GString *details, const struct profile *profile,
+                      const struct profile_thread *thread, const struct profile_marker *marker)
+{
+    const struct profile_wake *wake = marker_wake(profile, thread, marker);
+    if (!wake || wake->waker == PROFILE_NONE)
+        return;
+    const struct profile_thread *waker = profile_thread_at(profile, wake->waker);
+    g_string_append_printf(details, " · Woken by: %s (%d)", waker->name, waker->tid);
+}
+
+static char *marker_details(const struct profile *profile, const struct profile_thread *thread,
+                            const struct profile_marker *marker)
 {
     GString *details = g_string_new(NULL);
     for (size_t i = 0; i < marker->value_count && marker->schema != PROFILE_NONE; i++) {
@@ -114,6 +131,7 @@ static char *marker_details(const struct profile *profile, const struct profile_
                                    text);
         }
     }
+    add_waker(details, profile, thread, marker);
     return g_string_free(details, false);
 }
 
@@ -147,23 +165,65 @@ static size_t fit_marker_budget(struct page_writer *writer)
     return lengths->len - MARKER_BUDGET;
 }
 
-/* Four numbers a marker: its start and length in milliseconds, its name and its details. */
-static void write_markers(struct page_writer *writer, const GArray *markers)
+static uint32_t loose_node(const struct page_writer *writer, size_t index)
+{
+    return g_array_index(writer->loose_stacks, struct loose_stack, index).node;
+}
+
+/*
+ * Six numbers a marker: its start and length in milliseconds, its name, its details, the node of
+ * its stack or 0, and the tid that this came from.
+ */
+static void write_markers(struct page_writer *writer, const struct profile_thread *thread)
 {
     const struct profile *profile = writer->profile;
     json_begin_array(writer->json, "markers");
-    FOR_EACH(const struct profile_marker, marker, markers) {
+    FOR_EACH(const struct profile_marker, marker, thread->markers) {
         double length = marker_length(profile, marker);
         if (length < writer->shortest_marker ||
             (length == writer->shortest_marker && !writer->shortest_left))
             continue;
         writer->shortest_left -= length == writer->shortest_marker;
-        g_autofree char *details = marker_details(profile, marker);
+        g_autofree char *details = marker_details(profile, thread, marker);
         double start = profile_marker_range(profile, marker).start - profile->meta.start;
         json_put_number(writer->json, NULL, to_microsecond(start));
         json_put_number(writer->json, NULL, to_microsecond(length));
         put_string_index(writer, marker->name);
         put_string_index(writer, details);
+        bool has_cause = marker->cause != PROFILE_NONE;
+        json_put_number(writer->json, NULL, has_cause ? loose_node(writer, marker->cause) : 0);
+        json_put_number(
+            writer->json, NULL,
+            has_cause ? g_array_index(profile->causes, struct profile_cause, marker->cause).tid
+                      : 0);
+    }
+    json_end_array(writer->json);
+}
+
+/* Two numbers a leg: its start and its end. */
+static void write_legs(yajl_gen json, const struct profile *profile, const GArray *legs)
+{
+    json_begin_array(json, "legs");
+    for (size_t i = 0; legs && i < legs->len; i++) {
+        struct profile_range leg = g_array_index(legs, struct profile_range, i);
+        json_put_number(json, NULL, to_microsecond(leg.start - profile->meta.start));
+        json_put_number(json, NULL, to_microsecond(leg.end - profile->meta.start));
+    }
+    json_end_array(json);
+}
+
+/* Five numbers a row: its thread, its node, and the bytes allocated, live at the end and at peak.
+ */
+static void write_allocations(const struct page_writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    size_t index = profile->causes->len;
+    json_begin_array(writer->json, "allocations");
+    FOR_EACH(const struct memory_row, row, writer->memory_rows) {
+        json_put_number(writer->json, NULL, row->thread - profile_thread_at(profile, 0));
+        json_put_number(writer->json, NULL, loose_node(writer, index++));
+        for (int measure = MEASURE_ALLOCATED; measure < MEASURE_COUNT; measure++)
+            json_put_number(writer->json, NULL, rint(row->sums.bytes[measure]));
     }
     json_end_array(writer->json);
 }
@@ -172,31 +232,34 @@ static void write_threads(struct page_writer *writer)
 {
     const struct profile *profile = writer->profile;
     yajl_gen json = writer->json;
-    GSList **lists = profile_threads_by_process(profile);
     json_begin_array(json, "threads");
-    for (uint32_t i = 0; i < profile->processes->len; i++) {
-        for (const GSList *link = lists[i]; link; link = link->next) {
-            const struct profile_thread *thread = link->data;
-            json_begin_object(json, NULL);
-            put_text(json, "name", thread->name ? thread->name : "");
-            json_put_number(json, "tid", thread->tid);
-            json_put_number(json, "process", i);
-            json_put_bool(json, "isMain", thread->is_main);
-            write_samples(writer, thread);
-            write_markers(writer, thread->markers);
-            json_end_object(json);
-        }
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        json_begin_object(json, NULL);
+        put_text(json, "name", thread->name ? thread->name : "");
+        json_put_number(json, "tid", thread->tid);
+        json_put_number(json, "process", thread->process);
+        json_put_bool(json, "isMain", is_true_main_thread(profile, thread));
+        write_samples(writer, thread);
+        write_legs(json, profile, thread->legs);
+        write_markers(writer, thread);
+        json_end_object(json);
     }
     json_end_array(json);
-    profile_free_thread_lists(profile, lists);
+}
 
+static void write_processes(yajl_gen json, const struct profile *profile)
+{
+    g_autoptr(GArray) labels = process_labels(profile);
     json_begin_array(json, "processes");
-    FOR_EACH(const struct profile_process, process, profile->processes) {
+    for (uint32_t i = 0; i < profile->processes->len; i++) {
+        const struct profile_process *process = profile_process_at(profile, i);
         json_begin_object(json, NULL);
-        put_text(json, "name", process->name ? process->name : "");
+        put_text(json, "name", label_at(labels, i)->text);
+        put_text(json, "kind", label_at(labels, i)->kind);
+        put_text(json, "detail", label_at(labels, i)->detail);
         put_text(json, "id", process->id);
-        json_put_number(json, "pid", process->pid);
         put_text(json, "command", process->command);
+        json_put_number(json, "peakMemory", process->peak_memory);
         json_end_object(json);
     }
     json_end_array(json);
@@ -262,14 +325,30 @@ static void write_notes(const struct page_writer *writer, const double *weights,
     put_note(json, "Engine", profile->meta.engine);
     put_note(json, "CPU", profile->meta.cpu_name);
     FOR_EACH(const struct profile_fact, fact, profile->facts)
-        put_note(json, fact->label, fact->value);
+        put_note(json, fact->label,
+                 g_str_equal(fact->section, SECTION_FILTER) ? NULL : fact->value);
     json_end_array(json);
+}
+
+static double explained_path_time(const struct profile *profile)
+{
+    double time = 0;
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        g_autoptr(GArray) samples = path_samples(profile, thread);
+        FOR_EACH(const struct profile_sample, sample, samples)
+            time += path_sample_explained(profile, thread, sample);
+    }
+    return time;
 }
 
 static void write_overview(yajl_gen json, const struct profile *profile)
 {
     put_text(json, "title", profile_title(profile));
     json_put_time(json, "duration", profile_lifetime(profile, NAN, NAN));
+    json_put_time(json, "skipped", profile->meta.skipped);
+    json_put_time(json, "explained", explained_path_time(profile));
+    g_autofree char *filter = profile_filter_text(profile);
+    put_text(json, "filter", filter);
     json_put_bool(json, "hasStates", profile->meta.has_states);
     json_begin_array(json, "states");
     for (int state = 0; state < STATE_COUNT; state++)
@@ -280,21 +359,48 @@ static void write_overview(yajl_gen json, const struct profile *profile)
         json_begin_object(json, NULL);
         put_text(json, "kind", finding->kind);
         put_text(json, "text", finding->text);
-        json_put_number(json, "pid", finding->pid);
-        json_put_number(json, "tid", finding->tid);
+        json_begin_array(json, "threads");
+        for (uint32_t i = 0; finding->pid && i < profile->threads->len; i++) {
+            if (finding_is_about(profile, finding, profile_thread_at(profile, i)))
+                json_put_number(json, NULL, i);
+        }
+        json_end_array(json);
         json_end_object(json);
     }
     json_end_array(json);
+}
+
+static GArray *find_loose_stacks(const struct profile *profile, const GArray *memory_rows)
+{
+    GArray *stacks = array_of(struct loose_stack);
+    for (size_t i = 0; i < profile->causes->len; i++)
+        g_array_append_vals(stacks,
+                            &(struct loose_stack){profile_thread_at(profile, 0), PROFILE_NONE}, 1);
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        FOR_EACH(const struct profile_marker, marker, thread->markers) {
+            if (marker->cause != PROFILE_NONE)
+                g_array_index(stacks, struct loose_stack, marker->cause) = (struct loose_stack){
+                    thread,
+                    g_array_index(profile->causes, struct profile_cause, marker->cause).stack};
+        }
+    }
+    FOR_EACH(const struct memory_row, row, memory_rows)
+        g_array_append_vals(stacks, &(struct loose_stack){row->thread, row->stack}, 1);
+    return stacks;
 }
 
 void write_page_data(yajl_gen json, const struct profile *profile)
 {
     g_autofree double *weights = profile_stack_weights(profile);
     g_autoptr(GPtrArray) sample_nodes = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GArray) tree = call_tree_create(profile, TOP_PROGRAM, sample_nodes);
+    g_autoptr(GArray) memory_rows = profile_memory_rows(profile);
+    g_autoptr(GArray) loose_stacks = find_loose_stacks(profile, memory_rows);
+    g_autoptr(GArray) tree =
+        call_tree_create_with(profile, TOP_PROGRAM, sample_nodes, loose_stacks);
     g_autofree uint32_t *node_rows = g_new0(uint32_t, tree->len);
     g_autoptr(GStringChunk) text = g_string_chunk_new(16384);
-    struct page_writer writer = {profile, json, numbering_create(), text, sample_nodes, node_rows};
+    struct page_writer writer = {profile,      json,      numbering_create(), text,
+                                 sample_nodes, node_rows, loose_stacks,       memory_rows};
     size_t samples = 0;
     FOR_EACH(const struct profile_thread, thread, profile->threads)
         samples += thread->samples->len;
@@ -306,6 +412,9 @@ void write_page_data(yajl_gen json, const struct profile *profile)
     write_notes(&writer, weights, fit_marker_budget(&writer));
     write_nodes(&writer, tree);
     write_threads(&writer);
+    write_processes(json, profile);
+    write_allocations(&writer);
+    write_page_counters(json, profile);
     json_begin_array(json, "strings");
     for (size_t i = 0; i < writer.strings.keys->len; i++)
         put_text(json, NULL, writer.strings.keys->pdata[i]);
