@@ -41,7 +41,7 @@ def test_shares_files_and_callers(anyone, node):
                                   "--no-turbo-inlining --no-maglev"])
 def test_code_without_a_frame_keeps_its_caller(user, node, tier):
     profile = user.record(node, *tier.split(), script(user, "calls.js"), 0.5).profile
-    share, paths = impossible_share(profile)
+    share, paths = impossible_share(profile, ["[truncated]"])
     assert share < 0.01, paths
     assert_mostly_whole(profile.threads, 0.99)
 

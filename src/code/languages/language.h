@@ -29,9 +29,11 @@ struct language {
     /* What a sleeping thread keeps outside its stack. Returns the size. */
     size_t (*take_notes)(const struct script_runtime *runtime, int32_t tid,
                          const struct snapshot *snapshot, uint8_t *notes, size_t room);
+    /* Its own name for the thread whose stack holds `sp`, newly allocated; or NULL. */
+    char *(*thread_name)(const struct script_runtime *runtime, uint64_t sp);
     /* As in struct unwind_guide. */
     void (*prepare)(struct script_runtime *runtime, struct walk *walk);
     void (*add_frames)(const struct script_runtime *runtime, struct added_frames *added);
 };
 
-extern const struct language python_language, node_language;
+extern const struct language python_language, hotspot_language, node_language;

@@ -5,7 +5,7 @@
 #include "code/languages/language.h"
 #include "common/wire/records.h"
 
-static const struct language *const all[] = {&python_language, &node_language};
+static const struct language *const all[] = {&python_language, &hotspot_language, &node_language};
 #define COUNT G_N_ELEMENTS(all)
 
 /* A slot without a language is free. One without a state holds a build that is not understood. */
@@ -161,6 +161,16 @@ void languages_take_notes(struct languages *languages, int32_t pid, int32_t tid,
         snapshot->script_notes_size = runtime->language->take_notes(
             runtime, tid, snapshot, languages->notes, sizeof languages->notes);
     }
+}
+
+char *languages_thread_name(struct languages *languages, int32_t pid, uint64_t sp)
+{
+    struct process_runtimes *process = runtimes_of(languages, pid);
+    FOR_EACH_RUNTIME(runtime, process) {
+        if (runtime->language->thread_name)
+            return runtime->language->thread_name(runtime, sp);
+    }
+    return NULL;
 }
 
 const char *const *languages_notices(const struct languages *languages)

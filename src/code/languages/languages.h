@@ -19,5 +19,8 @@ void languages_forget_thread(struct languages *languages, int32_t pid, int32_t t
 void languages_take_notes(struct languages *languages, int32_t pid, int32_t tid,
                           struct snapshot *snapshot);
 
+/* What a runtime calls the thread whose stack holds `sp`, newly allocated; or NULL. */
+char *languages_thread_name(struct languages *languages, int32_t pid, uint64_t sp);
+
 /* Sentences on the frames that could not be had, each once. The list ends in NULL. */
 const char *const *languages_notices(const struct languages *languages);

@@ -36,6 +36,11 @@ void added_frames_put(struct added_frames *added, struct added_frame frame)
     g_array_append_val(added->list, frame);
 }
 
+void added_frames_hide(struct added_frames *added, uint32_t host)
+{
+    added_frames_put(added, (struct added_frame){{.module = MODULE_NONE}, host, true});
+}
+
 static int compare_root_first(const void *left, const void *right)
 {
     const struct added_frame *a = left, *b = right;
@@ -63,7 +68,8 @@ struct stack *added_frames_merge(struct added_frames *added, size_t extra_depth)
             if (frame->host != host)
                 break;
             stack->depth -= shows_host && next == first && frame->replaces_host;
-            stack_push(stack, frame->frame);
+            if (frame->frame.module != MODULE_NONE)
+                stack_push(stack, frame->frame);
         }
     }
     return stack;

@@ -38,5 +38,8 @@ struct added_frame {
 
 void added_frames_put(struct added_frames *added, struct added_frame frame);
 
+/* Leaves out a native frame that is only a runtime's glue. Nothing else may be put under it. */
+void added_frames_hide(struct added_frames *added, uint32_t host);
+
 /* A new stack of both kinds of frame, with room for `extra_depth` more. */
 struct stack *added_frames_merge(struct added_frames *added, size_t extra_depth);

@@ -49,7 +49,7 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, uint64_
     next = (struct event_sink){counters_accept, pipeline->counters};
     pipeline->stacks = stacks_create(pipeline->binaries, options->reads_processes, next);
     if (options->finds_scripts)
-        stacks_find_scripts(pipeline->stacks);
+        stacks_find_scripts(pipeline->stacks, options->later);
     next = (struct event_sink){stacks_accept, pipeline->stacks};
     pipeline->tasks = tasks_create(options->ledger.has_perf, next);
     return pipeline;

@@ -9,8 +9,9 @@
 struct pipeline_options {
     struct ledger_options ledger;
     uint64_t buffer_size, span;
-    bool reads_processes; /* the events are of processes that are running now */
-    bool finds_scripts;   /* needs reads_processes */
+    bool reads_processes;    /* the events are of processes that are running now */
+    bool finds_scripts;      /* needs reads_processes */
+    struct event_sink later; /* with that: takes events that are to be accepted in a while */
     bool keeps_secrets;
     bool samples_allocations;
     struct event_sink observer; /* gets each event after the last stage */

@@ -31,6 +31,8 @@ static void observe(void *context, const struct event *event)
 void recording_open(struct recording *recording)
 {
     const struct recorder_options *options = recording->options;
+    recording->queue = event_queue_create();
+    struct event_sink queued = {event_queue_add, recording->queue};
     struct pipeline_options stages = {
         .ledger = {.grain = MIN(options->interval, POLL_PERIOD),
                    .has_perf = recording->perf,
@@ -44,6 +46,7 @@ void recording_open(struct recording *recording)
         .span = options->last,
         .reads_processes = true,
         .finds_scripts = !options->is_native_only,
+        .later = queued,
         .keeps_secrets = options->keeps_secrets,
         .samples_allocations = options->allocation_interval,
         .observer = {observe, recording},
@@ -54,8 +57,6 @@ void recording_open(struct recording *recording)
     recording->next_segment = recording->origin + options->delay + options->every;
     if (options->trigger_count)
         recording->triggers = triggers_create(options->triggers, options->trigger_count);
-    recording->queue = event_queue_create();
-    struct event_sink queued = {event_queue_add, recording->queue};
     recording->poller = poller_create(&queued);
     poller_set_note_taker(recording->poller, pipeline_note_taker(recording->pipeline));
     recording->machine = machine_create(&queued);

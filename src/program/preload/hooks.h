@@ -38,7 +38,7 @@ int execveat(int directory, const char *path, char *const arguments[], char *con
     X(execve) X(execv) X(execl) X(execle) X(execvpe) X(execvp) X(execlp) X(fexecve) X(execveat)    \
     X(posix_spawn) X(posix_spawnp) X(system) X(popen)                                              \
     X(wait) X(waitpid) X(wait3) X(wait4) X(waitid) X(_exit) X(_Exit)                               \
-    X(pthread_condattr_setclock) X(dlclose) X(prctl) X(syscall)
+    X(pthread_condattr_init) X(dlclose) X(prctl) X(syscall)
 /* clang-format on */
 
 #ifdef SETAE_INTERPOSES

@@ -1,5 +1,6 @@
 #include "program/runtime/languages.h"
 
+#include "program/runtime/hotspot.h"
 #include "program/runtime/node.h"
 #include "program/runtime/safe/memory.h"
 #include "program/runtime/safe/python.h"
@@ -54,12 +55,14 @@ static struct link_map find_object(uintptr_t code)
 bool languages_notice_caller(uintptr_t code)
 {
     static _Atomic uintptr_t seen[31];
-    if (!link_current() || python_is_adopted() ||
-        (membership.session.flags & SESSION_NATIVE_ONLY) ||
+    if (!link_current() || (membership.session.flags & SESSION_NATIVE_ONLY) ||
         atomic_exchange(&seen[code % COUNT_OF(seen)], code) == code || !link_is_own())
         return false;
     struct link_map object = find_object(code);
-    return object.l_ld && adopt_python(&object);
+    if (!object.l_ld)
+        return false;
+    hotspot_ask_for_positions(&object);
+    return adopt_python(&object);
 }
 
 bool languages_allow_timers(void)

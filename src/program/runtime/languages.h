@@ -7,8 +7,7 @@
 /* For a process that has just joined a recording. `arguments` is NULL if main() may have begun. */
 void languages_join(char *const *arguments);
 
-/* Returns whether this code is of an interpreter that was loaded later, and is known from now on.
- */
+/* This code may be a runtime's that is starting. Returns whether script notes begin now. */
 bool languages_notice_caller(uintptr_t code);
 
 /* Whether this process is to be sampled by timers. */

@@ -7,6 +7,7 @@
 #include "common/proc/maps.h"
 #include "common/proc/system_call.h"
 #include "record/stacks/noted_threads.h"
+#include "record/stacks/runtime_names.h"
 
 #define SHORTEST_REFRESH_GAP (5 * MILLISECOND)
 #define LONGEST_REFRESH_GAP (2 * SECOND)
@@ -26,6 +27,7 @@ struct stacks {
     bool reads_processes, is_active;
     GHashTable *refreshes;       /* by serial, for the images that have needed one */
     struct languages *languages; /* NULL unless it finds scripts */
+    struct runtime_names *names; /* the same */
     struct noted_threads *noted_threads;
     uint64_t filled_at[256]; /* by a thread's serial, which may share its place */
 };
@@ -46,15 +48,17 @@ struct stacks *stacks_create(struct binary_store *binaries, bool reads_processes
 void stacks_destroy(struct stacks *stacks)
 {
     unwinder_destroy(stacks->unwinder);
+    g_clear_pointer(&stacks->names, runtime_names_destroy);
     g_clear_pointer(&stacks->languages, languages_destroy);
     noted_threads_destroy(stacks->noted_threads);
     g_hash_table_unref(stacks->refreshes);
     g_free(stacks);
 }
 
-void stacks_find_scripts(struct stacks *stacks)
+void stacks_find_scripts(struct stacks *stacks, struct event_sink names)
 {
     stacks->languages = languages_create();
+    stacks->names = runtime_names_create(stacks->languages, names);
     struct unwind_guide guide = languages_guide(stacks->languages);
     unwinder_set_guide(stacks->unwinder, &guide);
 }
@@ -74,6 +78,17 @@ static void follow_process(struct stacks *stacks, const struct event *event)
     } else if (change == TASK_EXECED || change == TASK_ENDED) {
         unwinder_forget(stacks->unwinder, process->pid, event->time);
         g_hash_table_remove(stacks->refreshes, GUINT_TO_POINTER(process->serial));
+    }
+}
+
+static void follow_thread(struct stacks *stacks, const struct event *event)
+{
+    if (!stacks->languages)
+        return;
+    runtime_names_follow(stacks->names, event);
+    if (event->change.kind == TASK_ENDED || event->change.kind == TASK_EXECED) {
+        noted_threads_remove(stacks->noted_threads, event->thread);
+        languages_forget_thread(stacks->languages, event->thread->process->pid, event->thread->tid);
     }
 }
 
@@ -109,6 +124,9 @@ static struct stack *unwind(struct stacks *stacks, const struct event *event,
                                 stacks->reads_processes ? event->tid : 0};
     struct stack *stack =
         unwinder_unwind(stacks->unwinder, event->pid, owner, snapshot, &left_known_code);
+    if (stacks->names && event->thread && event->thread->tid == event->tid &&
+        event->type != EVENT_MARKER)
+        runtime_names_look(stacks->names, event->thread, snapshot->sp);
     if (!left_known_code || !stacks->reads_processes)
         return stack;
 
@@ -191,11 +209,7 @@ void stacks_accept(void *stage, const struct event *event)
         follow_process(stacks, event);
         break;
     case EVENT_THREAD:
-        if (event->change.kind != TASK_ENDED && event->change.kind != TASK_EXECED)
-            break;
-        noted_threads_remove(stacks->noted_threads, event->thread);
-        if (stacks->languages)
-            languages_forget_thread(stacks->languages, event->pid, event->tid);
+        follow_thread(stacks, event);
         break;
     case EVENT_MAP:
     case EVENT_UNMAP:

@@ -9,8 +9,11 @@ struct stacks *stacks_create(struct binary_store *binaries, bool reads_processes
                              struct event_sink next);
 void stacks_destroy(struct stacks *stacks);
 
-/* Before the first event, and only if it reads processes: stacks are to have script frames. */
-void stacks_find_scripts(struct stacks *stacks);
+/*
+ * Before the first event, and only if it reads processes: stacks are to have script frames. The
+ * names that runtimes have for their threads go to the sink, which must not call back.
+ */
+void stacks_find_scripts(struct stacks *stacks, struct event_sink names);
 /* For a note_taker. */
 void stacks_take_notes(void *stacks, int32_t pid, int32_t tid, struct snapshot *snapshot);
 /* The list ends in NULL. */

@@ -17,7 +17,8 @@ struct thread {
     struct thread_info info; /* first, so that the two convert */
     GList in_process, in_table;
     uint64_t heard_at; /* it cannot end before its latest event */
-    bool saw_switch;   /* switch records arrive for it, though it is being polled */
+    char superseded_name[16];
+    bool saw_switch; /* switch records arrive for it, though it is being polled */
 };
 
 struct tasks {

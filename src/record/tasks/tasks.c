@@ -151,10 +151,21 @@ static bool accept_process_detail(struct process *process, const struct event *e
     }
 }
 
-static bool accept_thread_detail(struct thread_info *thread, const struct event *event)
+/* The kernel's name may be told again, and must not undo the one that a runtime has given for it.
+ */
+static bool accept_thread_name(struct thread *thread, const struct event *event)
 {
-    if (event->type == EVENT_THREAD_NAME)
-        return replace_text(&thread->name, event->text);
+    if (event->origin == ORIGIN_RECORDER && !*thread->superseded_name)
+        g_strlcpy(thread->superseded_name, thread->info.name ?: "", sizeof thread->superseded_name);
+    else if (*thread->superseded_name && g_strcmp0(thread->superseded_name, event->text) == 0)
+        return false;
+    else if (event->origin != ORIGIN_RECORDER)
+        *thread->superseded_name = '\0';
+    return replace_text(&thread->info.name, event->text);
+}
+
+static bool accept_priority(struct thread_info *thread, const struct event *event)
+{
     bool is_first = thread->priority_time == 0;
     if (!is_first && priority_equal(&thread->priority, &event->priority))
         return false;
@@ -237,7 +248,8 @@ void tasks_accept(void *stage, const struct event *event)
     case EVENT_THREAD_NAME:
     case EVENT_PRIORITY:
         thread = table_living_thread(tasks, event->tid);
-        if (thread && accept_thread_detail(&thread->info, event))
+        if (thread && (event->type == EVENT_THREAD_NAME ? accept_thread_name(thread, event)
+                                                        : accept_priority(&thread->info, event)))
             table_tell_thread(tasks, thread, TASK_CHANGED, event);
         break;
     case EVENT_PROCESS_NAME:

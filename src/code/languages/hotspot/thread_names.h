@@ -1,0 +1,13 @@
+/* The names of Java's threads, of which the kernel keeps only 15 bytes. */
+#pragma once
+
+#include "code/languages/hotspot/vm.h"
+
+/* Where objects keep what is needed. It starts as zeros, and is learnt on first use. */
+struct object_layout {
+    bool is_learnt, is_readable, has_narrow_references;
+    uint32_t thread_name, string_bytes, string_coder, array_length;
+};
+
+/* Of the thread whose stack holds `sp`. Newly allocated; NULL if it cannot be told. */
+char *hotspot_thread_name(struct vm *vm, struct object_layout *layout, uint64_t sp);

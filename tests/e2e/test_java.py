@@ -1,0 +1,78 @@
+"""HotSpot's frames, among the native ones."""
+
+import pytest
+
+from support.frames import assert_mostly_whole, frames_of
+from support.languages import (assert_shares, categories_of, impossible_share, line_of, lines_of,
+                               runtimes, script_functions, script_part, script_paths)
+from support.running import WORKLOADS
+from support.tools import run
+
+SOURCES = WORKLOADS / "languages"
+
+
+@pytest.fixture(scope="module")
+def classes(scratch):
+    run("/usr/bin/javac", "-J-XX:TieredStopAtLevel=1", "--release", 17, "-d", scratch / "classes",
+        *SOURCES.glob("*.java"))
+    return scratch / "classes"
+
+
+@pytest.fixture(params=runtimes("java"))
+def java(request, classes):
+    return [request.param, "-XX:-UsePerfData", "-cp", classes]
+
+
+def test_shares_lines_callers_and_thread_names(anyone, java):
+    recording = anyone.record(*java, "Shares")
+    profile = recording.profile
+    assert_shares(profile, recording.truth)
+    assert_mostly_whole(profile.threads, 0.97)
+    assert "no names" not in recording.result.stderr and "Java" not in profile.facts.get(
+        "Missing script frames", "")
+
+    sleeper = profile.thread("a sleeper whose name is long, à ☃")
+    assert sleeper.time("Shares.nap", "blocked") > 190
+    assert profile.thread("main").time("Shares.heavy") == profile.time("Shares.heavy")
+    source = SOURCES / "Shares.java"
+    assert line_of(source, "the sleeping line") in lines_of(profile, "Shares.nap")
+    assert {frame.file for frame in frames_of(profile, "Thread.sleep")} == {"java/lang/Thread.java"}
+    assert categories_of(profile, "Shares.spin") == {"Java"}
+
+    # Both compilers inline it.
+    assert profile.time("Shares.mix", "running") > 0.5 * profile.time("Shares.spin", "running")
+    assert {path[-2] for path in script_paths(profile, "Shares.mix")} == {"Shares.spin"}
+    assert lines_of(profile, "Shares.mix") - {None} == {line_of(source, "the hot line")}
+
+    in_jni = [script_part(profile, sample.stack) for sample in profile.thread("main").samples
+              if "deflate" in sample.stack and "Shares.compress" in sample.stack]
+    assert {part[-1] for part in in_jni} == {"Deflater.deflateBytesBytes"}
+
+
+@pytest.mark.parametrize("mode", ["-Xint", "-XX:TieredStopAtLevel=1", "-XX:-Inline", "-Xmixed"])
+def test_each_kind_of_code_has_its_true_callers(user, java, mode):
+    profile = user.record(*java, mode, "Calls", 0.6).profile
+    share, paths = impossible_share(profile, ["[truncated]"])
+    assert share < 0.01, paths
+    assert_mostly_whole(profile.threads, 0.97)
+
+
+def test_attaching_gives_the_same_frames(root, java):
+    with root.start(*java, "Calls", 60) as target:
+        try:
+            target.stdout.readline()
+            result = root.run(root.setae, "record", "-p", target.pid, "-d", "0.5s")
+        finally:
+            target.kill()
+    main = root.profile().thread("main")
+    assert main.time("Calls.drive", "running") > 0.97 * main.time(state="running") > 0
+    assert root.profile().thread("Reference Handler").time("Reference.waitForReferencePendingList")
+    assert result.stderr.count("DebugNonSafepoints") == 1
+
+
+def test_native_only_sets_no_flag(denied, java):
+    flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+PrintFlagsFinal", "Calls", 0.05]
+    for options, is_set in ([], True), (["--native-only"], False):
+        recording = denied.record(*java, *flags, options=options)
+        (line,) = [line for line in recording.result.stdout.splitlines() if "NonSafepoints" in line]
+        assert ("true" in line, bool(script_functions(recording.profile))) == (is_set, is_set)
