@@ -4,8 +4,12 @@ CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
 # Debian's Python, which sees the python3-* packages whatever comes first on PATH.
 PYTHON ?= /usr/bin/python3
+# Where conda-forge's runtimes go. Every user must be able to reach it.
+RUNTIMES ?= /var/tmp/setae-runtimes
+RUNTIME_PACKAGES ?= $(addprefix python=3.,10 11 12 13 14 15) \
+	$(addprefix openjdk=,17 20 21 22 23 24 25) $(addprefix nodejs=,20 22 24)
 
-.PHONY: all help demo test bench install package sanitize fuzz lint format clean
+.PHONY: all help demo test test-runtimes bench install package sanitize fuzz lint format clean
 
 all: ## build bin/setae and the libraries under build/
 	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
@@ -22,6 +26,13 @@ test: ## install what is missing, build, and run every test
 	@$(MAKE) --no-print-directory all
 	ctest --test-dir $(BUILD) --output-on-failure
 	SETAE_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(PYTEST_FLAGS)
+
+test-runtimes: ## test script frames with conda-forge's versions, and run CPython's own tests
+	@scripts/install-packages build test
+	@scripts/install-runtimes $(RUNTIMES) $(RUNTIME_PACKAGES)
+	@$(MAKE) --no-print-directory all
+	SETAE_BUILD=$(abspath $(BUILD)) SETAE_RUNTIMES=$(RUNTIMES) $(PYTHON) -m pytest $(PYTEST_FLAGS) \
+		$(addprefix tests/e2e/,test_python.py test_java.py test_node.py cpython_suite.py)
 
 bench: ## measure Setae beside its peers; BENCH names the parts to run
 	@scripts/install-packages build test bench
@@ -59,4 +70,4 @@ clean: ## remove the build tree
 	rm -rf $(BUILD)
 
 help: ## print this list
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 16

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 
 from bench import allocations, continuous, library, overhead, reading, scale
+from bench import allocations, languages, library, overhead, reading, scale
 
 PARTS: dict[str, Callable[..., None]] = {
     "sample": overhead.per_sample,
@@ -15,6 +16,9 @@ PARTS: dict[str, Callable[..., None]] = {
     "scale": scale.ten_times,
     "memory": scale.memory,
     "allocations": allocations.main,
+    "python": languages.python,
+    "java": languages.java,
+    "node": languages.node,
     "library": library.main,
     "reading": reading.main,
     "soak": scale.soak,

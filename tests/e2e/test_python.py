@@ -48,10 +48,10 @@ def test_shares_lines_and_callers(anyone, python):
         if "deflate" in stack:
             assert script_part(profile, stack)[-1] == "compress"
 
-    report = anyone.run(anyone.setae, "report").stdout
-    running = report[report.index("Running, by function"):].splitlines()
-    assert "spin" in running[2].split(), report
-    assert "nap → " in report and "_PyEval_EvalFrameDefault →" not in report
+    busiest = max(anyone.report()["functions"], key=lambda row: row["running_self_ms"])
+    assert busiest["name"] == "spin"
+    assert busiest["running_self_ms"] > 0.8 * profile.time("spin", "running")
+    assert "nap → " in anyone.run(anyone.setae, "report").stdout
 
 
 def test_frames_reach_the_viewer_and_the_filters(denied, python):

@@ -135,7 +135,8 @@ void describe_real_rate(struct recording *recording)
     put_text(recording->description, "Recording", "Real rate",
              text->len ? text->str : "no samples");
     g_key_file_set_uint64(recording->description, "Recording", "Samples",
-                          recording->samples[recording->perf ? ORIGIN_PERF : ORIGIN_RUNTIME]);
+                          recording->samples[recording->perf ? ORIGIN_PERF : ORIGIN_RUNTIME] +
+                              recording->script_samples);
 }
 
 void describe_missing_scripts(struct recording *recording, bool prints)

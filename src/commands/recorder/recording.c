@@ -22,6 +22,8 @@ static void observe(void *context, const struct event *event)
         perf_source_accept(recording->perf, event);
     if (recording->triggers)
         triggers_accept(recording->triggers, event);
+    if (event->type == EVENT_SAMPLE && event->sample.snapshot->script_notes_size)
+        recording->script_samples += recording->perf != NULL;
     if (event->type == EVENT_SAMPLE)
         recording->samples[event->origin]++;
     else if (event->type == EVENT_STRETCH && event->stretch->activity == ACTIVITY_RUNNING)

@@ -37,6 +37,7 @@ struct recording {
     struct machine *machine;
     struct pipeline *pipeline;                   /* NULL once it is over */
     uint64_t samples[ORIGIN_PROC], running_time; /* by engine, and in all, pauses included */
+    uint64_t script_samples; /* of the timer's: those that stand in for perf's */
     struct journal *journal;
     bool journal_has_failed;
     struct status_line status;

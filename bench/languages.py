@@ -1,0 +1,119 @@
+"""What script frames cost, in programs that do little but call, and beside py-spy for Python."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from bench.profilers import RATE, ROOT, Lab, Profiler, Run, Words, open_lab, setae, unprofiled
+from bench.table import Runs, judge, show, take_turns, without
+
+SECONDS = 4
+ROUNDS = 5
+STACKS_TO_CHECK = 10_000
+WORKLOADS = ROOT / "tests" / "workloads" / "languages"
+ENGINES = {"setae": setae(), "setae timer": setae("--engine", "timer")}
+
+
+def find_py_spy() -> str:
+    directory = os.environ.get("SETAE_RUNTIMES", "/var/tmp/setae-runtimes")
+    if not shutil.which("py-spy"):
+        subprocess.run([ROOT / "scripts" / "install-runtimes", directory, "py-spy"], check=True)
+    return shutil.which("py-spy") or f"{directory}/py-spy/bin/py-spy"
+
+
+def py_spy(*options: str) -> Profiler:
+    program = find_py_spy()
+
+    def run(lab: Lab, command: Words) -> Run:
+        if list(command) == ["true"]:  # it takes nothing but Python
+            return Run({})
+        record = [program, "record", "-r", RATE, "-f", "raw", "-o", "raw", "--subprocesses"]
+        with lab.room() as room:
+            said, _ = lab.timed(room, [*record, *options, "--", *lab.wrapped(command)])
+            lines = (room / "raw").read_text().splitlines()
+        return Run(said, sum(int(line.split()[-1]) for line in lines))
+
+    return run
+
+
+def show_slowdown(title: str, runs: Runs, limit: float) -> None:
+    def cost(run: Run) -> float:
+        return 1000 * run.program_wall / run.said["rounds"]
+
+    medians = show(title, "µs a round", runs, cost)
+    for name in ENGINES:
+        judge(f"{name}, of none", medians[name] / medians["none"], limit)
+
+
+def count_impossible_stacks(lab: Lab) -> None:
+    """In the workload, a_b_c() is called only by a_b(), and a() only by drive()."""
+    with lab.room() as room:
+        command = ["/usr/bin/python3", WORKLOADS / "calls.py", STACKS_TO_CHECK / 250]
+        lab.timed(room, [lab.setae, "record", "-F", 250, "--", *command])
+        lab.timed(room, [lab.setae, *"convert --frames script -s running -o a.folded".split()])
+        lines = Path(room, "a.folded").read_text().splitlines()
+    total = impossible = unreadable = 0
+    for line in lines:
+        stack, weight = line.rsplit(" ", 1)
+        path = [name for name in stack.split(";") if re.fullmatch("drive|[ab](_[ab])*", name)]
+        callers = [name.rpartition("_")[0] or "drive" for name in path[1:]]
+        total += int(weight)
+        if "[unreadable" in stack:
+            unreadable += int(weight)
+        elif path and (path[0] != "drive" or path[:-1] != callers):
+            impossible += int(weight)
+    print(f"Of {STACKS_TO_CHECK} stacks, {STACKS_TO_CHECK * unreadable / total:.0f} are unreadable")
+    judge("impossible ones", STACKS_TO_CHECK * impossible / total, 0)
+
+
+def python() -> None:
+    profilers = {"none": unprofiled, **ENGINES, "py-spy": py_spy()}
+    profilers["py-spy --native"] = py_spy("--native")
+    with open_lab() as lab:
+        command = ["/usr/bin/python3", WORKLOADS / "calls.py", SECONDS]
+        runs = take_turns(lab, profilers, command, ROUNDS)
+        show_slowdown("Python", runs, 1.03)
+        usual = show(
+            "The program's own CPU", "µs a round", runs, lambda run: 1000 * cpu_of_round(run)
+        )["none"] / 1000
+
+        def total(run: Run) -> float:
+            taken = max(cpu_of_round(run) - usual, 0) * run.said["rounds"]
+            return 1000 * (taken + run.own_cpu) / run.samples
+
+        cpu = show("Total extra CPU", "µs a sample", without(runs, "none"), total)
+        for name in ENGINES:
+            judge(f"{name}, of py-spy", cpu[name] / cpu["py-spy"], 0.25)
+        count_impossible_stacks(lab)
+
+
+def cpu_of_round(run: Run) -> float:
+    return run.said["program_cpu"] / run.said["rounds"]
+
+
+def java() -> None:
+    with open_lab() as lab:
+        subprocess.run(["javac", "-d", lab.directory, WORKLOADS / "Calls.java"], check=True)
+        command = ["java", "-cp", lab.directory, "Calls", SECONDS]
+        runs = take_turns(lab, {"none": unprofiled, **ENGINES}, command, ROUNDS)
+    show_slowdown("Java", runs, 1.03)
+    show_own_cpu(runs)
+
+
+def node() -> None:
+    with open_lab() as lab:
+        command = ["node", WORKLOADS / "calls.js", SECONDS]
+        runs = take_turns(lab, {"none": unprofiled, **ENGINES}, command, ROUNDS)
+    show_slowdown("Node", runs, 1.06)
+    show_own_cpu(runs)
+
+
+def show_own_cpu(runs: Runs) -> None:
+    show(
+        "The profiler's own CPU",
+        "µs a sample",
+        without(runs, "none"),
+        lambda run: 1000 * run.own_cpu / run.samples,
+    )
