@@ -186,15 +186,21 @@ static bool leave_stub(struct stepping *step, const struct blob *blob)
 {
     uint64_t record = step->frame_pointer;
     bool is_interrupted = step->state->was_interrupted;
-    if (is_interrupted &&
-        (leave_epilogue(step) || (strstr(blob->name, "adapters") && leave_unbuilt_frame(step))))
+    if (is_interrupted && leave_epilogue(step))
+        return true;
+    /* An adapter moves the arguments, and with them the return address. */
+    if (is_interrupted && strstr(blob->name, "adapters") && !is_backed_up(step, step->sp) &&
+        leave_unbuilt_frame(step))
         return true;
     if ((!is_interrupted || (blob->frame_complete && step->state->pc >= blob->frame_complete)) &&
         return_by_size(step, blob))
         return true;
-    if (record - step->sp < SEARCHED_BYTES && is_backed_up(step, record + 8) &&
-        !is_interpreted_frame(step, record))
-        return return_by_slot(step, record + 8, word_at(step, record));
+    if (record - step->sp < SEARCHED_BYTES && !is_interpreted_frame(step, record)) {
+        /* The barrier at a method's entry pushes -1 before it makes its record. */
+        uint64_t slot = record + (word_at(step, record + 8) == UINT64_MAX ? 16 : 8);
+        if (is_backed_up(step, slot))
+            return return_by_slot(step, slot, word_at(step, record));
+    }
     if (is_interrupted && follows_native_call(step, word_at(step, step->sp)))
         return return_to_native(step);
     for (uint64_t slot = step->sp; slot < step->sp + SEARCHED_BYTES / 4; slot += 8) {
