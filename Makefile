@@ -9,7 +9,8 @@ RUNTIMES ?= /var/tmp/setae-runtimes
 RUNTIME_PACKAGES ?= $(addprefix python=3.,10 11 12 13 14 15) \
 	$(addprefix openjdk=,17 20 21 22 23 24 25) $(addprefix nodejs=,20 22 24)
 
-.PHONY: all help demo test test-runtimes bench install package sanitize fuzz lint format clean
+.PHONY: all help demo test test-runtimes bench install package sanitize sanitize-units fuzz lint \
+	format clean
 
 all: ## build bin/setae and the libraries under build/
 	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
@@ -50,6 +51,12 @@ package: all ## make a .deb under build/
 sanitize: ## run every test under ASan and UBSan, in a build tree of its own
 	scripts/fail-on-sanitizer-report $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitize \
 		CMAKE_FLAGS="$(CMAKE_FLAGS) -DSETAE_SANITIZE=ON"
+
+sanitize-units: ## run only the unit tests under them
+	@cmake -S . -B $(BUILD)/sanitize -G Ninja --log-level=WARNING $(CMAKE_FLAGS) \
+		-DSETAE_SANITIZE=ON >/dev/null
+	@cmake --build $(BUILD)/sanitize --target unit_tests
+	scripts/fail-on-sanitizer-report ctest --test-dir $(BUILD)/sanitize -j2 --output-on-failure
 
 fuzz: ## run each fuzz target, or those in FUZZ_TARGETS, for FUZZ_SECONDS (10)
 	@scripts/install-packages build fuzz

@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Callable
 
-from bench import allocations, continuous, library, overhead, reading, scale
-from bench import allocations, languages, library, overhead, reading, scale
+from bench import (allocations, continuous, hooks, languages, library, overhead, reading, scale,
+                   truth)
 
 PARTS: dict[str, Callable[..., None]] = {
     "sample": overhead.per_sample,
@@ -19,6 +19,8 @@ PARTS: dict[str, Callable[..., None]] = {
     "python": languages.python,
     "java": languages.java,
     "node": languages.node,
+    "hooks": hooks.main,
+    "truth": truth.main,
     "library": library.main,
     "reading": reading.main,
     "soak": scale.soak,

@@ -1,10 +1,12 @@
-/* Whatever a program leaves in its arena, from the rings to the events that they yield. */
+/* Whatever a program leaves in its arena, from the rings through every stage to a profile. */
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "commands/recorder/pipeline.h"
 #include "common/base/clock.h"
 #include "fuzz.h"
+#include "read/replay/replay.h"
 #include "record/rings/stream.h"
 
 #define ARENA_SIZE (3 * ARENA_UNIT)
@@ -45,6 +47,37 @@ static void touch_event(void *context, const struct event *event)
     }
 }
 
+static struct pipeline *open_pipeline(void)
+{
+    struct pipeline_options options = {
+        {MILLISECOND, .has_timer = true}, .buffer_size = 1 << 20, .observer = {touch_event}};
+    uint64_t now = clock_now();
+    struct pipeline *pipeline = pipeline_create(&options, now);
+    pipeline_accept(pipeline,
+                    &(struct event){EVENT_THREAD_START, ORIGIN_PROC, now, getpid(), getpid(),
+                                    .start = {.existed = true, .name = "fuzzed"}});
+    return pipeline;
+}
+
+static void pass_on(void *pipeline, const struct event *event)
+{
+    pipeline_advance(pipeline, event->time);
+    pipeline_accept(pipeline, event);
+}
+
+static void close_pipeline(struct pipeline *pipeline)
+{
+    pipeline_advance(pipeline, clock_now());
+    pipeline_finish(pipeline, clock_now());
+    g_autoptr(GKeyFile) description = g_key_file_new();
+    struct history *history = pipeline_history(pipeline);
+    g_autoptr(GPtrArray) stream = history_take_chunks(history);
+    g_autoptr(Profile) profile =
+        replay_history(&(struct replay_input){stream, history->whole_from, description}, NULL);
+    touched += profile != NULL;
+    pipeline_destroy(pipeline);
+}
+
 static void fill_ring(uint8_t *at, enum ring_kind kind, const uint8_t *data, size_t size)
 {
     struct ring *ring = (struct ring *)at;
@@ -63,16 +96,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fill_ring(arena + 2 * ARENA_UNIT, RING_MARKERS, data, size);
     ((struct arena_header *)arena)->used = ARENA_SIZE;
 
+    struct pipeline *pipeline = open_pipeline();
     struct runtime_stream stream;
     runtime_stream_init(&stream, MILLISECOND);
     runtime_stream_add(&stream, member_create(file, getpid(), getpid()), 0);
     /* First as records behind sound headers, and then over the headers too. */
     for (int round = 0; round < 2; round++) {
         runtime_stream_collect(&stream);
-        runtime_stream_deliver(&stream, TIME_NEVER - 1, &(struct event_sink){touch_event});
+        runtime_stream_deliver(&stream, clock_now(), &(struct event_sink){pass_on, pipeline});
+        pipeline_settle(pipeline, clock_now());
         for (size_t unit = 0; unit < ARENA_SIZE; unit += ARENA_UNIT)
             memcpy(arena + unit, data, MIN(size, ARENA_UNIT));
     }
+    close_pipeline(pipeline);
     runtime_stream_deinit(&stream);
     munmap(arena, ARENA_SIZE);
     close(file);

@@ -1,10 +1,12 @@
 # Each test_*.c is one GLib test program.
 file(GLOB unit_sources CONFIGURE_DEPENDS test_*.c)
+add_custom_target(unit_tests)
 foreach(source ${unit_sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   target_link_libraries(${name} PRIVATE setae_core)
+  add_dependencies(unit_tests ${name})
   add_test(NAME ${name} COMMAND ${name})
   # With this option GLib leaks its old directory names, on purpose.
   file(STRINGS ${source} leaks REGEX G_TEST_OPTION_ISOLATE_DIRS)
@@ -12,3 +14,4 @@ foreach(source ${unit_sources})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
   endif()
 endforeach()
+target_sources(test_simulated PRIVATE simulator.c)

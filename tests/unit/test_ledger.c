@@ -98,7 +98,7 @@ static void look(struct simulation *simulation, enum activity activity)
     tell(simulation, (struct event){EVENT_ACCOUNTING, .accounting = simulation->totals}, NULL);
     if (activity == ACTIVITY_BLOCKED)
         tell(simulation,
-             (struct event){EVENT_WAIT, .wait = {WAIT_SLEEP, NULL, "read", "", 0, LOOK_PERIOD}},
+             (struct event){EVENT_WAIT, .wait = {.system_call = "read", .period = LOOK_PERIOD}},
              stack_in(0));
     simulation->next_look += LOOK_PERIOD;
     if (simulation->now >= simulation->next_settle) {
@@ -209,8 +209,8 @@ static struct event random_event(GRand *random, uint64_t now)
             (struct event_accounting){amount, amount % 3 ? amount / 2 : ACCOUNTING_UNKNOWN,
                                       amount % 2, g_rand_int_range(random, 0, 3)};
     else if (event.type == EVENT_WAIT)
-        event.wait =
-            (struct event_wait){g_rand_int_range(random, 0, 5), NULL, "", "", 0, LOOK_PERIOD};
+        event.wait = (struct event_wait){g_rand_int_range(random, 0, 5), .system_call = "",
+                                         .period = LOOK_PERIOD};
     else if (event.type == EVENT_THROTTLE)
         event.throttle = (struct event_throttle){amount % SECOND, now - LOOK_PERIOD};
     return event;

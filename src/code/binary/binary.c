@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "code/binary/locate.h"
+#include "common/wire/sections.h"
 
 #define PAGE_BYTES 4096
 #define CACHED_PAGE_LIMIT 512
@@ -15,6 +16,14 @@ static bool is_program(const struct elf_file *file, const char *path)
     const char *name = strrchr(path, '/');
     bool is_loader = name && g_str_has_prefix(name, "/ld-");
     return file->header.e_type == ET_EXEC || file->has_interpreter || is_loader;
+}
+
+static struct address_range section_range(const struct elf_file *file, const char *name)
+{
+    GElf_Shdr header;
+    if (!elf_file_section(file, name, &header))
+        return (struct address_range){0};
+    return (struct address_range){header.sh_addr, header.sh_addr + header.sh_size};
 }
 
 struct binary *binary_create(uint32_t module, const struct module_identity *identity,
@@ -32,6 +41,8 @@ struct binary *binary_create(uint32_t module, const struct module_identity *iden
         binary->first_address = file->first_address;
         binary->entry = is_program(file, identity->path) ? file->header.e_entry : 0;
         binary->machine = file->header.e_machine;
+        binary->hooks = section_range(file, HOOKS_SECTION);
+        binary->waiting_hooks = section_range(file, WAITS_SECTION);
     }
     return binary;
 }

@@ -17,6 +17,7 @@ struct binary {
     uint64_t first_address;
     uint64_t entry; /* 0 for a library */
     uint16_t machine;
+    struct address_range hooks, waiting_hooks; /* of Setae's runtime; see wire/sections.h */
 
     struct jit_file *jit; /* for MODULE_JIT */
 

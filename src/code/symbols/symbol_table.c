@@ -32,11 +32,13 @@ static void offer(const struct candidate *candidate, struct candidate *best)
         *best = *candidate;
 }
 
-static bool may_be_code(const GElf_Sym *symbol)
+/* Variables count too, since locks are named by theirs. */
+static bool names_a_place(const GElf_Sym *symbol)
 {
     int type = GELF_ST_TYPE(symbol->st_info);
     return symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS &&
-           (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
+           (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE ||
+            (type == STT_OBJECT && symbol->st_size));
 }
 
 /*
@@ -50,7 +52,7 @@ static void scan(const struct query *query, const struct elf_file *file, Elf_Scn
     Elf_Data *symbols = elf_getdata(section, NULL);
     struct candidate candidate;
     for (int i = 0; symbols && gelf_getsym(symbols, i, &candidate.symbol); i++) {
-        if (!may_be_code(&candidate.symbol))
+        if (!names_a_place(&candidate.symbol))
             continue;
         uint64_t start = candidate.symbol.st_value;
         size_t at = query_first_from(query, start);

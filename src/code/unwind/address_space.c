@@ -287,3 +287,18 @@ const char *address_space_date_jit(struct address_space *space, uint64_t time, s
                                 space->jitdump->module};
     return name;
 }
+
+struct frame address_space_locate(const struct address_space *space, uint64_t address)
+{
+    for (guint i = 0; i < space->live->len; i++) {
+        const struct code_mapping *code = &live_at(space, i)->code;
+        const GArray *segments = code->binary ? code->binary->segments : NULL;
+        for (guint j = 0; segments && j < segments->len; j++) {
+            const GElf_Phdr *segment = &g_array_index(segments, GElf_Phdr, j);
+            if (address - code->bias - segment->p_vaddr < segment->p_memsz)
+                return (struct frame){address - code->bias - code->binary->first_address,
+                                      code->binary->module};
+        }
+    }
+    return (struct frame){0};
+}

@@ -21,6 +21,8 @@ void address_space_unmap(struct address_space *space, uint64_t time, struct addr
 /* What was mapped at `address` at `time`, if that is known. */
 bool address_space_find(const struct address_space *space, uint64_t address, uint64_t time,
                         struct code_mapping *mapping);
+/* The place of an address, of code or data, in a binary that is mapped now. Or else all zero. */
+struct frame address_space_locate(const struct address_space *space, uint64_t address);
 uint32_t address_space_jit_module(struct address_space *space);
 /* As jit_file_entry(), in the process's perf map. */
 const struct jit_entry *address_space_find_jit(struct address_space *space, uint64_t address,

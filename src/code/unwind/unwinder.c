@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "code/unwind/guide.h"
+#include "code/unwind/hook_frames.h"
 #include "code/unwind/labels.h"
 #include "code/unwind/without_table.h"
 #include "common/base/clock.h"
@@ -199,13 +200,22 @@ struct stack *unwinder_unwind(struct unwinder *unwinder, int32_t pid, struct sta
     };
     if (unwinder->guide.context)
         unwinder->guide.prepare(unwinder->guide.context, pid, &walk);
-    const struct trail *trail = &unwinder->trail;
+    struct trail *trail = &unwinder->trail;
     walk_frames(unwinder, owner, &walk);
     *left_known_code = trail->end == STEP_IN_UNKNOWN_CODE;
 
+    bool in_sampler =
+        trail->end != STEP_AT_ROOT && ends_in_sampler(&walk, trail->frames, trail->count);
+    bool in_waiting_hook = hook_frames_remove(walk.space, snapshot, trail->frames, &trail->count);
     struct stack *stack = build_stack(unwinder, pid, snapshot, trail->frames, trail->count);
     stack->truncated = trail->end != STEP_AT_ROOT;
-    stack->in_sampler = stack->truncated && ends_in_sampler(&walk, trail->frames, trail->count);
+    stack->in_sampler = in_sampler;
+    stack->in_waiting_hook = in_waiting_hook;
     stack->in_kernel = snapshot->in_kernel;
     return stack;
+}
+
+struct frame unwinder_locate(const struct unwinder *unwinder, int32_t pid, uint64_t address)
+{
+    return address_space_locate(space_of(unwinder, pid) ?: unwinder->nothing, address);
 }

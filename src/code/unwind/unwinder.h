@@ -31,3 +31,6 @@ void unwinder_forget(struct unwinder *unwinder, int32_t pid, uint64_t time);
  */
 struct stack *unwinder_unwind(struct unwinder *unwinder, int32_t pid, struct stack_owner owner,
                               const struct snapshot *snapshot, bool *left_known_code);
+
+/* Where a variable of the process lies in its module. The module is MODULE_NONE if in none. */
+struct frame unwinder_locate(const struct unwinder *unwinder, int32_t pid, uint64_t address);

@@ -5,6 +5,7 @@
 #include "record/heaps/heaps.h"
 #include "record/history/archive.h"
 #include "record/stacks/stacks.h"
+#include "record/wakes/wakes.h"
 
 /* A stack may be captured long before a marker shows it, so binaries are not closed at once. */
 #define BINARY_GRACE SECOND
@@ -16,6 +17,7 @@ struct pipeline {
     /* In the order in which events pass them. */
     struct tasks *tasks;
     struct stacks *stacks;
+    struct wakes *wakes;
     struct counters *counters;
     struct ledger *ledger;
     struct heaps *heaps; /* NULL unless allocations are sampled */
@@ -47,6 +49,8 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, uint64_
     pipeline->counters =
         counters_create(history_restating_limit(&pipeline->history, SHARE_COUNTERS), next);
     next = (struct event_sink){counters_accept, pipeline->counters};
+    pipeline->wakes = wakes_create(options->reads_processes, next);
+    next = (struct event_sink){wakes_accept, pipeline->wakes};
     pipeline->stacks = stacks_create(pipeline->binaries, options->reads_processes, next);
     if (options->finds_scripts)
         stacks_find_scripts(pipeline->stacks, options->later);
@@ -62,6 +66,7 @@ static void release_live_stages(struct pipeline *pipeline)
     g_clear_pointer(&pipeline->heaps, heaps_destroy);
     g_clear_pointer(&pipeline->ledger, ledger_destroy);
     g_clear_pointer(&pipeline->counters, counters_destroy);
+    g_clear_pointer(&pipeline->wakes, wakes_destroy);
     g_clear_pointer(&pipeline->tasks, tasks_destroy);
 }
 

@@ -132,11 +132,13 @@ static void poll_machine(struct recording *recording, uint64_t now)
                            is_recorded, recording->pipeline);
 }
 
-static void settle(struct recording *recording)
+/*
+ * The readings of the round that began at `now` correct the time that is about to be settled. What
+ * has passed since has none yet, and may be long: a recorder is throttled along with its program.
+ */
+static void settle(struct recording *recording, uint64_t now)
 {
-    /* The latest readings correct the time that is about to be settled. */
     recording_drain(recording);
-    uint64_t now = recording->drained_until;
     pipeline_settle(recording->pipeline, now);
     recording_update_journal(recording);
     if (status_line_is_wanted(&recording->status, now - recording->origin)) {
@@ -165,7 +167,7 @@ void recording_do_rounds(struct recording *recording)
         recording->next_load = now + LOAD_PERIOD;
     }
     if (now >= recording->next_settle) {
-        settle(recording);
+        settle(recording, now);
         recording->next_settle = now + SETTLE_PERIOD;
     }
 }

@@ -12,6 +12,8 @@
 #include "common/events/allocation.h"
 #include "common/events/marker.h"
 #include "common/events/stack.h"
+#include "common/events/wait_object.h"
+#include "common/wire/touch.h"
 
 enum event_type {
     /* Tasks. A process starts with the thread whose tid is its pid, and ends with its last one. */
@@ -36,6 +38,8 @@ enum event_type {
     EVENT_SWITCH,     /* .context_switch */
     EVENT_ACCOUNTING, /* .accounting */
     EVENT_WAIT,       /* .wait */
+    EVENT_CALL,       /* .wait, with its .call */
+    EVENT_TOUCH,      /* .touch */
     EVENT_THROTTLE,   /* .throttle */
     EVENT_PRIORITY,   /* .priority */
     EVENT_QUOTA,      /* .quota */
@@ -129,6 +133,7 @@ struct event_sample {
     /* How much of the period had passed since it was due, if that is more than usual. */
     uint64_t lateness;
     enum lateness_cause lateness_cause;
+    uint64_t tick; /* if it was taken on one of the kernel's ticks, the usual period; or else 0 */
 };
 
 enum switch_kind {
@@ -168,14 +173,45 @@ enum wait_kind {
     WAIT_TRACED,
 };
 
-/* A look at a thread that is off the CPU by its own choice, or stopped. */
+/* The values are stored in journals. */
+enum wait_ending {
+    ENDED_UNSEEN,
+    ENDED_BY_OBJECT,
+    ENDED_BY_TIMEOUT,
+    ENDED_BY_SIGNAL,
+    ENDED_BY_HANGUP, /* the other end is gone */
+};
+
+/* A call that can wait, which the thread reports itself as it returns. */
+struct event_call {
+    uint64_t start;
+    /* 0 if it stands for itself. A brief one stands for this much of the time in brief calls. */
+    uint64_t weight;
+    bool stands_for_starved;        /* and not for blocked time */
+    struct event_accounting totals; /* unless it is brief */
+    uint64_t delay;                 /* within it, or ACCOUNTING_UNKNOWN */
+    struct touch cause;             /* that it had been waiting for */
+};
+
+/* A look at a thread that is off the CPU by its own choice, or stopped; or a call of its. */
 struct event_wait {
     enum wait_kind kind;
+    enum wait_ending ending;
+    bool is_fleeting;                /* it ended while it was being looked at */
+    bool has_timeout;                /* or may have; not known of sockets */
+    uint16_t object_count;           /* up to WAIT_MAX_OBJECTS */
+    uint16_t unnamed_objects;        /* further descriptors */
+    int32_t peer_tid;                /* holds the lock or the pipe's other end, or is awaited */
     const struct snapshot *snapshot; /* NULL if the recorder may not read it */
-    const char *call;                /* the system call; "" if unknown */
-    const char *object;              /* what it waits on; "" if unknown */
-    int32_t holder_tid;              /* of a lock; 0 if unknown */
-    uint64_t period;                 /* the time between such looks */
+    const char *system_call;         /* lasts for ever; "" if unknown */
+    const struct wait_object *objects;
+    uint64_t period; /* the time between such looks */
+    const struct event_call *call;
+
+    struct frame variable; /* from the stacks stage on: where an object lies in a module's data */
+    uint32_t peer;         /* from the tasks stage on: a serial, or 0 */
+    uint32_t waker;        /* from the wakes stage on, likewise */
+    uint64_t woken_at;
 };
 
 /* The process's cgroup was throttled for this long, and released since `released_after`. */
@@ -222,6 +258,7 @@ enum loss_kind {
     LOSS_TIMER_SAMPLES,
     LOSS_MARKERS,
     LOSS_CORRUPT_RECORDS, /* the program wrote over its ring */
+    LOSS_CALLS,
     LOSS_KIND_COUNT,
 };
 
@@ -246,6 +283,7 @@ struct event {
         struct event_switch context_switch;
         struct event_accounting accounting;
         struct event_wait wait;
+        struct touch touch;
         struct event_throttle throttle;
         struct event_priority priority;
         struct event_quota quota;
@@ -266,7 +304,7 @@ struct event {
     /* From the tasks stage on; NULL if unknown. A task is kept for a second after its end. */
     const struct process_info *process;
     const struct thread_info *thread; /* for a marker, the one that shows it */
-    /* From the stacks stage on: its snapshot, unwound. */
+    /* From the stacks stage on: its snapshot, unwound. A generated event may bring it instead. */
     struct stack *stack;
 };
 

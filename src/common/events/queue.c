@@ -5,7 +5,7 @@
 
 #include "common/base/clock.h"
 
-#define MAX_COPIES 8
+#define MAX_COPIES (6 + WAIT_MAX_OBJECTS)
 
 struct entry {
     struct event event;
@@ -45,6 +45,16 @@ static const struct snapshot *keep_snapshot(struct entry *entry, const struct sn
     return copy;
 }
 
+static void keep_wait(struct entry *entry, struct event_wait *wait)
+{
+    struct wait_object *objects = keep(entry, wait->objects, wait->object_count * sizeof *objects);
+    for (unsigned i = 0; i < wait->object_count; i++)
+        objects[i].name = keep_text(entry, objects[i].name);
+    wait->objects = objects;
+    wait->snapshot = keep_snapshot(entry, wait->snapshot);
+    wait->call = keep(entry, wait->call, sizeof *wait->call);
+}
+
 static void keep_borrowed_parts(struct entry *entry)
 {
     struct event *event = &entry->event;
@@ -73,9 +83,8 @@ static void keep_borrowed_parts(struct entry *entry)
         event->sample.snapshot = keep_snapshot(entry, event->sample.snapshot);
         break;
     case EVENT_WAIT:
-        event->wait.snapshot = keep_snapshot(entry, event->wait.snapshot);
-        event->wait.call = keep_text(entry, event->wait.call);
-        event->wait.object = keep_text(entry, event->wait.object);
+    case EVENT_CALL:
+        keep_wait(entry, &event->wait);
         break;
     case EVENT_ALLOCATION:
         if (event->allocation.kind != ALLOCATION_UNMAPPED)

@@ -34,6 +34,7 @@ struct snapshot {
     bool pc_follows_call; /* pc is just past a call or system call instruction */
     bool in_kernel;
     bool starts_in_library; /* its leaf is the call of libsetae that took it, and is left out */
+    uint64_t callee;        /* if a hook took it, the function that the hook had called */
     uint64_t bytes_address; /* of bytes[0]: sp, or below it if the red zone was copied */
     const uint8_t *bytes;
     size_t size;
@@ -115,6 +116,7 @@ struct stack {
     bool truncated; /* it does not reach the thread's root */
     bool in_kernel;
     bool has_scripts;
+    bool in_waiting_hook;  /* so the thread reports such calls itself */
     bool in_sampler;       /* it is of the timer engine's handler, on a signal stack */
     char *text;            /* a label_text for each label */
     struct frame frames[]; /* root first */

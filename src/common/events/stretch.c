@@ -5,15 +5,15 @@
 
 struct wait *wait_create(const struct event_wait *seen, struct stack *stack)
 {
-    struct wait *wait = g_new(struct wait, 1);
-    *wait = (struct wait){
-        .references = 1,
-        .kind = seen->kind,
-        .stack = stack,
-        .call = g_strdup(seen->call),
-        .object = g_strdup(seen->object),
-        .holder_tid = seen->holder_tid,
-    };
+    struct wait *wait = g_malloc(sizeof *wait + seen->object_count * sizeof *wait->objects);
+    *wait = (struct wait){1, stack, *seen};
+    wait->seen.snapshot = NULL;
+    wait->seen.call = NULL;
+    wait->seen.objects = wait->objects;
+    for (unsigned i = 0; i < seen->object_count; i++) {
+        wait->objects[i] = seen->objects[i];
+        wait->objects[i].name = g_strdup(seen->objects[i].name);
+    }
     return wait;
 }
 
@@ -29,14 +29,14 @@ void wait_unref(struct wait *wait)
     if (!wait || --wait->references)
         return;
     stack_unref(wait->stack);
-    g_free(wait->call);
-    g_free(wait->object);
+    for (unsigned i = 0; i < wait->seen.object_count; i++)
+        g_free((char *)wait->objects[i].name);
     g_free(wait);
 }
 
 bool wait_is_stop(const struct wait *wait)
 {
-    return wait->kind == WAIT_STOPPED || wait->kind == WAIT_TRACED;
+    return wait->seen.kind == WAIT_STOPPED || wait->seen.kind == WAIT_TRACED;
 }
 
 static bool same_frames(const struct stack *a, const struct stack *b)
@@ -52,6 +52,8 @@ static bool same_frames(const struct stack *a, const struct stack *b)
 
 bool wait_equal(const struct wait *a, const struct wait *b)
 {
-    return a->kind == b->kind && !strcmp(a->call, b->call) && !strcmp(a->object, b->object) &&
-           same_frames(a->stack, b->stack);
+    bool is_same_object = a->seen.object_count == b->seen.object_count &&
+                          (!a->seen.object_count || a->objects[0].id == b->objects[0].id);
+    return a->seen.kind == b->seen.kind && a->seen.system_call == b->seen.system_call &&
+           is_same_object && same_frames(a->stack, b->stack);
 }

@@ -17,10 +17,9 @@ enum activity {
 /* One sleep as it was seen. Immutable, and shared by reference count. */
 struct wait {
     uint32_t references;
-    enum wait_kind kind;
-    struct stack *stack; /* NULL if the recorder may not read it */
-    char *call, *object;
-    int32_t holder_tid;
+    struct stack *stack;    /* NULL if the recorder could not read it */
+    struct event_wait seen; /* without its snapshot and call */
+    struct wait_object objects[];
 };
 
 /* Takes over the caller's reference to the stack. */
@@ -38,6 +37,7 @@ struct stretch {
     enum activity activity;
     struct stack *stack; /* NULL if there is none, and then `absence` says why */
     const char *absence; /* "not sampled"; NULL for time in the kernel */
-    struct wait *wait;   /* only if this very sleep was seen */
-    int cpu;             /* where it ran; -1 if unknown */
+    struct wait *wait;   /* this very sleep, or with `is_likeness` one that stands for it */
+    bool is_likeness;
+    int cpu; /* where it ran; -1 if unknown */
 };

@@ -19,19 +19,21 @@ enum object_kind {
     OBJECT_RWLOCK,
     OBJECT_CONDITION,
     OBJECT_SEMAPHORE,
-    OBJECT_THREAD, /* its end: the tid as the waiter knows it */
-    OBJECT_CHILD,  /* the pid as the waiter knows it; 0 for any */
+    OBJECT_THREAD, /* its end: the tid */
+    OBJECT_CHILD,  /* the pid; 0 for any */
     OBJECT_SIGNAL, /* 0 */
     OBJECT_TIME,   /* 0: a plain sleep */
     OBJECT_KIND_COUNT,
 };
 
-/* An address means something only within the waiter's process, and an inode on its device. */
+#define WAIT_MAX_OBJECTS 3
+
+/* An address means something only within the waiter's process. */
 struct wait_object {
     enum object_kind kind;
     int32_t descriptor; /* -1 if it has none */
     bool is_output;     /* the thread waits for room to write */
-    uint64_t device, id;
+    uint64_t id;
     const char *name; /* a path, a socket's protocol, a type such as "timerfd"; or NULL */
 };
 

@@ -6,13 +6,18 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
-void maps_emit(int32_t pid, int32_t tid, uint64_t time, const struct event_sink *sink)
+static char *read_maps(int32_t pid, int32_t tid)
 {
     /* Through a thread, because the first one may have ended. */
     g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/maps", pid, tid);
-    g_autofree char *text = NULL;
+    char *text = NULL;
     g_file_get_contents(path, &text, NULL, NULL);
+    return text;
+}
 
+void maps_emit(int32_t pid, int32_t tid, uint64_t time, const struct event_sink *sink)
+{
+    g_autofree char *text = read_maps(pid, tid);
     struct event_mapping file = {0}; /* the last one, as far as mappings follow it with no gap */
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         struct event event = {.type = EVENT_MAP, .origin = ORIGIN_PROC, .time = time, .pid = pid};
@@ -44,4 +49,17 @@ void maps_emit(int32_t pid, int32_t tid, uint64_t time, const struct event_sink 
         if (permissions[2] == 'x')
             event_emit(sink, &event);
     }
+}
+
+bool maps_is_shared(int32_t pid, int32_t tid, uint64_t address)
+{
+    g_autofree char *text = read_maps(pid, tid);
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        uint64_t start, end;
+        char sharing;
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*3c%c", &start, &end, &sharing) == 3 &&
+            address < end)
+            return address >= start && sharing == 's';
+    }
+    return false;
 }

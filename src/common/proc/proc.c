@@ -183,6 +183,23 @@ int32_t task_inner_id(int32_t tid)
     return tid;
 }
 
+int32_t thread_outer_id(int32_t pid, int32_t inner_tid)
+{
+    char path[64];
+    if (inner_tid <= 0)
+        return 0;
+    if (task_inner_id(pid) == pid) {
+        snprintf(path, sizeof path, "/proc/%d/task/%d", pid, inner_tid);
+        return access(path, F_OK) == 0 ? inner_tid : 0;
+    }
+    g_autoptr(GArray) tids = proc_list_ids("/proc/%d/task", pid);
+    for (unsigned i = 0; i < tids->len; i++) {
+        if (task_inner_id(g_array_index(tids, int32_t, i)) == inner_tid)
+            return g_array_index(tids, int32_t, i);
+    }
+    return 0;
+}
+
 uint64_t descriptor_mount(int descriptor)
 {
     char text[256];

@@ -57,6 +57,9 @@ bool schedstat_parse(const char *text, struct schedstat *totals);
 int32_t process_parent(int32_t pid);
 int32_t task_inner_id(int32_t tid);
 
+/* The thread of this process that calls itself so, or 0. */
+int32_t thread_outer_id(int32_t pid, int32_t inner_tid);
+
 /* The mount that a descriptor's file is on; 0 if unknown. */
 uint64_t descriptor_mount(int descriptor);
 

@@ -1,5 +1,6 @@
 #include "common/proc/system_call.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <linux/futex.h>
@@ -9,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/select.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -17,11 +19,13 @@
 
 #include "common/proc/proc.h"
 
-#define MOST_DESCRIPTORS_NAMED 3
-
 enum subject {
     ON_NOTHING,
+    ON_TIME,
+    ON_SIGNAL,
     ON_DESCRIPTOR,
+    ON_OUTPUT,
+    ON_FILE_LOCK,
     ON_POLL_LIST,
     ON_DESCRIPTOR_SET,
     ON_PATH,
@@ -41,15 +45,15 @@ static const struct known_call {
 } known_calls[] = {
     /* clang-format off */
     CALL(read, ON_DESCRIPTOR), CALL(readv, ON_DESCRIPTOR), CALL(pread64, ON_DESCRIPTOR),
-    CALL(preadv, ON_DESCRIPTOR), CALL(preadv2, ON_DESCRIPTOR), CALL(write, ON_DESCRIPTOR),
-    CALL(writev, ON_DESCRIPTOR), CALL(pwrite64, ON_DESCRIPTOR), CALL(pwritev, ON_DESCRIPTOR),
+    CALL(preadv, ON_DESCRIPTOR), CALL(preadv2, ON_DESCRIPTOR), CALL(write, ON_OUTPUT),
+    CALL(writev, ON_OUTPUT), CALL(pwrite64, ON_DESCRIPTOR), CALL(pwritev, ON_DESCRIPTOR),
     CALL(pwritev2, ON_DESCRIPTOR), CALL(recvfrom, ON_DESCRIPTOR), CALL(recvmsg, ON_DESCRIPTOR),
-    CALL(recvmmsg, ON_DESCRIPTOR), CALL(sendto, ON_DESCRIPTOR), CALL(sendmsg, ON_DESCRIPTOR),
-    CALL(sendmmsg, ON_DESCRIPTOR), CALL(accept, ON_DESCRIPTOR), CALL(accept4, ON_DESCRIPTOR),
+    CALL(recvmmsg, ON_DESCRIPTOR), CALL(sendto, ON_OUTPUT), CALL(sendmsg, ON_OUTPUT),
+    CALL(sendmmsg, ON_OUTPUT), CALL(accept, ON_DESCRIPTOR), CALL(accept4, ON_DESCRIPTOR),
     CALL(connect, ON_DESCRIPTOR), CALL(fsync, ON_DESCRIPTOR), CALL(fdatasync, ON_DESCRIPTOR),
-    CALL(syncfs, ON_DESCRIPTOR), CALL(sync_file_range, ON_DESCRIPTOR), CALL(flock, ON_DESCRIPTOR),
-    CALL(fcntl, ON_DESCRIPTOR), CALL(ioctl, ON_DESCRIPTOR), CALL(splice, ON_DESCRIPTOR),
-    CALL(sendfile, ON_DESCRIPTOR), CALL(copy_file_range, ON_DESCRIPTOR),
+    CALL(syncfs, ON_DESCRIPTOR), CALL(sync_file_range, ON_DESCRIPTOR), CALL(flock, ON_FILE_LOCK),
+    CALL(fcntl, ON_FILE_LOCK), CALL(ioctl, ON_DESCRIPTOR), CALL(splice, ON_DESCRIPTOR),
+    CALL(sendfile, ON_OUTPUT), CALL(copy_file_range, ON_DESCRIPTOR),
     CALL(getdents64, ON_DESCRIPTOR), CALL(ftruncate, ON_DESCRIPTOR), CALL(fallocate, ON_DESCRIPTOR),
     CALL(epoll_pwait, ON_DESCRIPTOR), CALL(epoll_pwait2, ON_DESCRIPTOR),
     CALL(io_uring_enter, ON_DESCRIPTOR), CALL(mq_timedreceive, ON_DESCRIPTOR),
@@ -60,9 +64,9 @@ static const struct known_call {
     CALL(renameat, ON_PATH_AT), CALL(renameat2, ON_PATH_AT),
     CALL(futex, ON_FUTEX), CALL(wait4, ON_CHILD), CALL(waitid, ON_CHILD_BY_TYPE),
     CALL(clone, ON_NEW_CHILD), CALL(clone3, ON_NEW_CHILD),
-    CALL(nanosleep, ON_NOTHING), CALL(clock_nanosleep, ON_NOTHING),
-    CALL(restart_syscall, ON_NOTHING), CALL(rt_sigsuspend, ON_NOTHING),
-    CALL(rt_sigtimedwait, ON_NOTHING), CALL(semop, ON_NOTHING), CALL(semtimedop, ON_NOTHING),
+    CALL(nanosleep, ON_TIME), CALL(clock_nanosleep, ON_TIME),
+    CALL(restart_syscall, ON_NOTHING), CALL(rt_sigsuspend, ON_SIGNAL),
+    CALL(rt_sigtimedwait, ON_SIGNAL), CALL(semop, ON_NOTHING), CALL(semtimedop, ON_NOTHING),
     CALL(msgrcv, ON_NOTHING), CALL(msgsnd, ON_NOTHING), CALL(io_getevents, ON_NOTHING),
     CALL(sync, ON_NOTHING), CALL(msync, ON_NOTHING), CALL(mmap, ON_NOTHING),
     CALL(munmap, ON_NOTHING), CALL(mprotect, ON_NOTHING), CALL(madvise, ON_NOTHING),
@@ -71,7 +75,7 @@ static const struct known_call {
 #ifdef __x86_64__
     CALL(poll, ON_POLL_LIST), CALL(select, ON_DESCRIPTOR_SET), CALL(epoll_wait, ON_DESCRIPTOR),
     CALL(open, ON_PATH), CALL(stat, ON_PATH), CALL(unlink, ON_PATH), CALL(rename, ON_PATH),
-    CALL(mkdir, ON_PATH), CALL(vfork, ON_NEW_CHILD), CALL(pause, ON_NOTHING),
+    CALL(mkdir, ON_PATH), CALL(vfork, ON_NEW_CHILD), CALL(pause, ON_SIGNAL),
 #endif
     /* clang-format on */
 };
@@ -96,46 +100,91 @@ size_t task_read_memory(int32_t tid, uint64_t address, void *bytes, size_t size)
     return MAX(length, 0);
 }
 
+static const struct known_call *known_call(long number)
+{
+    return (size_t)number < G_N_ELEMENTS(known_calls) && known_calls[number].name
+               ? &known_calls[number]
+               : NULL;
+}
+
+const char *system_call_name(long number)
+{
+    char name[48];
+    snprintf(name, sizeof name, "system call %ld", MIN(number, UINT16_MAX));
+    return known_call(number) ? known_call(number)->name : g_intern_string(name);
+}
+
+struct wait_object descriptor_describe(int32_t pid, int32_t tid, int descriptor,
+                                       char name[PATH_MAX])
+{
+    char link[64];
+    snprintf(link, sizeof link, "/proc/%d/task/%d/fd/%d", pid, tid, descriptor);
+    ssize_t length = readlink(link, name, PATH_MAX - 1);
+    name[MAX(length, 0)] = '\0';
+    struct wait_object object = {OBJECT_DESCRIPTOR, descriptor, .name = *name ? name : NULL};
+    if (sscanf(name, "pipe:[%" SCNu64, &object.id) == 1) {
+        object = (struct wait_object){OBJECT_PIPE, descriptor, .id = object.id};
+    } else if (sscanf(name, "socket:[%" SCNu64, &object.id) == 1) {
+        object.kind = OBJECT_SOCKET;
+        length = getxattr(link, "system.sockprotoname", name, PATH_MAX);
+        object.name = length > 0 ? name : NULL;
+    } else if (*name == '/') {
+        /* Without asking a file system that may be what the thread is waiting for. */
+        struct statx facts = {0};
+        statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &facts);
+        object.kind = S_ISFIFO(facts.stx_mode)  ? OBJECT_PIPE
+                      : S_ISCHR(facts.stx_mode) ? OBJECT_DESCRIPTOR
+                                                : OBJECT_FILE;
+        object.id = facts.stx_ino;
+    } else if (g_str_has_suffix(name, "[eventfd]")) {
+        object.kind = OBJECT_EVENTFD;
+    } else if (g_str_has_suffix(name, "[eventpoll]")) {
+        object.kind = OBJECT_EPOLL;
+    }
+    return object;
+}
+
 struct description {
     const uint64_t *arguments;
     int32_t pid, tid;
     struct event_wait *wait;
-    GString *object;
-    unsigned descriptors;
+    struct object_room *room;
 };
 
-static void name_descriptor(struct description *description, int descriptor)
+static void add_object(struct description *description, enum object_kind kind, uint64_t id)
 {
-    GString *object = description->object;
-    if (descriptor < 0 || description->descriptors++ >= MOST_DESCRIPTORS_NAMED)
-        return;
-    char link[64], target[PATH_MAX], protocol[32];
-    snprintf(link, sizeof link, "/proc/%d/task/%d/fd/%d", description->pid, description->tid,
-             descriptor);
-    ssize_t length = readlink(link, target, sizeof target - 1);
-    target[MAX(length, 0)] = '\0';
-
-    if (object->len)
-        g_string_append(object, ", ");
-    if (g_str_has_prefix(target, "socket:") &&
-        (length = getxattr(link, "system.sockprotoname", protocol, sizeof protocol)) > 0)
-        g_string_append_printf(object, "%.*s ", (int)length, protocol);
-    g_string_append_printf(object, *target ? "%s (fd %d)" : "%sfd %d", target, descriptor);
+    description->room->objects[description->wait->object_count++] =
+        (struct wait_object){kind, -1, .id = id};
 }
 
-static void name_poll_list(struct description *description)
+static void add_descriptor(struct description *description, int descriptor, bool is_output)
+{
+    struct event_wait *wait = description->wait;
+    if (descriptor < 0)
+        return;
+    if (wait->object_count == WAIT_MAX_OBJECTS) {
+        wait->unnamed_objects += wait->unnamed_objects < UINT16_MAX;
+        return;
+    }
+    struct wait_object *object = &description->room->objects[wait->object_count];
+    *object = descriptor_describe(description->pid, description->tid, descriptor,
+                                  description->room->names[wait->object_count++]);
+    object->is_output = is_output;
+}
+
+static void add_poll_list(struct description *description)
 {
     struct pollfd list[256];
     size_t count = MIN(description->arguments[1], G_N_ELEMENTS(list));
     size_t size =
         task_read_memory(description->tid, description->arguments[0], list, count * sizeof *list);
     for (size_t i = 0; i < size / sizeof *list; i++)
-        name_descriptor(description, list[i].fd);
+        add_descriptor(description, list[i].fd, list[i].events == POLLOUT);
     if (size)
-        description->descriptors += description->arguments[1] - count;
+        description->wait->unnamed_objects += description->arguments[1] - count;
 }
 
-static void name_descriptor_sets(struct description *description)
+static void add_descriptor_sets(struct description *description)
 {
     int count = CLAMP((int)description->arguments[0], 0, FD_SETSIZE);
     fd_set readable = {0}, writable = {0};
@@ -143,22 +192,16 @@ static void name_descriptor_sets(struct description *description)
     task_read_memory(description->tid, description->arguments[2], &writable, (count + 7) / 8);
     for (int descriptor = 0; descriptor < count; descriptor++) {
         if (FD_ISSET(descriptor, &readable) || FD_ISSET(descriptor, &writable))
-            name_descriptor(description, descriptor);
+            add_descriptor(description, descriptor, !FD_ISSET(descriptor, &readable));
     }
 }
 
-static void name_path(struct description *description, uint64_t address)
+static void add_path(struct description *description, uint64_t address)
 {
-    char path[PATH_MAX];
-    path[task_read_memory(description->tid, address, path, sizeof path - 1)] = '\0';
-    g_string_append(description->object, path);
-}
-
-static bool is_sibling(const struct description *description, int32_t tid)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%d", description->pid, tid);
-    return tid > 0 && access(path, F_OK) == 0;
+    char *path = description->room->names[0];
+    path[task_read_memory(description->tid, address, path, PATH_MAX - 1)] = '\0';
+    add_object(description, OBJECT_FILE, 0);
+    description->room->objects[0].name = path;
 }
 
 /* Any futex might be a lock. It is called one only if it reads as a held glibc mutex. */
@@ -172,70 +215,85 @@ static int32_t mutex_holder(const struct description *description, int operation
     bool word_names_owner = (mutex.__data.__lock & FUTEX_TID_MASK) == owner;
     bool is_contended = operation == FUTEX_LOCK_PI || word_names_owner ||
                         (mutex.__data.__lock == 2 && (uint32_t)description->arguments[2] == 2);
-    return is_contended && mutex.__data.__nusers && is_sibling(description, owner) ? owner : 0;
+    return is_contended && mutex.__data.__nusers ? thread_outer_id(description->pid, owner) : 0;
 }
 
-static void name_futex(struct description *description)
+static void add_futex(struct description *description)
 {
-    uint64_t address = description->arguments[0];
-    int flags = description->arguments[1];
-    int32_t expected = description->arguments[2];
+    const uint64_t *arguments = description->arguments;
     struct event_wait *wait = description->wait;
-
-    wait->holder_tid = mutex_holder(description, flags & FUTEX_CMD_MASK);
-    if (wait->holder_tid && wait->kind == WAIT_SLEEP)
-        wait->kind = WAIT_LOCK;
-    /* The kernel wakes this futex, which holds the thread's id, when the thread ends. */
-    bool is_join = !wait->holder_tid && !(flags & FUTEX_PRIVATE_FLAG) &&
-                   expected != description->pid && is_sibling(description, expected);
-    if (is_join)
-        g_string_printf(description->object, "end of thread %d", expected);
-    else
-        g_string_printf(description->object, "%s 0x%" PRIx64, wait->holder_tid ? "mutex" : "futex",
-                        address);
-}
-
-static void name_child(struct description *description, int32_t child)
-{
-    if (child > 0) {
-        g_string_printf(description->object, "child %d", child);
+    wait->has_timeout = arguments[3];
+    wait->peer_tid = mutex_holder(description, (int)arguments[1] & FUTEX_CMD_MASK);
+    if (wait->peer_tid) {
+        wait->kind = wait->kind == WAIT_SLEEP ? WAIT_LOCK : wait->kind;
+        add_object(description, OBJECT_MUTEX, arguments[0]);
         return;
     }
-    char children[64];
-    ssize_t length = proc_read(children, sizeof children, "/proc/%d/task/%d/children",
-                               description->pid, description->tid);
-    g_string_append(description->object, "any child");
-    if (length > 0 && (size_t)length < sizeof children - 1)
-        g_string_append_printf(description->object, " (%s)", g_strchomp(children));
+    /* The kernel wakes this futex, which holds the thread's id, when the thread ends. */
+    int32_t awaited =
+        arguments[1] & FUTEX_PRIVATE_FLAG ? 0 : thread_outer_id(description->pid, arguments[2]);
+    wait->peer_tid = awaited == description->pid ? 0 : awaited;
+    add_object(description, wait->peer_tid ? OBJECT_THREAD : OBJECT_FUTEX,
+               wait->peer_tid ? (uint64_t)awaited : arguments[0]);
 }
 
-static void name_subject(struct description *description, enum subject subject)
+static void add_child(struct description *description, int32_t inner)
+{
+    char list[256];
+    int32_t found = 0;
+    proc_read(list, sizeof list, "/proc/%d/task/%d/children", description->pid, description->tid);
+    if (inner > 0 && task_inner_id(description->pid) == description->pid)
+        found = inner;
+    for (char *at = list; !found && inner > 0 && g_ascii_isdigit(*at); at++) {
+        int32_t child = strtol(at, &at, 10);
+        found = task_inner_id(child) == inner ? child : 0;
+        if (!*at)
+            break;
+    }
+    add_object(description, OBJECT_CHILD, found);
+    description->wait->peer_tid = found;
+    if (!found && *list && strlen(list) < 64)
+        description->room->objects[0].name =
+            g_strchomp(memcpy(description->room->names[0], list, 64));
+}
+
+static void add_subject(struct description *description, enum subject subject)
 {
     const uint64_t *arguments = description->arguments;
     switch (subject) {
     case ON_NOTHING:
         break;
+    case ON_TIME:
+    case ON_SIGNAL:
+        add_object(description, subject == ON_TIME ? OBJECT_TIME : OBJECT_SIGNAL, 0);
+        break;
     case ON_DESCRIPTOR:
-        name_descriptor(description, arguments[0]);
+    case ON_OUTPUT:
+    case ON_FILE_LOCK:
+        add_descriptor(description, arguments[0], subject == ON_OUTPUT);
+        if (subject == ON_FILE_LOCK && description->wait->kind == WAIT_SLEEP)
+            description->room->objects[0].kind = OBJECT_FILE_LOCK;
         break;
     case ON_POLL_LIST:
-        name_poll_list(description);
+        add_poll_list(description);
+        description->wait->has_timeout = true;
         break;
     case ON_DESCRIPTOR_SET:
-        name_descriptor_sets(description);
+        add_descriptor_sets(description);
+        description->wait->has_timeout = true;
         break;
     case ON_PATH:
     case ON_PATH_AT:
-        name_path(description, arguments[subject == ON_PATH_AT]);
+        add_path(description, arguments[subject == ON_PATH_AT]);
         break;
     case ON_FUTEX:
-        name_futex(description);
+        add_futex(description);
         break;
     case ON_CHILD:
-        name_child(description, arguments[0]);
+        add_child(description, arguments[0]);
         break;
     case ON_CHILD_BY_TYPE:
-        name_child(description, (idtype_t)arguments[0] == P_PID ? arguments[1] : 0);
+        add_child(description, (idtype_t)arguments[0] == P_PID ? arguments[1] : 0);
         break;
     case ON_NEW_CHILD:
         /* After vfork a parent sleeps uninterruptibly, but for no disk. */
@@ -243,25 +301,16 @@ static void name_subject(struct description *description, enum subject subject)
             description->wait->kind = WAIT_SLEEP;
         break;
     }
-    if (description->descriptors > MOST_DESCRIPTORS_NAMED)
-        g_string_append_printf(description->object, " and %u more",
-                               description->descriptors - MOST_DESCRIPTORS_NAMED);
 }
 
 void system_call_describe(const struct system_call *call, int32_t pid, int32_t tid,
-                          struct event_wait *wait, GString *object)
+                          struct event_wait *wait, struct object_room *room)
 {
-    g_string_truncate(object, 0);
-    wait->call = wait->object = "";
-    if (call->number < 0) {
-        wait->call = wait->kind == WAIT_DISK ? "page fault" : "";
-    } else if ((size_t)call->number < G_N_ELEMENTS(known_calls) && known_calls[call->number].name) {
-        struct description description = {call->arguments, pid, tid, wait, object};
-        name_subject(&description, known_calls[call->number].subject);
-        wait->call = known_calls[call->number].name;
-        wait->object = object->str;
-    } else {
-        g_string_printf(object, "system call %ld", call->number);
-        wait->call = object->str;
-    }
+    wait->objects = room->objects;
+    wait->system_call = call->number >= 0         ? system_call_name(call->number)
+                        : wait->kind == WAIT_DISK ? "page fault"
+                                                  : "";
+    if (known_call(call->number))
+        add_subject(&(struct description){call->arguments, pid, tid, wait, room},
+                    known_call(call->number)->subject);
 }

@@ -33,6 +33,7 @@ enum drop_kind {
     DROP_SAMPLE,
     DROP_MARKER,
     DROP_FACT,
+    DROP_CALL,
     DROP_KIND_COUNT,
 };
 
@@ -47,4 +48,4 @@ struct arena_header {
     _Atomic uint32_t dropped[DROP_KIND_COUNT];
 };
 
-_Static_assert(sizeof(struct arena_header) == 80, "wire layout");
+_Static_assert(sizeof(struct arena_header) == 84, "wire layout");

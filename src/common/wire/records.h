@@ -6,6 +6,7 @@
 
 #include "common/wire/obstacle.h"
 #include "common/wire/ring.h"
+#include "common/wire/touch.h"
 
 #define WIRE_MAX_STACK (64u << 10)
 #define WIRE_MAX_NOTES (12u << 10)
@@ -36,6 +37,8 @@ enum record_type {
     RECORD_EXIT,          /* record_value: a wait status */
     RECORD_CHILD_EXIT,    /* record_value: a wait status */
     RECORD_SCHEMA,        /* record_schema */
+    RECORD_TOUCH,         /* record_touch */
+    RECORD_CALL,          /* record_call */
 
     /* In marker rings */
     RECORD_PLAIN_MARK, /* record_text */
@@ -124,6 +127,35 @@ struct record_accounting {
     int32_t cpu;
 };
 
+struct record_touch {
+    struct record_header header;
+    struct touch touch;
+};
+
+enum call_flag {
+    CALL_WAS_BLOCKED = 1 << 0, /* a picked call stands for time in this state */
+    CALL_WAS_STARVED = 1 << 1,
+    CALL_IS_OUTPUT = 1 << 2,
+};
+
+/*
+ * A call that can wait, which has just returned. A long one stands for itself, and has the
+ * thread's totals. The others are picked by their length, and stand for `weight`.
+ */
+struct record_call {
+    struct record_header header;
+    uint64_t start_ticks, weight_ticks;
+    uint64_t delay; /* how long it waited for a CPU, or WIRE_UNKNOWN */
+    uint64_t run_time, run_delay, sleeps;
+    uint64_t function;    /* libc's, which the stack lacks */
+    uint64_t inode;       /* of the descriptor */
+    struct touch subject; /* what it waited on */
+    struct touch cause;   /* what ended it */
+    int32_t descriptor;   /* -1 for none */
+    uint16_t system_call, flags;
+    struct wire_stack stack;
+};
+
 /* The strings are the name, and then the key and label of each field. */
 struct record_schema {
     struct record_header header;
@@ -196,6 +228,8 @@ _Static_assert(sizeof(struct record_value) == 24, "wire layout");
 _Static_assert(sizeof(struct record_text) == 16, "wire layout");
 _Static_assert(sizeof(struct record_map) == 80, "wire layout");
 _Static_assert(sizeof(struct record_accounting) == 48, "wire layout");
+_Static_assert(sizeof(struct record_touch) == 40, "wire layout");
+_Static_assert(sizeof(struct record_call) == 136 + sizeof(struct wire_stack), "wire layout");
 _Static_assert(sizeof(struct record_schema) == 56, "wire layout");
 _Static_assert(sizeof(struct record_span) == 24, "wire layout");
 _Static_assert(sizeof(struct record_marker) == 72, "wire layout");

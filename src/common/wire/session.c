@@ -8,14 +8,16 @@
 #include "common/wire/digits.h"
 #include "common/wire/records.h"
 
-#define SESSION_FORMAT "%u.%d.%d.%" PRIx64 ".%u.%" PRIx64 ".%" PRIx64 ".%" PRIu64 ".%u.%u.%u.%x.%u"
+#define SESSION_FORMAT \
+    "%u.%d.%d.%" PRIx64 ".%u.%" PRIx64 ".%" PRIx64 ".%" PRIu64 ".%u.%u.%u.%u.%x.%u"
 
 void session_format(const struct session *session, char text[SESSION_TEXT_SIZE])
 {
     snprintf(text, SESSION_TEXT_SIZE, SESSION_FORMAT, WIRE_VERSION, session->recorder.pid,
              session->recorder.root_pid, session->recorder.nonce, session->uid, session->secret[0],
              session->secret[1], session->timer_interval, session->stack_size, session->ring_budget,
-             session->allocation_interval, session->flags, session->state);
+             session->allocation_interval, session->ticks_per_millisecond, session->flags,
+             session->state);
 }
 
 bool session_parse(const char *text, struct session *session)
@@ -33,6 +35,7 @@ bool session_parse(const char *text, struct session *session)
     session->stack_size = take_number(&text, 10);
     session->ring_budget = take_number(&text, 10);
     session->allocation_interval = take_number(&text, 10);
+    session->ticks_per_millisecond = take_number(&text, 10);
     session->flags = take_number(&text, 16);
     bool is_whole = *text;
     session->state = take_number(&text, 10);

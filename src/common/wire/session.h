@@ -38,6 +38,7 @@ struct session {
     uint32_t stack_size;
     uint32_t ring_budget;         /* beyond this, the rings of a process grow no more for markers */
     uint32_t allocation_interval; /* in bytes; 0: sample no allocations */
+    uint32_t ticks_per_millisecond;
     uint32_t flags;
     uint32_t state; /* enum wire_state, when this was written */
 };

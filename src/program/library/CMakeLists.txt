@@ -3,7 +3,8 @@ set(src ${CMAKE_CURRENT_SOURCE_DIR}/../..)
 file(GLOB safe_sources CONFIGURE_DEPENDS ${src}/program/runtime/safe/*.c
                                         ${src}/common/wire/python/*.c)
 file(GLOB runtime_sources CONFIGURE_DEPENDS ${src}/program/runtime/*.c
-                                            ${src}/program/runtime/heap/*.c)
+                                            ${src}/program/runtime/heap/*.c
+                                            ${src}/program/runtime/waits/*.c)
 file(GLOB hook_sources CONFIGURE_DEPENDS ${src}/program/preload/*.c)
 list(FILTER runtime_sources EXCLUDE REGEX "/recorder_command.c$")
 list(FILTER hook_sources EXCLUDE REGEX "/(entry|any_libc).c$")
@@ -16,8 +17,8 @@ include_directories(${src} ${PROJECT_SOURCE_DIR}/include)
 add_compile_definitions(SETAE_INSIDE_ SETAE_BINDIR_FROM_LIBDIR="${bindir_from_libdir}")
 # No lazy binding in a signal handler; tail calls that keep our frames out of stacks in any build;
 # hooks that pass on NULL where libc's header says that none may come.
-add_compile_options(-O2 -fno-plt -fno-lto -fno-stack-protector -fno-delete-null-pointer-checks
-                    -fasynchronous-unwind-tables)
+add_compile_options(-O2 -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -fno-plt -fno-lto
+                    -fno-stack-protector -fno-delete-null-pointer-checks -fasynchronous-unwind-tables)
 add_link_options(LINKER:-z,now LINKER:-z,nodelete LINKER:-z,defs LINKER:--as-needed)
 
 add_library(setae_safe OBJECT ${safe_sources})

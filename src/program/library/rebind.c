@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#include "program/preload/hooks.h"
+#include "program/preload/waits.h"
 #include "program/runtime/slots.h"
 
 #define HOOK_ENTRY(name) {#name, (void *)hook_##name, &originals.name},
@@ -58,5 +58,6 @@ void rebind_hooks(void)
         if (!*hooks[i].original)
             *hooks[i].original = find_original(hooks[i].name);
     }
+    stdio_install_hooks();
     slots_visit(&(struct slot_visitor){.visit = rebind_slot});
 }

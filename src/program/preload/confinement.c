@@ -6,7 +6,7 @@
 #include <linux/seccomp.h>
 #include <stdarg.h>
 
-#include "program/preload/hooks.h"
+#include "program/preload/waits.h"
 #include "program/runtime/names.h"
 #include "program/runtime/safe/facts.h"
 #include "program/runtime/safe/memory.h"
@@ -83,5 +83,7 @@ long hook_syscall(long number, ...)
     if (number == SYS_seccomp && (operation == SECCOMP_SET_MODE_FILTER ||
                                   (operation == SECCOMP_SET_MODE_STRICT && flags == 0)))
         before_confinement(operation == SECCOMP_SET_MODE_STRICT, c);
+    if (system_call_may_wait(number))
+        return waiting_system_call(number, (long[]){a, b, c, d, e, f});
     return ORIGINAL(syscall)(number, a, b, c, d, e, f);
 }

@@ -1,48 +1,51 @@
 /* How processes end: this one, and its children, whose killing only their parent can report. */
-#include "program/preload/hooks.h"
+#include "program/preload/waits.h"
 #include "program/runtime/process.h"
 #include "program/runtime/safe/facts.h"
 
-static pid_t note_wait(pid_t child, const int *status)
+static void end_wait(const struct waiting_call *call, pid_t child, const int *status)
 {
-    if (child > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status)))
+    bool has_ended = child > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status));
+    if (has_ended)
         report_value(RECORD_CHILD_EXIT, child, *status & 0xffff);
-    return child;
+    waiting_end(call, child < 0 ? -errno : has_ended ? child : 0);
 }
 
-pid_t hook_wait(int *wanted)
-{
-    int *status = wanted ?: &(int){0};
-    return note_wait(ORIGINAL(wait)(status), status);
-}
+/* NOLINTBEGIN(bugprone-macro-parentheses): lists of parameters */
+#define CHILD_HOOK(name, parameters, arguments)        \
+    pid_t hook_##name parameters                       \
+    {                                                  \
+        int own = 0, *status = wanted ?: &own;         \
+        BEGIN_WAIT(name, CALL_CHILD, SYS_wait4, 0, 0); \
+        pid_t child = original arguments;              \
+        end_wait(&call, child, status);                \
+        return child;                                  \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
-pid_t hook_waitpid(pid_t pid, int *wanted, int options)
-{
-    int *status = wanted ?: &(int){0};
-    return note_wait(ORIGINAL(waitpid)(pid, status, options), status);
-}
+/* clang-format off */
+CHILD_HOOK(wait, (int *wanted), (status))
+CHILD_HOOK(waitpid, (pid_t pid, int *wanted, int options), (pid, status, options))
+CHILD_HOOK(wait3, (int *wanted, int options, struct rusage *usage), (status, options, usage))
+CHILD_HOOK(wait4, (pid_t pid, int *wanted, int options, struct rusage *usage),
+           (pid, status, options, usage))
+/* clang-format on */
 
-pid_t hook_wait3(int *wanted, int options, struct rusage *usage)
+static int status_of(const siginfo_t *info)
 {
-    int *status = wanted ?: &(int){0};
-    return note_wait(ORIGINAL(wait3)(status, options, usage), status);
-}
-
-pid_t hook_wait4(pid_t pid, int *wanted, int options, struct rusage *usage)
-{
-    int *status = wanted ?: &(int){0};
-    return note_wait(ORIGINAL(wait4)(pid, status, options, usage), status);
+    if (info->si_code == CLD_EXITED)
+        return W_EXITCODE(info->si_status, 0);
+    if (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED)
+        return info->si_status | (info->si_code == CLD_DUMPED ? WCOREFLAG : 0);
+    return W_STOPCODE(SIGSTOP);
 }
 
 int hook_waitid(idtype_t type, id_t id, siginfo_t *wanted_info, int options)
 {
     siginfo_t own_info, *info = wanted_info ? wanted_info : &own_info;
-    int result = ORIGINAL(waitid)(type, id, info, options);
-    if (result == 0 && info->si_code == CLD_EXITED)
-        note_wait(info->si_pid, &(int){W_EXITCODE(info->si_status, 0)});
-    else if (result == 0 && (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED))
-        note_wait(info->si_pid,
-                  &(int){info->si_status | (info->si_code == CLD_DUMPED ? WCOREFLAG : 0)});
+    BEGIN_WAIT(waitid, CALL_CHILD, SYS_waitid, 0, 0);
+    int result = original(type, id, info, options);
+    end_wait(&call, result == 0 ? info->si_pid : -1, &(int){result == 0 ? status_of(info) : 0});
     return result;
 }
 

@@ -54,7 +54,7 @@ static bool announce(const struct exec_call *call, const struct image *image)
     return pid == link->pid;
 }
 
-static int call_original(const struct exec_call *call, char *const *environment)
+static PASSES_ON int call_original(const struct exec_call *call, char *const *environment)
 {
     switch (call->kind) {
     case EXEC_PATH:
@@ -69,7 +69,7 @@ static int call_original(const struct exec_call *call, char *const *environment)
     }
 }
 
-static int exec(const struct exec_call *call)
+static PASSES_ON int exec(const struct exec_call *call)
 {
     struct new_image plan;
     new_image_plan(&plan, call->kind >= EXEC_DESCRIPTOR ? call->directory : AT_FDCWD, call->path,
@@ -120,8 +120,8 @@ int hook_execveat(int directory, const char *path, char *const arguments[],
     return exec(&(struct exec_call){EXEC_AT, path, arguments, environment, directory, flags});
 }
 
-static int exec_list(enum exec_kind kind, const char *path, const char *first, va_list rest,
-                     bool ends_in_environment)
+static PASSES_ON int exec_list(enum exec_kind kind, const char *path, const char *first,
+                               va_list rest, bool ends_in_environment)
 {
     size_t count = 1;
     va_list counted;

@@ -14,8 +14,8 @@ int hook_sigaction(int number, const struct sigaction *action, struct sigaction 
     return relay_exchange_action(number, action, old, ORIGINAL(sigaction));
 }
 
-static sighandler_t set_handler(int number, sighandler_t handler, int flags,
-                                __typeof__(signal) *original)
+static PASSES_ON sighandler_t set_handler(int number, sighandler_t handler, int flags,
+                                          __typeof__(signal) *original)
 {
     struct sigaction action = {.sa_handler = handler, .sa_flags = flags}, old;
     if (handler != SIG_ERR && sampler_exchange_action(number, &action, &old))
@@ -77,7 +77,8 @@ static uint64_t mask_after(int how, uint64_t mask, uint64_t signals)
     return how == SIG_BLOCK ? mask | signals : how == SIG_UNBLOCK ? mask & ~signals : signals;
 }
 
-static int change_mask(int how, const sigset_t *set, sigset_t *old, __typeof__(sigprocmask) *change)
+static PASSES_ON int change_mask(int how, const sigset_t *set, sigset_t *old,
+                                 __typeof__(sigprocmask) *change)
 {
     if (set && how != SIG_UNBLOCK)
         sampler_note_interest(signal_set_bits(set));

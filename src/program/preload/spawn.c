@@ -12,9 +12,10 @@
 /* The kernel's limit on one argument. */
 #define MAX_COMMAND_SIZE (128u << 10)
 
-static int spawn(__typeof__(posix_spawn) *original, bool searches, pid_t *pid, const char *path,
-                 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
-                 char *const arguments[], char *const given_environment[])
+static PASSES_ON int spawn(__typeof__(posix_spawn) *original, bool searches, pid_t *pid,
+                           const char *path, const posix_spawn_file_actions_t *actions,
+                           const posix_spawnattr_t *attributes, char *const arguments[],
+                           char *const given_environment[])
 {
     struct new_image plan;
     new_image_plan(&plan, AT_FDCWD, path, searches, given_environment);

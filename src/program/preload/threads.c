@@ -1,5 +1,5 @@
-/* New threads, and their names. */
-#include "program/preload/hooks.h"
+/* New threads, their names, and waiting for their ends. */
+#include "program/preload/waits.h"
 #include "program/runtime/names.h"
 #include "program/runtime/safe/sampler.h"
 #include "program/runtime/thread_life.h"
@@ -30,12 +30,27 @@ int hook_thrd_create(thrd_t *handle, thrd_start_t routine, void *argument)
     return result;
 }
 
+/* A thread's clock id is made of its tid, which libc gives out in no other way. 0 if it has ended.
+ */
+static int32_t id_of(pthread_t handle)
+{
+    clockid_t clock;
+    return handle && link_current() && pthread_getcpuclockid(handle, &clock) == 0 ? ~(clock >> 3)
+                                                                                  : 0;
+}
+
 int hook_pthread_setname_np(pthread_t handle, const char *name)
 {
     int result = ORIGINAL(pthread_setname_np)(handle, name);
-    /* A thread's clock id is made of its tid, which libc gives out in no other way. */
-    clockid_t clock;
-    if (result == 0 && link_current() && pthread_getcpuclockid(handle, &clock) == 0)
-        names_report_kernel_name(~(clock >> 3), name);
+    if (result == 0 && id_of(handle))
+        names_report_kernel_name(id_of(handle), name);
+    return result;
+}
+
+int hook_pthread_join(pthread_t handle, void **value)
+{
+    BEGIN_WAIT(pthread_join, CALL_JOIN, SYS_futex, id_of(handle), 0);
+    int result = original(handle, value);
+    waiting_end(&call, BY_RESULT(result));
     return result;
 }

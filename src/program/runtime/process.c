@@ -21,6 +21,7 @@
 #include "program/runtime/safe/signal_stack.h"
 #include "program/runtime/sockets.h"
 #include "program/runtime/thread_life.h"
+#include "program/runtime/waits/descriptors.h"
 
 static struct process_entry entry;
 static char session_entry[sizeof SESSION_VARIABLE + SESSION_TEXT_SIZE];
@@ -82,13 +83,12 @@ static void admit_recorder(void)
 
 static void start_sampling(const struct module_roots *roots)
 {
+    entry.install_hooks();
     if (!membership.session.timer_interval || !languages_allow_timers()) {
         report_sampler(OBSTACLE_NONE);
     } else if (modules_program_is_go(roots)) {
         report_sampler(OBSTACLE_GO);
     } else {
-        if (entry.install_hooks)
-            entry.install_hooks();
         thread_life_find_existing();
         sampler_start();
     }
@@ -153,6 +153,7 @@ void process_exit(int exit_code)
     if (!link_is_own() || atomic_exchange(&has_exited, true))
         return;
     modules_report_new(false);
+    descriptors_report_closing(0, UINT_MAX);
     const struct thread *self = thread_claim();
     for (struct thread *thread = NULL; (thread = thread_next(thread));) {
         if (thread != self && link_state() != WIRE_ENDED)
@@ -172,7 +173,7 @@ void process_exit(int exit_code)
 static void handle_exit(int exit_code, void *unused)
 {
     (void)unused;
-    bool is_linked = entry.install_hooks;
+    bool is_linked = !entry.is_preloaded;
     exit_awaits_destructors = is_linked && !has_run_destructors;
     if (exit_awaits_destructors)
         return;

@@ -7,8 +7,9 @@
 struct process_entry {
     char *const *arguments;   /* NULL if unknown */
     const char *preload_path; /* of this code, if it was preloaded */
-    /* Routes the program's calls through the hooks, if the loader has not; or NULL. */
+    /* Routes the program's calls through the hooks, where the loader has not. */
     void (*install_hooks)(void);
+    bool is_preloaded;
 };
 
 /* Reserves the header. Returns the word that says whether markers are wanted. */

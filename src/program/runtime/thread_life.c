@@ -28,7 +28,8 @@ void thread_report_last_state(const struct thread *thread)
     char name[16] = "";
     if (!thread->has_chosen_name && SYSTEM_CALL(prctl, PR_GET_NAME, name) == 0)
         report_text(RECORD_THREAD_NAME, thread->tid, name);
-    report_own_accounting(thread->tid);
+    struct record_accounting totals = thread_own_totals();
+    report_totals(thread->tid, &totals);
 }
 
 static void end_thread(void *record)

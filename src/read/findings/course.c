@@ -1,7 +1,6 @@
 #include "read/findings/course.h"
 
 #include "read/findings/evidence.h"
-#include "read/past/stacks.h"
 
 struct course *course_create(const struct past_thread *thread)
 {
@@ -32,14 +31,13 @@ static void add_starvation(struct course *course, const struct past_stretch *str
         g_array_append_vals(times, &(struct interval){stretch->start, stretch->end}, 1);
 }
 
-static void add_sleep(struct course *course, const struct past *past,
-                      const struct past_stretch *stretch)
+static void add_sleep(struct course *course, const struct past_stretch *stretch)
 {
+    if (!stretch->has_wait || stretch->wait.kind != WAIT_LOCK)
+        return;
     uint64_t duration = stretch->end - stretch->start;
-    bool has_holder = stretch->has_wait && stretch->wait.kind == WAIT_LOCK;
-    if (has_holder || stacks_waits_for_lock(past->stacks, stretch->stack))
-        course->lock_time += duration;
-    if (has_holder && duration > course->longest_lock_wait.end - course->longest_lock_wait.start)
+    course->lock_time += duration;
+    if (duration > course->longest_lock_wait.end - course->longest_lock_wait.start)
         course->longest_lock_wait = *stretch;
 }
 
@@ -55,14 +53,14 @@ void course_close(struct course *course)
         g_array_append_vals(course->gaps, gap, 1);
 }
 
-void course_add(struct course *course, const struct past *past, const struct past_stretch *stretch)
+void course_add(struct course *course, const struct past_stretch *stretch)
 {
     course->time_in[stretch->activity] += stretch->end - stretch->start;
     course->was_traced |= stretch->has_wait && stretch->wait.kind == WAIT_TRACED;
     if (stretch->activity == ACTIVITY_STARVED)
         add_starvation(course, stretch);
     else if (stretch->activity == ACTIVITY_BLOCKED)
-        add_sleep(course, past, stretch);
+        add_sleep(course, stretch);
 
     if (stretch->activity == course->latest.activity && stretch->start == course->latest.end) {
         course->latest.end = stretch->end;

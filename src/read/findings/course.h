@@ -15,6 +15,6 @@ struct course {
 
 struct course *course_create(const struct past_thread *thread);
 void course_destroy(void *course); /* accepts NULL */
-void course_add(struct course *course, const struct past *past, const struct past_stretch *stretch);
+void course_add(struct course *course, const struct past_stretch *stretch);
 /* After the last stretch. */
 void course_close(struct course *course);

@@ -7,6 +7,7 @@
 #include "read/past/past.h"
 
 extern const struct consumer gil_consumer;
+extern const struct consumer deadlocks_consumer;
 extern const struct consumer losses_consumer;
 extern const struct consumer memory_growth_consumer;
 extern const struct consumer troubles_consumer;

@@ -5,6 +5,7 @@
 #include "read/findings/findings.h"
 #include "read/past/own_marker.h"
 #include "read/past/tasks.h"
+#include "read/past/waits.h"
 
 /* Below these, a loss is the ordinary noise of a shared machine. None may be under LONG_WAIT. */
 #define LEAST_STARVATION (200 * MILLISECOND)
@@ -15,7 +16,7 @@
 #define LEAST_STEAL (100 * MILLISECOND)
 #define LEAST_STEAL_SHARE 0.1
 
-#define MOST_OF_A_KIND 20
+#define MOST_OF_A_KIND 5
 
 static const struct own_schema gap_schema = {"Gap",
                                              "{marker.name}: {marker.data.evidence}",
@@ -148,19 +149,47 @@ static char *stopped_text(struct losses *losses G_GNUC_UNUSED, const struct cour
                            course->was_traced ? "a debugger" : "a signal", lost, life);
 }
 
-static char *lock_text(struct losses *losses, const struct course *course, const char *lost,
-                       const char *life)
+static char *lock_text(struct losses *losses G_GNUC_UNUSED, const struct course *course,
+                       const char *lost, const char *life)
 {
     const struct past_stretch *longest = &course->longest_lock_wait;
-    const struct past_thread *holder =
-        g_hash_table_lookup(losses->past->threads_by_id, GINT_TO_POINTER(longest->wait.holder_tid));
-    if (!longest->wait.object)
-        return g_strdup_printf("waited for locks for %s of %s.", lost, life);
+    g_autofree char *lock = past_wait_title(&longest->wait);
+    if (longest->is_likeness)
+        return g_strdup_printf("waited for locks for %s of %s, in brief waits such as for %s.",
+                               lost, life, lock);
+    const struct past_thread *holder = longest->wait.peer ?: longest->wait.waker;
     g_autofree char *title = holder ? past_thread_title(holder) : g_strdup("another thread");
     g_autofree char *duration = duration_text(longest->end - longest->start);
     return g_strdup_printf(
-        "waited for locks for %s of %s: the longest wait, %s, was for %s, held at first by %s.",
-        lost, life, duration, longest->wait.object, title);
+        "waited for locks for %s of %s: the longest wait, %s, was for %s, held at %s by %s.", lost,
+        life, duration, lock, longest->wait.peer ? "first" : "last", title);
+}
+
+/* Each of these gives a text that is the same for threads whose loss has the same cause. */
+
+static char *starved_cause(const struct course *course)
+{
+    const struct event_priority *is = past_thread_priority(course->thread, TIME_NEVER);
+    return is && (is->nice || is->policy)
+               ? g_strdup_printf("%d %d %s", is->nice, is->policy, is->cpus)
+               : g_strdup(is ? is->cpus : "");
+}
+
+static char *throttled_cause(const struct course *course)
+{
+    return quota_text(course->thread->process);
+}
+
+static char *stopped_cause(const struct course *course)
+{
+    return g_strdup_printf("%d %" G_GUINT64_FORMAT, course->was_traced,
+                           course->time_in[ACTIVITY_STOPPED] / (5 * LONG_WAIT));
+}
+
+static char *lock_cause(const struct course *course)
+{
+    return g_strdup_printf("%u %s", course->thread->process->last.serial,
+                           course->longest_lock_wait.wait.object ?: "");
 }
 
 static const struct kind {
@@ -168,12 +197,12 @@ static const struct kind {
     uint64_t (*loss)(const struct course *course);
     char *(*text)(struct losses *losses, const struct course *course, const char *lost,
                   const char *life);
-    bool is_per_process; /* it befalls all threads alike, so the worst stands for the rest */
+    char *(*cause)(const struct course *course);
 } kinds[] = {
-    {"starved", starved_time, starved_text, false},
-    {"throttled", throttled_time, throttled_text, true},
-    {"stopped", stopped_time, stopped_text, true},
-    {"lock", lock_time, lock_text, false},
+    {"starved", starved_time, starved_text, starved_cause},
+    {"throttled", throttled_time, throttled_text, throttled_cause},
+    {"stopped", stopped_time, stopped_text, stopped_cause},
+    {"lock", lock_time, lock_text, lock_cause},
 };
 
 static int compare_worst_first(const void *left, const void *right, void *context)
@@ -183,22 +212,60 @@ static int compare_worst_first(const void *left, const void *right, void *contex
     return a > b ? -1 : a < b;
 }
 
-static bool add_finding(struct losses *losses, const struct kind *kind, const struct course *course)
+/* The threads that suffered from one cause. The worst stands for the rest. */
+struct group {
+    const struct course *worst;
+    char *text;
+    unsigned others;
+    uint64_t loss_of_others;
+};
+
+static void add_finding(struct losses *losses, const struct kind *kind, const struct group *group)
 {
-    const struct past_thread *thread = course->thread;
-    g_autofree char *lost = duration_text(kind->loss(course));
-    g_autofree char *life = duration_text(lifetime(course));
-    g_autofree char *rest = kind->text(losses, course, lost, life);
-    if (!rest)
-        return false;
-    g_autofree char *title = past_thread_title(thread);
-    g_autofree char *text = g_strconcat(title, " ", rest, NULL);
-    profile_add_finding(losses->past->profile,
-                        &(struct profile_finding){kind->name, thread->process->last.pid,
-                                                  thread->last.tid,
-                                                  (double)kind->loss(course) / MILLISECOND, text});
+    const struct past_thread *thread = group->worst->thread;
+    g_autofree char *title = past_thread_title(thread),
+                    *lost = duration_text(group->loss_of_others);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%s %s", title, group->text);
+    if (group->others)
+        g_string_append_printf(text, " %u other thread%s lost %s in the same way.", group->others,
+                               group->others == 1 ? "" : "s", lost);
+    profile_add_finding(
+        losses->past->profile,
+        &(struct profile_finding){kind->name, thread->process->last.pid, thread->last.tid,
+                                  (double)kind->loss(group->worst) / MILLISECOND, text->str});
     profile_thread_at(losses->past->profile, thread->index)->starts_visible = true;
-    return true;
+}
+
+static void group_destroy(void *group)
+{
+    g_free(((struct group *)group)->text);
+    g_free(group);
+}
+
+static GPtrArray *group_by_cause(struct losses *losses, const struct kind *kind,
+                                 const GPtrArray *courses)
+{
+    GPtrArray *groups = g_ptr_array_new_with_free_func(group_destroy);
+    g_autoptr(GHashTable) by_cause = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (unsigned i = 0; i < courses->len; i++) {
+        const struct course *course = courses->pdata[i];
+        g_autofree char *cause = kind->cause(course);
+        struct group *group = g_hash_table_lookup(by_cause, cause);
+        if (group) {
+            group->others++;
+            group->loss_of_others += kind->loss(course);
+            continue;
+        }
+        g_autofree char *lost = duration_text(kind->loss(course));
+        g_autofree char *life = duration_text(lifetime(course));
+        struct group first = {course, kind->text(losses, course, lost, life)};
+        if (first.text) {
+            g_ptr_array_add(groups, group = g_memdup2(&first, sizeof first));
+            g_hash_table_insert(by_cause, g_steal_pointer(&cause), group);
+        }
+    }
+    return groups;
 }
 
 static void add_kind(struct losses *losses, const struct kind *kind)
@@ -210,21 +277,12 @@ static void add_kind(struct losses *losses, const struct kind *kind)
             g_ptr_array_add(courses, course);
     }
     g_ptr_array_sort_with_data(courses, compare_worst_first, (void *)kind);
-
-    g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
-    unsigned added = 0, passed_over = 0;
-    for (unsigned i = 0; i < courses->len; i++) {
-        const struct course *course = courses->pdata[i];
-        if (kind->is_per_process && !g_hash_table_add(processes, course->thread->process))
-            continue;
-        if (added < MOST_OF_A_KIND)
-            added += add_finding(losses, kind, course);
-        else
-            passed_over++;
-    }
-    if (passed_over)
+    g_autoptr(GPtrArray) groups = group_by_cause(losses, kind, courses);
+    for (unsigned i = 0; i < MIN(groups->len, MOST_OF_A_KIND); i++)
+        add_finding(losses, kind, groups->pdata[i]);
+    if (groups->len > MOST_OF_A_KIND)
         profile_add_fact(losses->past->profile, "Findings not listed", kind->name,
-                         "%u smaller ones", passed_over);
+                         "%u smaller ones", groups->len - MOST_OF_A_KIND);
 }
 
 static void add_steal(struct losses *losses)
@@ -280,7 +338,7 @@ static void add_stretch(void *self, const struct past_thread *thread,
     struct losses *losses = self;
     evidence_note_stretch(losses->evidence, thread, stretch);
     if (losses->courses->pdata[thread->index])
-        course_add(losses->courses->pdata[thread->index], losses->past, stretch);
+        course_add(losses->courses->pdata[thread->index], stretch);
 }
 
 static void finish(void *self)

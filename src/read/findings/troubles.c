@@ -21,6 +21,7 @@ static const char *const loss_names[LOSS_KIND_COUNT] = {
     [LOSS_KERNEL_RECORDS] = "kernel records",
     [LOSS_TIMER_SAMPLES] = "timer samples",
     [LOSS_MARKERS] = "markers",
+    [LOSS_CALLS] = "reports of waits and wakes",
     [LOSS_CORRUPT_RECORDS] = "records that the program wrote over",
 };
 
@@ -148,8 +149,7 @@ static void add_lack_of_room(struct past *past, const GArray *troubles)
     if (text->len == 0)
         return;
     g_string_append(text, ". A larger --buffer keeps more.");
-    profile_add_finding(past->profile,
-                        &(struct profile_finding){"buffer-full", .text = text->str});
+    profile_add_finding(past->profile, &(struct profile_finding){"buffer-full", .text = text->str});
 }
 
 static void finish(void *self)

@@ -5,6 +5,7 @@
 #include "read/past/stacks.h"
 #include "read/past/tasks.h"
 #include "read/past/tiling.h"
+#include "read/past/waits.h"
 
 struct instance {
     const struct consumer *of;
@@ -29,6 +30,8 @@ static const size_t entry_sizes[] = {
     [ENTRY_SCRIPT] = sizeof(struct entry_script),
     [ENTRY_NODE] = sizeof(struct entry_node),
     [ENTRY_WAIT] = sizeof(struct entry_wait),
+    [ENTRY_WORDED_WAIT] = sizeof(struct entry_worded_wait),
+    [ENTRY_BIRTH] = sizeof(struct entry_birth),
     [ENTRY_PROCESS] = sizeof(struct entry_process),
     [ENTRY_THREAD] = sizeof(struct entry_thread),
     [ENTRY_STRETCH] = sizeof(struct entry_stretch),
@@ -79,6 +82,8 @@ static void survey(struct past *past, const struct entry_header *entry)
         tasks_survey_process(past, (const void *)entry);
     else if (entry->type == ENTRY_THREAD)
         tasks_survey_thread(past, (const void *)entry);
+    else if (entry->type == ENTRY_BIRTH)
+        tasks_survey_birth(past, (const void *)entry);
     else if (entry->type == ENTRY_PAUSE)
         tiling_survey_pause(past, (const void *)entry);
     stacks_survey(past->stacks, entry);
@@ -109,6 +114,7 @@ static void tell_stretch(struct past *past, const struct past_thread *thread,
 static void read_entry(struct past *past, const struct entry_header *entry)
 {
     stacks_read(past->stacks, entry);
+    waits_read(past, entry);
     tiling_read(past, entry, tell_stretch);
     TELL_CONSUMERS(past, read, entry)
 }
@@ -150,7 +156,6 @@ void past_init(struct past *past, const struct replay_input *input, struct profi
         .threads = g_hash_table_new(NULL, NULL),
         .process_list = g_ptr_array_new_with_free_func(past_process_destroy),
         .thread_list = g_ptr_array_new_with_free_func(past_thread_destroy),
-        .threads_by_id = g_hash_table_new(NULL, NULL),
         .pauses = g_array_new(false, false, sizeof(struct interval)),
         .consumers = g_array_new(false, false, sizeof(struct instance)),
     };
@@ -168,9 +173,9 @@ void past_deinit(struct past *past)
     GArray *arrays[] = {past->strings, past->waits, past->pauses, past->consumers};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
-    GHashTable *tables[] = {past->processes, past->threads, past->threads_by_id};
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-        g_hash_table_unref(tables[i]);
+    g_hash_table_unref(past->processes);
+    g_hash_table_unref(past->threads);
+    g_clear_pointer(&past->threads_by_id, g_hash_table_unref);
     g_ptr_array_unref(past->process_list);
     g_ptr_array_unref(past->thread_list);
 }

@@ -47,6 +47,19 @@ struct priority {
     struct event_priority is;
 };
 
+/* Its strings are the profile's. */
+struct past_wait {
+    uint64_t number; /* the same for the stretches of one wait, within a chunk */
+    enum wait_kind kind;
+    enum wait_ending ending;
+    bool has_timeout;
+    enum object_kind object_kind; /* unknown if there are several */
+    const char *call, *object;
+    const char *variable;                   /* the symbol of the object; NULL if it has none */
+    const struct past_thread *peer, *waker; /* NULL if unknown; they may be left out */
+    uint64_t woken_at;
+};
+
 /* A stretch whose chunk numbers have been resolved. */
 struct past_stretch {
     uint64_t start, end;
@@ -54,16 +67,14 @@ struct past_stretch {
     uint32_t stack;
     int cpu;
     bool has_wait;
-    struct past_wait {
-        enum wait_kind kind;
-        const char *call, *object;
-        int32_t holder_tid;
-    } wait;
+    bool is_likeness; /* its wait is not this very one, but stands for many brief ones */
+    struct past_wait wait;
 };
 
 struct past_thread {
     struct entry_thread last;
     struct past_process *process;
+    const struct past_thread *creator; /* NULL if unknown */
     const char *name;
     GArray *priorities;           /* NULL until there is one */
     uint32_t number;              /* its place in thread_list */
@@ -85,7 +96,8 @@ struct past {
     GArray *strings, *waits;               /* of the chunk being read */
     GHashTable *processes, *threads;       /* by serial */
     GPtrArray *process_list, *thread_list; /* by birth, once surveyed */
-    GHashTable *threads_by_id;
+    GHashTable *threads_by_id;             /* NULL until a worded wait needs it */
+    uint64_t wait_count;
     GArray *pauses; /* intervals, ascending */
     struct past_stacks *stacks;
     GArray *consumers;

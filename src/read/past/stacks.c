@@ -6,7 +6,6 @@
 #include "read/profile/scripts.h"
 
 #define MOST_CATEGORIES 255
-#define LOCK_CALL_DEPTH 8
 #define MOST_INLINED_CALLS 256
 
 struct chunk_frame {
@@ -25,8 +24,7 @@ struct past_stacks {
     struct past_modules modules;
     GPtrArray *chunk_modules;
     GArray *chunk_frames, *chunk_nodes;
-    GArray *path;           /* nodes on their way into the profile */
-    GByteArray *lock_flags; /* by function: whether it takes a lock, plus one */
+    GArray *path; /* nodes on their way into the profile */
     uint32_t state_frames[ACTIVITY_COUNT], kernel_frame, no_stack_frame, truncated_frame;
 };
 
@@ -55,7 +53,6 @@ struct past_stacks *past_stacks_create(struct past *past)
         .chunk_frames = g_array_new(false, false, sizeof(struct chunk_frame)),
         .chunk_nodes = g_array_new(false, false, sizeof(struct chunk_node)),
         .path = g_array_new(false, false, sizeof(uint32_t)),
-        .lock_flags = g_byte_array_new(),
     };
     modules_init(&stacks->modules);
     uint32_t *states = stacks->state_frames;
@@ -78,7 +75,6 @@ void past_stacks_destroy(struct past_stacks *stacks)
     g_array_unref(stacks->chunk_frames);
     g_array_unref(stacks->chunk_nodes);
     g_array_unref(stacks->path);
-    g_byte_array_unref(stacks->lock_flags);
     g_free(stacks);
 }
 
@@ -323,26 +319,14 @@ uint32_t stacks_resolve(struct past_stacks *stacks, uint32_t node, unsigned flag
     return with_state(stacks, stack, activity);
 }
 
-static bool takes_lock(struct past_stacks *stacks, uint32_t function)
+const char *stacks_symbol(const struct past_stacks *stacks, uint32_t number)
 {
-    while (stacks->lock_flags->len <= function)
-        g_byte_array_append(stacks->lock_flags, (const uint8_t[]){0}, 1);
-    uint8_t *flag = &stacks->lock_flags->data[function];
-    if (!*flag) {
-        const char *name = profile_function_at(stacks->past->profile, function)->name;
-        *flag = 1 + (g_pattern_match_simple("*pthread_mutex_*lock*", name) ||
-                     g_pattern_match_simple("*pthread_rwlock_*lock*", name));
-    }
-    return *flag - 1;
-}
-
-bool stacks_waits_for_lock(struct past_stacks *stacks, uint32_t stack)
-{
+    if (number == 0 || number > stacks->chunk_frames->len)
+        return NULL;
     const struct profile *profile = stacks->past->profile;
-    for (int depth = 0; depth < LOCK_CALL_DEPTH && stack != PROFILE_NONE; depth++) {
-        if (takes_lock(stacks, profile_leaf_frame(profile, stack)->function))
-            return true;
-        stack = profile_stack_at(profile, stack)->parent;
-    }
-    return false;
+    struct frame_span span =
+        g_array_index(stacks->chunk_frames, struct chunk_frame, number - 1).span;
+    uint32_t function = profile_frame_at(profile, frame_in(stacks, span, 0))->function;
+    const char *name = profile_function_at(profile, function)->name;
+    return *name == '[' || strstr(name, "+0x") ? NULL : name;
 }

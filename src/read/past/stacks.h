@@ -19,8 +19,8 @@ uint32_t stacks_resolve(struct past_stacks *stacks, uint32_t node, unsigned flag
                         enum activity activity);
 uint32_t stacks_absent(struct past_stacks *stacks, const char *reason, enum activity activity);
 
-/* Whether it ends in one of the C library's calls that take a lock. */
-bool stacks_waits_for_lock(struct past_stacks *stacks, uint32_t stack);
+/* The symbol that holds a stored frame's address, or NULL. */
+const char *stacks_symbol(const struct past_stacks *stacks, uint32_t frame);
 
 /* A colour that the viewer does not know becomes grey. */
 uint32_t category_from_program(struct profile *profile, const char *name, const char *color);

@@ -85,6 +85,14 @@ void tasks_survey_thread(struct past *past, const struct entry_thread *entry)
         append_element(&thread->priorities, &priority, sizeof priority);
 }
 
+void tasks_survey_birth(struct past *past, const struct entry_birth *entry)
+{
+    struct past_thread *thread =
+        g_hash_table_lookup(past->threads, GUINT_TO_POINTER(entry->thread));
+    if (thread)
+        thread->creator = g_hash_table_lookup(past->threads, GUINT_TO_POINTER(entry->creator));
+}
+
 void past_process_destroy(void *process)
 {
     g_clear_pointer(&((struct past_process *)process)->images, g_array_unref);
@@ -159,7 +167,6 @@ static void add_thread(struct past *past, struct past_thread *thread)
     thread->index = profile_add_thread(past->profile, process->index, thread->last.tid);
     thread->cursor = MAX(thread->last.start, past->begin);
     thread->end = CLAMP(thread->last.end, thread->cursor, past->end);
-    g_hash_table_insert(past->threads_by_id, GINT_TO_POINTER(thread->last.tid), thread);
 
     struct profile_thread *row = profile_thread_at(past->profile, thread->index);
     row->name = thread->name;

@@ -5,6 +5,7 @@
 
 void tasks_survey_process(struct past *past, const struct entry_process *entry);
 void tasks_survey_thread(struct past *past, const struct entry_thread *entry);
+void tasks_survey_birth(struct past *past, const struct entry_birth *entry);
 
 /* Adds the tasks that overlap the profile and match `patterns`, which may be NULL. */
 void tasks_add_to_profile(struct past *past, const char *patterns);

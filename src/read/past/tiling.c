@@ -66,6 +66,7 @@ static void read_stretch(struct past *past, const struct entry_stretch *entry, s
         .activity = MIN(entry->header.detail, ACTIVITY_UNKNOWN),
         .cpu = entry->cpu,
         .has_wait = entry->wait && entry->wait <= past->waits->len,
+        .is_likeness = entry->stack_flags & STACK_OF_LIKENESS,
     };
     if (!thread || MIN(stretch.end, thread->end) <= thread->cursor)
         return;
@@ -80,20 +81,9 @@ static void read_stretch(struct past *past, const struct entry_stretch *entry, s
     }
 }
 
-static void read_wait(struct past *past, const struct entry_wait *entry)
-{
-    struct past_wait wait = {entry->header.detail, past_string(past, entry->call),
-                             past_string(past, entry->object), entry->holder_tid};
-    g_array_append_val(past->waits, wait);
-}
-
 void tiling_read(struct past *past, const struct entry_header *entry, stretch_sink *sink)
 {
-    if (entry->type == ENTRY_CHUNK)
-        g_array_set_size(past->waits, 0);
-    else if (entry->type == ENTRY_WAIT)
-        read_wait(past, (const void *)entry);
-    else if (entry->type == ENTRY_STRETCH || entry->type == ENTRY_ONGOING)
+    if (entry->type == ENTRY_STRETCH || entry->type == ENTRY_ONGOING)
         read_stretch(past, (const void *)entry, sink);
 }
 

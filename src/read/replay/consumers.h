@@ -8,3 +8,4 @@ extern const struct consumer markers_consumer;
 extern const struct consumer memory_consumer;
 extern const struct consumer samples_consumer;
 extern const struct consumer task_markers_consumer;
+extern const struct consumer wakes_consumer;

@@ -13,7 +13,9 @@ static const struct own_schema wait_schema = {"Wait",
                                               {{"kind", "Kind"},
                                                {"call", "System call"},
                                                {"object", "Waiting for"},
-                                               {"holder", "Held at first by"}}};
+                                               {"symbol", "Its symbol"},
+                                               {"holder", "Held at first by"},
+                                               {"peer", "At the other end"}}};
 
 static void add_rows(struct past *past, const struct past_thread *thread,
                      const struct past_stretch *stretch)
@@ -37,11 +39,10 @@ static void add_wait_marker(struct past *past, const struct past_thread *thread,
 {
     const struct past_wait *wait = &stretch->wait;
     bool is_disk = wait->kind == WAIT_DISK;
-    if (stretch->end - stretch->start < LONG_WAIT && !is_disk)
+    if (stretch->end - stretch->start < LONG_WAIT || stretch->is_likeness)
         return;
-    const struct past_thread *holder =
-        g_hash_table_lookup(past->threads_by_id, GINT_TO_POINTER(wait->holder_tid));
-    g_autofree char *title = holder ? past_thread_title(holder) : NULL;
+    g_autofree char *title = wait->peer ? past_thread_title(wait->peer) : NULL;
+    bool is_channel = wait->object_kind == OBJECT_PIPE || wait->object_kind == OBJECT_SOCKET;
     const char *kind = is_disk ? "disk" : wait->kind == WAIT_LOCK ? "lock" : "sleep";
     struct own_marker marker = {is_disk ? "Disk wait" : "Wait",
                                 &wait_schema,
@@ -50,7 +51,9 @@ static void add_wait_marker(struct past *past, const struct past_thread *thread,
                                 stretch->end,
                                 {value_string("kind", kind), value_string("call", wait->call),
                                  value_string("object", wait->object),
-                                 value_string("holder", title)}};
+                                 value_string("symbol", wait->variable),
+                                 value_string("holder", wait->kind == WAIT_LOCK ? title : NULL),
+                                 value_string("peer", is_channel ? title : NULL)}};
     past_add_marker(past, thread->index, &marker);
 }
 

@@ -92,6 +92,8 @@ static void store(struct archive *archive, const struct event *event)
         if (event->change.kind == TASK_ENDED)
             open_intervals_end_thread(archive->intervals, event->thread);
         scribe_thread(scribe, event->thread);
+        if (event->change.kind == TASK_STARTED && event->thread->creator)
+            scribe_birth(scribe, event->thread);
         break;
     case EVENT_STRETCH:
         if (!is_paused || event->stretch->start < archive->paused_at)

@@ -245,10 +245,21 @@ uint32_t dictionary_wait(struct dictionary *dictionary, struct wait *wait)
     struct recent *recent = place_among(dictionary->waits, wait);
     if (recent->object == wait)
         return recent->number;
-    uint32_t call = dictionary_string(dictionary, wait->call);
-    uint32_t object = dictionary_string(dictionary, wait->object);
-    struct entry_wait *entry = append(dictionary, ENTRY_WAIT, wait->kind, sizeof *entry);
-    *entry = (struct entry_wait){entry->header, call, object, wait->holder_tid};
+    const struct event_wait *seen = &wait->seen;
+    struct stored_object objects[WAIT_MAX_OBJECTS];
+    for (unsigned i = 0; i < seen->object_count; i++) {
+        const struct wait_object *object = &seen->objects[i];
+        objects[i] = (struct stored_object){object->id, dictionary_string(dictionary, object->name),
+                                            object->descriptor, object->kind, object->is_output};
+    }
+    uint32_t call = dictionary_string(dictionary, seen->system_call);
+    uint32_t variable = seen->variable.module ? store_address(dictionary, &seen->variable) : 0;
+    size_t tail = seen->object_count * sizeof *objects;
+    struct entry_wait *entry = append(dictionary, ENTRY_WAIT, seen->kind, sizeof *entry + tail);
+    *entry = (struct entry_wait){
+        entry->header,  call,         variable,          seen->peer,           seen->waker,
+        seen->woken_at, seen->ending, seen->has_timeout, seen->unnamed_objects};
+    memcpy(entry + 1, objects, tail);
     wait_unref(recent->object);
     *recent = (struct recent){wait_ref(wait), ++dictionary->wait_count};
     return recent->number;

@@ -25,7 +25,7 @@ enum entry_type {
     ENTRY_FRAME,
     ENTRY_LABEL, /* numbered among the frames */
     ENTRY_NODE,
-    ENTRY_WAIT,
+    ENTRY_WORDED_WAIT,
     ENTRY_PROCESS,
     ENTRY_THREAD,
     ENTRY_STRETCH,
@@ -40,6 +40,8 @@ enum entry_type {
     ENTRY_SCRIPT, /* numbered among the frames */
     ENTRY_BLOCK = 40,
     ENTRY_HEAP,
+    ENTRY_WAIT, /* numbered along with the worded ones */
+    ENTRY_BIRTH,
 };
 
 #define ENTRY_ALIGNMENT 4
@@ -95,10 +97,22 @@ ENTRY(node, 12,
     uint32_t parent, frame;
 );
 
-/* Detail: enum wait_kind. */
-ENTRY(wait, 16,
+/* Only in journal 1. Detail: enum wait_kind. */
+ENTRY(worded_wait, 16,
     uint32_t call, object;
     int32_t holder_tid;
+);
+
+/* Detail: enum wait_kind. `variable` is a frame. Tail: a stored_object for each. */
+ENTRY(wait, 32,
+    uint32_t call, variable, peer, waker;
+    uint64_t woken_at;
+    uint8_t ending, has_timeout;
+    uint16_t unnamed_objects;
+);
+
+ENTRY(birth, 12,
+    uint32_t thread, creator;
 );
 
 enum { PROCESS_EXISTED = 1, PROCESS_HAS_STATUS = 2 };
@@ -121,7 +135,7 @@ ENTRY(thread, 56,
     uint64_t start, end, priority_time;
 );
 
-enum { STACK_TRUNCATED = 1, STACK_IN_KERNEL = 2, STACK_ABSENT = 4 };
+enum { STACK_TRUNCATED = 1, STACK_IN_KERNEL = 2, STACK_ABSENT = 4, STACK_OF_LIKENESS = 8 };
 
 /* Detail: enum activity. With STACK_ABSENT, `node` is the string that says why. */
 ENTRY(stretch, 36,
@@ -200,6 +214,13 @@ struct ENTRY_PART stored_field {
     uint16_t format, graph;
 };
 
+struct ENTRY_PART stored_object {
+    uint64_t id;
+    uint32_t name;
+    int32_t descriptor;
+    uint16_t kind, is_output;
+};
+
 struct ENTRY_PART marker_details {
     uint64_t pair_id, flow, stack_time;
     int32_t peer_pid, stack_tid;
@@ -212,5 +233,5 @@ struct ENTRY_PART stored_value {
 };
 
 static_assert(sizeof(struct stored_field) == 12 && sizeof(struct marker_details) == 48 &&
-                  sizeof(struct stored_value) == 16,
+                  sizeof(struct stored_value) == 16 && sizeof(struct stored_object) == 20,
               "the layout is fixed");

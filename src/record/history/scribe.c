@@ -133,6 +133,13 @@ void scribe_thread(struct scribe *scribe, const struct thread_info *thread)
     put_thread(scribe, thread);
 }
 
+void scribe_birth(struct scribe *scribe, const struct thread_info *thread)
+{
+    struct entry_birth entry = {.thread = thread->serial, .creator = thread->creator};
+    begin(scribe, SHARE_TIME);
+    APPEND(scribe, ENTRY_BIRTH, 0, entry);
+}
+
 static uint16_t flags_of(const struct stack *stack)
 {
     return (stack->truncated ? STACK_TRUNCATED : 0) | (stack->in_kernel ? STACK_IN_KERNEL : 0);
@@ -148,7 +155,8 @@ static void put_stretch(struct scribe *scribe, enum entry_type type,
         .node = stretch->stack ? dictionary_stack(dictionary, stretch->stack)
                                : string(scribe, stretch->absence),
         .wait = dictionary_wait(dictionary, stretch->wait),
-        .stack_flags = stretch->stack ? flags_of(stretch->stack) : STACK_ABSENT,
+        .stack_flags = (stretch->stack ? flags_of(stretch->stack) : STACK_ABSENT) |
+                       (stretch->is_likeness ? STACK_OF_LIKENESS : 0),
         .cpu = stretch->cpu,
         .start = stretch->start,
         .duration = stretch->duration,

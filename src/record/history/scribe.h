@@ -15,6 +15,7 @@ void scribe_destroy(struct scribe *scribe);
 void scribe_keep_secrets(struct scribe *scribe, bool keeps_secrets);
 
 void scribe_process(struct scribe *scribe, const struct process_info *process);
+void scribe_birth(struct scribe *scribe, const struct thread_info *thread);
 void scribe_thread(struct scribe *scribe, const struct thread_info *thread);
 void scribe_stretch(struct scribe *scribe, const struct thread_info *thread,
                     const struct stretch *stretch);

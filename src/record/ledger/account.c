@@ -1,18 +1,10 @@
 #include "record/ledger/account.h"
 
-#include "common/base/clock.h"
-
-/* A short sleep that was seen stands only for others of about its own time. */
-#define SHORT_SLEEP_MEMORY SECOND
-
-/* With the time between two settlings, less than the second that a killed recorder may lose. */
-#define LONGEST_WAIT_FOR_SAMPLE (600 * MILLISECOND)
-
-#define LONG_STARVATION (10 * MILLISECOND)
-
 #define HELD_BACK "sample held back"
 #define NOT_SEEN "wait not seen"
+#define NOT_STARTED "not started yet"
 #define DENIED "access denied"
+#define IN_STEP "in step with the tick"
 #define RECORDS_LOST "records lost"
 
 /* One call of account_settle(). */
@@ -21,6 +13,7 @@ struct pass {
     const struct settling *settling;
     struct axis *samples;
     enum reach reach;
+    double blind_share; /* of the running time */
     uint64_t cursor;
     struct stretch held; /* kept back in case the next one continues it */
 };
@@ -31,7 +24,8 @@ void account_deinit(struct account *account)
     axis_deinit(&account->perf_samples);
     axis_deinit(&account->timer_samples);
     g_clear_pointer(&account->throttlings, g_array_unref);
-    stack_unref(account->last_wait_stack);
+    axis_deinit(&account->starved_calls);
+    g_free(account->rhythm);
 }
 
 void account_sample(struct account *account, const struct event *event, struct stack *stack)
@@ -51,7 +45,29 @@ void account_sample(struct account *account, const struct event *event, struct s
         mark.knows_lateness = sample->lateness_cause == LATE_FOR_SYSTEM_CALL;
     }
     account->timer_sampled_at = event->time;
+    account->tick = mark.pace = sample->tick;
     axis_add(&account->timer_samples, mark);
+}
+
+void account_call(struct account *account, const struct event *event)
+{
+    const struct event_call *call = event->wait.call;
+    struct slices *slices = &account->timeline.slices;
+    struct wait *wait = wait_create(&event->wait, stack_ref(event->stack));
+    account->reports_calls = true;
+    if (call->weight) {
+        enum sleep_class length = slices_class_of(slices, event->time - call->start);
+        axis_add(call->stands_for_starved ? &account->starved_calls : &slices->seen_sleeps[length],
+                 (struct mark){event->time, .pace = call->weight, call->weight, .wait = wait});
+        return;
+    }
+    bool has_slept = call->totals.sleeps != account->sleeps_after_call;
+    account->sleeps_after_call = call->totals.sleeps;
+    timeline_call(&account->timeline, event->time, call, wait);
+    if (!account->rhythm && account->tick)
+        account->rhythm = g_new0(struct rhythm, 1);
+    if (account->rhythm && has_slept)
+        rhythm_note(account->rhythm, (struct burst){event->time, call->totals.run_time});
 }
 
 void account_throttle(struct account *account, uint64_t time, const struct event_throttle *throttle)
@@ -59,31 +75,39 @@ void account_throttle(struct account *account, uint64_t time, const struct event
     if (!account->throttlings)
         account->throttlings = g_array_new(false, false, sizeof(struct throttling));
     struct throttling throttling = {
-        .from = excess(throttle->released_after, throttle->duration),
+        .from = excess(throttle->released_after, throttle->duration + DEFAULT_LOOK_PERIOD),
         .to = time,
         .left = throttle->duration,
     };
     g_array_append_val(account->throttlings, throttling);
 }
 
-/* Which time an axis runs along: a sleep_class, or this. */
+/* Which time an axis runs along: a sleep_class, or one of these. */
 #define RUNNING_TIME SLEEP_CLASS_COUNT
+#define WAKING_TIME (SLEEP_CLASS_COUNT + 1)
+
+static bool is_pooled(const struct slice *slice)
+{
+    return slice->kind != SLICE_OWN_WAIT && !slice->call;
+}
 
 static uint64_t amount_in(const struct slice *slice, unsigned kind_of_time)
 {
     if (kind_of_time == RUNNING_TIME)
         return slice->parts[PART_RUNNING];
-    bool counts = slice->kind != SLICE_OWN_WAIT && slice->sleep_class == kind_of_time;
+    if (kind_of_time == WAKING_TIME)
+        return is_pooled(slice) ? slice->parts[PART_WAKING] : 0;
+    bool counts = is_pooled(slice) && slice->sleep_class == kind_of_time;
     return counts ? slice->parts[PART_BLOCKED] : 0;
 }
 
 /* Gives a position to each mark within the booked time, or to all if nothing more will come. */
-static void place_marks(const struct timeline *timeline, struct axis *axis, uint64_t position,
+static void place_marks(const struct slices *slices, struct axis *axis, uint64_t position,
                         unsigned kind_of_time, bool is_final)
 {
     const struct mark *mark = axis_unplaced(axis);
-    for (unsigned i = 0; mark && i < timeline->slices->len; i++) {
-        const struct slice *slice = timeline_slice(timeline, i);
+    for (unsigned i = 0; mark && i < slices->list->len; i++) {
+        const struct slice *slice = slice_at(slices, i);
         uint64_t duration = slice_duration(slice), amount = amount_in(slice, kind_of_time);
         for (; mark && mark->time <= slice->start + duration; mark = axis_unplaced(axis)) {
             double share = (double)excess(mark->time, slice->start) / duration;
@@ -108,8 +132,11 @@ static void choose_samples(struct pass *pass, uint64_t running)
     bool uses_timer = has_only_timer || (!perf_suffices && by_timer > by_perf);
     pass->samples = uses_timer ? &account->timer_samples : &account->perf_samples;
     bool gaps_are_kernel = !uses_timer && pass->settling->perf_misses_kernel &&
-                           running > by_perf + running / 10 + 2 * account->timeline.grain;
+                           running > by_perf + running / 10 + 2 * account->timeline.slices.grain;
     pass->reach = gaps_are_kernel ? REACH_STRICT : REACH_GENEROUS;
+    if (uses_timer && account->rhythm)
+        pass->blind_share =
+            rhythm_blind_share(account->rhythm, account->tick, account->timeline.slices.run_time);
 }
 
 static void release_held(struct pass *pass)
@@ -133,7 +160,8 @@ static void put(struct pass *pass, struct stretch stretch)
         stretch.absence = RECORDS_LOST;
 
     if (held->duration && held->activity == stretch.activity && held->stack == stretch.stack &&
-        held->absence == stretch.absence && held->wait == stretch.wait) {
+        held->absence == stretch.absence && held->wait == stretch.wait &&
+        held->is_likeness == stretch.is_likeness) {
         held->duration += stretch.duration;
     } else {
         release_held(pass);
@@ -147,48 +175,31 @@ static struct stretch sleep_stretch(struct wait *wait, uint64_t duration)
         .duration = duration,
         .activity = wait && wait_is_stop(wait) ? ACTIVITY_STOPPED : ACTIVITY_BLOCKED,
         .stack = wait ? wait->stack : NULL,
-        .absence = wait ? DENIED : NOT_SEEN,
-        .wait = wait,
+        .absence = wait && !wait->seen.is_fleeting ? DENIED : NOT_SEEN,
+        .wait = wait && !wait->seen.is_fleeting ? wait : NULL,
         .cpu = -1,
     };
-}
-
-static void remember_wait_stack(struct account *account, struct stack *stack)
-{
-    stack_ref(stack);
-    stack_unref(account->last_wait_stack);
-    account->last_wait_stack = stack;
-}
-
-static void put_own_sleep(struct pass *pass, const struct slice *slice)
-{
-    put(pass, sleep_stretch(slice->wait, slice->parts[PART_BLOCKED]));
-    if (slice->wait)
-        pass->account->is_unreadable = !slice->wait->stack;
-    remember_wait_stack(pass->account, slice->wait ? slice->wait->stack : NULL);
 }
 
 static void put_short_sleeps(struct pass *pass, const struct slice *slice)
 {
     struct account *account = pass->account;
-    struct axis *seen = &account->timeline.seen_sleeps[slice->sleep_class];
+    struct axis *seen = &account->timeline.slices.seen_sleeps[slice->sleep_class];
     uint64_t *settled = &account->settled_sleep[slice->sleep_class];
     for (uint64_t end = *settled + slice->parts[PART_BLOCKED]; *settled < end;) {
         uint64_t position = *settled;
         struct share share = axis_share(seen, position, REACH_GENEROUS);
         *settled = MIN(share.until, end);
 
-        struct stretch stretch = sleep_stretch(NULL, *settled - position);
-        if (share.mark && pass->cursor < share.mark->time + SHORT_SLEEP_MEMORY) {
-            stretch.stack = share.mark->stack;
-            stretch.wait = share.mark->stop;
-            stretch.activity = share.mark->stop ? ACTIVITY_STOPPED : ACTIVITY_BLOCKED;
+        bool has_mark = share.mark && pass->cursor < share.mark->time + SHORT_SLEEP_MEMORY;
+        struct stretch stretch =
+            sleep_stretch(has_mark ? share.mark->wait : NULL, *settled - position);
+        stretch.is_likeness = true;
+        if (stretch.wait)
             account->is_unreadable = !stretch.stack;
-        }
         if (account->is_unreadable)
             stretch.absence = DENIED;
         put(pass, stretch);
-        remember_wait_stack(account, stretch.stack);
     }
 }
 
@@ -197,31 +208,31 @@ static void put_running(struct pass *pass, const struct slice *slice)
     struct account *account = pass->account;
     const char *unsampled = pass->reach == REACH_STRICT ? NULL : pass->settling->unsampled;
     uint64_t end = account->settled_running + slice->parts[PART_RUNNING];
+    uint64_t blind = 0;
     while (account->settled_running < end) {
         uint64_t position = account->settled_running;
         struct share share = axis_share(pass->samples, position, pass->reach);
         account->settled_running = MIN(share.until, end);
+        uint64_t unseen = pass->blind_share * (account->settled_running - position);
+        blind += unseen;
         put(pass, (struct stretch){
-                      .duration = account->settled_running - position,
+                      .duration = account->settled_running - position - unseen,
                       .activity = ACTIVITY_RUNNING,
                       .stack = share.mark ? share.mark->stack : NULL,
                       .absence = share.is_held_back ? HELD_BACK : unsampled,
                       .cpu = slice->cpu,
                   });
     }
+    put(pass, (struct stretch){
+                  .duration = blind, ACTIVITY_RUNNING, .absence = IN_STEP, .cpu = slice->cpu});
 }
 
-/*
- * A thread that waits for a CPU cannot be read. A woken one is still where it slept. After a long
- * wait it may find a deadline passed and turn to other work, so the sample before is the better.
- */
-static struct stack *stack_while_starved(struct account *account, struct axis *samples,
-                                         enum part part, uint64_t duration)
+/* A thread that waits for a CPU cannot be read, so a sample near that moment says where it was. */
+static struct stack *stack_near(const struct account *account, struct axis *samples,
+                                uint64_t duration)
 {
-    const struct mark *nearest = (duration >= LONG_STARVATION ? axis_latest : axis_nearest)(
-        samples, account->settled_running);
-    if (account->last_wait_stack && (part == PART_WAKING || !nearest))
-        return account->last_wait_stack;
+    const struct mark *nearest =
+        axis_nearest(samples, account->settled_running, duration >= LONG_STARVATION);
     return nearest ? nearest->stack : NULL;
 }
 
@@ -239,34 +250,67 @@ static uint64_t match_throttling(struct account *account, uint64_t start, uint64
     return matched;
 }
 
-static void put_starved(struct pass *pass, const struct slice *slice, enum part part)
+static void put_starved(struct pass *pass, uint64_t duration, struct stack *stack,
+                        const char *absence)
 {
-    uint64_t duration = slice->parts[part];
-    if (duration == 0)
-        return;
     uint64_t throttled = match_throttling(pass->account, pass->cursor, duration);
-    struct stretch stretch = {
-        .duration = throttled,
-        .activity = ACTIVITY_THROTTLED,
-        .stack = stack_while_starved(pass->account, pass->samples, part, duration),
-        .absence = pass->settling->unsampled,
-        .cpu = -1,
-    };
+    struct stretch stretch = {.duration = throttled, ACTIVITY_THROTTLED, stack, absence, .cpu = -1};
     put(pass, stretch);
     stretch.duration = duration - throttled;
     stretch.activity = ACTIVITY_STARVED;
     put(pass, stretch);
 }
 
+static void put_preempted(struct pass *pass, const struct wait *call, uint64_t duration)
+{
+    if (duration)
+        put_starved(pass, duration,
+                    call ? call->stack : stack_near(pass->account, pass->samples, duration),
+                    pass->settling->unsampled);
+}
+
+/* A thread that has been woken is still where it slept. */
+static void put_own_sleep(struct pass *pass, const struct slice *slice)
+{
+    struct stretch sleep = sleep_stretch(slice->call ?: slice->wait, slice->parts[PART_BLOCKED]);
+    put(pass, sleep);
+    put_starved(pass, slice->parts[PART_WAKING], sleep.stack, sleep.absence);
+    if (sleep.wait)
+        pass->account->is_unreadable = !sleep.stack;
+}
+
+static void put_short_wakings(struct pass *pass, const struct slice *slice)
+{
+    struct account *account = pass->account;
+    /* The totals do not tell waking from preemption, but a long wait in a call has been reported.
+     */
+    bool may_be_preempted = !timeline_has_switches(&account->timeline) &&
+                            (account->reports_calls || !account->has_slept);
+    for (uint64_t end = account->settled_starved + slice->parts[PART_WAKING];
+         account->settled_starved < end;) {
+        uint64_t position = account->settled_starved;
+        struct share share = axis_share(&account->starved_calls, position,
+                                        may_be_preempted ? REACH_STRICT : REACH_GENEROUS);
+        account->settled_starved = MIN(share.until, end);
+        uint64_t duration = account->settled_starved - position;
+        if (share.mark || may_be_preempted)
+            put_preempted(pass, share.mark ? share.mark->wait : NULL, duration);
+        else
+            put_starved(pass, duration, NULL, account->has_slept ? NOT_SEEN : NOT_STARTED);
+    }
+}
+
 static void put_slice(struct pass *pass, const struct slice *slice)
 {
-    if (slice->kind == SLICE_OWN_WAIT)
-        put_own_sleep(pass, slice);
-    else
+    pass->account->has_slept |= slice->wakes > 0;
+    if (is_pooled(slice)) {
         put_short_sleeps(pass, slice);
-    put_starved(pass, slice, PART_WAKING);
+        put_short_wakings(pass, slice);
+    } else {
+        put_own_sleep(pass, slice);
+    }
     put_running(pass, slice);
-    put_starved(pass, slice, PART_PREEMPTED);
+    put_preempted(pass, slice->call, slice->parts[PART_PREEMPTED]);
     put(pass, (struct stretch){.duration = slice->parts[PART_UNKNOWN],
                                .activity = ACTIVITY_UNKNOWN,
                                .absence = "not observed",
@@ -285,14 +329,14 @@ static void drop_throttlings_before(struct account *account, uint64_t time)
 
 void account_settle(struct account *account, uint64_t until, const struct settling *settling)
 {
-    struct timeline *timeline = &account->timeline;
-    bool is_runnable = timeline->current == PART_RUNNING || timeline->current == PART_PREEMPTED;
+    struct slices *slices = &account->timeline.slices;
+    bool is_runnable = slices->current == PART_RUNNING || slices->current == PART_PREEMPTED;
     if (settling->has_timer && is_runnable && until != TIME_NEVER)
-        until = CLAMP(timeline->sampled_at, excess(until, LONGEST_WAIT_FOR_SAMPLE), until);
+        until = CLAMP(slices->sampled_at, excess(until, LONGEST_WAIT_FOR_SAMPLE), until);
     unsigned count = 0;
     uint64_t running = 0;
-    for (; count < timeline->slices->len; count++) {
-        const struct slice *slice = timeline_slice(timeline, count);
+    for (; count < slices->list->len; count++) {
+        const struct slice *slice = slice_at(slices, count);
         if (slice->start + slice_duration(slice) > until)
             break;
         running += slice->parts[PART_RUNNING];
@@ -301,43 +345,43 @@ void account_settle(struct account *account, uint64_t until, const struct settli
         return;
 
     bool is_final = until == TIME_NEVER;
-    place_marks(timeline, &account->perf_samples, account->settled_running, RUNNING_TIME, is_final);
-    place_marks(timeline, &account->timer_samples, account->settled_running, RUNNING_TIME,
-                is_final);
+    place_marks(slices, &account->perf_samples, account->settled_running, RUNNING_TIME, is_final);
+    place_marks(slices, &account->timer_samples, account->settled_running, RUNNING_TIME, is_final);
     for (int i = 0; i < SLEEP_CLASS_COUNT; i++)
-        place_marks(timeline, &timeline->seen_sleeps[i], account->settled_sleep[i], i, is_final);
+        place_marks(slices, &slices->seen_sleeps[i], account->settled_sleep[i], i, is_final);
+    place_marks(slices, &account->starved_calls, account->settled_starved, WAKING_TIME, is_final);
 
-    struct pass pass = {account, settling, .cursor = timeline_slice(timeline, 0)->start};
+    struct pass pass = {account, settling, .cursor = slice_at(slices, 0)->start};
     choose_samples(&pass, running);
-    /* The held stretch may borrow this stack after the account has moved on to another. */
-    struct stack *earlier_wait_stack = stack_ref(account->last_wait_stack);
     for (unsigned i = 0; i < count; i++)
-        put_slice(&pass, timeline_slice(timeline, i));
+        put_slice(&pass, slice_at(slices, i));
     release_held(&pass);
-    stack_unref(earlier_wait_stack);
 
-    g_array_remove_range(timeline->slices, 0, count);
+    g_array_remove_range(slices->list, 0, count);
     axis_trim(&account->perf_samples, account->settled_running);
     axis_trim(&account->timer_samples, account->settled_running);
     for (int i = 0; i < SLEEP_CLASS_COUNT; i++)
-        axis_trim(&timeline->seen_sleeps[i], account->settled_sleep[i]);
+        axis_trim(&slices->seen_sleeps[i], account->settled_sleep[i]);
+    axis_trim(&account->starved_calls, account->settled_starved);
     drop_throttlings_before(account, pass.cursor);
 }
 
 bool account_ongoing(struct account *account, struct stretch *stretch)
 {
-    const struct timeline *timeline = &account->timeline;
-    if (timeline->slices->len || timeline->current == PART_RUNNING ||
-        timeline->current == PART_UNKNOWN)
+    const struct slices *slices = &account->timeline.slices;
+    if (slices->list->len || slices->current == PART_RUNNING || slices->current == PART_UNKNOWN)
         return false;
 
-    *stretch = sleep_stretch(timeline->wait, 0);
-    stretch->start = timeline->since;
-    if (timeline->current != PART_BLOCKED) {
+    *stretch = sleep_stretch(slices->wait, 0);
+    stretch->start = slices->since;
+    if (slices->current != PART_BLOCKED) {
         struct axis *samples =
             account->perf_samples.placed ? &account->perf_samples : &account->timer_samples;
         stretch->activity = ACTIVITY_STARVED;
-        stretch->stack = stack_while_starved(account, samples, timeline->current, TIME_NEVER);
+        stretch->stack = slices->current == PART_PREEMPTED
+                             ? stack_near(account, samples, TIME_NEVER)
+                         : slices->woken_from ? slices->woken_from->stack
+                                              : NULL;
     }
     return true;
 }

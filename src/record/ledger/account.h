@@ -1,6 +1,7 @@
 /* One thread's timeline and samples, and their settling into stretches with stacks. */
 #pragma once
 
+#include "record/ledger/rhythm.h"
 #include "record/ledger/timeline.h"
 
 struct throttling {
@@ -13,8 +14,11 @@ struct account {
     struct axis perf_samples, timer_samples; /* along the running time */
     GArray *throttlings;                     /* NULL until there is one */
     uint64_t settled_running, settled_sleep[SLEEP_CLASS_COUNT];
-    uint64_t timer_sampled_at;
-    struct stack *last_wait_stack;
+    uint64_t timer_sampled_at, tick;
+    struct rhythm *rhythm;     /* NULL until it has had a timer sample and a long call */
+    struct axis starved_calls; /* along the waits for a CPU that have no wait of their own */
+    uint64_t settled_starved, sleeps_after_call;
+    bool reports_calls, has_slept;
     bool is_unreadable; /* the last look at a sleep was denied */
 };
 
@@ -31,6 +35,7 @@ void account_deinit(struct account *account);
 
 /* Takes over the caller's reference to the stack. */
 void account_sample(struct account *account, const struct event *event, struct stack *stack);
+void account_call(struct account *account, const struct event *event);
 void account_throttle(struct account *account, uint64_t time,
                       const struct event_throttle *throttle);
 

@@ -4,6 +4,12 @@
 
 /* Samples are spaced irregularly where threads migrate or switch often. */
 #define GENEROUS_PERIODS 4
+/* A place makes up one part in this many of its distance from the position, and is never further.
+ */
+#define FOLLOWING 8
+#define MOST_PACES_ASTRAY 3
+/* Places stray by no more marks than this. */
+#define NEARBY_MARKS 8
 
 static struct mark *mark_at(const struct axis *axis, unsigned index)
 {
@@ -13,7 +19,7 @@ static struct mark *mark_at(const struct axis *axis, unsigned index)
 static void mark_clear(void *mark)
 {
     stack_unref(((struct mark *)mark)->stack);
-    wait_unref(((struct mark *)mark)->stop);
+    wait_unref(((struct mark *)mark)->wait);
 }
 
 void axis_deinit(struct axis *axis)
@@ -35,11 +41,25 @@ const struct mark *axis_unplaced(const struct axis *axis)
     return axis->marks && axis->placed < axis->marks->len ? mark_at(axis, axis->placed) : NULL;
 }
 
+static uint64_t even_place(const struct mark *previous, const struct mark *mark)
+{
+    double pace = (double)(previous->pace + mark->pace) / 2, expected = previous->place + pace;
+    double position = mark->position, limit = MOST_PACES_ASTRAY * pace;
+    if (!previous->pace || !mark->pace || mark->lateness ||
+        position - previous->position > 2 * GENEROUS_PERIODS * pace)
+        return mark->position;
+    return CLAMP(expected + (position - expected) / FOLLOWING, MAX(position - limit, 0),
+                 position + limit);
+}
+
 void axis_place(struct axis *axis, uint64_t position)
 {
-    if (axis->placed)
-        position = MAX(position, mark_at(axis, axis->placed - 1)->position);
-    mark_at(axis, axis->placed++)->position = position;
+    struct mark *mark = mark_at(axis, axis->placed);
+    mark->position = mark->place = position;
+    if (axis->placed++) {
+        mark->position = MAX(position, mark[-1].position);
+        mark->place = MAX(even_place(mark - 1, mark), mark[-1].place);
+    }
 }
 
 uint64_t axis_coverage(const struct axis *axis, uint64_t from, uint64_t to)
@@ -59,7 +79,7 @@ uint64_t axis_coverage(const struct axis *axis, uint64_t from, uint64_t to)
 static void find_neighbours(struct axis *axis, uint64_t position, const struct mark **before,
                             const struct mark **after)
 {
-    while (axis->passed < axis->placed && mark_at(axis, axis->passed)->position <= position)
+    while (axis->passed < axis->placed && mark_at(axis, axis->passed)->place <= position)
         axis->passed++;
     *before = axis->passed ? mark_at(axis, axis->passed - 1) : NULL;
     *after = axis->passed < axis->placed ? mark_at(axis, axis->passed) : NULL;
@@ -75,15 +95,17 @@ struct share axis_share(struct axis *axis, uint64_t position, enum reach reach)
     const struct mark *before, *after;
     find_neighbours(axis, position, &before, &after);
 
-    uint64_t after_was_due = after ? excess(after->position, after->lateness) : UINT64_MAX;
+    uint64_t after_was_due = after ? excess(after->place, after->lateness) : UINT64_MAX;
     if (after && position >= after_was_due)
-        return (struct share){after->knows_lateness ? after : NULL, after->position,
+        return (struct share){after->knows_lateness ? after : NULL, after->place,
                               !after->knows_lateness};
 
-    uint64_t before_ends = before ? before->position + reach_of(before, reach) : 0;
+    uint64_t before_ends = before ? before->place + reach_of(before, reach) : 0;
     uint64_t after_begins = after ? excess(after_was_due, reach_of(after, reach)) : UINT64_MAX;
     if (before && after) {
-        uint64_t middle = before->position + (after_was_due - before->position) / 2;
+        double part =
+            before->pace && after->pace ? (double)before->pace / (before->pace + after->pace) : 0.5;
+        uint64_t middle = before->place + (uint64_t)(part * (after_was_due - before->place));
         bool none_missed = excess(after_begins, before_ends) < after->period / 2;
         before_ends = none_missed ? middle : MIN(before_ends, middle);
         after_begins = none_missed ? middle : MAX(after_begins, middle);
@@ -95,30 +117,30 @@ struct share axis_share(struct axis *axis, uint64_t position, enum reach reach)
     return (struct share){after, after_was_due};
 }
 
-const struct mark *axis_nearest(struct axis *axis, uint64_t position)
+const struct mark *axis_nearest(struct axis *axis, uint64_t position, bool prefers_earlier)
 {
     const struct mark *before, *after;
     find_neighbours(axis, position, &before, &after);
-    if (!before || !after)
+    before = after = NULL;
+    for (unsigned i = excess(axis->passed, NEARBY_MARKS); i < axis->placed && !after; i++)
+        *(mark_at(axis, i)->position <= position ? &before : &after) = mark_at(axis, i);
+    if (before && position - before->position > reach_of(before, REACH_GENEROUS))
+        before = NULL;
+    if (after && after->position - position > reach_of(after, REACH_GENEROUS) + after->lateness)
+        after = NULL;
+    if (!before || !after || prefers_earlier)
         return before ? before : after;
     return position - before->position <= after->position - position ? before : after;
-}
-
-const struct mark *axis_latest(struct axis *axis, uint64_t position)
-{
-    const struct mark *before, *after;
-    find_neighbours(axis, position, &before, &after);
-    bool is_in_reach = before && position - before->position <= reach_of(before, REACH_GENEROUS);
-    return is_in_reach ? before : axis_nearest(axis, position);
 }
 
 void axis_trim(struct axis *axis, uint64_t position)
 {
     const struct mark *before, *after;
     find_neighbours(axis, position, &before, &after);
-    if (axis->passed > 1) {
-        g_array_remove_range(axis->marks, 0, axis->passed - 1);
-        axis->placed -= axis->passed - 1;
-        axis->passed = 1;
+    unsigned count = excess(axis->passed, before && before->pace ? NEARBY_MARKS : 1);
+    if (count) {
+        g_array_remove_range(axis->marks, 0, count);
+        axis->placed -= count;
+        axis->passed -= count;
     }
 }

@@ -1,7 +1,8 @@
 /*
  * Observations placed along one kind of a thread's time, such as its running time. Each stands
- * for the time that is nearer to it than to any other, up to a limit. Dividing by nearness alone,
- * with no regard for the sleeps in between, is what keeps the shares unbiased.
+ * for the time that is nearer to it than to any other, up to a limit. Marks that fall by the wall
+ * clock lie unevenly on such an axis, and the one in the middle of a short burst would get most. So
+ * they are first spread to an even pace, which follows their true positions only slowly.
  */
 #pragma once
 
@@ -13,17 +14,19 @@
 struct mark {
     uint64_t time;
     uint64_t position;   /* how much of this kind of time had passed */
+    uint64_t place;      /* where it is taken to lie when time is shared out */
+    uint64_t pace;       /* the mean distance of such marks; 0 if they are spaced exactly */
     uint64_t period;     /* the expected distance to its neighbours */
     uint64_t lateness;   /* so much before its position, no other mark could be made */
     bool knows_lateness; /* the stack was the same all through that */
-    struct stack *stack;
-    struct wait *stop; /* for a sleep that it did not choose */
+    struct stack *stack; /* of a sample */
+    struct wait *wait;
 };
 
 struct axis {
     GArray *marks;   /* by time; NULL until there is one */
     unsigned placed; /* how many of them have a position */
-    unsigned passed; /* how many lie at or before the last position asked about */
+    unsigned passed; /* how many have their place at or before the last position asked about */
 };
 
 enum reach {
@@ -49,11 +52,10 @@ void axis_place(struct axis *axis, uint64_t position);
 /* How much time the marks stand for, from `from` to before `to`. */
 uint64_t axis_coverage(const struct axis *axis, uint64_t from, uint64_t to);
 
-/* For these three, positions must not go back. */
+/* For these two, positions must not go back. */
 struct share axis_share(struct axis *axis, uint64_t position, enum reach reach);
-const struct mark *axis_nearest(struct axis *axis, uint64_t position);
-/* The last mark before the position if it is within reach, or else the nearest. */
-const struct mark *axis_latest(struct axis *axis, uint64_t position);
+/* By their true positions, and NULL if none is within reach. */
+const struct mark *axis_nearest(struct axis *axis, uint64_t position, bool prefers_earlier);
 
 /* Drops the marks that no position from here on can belong to. */
 void axis_trim(struct axis *axis, uint64_t position);

@@ -4,8 +4,9 @@
 #include "common/base/clock.h"
 #include "record/ledger/account.h"
 
-/* Run delay and throttling are read a few looks after the time that they are about. */
-#define CORRECTION_WINDOW (40 * MILLISECOND)
+struct loss {
+    uint64_t from, to;
+};
 
 struct entry {
     const struct thread_info *thread;
@@ -15,6 +16,7 @@ struct entry {
     bool has_told_ongoing;
     uint64_t told_since; /* the start of the ongoing wait last reported */
     uint64_t starved_seen;
+    struct loss loss;
 };
 
 struct ledger {
@@ -22,7 +24,7 @@ struct ledger {
     struct ledger_options options;
     GHashTable *entries; /* of the living threads, by serial */
     GQueue living, dead; /* the dead until they are settled, in the order of their ends */
-    uint64_t lost_from, lost_to;
+    struct loss loss;    /* of the kernel's records, which are of no one process */
     bool is_paused;
 };
 
@@ -71,10 +73,11 @@ static void close_entry(struct ledger *ledger, struct entry *entry, const struct
     if (event->origin == ORIGIN_PERF)
         timeline_seen_running(timeline, event->time, -1);
     /* Whatever ends a whole process or image leaves its sleepers asleep until then. */
-    bool slept_to_the_end = timeline->current == PART_BLOCKED && event->origin == ORIGIN_RUNTIME;
-    bool just_read = event->time < timeline->read_at + timeline->grain;
-    bool is_exact =
-        timeline->has_switches ? event->origin == ORIGIN_PERF : slept_to_the_end || just_read;
+    bool slept_to_the_end =
+        timeline->slices.current == PART_BLOCKED && event->origin == ORIGIN_RUNTIME;
+    bool just_read = event->time < timeline->slices.read_at + timeline->slices.grain;
+    bool is_exact = timeline_has_switches(timeline) ? event->origin == ORIGIN_PERF
+                                                    : slept_to_the_end || just_read;
     timeline_close(timeline, entry->thread->end, is_exact);
 
     g_hash_table_remove(ledger->entries, GUINT_TO_POINTER(entry->thread->serial));
@@ -90,7 +93,7 @@ static void follow_thread(struct ledger *ledger, const struct event *event)
         open_entry(ledger, event->thread);
     } else if (event->change.kind == TASK_ENDED) {
         close_entry(ledger, entry, event);
-        passed.change.run_time = entry->account.timeline.run_time;
+        passed.change.run_time = entry->account.timeline.slices.run_time;
     } else if (event->change.kind == TASK_EXECED) {
         if (event->process->threads.length > 1)
             timeline_rebase(&entry->account.timeline, event->time);
@@ -105,7 +108,7 @@ static void lose_switches(struct ledger *ledger, uint64_t time)
     for (GList *link = ledger->living.head; link; link = link->next) {
         struct entry *entry = link->data;
         if (!entry->thread->has_switches)
-            timeline_lose_switches(&entry->account.timeline, time);
+            timeline_set_has_switches(&entry->account.timeline, false, time);
     }
 }
 
@@ -113,7 +116,7 @@ static void accept_throttle(struct ledger *ledger, const struct event *event)
 {
     for (GList *link = event->process->threads.head; link; link = link->next) {
         struct account *account = &entry_of(ledger, link->data)->account;
-        if (account->timeline.slices->len || account->timeline.current != PART_BLOCKED)
+        if (account->timeline.slices.list->len || account->timeline.slices.current != PART_BLOCKED)
             account_throttle(account, event->time, &event->throttle);
     }
     /* Its threads may have ended between their release and the reading. */
@@ -126,13 +129,22 @@ static void accept_throttle(struct ledger *ledger, const struct event *event)
     }
 }
 
+static void widen(struct loss *loss, const struct event *event)
+{
+    if (event->lost.since > loss->to + SECOND)
+        loss->from = event->lost.since;
+    loss->to = event->time;
+}
+
 static void accept_loss(struct ledger *ledger, const struct event *event)
 {
     if (event->lost.kind == LOSS_MARKERS)
         return;
-    if (event->lost.since > ledger->lost_to + SECOND)
-        ledger->lost_from = event->lost.since;
-    ledger->lost_to = event->time;
+    if (!event->pid)
+        widen(&ledger->loss, event);
+    for (GList *link = event->process ? event->process->threads.head : NULL; link;
+         link = link->next)
+        widen(&entry_of(ledger, link->data)->loss, event);
 }
 
 static void accept_time(struct ledger *ledger, const struct event *event)
@@ -151,14 +163,15 @@ static void accept_time(struct ledger *ledger, const struct event *event)
             account_sample(&entry->account, event, stack_ref(event->stack));
         break;
     case EVENT_WAIT:
-        timeline_wait(timeline, wait_create(&event->wait, stack_ref(event->stack)),
-                      event->wait.period);
+        timeline_wait(timeline, wait_create(&event->wait, stack_ref(event->stack)));
         entry->has_told_ongoing = false;
+        break;
+    case EVENT_CALL:
+        account_call(&entry->account, event);
         break;
     default:
         timeline_reading(timeline, event->time, &event->accounting);
-        if (entry->thread->has_switches && !timeline->has_switches)
-            timeline_gain_switches(timeline, event->time);
+        timeline_set_has_switches(timeline, entry->thread->has_switches, event->time);
     }
 }
 
@@ -183,19 +196,20 @@ static const char *why_unsampled(const struct ledger *ledger, const struct threa
     if (!ledger->options.has_timer)
         return ledger->options.no_sampler;
     if (thread->process->has_runtime)
-        return "not sampled";
+        return thread->has_timer ? "not sampled" : "thread started past the hooks";
     return thread->process->obstacle ? thread->process->obstacle : "runtime not loaded";
 }
 
 static void settle_entry(struct entry *entry, uint64_t until)
 {
     const struct ledger *ledger = entry->ledger;
+    const struct loss *loss = entry->loss.to > ledger->loss.to ? &entry->loss : &ledger->loss;
     struct settling settling = {
         .perf_misses_kernel = ledger->options.perf_misses_kernel && entry->thread->has_switches,
         .has_timer = ledger->options.has_timer && entry->thread->process->has_runtime,
         .unsampled = why_unsampled(ledger, entry->thread),
-        .lost_from = ledger->lost_from,
-        .lost_to = ledger->lost_to,
+        .lost_from = loss->from,
+        .lost_to = loss->to,
         .emit = tell_stretch,
         .context = entry,
     };
@@ -205,7 +219,7 @@ static void settle_entry(struct entry *entry, uint64_t until)
 static void tell_ongoing(struct entry *entry)
 {
     struct stretch stretch;
-    if ((entry->has_told_ongoing && entry->told_since == entry->account.timeline.since) ||
+    if ((entry->has_told_ongoing && entry->told_since == entry->account.timeline.slices.since) ||
         !account_ongoing(&entry->account, &stretch))
         return;
     entry->has_told_ongoing = true;
@@ -213,10 +227,16 @@ static void tell_ongoing(struct entry *entry)
     tell(entry, EVENT_ONGOING, &stretch);
 }
 
+/* The kernel counts throttling when it ends, so a reading may miss it by a whole period. */
+static uint64_t doubt_about(const struct entry *entry)
+{
+    return MIN(2 * entry->thread->process->quota.period, LONGEST_WAIT_FOR_THROTTLING);
+}
+
 static void settle_dead(struct ledger *ledger, uint64_t until)
 {
-    for (struct entry *entry;
-         (entry = g_queue_peek_head(&ledger->dead)) && entry->thread->end <= until;) {
+    for (struct entry *entry; (entry = g_queue_peek_head(&ledger->dead)) &&
+                              entry->thread->end + doubt_about(entry) <= until;) {
         settle_entry(entry, TIME_NEVER);
         release_first(&ledger->dead);
     }
@@ -230,8 +250,8 @@ static void settle(struct ledger *ledger, uint64_t now)
         struct timeline *timeline = &entry->account.timeline;
         timeline_cut(timeline, until);
         timeline_cut(timeline, now);
-        if (timeline->slices->len)
-            settle_entry(entry, until);
+        if (timeline->slices.list->len)
+            settle_entry(entry, excess(until, doubt_about(entry)));
         tell_ongoing(entry);
     }
     settle_dead(ledger, until);
@@ -270,6 +290,7 @@ void ledger_accept(void *stage, const struct event *event)
     case EVENT_SWITCH:
     case EVENT_SAMPLE:
     case EVENT_WAIT:
+    case EVENT_CALL:
     case EVENT_ACCOUNTING:
         accept_time(ledger, event);
         break;

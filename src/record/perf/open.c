@@ -10,13 +10,16 @@
 #include "common/proc/proc.h"
 #include "record/perf/records.h"
 
+/* A round period would see a loop of a round period always at the same point. */
+#define DETUNING 1.0131
+
 struct perf_event_attr perf_attributes(uint64_t interval, uint32_t stack_size)
 {
     return (struct perf_event_attr){
         .size = sizeof(struct perf_event_attr),
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_TASK_CLOCK,
-        .sample_period = interval,
+        .sample_period = interval * DETUNING,
         .sample_type = PERF_SAMPLE_LAYOUT,
         .sample_regs_user = PERF_REGISTERS,
         .sample_stack_user = MIN(stack_size, UINT16_MAX) & ~7U,

@@ -40,7 +40,6 @@ struct poller *poller_create(const struct event_sink *sink)
     poller->processes_by_id = g_hash_table_new(NULL, NULL);
     poller->cgroups = g_hash_table_new(g_str_hash, g_str_equal);
     poller->turns = g_array_new(false, false, sizeof(struct turn));
-    poller->object = g_string_new(NULL);
     discovery_init(&poller->discovery, poller->threads_by_id, poller->processes_by_id, sink);
     poller_find_own_cgroup(poller);
     return poller;
@@ -65,7 +64,7 @@ void poller_destroy(struct poller *poller)
     g_hash_table_unref(poller->threads_by_id);
     g_hash_table_unref(poller->processes_by_id);
     g_hash_table_unref(poller->cgroups);
-    g_string_free(poller->object, true);
+    pipe_ends_deinit(&poller->pipes);
     g_free(poller->mounts);
     g_free(poller);
 }
@@ -155,6 +154,7 @@ void poller_accept(struct poller *poller, const struct event *event)
         follow_thread(poller, event->thread, event->change.kind);
         break;
     case EVENT_SAMPLE:
+    case EVENT_CALL:
     case EVENT_SWITCH:
         if (event->type == EVENT_SWITCH || event->origin == ORIGIN_RUNTIME)
             notice_run(poller, event);

@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "common/base/cpu_list.h"
-#include "common/proc/system_call.h"
 #include "record/poller/watch.h"
 
 #define DATING_ATTEMPTS 3
+#define LASTING_WAIT (250 * MILLISECOND)
 
 struct look {
     struct poller *poller;
@@ -17,7 +17,7 @@ struct look {
     int32_t pid, tid;
     uint64_t time; /* after the totals were read, and before anything else */
     struct schedstat totals;
-    bool has_call, is_denied;
+    bool has_call, is_denied, is_revisit;
     struct system_call call;
     struct snapshot snapshot;
     struct task_stat stat; /* its state is 0 unless it was read */
@@ -107,7 +107,25 @@ static bool is_32_bit(const struct look *look)
            header[EI_CLASS] == ELFCLASS32;
 }
 
-static void emit_wait(struct look *look)
+/* A wait that lasts may be part of a deadlock, so whom it is for is then found out for certain. */
+static void plan_revisit(struct look *look, struct event_wait *wait)
+{
+    struct thread_watch *watch = look->watch;
+    const struct wait_object *object = wait->objects;
+    bool is_on_pipe = wait->object_count == 1 && object->kind == OBJECT_PIPE && !object->name;
+    if (!look->is_revisit) {
+        watch->revisit_at = is_on_pipe || wait->kind == WAIT_LOCK ? look->time + LASTING_WAIT : 0;
+    } else if (is_on_pipe) {
+        int32_t pid = pipe_ends_find_other(&look->poller->pipes, look->poller->processes_by_id,
+                                           object, watch->revisit_at - LASTING_WAIT / 2);
+        wait->peer_tid = MAX(pid, 0);
+        watch->revisit_at = pid < 0 ? look->poller->pipes.next_search : 0;
+    } else {
+        watch->revisit_at = 0;
+    }
+}
+
+static void emit_wait(struct look *look, bool is_steady)
 {
     char state = look->stat.state;
     struct event_wait wait = {
@@ -115,12 +133,12 @@ static void emit_wait(struct look *look)
                 : state == 't' ? WAIT_TRACED
                 : state == 'D' ? WAIT_DISK
                                : WAIT_SLEEP,
-        .call = "",
-        .object = "",
+        .is_fleeting = !is_steady,
+        .system_call = "",
         .period = POLL_PERIOD,
     };
     struct snapshot snapshot = look->snapshot;
-    if (look->has_call) {
+    if (look->has_call && is_steady) {
         wait.snapshot = &snapshot;
         if (!is_32_bit(look)) { /* which numbers its calls differently */
             snapshot.architecture = ARCHITECTURE_NATIVE;
@@ -129,9 +147,10 @@ static void emit_wait(struct look *look)
             snapshot.registers[5] = look->call.arguments[0];
             snapshot.known_registers = look->call.number == SYS_vfork ? 1 << 5 : 0;
 #endif
-            system_call_describe(&look->call, look->pid, look->tid, &wait, look->poller->object);
+            system_call_describe(&look->call, look->pid, look->tid, &wait, &look->poller->room);
         }
     }
+    plan_revisit(look, &wait);
     emit(look, (struct event){.type = EVENT_WAIT, .wait = wait});
 }
 
@@ -212,11 +231,12 @@ static void look_closely(struct look *look)
         g_strlcpy(watch->kernel_name, look->stat.name, sizeof watch->kernel_name);
     watch->is_asleep = look->is_denied ? look->stat.state != 'R' : look->has_call;
     emit_accounting(look, watch->is_asleep ? RUN_STATE_ASLEEP : RUN_STATE_RUNNABLE);
-    watch->active_at = look->time;
+    if (!look->is_revisit)
+        watch->active_at = look->time;
     watch->is_in_seen_sleep = watch->is_asleep && is_steady;
     watch->was_stopped = look->stat.state == 'T';
-    if (watch->is_in_seen_sleep)
-        emit_wait(look);
+    if (watch->is_asleep)
+        emit_wait(look, is_steady);
 }
 
 void thread_watch_look(struct poller *poller, struct thread_watch *watch, bool asks_state)
@@ -235,7 +255,9 @@ void thread_watch_look(struct poller *poller, struct thread_watch *watch, bool a
     bool has_not_run = watch->is_in_seen_sleep && !have_grown(&watch->totals, &look.totals);
     if (!has_not_run || asks_state)
         read_call(&look);
-    if (!has_not_run || (asks_state && !look.has_call))
+    look.is_revisit =
+        has_not_run && asks_state && watch->revisit_at && look.time >= watch->revisit_at;
+    if (!has_not_run || (asks_state && !look.has_call) || look.is_revisit)
         look_closely(&look);
     else if (!watch->info->has_switches)
         emit_accounting(&look, RUN_STATE_ASLEEP);

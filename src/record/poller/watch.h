@@ -2,6 +2,8 @@
 #pragma once
 
 #include "common/proc/cgroup.h"
+#include "common/proc/system_call.h"
+#include "record/poller/pipes.h"
 #include "record/poller/poller.h"
 
 #define SLEEPER_STACK_SIZE (128 << 10)
@@ -44,6 +46,7 @@ struct thread_watch {
     struct process_watch *process;
     unsigned turn; /* its place in the poller's list */
     uint64_t looked_at, checked_at, active_at;
+    uint64_t revisit_at;          /* when to ask again who holds what it waits for; 0 for never */
     bool has_switched, is_asleep; /* since the last look, and by the later of record and look */
     uint32_t recorded_sleeps;
     bool is_in_seen_sleep; /* nothing need be read until it runs again */
@@ -67,7 +70,8 @@ struct poller {
     char *mounts;
 
     struct note_taker note_taker;
-    GString *object;
+    struct pipe_ends pipes;
+    struct object_room room;
     uint8_t stack[SLEEPER_STACK_SIZE];
 };
 

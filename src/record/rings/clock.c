@@ -55,3 +55,10 @@ void tick_clock_update(struct tick_clock *clock)
                                       (double)(clock->latest_ticks - clock->first_ticks);
     }
 }
+
+uint32_t tick_clock_rate(struct tick_clock *clock)
+{
+    while (clock->uses_counter && clock->latest_time < clock->first_time + 50 * MICROSECOND)
+        tick_clock_update(clock);
+    return MILLISECOND / clock->nanoseconds_per_tick;
+}

@@ -16,6 +16,9 @@ void tick_clock_init(struct tick_clock *clock);
 /* Reads both clocks again. Conversions are most exact near the latest reading. */
 void tick_clock_update(struct tick_clock *clock);
 
+/* Ticks in a millisecond, to within a percent. It may spin for a moment. */
+uint32_t tick_clock_rate(struct tick_clock *clock);
+
 /* Never later than the latest reading, whatever the ticks: update after collecting them. */
 static inline uint64_t tick_clock_time(const struct tick_clock *clock, uint64_t ticks)
 {

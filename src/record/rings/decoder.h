@@ -14,6 +14,7 @@ struct decoder {
     struct tick_clock clock;
     uint64_t timer_interval;
     uint64_t kernel_tick;
+    bool has_schedstat;
     uint8_t *announced;  /* a bit for each pid whose birth was told, until it is reaped */
     GHashTable *schemas; /* by content; see runtime_schemas.h */
 };
@@ -59,6 +60,23 @@ static inline const char *record_take_string(struct record_cursor *cursor, size_
     size_t length = strnlen(cursor->at, cursor->end - cursor->at);
     return length <= max_length ? record_take(cursor, length + 1) : NULL;
 }
+
+/* Of a thread that read them itself. gVisor, which has no schedstat, counts no sleeps either. */
+static inline struct event_accounting decoder_totals(const struct decoder *decoder,
+                                                     uint64_t run_time, uint64_t run_delay,
+                                                     uint64_t sleeps)
+{
+    _Static_assert(WIRE_UNKNOWN == ACCOUNTING_UNKNOWN, "passed on as it is");
+    return (struct event_accounting){run_time, run_delay,
+                                     decoder->has_schedstat ? sleeps : ACCOUNTING_UNKNOWN,
+                                     RUN_STATE_ON_CPU, -1};
+}
+
+/* For decode_fact(), which gives the event its time and ids. The first leaves emitting it to that.
+ */
+bool decode_touch(const struct member *member, struct record_cursor cursor, struct event *event);
+bool decode_call(const struct decoder *decoder, struct member *member, struct record_cursor cursor,
+                 struct event *event, const struct event_sink *sink);
 
 /* Takes the bytes that follow `stack`. */
 static inline bool record_take_snapshot(struct record_cursor *cursor,

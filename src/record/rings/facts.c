@@ -91,6 +91,7 @@ static bool decode_sample(struct fact *fact)
         .snapshot = &snapshot,
         .cpu = MAX(record->cpu, -1),
         .lateness_cause = cause_of_lateness(&snapshot),
+        .tick = MAX(fact->decoder->timer_interval, fact->decoder->kernel_tick),
     };
     set_period(fact->decoder, record->overruns, &fact->event.sample);
     emit(fact, EVENT_SAMPLE);
@@ -194,17 +195,12 @@ static bool decode_accounting(struct fact *fact)
         [WIRE_RUNNABLE] = RUN_STATE_RUNNABLE,
         [WIRE_ASLEEP] = RUN_STATE_ASLEEP,
     };
-    _Static_assert(WIRE_UNKNOWN == ACCOUNTING_UNKNOWN, "passed on as it is");
     const struct record_accounting *record = record_take(&fact->cursor, sizeof *record);
     if (!record || record->run_state >= G_N_ELEMENTS(states))
         return false;
-    fact->event.accounting = (struct event_accounting){
-        .run_time = record->run_time,
-        .run_delay = record->run_delay,
-        .sleeps = record->sleeps,
-        .state = states[record->run_state],
-        .cpu = MAX(record->cpu, -1),
-    };
+    fact->event.accounting =
+        decoder_totals(fact->decoder, record->run_time, record->run_delay, record->sleeps);
+    fact->event.accounting.state = states[record->run_state];
     emit(fact, EVENT_ACCOUNTING);
     return true;
 }
@@ -260,6 +256,13 @@ static bool dispatch(struct fact *fact, const struct record_header *record)
         return decode_exit(fact);
     case RECORD_PEAK_MEMORY ... RECORD_UNMAPPING:
         return decode_memory(record, fact->event, fact->sink);
+    case RECORD_TOUCH:
+        if (!decode_touch(fact->member, fact->cursor, &fact->event))
+            return false;
+        emit(fact, EVENT_TOUCH);
+        return true;
+    case RECORD_CALL:
+        return decode_call(fact->decoder, fact->member, fact->cursor, &fact->event, fact->sink);
     case RECORD_SCHEMA:
         return schemas_declare(fact->decoder->schemas, fact->member, record);
     default:

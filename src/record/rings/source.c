@@ -87,6 +87,7 @@ static bool open_session(struct runtime_source *runtime, GError **error)
         .stack_size = MIN(options->stack_size, WIRE_MAX_STACK),
         .ring_budget = CLAMP(options->buffer_size / 4, LEAST_RING_BUDGET, MOST_RING_BUDGET),
         .allocation_interval = options->allocation_interval,
+        .ticks_per_millisecond = tick_clock_rate(&runtime->stream.decoder.clock),
         .flags = (options->reports_modules ? SESSION_REPORTS_MODULES : 0) |
                  (options->is_native_only ? SESSION_NATIVE_ONLY : 0) |
                  (options->times_only_scripts ? SESSION_TIMES_ONLY_SCRIPTS : 0) |

@@ -17,6 +17,7 @@ void runtime_stream_init(struct runtime_stream *stream, uint64_t timer_interval)
     *stream = (struct runtime_stream){
         .decoder = {.timer_interval = timer_interval,
                     .kernel_tick = clock_kernel_tick(),
+                    .has_schedstat = g_file_test("/proc/self/schedstat", G_FILE_TEST_EXISTS),
                     .schemas = schemas_create()},
         .members = g_ptr_array_new_with_free_func((GDestroyNotify)member_destroy),
         .facts = event_queue_create(),
@@ -115,6 +116,7 @@ static void report_losses(struct runtime_stream *stream, struct member *member, 
         [DROP_SAMPLE] = LOSS_TIMER_SAMPLES,
         [DROP_MARKER] = LOSS_MARKERS,
         [DROP_FACT] = LOSS_KERNEL_RECORDS,
+        [DROP_CALL] = LOSS_CALLS,
     };
     for (int drop = 0; drop < DROP_KIND_COUNT; drop++) {
         /* A lone count, which publishes nothing else. */

@@ -116,7 +116,7 @@ static struct stack *unwind(struct stacks *stacks, const struct event *event,
                             const struct snapshot *snapshot)
 {
     if (!snapshot || !process_lives(event->process))
-        return NULL;
+        return stack_ref(event->stack);
     if (stacks->languages)
         languages_turn_to(stacks->languages, event->tid, event->type == EVENT_SAMPLE);
     bool left_known_code = false;
@@ -169,6 +169,8 @@ static void fill_stack(struct stacks *stacks, const struct thread_info *thread,
 static struct stack *unwind_sample(struct stacks *stacks, const struct event *event)
 {
     struct stack *stack = stacks->is_active ? unwind(stacks, event, event->sample.snapshot) : NULL;
+    if (!event->sample.snapshot)
+        return stack;
     if (stack && stack->truncated && event->origin == ORIGIN_PERF && event->thread &&
         stacks->reads_processes)
         fill_stack(stacks, event->thread, event->sample.snapshot);
@@ -186,6 +188,14 @@ static void pass_on_with(const struct stacks *stacks, const struct event *event,
     stack_unref(stack);
 }
 
+static void pass_on_wait(struct stacks *stacks, struct event event)
+{
+    struct stack *stack = unwind(stacks, &event, event.wait.snapshot);
+    if (event.wait.object_count && object_is_in_memory(event.wait.objects->kind))
+        event.wait.variable = unwinder_locate(stacks->unwinder, event.pid, event.wait.objects->id);
+    pass_on_with(stacks, &event, stack);
+}
+
 void stacks_accept(void *stage, const struct event *event)
 {
     struct stacks *stacks = stage;
@@ -195,7 +205,8 @@ void stacks_accept(void *stage, const struct event *event)
             pass_on_with(stacks, event, unwind_sample(stacks, event));
         return;
     case EVENT_WAIT:
-        pass_on_with(stacks, event, unwind(stacks, event, event->wait.snapshot));
+    case EVENT_CALL:
+        pass_on_wait(stacks, *event);
         return;
     case EVENT_MARKER:
         pass_on_with(stacks, event, unwind(stacks, event, event->marker->stack));

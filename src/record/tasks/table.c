@@ -108,13 +108,17 @@ struct thread *table_add_thread(struct tasks *tasks, struct process *process,
         .serial = ++tasks->last_serial,
         .process = &process->info,
         .tid = start->tid,
-        .creator = named_creator ? named_creator->serial : 0,
+        .creator = named_creator                                      ? named_creator->serial
+                   : creator && creator->process->threads.length == 1 ? creator->serial
+                                                                      : 0,
         .start = MAX(start->time, process->info.start),
         .end = TIME_NEVER,
         .existed = start->start.existed,
         .name = g_strdup(start->start.name ? start->start.name
                          : creator         ? creator->name
                                            : ""),
+        .has_timer =
+            start->origin == ORIGIN_RUNTIME || start->tid == start->pid || start->start.existed,
         .has_switches = start->origin == ORIGIN_PERF && !tasks->switches_are_broken,
     };
     thread->heard_at = thread->info.start;

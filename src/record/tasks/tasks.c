@@ -22,7 +22,9 @@ static void start_thread(struct tasks *tasks, const struct event *event)
 {
     if (event->origin == ORIGIN_RUNTIME && tasks->has_perf && !tasks->switches_are_broken)
         return;
-    const struct thread_info *known = tasks_thread(tasks, event->tid);
+    struct thread_info *known = (struct thread_info *)tasks_thread(tasks, event->tid);
+    if (known && event->origin == ORIGIN_RUNTIME)
+        known->has_timer = true;
     uint64_t doubt = event->origin == ORIGIN_PERF ? 0 : PROC_UNCERTAINTY;
     if (known && excess(event->time, doubt) <= known->end)
         return;
@@ -221,6 +223,10 @@ static void pass_on(struct tasks *tasks, const struct event *event)
     if (thread)
         thread->heard_at = MAX(thread->heard_at, event->time);
     follow_switches(tasks, thread, event);
+    if (event->type == EVENT_WAIT || event->type == EVENT_CALL) {
+        const struct thread_info *peer = tasks_thread(tasks, event->wait.peer_tid);
+        named.wait.peer = peer ? peer->serial : 0;
+    }
     event_emit(&tasks->next, &named);
 }
 

@@ -128,7 +128,8 @@ static bool is_unusual(struct rhythm *rhythm, const struct wait *wait)
             place = each;
     }
     *place = (struct place){stack, place->stack == stack ? place->waits + 1 : 1};
-    return wait->kind == WAIT_LOCK || wait->kind == WAIT_DISK || (has_habit && place->waits == 1);
+    return wait->seen.kind == WAIT_LOCK || wait->seen.kind == WAIT_DISK ||
+           (has_habit && place->waits == 1);
 }
 
 static void follow_thread(struct triggers *triggers, const struct event *event)

@@ -6,14 +6,21 @@
 #include "program/runtime/safe/memory.h"
 
 /* `record` starts with room for the header. */
-static void report(enum record_type type, int32_t tid, const void *record, size_t size)
+static void report_at(enum record_type type, int32_t tid, const void *record, size_t size,
+                      uint64_t ticks)
 {
     struct draft draft;
     void *room = draft_begin(&draft, size, DROP_FACT);
     if (room) {
         cpu_copy(room, record, size);
-        draft_commit(&draft, type, size, tid, link_ticks());
+        draft_commit(&draft, type, size, tid, ticks);
     }
+}
+
+static void report(enum record_type type, int32_t tid, const void *record, size_t size)
+{
+    if (link_current())
+        report_at(type, tid, record, size, link_ticks());
 }
 
 void report_start(enum record_type type, int32_t tid, const struct record_start *start)
@@ -92,7 +99,7 @@ uint64_t thread_run_delay(int32_t tid)
     return take_number(&at, 10) ? delay : WIRE_UNKNOWN;
 }
 
-void report_own_accounting(int32_t tid)
+struct record_accounting thread_own_totals(void)
 {
     struct rusage usage = {0};
     bool has_usage = SYSTEM_CALL(getrusage, RUSAGE_THREAD, &usage) == 0;
@@ -104,8 +111,14 @@ void report_own_accounting(int32_t tid)
         .cpu = -1,
     };
     record.run_time = thread_run_time(0);
-    if (record.run_time != WIRE_UNKNOWN)
-        report(RECORD_ACCOUNTING, tid, &record, sizeof record);
+    record.header.ticks = link_ticks();
+    return record;
+}
+
+void report_totals(int32_t tid, const struct record_accounting *totals)
+{
+    if (totals->run_time != WIRE_UNKNOWN)
+        report_at(RECORD_ACCOUNTING, tid, totals, sizeof *totals, totals->header.ticks);
 }
 
 void report_accounting_of(int32_t tid)

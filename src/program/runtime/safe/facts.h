@@ -17,7 +17,8 @@ void report_value(enum record_type type, int32_t tid, int64_t value);
 void report_sampler(enum obstacle obstacle);
 
 /* The kernel's totals for a thread of this process. */
-void report_own_accounting(int32_t tid);
+struct record_accounting thread_own_totals(void);
+void report_totals(int32_t tid, const struct record_accounting *totals);
 void report_accounting_of(int32_t tid);
 
 /* The most that this image has had resident. For one caller at a time. */

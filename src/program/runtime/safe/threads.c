@@ -100,6 +100,7 @@ struct thread *thread_take(void)
         thread->hidden_signals = thread->stack_low = thread->stack_high = thread->end_rounds = 0;
         thread->name[0] = '\0';
         thread->name_ticks = 0;
+        thread->calls = (struct call_notes){0};
         return thread;
     }
     return NULL;

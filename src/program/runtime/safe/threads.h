@@ -8,6 +8,22 @@
 
 #define THREAD_NAME_SIZE 64
 
+/* What keeps the reports of a thread's calls few; see the folder "waits". */
+struct call_notes {
+    int64_t until_pick;  /* the ticks in brief calls before the next is picked */
+    uint64_t read_at;    /* when it last reported its totals */
+    uint64_t run_delay;  /* then */
+    uint64_t paid_until; /* for its touches */
+    uint64_t random;
+    struct {
+        uint64_t key, ticks;
+    } touches[8];
+    struct call_site {
+        uint8_t credit;                     /* so many more of its calls are measured */
+        uint8_t measured, blocked, starved; /* how many, and their shares in 255ths */
+    } sites[64];
+};
+
 struct thread {
     /* For markers, which only the thread itself writes. The ring passes to its successor. */
     _Alignas(64) struct ring_writer writer;
@@ -35,6 +51,8 @@ struct thread {
     atomic_bool has_chosen_name;
     char name[THREAD_NAME_SIZE]; /* the chosen one, or else the kernel's as of name_ticks */
     uint64_t name_ticks;
+
+    struct call_notes calls;
 };
 
 /* Kept small, because it comes out of every thread's stack, or the little that dlopen() has. */

@@ -1,0 +1,30 @@
+#include "program/runtime/waits/touches.h"
+
+/* A thread sends one for so many microseconds, and may save up a burst. */
+#define PRICE 25
+#define BURST 1024
+
+void touch_send(struct touch touch)
+{
+    struct thread *thread = link_state() == WIRE_ENDED ? NULL : thread_locals.thread;
+    if (!thread || touch.medium == MEDIUM_NONE)
+        return;
+    uint64_t now = link_ticks(), paid_until = thread->calls.paid_until;
+    uint64_t owed = paid_until > now ? paid_until - now : 0;
+    if (owed > ticks_in(PRICE * BURST) && touch.role < ROLE_PAIRED)
+        return;
+    thread->calls.paid_until = now + owed + ticks_in(PRICE);
+    struct draft draft;
+    struct record_touch *record = draft_begin(&draft, sizeof *record, DROP_CALL);
+    if (record) {
+        record->touch = touch;
+        draft_commit(&draft, RECORD_TOUCH, sizeof *record, thread->tid, now);
+    }
+}
+
+void touch_report(enum medium medium, uint64_t id)
+{
+    struct thread *thread = calls_reporter();
+    if (thread && touch_is_due(&thread->calls, id << 8 | medium, link_ticks()))
+        touch_send((struct touch){id, 0, medium, ROLE_GIVE});
+}

@@ -1,0 +1,30 @@
+/*
+ * Tells the recorder of what may end another thread's wait, at a bounded rate. Each report is made
+ * before the act, so that it cannot arrive after the wait's own.
+ */
+#pragma once
+
+#include "program/runtime/waits/call.h"
+
+/* The calling thread's record, or NULL if its calls are of no interest now. */
+static inline struct thread *calls_reporter(void)
+{
+    return link_gate_is_open() ? thread_locals.thread : NULL;
+}
+
+/* Whether the thread has not reported the like of this key just now. */
+static inline bool touch_is_due(struct call_notes *notes, uint64_t key, uint64_t now)
+{
+    __auto_type recent = &notes->touches[scatter(key) >> 61];
+    if (recent->key == key && now - recent->ticks < ticks_in(TOUCH_SPACING))
+        return false;
+    recent->key = key;
+    recent->ticks = now;
+    return true;
+}
+
+/* Does nothing for MEDIUM_NONE, or for a thread that has used up its allowance. */
+void touch_send(struct touch touch);
+
+/* For an act that never waits. */
+void touch_report(enum medium medium, uint64_t id);

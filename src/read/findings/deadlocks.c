@@ -1,0 +1,137 @@
+/* Threads that wait for each other in a circle, until something from outside ends them. */
+#include "common/base/text.h"
+#include "read/findings/findings.h"
+#include "read/past/tasks.h"
+#include "read/past/waits.h"
+
+/* Longer than the poller takes to look a second time at whom a wait is for. */
+#define SHORTEST_DEADLOCK (400 * MILLISECOND)
+
+struct stuck {
+    const struct past_thread *thread;
+    struct past_stretch last; /* its latest long sleep */
+    const struct stuck *visited_from;
+};
+
+struct deadlocks {
+    struct past *past;
+    GHashTable *stuck; /* by thread */
+};
+
+static void *create(struct past *past)
+{
+    struct deadlocks deadlocks = {past, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    return g_memdup2(&deadlocks, sizeof deadlocks);
+}
+
+static void destroy(void *deadlocks)
+{
+    g_hash_table_unref(((struct deadlocks *)deadlocks)->stuck);
+    g_free(deadlocks);
+}
+
+static void add_stretch(void *self, const struct past_thread *thread,
+                        const struct past_stretch *stretch)
+{
+    const struct past_wait *wait = &stretch->wait;
+    if (stretch->activity == ACTIVITY_BLOCKED && stretch->has_wait && wait->peer &&
+        !wait->has_timeout && wait->ending != ENDED_BY_TIMEOUT &&
+        stretch->end - stretch->start >= SHORTEST_DEADLOCK)
+        g_hash_table_insert(((struct deadlocks *)self)->stuck, (void *)thread,
+                            g_memdup2(&(struct stuck){thread, *stretch}, sizeof(struct stuck)));
+}
+
+/* A process's threads lie together in the list, with the main one first. */
+static bool is_alone(const struct past *past, const struct past_thread *main, uint64_t since)
+{
+    for (unsigned i = main->number + 1; i < past->thread_list->len; i++) {
+        const struct past_thread *other = past->thread_list->pdata[i];
+        if (other->process != main->process)
+            break;
+        if (other->last.end > since)
+            return false;
+    }
+    return true;
+}
+
+/* Any thread of a process could read its pipe or end it, so there must be only the one. */
+static struct stuck *awaited_by(const struct deadlocks *deadlocks, const struct stuck *stuck)
+{
+    const struct past_wait *wait = &stuck->last.wait;
+    bool is_for_thread = wait->object_kind == OBJECT_MUTEX || wait->object_kind == OBJECT_THREAD;
+    if (!is_for_thread && !is_alone(deadlocks->past, wait->peer, stuck->last.start))
+        return NULL;
+    return g_hash_table_lookup(deadlocks->stuck, wait->peer);
+}
+
+static void describe(const struct stuck *stuck, GString *text)
+{
+    const struct past_wait *wait = &stuck->last.wait;
+    g_autofree char *object = past_wait_title(wait), *peer = past_thread_title(wait->peer);
+    if (wait->object_kind == OBJECT_MUTEX)
+        g_string_append_printf(text, "waits for %s, held by %s", object, peer);
+    else if (wait->object_kind == OBJECT_PIPE)
+        g_string_append_printf(text, "waits in %s on %s for %s", wait->call ?: "a call", object,
+                               peer);
+    else
+        g_string_append_printf(text, "waits for the end of %s", peer);
+}
+
+/* A deadlock says all that they would. */
+static void drop_lock_findings(GArray *findings, const struct deadlocks *deadlocks,
+                               const struct stuck *first)
+{
+    const struct stuck *stuck = first;
+    do {
+        for (unsigned i = findings->len; i-- > 0;) {
+            const struct profile_finding *finding =
+                &g_array_index(findings, struct profile_finding, i);
+            if (finding->tid == stuck->thread->last.tid && g_str_equal(finding->kind, "lock"))
+                g_array_remove_index(findings, i);
+        }
+    } while ((stuck = awaited_by(deadlocks, stuck)) != first);
+}
+
+static void add_circle(const struct deadlocks *deadlocks, const struct stuck *first)
+{
+    struct past *past = deadlocks->past;
+    struct interval all = {0, TIME_NEVER};
+    g_autofree char *title = past_thread_title(first->thread);
+    g_autoptr(GString) circle = g_string_new(title);
+    const struct stuck *stuck = first;
+    do {
+        all = (struct interval){MAX(all.start, stuck->last.start), MIN(all.end, stuck->last.end)};
+        g_string_append(circle, stuck == first ? " " : ", which ");
+        describe(stuck, circle);
+        stuck = awaited_by(deadlocks, stuck);
+    } while (stuck != first);
+    if (excess(all.end, all.start) < SHORTEST_DEADLOCK)
+        return;
+
+    drop_lock_findings(past->profile->findings, deadlocks, first);
+    double duration = (double)(all.end - all.start) / MILLISECOND;
+    g_autofree char *length = text_from_milliseconds(duration);
+    g_autofree char *since = text_from_milliseconds(past_time(past, all.start));
+    g_autofree char *text =
+        g_strdup_printf("A deadlock of %s, from %s on: %s.", length, since, circle->str);
+    profile_add_finding(past->profile,
+                        &(struct profile_finding){"deadlock", first->thread->process->last.pid,
+                                                  first->thread->last.tid, duration, text});
+}
+
+static void finish(void *self)
+{
+    const struct deadlocks *deadlocks = self;
+    const GPtrArray *threads = deadlocks->past->thread_list;
+    for (unsigned i = 0; i < threads->len; i++) {
+        struct stuck *start = g_hash_table_lookup(deadlocks->stuck, threads->pdata[i]),
+                     *stuck = start;
+        for (; stuck && !stuck->visited_from; stuck = awaited_by(deadlocks, stuck))
+            stuck->visited_from = start;
+        if (stuck && stuck->visited_from == start)
+            add_circle(deadlocks, stuck);
+    }
+}
+
+const struct consumer deadlocks_consumer = {create, .stretch = add_stretch, .finish = finish,
+                                            .destroy = destroy};

@@ -1,0 +1,125 @@
+#include "record/ledger/estimator.h"
+
+static void take_over(struct slices *slices, G_GNUC_UNUSED struct totals_notes *notes,
+                      uint64_t time)
+{
+    if (slices->current != PART_BLOCKED) {
+        slices_book_current(slices, time);
+        slices->current = PART_UNKNOWN;
+    }
+}
+
+static void switched(struct slices *slices, uint64_t time, const struct event_switch *change)
+{
+    if (slices->current == PART_UNKNOWN)
+        slices->current = change->kind == SWITCH_IN ? PART_PREEMPTED : PART_RUNNING;
+    slices_book_current(slices, time);
+    slices->cpu = change->cpu;
+    slices->current = change->kind == SWITCH_IN             ? PART_RUNNING
+                      : change->kind == SWITCH_OUT_TO_SLEEP ? PART_BLOCKED
+                                                            : PART_PREEMPTED;
+}
+
+/*
+ * Switch records show when a woken thread got a CPU, but not when it was woken, and they leave out
+ * the switch itself. Both were booked as sleep, and each sleep since the last reading gives its
+ * part.
+ */
+static void take_from_each_sleep(struct slices *slices, enum part part, uint64_t amount)
+{
+    unsigned first = slices->list->len;
+    uint64_t wakes = 0;
+    for (; first > 0; first--) {
+        const struct slice *slice = slice_at(slices, first - 1);
+        if (slice->start + slice_duration(slice) <= slices->read_at)
+            break;
+        wakes += slice->wakes;
+    }
+    for (unsigned i = first; wakes && i < slices->list->len; i++) {
+        struct slice *slice = slice_at(slices, i);
+        amount -= slices_convert_blocked(slices, slice, part, amount * slice->wakes / wakes);
+        wakes -= slice->wakes;
+    }
+    for (unsigned i = slices->list->len; amount && i-- > first;)
+        amount -= slices_convert_blocked(slices, slice_at(slices, i), part, amount);
+}
+
+/* Rebooks up to `amount`, in the latest slices first. Returns how much there was to move. */
+static uint64_t move_latest(struct slices *slices, enum part from, enum part to, uint64_t amount)
+{
+    uint64_t moved = 0;
+    for (unsigned i = slices->list->len; moved < amount && i-- > 0;) {
+        struct slice *slice = slice_at(slices, i);
+        uint64_t piece = MIN(amount - moved, slice->parts[from]);
+        slice->parts[from] -= piece;
+        slice->parts[to] += piece;
+        moved += piece;
+    }
+    return moved;
+}
+
+/* By the switch records, a thread also runs while the host has given its CPU to another guest. */
+static void take_back_stolen(struct slices *slices, uint64_t amount)
+{
+    slices->run_time -= move_latest(slices, PART_RUNNING, PART_PREEMPTED, amount);
+}
+
+/*
+ * The switch itself is also left out when a thread is preempted, and is then booked as a wait. The
+ * totals show it as too little running and too much waiting at once.
+ */
+static void take_back_preemption(struct slices *slices, const struct event_accounting *reading)
+{
+    uint64_t amount = MIN(excess(reading->run_time, slices->run_time),
+                          excess(slices->run_delay, reading->run_delay));
+    uint64_t moved = move_latest(slices, PART_PREEMPTED, PART_RUNNING, amount);
+    slices->run_time += moved;
+    slices->run_delay -= moved;
+    slices->starved_total = excess(slices->starved_total, moved);
+}
+
+static void cut(struct slices *slices, uint64_t time)
+{
+    if (slices->current == PART_RUNNING)
+        slices_book_current(slices, time);
+}
+
+static void read_totals(struct slices *slices, G_GNUC_UNUSED struct totals_notes *notes,
+                        uint64_t time, const struct event_accounting *reading,
+                        G_GNUC_UNUSED uint64_t call_start)
+{
+    if (slices->current == PART_UNKNOWN && reading->state == RUN_STATE_ASLEEP)
+        slices->current = PART_BLOCKED;
+    if (slices->current == PART_BLOCKED && reading->state == RUN_STATE_RUNNABLE &&
+        time > slices->since + slices->grain) {
+        slices_book_sleep(slices, time - slices->since);
+        slices->current = PART_WAKING;
+    }
+
+    cut(slices, time);
+    if (reading->run_delay == ACCOUNTING_UNKNOWN)
+        return;
+    if (slices->has_baseline)
+        take_back_preemption(slices, reading);
+    /* A migration credits part of a wait early, so a thread that waits now cannot be squared. */
+    bool is_waiting = slices->current == PART_WAKING || slices->current == PART_PREEMPTED;
+    if (is_waiting && slices->has_baseline)
+        return;
+    if (slices->has_baseline) {
+        take_from_each_sleep(slices, PART_WAKING, excess(reading->run_delay, slices->run_delay));
+        take_from_each_sleep(slices, PART_RUNNING, excess(reading->run_time, slices->run_time));
+    }
+    /* The total of a thread that is running lags, and the records know better. */
+    bool lags = slices->has_baseline && reading->state == RUN_STATE_RUNNABLE;
+    uint64_t surplus =
+        excess(slices->run_time, reading->run_time + (lags ? LONGEST_SCHEDULER_TICK : 0));
+    if (slices->has_baseline && surplus > slices->grain)
+        take_back_stolen(slices, surplus);
+    slices->run_time = lags ? MAX(slices->run_time, reading->run_time) : reading->run_time;
+    slices->has_baseline = true;
+    slices->run_delay = reading->run_delay;
+    slices->read_at = time;
+}
+
+const struct estimator by_switches = {take_over, switched, read_totals, .cut = cut,
+                                      .lag = TIME_NEVER};

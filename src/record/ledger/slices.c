@@ -1,0 +1,146 @@
+#include "record/ledger/slices.h"
+
+static void slice_clear(void *slice)
+{
+    wait_unref(((struct slice *)slice)->wait);
+    wait_unref(((struct slice *)slice)->call);
+}
+
+void slices_init(struct slices *slices, uint64_t start, bool existed, uint64_t grain)
+{
+    *slices = (struct slices){
+        .grain = grain,
+        .list = g_array_new(false, false, sizeof(struct slice)),
+        .since = start,
+        .cpu = -1,
+        .current = existed ? PART_UNKNOWN : PART_WAKING,
+        .look_period = DEFAULT_LOOK_PERIOD,
+        .has_baseline = !existed,
+        .read_at = start,
+    };
+    g_array_set_clear_func(slices->list, slice_clear);
+}
+
+void slices_deinit(struct slices *slices)
+{
+    g_array_unref(slices->list);
+    wait_unref(slices->wait);
+    wait_unref(slices->woken_from);
+    for (int i = 0; i < SLEEP_CLASS_COUNT; i++)
+        axis_deinit(&slices->seen_sleeps[i]);
+}
+
+static struct slice *last_slice(const struct slices *slices)
+{
+    return slices->list->len ? slice_at(slices, slices->list->len - 1) : NULL;
+}
+
+enum sleep_class slices_class_of(const struct slices *slices, uint64_t duration)
+{
+    if (!slices->knows_sleep_lengths || duration >= 3 * slices->grain)
+        return SLEEP_OTHER;
+    return duration < slices->grain ? SLEEP_TINY : SLEEP_BRIEF;
+}
+
+static void append(struct slices *slices, enum slice_kind kind, enum part part, uint64_t duration)
+{
+    struct slice *slice = last_slice(slices);
+    if (kind != SLICE_MIXED || !slice || slice->kind != SLICE_MIXED ||
+        slice->start < slices->sealed_at ||
+        slices->since - slice->start >= MIXED_SLICE_GRAINS * slices->grain) {
+        struct slice fresh = {
+            .start = slices->since, .kind = kind, .sleep_class = slices_class_of(slices, duration)};
+        g_array_append_val(slices->list, fresh);
+        slice = last_slice(slices);
+    }
+    slice->parts[part] += duration;
+    slice->wakes += part == PART_BLOCKED;
+    slice->cpu = slices->cpu;
+    slices->since += duration;
+
+    if (part == PART_RUNNING)
+        slices->run_time += duration;
+    if (part == PART_WAKING || part == PART_PREEMPTED) {
+        slices->run_delay += duration;
+        slices->starved_total += duration;
+    }
+}
+
+void slices_book(struct slices *slices, enum part part, uint64_t duration)
+{
+    if (duration == 0)
+        return;
+    if (part == PART_WAKING && slices->woken_from) {
+        append(slices, SLICE_OWN_WAIT, part, duration);
+        last_slice(slices)->wait = wait_ref(slices->woken_from);
+        return;
+    }
+    append(slices, duration < slices->grain ? SLICE_MIXED : SLICE_PLAIN, part, duration);
+    g_clear_pointer(&slices->woken_from, wait_unref);
+}
+
+/*
+ * Looks come a period apart, so a sleep of a third of a period is seen one time in three, and each
+ * one seen stands for two more. It keeps its own time, and earns that part of a mark.
+ */
+static void note_short_sleep(struct slices *slices, uint64_t duration, uint64_t kept)
+{
+    struct wait *wait = slices->wait;
+    double unseen_share = 1 - (double)kept / slices->look_period;
+    if (!slices->knows_sleep_lengths) /* readings give a sleep's length only to within a period */
+        unseen_share = duration < 2 * slices->look_period;
+    /* The thread picks among such calls itself. */
+    if (unseen_share <= 0 || (wait->stack && wait->stack->in_waiting_hook))
+        return;
+    enum sleep_class sleep_class = slices_class_of(slices, duration);
+    double *credit = &slices->seen_sleep_credit[sleep_class];
+    *credit += unseen_share;
+    if (*credit < 0.5)
+        return;
+    *credit -= 1;
+    axis_add(&slices->seen_sleeps[sleep_class], (struct mark){.time = slices->since + duration / 2,
+                                                              .period = slices->look_period,
+                                                              .pace = slices->look_period,
+                                                              .wait = wait_ref(wait)});
+}
+
+void slices_book_sleep(struct slices *slices, uint64_t duration)
+{
+    bool should_have_been_seen = duration >= 2 * slices->look_period;
+    bool is_own = slices->wait ? duration >= slices->grain : should_have_been_seen;
+    if (slices->wait)
+        note_short_sleep(slices, duration, is_own ? duration : 0);
+    if (is_own) {
+        append(slices, SLICE_OWN_WAIT, PART_BLOCKED, duration);
+        last_slice(slices)->wait = wait_ref(slices->wait);
+        wait_unref(slices->woken_from);
+        slices->woken_from = g_steal_pointer(&slices->wait);
+    } else {
+        slices_book(slices, PART_BLOCKED, duration);
+        g_clear_pointer(&slices->wait, wait_unref);
+    }
+}
+
+void slices_book_current(struct slices *slices, uint64_t until)
+{
+    uint64_t duration = excess(until, slices->since);
+    if (slices->current == PART_BLOCKED)
+        slices_book_sleep(slices, duration);
+    else
+        slices_book(slices, slices->current, duration);
+}
+
+uint64_t slices_convert_blocked(struct slices *slices, struct slice *slice, enum part part,
+                                uint64_t wanted)
+{
+    uint64_t amount = MIN(wanted, slice->parts[PART_BLOCKED]);
+    slice->parts[PART_BLOCKED] -= amount;
+    slice->parts[part] += amount;
+    if (part == PART_RUNNING) {
+        slices->run_time += amount;
+    } else {
+        slices->run_delay += amount;
+        slices->starved_total += amount;
+    }
+    return amount;
+}

@@ -1,0 +1,100 @@
+/*
+ * One thread's time, booked by state. Slices stay open to correction until they are settled,
+ * because the kernel reports a wait for the CPU only after it has ended.
+ */
+#pragma once
+
+#include <glib.h>
+
+#include "common/events/stretch.h"
+#include "record/ledger/axis.h"
+#include "record/ledger/thresholds.h"
+
+/* In the order in which a slice lays them out. */
+enum part {
+    PART_BLOCKED,
+    PART_WAKING, /* runnable after a sleep, or new */
+    PART_RUNNING,
+    PART_PREEMPTED,
+    PART_UNKNOWN,
+    PART_COUNT,
+};
+
+enum slice_kind {
+    SLICE_MIXED,   /* many pieces, each too short for a slice of its own */
+    SLICE_PLAIN,   /* one piece; if it is a sleep, the short sleeps that were seen stand for it */
+    SLICE_OWN_WAIT /* one sleep or its waking, which only `wait` may stand for */
+};
+
+/*
+ * A sleep that was seen stands only for others of about its length, where switch records give that.
+ * The shortest are seldom seen, and would otherwise go to a longer sleep elsewhere in the program.
+ */
+enum sleep_class {
+    SLEEP_TINY,  /* shorter than the grain */
+    SLEEP_BRIEF, /* shorter than three */
+    SLEEP_OTHER,
+    SLEEP_CLASS_COUNT,
+};
+
+struct slice {
+    uint64_t start;
+    uint64_t parts[PART_COUNT];
+    enum slice_kind kind;
+    enum sleep_class sleep_class;
+    struct wait *wait; /* NULL if the sleep was not seen */
+    struct wait *call; /* the long call that it lies in, if the thread has reported one */
+    uint32_t wakes;
+    int cpu;
+};
+
+struct slices {
+    uint64_t grain;     /* pieces shorter than this share slices */
+    GArray *list;       /* booked, not yet settled */
+    uint64_t since;     /* the end of what is booked */
+    uint64_t sealed_at; /* no slice reaches across this moment, whose totals are exact */
+    int cpu;
+    bool knows_sleep_lengths;
+
+    enum part current;       /* what it has been doing since, as far as is known */
+    struct wait *wait;       /* the current sleep, once seen */
+    struct wait *woken_from; /* the sleep that was booked last, if nothing has been since */
+    uint64_t look_period;
+
+    /* The kernel's totals that `since` corresponds to, and when they were last read. */
+    bool has_baseline;
+    uint64_t run_time, run_delay, read_at;
+    uint64_t starved_total, sampled_at;
+
+    /* Along the blocked time that has no wait of its own. */
+    struct axis seen_sleeps[SLEEP_CLASS_COUNT];
+    double seen_sleep_credit[SLEEP_CLASS_COUNT];
+};
+
+void slices_init(struct slices *slices, uint64_t start, bool existed, uint64_t grain);
+void slices_deinit(struct slices *slices);
+
+enum sleep_class slices_class_of(const struct slices *slices, uint64_t duration);
+
+/* Appends a piece; ends the current sleep after `duration`; books the current state up to a time.
+ */
+void slices_book(struct slices *slices, enum part part, uint64_t duration);
+void slices_book_sleep(struct slices *slices, uint64_t duration);
+void slices_book_current(struct slices *slices, uint64_t until);
+
+/* Turns up to `wanted` of the slice's sleep into another part. Returns how much that was. */
+uint64_t slices_convert_blocked(struct slices *slices, struct slice *slice, enum part part,
+                                uint64_t wanted);
+
+static inline struct slice *slice_at(const struct slices *slices, unsigned index)
+{
+    return &g_array_index(slices->list, struct slice, index);
+}
+
+static inline uint64_t slice_duration(const struct slice *slice)
+{
+    uint64_t duration = 0;
+    for (int part = 0; part < PART_COUNT; part++)
+        duration += slice->parts[part];
+    return duration;
+}

@@ -1,0 +1,30 @@
+/* Every length of time by which the ledger judges. */
+#pragma once
+
+#include "common/base/clock.h"
+
+/* A running thread's total lags by up to this much. */
+#define LONGEST_SCHEDULER_TICK (10 * MILLISECOND)
+#define DEFAULT_LOOK_PERIOD (10 * MILLISECOND)
+
+/* Run delay and throttling are read a few looks after the time that they are about. */
+#define CORRECTION_WINDOW (40 * MILLISECOND)
+/* With the time between two settlings, less than the second that a killed recorder may lose. */
+#define LONGEST_WAIT_FOR_SAMPLE (600 * MILLISECOND)
+#define LONGEST_WAIT_FOR_THROTTLING (400 * MILLISECOND)
+
+/* Brief pieces are booked together for this many grains. */
+#define MIXED_SLICE_GRAINS 4
+/* The reading before a call may be this much older than the call. */
+#define CALL_LEAD (150 * MICROSECOND)
+
+/* How far a sleep that was seen is taken to reach into the time between two readings. */
+#define SLEEP_REACH (25 * MILLISECOND)
+/* More running than this between two readings means that the recorder was away. */
+#define LONG_RUN (50 * MILLISECOND)
+#define TURN_LENGTH (5 * MILLISECOND)
+
+/* A short sleep that was seen stands only for others of about its own time. */
+#define SHORT_SLEEP_MEMORY SECOND
+/* After this long without a CPU, a thread may find a deadline passed and turn to other work. */
+#define LONG_STARVATION (10 * MILLISECOND)

@@ -1,0 +1,68 @@
+"""Who ended each wait, and the critical path that follows from it."""
+
+import signal
+
+import pytest
+
+
+def path_profile(setup):
+    result = setup.run(setup.setae, "convert", "--critical-path", "profile.json.gz", "-o", "path.json")
+    assert result.returncode == 0, result.stderr
+    return setup.profile("path.json")
+
+
+def test_a_baton_is_followed_through_each_kind_of_wait(anyone, build):
+    legs = anyone.record(build("baton.c")).truth
+    path = path_profile(anyone)
+    assert len(legs) == 18
+    assert {leg: path.time(leg) for leg in legs} == pytest.approx(legs, rel=0.1, abs=8)
+    assert path.time("decoy") < 0.02 * path.time()
+
+
+def test_the_slowest_stage_of_a_pipeline_has_the_path(anyone):
+    (anyone.directory / "numbers").write_text("".join(f"{n * n}\n" for n in range(900_000)))
+    anyone.record("sh", "-c", "cat numbers | tr 1 2 | gzip -9 | wc -c")
+    path = path_profile(anyone)
+    assert path.thread("gzip").time() > 0.85 * path.time()
+
+
+def test_a_shell_that_reads_a_silent_command_waits_for_it(ordinary):
+    ordinary.record("bash", "-c", "x=$(sleep 0.15); echo $x")
+    assert path_profile(ordinary).thread("sleep").time() >= 145
+
+
+def deadlocks(setup, build, shape):
+    setup.record(build("stuck.c"), shape, status=-signal.SIGALRM)
+    return [f for f in setup.report()["findings"] if f["kind"] in ("deadlock", "lock")]
+
+
+def test_a_circle_of_locks_is_one_deadlock(anyone, build):
+    [finding] = deadlocks(anyone, build, "locks")
+    assert finding["kind"] == "deadlock"
+    assert "mutex left_lock" in finding["text"] and "mutex right_lock" in finding["text"]
+
+
+def test_a_full_pipe_whose_reader_waits_for_the_writer_is_a_deadlock(anyone, build):
+    [finding] = deadlocks(anyone, build, "pipe")
+    assert finding["kind"] == "deadlock" and "pipe:" in finding["text"]
+
+
+def test_a_lock_that_is_only_held_for_long_is_none(ordinary, build):
+    [finding] = deadlocks(ordinary, build, "slow")
+    assert finding["kind"] == "lock" and "mutex left_lock" in finding["text"]
+
+
+def test_hooks_are_never_callers(anyone, build):
+    profile = anyone.record(build("baton.c")).profile
+    for thread in profile.threads:
+        for sample in thread.samples:
+            names = [name for name in sample.stack if not name.startswith("[")]
+            assert sample.state != "blocked" or len(set(names[-2:])) == len(names[-2:])
+            assert sample.state != "blocked" or not any("hook" in name for name in names)
+    assert any(sample.stack[-3:-1] == ("wait_for", "waitpid")
+               for thread in profile.threads for sample in thread.samples)
+
+
+def test_the_hooks_on_waiting_calls_do_no_harm(anyone, build):
+    recording = anyone.record(build("hazards/waiting_calls.c"))
+    assert recording.result.stdout == "unharmed\n" and recording.profile.time("sampled_work") > 30

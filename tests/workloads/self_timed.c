@@ -1,0 +1,160 @@
+/*
+ * self_timed SHAPE SECONDS: work and sleeps in a shape that is hard to sample. For each function,
+ * it prints how long it was running, blocked and starved by the kernel's own totals.
+ */
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "check.h"
+
+#define POOL_SIZE 300
+
+enum {
+    FIRST,
+    SECOND,
+    THIRD,
+    FUNCTIONS
+};
+static const char *const names[FUNCTIONS] = {"first", "second", "third"};
+static struct {
+    _Atomic int64_t wall, running, starved; /* in nanoseconds */
+} totals[FUNCTIONS];
+
+struct reading {
+    double wall, running, starved;
+};
+
+static __thread int schedstat;
+static __thread struct reading last;
+static double deadline;
+
+/* It reads again if it was preempted between the clocks. */
+static struct reading read_clocks(void)
+{
+    for (;;) {
+        char text[96] = "";
+        double before = wall_ms(), running = cpu_ms();
+        CHECK(pread(schedstat, text, sizeof text - 1, 0) > 0);
+        double after = wall_ms();
+        if (after - before < 0.2)
+            return (struct reading){after, running, strtod(strchr(text, ' '), NULL) / 1e6};
+    }
+}
+
+static void start_clocks(void)
+{
+    schedstat = open("/proc/thread-self/schedstat", O_RDONLY);
+    last = read_clocks();
+}
+
+static void book(int function)
+{
+    struct reading now = read_clocks();
+    totals[function].wall += (now.wall - last.wall) * 1e6;
+    totals[function].running += (now.running - last.running) * 1e6;
+    totals[function].starved += (now.starved - last.starved) * 1e6;
+    last = now;
+}
+
+struct step {
+    enum {
+        WORK,
+        WORK_UNTIL,
+        SLEEP,
+        SLEEP_UNTIL,
+        SYNC
+    } kind;
+    double ms;
+    int times;
+};
+
+static struct timespec time_of(double ms)
+{
+    return (struct timespec){ms / 1e3, (int64_t)(ms * 1e6) % 1000000000};
+}
+
+static int file;
+
+static inline __attribute__((always_inline)) void take(struct step step)
+{
+    struct timespec time = time_of(step.ms);
+    for (int i = 0; i <= step.times; i++) {
+        if (step.kind == SLEEP)
+            nanosleep(&time, NULL);
+        else if (step.kind == SLEEP_UNTIL)
+            clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
+        else if (step.kind == SYNC)
+            CHECK(pwrite(file, &i, sizeof i, 0) > 0 && fsync(file) == 0);
+        else if (step.kind == WORK)
+            burn(step.ms);
+        while (step.kind == WORK_UNTIL && wall_ms() < step.ms) {
+        }
+    }
+}
+
+/* clang-format off */
+static FRAME void first(struct step step) { take(step); book(FIRST); }
+static FRAME void second(struct step step) { take(step); book(SECOND); }
+static FRAME void third(struct step step) { take(step); book(THIRD); }
+/* clang-format on */
+
+static void turn(const char *shape, double start)
+{
+    if (!strcmp(shape, "bursts")) {
+        first((struct step){WORK, 2, 0});
+        second((struct step){WORK, 2, 0});
+        third((struct step){WORK, 2, 0});
+        first((struct step){SLEEP, 7.3, 0});
+    } else if (!strcmp(shape, "sleeps")) {
+        first((struct step){SLEEP, 0.02, 50});
+        second((struct step){SLEEP, 4, 0});
+    } else if (!strcmp(shape, "requests")) {
+        first((struct step){WORK, 3, 0});
+        second((struct step){SLEEP, 0.3, 5});
+        third((struct step){SLEEP, 15, 0});
+    } else if (!strcmp(shape, "syncs")) {
+        first((struct step){SYNC, 0, 0});
+        second((struct step){SLEEP, 0.5, 0});
+    } else if (!strcmp(shape, "loop")) {
+        double now = (int64_t)start;
+        first((struct step){WORK_UNTIL, now + 0.3, 0});
+        second((struct step){WORK_UNTIL, now + 1, 0});
+    } else {
+        CHECK(!strcmp(shape, "frames"));
+        first((struct step){WORK, 1.5, 0});
+        second((struct step){WORK, 1.5, 0});
+        third((struct step){SLEEP_UNTIL, ((int64_t)wall_ms() / 20 + 1) * 20, 0});
+    }
+}
+
+static void *pool_member(void *number)
+{
+    start_clocks();
+    for (int rest = (intptr_t)number % 400; wall_ms() < deadline; rest = 400) {
+        first((struct step){SLEEP, rest, 0});
+        second((struct step){SLEEP, 60, 0});
+    }
+    return NULL;
+}
+
+int main(int count, char **arguments)
+{
+    CHECK(count == 3);
+    deadline = wall_ms() + 1e3 * atof(arguments[2]);
+    file = open("self_timed.data", O_WRONLY | O_CREAT, 0600);
+    if (!strcmp(arguments[1], "pool")) {
+        pthread_t pool[POOL_SIZE];
+        for (intptr_t i = 0; i < POOL_SIZE; i++)
+            pool[i] = start_thread(pool_member, (void *)(i * 37));
+        for (int i = 0; i < POOL_SIZE; i++)
+            join_thread(pool[i]);
+    }
+    for (start_clocks(); last.wall < deadline;)
+        turn(arguments[1], last.wall);
+    for (int i = 0; i < FUNCTIONS; i++)
+        printf("%s.running %f\n%s.starved %f\n%s.blocked %f\n", names[i], totals[i].running / 1e6,
+               names[i], totals[i].starved / 1e6, names[i],
+               (totals[i].wall - totals[i].running - totals[i].starved) / 1e6);
+    return unlink("self_timed.data");
+}
