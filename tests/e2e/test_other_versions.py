@@ -16,9 +16,16 @@ def downgraded(version):
     content = synthetic.server_profile(source="/src/app.c")
     content["meta"]["preprocessedProfileVersion"] = version
     shared = content["shared"]
-    resources, functions, stacks = shared["resourceTable"], shared["funcTable"], shared["stackTable"]
+    resources, functions = shared["resourceTable"], shared["funcTable"]
+    stacks, frame_table = shared["stackTable"], shared["frameTable"]
     resources["lib"] = list(range(resources["length"]))
-    shared["frameTable"].pop("lib", None)
+    frame_table.pop("lib", None)
+    for column, nothing in (("address", -1), ("inlineDepth", 0), ("subcategory", 0), ("line", None),
+                            ("column", None), ("nativeSymbol", None), ("innerWindowID", 0)):
+        frame_table.setdefault(column, [nothing] * frame_table["length"])
+    for column in ("isJS", "relevantForJS", "lineNumber", "columnNumber"):
+        functions[column] = [None] * functions["length"]
+    resources["host"] = [None] * resources["length"]
     if version < 66:
         stacks["prefix"] = [row - offset if offset else None
                             for row, offset in enumerate(stacks.pop("prefixOffset"))]
@@ -85,7 +92,7 @@ def test_states_and_findings_survive_an_upload_without_some_threads(reader, file
 
 FOREIGN = {
     "perf.data": b"PERFILE2" + bytes(100),
-    "perf script": b"my app  1234/1235 [001]  5.000123:     250000 cpu-clock: \n\t  1a2b main (/a)\n",
+    "perf script": b"my app  1234/1235 [001]  5.000123: 250000 cpu-clock: \n\t  1a2b main (/a)\n",
     "Chrome's format": b'[\n{"name": "a", "ph": "X", "ts": 1}]',
     "Chrome or Node": b'{"nodes": [], "startTime": 1, "endTime": 2, "samples": []}',
     "speedscope": b'{"$schema": "https://www.speedscope.app/file-format-schema.json"}',

@@ -134,7 +134,8 @@ def test_opens_the_browser_unless_told_not_to(reader):
             status, headers, _ = server.ask("GET", "", token=key)
             assert server.token not in link and server.ask("GET", "", token=key)[0] == 404
     url = headers["Location"]
-    assert status == 303 and url.startswith("http://localhost:4242/from-url/") and url in server.text
+    assert status == 303 and url in server.text
+    assert url.startswith("http://localhost:4242/from-url/")
 
 
 def test_another_user_gets_nothing_even_with_the_address(reader, user):
@@ -145,7 +146,7 @@ def test_another_user_gets_nothing_even_with_the_address(reader, user):
     with view(reader, reader.save(synthetic.server_profile()),
               env={"BROWSER": f"sh -c 'echo \"$0\" >> {opened}'"}) as server:
         for url in opened.read_text().strip(), server.file_url:
-            fetch = f"import urllib.request as r; r.build_opener(r.ProxyHandler({{}})).open('{url}')"
+            fetch = f"from urllib.request import *; build_opener(ProxyHandler({{}})).open('{url}')"
             assert "404" in user.run("python3", "-c", fetch).stderr
         assert server.ask("GET", "/profile.json")[0] == 200
 
