@@ -65,6 +65,13 @@ def test_deep_frame_with_two_callers_is_marked_once_both_are_seen(ordinary, buil
         ("[truncated]", "descend")}
 
 
+def test_callers_of_a_deep_helper_are_told_apart_by_what_it_calls(user, build):
+    profile = user.record(build("deep_stack.c"), "helper").profile
+    for leaf, client in (("leaf", "first_client"), ("other_leaf", "second_client")):
+        paths = paths_to(profile, leaf, "running")
+        assert {path[1] for path in paths if path[0] != "[truncated]"} == {client}
+
+
 def test_libraries_that_take_turns_at_one_address(anyone, build):
     names = ("first_work", "second_work")
     plugins = [build("plugin.c", "-shared", "-fPIC", f"-DWORK={name}") for name in names]

@@ -16,10 +16,14 @@
 #define READING_ALLOWANCE (100 * MILLISECOND)
 #define MIX UINT64_C(0x9e3779b97f4a7c15)
 
-/* A frame, known by its thread, its function and the address at which it ends, and its caller. */
+/*
+ * A frame, known by its thread, its function and the address at which it ends, and its caller. A
+ * general helper may have many callers at one depth, and then what it calls tells them apart.
+ */
 struct link {
     uint32_t owner, module;
     uint64_t function, cfa;
+    uint64_t callee; /* 0 for any */
     bool is_root;
     bool is_doubtful; /* it has had other callers too, or this one has more to show than its code */
     struct native_frame caller;
@@ -42,7 +46,7 @@ static struct link link_from(uint32_t owner, const struct native_frame *frame)
 static guint hash_link(const void *key)
 {
     const struct link *link = key;
-    return ((link->cfa * MIX + link->function + link->owner) * MIX) >> 32;
+    return ((link->cfa * MIX + link->function + link->callee * 3 + link->owner) * MIX) >> 32;
 }
 
 static gboolean equal_links(const void *a, const void *b)
@@ -65,11 +69,37 @@ void completion_destroy(struct completion *completion)
     g_free(completion);
 }
 
-static struct link *find(const struct completion *completion, uint32_t owner,
-                         const struct native_frame *frame)
+static struct link link_by_callee(uint32_t owner, const struct native_frame *frame)
 {
-    struct link key = link_from(owner, frame);
+    struct link link = link_from(owner, frame);
+    link.callee = link_from(owner, frame - 1).function;
+    return link;
+}
+
+static struct link *find(const struct completion *completion, struct link key)
+{
     return g_hash_table_lookup(completion->links, &key);
+}
+
+/* `caller` is NULL for the root. */
+static void note_caller(struct completion *completion, struct link key,
+                        const struct native_frame *caller, bool is_plain)
+{
+    struct link *link = find(completion, key);
+    if (!link) {
+        link = g_memdup2(&key, sizeof key);
+        link->is_root = !caller;
+        link->caller = caller ? *caller : link->caller;
+        g_hash_table_add(completion->links, link);
+    }
+    link->is_doubtful |= !is_plain || link->is_root != !caller;
+    if (!caller || link->caller.pc == caller->pc)
+        return;
+    /* Of two calls in one function, only the function is certain. Its start stands for it. */
+    uint64_t start = caller->function.start;
+    link->is_doubtful |= !start || link->caller.function.start != start;
+    if (!link->is_doubtful)
+        link->caller.location.address = start - caller->bias - caller->binary->first_address;
 }
 
 /* Notes the callers of the trail's frames from `first` on. */
@@ -78,18 +108,11 @@ static void learn(struct completion *completion, uint32_t owner, const struct sn
 {
     for (size_t i = first; i + (trail->end != STEP_AT_ROOT) < trail->count; i++) {
         const struct native_frame *frame = &trail->frames[i];
-        bool is_root = i + 1 == trail->count;
-        struct link *link = find(completion, owner, frame);
-        if (!link) {
-            link = g_new(struct link, 1);
-            *link = link_from(owner, frame);
-            link->is_root = is_root;
-            link->caller = frame[!is_root];
-            g_hash_table_add(completion->links, link);
-        }
-        link->is_doubtful = link->is_doubtful || link->is_root != is_root ||
-                            (!is_root && (link->caller.pc != frame[1].pc || !frame[1].binary ||
-                                          label_is_in(snapshot, &frame[1])));
+        const struct native_frame *caller = i + 1 < trail->count ? frame + 1 : NULL;
+        bool is_plain = !caller || (caller->binary && !label_is_in(snapshot, caller));
+        note_caller(completion, link_from(owner, frame), caller, is_plain);
+        if (i > 0)
+            note_caller(completion, link_by_callee(owner, frame), caller, is_plain);
     }
 }
 
@@ -145,7 +168,9 @@ static bool extend(const struct completion *completion, uint32_t owner, const st
                    struct trail *trail)
 {
     for (size_t count = trail->count; count < DEPTH_LIMIT; count++) {
-        const struct link *link = find(completion, owner, &trail->frames[count - 1]);
+        const struct link *link = find(completion, link_from(owner, &trail->frames[count - 1]));
+        if (link && link->is_doubtful && count > 1)
+            link = find(completion, link_by_callee(owner, &trail->frames[count - 1]));
         if (!link || link->is_doubtful)
             return false;
         if (link->is_root) {
@@ -178,8 +203,8 @@ void completion_apply(struct completion *completion, struct stack_owner owner,
         return;
 
     uint64_t now = clock_now();
-    struct link *link = find(completion, owner.serial, last);
-    if (!link || (!link->is_doubtful && now >= link->read_at + RECHECK_PERIOD)) {
+    struct link *link = find(completion, link_from(owner.serial, last));
+    if (!link || now >= link->read_at + RECHECK_PERIOD) {
         read_memory(completion, owner, walk, trail, now);
         if (link)
             link->read_at = now;

@@ -1,7 +1,7 @@
 /*
  * Completes a stack that is deeper than its copy. A frame is known by its function and its address
  * on the stack. Its caller is the one that the same thread's earlier stacks, or its memory a moment
- * later, show above that very frame, unless any two of them have differed in the return address.
+ * later, show above that very frame, unless any two of them have differed in that caller.
  */
 #pragma once
 
