@@ -65,8 +65,7 @@ def test_it_runs_where_the_map_cannot_be_written(denied, node):
     block = 'mkdir /tmp/perf-$$.map && exec "$@"'
     recording = denied.record("sh", "-c", block, "sh", node, "-e", DESCRIBE_SELF)
     map_of(recording).rmdir()
-    assert not script_functions(recording.profile)
-    assert "no names for code made at run time" in recording.result.stderr
+    assert recording.profile.time("work", "running") == 0 < recording.profile.time()
 
 
 def test_native_only_sets_no_flags(denied, node):
@@ -74,3 +73,20 @@ def test_native_only_sets_no_flags(denied, node):
     recording = denied.record(node, "-e", DESCRIBE_SELF + check, options=["--native-only"])
     assert recording.result.stdout.split()[-1] == "false"
     assert not script_functions(recording.profile)
+
+
+def test_attaching_gives_the_waiting_frames_and_says_so(root, node):
+    source = script(root, "dozing.mjs")
+    with root.start(node, source) as target:
+        try:
+            target.stdout.readline()
+            result = root.run(root.setae, "record", "-p", target.pid, "-d", "0.6s")
+        finally:
+            target.kill()
+    profile = root.profile()
+    assert {path[-4:] for path in script_paths(profile, "dösen", "blocked")} == {
+        ("(top level)", "wait", "(anonymous)", "dösen")}
+    assert {(frame.file, frame.line) for frame in frames_of(profile, "dösen")} == {
+        (str(source), line_of(source, "the dozing function"))}
+    assert profile.time("dösen", "blocked") > 500 and profile.time("spin", "running") == 0
+    assert result.stderr.count("only waiting threads have JavaScript frames") == 1

@@ -155,3 +155,10 @@ def test_waiting_for_the_gil_is_shown_and_its_holder_named(anyone, python):
     assert finding["tid"] == victim.tid
     assert finding["ms"] == pytest.approx(recording.profile.time(GIL, "blocked"), rel=0.01)
     assert f"({truth['hog']:.0f}, " in finding["text"] and "mostly in hog" in finding["text"]
+
+
+def test_the_stacks_of_allocations_have_python_frames(user, python):
+    source = "def hoard(): return [bytes(1 << 20) for _ in range(64)]\nkept = hoard()"
+    user.record(python, "-c", source, options=["--memory"])
+    (row,) = [row for row in user.report()["memory"]["functions"] if row["name"] == "hoard"]
+    assert row["allocated_bytes"] == pytest.approx(64 << 20, rel=0.2)

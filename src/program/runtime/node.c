@@ -9,10 +9,6 @@
 #include "program/runtime/safe/system.h"
 #include "program/runtime/symbols.h"
 
-/* Those of Node 20 to 24. V8 prints a complaint about a flag that it does not know. */
-#define OLDEST_V8 1103
-#define NEWEST_V8 1306
-
 /* The map comes with a log, and "+" makes that a file without a name. */
 #define FLAGS \
     "--perf-basic-prof --interpreted-frames-native-stack --no-logfile-per-isolate --logfile=+"
@@ -59,13 +55,13 @@ static bool has_conflicting_option(char *const *arguments)
     return holds_conflict(environ_get("NODE_OPTIONS") ?: "");
 }
 
+/* V8 prints a complaint about a flag that it does not know. */
 static bool is_known_version(void)
 {
     const char *(*get_version)(void) = symbol_find("_ZN2v82V810GetVersionEv");
     const char *text = get_version ? get_version() : "";
-    uint64_t version = 100 * take_number(&text, 10);
-    version += take_number(&text, 10);
-    return version >= OLDEST_V8 && version <= NEWEST_V8;
+    uint32_t major = take_number(&text, 10);
+    return v8_is_known(major, take_number(&text, 10));
 }
 
 /* V8 aborts if it cannot open the map. One that is there already is left alone, unless it is ours.

@@ -41,6 +41,21 @@ static char *find_space_before_file(char *text)
     return strstr(text, " file://") ?: strstr(text, " /") ?: strrchr(text, ' ');
 }
 
+struct script_function *v8_named_function(struct script_commons *commons, const char *name,
+                                          const char *file, uint32_t line)
+{
+    g_autofree char *path =
+        g_str_has_prefix(file, "file://") ? g_filename_from_uri(file, NULL, NULL) : NULL;
+    return commons_function(commons, LANGUAGE_JAVASCRIPT,
+                            !name   ? "(top level)"
+                            : *name ? name
+                                    : "(anonymous)",
+                            path
+                                ?: *file ? file
+                                         : "<eval>",
+                            line);
+}
+
 struct script_function *v8_function(struct script_commons *commons, const char *name)
 {
     const char *rest = skip_kind(name);
@@ -55,12 +70,6 @@ struct script_function *v8_function(struct script_commons *commons, const char *
     char *file = space + 1;
     cut_number(file); /* the column */
     uint32_t line = cut_number(file);
-    g_autofree char *path =
-        g_str_has_prefix(file, "file://") ? g_filename_from_uri(file, NULL, NULL) : NULL;
-    const char *nameless = g_str_has_prefix(name, "JS:") ? "(anonymous)" : "(top level)";
-    return commons_function(commons, LANGUAGE_JAVASCRIPT, *text ? text : nameless,
-                            path
-                                ?: *file ? file
-                                         : "<eval>",
-                            line);
+    return v8_named_function(commons, *text || g_str_has_prefix(name, "JS:") ? text : NULL, file,
+                             line);
 }

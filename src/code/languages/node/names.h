@@ -12,5 +12,9 @@ enum v8_code {
 
 enum v8_code v8_code_kind(const char *name);
 
+/* With V8's own name and file, either of which may be empty. A script's own code has no name. */
+struct script_function *v8_named_function(struct script_commons *commons, const char *name,
+                                          const char *file, uint32_t line);
+
 /* NULL for a helper. It lives as those of commons_function() do. */
 struct script_function *v8_function(struct script_commons *commons, const char *name);

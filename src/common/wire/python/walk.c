@@ -23,7 +23,7 @@ struct python_walk {
     size_t size, room;
     size_t settled_size; /* up to the last evaluator */
     bool is_full;
-    int frames_left;
+    int frames_left, states_left;
     uint16_t text_count;
     uint64_t strings[REMEMBERED_TEXTS];
     uint16_t texts[REMEMBERED_TEXTS];
@@ -229,7 +229,7 @@ static uint64_t find_state(struct python_walk *walk, uint64_t interpreter)
         follow(walk, state, THREAD_INTERPRETER) == interpreter)
         return state;
     state = follow(walk, interpreter, INTERPRETER_THREADS);
-    for (int i = 0; state && i < MOST_STATES; i++, state = follow(walk, state, THREAD_NEXT)) {
+    for (; state && walk->states_left-- > 0; state = follow(walk, state, THREAD_NEXT)) {
         if (is_in_use_by_thread(walk, state))
             return walk->thread->hint->state = state;
     }
@@ -274,11 +274,12 @@ size_t python_take_notes(const struct python *python, const struct python_memory
     if (room < head + ROOM_TO_END)
         return 0;
     *(struct python_notes *)notes = (struct python_notes){0};
-    struct python_walk walk = {{python, memory},          thread, notes, head, room, head,
-                               .frames_left = MOST_FRAMES};
+    struct python_walk walk = {
+        {python, memory},          thread, notes, head, room, head, .frames_left = MOST_FRAMES,
+        .states_left = MOST_STATES};
     /* A thread has a state in each interpreter that it has entered, and the newest comes first. */
     uint64_t interpreter = follow(&walk, python->runtime, RUNTIME_INTERPRETERS);
-    for (; interpreter && walk.frames_left-- > 0;
+    for (; interpreter && walk.states_left-- > 0;
          interpreter = follow(&walk, interpreter, INTERPRETER_NEXT)) {
         uint64_t state = find_state(&walk, interpreter);
         if (state && walk.size == head)
