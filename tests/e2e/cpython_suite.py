@@ -3,6 +3,9 @@ CPython's own tests give the same results when recorded. They take minutes, so t
 keeps it out of `make test`, and `make test-runtimes` names it.
 """
 
+import contextlib
+import os
+import signal
 import sys
 from xml.etree import ElementTree
 
@@ -16,23 +19,24 @@ PATIENCE = 900
 
 @pytest.fixture(scope="module")
 def suite(scratch):
-    """Unpacked and not installed, since installing it may upgrade the system's Python."""
+    """The Python that goes with the tests, unpacked: installing them may upgrade the system's."""
     name = f"python3.{sys.version_info.minor}"
-    run("apt-get", "download", f"lib{name}-testsuite", cwd=scratch)
-    run("dpkg-deb", "--extract", *scratch.glob("*-testsuite_*.deb"), scratch / "suite")
-    folder = scratch / "suite" / "usr" / "lib" / name
-    run("cp", "-rn", f"/usr/lib/{name}/test", folder)  # the runner is part of Python itself
-    return folder
+    packages = [f"lib{name}-{part}" for part in ("testsuite", "stdlib", "minimal")]
+    run("apt-get", "download", f"{name}-minimal", *packages, cwd=scratch)
+    for package in scratch.glob("*python3*.deb"):
+        run("dpkg-deb", "--extract", package, scratch / "suite")
+    return scratch / "suite" / "usr" / "bin" / name
 
 
 def outcomes(setup, suite, module, *prefix):
     """For each test, nothing if it passed, or else "skipped", "failure" or "error"."""
-    command = [*prefix, "/usr/bin/python3", "-m", "test", "--junit-xml", "results.xml", module]
-    with setup.start(*command, start_new_session=True, env={"PYTHONPATH": suite}) as tests:
+    command = [*prefix, suite, "-m", "test", "--junit-xml", "results.xml", module]
+    with setup.start(*command, start_new_session=True) as tests:
         try:
             tests.communicate(timeout=PATIENCE)
         finally:
-            tests.kill()
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(tests.pid, signal.SIGKILL)
     results = setup.directory / "results.xml"
     cases = list(ElementTree.parse(results).iter("testcase"))
     results.unlink()

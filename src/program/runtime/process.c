@@ -224,8 +224,7 @@ static void describe_and_sample(bool is_new_image)
     /* Only for the loader's lock, which it holds during the call. */
     if (membership.session.flags & SESSION_REPORTS_MODULES)
         dl_iterate_phdr(report_modules_once, &roots);
-    bool is_preloaded = !entry.install_hooks;
-    languages_join(is_preloaded && is_new_image ? entry.arguments : NULL);
+    languages_join(entry.is_preloaded && is_new_image ? entry.arguments : NULL);
     start_sampling(&roots);
     heap_start(membership.session.allocation_interval && modules_program_is_go(&roots));
     /* Last, because until now the recorder has taken its names from /proc. */

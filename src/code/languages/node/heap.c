@@ -218,12 +218,15 @@ static struct script_function *describe(struct v8_heap *heap, uint64_t scope, ui
     uint64_t first_local = 8 + UINT64_C(8) * heap->facts[SCOPE_FIRST_LOCAL];
     uint64_t at = first_local + 8 * (locals + (locals <= MOST_INLINE_LOCALS ? locals : 1));
     g_autofree char *name = read_text(heap, follow(heap, scope, at));
-    g_autofree char *inferred = read_text(heap, follow(heap, scope, at + 16));
+    uint64_t guess = follow(heap, scope, at + 16);
+    g_autofree char *inferred = read_text(heap, guess);
     g_autofree char *file = read_text(heap, follow(heap, script, heap->facts[SCRIPT_NAME]));
-    uint32_t start =
-        small_number(follow(heap, scope, first_local > SCOPE_START ? SCOPE_START : at + 24));
-    uint32_t line = inferred ? find_line(heap, script, file ?: "", start) : 1;
-    return v8_named_function(heap->commons, name && *name ? name : inferred, file ?: "", line);
+    uint64_t start = follow(heap, scope, first_local > SCOPE_START ? SCOPE_START : at + 24);
+    bool is_function = (guess & 1) && start && !(start & 1);
+    if (!is_function)
+        return v8_named_function(heap->commons, NULL, file ?: "", 1);
+    return v8_named_function(heap->commons, name && *name ? name : inferred ?: "", file ?: "",
+                             find_line(heap, script, file ?: "", small_number(start)));
 }
 
 struct script_function *v8_heap_function(struct v8_heap *heap, const struct snapshot *snapshot,
