@@ -9,7 +9,7 @@ RUNTIMES ?= /var/tmp/setae-runtimes
 RUNTIME_PACKAGES ?= $(addprefix python=3.,10 11 12 13 14 15) \
 	$(addprefix openjdk=,17 20 21 22 23 24 25) $(addprefix nodejs=,20 22 24)
 
-.PHONY: all help demo test test-runtimes bench install package sanitize sanitize-units fuzz lint \
+.PHONY: all help demo test test-runtimes bench install package dist sanitize sanitize-units fuzz lint \
 	format clean
 
 all: ## build bin/setae and the libraries under build/
@@ -19,7 +19,7 @@ all: ## build bin/setae and the libraries under build/
 demo: ## install what is missing, build, profile an example and print its summary
 	@scripts/install-packages build
 	@$(MAKE) --no-print-directory all
-	$(BUILD)/bin/setae record -o $(BUILD)/demo.json.gz -- $(BUILD)/examples/starved_indexer
+	$(BUILD)/bin/setae record -o $(BUILD)/demo.json.gz -- $(BUILD)/examples/publish_site
 
 test: ## install what is missing, build, and run every test
 	@scripts/install-packages build test
@@ -47,6 +47,10 @@ install: all ## install under PREFIX (/usr/local), as a tree that can be moved
 package: all ## make a .deb under build/
 	@scripts/install-packages package
 	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)
+
+dist: ## make an archive under build/dist that runs on glibc 2.28 and later; needs micromamba
+	@scripts/install-packages build
+	scripts/make-dist $(BUILD)/dist
 
 sanitize: ## run every test under ASan and UBSan, in a build tree of its own
 	scripts/fail-on-sanitizer-report $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitize \

@@ -2,6 +2,12 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
+set(SETAE_BUNDLE "" CACHE STRING "The folder under the prefix that holds bundled libraries, if any")
+if(SETAE_BUNDLE)
+  set_target_properties(setae_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../${SETAE_BUNDLE}")
+  set_target_properties(setae_view PROPERTIES INSTALL_RPATH "$ORIGIN/../../${SETAE_BUNDLE}")
+endif()
+
 install(TARGETS setae_cli setae-preload LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(TARGETS setae setae_static EXPORT setae INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES ${PROJECT_SOURCE_DIR}/include/setae.h TYPE INCLUDE)

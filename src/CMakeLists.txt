@@ -4,6 +4,8 @@ pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf liblzma libdefl
 pkg_check_modules(YAJL REQUIRED IMPORTED_TARGET yajl)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 find_library(IBERTY_LIBRARY NAMES libiberty.a REQUIRED)
+# Debian gives libiberty's headers a folder, and Red Hat does not.
+find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
 
 # Everything on the recorder's side but the command line, so that tests link the same code.
 set(core_folders common code record read commands/recorder)
@@ -12,9 +14,11 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${core_patterns})
 
 add_library(setae_core STATIC ${core_sources})
 target_include_directories(setae_core PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(setae_core SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
 target_compile_definitions(setae_core PUBLIC SETAE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(setae_core PUBLIC PkgConfig::GLIB PkgConfig::ELFUTILS PkgConfig::YAJL
-                                        PkgConfig::ZLIB ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS} m)
+                                        PkgConfig::ZLIB ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS} m
+                                        pthread rt)
 
 include(GNUInstallDirs)
 file(RELATIVE_PATH libdir_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

@@ -2,7 +2,7 @@
 
 #include <glib.h>
 #define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
+#include <demangle.h>
 #include <setjmp.h>
 #include <string.h>
 

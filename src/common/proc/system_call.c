@@ -11,13 +11,13 @@
 #include <string.h>
 #include <sys/select.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include "common/proc/proc.h"
+#include "common/wire/recent_calls.h"
 
 enum subject {
     ON_NOTHING,

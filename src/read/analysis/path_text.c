@@ -105,10 +105,11 @@ static char *cause_of(enum thread_state state, const struct profile_wake *wake)
 static const char *function_name(const struct profile *profile, uint32_t stack)
 {
     const char *name = profile_function_at(profile, hotspots_function(profile, stack))->name;
-    if (!is_unnamed(name) || profile_stack_state(profile, stack) != STATE_BLOCKED)
+    if (!is_unnamed(name))
         return name;
-    uint32_t call = hotspots_wait_site(profile, stack).call;
-    return call == PROFILE_NONE ? name : profile_function_at(profile, call)->name;
+    bool is_blocked = profile_stack_state(profile, stack) == STATE_BLOCKED;
+    uint32_t call = is_blocked ? hotspots_wait_site(profile, stack).call : PROFILE_NONE;
+    return call == PROFILE_NONE ? "unnamed code" : profile_function_at(profile, call)->name;
 }
 
 /* A parent that waits for its child goes without saying. */
@@ -124,10 +125,12 @@ static void add_waiters(const struct account *account, const struct profile_thre
             continue;
         size_t count = samples_count_before(samples, (wake->start + wake->end) / 2);
         uint32_t stack = count ? g_array_index(samples, struct profile_sample, count - 1).stack : 0;
-        if (count && profile_stack_state(profile, stack) == STATE_BLOCKED &&
-            !is_pseudo_function(profile, hotspots_function(profile, stack)))
-            add_share(party_at(account, wake->waker)->waiters, function_name(profile, stack),
-                      wake->end - wake->start);
+        if (!count || profile_stack_state(profile, stack) != STATE_BLOCKED)
+            continue;
+        uint32_t caller = hotspots_function(profile, stack);
+        const char *name = profile_function_at(profile, caller)->name;
+        if (!is_pseudo_function(profile, caller) && !is_unnamed(name))
+            add_share(party_at(account, wake->waker)->waiters, name, wake->end - wake->start);
     }
 }
 
@@ -177,12 +180,11 @@ static void put_details(struct terminal *terminal, const struct party *party)
     g_autoptr(GArray) details = largest_first(has_commands ? party->commands : party->functions);
     g_autoptr(GArray) waiters = largest_first(party->waiters);
     const struct share *waiter = waiters->len ? (void *)waiters->data : NULL;
-    bool is_awaited = waiter && waiter->time >= party->time / 2 && !is_unnamed(waiter->name);
+    bool is_awaited = waiter && waiter->time >= party->time / 2;
     size_t shown = 0;
     FOR_EACH(const struct share, detail, details) {
-        if (!has_commands &&
-            (detail->time < LEAST_DETAIL_SHARE * party->time || is_unnamed(detail->name)))
-            continue;
+        if (!has_commands && detail->time < LEAST_DETAIL_SHARE * party->time)
+            break;
         g_autofree char *time = text_from_milliseconds(detail->time);
         int width = MIN(terminal_text_width(detail->name), WIDEST_FUNCTION);
         if (shown + is_awaited == DETAILS ||

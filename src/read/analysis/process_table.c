@@ -101,12 +101,22 @@ static bool has_failed(const struct profile_process *process)
     return process->exit_signal > 0 || process->exit_code > 0;
 }
 
+/* Those that end a process. glibc has a call for this only from 2.32 on. */
+#define SIGNAL(name) [name] = #name
+static const char *const signal_names[NSIG] = {
+    SIGNAL(SIGHUP),  SIGNAL(SIGINT),  SIGNAL(SIGQUIT),   SIGNAL(SIGILL),  SIGNAL(SIGTRAP),
+    SIGNAL(SIGABRT), SIGNAL(SIGBUS),  SIGNAL(SIGFPE),    SIGNAL(SIGKILL), SIGNAL(SIGUSR1),
+    SIGNAL(SIGSEGV), SIGNAL(SIGUSR2), SIGNAL(SIGPIPE),   SIGNAL(SIGALRM), SIGNAL(SIGTERM),
+    SIGNAL(SIGXCPU), SIGNAL(SIGXFSZ), SIGNAL(SIGVTALRM), SIGNAL(SIGPROF), SIGNAL(SIGIO),
+    SIGNAL(SIGPWR),  SIGNAL(SIGSYS),
+};
+
 static char *status_text(const struct profile_process *process)
 {
     if (process->exit_signal > 0) {
-        const char *name = process->exit_signal < NSIG ? sigabbrev_np(process->exit_signal) : NULL;
-        return name ? g_strconcat("SIG", name, NULL)
-                    : g_strdup_printf("signal %.0f", process->exit_signal);
+        const char *name =
+            process->exit_signal < NSIG ? signal_names[(int)process->exit_signal] : NULL;
+        return name ? g_strdup(name) : g_strdup_printf("signal %.0f", process->exit_signal);
     }
     if (!isnan(process->exit_code))
         return g_strdup_printf("exit %.0f", process->exit_code);

@@ -162,7 +162,7 @@ void print_thread_time(struct terminal *terminal, const struct profile *profile)
     terminal_put_paragraph(terminal, STYLE_PLAIN, line->str);
 }
 
-static double running_time(const struct study *study)
+double running_time(const struct study *study)
 {
     double total = 0;
     FOR_EACH(const struct function_times, times, study->functions)

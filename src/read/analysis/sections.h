@@ -52,6 +52,7 @@ void print_findings(struct terminal *terminal, const struct profile *profile, si
 void print_overview(struct terminal *terminal, const struct profile *profile);
 /* How all threads' time divides into states. */
 void print_thread_time(struct terminal *terminal, const struct profile *profile);
+double running_time(const struct study *study);
 void print_running(struct terminal *terminal, const struct study *study, struct rows rows);
 /* A line under that table, and one on debug symbols if unnamed code leads. */
 void print_libraries(struct terminal *terminal, const struct study *study, bool only_if_unnamed);

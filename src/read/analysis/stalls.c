@@ -12,6 +12,10 @@
 /* A stall is this many times the median of at least so many of its kind. */
 #define UNUSUAL_FACTOR 10
 #define FEWEST_ALIKE 5
+/* Nor is it the end of an even spread: it is this many times the longest that are common. */
+#define OUTLIER_FACTOR 3
+#define RARE_COUNT 10
+#define RARE_SHARE 0.02
 /* A thread that waits for less of its time than this has no rhythm to break. */
 #define LEAST_BLOCKED_SHARE 0.05
 #define NEARLY_ALL 0.8
@@ -21,6 +25,7 @@ struct run {
     double start, length;
     uint32_t stack;
     bool may_stall;
+    double denied; /* of a busy stretch: the time without a CPU, which findings explain */
 };
 
 static uint32_t leaf_code(const struct profile *profile, uint32_t stack)
@@ -62,12 +67,18 @@ static GArray *find_runs(const struct waiting *waiting, const struct profile_thr
         bool is_alike = last && (is_blocked ? last->stack == sample->stack && wake == last_wake
                                             : last->kind == PROFILE_NONE);
         last_wake = wake;
+        double denied = is_blocked || state == STATE_RUNNING ? 0 : sample->weight;
         if (is_alike && sample->time - (last->start + last->length) <= ROUNDING_MS) {
             last->length = sample->time + sample->weight - last->start;
+            last->denied += denied;
             continue;
         }
         struct run run = {is_blocked ? hotspots_function(profile, sample->stack) : PROFILE_NONE,
-                          sample->time, sample->weight, sample->stack, true};
+                          sample->time,
+                          sample->weight,
+                          sample->stack,
+                          true,
+                          denied};
         /* Time without a stack may be any number of waits. */
         if (is_blocked)
             run.may_stall = waiting_role(waiting, thread, sample) == ROLE_HELD_UP &&
@@ -106,6 +117,9 @@ static void add_stalls(GArray *stalls, const struct waiting *waiting,
         while (end < runs->len && all[end].kind == all[first].kind)
             end++;
         double usual = all[(first + end) / 2].length;
+        size_t rare = fmin(fmax(RARE_COUNT, RARE_SHARE * (end - first)), (end - first) / 2.0);
+        double least = fmax(fmax(SHORTEST_STALL_MS, UNUSUAL_FACTOR * usual),
+                            OUTLIER_FACTOR * all[end - 1 - rare].length);
         for (size_t i = first; end - first >= FEWEST_ALIKE && i < end; i++) {
             struct stall stall = {thread,
                                   all[i].start,
@@ -114,7 +128,7 @@ static void add_stalls(GArray *stalls, const struct waiting *waiting,
                                   all[i].kind == PROFILE_NONE ? STATE_RUNNING : STATE_BLOCKED,
                                   innermost_user_code(waiting->profile, all[i].stack),
                                   all[i].kind};
-            if (all[i].may_stall && stall.length >= fmax(SHORTEST_STALL_MS, UNUSUAL_FACTOR * usual))
+            if (all[i].may_stall && stall.length - all[i].denied >= least)
                 g_array_append_val(stalls, stall);
         }
     }

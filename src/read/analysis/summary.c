@@ -8,7 +8,7 @@
 #define SCREEN_LINES 24
 /* The headings of the two tables, the coverage and the next steps, with the shell's prompt. */
 #define CLOSING_LINES 10
-#define LEAST_SHARE 0.02
+#define LEAST_SHARE 0.01
 
 /* Never cut or wrapped, so that it can be pasted. */
 static void print_next_steps(const char *path, FILE *out)
@@ -31,8 +31,10 @@ void summary_print(const struct profile *profile, const char *path, FILE *out)
     print_memory_summary(&terminal, profile);
     /* The tables get what is left of the screen. */
     int room = SCREEN_LINES - CLOSING_LINES - terminal.lines;
-    print_running(&terminal, &study, (struct rows){CLAMP((room + 1) / 2, 1, 5), LEAST_SHARE});
-    print_libraries(&terminal, &study, true);
+    if (running_time(&study) >= LEAST_SHARE * profile_lifetime(profile, NAN, NAN)) {
+        print_running(&terminal, &study, (struct rows){CLAMP((room + 1) / 2, 1, 5), LEAST_SHARE});
+        print_libraries(&terminal, &study, true);
+    }
     print_waits(&terminal, &study, (struct rows){CLAMP(room / 2, 1, 4), LEAST_SHARE}, false);
     print_coverage(&terminal, &study);
     if (path)

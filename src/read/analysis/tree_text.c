@@ -6,6 +6,8 @@
 
 /* A long chain shows this many calls at each end. */
 #define CHAIN_END_LENGTH 2
+/* A call with this much of the time is shown, however long that makes the tree. */
+#define HIGHEST_LEAST_SHARE 0.2
 #define DEEPEST_INDENT 24
 
 struct printer {
@@ -119,6 +121,7 @@ void print_call_tree(struct terminal *terminal, const GArray *tree, const struct
                               style->most_lines && !style->is_inverted};
     const struct call_node *root = call_node_at(tree, CALL_TREE_ROOT);
     while (style->most_lines && printer.least > 0 &&
+           printer.least < HIGHEST_LEAST_SHARE * root->total &&
            count_lines(printer, style->is_inverted) > style->most_lines)
         printer.least *= 1.2;
     if (!shown_node(&printer, root->first_child))

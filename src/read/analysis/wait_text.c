@@ -47,7 +47,7 @@ static void print_apart(struct terminal *terminal, const struct study *study)
     g_autofree char *idle = text_from_milliseconds(waiting->totals[ROLE_IDLE]);
     terminal_put(terminal, STYLE_DIM, "  Apart: ");
     if (waiting->totals[ROLE_PARENT] > 0)
-        terminal_put(terminal, STYLE_DIM, "%s waiting for children%s", parents,
+        terminal_put(terminal, STYLE_DIM, "%s waiting for children or threads to end%s", parents,
                      waiting->idle_threads ? "; " : "");
     if (waiting->idle_threads) {
         g_autoptr(GArray) sites =
@@ -100,12 +100,12 @@ static void put_parties(struct terminal *terminal, const struct study *study,
                         const struct waited_object *object)
 {
     g_autofree char *waiter = thread_label(study->profile, study->labels, object->waiter);
-    terminal_put(terminal, STYLE_DIM, "  longest: %s", waiter);
+    terminal_put(terminal, STYLE_DIM, "  %s", waiter);
     if (object->longest->waker == PROFILE_NONE)
         return;
     const struct profile_thread *waker = profile_thread_at(study->profile, object->longest->waker);
     g_autofree char *label = thread_label(study->profile, study->labels, waker);
-    terminal_put(terminal, STYLE_DIM, ", for %s (%d)", label, waker->tid);
+    terminal_put(terminal, STYLE_DIM, " waited for %s (%d)", label, waker->tid);
 }
 
 void print_wait_objects(struct terminal *terminal, const struct study *study, struct rows rows)

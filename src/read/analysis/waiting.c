@@ -102,6 +102,13 @@ static gboolean equal_objects(const void *left, const void *right)
     return a->name == b->name && a->kind == b->kind;
 }
 
+static bool tells_more(const struct profile_wake *wake, const struct profile_wake *other)
+{
+    if ((wake->waker == PROFILE_NONE) != (other->waker == PROFILE_NONE))
+        return other->waker == PROFILE_NONE;
+    return wake->end - wake->start > other->end - other->start;
+}
+
 /* A blocked sample may hold several waits, and a wait several samples. */
 static void add_to_objects(struct row_index *objects, const struct profile_thread *thread,
                            const struct profile_sample *sample, enum wait_role role)
@@ -119,8 +126,7 @@ static void add_to_objects(struct row_index *objects, const struct profile_threa
         if (role != ROLE_HELD_UP)
             continue;
         object->held_up += time;
-        if (!object->longest ||
-            wake->end - wake->start > object->longest->end - object->longest->start) {
+        if (!object->longest || tells_more(wake, object->longest)) {
             object->longest = wake;
             object->waiter = thread;
         }

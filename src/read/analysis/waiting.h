@@ -14,7 +14,7 @@ struct waited_object {
     enum wake_kind kind;
     const char *name;
     double time, held_up;
-    const struct profile_thread *waiter; /* of the longest wait that held a thread up */
+    const struct profile_thread *waiter; /* of its longest wait, with a known waker if any has */
     const struct profile_wake *longest;
 };
 

@@ -1,5 +1,6 @@
 #include "read/profile/call_tree.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "read/profile/origin.h"
@@ -69,7 +70,8 @@ static int compare_totals(const void *left, const void *right, void *tree)
 {
     double a = call_node_at((GArray *)tree, *(const uint32_t *)left)->total;
     double b = call_node_at((GArray *)tree, *(const uint32_t *)right)->total;
-    return (a < b) - (a > b);
+    /* Of equals, the one that was seen first comes first. */
+    return (a < b) - (a > b) ?: *(const uint32_t *)left < *(const uint32_t *)right ? -1 : 1;
 }
 
 /* Works out totals from self times, and links the children. */
@@ -85,7 +87,7 @@ static GArray *finish_tree(struct row_index *nodes)
             call_node_at(tree, node->parent)->total += node->total;
         order[i] = i;
     }
-    g_qsort_with_data(order + 1, tree->len - 1, sizeof *order, compare_totals, tree);
+    qsort_r(order + 1, tree->len - 1, sizeof *order, compare_totals, tree);
     for (uint32_t i = tree->len; i-- > 1;) {
         struct call_node *node = call_node_at(tree, order[i]);
         node->next_sibling = call_node_at(tree, node->parent)->first_child;

@@ -66,6 +66,10 @@ static const char *telling_word(char **words, const char **option)
         *option = "-o ";
         return word;
     }
+    if ((word = value_of(words, "-c")) && strchr(word, ' ')) {
+        *option = "-c ";
+        return word;
+    }
     return find_operand(words);
 }
 

@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/wire/recent_calls.h"
 #include "record/poller/watch.h"
 
 /* The arguments are empty for a moment during exec. */
