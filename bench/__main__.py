@@ -3,8 +3,18 @@
 import sys
 from collections.abc import Callable
 
-from bench import (allocations, continuous, hooks, languages, library, overhead, reading, scale,
-                   truth)
+from bench import (
+    allocations,
+    continuous,
+    files,
+    hooks,
+    languages,
+    library,
+    overhead,
+    reading,
+    scale,
+    truth,
+)
 
 PARTS: dict[str, Callable[..., None]] = {
     "sample": overhead.per_sample,
@@ -21,6 +31,7 @@ PARTS: dict[str, Callable[..., None]] = {
     "node": languages.node,
     "hooks": hooks.main,
     "truth": truth.main,
+    "files": files.main,
     "library": library.main,
     "reading": reading.main,
     "soak": scale.soak,

@@ -2,6 +2,7 @@
 
 import ctypes.util
 import json
+import os
 import re
 
 import pytest
@@ -63,6 +64,9 @@ def test_every_format_has_the_same_bytes(user, known_bytes, reader):
     path = user.record(known_bytes, options=["--memory", "--engine", "perf"]).profile.path
     found = in_mib(reader.report(path))
     assert found["kept"] == pytest.approx(KNOWN["kept"], rel=0.02)
+    [change] = [row for row in json.loads(reader.output("diff", "--json", path, path))["allocated"]
+                if row["name"] == "spike"]
+    assert change["self_bytes"] == {"before": 128 * MIB, "after": 128 * MIB}
     gecko = reader.convert(path, "gecko.json", "--format", "gecko")
     assert in_mib(reader.report(gecko))["mapped"] == found["mapped"]
 
@@ -158,17 +162,22 @@ def test_python_and_a_compile_give_the_same_output(user):
     (user.directory / "a.c").write_text("#include <stdio.h>\nint main(void) { puts(\"hi\"); }\n")
     script = "import json; kept = [bytes(1000) for _ in range(50000)]; print(json.dumps(len(kept)))"
     command = ["sh", "-c", f"gcc -O2 -S -o - a.c && python3 -c '{script}'"]
-    recording = user.record(*command, options=["--memory=16K"])
+    recording = user.record(*command, options=["--memory=16K", "--io"])
     assert recording.result.stdout == user.run(*command).stdout
     python = json.loads(user.run(user.setae, "report", "--json", "-p", "python3").stdout)["memory"]
     assert 50e6 < python["peak_bytes"] < 60e6 and python["unseen"] == []
+    [source] = [row for row in user.report()["files"] if row["path"].endswith("/a.c")]
+    assert source["read_bytes"] == (user.directory / "a.c").stat().st_size
+    with pq.load(recording.profile.path) as judge:
+        assert {"cc1", "python3"} <= {process["name"] for process in judge.processes()}
 
 
 @pytest.mark.parametrize("words, message", [
     (["--memory=0", "true"], "no size at all"),
     (["--memory=lots", "true"], "--memory: "),
     (["--memory=2G", "true"], "1GiB"),
-    (["--memory", "-p", "1"], "needs a command"),
+    (["--memory", "-p", os.getpid()], "--memory needs a command"),
+    (["--io", "-p", os.getpid()], "--io needs a command"),
 ])
 def test_bad_options_are_refused(reader, words, message):
     assert message in reader.refusal("record", *words, status=125)

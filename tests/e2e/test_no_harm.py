@@ -70,6 +70,13 @@ def test_runs_as_it_does_alone_when_linked(denied, build, name):
     assert denied.profile().time("be_child" if name == "launches" else "sampled_work") > 30
 
 
+@pytest.mark.parametrize("name", ["own_signals", "namespaces", "descriptors", "sandbox",
+                                  "keeps_errno", "exec_chain", "locks_memory", "no_counter",
+                                  "bad_pointers", "small_stacks", "launches"])
+def test_runs_as_it_does_alone_with_memory_and_files_followed(denied, build, name):
+    compare((denied, ("-q", "--memory=1K", "--io")), hazard(build, f"{name}.c"))
+
+
 def test_a_shell_passes_on_its_own_mask(engine):
     compare(engine, "sh", "-c", "/bin/true; grep -E 'SigBlk|SigIgn' /proc/self/status; env -i env")
 

@@ -11,6 +11,7 @@ import time
 
 import pytest
 
+from support import pq
 from support.frames import assert_mostly_whole, frames, frames_of
 from support.running import ROOT, TIMEOUT, WORKLOADS
 from support.tools import run
@@ -88,11 +89,11 @@ def servers(scratch):
 
 
 @contextlib.contextmanager
-def recorded_server(setup, command, is_ready, pid_file, stop_signal):
+def recorded_server(setup, command, is_ready, pid_file, stop_signal, options=()):
     """Once the block has ended, the server has too, and its profile is written."""
     with open(setup.directory / "log", "w+") as log:
-        recorder = setup.start(setup.setae, "record", "--", *command, stdout=log, stderr=log,
-                               start_new_session=True)
+        recorder = setup.start(setup.setae, "record", *options, "--", *command, stdout=log,
+                               stderr=log, start_new_session=True)
         try:
             deadline = time.monotonic() + TIMEOUT
             while not (pid_file.exists() and is_ready()):
@@ -131,6 +132,26 @@ def test_postgresql_under_pgbench(ordinary, servers):
     assert profile.time("CheckpointerMain", "blocked") > 0
     assert_mostly_whole(profile.threads, 0.97)
     assert_mostly_whole(profile.threads, 0.97, "blocked", with_kernel=True)
+
+
+def test_postgresql_answers_the_same_with_memory_and_files_followed(user, servers):
+    [tools] = servers.glob("lib/postgresql/*/bin")
+    here = user.directory
+    assert user.run(tools / "initdb", "--no-sync", "--no-locale", "data").returncode == 0
+    server = [tools / "postgres", "--single", "-D", "data", "-c", "fsync=off", "postgres"]
+    script = ("create table t as select n, md5(n::text) from generate_series(1, 50000) n\n"
+              "select md5(string_agg(md5, '' order by md5)) from t\ncheckpoint\ndrop table t\n")
+    alone = user.run(*server, input=script)
+    recording = user.record(*server, options=["--memory", "--io"], input=script)
+    assert 'md5 = "' in alone.stdout and recording.result.stdout == alone.stdout
+
+    report = user.report()
+    log = [row for row in report["files"] if row["path"].startswith(f"{here}/data/pg_wal/")]
+    assert sum(row["written_bytes"] for row in log) > 50000 * 32
+    assert report["io"]["unseen_written_bytes"] == 0
+    assert report["memory"]["allocated_bytes"] > 50000 * 32
+    with pq.load(recording.profile.path) as judge:
+        assert judge.threads()
 
 
 NGINX_CONFIGURATION = """

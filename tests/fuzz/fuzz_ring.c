@@ -32,6 +32,12 @@ static void touch_event(void *context, const struct event *event)
         touch_text(event->counter.name);
     if (event->type == EVENT_SAMPLE)
         touch_snapshot(event->sample.snapshot);
+    if (event->type == EVENT_ALLOCATION && event->allocation.kind != ALLOCATION_UNMAPPED)
+        touch_snapshot(event->allocation.snapshot);
+    if (event->type == EVENT_FILE_USE) {
+        touch_text(event->file->path);
+        touch_snapshot(event->file->snapshot);
+    }
     if (event->type != EVENT_MARKER)
         return;
     const struct marker *marker = event->marker;

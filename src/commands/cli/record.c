@@ -30,6 +30,7 @@ struct words {
     char *memory, *every, *keep, *on_save;
     char **save_on;
     GArray *triggers; /* the same, read */
+    gboolean follows_files;
     gboolean paused, split, wait_all, embed_source, quiet, keeps_secrets;
     gboolean is_native_only;
 };
@@ -83,6 +84,7 @@ static bool read_words(struct words *words, int *argc, char ***argv)
          "SIZE"},
         {"memory", 0, G_OPTION_FLAG_OPTIONAL_ARG, text, &words->memory,
          "Sample allocations, once in SIZE bytes; the value may be left out (512KiB)", "SIZE"},
+        {"io", 0, 0, flag, &words->follows_files, "Follow file operations"},
         {"split", 0, 0, flag, &words->split, "Save a file for each process"},
         {"wait-all", 0, 0, flag, &words->wait_all, "Go on until daemonised descendants end too"},
         {"embed-source", 0, 0, flag, &words->embed_source, "Put the source files in the profile"},
@@ -209,6 +211,7 @@ static bool take_options(struct words *words, char **command, struct recorder_op
 {
     options->threads = words->threads;
     options->starts_paused = words->paused;
+    options->follows_files = words->follows_files;
     options->split = words->split;
     options->wait_all = words->wait_all;
     options->embed_source = words->embed_source;

@@ -110,6 +110,7 @@ GKeyFile *describe_recording(const struct recording *recording)
              recording->perf        ? "perf"
              : recording->has_timer ? "timer"
                                     : "proc");
+    put_number(description, KEY_FOLLOWS_FILES, options->follows_files);
     put_number(description, KEY_ALLOCATION_INTERVAL, options->allocation_interval);
     put_text(description, DESCRIPTION_GROUP, KEY_RANK, launcher_rank());
     put_text(description, DESCRIPTION_GROUP, KEY_THREADS, options->threads);

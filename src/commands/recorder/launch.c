@@ -96,7 +96,7 @@ bool launch_command(struct recording *recording, const struct inheritance *inher
 {
     char **command = recording->options->command;
     bool preloads =
-        recording->options->engine != ENGINE_PERF || recording->options->allocation_interval;
+        recording->options->engine != ENGINE_PERF || recording->options->allocation_interval || recording->options->follows_files;
     g_auto(GStrv) environment =
         runtime_source_environment(recording->runtime, command, preloads, &recording->obstacle);
     recording_announce_engine(recording);

@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "record/counters/counters.h"
+#include "record/files/files.h"
 #include "record/heaps/heaps.h"
 #include "record/history/archive.h"
 #include "record/stacks/stacks.h"
@@ -21,6 +22,7 @@ struct pipeline {
     struct counters *counters;
     struct ledger *ledger;
     struct heaps *heaps; /* NULL unless allocations are sampled */
+    struct files *files; /* NULL unless files are followed */
     struct archive *archive;
 };
 
@@ -39,6 +41,10 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, uint64_
     pipeline->archive = archive_create(&pipeline->history, describe_module, pipeline->binaries,
                                        options->keeps_secrets, next);
     next = (struct event_sink){archive_accept, pipeline->archive};
+    if (options->follows_files) {
+        pipeline->files = files_create(next);
+        next = (struct event_sink){files_accept, pipeline->files};
+    }
     if (options->samples_allocations) {
         pipeline->heaps =
             heaps_create(history_restating_limit(&pipeline->history, SHARE_MEMORY), next);
@@ -63,6 +69,7 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, uint64_
 static void release_live_stages(struct pipeline *pipeline)
 {
     g_clear_pointer(&pipeline->archive, archive_destroy);
+    g_clear_pointer(&pipeline->files, files_destroy);
     g_clear_pointer(&pipeline->heaps, heaps_destroy);
     g_clear_pointer(&pipeline->ledger, ledger_destroy);
     g_clear_pointer(&pipeline->counters, counters_destroy);

@@ -13,7 +13,7 @@ struct pipeline_options {
     bool finds_scripts;      /* needs reads_processes */
     struct event_sink later; /* with that: takes events that are to be accepted in a while */
     bool keeps_secrets;
-    bool samples_allocations;
+    bool samples_allocations, follows_files;
     struct event_sink observer; /* gets each event after the last stage */
 };
 

@@ -93,6 +93,7 @@ static bool open_engines(struct recording *recording, GError **error)
         .times_only_scripts = recording->has_script_timer,
         .is_native_only = options->is_native_only,
         .stack_size = options->stack_size,
+        .follows_files = options->follows_files,
         .allocation_interval = options->allocation_interval,
         .reports_modules = !recording->perf,
         .buffer_size = options->buffer_size,

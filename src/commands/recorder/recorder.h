@@ -42,6 +42,7 @@ struct recorder_options {
     uint64_t buffer_size;
     uint32_t stack_size;
     uint64_t allocation_interval; /* in bytes; 0 to sample no allocations */
+    bool follows_files;
     const char *threads;          /* NULL for all */
     bool starts_paused, split, wait_all, embed_source, quiet, keeps_secrets;
     bool is_native_only;

@@ -50,6 +50,7 @@ void recording_open(struct recording *recording)
         .finds_scripts = !options->is_native_only,
         .later = queued,
         .keeps_secrets = options->keeps_secrets,
+        .follows_files = options->follows_files,
         .samples_allocations = options->allocation_interval,
         .observer = {observe, recording},
     };

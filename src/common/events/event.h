@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "common/events/allocation.h"
+#include "common/events/file_use.h"
 #include "common/events/marker.h"
 #include "common/events/stack.h"
 #include "common/events/wait_object.h"
@@ -52,6 +53,7 @@ enum event_type {
     EVENT_MARKER,     /* .marker */
     EVENT_COUNTER,    /* .counter */
     EVENT_ALLOCATION, /* .allocation */
+    EVENT_FILE_USE, /* .file */
     EVENT_HEAP,       /* .text: why this image's allocator cannot be seen, or NULL if it can */
 
     /* About the recording */
@@ -68,6 +70,7 @@ enum event_type {
     /* Made by stages */
     EVENT_PROCESS, /* .change; a process starts before its first thread and ends after its last */
     EVENT_THREAD,  /* .change */
+    EVENT_FILE_TOTAL, /* .file */
     EVENT_BLOCK,   /* .block, when it is made, restated and freed */
     EVENT_STRETCH, /* .stretch */
     EVENT_ONGOING, /* .stretch: a wait that has not ended, whose stretch follows when it does */
@@ -293,6 +296,7 @@ struct event {
         struct counter_change counter;
         struct event_allocation allocation;
         const struct block *block;
+        const struct file_use *file;
         struct event_lost lost;
         uint64_t since;
         enum history_share share;

@@ -80,6 +80,10 @@ enum counter_unit {
     UNIT_PEAK_MEMORY, /* no track, but a figure of the process: the most that was resident */
 };
 
+/* The kernel's counts for a process, and the children that it has waited for. */
+#define COUNTER_NAME_READ "Bytes read"
+#define COUNTER_NAME_WRITTEN "Bytes written"
+
 struct counter_change {
     const char *name;
     enum counter_unit unit;

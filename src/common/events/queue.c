@@ -86,6 +86,13 @@ static void keep_borrowed_parts(struct entry *entry)
     case EVENT_CALL:
         keep_wait(entry, &event->wait);
         break;
+    case EVENT_FILE_USE: {
+        struct file_use *use = keep(entry, event->file, sizeof *use);
+        use->path = keep_text(entry, use->path);
+        use->snapshot = keep_snapshot(entry, use->snapshot);
+        event->file = use;
+        break;
+    }
     case EVENT_ALLOCATION:
         if (event->allocation.kind != ALLOCATION_UNMAPPED)
             event->allocation.snapshot = keep_snapshot(entry, event->allocation.snapshot);

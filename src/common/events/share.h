@@ -7,5 +7,6 @@ enum history_share {
     SHARE_MARKERS,
     SHARE_COUNTERS,
     SHARE_MEMORY,
+    SHARE_FILES,
     SHARE_COUNT,
 };

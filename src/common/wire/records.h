@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/wire/files.h"
 #include "common/wire/obstacle.h"
 #include "common/wire/ring.h"
 #include "common/wire/touch.h"
@@ -53,6 +54,10 @@ enum record_type {
     RECORD_FREE,             /* record_value: the allocation's place */
     RECORD_MAPPING,          /* record_allocation */
     RECORD_UNMAPPING,        /* record_unmapping */
+
+    /* In lanes, about files */
+    RECORD_FILE_CALL,   /* record_file_call */
+    RECORD_KERNEL_IO,   /* record_kernel_io */
 };
 
 /* Followed by `size` bytes: the stack, and then `notes_size` of script notes. */
@@ -217,6 +222,21 @@ struct record_unmapping {
     uint64_t new_start, new_size; /* 0 unless it was moved or resized */
 };
 
+/* Followed by the path; then, aligned, a wire_capture if it is to be a marker. */
+struct record_file_call {
+    struct record_header header;
+    uint64_t sums[FILE_SUM_COUNT];
+    uint32_t operation, has_stack;
+};
+
+/* The kernel's count for the process, and the children that it has waited for. */
+struct record_kernel_io {
+    struct record_header header;
+    uint64_t read, written;
+};
+
+_Static_assert(sizeof(struct record_file_call) == 64, "wire layout");
+_Static_assert(sizeof(struct record_kernel_io) == 32, "wire layout");
 _Static_assert(sizeof(struct record_allocation) == 40, "wire layout");
 _Static_assert(sizeof(struct record_unmapping) == 48, "wire layout");
 _Static_assert(sizeof(struct wire_stack) == 288, "wire layout");

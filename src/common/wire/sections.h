@@ -4,3 +4,6 @@
 
 #define HOOKS_SECTION "setae_hooks"
 #define WAITS_SECTION "setae_waits" /* those on calls that can wait */
+
+/* For a function that calls an original, and so is to be left out of stacks. */
+#define PASSES_ON __attribute__((section(HOOKS_SECTION)))

@@ -19,6 +19,7 @@ enum session_flag {
     SESSION_USES_COUNTER = 1 << 1,
     SESSION_FROM_LIBRARY = 1 << 2, /* root_pid started the recorder */
     SESSION_PREFERS_SIGWINCH = 1 << 3,
+    SESSION_FOLLOWS_FILES = 1 << 7,
     SESSION_NATIVE_ONLY = 1 << 8,
     SESSION_TIMES_ONLY_SCRIPTS = 1 << 9, /* timers are only for the sake of script notes */
 };

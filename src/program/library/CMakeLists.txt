@@ -3,6 +3,7 @@ set(src ${CMAKE_CURRENT_SOURCE_DIR}/../..)
 file(GLOB safe_sources CONFIGURE_DEPENDS ${src}/program/runtime/safe/*.c
                                         ${src}/common/wire/python/*.c)
 file(GLOB runtime_sources CONFIGURE_DEPENDS ${src}/program/runtime/*.c
+                                            ${src}/program/runtime/files/*.c
                                             ${src}/program/runtime/heap/*.c
                                             ${src}/program/runtime/waits/*.c)
 file(GLOB hook_sources CONFIGURE_DEPENDS ${src}/program/preload/*.c)

@@ -2,6 +2,7 @@
 #include <stdarg.h>
 
 #include "program/preload/waits.h"
+#include "program/runtime/files/files.h"
 #include "program/runtime/safe/memory.h"
 #include "program/runtime/waits/addresses.h"
 #include "program/runtime/waits/descriptors.h"
@@ -10,16 +11,33 @@
 
 #define STREAM_HOOK(name, kind, number, parameters, arguments) \
     WAITING_HOOK(ssize_t, name, parameters, arguments, BY_ERRNO, kind, SYS_##number, fd, 0)
+/* For a call whose descriptor may be a file's. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): types and lists of parameters */
+#define FILE_HOOK(type, name, kind, number, ending, parameters, arguments) \
+    type hook_##name parameters                                            \
+    {                                                                      \
+        BEGIN_WAIT(name, kind, SYS_##number, fd, 0);                       \
+        uint64_t start = files_begin();                                    \
+        type result = original arguments;                                  \
+        waiting_end(&call, BY_ERRNO(result));                              \
+        if (start)                                                         \
+            ending;                                                        \
+        return result;                                                     \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+#define USES(operation) files_end(&(struct file_call){operation, start, result, fd})
 #define BY_ERRNO_OR_ONE(result) ((result) < 0 ? -errno : 1)
 #define SELECT_HOOK(name, parameters, arguments)                                        \
     WAITING_HOOK(int, name, parameters, arguments, BY_ERRNO, CALL_SELECT, SYS_pselect6, \
                  (&(struct descriptor_sets){count, in, out}), 0)
 
 /* clang-format off */
-STREAM_HOOK(read, CALL_READ, read, (int fd, void *to, size_t size), (fd, to, size))
-STREAM_HOOK(__read_chk, CALL_READ, read, (int fd, void *to, size_t size, size_t room),
-            (fd, to, size, room))
-STREAM_HOOK(readv, CALL_READ, readv, (int fd, const struct iovec *to, int count), (fd, to, count))
+FILE_HOOK(ssize_t, read, CALL_READ, read, USES(FILE_READ),
+          (int fd, void *to, size_t size), (fd, to, size))
+FILE_HOOK(ssize_t, __read_chk, CALL_READ, read, USES(FILE_READ),
+          (int fd, void *to, size_t size, size_t room), (fd, to, size, room))
+FILE_HOOK(ssize_t, readv, CALL_READ, readv, USES(FILE_READ),
+          (int fd, const struct iovec *to, int count), (fd, to, count))
 STREAM_HOOK(recv, CALL_READ, recvfrom, (int fd, void *to, size_t size, int flags),
             (fd, to, size, flags))
 STREAM_HOOK(__recv_chk, CALL_READ, recvfrom,
@@ -28,9 +46,10 @@ STREAM_HOOK(recvfrom, CALL_READ, recvfrom,
             (int fd, void *to, size_t size, int flags, __SOCKADDR_ARG from, socklen_t *length),
             (fd, to, size, flags, from, length))
 STREAM_HOOK(recvmsg, CALL_READ, recvmsg, (int fd, struct msghdr *to, int flags), (fd, to, flags))
-STREAM_HOOK(write, CALL_WRITE, write, (int fd, const void *from, size_t size), (fd, from, size))
-STREAM_HOOK(writev, CALL_WRITE, writev, (int fd, const struct iovec *from, int count),
-            (fd, from, count))
+FILE_HOOK(ssize_t, write, CALL_WRITE, write, USES(FILE_WRITE),
+          (int fd, const void *from, size_t size), (fd, from, size))
+FILE_HOOK(ssize_t, writev, CALL_WRITE, writev, USES(FILE_WRITE),
+          (int fd, const struct iovec *from, int count), (fd, from, count))
 STREAM_HOOK(send, CALL_WRITE, sendto, (int fd, const void *from, size_t size, int flags),
             (fd, from, size, flags))
 STREAM_HOOK(sendto, CALL_WRITE, sendto,
@@ -38,23 +57,23 @@ STREAM_HOOK(sendto, CALL_WRITE, sendto,
              socklen_t length), (fd, from, size, flags, to, length))
 STREAM_HOOK(sendmsg, CALL_WRITE, sendmsg, (int fd, const struct msghdr *from, int flags),
             (fd, from, flags))
-STREAM_HOOK(sendfile, CALL_WRITE, sendfile, (int fd, int from, off_t *offset, size_t size),
-            (fd, from, offset, size))
-STREAM_HOOK(pread, CALL_SYNC, pread64, (int fd, void *to, size_t size, off_t offset),
-            (fd, to, size, offset))
-STREAM_HOOK(pread64, CALL_SYNC, pread64, (int fd, void *to, size_t size, off_t offset),
-            (fd, to, size, offset))
-STREAM_HOOK(pwrite, CALL_SYNC, pwrite64, (int fd, const void *from, size_t size, off_t offset),
-            (fd, from, size, offset))
-STREAM_HOOK(pwrite64, CALL_SYNC, pwrite64, (int fd, const void *from, size_t size, off_t offset),
-            (fd, from, size, offset))
+FILE_HOOK(ssize_t, sendfile, CALL_WRITE, sendfile, files_end_copy(start, result, from, fd),
+          (int fd, int from, off_t *offset, size_t size), (fd, from, offset, size))
+FILE_HOOK(ssize_t, pread, CALL_SYNC, pread64, USES(FILE_READ),
+          (int fd, void *to, size_t size, off_t offset), (fd, to, size, offset))
+FILE_HOOK(ssize_t, pread64, CALL_SYNC, pread64, USES(FILE_READ),
+          (int fd, void *to, size_t size, off_t offset), (fd, to, size, offset))
+FILE_HOOK(ssize_t, pwrite, CALL_SYNC, pwrite64, USES(FILE_WRITE),
+          (int fd, const void *from, size_t size, off_t offset), (fd, from, size, offset))
+FILE_HOOK(ssize_t, pwrite64, CALL_SYNC, pwrite64, USES(FILE_WRITE),
+          (int fd, const void *from, size_t size, off_t offset), (fd, from, size, offset))
 
 WAITING_HOOK(int, eventfd_read, (int fd, eventfd_t *value), (fd, value), BY_ERRNO_OR_ONE,
              CALL_READ, SYS_read, fd, 0)
 WAITING_HOOK(int, eventfd_write, (int fd, eventfd_t value), (fd, value), BY_ERRNO_OR_ONE,
              CALL_WRITE, SYS_write, fd, 0)
-WAITING_HOOK(int, fsync, (int fd), (fd), BY_ERRNO, CALL_SYNC, SYS_fsync, fd, 0)
-WAITING_HOOK(int, fdatasync, (int fd), (fd), BY_ERRNO, CALL_SYNC, SYS_fdatasync, fd, 0)
+FILE_HOOK(int, fsync, CALL_SYNC, fsync, USES(FILE_SYNC), (int fd), (fd))
+FILE_HOOK(int, fdatasync, CALL_SYNC, fdatasync, USES(FILE_SYNC), (int fd), (fd))
 
 WAITING_HOOK(int, poll, (struct pollfd *list, nfds_t count, int timeout), (list, count, timeout),
              BY_ERRNO, CALL_POLL, SYS_poll, list, count)

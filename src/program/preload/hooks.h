@@ -76,8 +76,6 @@ int execveat(int directory, const char *path, char *const arguments[], char *con
 /* clang-format on */
 #define FOR_EACH_HOOK(X) FOR_EACH_OTHER_HOOK(X) FOR_EACH_WAITING_HOOK(X)
 
-/* For a function that calls an original, and so is to be left out of stacks. */
-#define PASSES_ON __attribute__((section(HOOKS_SECTION)))
 #define WAITS_FOR_HOOK __attribute__((section(WAITS_SECTION), noinline))
 
 #ifdef SETAE_INTERPOSES

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "program/preload/waits.h"
+#include "program/runtime/files/files.h"
 #include "program/runtime/symbols.h"
 #include "program/runtime/waits/descriptors.h"
 
@@ -19,8 +20,11 @@ static WAITS_FOR_HOOK ssize_t transfer(stream_call *original, FILE *stream, void
     struct waiting_call call = {reads ? CALL_READ : CALL_WRITE, reads ? SYS_read : SYS_write,
                                 stream->_fileno, .function = original};
     waiting_begin(&call);
+    uint64_t start = files_begin();
     ssize_t result = original(stream, bytes, size);
     waiting_end(&call, BY_ERRNO(result));
+    if (start)
+        files_end(&(struct file_call){reads ? FILE_READ : FILE_WRITE, start, result, (int)call.object});
     return result;
 }
 

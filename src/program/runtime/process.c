@@ -10,6 +10,7 @@
 #include "program/runtime/callbacks.h"
 #include "program/runtime/caller.h"
 #include "program/runtime/environ.h"
+#include "program/runtime/files/files.h"
 #include "program/runtime/heap/heap.h"
 #include "program/runtime/ids.h"
 #include "program/runtime/languages.h"
@@ -145,6 +146,7 @@ static void continue_in_child(void)
     report_start(RECORD_PROCESS_START, thread->tid, &start);
     admit_recorder();
     heap_continue_in_child();
+    files_reset_after_fork();
     sampler_enter(thread);
 }
 
@@ -152,6 +154,7 @@ void process_exit(int exit_code)
 {
     if (!link_is_own() || atomic_exchange(&has_exited, true))
         return;
+    files_report_kernel_count();
     modules_report_new(false);
     descriptors_report_closing(0, UINT_MAX);
     const struct thread *self = thread_claim();
@@ -226,6 +229,7 @@ static void describe_and_sample(bool is_new_image)
         dl_iterate_phdr(report_modules_once, &roots);
     languages_join(entry.is_preloaded && is_new_image ? entry.arguments : NULL);
     start_sampling(&roots);
+    files_start();
     heap_start(membership.session.allocation_interval && modules_program_is_go(&roots));
     /* Last, because until now the recorder has taken its names from /proc. */
     names_report_all();

@@ -32,7 +32,7 @@ void variables_print_help(void)
              "  SETAE_DURATION=TIME  keep only the last so much time (a bare number is seconds)\n"
              "  SETAE_THREADS=LIST   keep only these threads, as in worker,io*,pid:123\n"
              "  SETAE_FEATURES=LIST  any of paused, split, embed-source, wait-all, keep-secrets,\n"
-             "                       native-only, memory\n"
+             "                       native-only, memory, io\n"
              "  SETAE_ENGINE=NAME    auto, perf or timer (auto)\n"
              "  SETAE_FORMAT=NAME    firefox, gecko or pprof (firefox)\n"
              "  SETAE_SIGNAL=NAME    the timer engine's first choice, SIGURG or SIGWINCH\n"

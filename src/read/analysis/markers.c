@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "read/profile/files.h"
+
 struct tally {
     size_t count;
     GArray *durations;
@@ -52,6 +54,8 @@ GArray *marker_statistics(const struct profile *profile)
     g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     FOR_EACH(const struct profile_thread, thread, profile->threads) {
         FOR_EACH(const struct profile_marker, marker, thread->markers) {
+            if (marker_is_about_files(profile, marker))
+                continue;
             struct tally *tally = g_hash_table_lookup(tallies, marker->name);
             if (!tally) {
                 tally = g_new0(struct tally, 1);

@@ -5,6 +5,7 @@
 #include "read/analysis/gaps.h"
 #include "read/analysis/hotspots.h"
 #include "read/analysis/markers.h"
+#include "read/analysis/file_sections.h"
 #include "read/analysis/memory_sections.h"
 #include "read/analysis/parallelism.h"
 #include "read/analysis/path_text.h"
@@ -235,6 +236,7 @@ void report_print(const struct profile *profile, const struct report_options *op
     print_libraries(&terminal, &study, false);
     print_process_table(&terminal, &study, rows_of(options, 6));
     print_commands(&terminal, &study, rows_of(options, 4).limit, options->shows_commands);
+    print_files(&terminal, profile, rows_of(options, 6).limit);
     print_memory(&terminal, profile, rows_of(options, 3).limit);
     print_markers(&terminal, profile, rows_of(options, 5).limit, options->is_brief);
     /* The heading and the coverage take four lines. */

@@ -4,6 +4,7 @@
 #include "read/analysis/markers.h"
 #include "read/analysis/parallelism.h"
 #include "read/analysis/path_steps.h"
+#include "read/analysis/file_sections.h"
 #include "read/analysis/memory_sections.h"
 #include "read/analysis/ranks.h"
 #include "read/analysis/report.h"
@@ -315,6 +316,7 @@ void report_write_json(const struct profile *profile, const struct report_option
     write_waiting(json, profile);
     write_parallelism(json, profile);
     write_trees(json, profile, weights, options->least_share);
+    write_files(json, profile);
     write_memory(json, profile);
     write_markers(json, profile);
     write_gaps(json, profile);

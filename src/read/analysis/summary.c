@@ -1,6 +1,7 @@
 #include "read/analysis/summary.h"
 
 #include "common/base/text.h"
+#include "read/analysis/file_sections.h"
 #include "read/analysis/memory_sections.h"
 #include "read/analysis/path_text.h"
 #include "read/analysis/wait_text.h"
@@ -28,6 +29,7 @@ void summary_print(const struct profile *profile, const char *path, FILE *out)
     print_path(&terminal, &study, (struct rows){4, LEAST_SHARE});
     print_findings(&terminal, profile, 2);
     print_stalls(&terminal, &study, (struct rows){1, LEAST_SHARE});
+    print_files_summary(&terminal, profile);
     print_memory_summary(&terminal, profile);
     /* The tables get what is left of the screen. */
     int room = SCREEN_LINES - CLOSING_LINES - terminal.lines;

@@ -44,6 +44,8 @@ static const size_t entry_sizes[] = {
     [ENTRY_TROUBLE] = sizeof(struct entry_trouble),
     [ENTRY_PAUSE] = sizeof(struct entry_pause),
     [ENTRY_BLOCK] = sizeof(struct entry_block),
+    [ENTRY_FILE_CALL] = sizeof(struct entry_file_call),
+    [ENTRY_FILE_TOTAL] = sizeof(struct entry_file_total),
     [ENTRY_HEAP] = sizeof(struct entry_heap),
 };
 

@@ -5,6 +5,7 @@
 
 #include "common/base/error.h"
 #include "common/base/keys.h"
+#include "read/profile/scripts.h"
 
 static const struct {
     const char *name, *text;
@@ -198,7 +199,7 @@ static bool wraps_allocator(const struct profile *profile, uint32_t function)
         "*malloc",   "*calloc",        "*realloc",  "*_Malloc",      "*_Calloc",
         "*_Realloc", "*_alloc",        "g_malloc*", "operator new*", "std::*",
         "* std::*",  "__gnu_cxx::*",   "alloc::*",  "<alloc::*",     "core::*",
-        "<core::*",  "<T as alloc::*", "__rust_*",  "__rdl_*",
+        "<core::*",  "<T as alloc::*", "hashbrown::*", "alloc", "allocUnsafe", "__rust_*",  "__rdl_*",
     };
     const char *name = profile_function_at(profile, function)->name;
     const char *library = profile_library_name(profile, function);
@@ -212,22 +213,18 @@ static bool wraps_allocator(const struct profile *profile, uint32_t function)
            (g_str_has_prefix(library, "libc.so") || g_str_has_prefix(library, "libstdc++"));
 }
 
-static bool is_script(const struct profile *profile, const struct profile_frame *frame)
-{
-    static const char *const languages[] = {"Python", "Java", "JavaScript", NULL};
-    return g_strv_contains(languages, profile_category_at(profile, frame->category)->name);
-}
-
 uint32_t allocation_site(const struct profile *profile, uint32_t stack)
 {
     uint32_t site = PROFILE_NONE;
     for (uint32_t at = stack; at != PROFILE_NONE; at = profile_stack_at(profile, at)->parent) {
         const struct profile_frame *frame = profile_leaf_frame(profile, at);
         /* An interpreter allocates for the script that it runs. */
-        if (is_script(profile, frame))
+        bool is_script = frame_is_script(profile, frame);
+        if ((!is_script && site != PROFILE_NONE) || wraps_allocator(profile, frame->function))
+            continue;
+        if (is_script)
             return frame->function;
-        if (site == PROFILE_NONE && !wraps_allocator(profile, frame->function))
-            site = frame->function;
+        site = frame->function;
     }
     return site == PROFILE_NONE ? profile_leaf_frame(profile, stack)->function : site;
 }

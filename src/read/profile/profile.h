@@ -103,6 +103,7 @@ enum marker_display {
     DISPLAY_TABLE = 1 << 1,
     DISPLAY_TIMELINE = 1 << 2,
     DISPLAY_IPC = 1 << 3,
+    DISPLAY_FILE_IO = 1 << 4,
 };
 
 struct profile_schema {

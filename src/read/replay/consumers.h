@@ -4,6 +4,7 @@
 #include "read/past/past.h"
 
 extern const struct consumer counters_consumer;
+extern const struct consumer files_consumer;
 extern const struct consumer markers_consumer;
 extern const struct consumer memory_consumer;
 extern const struct consumer samples_consumer;

@@ -7,7 +7,7 @@
 static const char *const reserved_names[] = {
     /* The viewer's */
     "IPC", "Network", "GCSlice", "GCMajor", "GCMinor", "CompositorScreenshot", "Text", "Log",
-    "JS allocation", "Native allocation", "tracing",
+    "JS allocation", "Native allocation", "tracing", "FileIO",
     /* Setae's */
     PLAIN_NAME, "Exec", "Exit", "Priority", "Wait", "Gap", "Profiler", NULL};
 

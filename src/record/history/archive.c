@@ -111,6 +111,13 @@ static void store(struct archive *archive, const struct event *event)
         if (event->origin == ORIGIN_RUNTIME)
             history_count(archive->history, event->counter.share);
         break;
+    case EVENT_FILE_USE:
+        if (event->file->snapshot && event->thread)
+            scribe_file_call(scribe, event);
+        break;
+    case EVENT_FILE_TOTAL:
+        scribe_file_total(scribe, event->file);
+        break;
     case EVENT_BLOCK:
         scribe_block(scribe, event->block);
         break;

@@ -16,6 +16,7 @@
 #include <stdint.h>
 
 #include "common/events/share.h"
+#include "common/wire/files.h"
 
 enum entry_type {
     ENTRY_CHUNK = 1, /* detail: its share */
@@ -42,6 +43,8 @@ enum entry_type {
     ENTRY_HEAP,
     ENTRY_WAIT, /* numbered along with the worded ones */
     ENTRY_BIRTH,
+    ENTRY_FILE_CALL,
+    ENTRY_FILE_TOTAL,
 };
 
 #define ENTRY_ALIGNMENT 4
@@ -203,6 +206,19 @@ ENTRY(block, 56,
 /* `obstacle` is the string that says why the process's allocator cannot be seen, or 0. */
 ENTRY(heap, 12,
     uint32_t process, obstacle;
+);
+
+/* Detail: enum file_operation. */
+ENTRY(file_call, 44,
+    uint32_t thread, path, node;
+    uint16_t stack_flags, is_miss;
+    uint64_t start, end, bytes;
+);
+
+/* A thread's calls between two times, those with an entry of their own included. */
+ENTRY(file_total, 68,
+    uint32_t thread, path;
+    uint64_t first, last, sums[FILE_SUM_COUNT];
 );
 
 /* clang-format on */

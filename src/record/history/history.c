@@ -20,6 +20,7 @@ static const struct {
     [SHARE_MARKERS] = {"markers", 4},
     [SHARE_COUNTERS] = {"counter changes", 1},
     [SHARE_MEMORY] = {"sampled allocations", 4},
+    [SHARE_FILES] = {"totals by file", 2},
 };
 
 const char *history_share_name(unsigned share)

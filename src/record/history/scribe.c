@@ -272,6 +272,33 @@ void scribe_heap(struct scribe *scribe, const struct process_info *process, cons
     APPEND(scribe, ENTRY_HEAP, 0, entry);
 }
 
+void scribe_file_call(struct scribe *scribe, const struct event *event)
+{
+    const struct file_use *use = event->file;
+    begin(scribe, SHARE_MARKERS);
+    history_count(scribe->history, SHARE_MARKERS);
+    struct entry_file_call entry = {
+        .thread = event->thread->serial,
+        .path = string(scribe, use->path),
+        .node = dictionary_stack(scribe->dictionary, event->stack),
+        .stack_flags = event->stack ? flags_of(event->stack) : STACK_ABSENT,
+        .is_miss = use->sums[FILE_MISSES],
+        .start = excess(event->time, use->sums[FILE_TIME]),
+        .end = event->time,
+        .bytes = use->sums[FILE_BYTES_READ] + use->sums[FILE_BYTES_WRITTEN],
+    };
+    APPEND(scribe, ENTRY_FILE_CALL, use->operation, entry);
+}
+
+void scribe_file_total(struct scribe *scribe, const struct file_use *use)
+{
+    begin(scribe, SHARE_FILES);
+    history_count(scribe->history, SHARE_FILES);
+    struct entry_file_total entry = {{0}, use->total.thread, string(scribe, use->path), use->total.first, use->total.last};
+    memcpy(entry.sums, use->sums, sizeof entry.sums);
+    APPEND(scribe, ENTRY_FILE_TOTAL, 0, entry);
+}
+
 void scribe_cpu_load(struct scribe *scribe, const struct event *event)
 {
     const struct event_cpu_load *load = &event->cpu_load;

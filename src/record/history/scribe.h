@@ -32,6 +32,9 @@ void scribe_counter(struct scribe *scribe, const struct process_info *process,
 void scribe_block(struct scribe *scribe, const struct block *block);
 void scribe_heap(struct scribe *scribe, const struct process_info *process, const char *obstacle);
 
+void scribe_file_call(struct scribe *scribe, const struct event *event);
+void scribe_file_total(struct scribe *scribe, const struct file_use *use);
+
 void scribe_cpu_load(struct scribe *scribe, const struct event *event);
 void scribe_outsider(struct scribe *scribe, const struct event *event);
 void scribe_trouble(struct scribe *scribe, uint8_t kind, uint64_t start, uint64_t end,

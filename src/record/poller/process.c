@@ -41,8 +41,8 @@ static void set_counter(struct poller *poller, struct process_watch *watch,
         [COUNTER_CPU] = {"Process CPU", UNIT_SHARE, true},
         [COUNTER_MEMORY] = {"Resident memory", UNIT_BYTES, true},
         [COUNTER_PEAK_MEMORY] = peak_memory_counter(0),
-        [COUNTER_READ] = {"Bytes read", UNIT_BYTES, true},
-        [COUNTER_WRITTEN] = {"Bytes written", UNIT_BYTES, true},
+        [COUNTER_READ] = {COUNTER_NAME_READ, UNIT_BYTES, true},
+        [COUNTER_WRITTEN] = {COUNTER_NAME_WRITTEN, UNIT_BYTES, true},
     };
     if (level == watch->levels[counter])
         return;

@@ -34,6 +34,14 @@ bool decode_marker(struct decoder *decoder, struct member *member,
 bool decode_memory(const struct record_header *record, struct event event,
                    const struct event_sink *sink);
 
+/* The same for a record about files. */
+bool decode_file(const struct decoder *decoder, const struct record_header *record,
+                 struct event event, const struct event_sink *sink);
+
+/* What a ring of tallies has gained since the last call, dated `time`. */
+void read_tallies(const struct decoder *decoder, struct member_ring *ring, uint64_t time,
+                  const struct event_sink *sink);
+
 /* For people; NULL for OBSTACLE_NONE. */
 const char *obstacle_text(enum obstacle obstacle);
 

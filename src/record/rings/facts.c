@@ -254,6 +254,9 @@ static bool dispatch(struct fact *fact, const struct record_header *record)
     case RECORD_EXIT:
     case RECORD_CHILD_EXIT:
         return decode_exit(fact);
+    case RECORD_FILE_CALL:
+    case RECORD_KERNEL_IO:
+        return decode_file(fact->decoder, record, fact->event, fact->sink);
     case RECORD_PEAK_MEMORY ... RECORD_UNMAPPING:
         return decode_memory(record, fact->event, fact->sink);
     case RECORD_TOUCH:

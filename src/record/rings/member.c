@@ -46,6 +46,7 @@ void member_destroy(struct member *member)
     g_ptr_array_unref(member->rings);
     g_clear_pointer(&member->schemas, g_hash_table_unref);
     g_clear_pointer(&member->outer_ids, g_hash_table_unref);
+    g_free(member->tallied);
     g_free(member);
 }
 
@@ -55,7 +56,7 @@ static void add_rings(struct member *member, size_t offset)
         uint32_t shape = ((const struct ring *)(member->arena + offset))->shape;
         uint32_t size = ring_shape_size(shape), kind = shape - size;
         if (size == 0 || size > member->mapped_size - offset ||
-            (kind != RING_LANE && kind != RING_MARKERS)) {
+            (kind != RING_LANE && kind != RING_MARKERS && kind != RING_TALLIES)) {
             member->corrupt_records++;
             return;
         }

@@ -4,6 +4,7 @@
 #include <glib.h>
 
 #include "common/wire/arena.h"
+#include "common/wire/files.h"
 
 struct member_ring {
     struct member *member;
@@ -29,6 +30,8 @@ struct member {
     uint32_t dropped[DROP_KIND_COUNT]; /* the counts last seen */
     uint64_t corrupt_records;          /* since they were last reported */
     GHashTable *schemas;               /* its numbers to struct marker_schema; may be NULL */
+    uint64_t (*tallied)[FILE_SUM_COUNT]; /* the tallies as last seen; may be NULL */
+    uint32_t tallies_offset; /* of their ring */
     GHashTable *outer_ids;             /* its ids to the recorder's; may be NULL */
 };
 

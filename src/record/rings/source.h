@@ -12,6 +12,7 @@ struct runtime_source_options {
     uint32_t allocation_interval; /* 0: they sample no allocations */
     bool reports_modules; /* false when perf events give the mappings */
     bool is_native_only, times_only_scripts;
+    bool follows_files;
     uint64_t buffer_size;
     int32_t root_pid; /* the process attached to, by which `setae ctl` finds us; 0 for a launch */
 };

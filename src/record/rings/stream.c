@@ -130,12 +130,14 @@ static void report_losses(struct runtime_stream *stream, struct member *member, 
 }
 
 /* Returns whether markers are left to deliver. */
-static bool read_member(struct runtime_stream *stream, struct member *member)
+static bool read_member(struct runtime_stream *stream, struct member *member, uint64_t since)
 {
     bool has_markers = false;
     for (unsigned i = 0; i < member->rings->len; i++) {
         struct member_ring *ring = member->rings->pdata[i];
-        if (ring->reader.position == ring->reader.end)
+        if (ring->kind == RING_TALLIES)
+            read_tallies(&stream->decoder, ring, since, &(struct event_sink){event_queue_add, stream->facts});
+        if (ring->kind == RING_TALLIES || ring->reader.position == ring->reader.end)
             continue;
         if (ring->kind == RING_LANE) {
             drain_lane(stream, ring);
@@ -164,14 +166,14 @@ void runtime_stream_collect(struct runtime_stream *stream)
     sweep(stream);
     for (unsigned i = 0; i < stream->members->len; i++)
         member_collect(stream->members->pdata[i]);
-    /* Losses are dated by the previous reading, so that this round delivers them. */
+    /* Losses and tallies are dated by the previous reading, so that this round delivers them. */
     uint64_t previous_reading = stream->decoder.clock.latest_time;
     tick_clock_update(&stream->decoder.clock);
 
     g_ptr_array_set_size(stream->heap, 0);
     for (unsigned i = 0; i < stream->members->len;) {
         struct member *member = stream->members->pdata[i];
-        bool has_markers = read_member(stream, member);
+        bool has_markers = read_member(stream, member, previous_reading);
         report_losses(stream, member, previous_reading);
         if (member->has_ended && !has_markers)
             g_ptr_array_remove_index(stream->members, i);

@@ -211,6 +211,9 @@ void stacks_accept(void *stage, const struct event *event)
     case EVENT_MARKER:
         pass_on_with(stacks, event, unwind(stacks, event, event->marker->stack));
         return;
+    case EVENT_FILE_USE:
+        pass_on_with(stacks, event, unwind(stacks, event, event->file->snapshot));
+        return;
     case EVENT_ALLOCATION:
         if (event->allocation.kind == ALLOCATION_UNMAPPED)
             break;

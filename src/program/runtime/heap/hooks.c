@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "common/wire/sections.h"
 #include "program/runtime/caller.h"
 #include "program/runtime/capture.h"
 #include "program/runtime/diversion.h"
@@ -97,15 +98,15 @@ static void report_free(uint32_t place)
     blocks_release(place);
 }
 
-static __attribute__((noinline)) void *allocate_slowly(uintptr_t a, uintptr_t b, uintptr_t c,
-                                                       allocator_call *next, size_t size)
+static PASSES_ON __attribute__((noinline)) void *
+allocate_slowly(uintptr_t a, uintptr_t b, uintptr_t c, allocator_call *next, size_t size)
 {
     void *block = next(a, b, c);
     return sample(block, block, size);
 }
 
 #define DEFINE_ALLOCATING(name, size)                                              \
-    static void *hook_##name(uintptr_t a, uintptr_t b, uintptr_t c)                \
+    static PASSES_ON void *hook_##name(uintptr_t a, uintptr_t b, uintptr_t c)      \
     {                                                                              \
         return chooser_passes(size) ? ((allocator_call *)next_##name)(a, b, c)     \
                                     : allocate_slowly(a, b, c, next_##name, size); \
@@ -118,7 +119,7 @@ TAKING_ALIGNMENT(DEFINE_TAKING_ALIGNMENT)
 TAKING_COUNT(DEFINE_TAKING_COUNT)
 
 /* Its result is an int, in the low half of the register. */
-static void *hook_posix_memalign(uintptr_t where, uintptr_t alignment, uintptr_t size)
+static PASSES_ON void *hook_posix_memalign(uintptr_t where, uintptr_t alignment, uintptr_t size)
 {
     allocator_call *next = next_posix_memalign;
     if (chooser_passes(size))
@@ -127,8 +128,8 @@ static void *hook_posix_memalign(uintptr_t where, uintptr_t alignment, uintptr_t
     return sample(result, (int)(uintptr_t)result ? NULL : *(void **)where, size);
 }
 
-static __attribute__((noinline)) void *resize(uintptr_t old, uintptr_t size, uintptr_t flags,
-                                              allocator_call *next)
+static PASSES_ON __attribute__((noinline)) void *resize(uintptr_t old, uintptr_t size,
+                                                        uintptr_t flags, allocator_call *next)
 {
     /* Hidden meanwhile, because another thread may be given the address before the call returns. */
     uint32_t place = blocks_hide((void *)old);
@@ -140,17 +141,17 @@ static __attribute__((noinline)) void *resize(uintptr_t old, uintptr_t size, uin
     return chooser_passes(size) ? block : sample(block, block, size);
 }
 
-#define DEFINE_RESIZING(name)                                                \
-    static void *hook_##name(uintptr_t old, uintptr_t size, uintptr_t flags) \
-    {                                                                        \
-        return !blocks_may_hold((void *)old) && chooser_passes(size)         \
-                   ? ((allocator_call *)next_##name)(old, size, flags)       \
-                   : resize(old, size, flags, next_##name);                  \
+#define DEFINE_RESIZING(name)                                                          \
+    static PASSES_ON void *hook_##name(uintptr_t old, uintptr_t size, uintptr_t flags) \
+    {                                                                                  \
+        return !blocks_may_hold((void *)old) && chooser_passes(size)                   \
+                   ? ((allocator_call *)next_##name)(old, size, flags)                 \
+                   : resize(old, size, flags, next_##name);                            \
     }
 RESIZING(DEFINE_RESIZING)
 
-static __attribute__((noinline)) void *free_slowly(uintptr_t block, uintptr_t b, uintptr_t c,
-                                                   allocator_call *next)
+static PASSES_ON __attribute__((noinline)) void *free_slowly(uintptr_t block, uintptr_t b,
+                                                             uintptr_t c, allocator_call *next)
 {
     uint32_t place = blocks_hide((void *)block);
     if (place != BLOCK_NONE)
@@ -159,7 +160,7 @@ static __attribute__((noinline)) void *free_slowly(uintptr_t block, uintptr_t b,
 }
 
 #define DEFINE_FREEING(name)                                                                  \
-    static void *hook_##name(uintptr_t block, uintptr_t b, uintptr_t c)                       \
+    static PASSES_ON void *hook_##name(uintptr_t block, uintptr_t b, uintptr_t c)             \
     {                                                                                         \
         return blocks_may_hold((void *)block) ? free_slowly(block, b, c, next_##name)         \
                                               : ((allocator_call *)next_##name)(block, b, c); \
@@ -211,8 +212,8 @@ static __attribute__((noinline)) void report_range(uint64_t ticks, const void *s
 
 /* A range that cannot be written only reserves addresses. */
 #define DEFINE_MAPPING(name)                                                                       \
-    static void *hook_##name(void *wanted, size_t size, int access, int flags, int file,           \
-                             off_t offset)                                                         \
+    static PASSES_ON void *hook_##name(void *wanted, size_t size, int access, int flags, int file, \
+                                       off_t offset)                                               \
     {                                                                                              \
         uint64_t ticks = flags & MAP_FIXED ? before_unmapping() : 0;                               \
         void *start = ((__typeof__(&mmap))next_##name)(wanted, size, access, flags, file, offset); \
@@ -226,7 +227,7 @@ static __attribute__((noinline)) void report_range(uint64_t ticks, const void *s
 DEFINE_MAPPING(mmap)
 DEFINE_MAPPING(mmap64)
 
-static int hook_munmap(void *start, size_t size)
+static PASSES_ON int hook_munmap(void *start, size_t size)
 {
     uint64_t ticks = before_unmapping();
     int result = ((__typeof__(&munmap))next_munmap)(start, size);
@@ -235,7 +236,7 @@ static int hook_munmap(void *start, size_t size)
     return result;
 }
 
-static void *hook_mremap(void *old, size_t old_size, size_t size, int flags, void *wanted)
+static PASSES_ON void *hook_mremap(void *old, size_t old_size, size_t size, int flags, void *wanted)
 {
     uint64_t ticks = before_unmapping();
     void *start = ((__typeof__(&mremap))next_mremap)(old, old_size, size, flags, wanted);

@@ -145,17 +145,23 @@ void report_accounting_of(int32_t tid)
         report(RECORD_ACCOUNTING, tid, &record, sizeof record);
 }
 
+bool find_number(const char *text, const char *key, uint64_t *number)
+{
+    size_t matched = 0;
+    for (; *text && key[matched]; text++)
+        matched = *text == key[matched] ? matched + 1 : *text == key[0];
+    while (*text == ' ' || *text == '\t')
+        text++;
+    bool is_found = *text;
+    *number = take_number(&text, 10);
+    return is_found;
+}
+
 /* Not getrusage(), whose figure starts from the size of the process that was forked. */
 void report_peak_memory(void)
 {
     static char text[SMALL_PAGE];
-    static const char key[] = "\nVmHWM:";
-    size_t matched = 0;
-    const char *at = file_read_text("/proc/thread-self/status", text, sizeof text) ? text : "";
-    for (; *at && key[matched]; at++)
-        matched = *at == key[matched] ? matched + 1 : *at == key[0];
-    while (*at == ' ' || *at == '\t')
-        at++;
-    if (*at)
-        report_value(RECORD_PEAK_MEMORY, SYSTEM_CALL(getpid), take_number(&at, 10) << 10);
+    uint64_t kib;
+    if (file_read_text("/proc/thread-self/status", text, sizeof text) && find_number(text, "\nVmHWM:", &kib))
+        report_value(RECORD_PEAK_MEMORY, SYSTEM_CALL(getpid), kib << 10);
 }

@@ -21,6 +21,9 @@ struct record_accounting thread_own_totals(void);
 void report_totals(int32_t tid, const struct record_accounting *totals);
 void report_accounting_of(int32_t tid);
 
+/* The number after `key` and any blanks, in a file of /proc. */
+bool find_number(const char *text, const char *key, uint64_t *number);
+
 /* The most that this image has had resident. For one caller at a time. */
 void report_peak_memory(void);
 

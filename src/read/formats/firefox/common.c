@@ -1,7 +1,7 @@
 #include "read/formats/firefox/common.h"
 
 const char *const marker_display_names[MARKER_DISPLAY_COUNT] = {
-    "marker-chart", "marker-table", "timeline-overview", "timeline-ipc"};
+    "marker-chart", "marker-table", "timeline-overview", "timeline-ipc", "timeline-fileio"};
 
 bool is_string_index_field(const struct profile_schema *schema, const char *interned_key)
 {

@@ -16,7 +16,7 @@
 #define ADDED_KEY "setaeWake"
 
 /* The viewer's name for each bit of enum marker_display, lowest first. */
-#define MARKER_DISPLAY_COUNT 4
+#define MARKER_DISPLAY_COUNT 5
 extern const char *const marker_display_names[MARKER_DISPLAY_COUNT];
 
 bool is_for_viewer_only(const char *schema_or_key);

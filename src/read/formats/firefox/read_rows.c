@@ -3,6 +3,7 @@
 #include "read/formats/firefox/allocation_rows.h"
 #include "read/formats/firefox/private_text.h"
 #include "read/formats/firefox/read_meta.h"
+#include "read/profile/files.h"
 #include "read/profile/wakes.h"
 
 uint32_t read_thread_identity(struct firefox_reader *reader, struct json entry)
@@ -265,7 +266,7 @@ void add_marker_row(struct firefox_reader *reader, uint32_t thread, const struct
         cause = reader->read_cause(reader->context, source);
 
     /* Payloads are read even when not kept, so that every command refuses the same files. */
-    bool keeps_payload = reader->detail == LOAD_EVERYTHING;
+    bool keeps_payload = reader->detail == LOAD_EVERYTHING || is_file_sums_schema(type);
     if (!reader->error) {
         profile_add_marker(reader->profile, thread, marker,
                            keeps_payload && cause.stack != PROFILE_NONE ? &cause : NULL, values,

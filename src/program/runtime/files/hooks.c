@@ -1,0 +1,108 @@
+/* The file operations that have no hook but for --io. Arguments are passed on in their registers.
+ */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+
+#include "common/wire/sections.h"
+#include "program/runtime/diversion.h"
+#include "program/runtime/files/files.h"
+
+static long of_int(long result)
+{
+    return (int)result < 0 ? -errno : (int)result;
+}
+
+static long of_size(long result)
+{
+    return result < 0 ? -errno : result;
+}
+
+static long of_stream(long stream)
+{
+    return stream ? ((FILE *)stream)->_fileno : -errno;
+}
+
+static long of_directory(long directory)
+{
+    return directory ? dirfd((DIR *)directory) : -errno;
+}
+
+/* The name, the operation, how to read the result, the descriptor, and the path. */
+/* clang-format off */
+#define IN_BOTH_SIZES(X, name, ...) X(name, __VA_ARGS__) X(name##64, __VA_ARGS__)
+#define FOR_EACH_FILE_CALL(X)                                                                      \
+    IN_BOTH_SIZES(X, open, FILE_OPEN, of_int, AT_FDCWD, a)                                         \
+    IN_BOTH_SIZES(X, openat, FILE_OPEN, of_int, a, b)                                              \
+    X(__open_2, FILE_OPEN, of_int, AT_FDCWD, a) X(__open64_2, FILE_OPEN, of_int, AT_FDCWD, a)      \
+    X(__openat_2, FILE_OPEN, of_int, a, b) X(__openat64_2, FILE_OPEN, of_int, a, b)                \
+    IN_BOTH_SIZES(X, creat, FILE_OPEN, of_int, AT_FDCWD, a)                                        \
+    IN_BOTH_SIZES(X, mkstemp, FILE_OPEN, of_int, AT_FDCWD, a)                                      \
+    IN_BOTH_SIZES(X, mkostemp, FILE_OPEN, of_int, AT_FDCWD, a)                                     \
+    IN_BOTH_SIZES(X, mkstemps, FILE_OPEN, of_int, AT_FDCWD, a)                                     \
+    IN_BOTH_SIZES(X, fopen, FILE_OPEN, of_stream, AT_FDCWD, a)                                     \
+    IN_BOTH_SIZES(X, freopen, FILE_OPEN, of_stream, AT_FDCWD, a)                                   \
+    IN_BOTH_SIZES(X, tmpfile, FILE_OPEN, of_stream, -1, 0)                                         \
+    X(opendir, FILE_OPEN, of_directory, AT_FDCWD, a)                                               \
+    IN_BOTH_SIZES(X, stat, FILE_STAT, of_int, AT_FDCWD, a)                                         \
+    IN_BOTH_SIZES(X, lstat, FILE_STAT, of_int, AT_FDCWD, a)                                        \
+    IN_BOTH_SIZES(X, fstat, FILE_STAT, of_int, a, 0)                                               \
+    IN_BOTH_SIZES(X, fstatat, FILE_STAT, of_int, a, b)                                             \
+    IN_BOTH_SIZES(X, __xstat, FILE_STAT, of_int, AT_FDCWD, b)                                      \
+    IN_BOTH_SIZES(X, __lxstat, FILE_STAT, of_int, AT_FDCWD, b)                                     \
+    IN_BOTH_SIZES(X, __fxstat, FILE_STAT, of_int, b, 0)                                            \
+    IN_BOTH_SIZES(X, __fxstatat, FILE_STAT, of_int, b, c)                                          \
+    X(statx, FILE_STAT, of_int, a, b) X(faccessat, FILE_STAT, of_int, a, b)                        \
+    X(access, FILE_STAT, of_int, AT_FDCWD, a) X(eaccess, FILE_STAT, of_int, AT_FDCWD, a)           \
+    X(__pread_chk, FILE_READ, of_size, a, 0) X(__pread64_chk, FILE_READ, of_size, a, 0)            \
+    IN_BOTH_SIZES(X, preadv, FILE_READ, of_size, a, 0)                                             \
+    X(preadv2, FILE_READ, of_size, a, 0) X(preadv64v2, FILE_READ, of_size, a, 0)                   \
+    IN_BOTH_SIZES(X, pwritev, FILE_WRITE, of_size, a, 0)                                           \
+    X(pwritev2, FILE_WRITE, of_size, a, 0) X(pwritev64v2, FILE_WRITE, of_size, a, 0)               \
+    X(sync_file_range, FILE_SYNC, of_int, a, 0) X(syncfs, FILE_SYNC, of_int, a, 0)
+/* The name, and the descriptors that it copies from and to. */
+#define FOR_EACH_COPY(X) X(copy_file_range, a, c) X(sendfile64, b, a)
+/* clang-format on */
+
+typedef long any_call(long, long, long, long, long, long);
+
+#define DEFINE_HOOK(name, ending)                                                     \
+    static void *next_##name;                                                         \
+    static PASSES_ON long hook_##name(long a, long b, long c, long d, long e, long f) \
+    {                                                                                 \
+        uint64_t start = files_begin();                                               \
+        long result = ((any_call *)next_##name)(a, b, c, d, e, f);                    \
+        if (start)                                                                    \
+            (ending);                                                                 \
+        return result;                                                                \
+    }
+#define DEFINE_CALL(name, operation, outcome, descriptor, path)                        \
+    DEFINE_HOOK(name, files_end(&(struct file_call){operation, start, outcome(result), \
+                                                    (int)(descriptor), (const char *)(path)}))
+#define DEFINE_COPY(name, from, to) \
+    DEFINE_HOOK(name, files_end_copy(start, of_size(result), from, to))
+FOR_EACH_FILE_CALL(DEFINE_CALL)
+FOR_EACH_COPY(DEFINE_COPY)
+
+#define DIVERSION(name, ...) {#name, hook_##name, &next_##name, symbol_define(#name)},
+
+static __attribute__((noinline)) void divert(void)
+{
+    struct diversion list[] = {FOR_EACH_FILE_CALL(DIVERSION) FOR_EACH_COPY(DIVERSION)};
+    diversions_apply(list, COUNT_OF(list), NULL);
+}
+
+void files_start(void)
+{
+    static bool is_diverted;
+    if (!(membership.session.flags & SESSION_FOLLOWS_FILES))
+        return;
+    if (!is_diverted && getauxval(AT_BASE))
+        divert();
+    is_diverted = true;
+    /* What a process that starts its own recording has done before is not to count. */
+    if (membership.session.flags & SESSION_FROM_LIBRARY)
+        files_report_kernel_count();
+}
