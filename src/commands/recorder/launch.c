@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "commands/recorder/describe.h"
+#include "commands/recorder/saves.h"
 #include "common/base/error.h"
 
 void inheritance_init(struct inheritance *inheritance)
@@ -95,8 +96,8 @@ bool launch_command(struct recording *recording, const struct inheritance *inher
                     GError **error)
 {
     char **command = recording->options->command;
-    bool preloads =
-        recording->options->engine != ENGINE_PERF || recording->options->allocation_interval || recording->options->follows_files;
+    bool preloads = recording->options->engine != ENGINE_PERF ||
+                    recording->options->allocation_interval || recording->options->follows_files;
     g_auto(GStrv) environment =
         runtime_source_environment(recording->runtime, command, preloads, &recording->obstacle);
     recording_announce_engine(recording);
@@ -151,9 +152,11 @@ void launch_reap(struct recording *recording)
         recording->has_no_children = waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) < 0;
         if (!child.si_pid)
             return;
-        bool is_recorded = child.si_pid != recording->saver && recording->pipeline;
-        if (child.si_pid == recording->saver)
-            recording->saver = 0;
+        if (child.si_pid == recording->saver) {
+            saves_reap(recording);
+            continue;
+        }
+        bool is_recorded = recording->pipeline;
         if (is_recorded)
             poller_look_at_zombie(recording->poller, child.si_pid);
         int wait_status;

@@ -105,12 +105,21 @@ static void start_requested_save(struct recording *recording)
     start_save(recording, path, request->connection);
 }
 
+void saves_reap(struct recording *recording)
+{
+    int status = 0;
+    waitpid(recording->saver, &status, 0);
+    recording->saver = 0;
+    if (WIFSIGNALED(status))
+        say("a save is lost: the process that was writing it ended with signal %d (%s)",
+            WTERMSIG(status), g_strsignal(WTERMSIG(status)));
+}
+
 void saves_finish(struct recording *recording)
 {
     while (recording->saver || recording->waiting_saves.length) {
         if (recording->saver)
-            waitpid(recording->saver, NULL, 0);
-        recording->saver = 0;
+            saves_reap(recording);
         if (recording->waiting_saves.length)
             start_requested_save(recording);
     }

@@ -15,6 +15,9 @@ void saves_request(struct recording *recording, const struct control_request *re
 /* Starts the next that is due, unless one is under way. */
 void saves_advance(struct recording *recording);
 
+/* Waits for the child that is saving. */
+void saves_reap(struct recording *recording);
+
 /* Waits for those that were requested. */
 void saves_finish(struct recording *recording);
 

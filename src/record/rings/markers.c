@@ -183,6 +183,7 @@ bool decode_marker(struct decoder *decoder, struct member *member,
     event.type = EVENT_MARKER;
     event.origin = ORIGIN_RUNTIME;
     event.time = time;
+    event.stack = NULL;
     event.pid = member->pid;
     event.tid = member_thread(member, record->tid);
     if (!event.tid) {
