@@ -135,11 +135,12 @@ static void learn_from_memory(struct completion *completion, struct stack_owner 
     struct walk again = *walk;
     again.snapshot = &snapshot;
     snapshot.bytes = completion->bytes;
+    snapshot.size = 0;
     snapshot.bytes_address = sp_of(walk, &trail->last_left);
     struct link last = link_from(owner.serial, &trail->frames[trail->count - 1]);
-    for (size_t size = FIRST_READ; size <= LONGEST_READ; size *= 4) {
-        snapshot.size =
-            task_read_memory(owner.tid, snapshot.bytes_address, completion->bytes, size);
+    for (size_t size = FIRST_READ; size <= LONGEST_READ; size *= 2) {
+        snapshot.size += task_read_memory(owner.tid, snapshot.bytes_address + snapshot.size,
+                                          completion->bytes + snapshot.size, size - snapshot.size);
         later->count = 0;
         trail_follow(later, &again, trail->last_left, DEPTH_LIMIT);
         struct link found = link_from(owner.serial, &later->frames[1]);
