@@ -252,3 +252,13 @@ def test_deleted_binaries_free_their_space_and_mount_but_keep_their_names(root, 
         pytest.skip("this machine gives root no mount namespace")
     assert result.returncode == 0, result.stderr
     assert sum(thread.time("sampled_work") > 30 for thread in root.profile().threads) == 8
+
+
+def test_a_sandboxed_child_of_a_zygote_is_sampled(denied, build):
+    program = hazard(build, "zygote.c")
+    if denied.run(program).returncode == 77:
+        pytest.skip("an ordinary user cannot make namespaces here")
+    recording = denied.record(program)
+    for function, used in recording.truth.items():
+        assert recording.profile.time(function, "running") > 0.9 * used
+    assert recording.profile.thread("renderer").time("in_renderer")

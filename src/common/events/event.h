@@ -28,7 +28,7 @@ enum event_type {
     EVENT_ARGUMENTS,      /* .arguments of the current image */
     EVENT_NEXT_ARGUMENTS, /* .arguments of the exec that is about to be made */
     EVENT_EXIT_STATUS,    /* .wait_status; may come before or after the end */
-    EVENT_SAMPLER,        /* .text: why the timer cannot sample this image, or NULL if it can */
+    EVENT_SAMPLER, /* .text: why the timer cannot sample this image or thread, or NULL if it can */
 
     /* Code */
     EVENT_MAP,   /* .mapping: replaces whatever it overlaps */

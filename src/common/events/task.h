@@ -39,6 +39,7 @@ struct thread_info {
     char *name;
     uint64_t priority_time; /* since when `priority` holds; 0 if it is unknown */
     struct event_priority priority;
-    bool has_timer;    /* the runtime knows of it, if that is in its process */
-    bool has_switches; /* the kernel tells of its switches and its end */
+    const char *obstacle; /* why the timer cannot sample this one thread, or NULL */
+    bool has_timer;       /* the runtime knows of it, if that is in its process */
+    bool has_switches;    /* the kernel tells of its switches and its end */
 };

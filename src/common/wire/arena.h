@@ -1,6 +1,9 @@
 /*
  * The memory that one process image shares with the recorder: a sparse, sealed memfd that holds a
  * header and then rings, end to end. The process maps only the rings that it has opened.
+ *
+ * A forked child that can reach no socket, as in a browser's sandbox, becomes a guest: it takes a
+ * smaller arena from behind its parent's, in the same file.
  */
 #pragma once
 
@@ -9,6 +12,8 @@
 /* The header's share, and the unit of ring sizes: a whole number of pages on every CPU. */
 #define ARENA_UNIT (64u << 10)
 #define ARENA_MAX_SIZE (1u << 30)
+#define GUEST_ARENA_SIZE (16u << 20)
+#define ARENA_MAX_GUESTS 4096
 #define ARENA_MAX_RINGS (ARENA_MAX_SIZE / ARENA_UNIT)
 
 enum ring_kind {
@@ -47,6 +52,14 @@ struct arena_header {
     /* From the process. */
     _Atomic uint32_t used; /* where the opened rings end */
     _Atomic uint32_t dropped[DROP_KIND_COUNT];
+
+    _Atomic uint32_t guests;   /* how many have taken an arena */
+    _Atomic int32_t guest_pid; /* in a guest's own header, once that is ready */
 };
 
-_Static_assert(sizeof(struct arena_header) == 84, "wire layout");
+static inline uint64_t guest_arena_offset(uint32_t number)
+{
+    return ARENA_MAX_SIZE + (uint64_t)number * GUEST_ARENA_SIZE;
+}
+
+_Static_assert(sizeof(struct arena_header) == 92, "wire layout");

@@ -46,7 +46,8 @@ socklen_t recorder_address(const struct recorder_name *name, enum socket_role ro
                            struct sockaddr_un *address)
 {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    char *at = put_text(address->sun_path + 1, "setae.");
+    char *at = role == SOCKET_JOIN_BY_PATH ? put_text(address->sun_path, "/tmp/.setae.")
+                                           : put_text(address->sun_path + 1, "setae.");
     *at++ = role;
     at = put_number(put_text(at, "."), (uint32_t)name->pid, 10);
     at = put_number(put_text(at, "."), (uint32_t)name->root_pid, 10);

@@ -50,6 +50,8 @@ bool session_parse(const char *text, struct session *session);
 enum socket_role {
     SOCKET_JOIN = 'j',
     SOCKET_CONTROL = 'c',
+    SOCKET_JOIN_BY_PATH =
+        'p', /* an abstract name cannot be reached from another network namespace */
 };
 
 /* Async-signal-safe. Returns the address's length. */

@@ -1,21 +1,19 @@
-/*
- * A program's own seccomp filter was written without our system calls in mind. Before one that can
- * kill takes effect, the runtime stops its timers and makes no further call.
- */
+/* The calls by which a program confines itself, or makes a process past libc's fork(). */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <stdarg.h>
 
 #include "program/preload/waits.h"
 #include "program/runtime/names.h"
+#include "program/runtime/process.h"
 #include "program/runtime/safe/facts.h"
 #include "program/runtime/safe/memory.h"
 #include "program/runtime/safe/sampler.h"
 
 /* A filter that cannot be read is only a probe for what the kernel supports. */
-static bool can_punish(uintptr_t filter_address)
+static bool can_punish(const struct sock_fprog *program)
 {
-    const struct sock_fprog *program = (const void *)filter_address;
     if (!memory_is_readable(program, sizeof *program) ||
         !memory_is_readable(program->filter, program->len * sizeof *program->filter))
         return false;
@@ -30,9 +28,29 @@ static bool can_punish(uintptr_t filter_address)
     return false;
 }
 
+static bool allows_the_least(const struct sock_fprog *program)
+{
+    static const long calls[][7] = {{SYS_getpid},
+                                    {SYS_gettid},
+                                    {SYS_rt_sigreturn},
+                                    {SYS_rt_sigprocmask, SIG_BLOCK, 0, 0, 8},
+                                    {SYS_rt_sigprocmask, SIG_UNBLOCK, 0, 0, 8},
+                                    {SYS_rt_sigaction, SIGURG, 0, 0, 8},
+                                    {SYS_rt_sigaction, SIGWINCH, 0, 0, 8}};
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        if (!filter_would_allow(program, calls[i][0], calls[i] + 1))
+            return false;
+    }
+    return true;
+}
+
+/* The timers go on under a filter that lets their signal be handled. */
 static void before_confinement(bool is_strict, uintptr_t filter_address)
 {
-    if (!link_is_own() || (!is_strict && !can_punish(filter_address)))
+    const struct sock_fprog *program = (const void *)filter_address;
+    if (!link_is_own() || (!is_strict && !can_punish(program)))
+        return;
+    if (!is_strict && allows_the_least(program) && filter_add(program))
         return;
     if (sampler_signal())
         report_sampler(OBSTACLE_SECCOMP);
@@ -41,6 +59,7 @@ static void before_confinement(bool is_strict, uintptr_t filter_address)
     if (is_strict)
         link_abandon();
     is_confined = true;
+    filter_forbid_all();
 }
 
 static void read_arguments(va_list given, unsigned long *arguments, size_t count)
@@ -69,6 +88,37 @@ int hook_prctl(int option, ...)
     return result;
 }
 
+static bool makes_a_process(unsigned long flags)
+{
+    return link_current() && !(flags & (CLONE_VM | CLONE_SETTLS));
+}
+
+struct clone_start {
+    int (*routine)(void *);
+    void *argument;
+};
+
+static PASSES_ON int start_clone(void *copied)
+{
+    const struct clone_start *start = copied;
+    process_continue_in_child();
+    return start->routine(start->argument);
+}
+
+int hook_clone(int (*routine)(void *), void *stack, int flags, void *argument, ...)
+{
+    unsigned long rest[3];
+    va_list given;
+    va_start(given, argument);
+    read_arguments(given, rest, COUNT_OF(rest));
+    va_end(given);
+    if (!routine || !makes_a_process(flags))
+        return ORIGINAL(clone)(routine, stack, flags, argument, rest[0], rest[1], rest[2]);
+    process_prepare_fork();
+    return ORIGINAL(clone)(start_clone, stack, flags, &(struct clone_start){routine, argument},
+                           rest[0], rest[1], rest[2]);
+}
+
 /* libc has no wrapper for seccomp(). */
 long hook_syscall(long number, ...)
 {
@@ -85,5 +135,11 @@ long hook_syscall(long number, ...)
         before_confinement(operation == SECCOMP_SET_MODE_STRICT, c);
     if (system_call_may_wait(number))
         return waiting_system_call(number, (long[]){a, b, c, d, e, f});
-    return ORIGINAL(syscall)(number, a, b, c, d, e, f);
+    bool is_fork = number == SYS_clone && makes_a_process(a) && !b;
+    if (is_fork)
+        process_prepare_fork();
+    long result = ORIGINAL(syscall)(number, a, b, c, d, e, f);
+    if (is_fork && result == 0)
+        process_continue_in_child();
+    return result;
 }

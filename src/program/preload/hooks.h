@@ -12,6 +12,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <spawn.h>
@@ -56,7 +57,7 @@ int execveat(int directory, const char *path, char *const arguments[], char *con
     X(execve) X(execv) X(execl) X(execle) X(execvpe) X(execvp) X(execlp) X(fexecve) X(execveat)    \
     X(posix_spawn) X(posix_spawnp) X(system) X(popen)                                              \
     X(pthread_condattr_init)                                                                       \
-    X(_exit) X(_Exit) X(dlclose) X(prctl) X(kill) X(sigqueue)                                      \
+    X(_exit) X(_Exit) X(dlclose) X(prctl) X(kill) X(sigqueue) X(clone)                             \
     X(close) X(shutdown) X(dup2) X(pipe) X(socketpair) X(epoll_ctl)                                \
     X(pthread_cond_init) X(pthread_cond_destroy) X(pthread_cond_signal) X(pthread_cond_broadcast)  \
     X(pthread_mutex_unlock) X(pthread_rwlock_unlock) X(sem_post)                                   \

@@ -35,7 +35,7 @@ void new_image_plan(struct new_image *plan, int directory, const char *path, boo
     if (!own_session && !environment_has_preload(environment))
         return;
 
-    if (may_call_kernel())
+    if (!is_filtered)
         plan->image = searches ? inspect_on_path(path) : image_inspect(directory, path);
     else
         plan->image = (struct image){.is_runnable = true, .obstacle = OBSTACLE_SECCOMP};

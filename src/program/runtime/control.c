@@ -62,7 +62,7 @@ static int request(enum wire_command command, const char *path)
 
 static int start_recorder(const struct setae_options *options)
 {
-    if (!may_call_kernel())
+    if (is_filtered)
         return -EPERM;
     leave();
     int result = keeper_start(options, &reply);

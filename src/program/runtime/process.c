@@ -104,8 +104,9 @@ void process_look_for_interpreter(uintptr_t code)
     }
 }
 
-static void prepare_fork(void)
+void process_prepare_fork(void)
 {
+    KEEP_ERRNO;
     const struct link *link = link_current();
     const struct thread *thread = link ? thread_self() : thread_locals.thread;
     forking.hidden_signals = may_call_kernel() ? sampler_hidden_signals(thread) : 0;
@@ -117,8 +118,9 @@ static void prepare_fork(void)
     modules_report_new(false);
 }
 
-static void continue_in_child(void)
+void process_continue_in_child(void)
 {
+    KEEP_ERRNO;
     enum wire_state state = membership.header->state;
     membership.link = NULL;
     has_exited = false;
@@ -131,7 +133,7 @@ static void continue_in_child(void)
     bool may_join = forking.pid && may_call_kernel();
     if (!may_join)
         link_abandon();
-    struct thread *thread = may_join && sockets_join(state) == 0 ? thread_claim() : NULL;
+    struct thread *thread = may_join && sockets_join(state, true) == 0 ? thread_claim() : NULL;
     if (!thread) {
         sampler_stop();
         if (forking.hidden_signals)
@@ -210,7 +212,7 @@ static int join(const char *session_text)
     size_t length = smaller(strcspn(session_text, " "), SESSION_TEXT_SIZE - 1);
     copy_text(stpcpy(session_entry, SESSION_VARIABLE "="), session_text, length);
     copy_text(stpcpy(hidden_session_entry, HIDDEN_SESSION_VARIABLE "="), session_text, length);
-    int result = sockets_join(session.state);
+    int result = sockets_join(session.state, false);
     if (result < 0)
         return result;
     has_session = true;
@@ -268,7 +270,7 @@ bool process_init(const struct process_entry *given)
     process_gate();
     thread_life_init();
     if (membership.header) {
-        pthread_atfork(prepare_fork, NULL, continue_in_child);
+        pthread_atfork(process_prepare_fork, NULL, process_continue_in_child);
         on_exit(handle_exit, NULL);
     }
     const char *hidden = environ_get(HIDDEN_SESSION_VARIABLE);

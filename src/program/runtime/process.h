@@ -39,3 +39,7 @@ void process_report_image(void);
  * NULL. */
 const char *process_hidden_session(void);
 const char *process_preload_path(void);
+
+/* Around a fork of which libc does not tell. */
+void process_prepare_fork(void);
+void process_continue_in_child(void);

@@ -37,11 +37,11 @@ static int connect_to(enum socket_role role, int flags, int32_t *recorder_pid)
 }
 
 /* A file beyond the limit on file sizes would bring SIGXFSZ. */
-static uint32_t largest_arena(void)
+static uint64_t largest_file(void)
 {
     struct rlimit limit = {RLIM_INFINITY};
     SYSTEM_CALL(prlimit64, 0, RLIMIT_FSIZE, 0, &limit);
-    return smaller(limit.rlim_cur, ARENA_MAX_SIZE) / ARENA_UNIT * ARENA_UNIT;
+    return smaller(limit.rlim_cur, guest_arena_offset(ARENA_MAX_GUESTS)) / ARENA_UNIT * ARENA_UNIT;
 }
 
 static int send_arena(int connection, int file, int32_t pid)
@@ -66,7 +66,7 @@ static int send_arena(int connection, int file, int32_t pid)
 
 static int share_arena(int connection, int file, enum wire_state state, int32_t recorder_pid)
 {
-    uint32_t size = largest_arena();
+    uint64_t size = largest_file();
     int result = SYSTEM_CALL(ftruncate, file, size);
     if (result == 0)
         result = SYSTEM_CALL(fcntl, file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
@@ -74,16 +74,22 @@ static int share_arena(int connection, int file, enum wire_state state, int32_t 
     if (!link)
         return result < 0 ? result : -ENOMEM;
     link->recorder_pid = recorder_pid;
-    membership.header->state = state;
-    membership.header->gate = true;
-    link_publish(link);
+    link_publish(link, state);
     return send_arena(connection, file, link->pid);
 }
 
-int sockets_join(enum wire_state state)
+int sockets_join(enum wire_state state, bool is_forked)
 {
     int32_t recorder_pid = 0;
-    int connection = connect_to(SOCKET_JOIN, SOCK_NONBLOCK, &recorder_pid), result = connection;
+    int connection = connect_to(SOCKET_JOIN, SOCK_NONBLOCK, &recorder_pid);
+    if (connection == -ESRCH)
+        connection = connect_to(SOCKET_JOIN_BY_PATH, SOCK_NONBLOCK, &recorder_pid);
+    struct link *guest = connection < 0 && is_forked ? link_create_guest() : NULL;
+    if (guest) {
+        link_publish(guest, state);
+        return 0;
+    }
+    int result = connection == -ENOENT ? -ESRCH : connection;
     if (connection >= 0) {
         int file = result = SYSTEM_CALL(memfd_create, "setae", MFD_CLOEXEC | MFD_ALLOW_SEALING);
         if (file >= 0) {

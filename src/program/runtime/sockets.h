@@ -5,7 +5,7 @@
 #include "program/runtime/safe/link.h"
 
 /* Hands a new arena to the recorder of membership.session. Never waits. 0 or -errno. */
-int sockets_join(enum wire_state state);
+int sockets_join(enum wire_state state, bool is_forked);
 
 /* Waits for the recorder's answer, and returns it as 0 or -errno. -ESRCH if it has gone. */
 int sockets_request(enum wire_command command, const char *path, struct reply_message *reply);

@@ -163,7 +163,7 @@ void thread_life_find_existing(void)
 void thread_learn_stack(struct thread *thread)
 {
     KEEP_ERRNO;
-    if (thread->stack_high || !may_call_kernel())
+    if (thread->stack_high || is_filtered)
         return;
     struct rlimit limit = {0};
     SYSTEM_CALL(prlimit64, 0, RLIMIT_STACK, 0, &limit);

@@ -7,8 +7,9 @@
 #define SHORTEST_WAIT (200 * MICROSECOND)
 /* How far the end of a sleep may be misplaced where no switch record dates it. */
 #define DATING_ERROR (15 * MILLISECOND)
-/* A process reports its end, and then takes this long to give back its memory. */
-#define LONGEST_EXIT (100 * MILLISECOND)
+/* A process reports its end, and then takes time to give back its memory, and to get a CPU. */
+#define USUAL_EXIT (100 * MILLISECOND)
+#define LONGEST_EXIT SECOND
 
 /* The birth of a thread, or the end of a process by that of its last thread. */
 struct milestone {
@@ -103,10 +104,10 @@ static void begin(void *self)
     g_array_sort(wakes->ends, compare_times);
 }
 
-static bool could_end(struct interval wait, uint64_t time)
+static uint64_t earliest_cause(struct interval wait)
 {
-    return time + LONGEST_EXIT >= wait.end && time + DATING_ERROR >= wait.start &&
-           time <= wait.end + DATING_ERROR;
+    uint64_t lead = CLAMP((wait.end - wait.start) / 10, USUAL_EXIT, LONGEST_EXIT);
+    return MAX(excess(wait.end, lead), excess(wait.start, DATING_ERROR));
 }
 
 static uint64_t distance(uint64_t a, uint64_t b)
@@ -122,7 +123,7 @@ static struct milestone of_a_child(const GArray *milestones, const struct past_t
     size_t low = 0;
     for (size_t high = milestones->len; low < high;) {
         size_t middle = (low + high) / 2;
-        if (list[middle].time + LONGEST_EXIT < wait.end)
+        if (list[middle].time < earliest_cause(wait))
             low = middle + 1;
         else
             high = middle;
@@ -130,7 +131,6 @@ static struct milestone of_a_child(const GArray *milestones, const struct past_t
     struct milestone found = {0};
     for (size_t i = low; i < milestones->len && list[i].time <= wait.end + DATING_ERROR; i++) {
         if (list[i].thread->process->last.parent_pid == waiter->process->last.pid &&
-            could_end(wait, list[i].time) &&
             distance(list[i].time, wait.end) < distance(found.time, wait.end))
             found = list[i];
     }
@@ -146,7 +146,11 @@ static struct milestone of_the_peer(const struct wakes *wakes, const struct open
     else if (peer)
         end = (struct milestone){peer->process->last.end,
                                  g_hash_table_lookup(wakes->last_threads, peer->process)};
-    return end.time != TIME_NEVER && could_end(open->time, end.time) ? end : (struct milestone){0};
+    /* A call that returned a task's end needs no date to prove it. */
+    bool is_certain = open->wait.ending == ENDED_BY_OBJECT;
+    bool fits = end.time <= open->time.end + DATING_ERROR &&
+                (is_certain || end.time >= earliest_cause(open->time));
+    return fits ? end : (struct milestone){0};
 }
 
 /* After vfork, a parent sleeps until its child makes an exec. */

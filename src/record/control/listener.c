@@ -1,10 +1,12 @@
 #include "record/control/listener.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/base/error.h"
@@ -34,6 +36,9 @@ bool listener_init(struct listener *listener, const struct recorder_name *name,
         bind(listener->socket, (struct sockaddr *)&address, length) < 0 ||
         listen(listener->socket, INT_MAX) < 0 || !watch(listener, listener->socket, EPOLL_CTL_ADD))
         return fail_errno(error, errno, "cannot open the recorder's socket");
+    listener->path = *address.sun_path ? g_strdup(address.sun_path) : NULL;
+    if (listener->path) /* as open as an abstract one: the secret shows who belongs */
+        fchmodat(AT_FDCWD, listener->path, 0777, AT_SYMLINK_NOFOLLOW);
     return true;
 }
 
@@ -44,6 +49,9 @@ void listener_deinit(struct listener *listener)
     for (unsigned i = 0; i < listener->callers->len; i++)
         close(g_array_index(listener->callers, int, i));
     g_array_unref(listener->callers);
+    if (listener->path)
+        unlink(listener->path);
+    g_free(listener->path);
     if (listener->socket >= 0)
         close(listener->socket);
     if (listener->watcher >= 0)

@@ -7,6 +7,7 @@
 
 struct listener {
     int socket;
+    char *path;      /* NULL if its name is abstract */
     GArray *callers; /* connections that have said nothing yet, oldest first */
     int watcher;     /* an epoll descriptor that is readable when one speaks, or -1 */
 };

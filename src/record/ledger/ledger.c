@@ -195,6 +195,8 @@ static const char *why_unsampled(const struct ledger *ledger, const struct threa
         return thread->has_switches ? "not sampled" : "out of reach of perf events";
     if (!ledger->options.has_timer)
         return ledger->options.no_sampler;
+    if (thread->obstacle)
+        return thread->obstacle;
     if (thread->process->has_runtime)
         return thread->has_timer ? "not sampled" : "thread started past the hooks";
     return thread->process->obstacle ? thread->process->obstacle : "runtime not loaded";

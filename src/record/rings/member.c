@@ -19,6 +19,15 @@ static bool is_safe_to_map(int file, struct stat *status)
            status->st_size >= ARENA_UNIT;
 }
 
+static struct member *create(void *arena, size_t file_size)
+{
+    struct member member = {.arena = arena,
+                            .mapped_size = ARENA_UNIT,
+                            .file_size = file_size,
+                            .rings = g_ptr_array_new_with_free_func(g_free)};
+    return g_memdup2(&member, sizeof member);
+}
+
 struct member *member_create(int arena_file, int32_t pid, int32_t inner_pid)
 {
     struct stat status;
@@ -27,17 +36,33 @@ struct member *member_create(int arena_file, int32_t pid, int32_t inner_pid)
     void *arena = mmap(NULL, ARENA_UNIT, PROT_READ | PROT_WRITE, MAP_SHARED, arena_file, 0);
     if (arena == MAP_FAILED)
         return NULL;
-
-    struct member *member = g_new(struct member, 1);
-    *member = (struct member){
-        .pid = pid,
-        .inner_pid = inner_pid,
-        .arena = arena,
-        .mapped_size = ARENA_UNIT,
-        .file_size = MIN(status.st_size, ARENA_MAX_SIZE),
-        .rings = g_ptr_array_new_with_free_func(g_free),
-    };
+    struct member *member = create(arena, MIN(status.st_size, ARENA_MAX_SIZE));
+    member->pid = pid;
+    member->inner_pid = inner_pid;
+    member->inode = status.st_ino;
+    member->guest_room =
+        MIN((status.st_size - member->file_size) / GUEST_ARENA_SIZE, ARENA_MAX_GUESTS);
     return member;
+}
+
+struct member *member_create_guest(struct member *host, uint32_t number)
+{
+    uint64_t offset = guest_arena_offset(number);
+    uint8_t *start = mremap(host->arena, 0, offset + ARENA_UNIT, MREMAP_MAYMOVE);
+    if (start == MAP_FAILED)
+        return NULL;
+    munmap(start, offset);
+    struct member *guest = create(start + offset, GUEST_ARENA_SIZE);
+    guest->host = host;
+    host->living_guests++;
+    return guest;
+}
+
+void member_release_guest(struct member *guest)
+{
+    guest->host->living_guests--;
+    if (guest->pid)
+        madvise(guest->arena, guest->mapped_size, MADV_REMOVE);
 }
 
 void member_destroy(struct member *member)

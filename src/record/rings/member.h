@@ -27,6 +27,10 @@ struct member {
     size_t mapped_size, file_size;
     GPtrArray *rings; /* of struct member_ring */
 
+    struct member *host; /* whose file a guest's arena is in; it stays while it has any */
+    uint64_t inode;
+    uint32_t guest_room, guests_seen, living_guests;
+
     uint32_t dropped[DROP_KIND_COUNT]; /* the counts last seen */
     uint64_t corrupt_records;          /* since they were last reported */
     GHashTable *schemas;               /* its numbers to struct marker_schema; may be NULL */
@@ -37,6 +41,10 @@ struct member {
 
 /* NULL unless the file is a sealed arena. The caller keeps the descriptor. */
 struct member *member_create(int arena_file, int32_t pid, int32_t inner_pid);
+/* Its pid is 0 until it has been found. NULL on failure. */
+struct member *member_create_guest(struct member *host, uint32_t number);
+/* For a guest that writes no more. The file outlives it, so its pages must be given back. */
+void member_release_guest(struct member *guest);
 void member_destroy(struct member *member);
 
 static inline struct arena_header *member_header(const struct member *member)

@@ -9,6 +9,7 @@
 #include "common/wire/environment.h"
 #include "common/wire/messages.h"
 #include "record/control/listener.h"
+#include "record/rings/guests.h"
 #include "record/rings/preload.h"
 #include "record/rings/stream.h"
 
@@ -19,16 +20,17 @@ struct runtime_source {
     struct source source;
     struct runtime_source_options options;
     struct session session;
-    struct listener joins;
+    struct listener joins, joins_by_path;
+    struct guests *guests;
     struct runtime_stream stream;
     struct preload_file preload;
 };
 
-static void take_in_members(struct runtime_source *runtime)
+static void take_in_callers(struct runtime_source *runtime, struct listener *listener)
 {
     struct join_message join;
     struct packet packet = {&join, sizeof join};
-    for (int connection; (connection = listener_next(&runtime->joins, &packet)) >= 0;) {
+    for (int connection; (connection = listener_next(listener, &packet)) >= 0;) {
         /* The secret, not the uid, shows membership: a process may have changed its user. */
         bool belongs = packet.size == sizeof join && join.version == WIRE_VERSION &&
                        session_has_secret(&runtime->session, join.secret) && packet.peer.pid > 0;
@@ -42,6 +44,14 @@ static void take_in_members(struct runtime_source *runtime)
             close(packet.file);
         close(connection);
     }
+}
+
+static void take_in_members(struct runtime_source *runtime)
+{
+    take_in_callers(runtime, &runtime->joins);
+    if (runtime->joins_by_path.path)
+        take_in_callers(runtime, &runtime->joins_by_path);
+    guests_admit(runtime->guests, &runtime->stream, runtime->session.state);
 }
 
 static void collect(struct source *source)
@@ -95,6 +105,8 @@ static bool open_session(struct runtime_source *runtime, GError **error)
                  (runtime->stream.decoder.clock.uses_counter ? SESSION_USES_COUNTER : 0),
         .state = WIRE_ACTIVE,
     };
+    /* Without it, only processes in other network namespaces are missed. */
+    listener_init(&runtime->joins_by_path, &runtime->session.recorder, SOCKET_JOIN_BY_PATH, NULL);
     return choose_signal(&runtime->session, error) &&
            listener_init(&runtime->joins, &runtime->session.recorder, SOCKET_JOIN, error);
 }
@@ -105,6 +117,7 @@ struct runtime_source *runtime_source_create(const struct runtime_source_options
     struct runtime_source *runtime = g_new0(struct runtime_source, 1);
     runtime->source = (struct source){collect, next_time, deliver};
     runtime->options = *options;
+    runtime->guests = guests_create();
     runtime_stream_init(&runtime->stream, options->timer_interval);
     preload_file_init(&runtime->preload);
     if (open_session(runtime, error))
@@ -131,6 +144,8 @@ void runtime_source_destroy(struct runtime_source *runtime)
 {
     runtime_source_end(runtime);
     listener_deinit(&runtime->joins);
+    listener_deinit(&runtime->joins_by_path);
+    guests_destroy(runtime->guests);
     runtime_stream_deinit(&runtime->stream);
     preload_file_deinit(&runtime->preload);
     g_free(runtime);
@@ -183,6 +198,7 @@ void runtime_source_accept(struct runtime_source *runtime, const struct event *e
         [RECORDING_ACTIVE] = WIRE_ACTIVE,
         [RECORDING_PAUSED] = WIRE_PAUSED,
     };
+    guests_accept(runtime->guests, event);
     if (event->type == EVENT_STATE)
         tell_members(runtime, states[event->state]);
     if (event->type != EVENT_PROCESS || event->change.kind != TASK_ENDED)

@@ -175,7 +175,10 @@ void runtime_stream_collect(struct runtime_stream *stream)
         struct member *member = stream->members->pdata[i];
         bool has_markers = read_member(stream, member, previous_reading);
         report_losses(stream, member, previous_reading);
-        if (member->has_ended && !has_markers)
+        bool is_done = member->has_ended && !has_markers && !member->living_guests;
+        if (is_done && member->host)
+            member_release_guest(member);
+        if (is_done)
             g_ptr_array_remove_index(stream->members, i);
         else
             i++;

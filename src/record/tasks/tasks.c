@@ -266,7 +266,10 @@ void tasks_accept(void *stage, const struct event *event)
     case EVENT_QUOTA:
     case EVENT_SAMPLER:
         process = (struct process *)tasks_process(tasks, event->pid);
-        if (process && accept_process_detail(process, event))
+        thread = event->tid == event->pid ? NULL : table_living_thread(tasks, event->tid);
+        if (thread && event->type == EVENT_SAMPLER)
+            thread->info.obstacle = g_intern_string(event->text);
+        else if (process && accept_process_detail(process, event))
             table_tell_process(tasks, process, TASK_CHANGED, event);
         break;
     case EVENT_SETTLE:

@@ -27,6 +27,9 @@ int main(int argc, char **argv)
         raise(SIGWINCH);
     }
     sampled_work();
+    /* Its timer counts only the ticks that find it running, which on a busy machine may be none. */
+    for (int i = 0; i < 100 && !counts[SIGPROF]; i++)
+        burn(20);
     CHECK(sigaction(SIGURG, NULL, &old) == 0 && old.sa_handler == count);
     printf("SIGURG %d, SIGWINCH %d, SIGPROF %s\n", counts[SIGURG], counts[SIGWINCH],
            counts[SIGPROF] ? "came" : "did not come");

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <elf.h>
+#include <linux/audit.h>
 #include <signal.h>
 #include <ucontext.h>
 
 #include "common/wire/records.h"
 
+#define CPU_AUDIT_ARCHITECTURE AUDIT_ARCH_X86_64
 #define CPU_RED_ZONE 128
 #define CPU_RELOCATION_CALL R_X86_64_JUMP_SLOT
 #define CPU_RELOCATION_ADDRESS R_X86_64_GLOB_DAT

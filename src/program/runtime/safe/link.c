@@ -58,6 +58,15 @@ static bool notice_lost_recorder(const struct link *link)
     return true;
 }
 
+/* The descriptor is closed, but a shared mapping can be duplicated at any length. */
+static long map_again(void *mapping, uint64_t offset, size_t size)
+{
+    long start = SYSTEM_CALL(mremap, mapping, 0, offset + size, MREMAP_MAYMOVE);
+    if (start >= 0 && offset)
+        SYSTEM_CALL(munmap, start, offset);
+    return start < 0 ? start : start + (long)offset;
+}
+
 bool link_open_ring(struct link *link, enum ring_kind kind, uint32_t size,
                     struct ring_writer *writer)
 {
@@ -65,43 +74,69 @@ bool link_open_ring(struct link *link, enum ring_kind kind, uint32_t size,
         uint32_t offset = link->frontier;
         if (offset + size > link->arena_size)
             return false;
-        /* The descriptor is closed, but a shared mapping can be duplicated at any length. */
-        long start = SYSTEM_CALL(mremap, membership.header, 0, offset + size, MREMAP_MAYMOVE);
-        if (start < 0)
+        long ring = map_again(membership.header, offset, size);
+        if (ring < 0)
             return false;
-        SYSTEM_CALL(munmap, start, offset);
-        if (claim_ring(link, (struct ring *)(start + offset), offset, size | kind, writer))
+        if (claim_ring(link, (struct ring *)ring, offset, size | kind, writer))
             return true;
     }
     return false;
 }
 
-struct link *link_create(int arena_file, uint32_t arena_size)
+/* Takes over the mapping of the first lane, once the header is in its place. */
+static struct link *open_link(long lane, bool has_header, uint32_t arena_size)
 {
-    if (arena_size < ARENA_UNIT + FIRST_LANE_SIZE)
+    struct link *link = has_header ? memory_map_uninherited(sizeof *link) : NULL;
+    if (!link) {
+        if (lane >= 0)
+            SYSTEM_CALL(munmap, lane, FIRST_LANE_SIZE);
         return NULL;
-    struct link *link = memory_map_uninherited(sizeof *link);
-    if (!link)
-        return NULL;
-    int access = PROT_READ | PROT_WRITE;
-    long lane = SYSTEM_CALL(mmap, 0, FIRST_LANE_SIZE, access, MAP_SHARED, arena_file, ARENA_UNIT);
-    if (lane >= 0 && SYSTEM_CALL(mmap, membership.header, ARENA_UNIT, access,
-                                 MAP_SHARED | MAP_FIXED, arena_file, 0) >= 0) {
-        link->pid = SYSTEM_CALL(getpid);
-        link->arena_size = arena_size;
-        link->frontier = ARENA_UNIT;
-        claim_ring(link, (struct ring *)lane, ARENA_UNIT, FIRST_LANE_SIZE | RING_LANE,
-                   &link->lanes[0].writer);
-        return link;
     }
-    if (lane >= 0)
-        SYSTEM_CALL(munmap, lane, FIRST_LANE_SIZE);
-    SYSTEM_CALL(munmap, link, sizeof *link);
-    return NULL;
+    link->pid = SYSTEM_CALL(getpid);
+    link->arena_size = arena_size;
+    link->frontier = ARENA_UNIT;
+    claim_ring(link, (struct ring *)lane, ARENA_UNIT, FIRST_LANE_SIZE | RING_LANE,
+               &link->lanes[0].writer);
+    return link;
 }
 
-void link_publish(struct link *link)
+struct link *link_create(int arena_file, uint64_t file_size)
 {
+    if (file_size < ARENA_UNIT + FIRST_LANE_SIZE)
+        return NULL;
+    if (membership.host)
+        SYSTEM_CALL(munmap, membership.host, ARENA_UNIT);
+    membership.host = NULL;
+    membership.file_size = file_size;
+    int access = PROT_READ | PROT_WRITE;
+    long lane = SYSTEM_CALL(mmap, 0, FIRST_LANE_SIZE, access, MAP_SHARED, arena_file, ARENA_UNIT);
+    bool has_header = lane >= 0 && SYSTEM_CALL(mmap, membership.header, ARENA_UNIT, access,
+                                               MAP_SHARED | MAP_FIXED, arena_file, 0) >= 0;
+    return open_link(lane, has_header, smaller(file_size, ARENA_MAX_SIZE));
+}
+
+struct link *link_create_guest(void)
+{
+    long host = (long)membership.host ?: map_again(membership.header, 0, ARENA_UNIT);
+    if (host < 0)
+        return NULL;
+    membership.host = (struct arena_header *)host;
+    uint64_t offset = guest_arena_offset(membership.host->guests++);
+    long header = offset + GUEST_ARENA_SIZE <= membership.file_size
+                      ? map_again(membership.host, offset, ARENA_UNIT + FIRST_LANE_SIZE)
+                      : -1;
+    if (header < 0)
+        return NULL;
+    bool has_header = SYSTEM_CALL(mremap, header, ARENA_UNIT, ARENA_UNIT,
+                                  MREMAP_MAYMOVE | MREMAP_FIXED, membership.header) >= 0;
+    return open_link(header + ARENA_UNIT, has_header, GUEST_ARENA_SIZE);
+}
+
+void link_publish(struct link *link, enum wire_state state)
+{
+    membership.header->state = state;
+    membership.header->gate = true;
+    membership.header->guest_pid = link->pid;
     atomic_store_explicit(&membership.link, link, memory_order_release);
 }
 

@@ -31,6 +31,8 @@ struct link {
 struct membership {
     struct link *_Atomic link;   /* NULL outside a recording */
     struct arena_header *header; /* always at the same address; all zero outside a recording */
+    struct arena_header *host;   /* in a guest, the first header of the file */
+    uint64_t file_size;
     atomic_bool uses_counter;
     struct session session;
 };
@@ -65,8 +67,10 @@ static inline bool link_gate_is_open(void)
 }
 
 /* Maps the arena's header and first lane. NULL on failure. */
-struct link *link_create(int arena_file, uint32_t arena_size);
-void link_publish(struct link *link);
+struct link *link_create(int arena_file, uint64_t file_size);
+/* The same in the child of a fork, which still has its parent's header. */
+struct link *link_create_guest(void);
+void link_publish(struct link *link, enum wire_state state);
 
 /* Leaves the recording. Late writers find private memory where the rings were. */
 void link_abandon(void);

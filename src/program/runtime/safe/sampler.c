@@ -83,7 +83,8 @@ static void arm(struct thread *thread, int signal)
     if (thread->refuses_timer)
         return;
     if (!timer_arm(thread, signal))
-        report_sampler(OBSTACLE_NO_TIMER);
+        report_value(RECORD_SAMPLER, thread->tid,
+                     is_filtered ? OBSTACLE_SECCOMP : OBSTACLE_NO_TIMER);
     else if (signal != current_signal) /* it was given up meanwhile */
         timer_disarm(thread);
 }
@@ -173,7 +174,7 @@ void sampler_refuse(struct thread *thread)
 {
     thread->refuses_timer = true;
     timer_disarm(thread);
-    report_sampler(OBSTACLE_NO_SIGNAL_STACK);
+    report_value(RECORD_SAMPLER, thread->tid, OBSTACLE_NO_SIGNAL_STACK);
 }
 
 void sampler_enter(struct thread *thread)
@@ -261,7 +262,8 @@ bool sampler_exchange_action(int signal, const struct sigaction *action, struct 
         if (action->sa_handler != SIG_DFL)
             give_up_outside_handler(signal);
         *program_action(signal) = *action;
-        if (signal == current_signal || is_hidden_anywhere(signal)) {
+        /* A filter may have kept the timers from being deleted. */
+        if (signal == current_signal || is_hidden_anywhere(signal) || is_filtered) {
             install_handler(signal);
         } else {
             fronted &= ~signal_bit(signal);

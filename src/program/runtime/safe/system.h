@@ -11,18 +11,28 @@
 #include <stdbool.h>
 #include <sys/syscall.h>
 
+#include "program/runtime/safe/filter.h"
+
 #if defined(__x86_64__)
 #include "program/runtime/safe/cpu_x86_64.h"
 #elif defined(__aarch64__)
 #include "program/runtime/safe/cpu_aarch64.h"
 #endif
 
+static inline __attribute__((always_inline)) long system_call(long number, long a, long b, long c,
+                                                              long d, long e, long f)
+{
+    if (__builtin_expect(atomic_load_explicit(&is_filtered, memory_order_relaxed), false))
+        return filter_system_call(number, a, b, c, d, e, f);
+    return cpu_system_call(number, a, b, c, d, e, f);
+}
+
 #define SYSTEM_CALL_PADDED(number, a, b, c, d, e, f, ...) \
-    cpu_system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+    system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define SYSTEM_CALL(name, ...) \
     SYSTEM_CALL_PADDED(SYS_##name, __VA_OPT__(__VA_ARGS__, ) 0, 0, 0, 0, 0, 0, 0)
 
-/* By a seccomp filter that may punish our system calls. */
+/* By a seccomp filter that denies even the few calls without which the runtime can do nothing. */
 extern atomic_bool is_confined __attribute__((visibility("hidden")));
 
 static inline bool may_call_kernel(void)

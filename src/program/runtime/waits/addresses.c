@@ -23,8 +23,7 @@ struct endpoint {
 static bool read_address(long call, int descriptor, struct address *address)
 {
     *address = (struct address){.size = sizeof address->local};
-    return cpu_system_call(call, descriptor, (long)&address->local, (long)&address->size, 0, 0,
-                           0) == 0;
+    return system_call(call, descriptor, (long)&address->local, (long)&address->size, 0, 0, 0) == 0;
 }
 
 static uint64_t mix(uint64_t hash, uint64_t value)
