@@ -9,8 +9,8 @@ from pathlib import Path
 from bench.profilers import RATE, ROOT, Lab, Profiler, Run, Words, open_lab, setae, unprofiled
 from bench.table import Runs, judge, show, take_turns, without
 
-SECONDS = 4
-ROUNDS = 5
+SECONDS = 3
+ROUNDS = 3
 STACKS_TO_CHECK = 10_000
 WORKLOADS = ROOT / "tests" / "workloads" / "languages"
 ENGINES = {"setae": setae(), "setae timer": setae("--engine", "timer")}
@@ -23,7 +23,7 @@ def find_py_spy() -> str:
     return shutil.which("py-spy") or f"{directory}/py-spy/bin/py-spy"
 
 
-def py_spy(*options: str) -> Profiler:
+def py_spy() -> Profiler:
     program = find_py_spy()
 
     def run(lab: Lab, command: Words) -> Run:
@@ -31,7 +31,7 @@ def py_spy(*options: str) -> Profiler:
             return Run({})
         record = [program, "record", "-r", RATE, "-f", "raw", "-o", "raw", "--subprocesses"]
         with lab.room() as room:
-            said, _ = lab.timed(room, [*record, *options, "--", *lab.wrapped(command)])
+            said, _ = lab.timed(room, [*record, "--", *lab.wrapped(command)])
             lines = (room / "raw").read_text().splitlines()
         return Run(said, sum(int(line.split()[-1]) for line in lines))
 
@@ -70,7 +70,6 @@ def count_impossible_stacks(lab: Lab) -> None:
 
 def python() -> None:
     profilers = {"none": unprofiled, **ENGINES, "py-spy": py_spy()}
-    profilers["py-spy --native"] = py_spy("--native")
     with open_lab() as lab:
         command = ["/usr/bin/python3", WORKLOADS / "calls.py", SECONDS]
         runs = take_turns(lab, profilers, command, ROUNDS)

@@ -154,3 +154,13 @@ def test_another_user_gets_nothing_even_with_the_address(reader, user):
 def test_the_recorder_loads_no_http_library(setae):
     libraries = subprocess.run(["ldd", setae], capture_output=True, text=True, check=True).stdout
     assert "libglib" in libraries and not re.search("microhttpd|tls|ssl", libraries)
+
+
+def test_the_source_of_scripts_comes_with_the_profile(reader, denied):
+    source = denied.directory / "nap.py"
+    source.write_text("import time\ntime.sleep(0.05)\n")
+    profile = denied.record("/usr/bin/python3", source).profile
+    assert not any(profile.shared["sources"]["content"])
+    with view(reader, profile.path) as server:
+        served = json.loads(gzip.decompress(server.ask("GET", "/profile.json")[2]))
+    assert source.read_text() in served["shared"]["sources"]["content"]

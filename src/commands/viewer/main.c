@@ -43,7 +43,9 @@ static int open_original(const char *path)
 static int write_to_memory(const struct profile *profile, bool embeds_source, GError **error)
 {
     int descriptor = memfd_create(SERVED_NAME, MFD_CLOEXEC);
-    struct save_options options = {FORMAT_FIREFOX, embeds_source};
+    /* The viewer asks a server only for the source of native code. */
+    struct save_options options = {FORMAT_FIREFOX, embeds_source,
+                                   .embed_scripts = profile->meta.has_states};
     int code = descriptor < 0 ? errno : profile_save_to_descriptor(profile, descriptor, &options);
     if (!code)
         return descriptor;
@@ -128,7 +130,8 @@ static int serve(const char *path, const struct selection *selection,
         say("%s", error->message);
         say("passing it to the viewer as it is");
         g_clear_error(&error);
-    } else if (content < 0 || !is_unchanged || options->embeds_source) {
+    } else if (content < 0 || !is_unchanged || options->embeds_source ||
+               profile_may_have_scripts(profile)) {
         if (content >= 0)
             close(content);
         content = write_to_memory(profile, options->embeds_source, &error);

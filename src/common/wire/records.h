@@ -10,13 +10,13 @@
 #include "common/wire/touch.h"
 
 #define WIRE_MAX_STACK (64u << 10)
-#define WIRE_MAX_NOTES (12u << 10)
+#define WIRE_MAX_NOTES (24u << 10)
 #define WIRE_MAX_ARGUMENTS (32u << 10)
 #define WIRE_MAX_NAME 127u
 #define WIRE_MAX_TEXT 1023u
 #define WIRE_MAX_FIELDS 16u
 #define WIRE_MAX_BUILD_ID 32u
-#define WIRE_MAX_RECORD (96u << 10)
+#define WIRE_MAX_RECORD (112u << 10)
 #define WIRE_UNKNOWN UINT64_MAX
 
 enum record_type {
@@ -56,8 +56,8 @@ enum record_type {
     RECORD_UNMAPPING,        /* record_unmapping */
 
     /* In lanes, about files */
-    RECORD_FILE_CALL,   /* record_file_call */
-    RECORD_KERNEL_IO,   /* record_kernel_io */
+    RECORD_FILE_CALL, /* record_file_call */
+    RECORD_KERNEL_IO, /* record_kernel_io */
 };
 
 /* Followed by `size` bytes: the stack, and then `notes_size` of script notes. */
@@ -66,7 +66,7 @@ struct wire_stack {
     uint64_t bytes_address;
     uint64_t registers[32]; /* by DWARF number */
     uint32_t known_registers;
-    uint32_t size : 18, notes_size : 14;
+    uint32_t size : 17, notes_size : 15;
 };
 
 /* A stack taken by a library call, so its pc is a return address. */

@@ -1,5 +1,6 @@
 #include "program/runtime/hotspot.h"
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -48,7 +49,8 @@ void hotspot_ask_for_positions(const struct link_map *object)
     struct table types = {(const char *)exported(object, "gHotSpotVMTypes"),
                           exported(object, "gHotSpotVMTypeEntryArrayStride"),
                           exported(object, "gHotSpotVMTypeEntryTypeNameOffset")};
-    if (!members.rows || !types.rows)
+    static atomic_bool has_asked; /* later, it would overrule the command line */
+    if (!members.rows || !types.rows || atomic_exchange(&has_asked, true))
         return;
     uint64_t member = exported(object, "gHotSpotVMStructEntryFieldNameOffset");
     uint64_t address = exported(object, "gHotSpotVMStructEntryAddressOffset");

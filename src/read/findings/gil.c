@@ -7,6 +7,7 @@
 #include "read/profile/scripts.h"
 
 #define LEAST_WAIT (100 * MILLISECOND)
+#define MOST_FINDINGS 5
 #define LEAST_SHARE_OF_LIFE 0.1
 /* A holder's name and a state may follow the remark. */
 #define REMARK_DEPTH 3
@@ -15,6 +16,7 @@
 typedef GHashTable Tally;
 
 struct gil_process {
+    const struct past_process *of;
     uint64_t wait_time;
     Tally *waiters, *holders;
 };
@@ -75,8 +77,8 @@ static void add_wait(struct gil *gil, const struct past_thread *thread, uint64_t
     struct gil_process *process = g_hash_table_lookup(gil->processes, thread->process);
     if (!process) {
         process = g_new(struct gil_process, 1);
-        *process =
-            (struct gil_process){0, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+        *process = (struct gil_process){thread->process, 0, g_hash_table_new(NULL, NULL),
+                                        g_hash_table_new(NULL, NULL)};
         g_hash_table_insert(gil->processes, thread->process, process);
     }
     process->wait_time += time;
@@ -150,11 +152,9 @@ static void describe_holder(const struct past *past, const struct past_process *
     g_string_append_c(text, '.');
 }
 
-static void add_finding(void *key, void *value, void *context)
+static void add_finding(struct past *past, const struct gil_process *waits)
 {
-    struct past *past = context;
-    const struct past_process *process = key;
-    const struct gil_process *waits = value;
+    const struct past_process *process = waits->of;
     struct leader longest = leader_of(waits->waiters);
     const struct past_thread *waiter = find_thread(past, process, longest.key);
     if (!waiter || waits->wait_time < LEAST_WAIT)
@@ -177,10 +177,21 @@ static void add_finding(void *key, void *value, void *context)
                                                   milliseconds, text->str});
 }
 
+static int compare_longest_first(const void *left, const void *right)
+{
+    const struct gil_process *a = left, *b = right;
+    return (a->wait_time < b->wait_time) - (a->wait_time > b->wait_time);
+}
+
 static void finish(void *self)
 {
     struct gil *gil = self;
-    g_hash_table_foreach(gil->processes, add_finding, gil->past);
+    const GArray *findings = gil->past->profile->findings;
+    unsigned limit = findings->len + MOST_FINDINGS;
+    g_autoptr(GList) all =
+        g_list_sort(g_hash_table_get_values(gil->processes), compare_longest_first);
+    for (const GList *at = all; at && findings->len < limit; at = at->next)
+        add_finding(gil->past, at->data);
 }
 
 const struct consumer gil_consumer = {create, .stretch = take_stretch, .finish = finish,

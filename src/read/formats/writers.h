@@ -21,6 +21,7 @@ struct save_options {
     void (*progress)(void *context, double done);
     void *context;
     enum measure measure; /* what profile_weigh_by() has made of the samples */
+    bool embed_scripts;   /* their source alone */
 };
 
 typedef void profile_writer(const struct profile *profile, const struct save_options *options,

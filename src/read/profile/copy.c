@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "read/profile/ranges.h"
 #include "read/profile/allocations.h"
+#include "read/profile/ranges.h"
 #include "read/profile/scrub.h"
 #include "read/profile/wakes.h"
 
@@ -80,8 +80,9 @@ static uint32_t copy_kept_frames(struct profile_copy *copy, uint32_t index)
     uint32_t parent = copy_kept_frames(copy, stack->parent);
     if (!frame_is_of_kinds(copy->from, profile_frame_at(copy->from, stack->frame), copy->kinds))
         return remember(copy->stacks, index, parent);
-    bool is_remark =
-        copy->kinds != FRAMES_ALL && profile_leaf_function(copy->from, index)->name[0] == '[';
+    bool is_remark = copy->kinds != FRAMES_ALL &&
+                     !frame_is_script(copy->from, profile_leaf_frame(copy->from, index)) &&
+                     profile_leaf_function(copy->from, index)->name[0] == '[';
     if (is_remark && parent == PROFILE_NONE && stack->parent != PROFILE_NONE)
         parent = stand_in(copy);
     return remember(copy->stacks, index,

@@ -25,9 +25,10 @@ void runtime_names_look(struct runtime_names *names, const struct thread_info *t
 {
     void *key = GUINT_TO_POINTER(thread->serial);
     unsigned looks = GPOINTER_TO_UINT(g_hash_table_lookup(names->looks, key));
-    if (looks > MOST_LOOKS || thread->end != TIME_NEVER)
-        return;
     int32_t pid = thread->process->pid;
+    /* The first thread's name is also its process's. */
+    if (looks > MOST_LOOKS || thread->end != TIME_NEVER || thread->tid == pid)
+        return;
     g_autofree char *name =
         looks & (looks - 1) ? NULL : languages_thread_name(names->languages, pid, sp);
     g_hash_table_insert(names->looks, key, GUINT_TO_POINTER((name ? MOST_LOOKS : looks) + 1));

@@ -17,6 +17,9 @@ int main(void)
     sigfillset(&all);
     CHECK(sigprocmask(SIG_BLOCK, &all, &old) == 0 && sigprocmask(SIG_SETMASK, &old, NULL) == 0);
     join_thread(start_thread(nothing, NULL));
+    pthread_condattr_t attributes;
+    CHECK(pthread_condattr_init(&attributes) == 0 &&
+          pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC) == 0);
     pid_t child = fork();
     if (child == 0)
         _exit(errno != EDOM);

@@ -169,11 +169,18 @@ static void write_sources(struct firefox_writer *writer, const GPtrArray *files)
     for (size_t i = 0; i < files->len; i++)
         json_put_number(json, NULL, number_of(&writer->strings, files->pdata[i]));
     json_end_array(json);
+    g_autoptr(GHashTable) scripts = g_hash_table_new(NULL, NULL);
+    FOR_EACH(const struct profile_frame, frame, writer->profile->frames) {
+        if (writer->options->embed_scripts && frame_is_script(writer->profile, frame))
+            g_hash_table_add(scripts,
+                             (char *)profile_function_at(writer->profile, frame->function)->file);
+    }
     json_begin_array(json, "content");
     for (size_t i = 0; i < files->len; i++) {
         const char *kept = profile_source(writer->profile, files->pdata[i]);
-        g_autofree char *read =
-            !kept && writer->options->embed_source ? source_text_read(files->pdata[i]) : NULL;
+        bool embeds =
+            writer->options->embed_source || g_hash_table_contains(scripts, files->pdata[i]);
+        g_autofree char *read = !kept && embeds ? source_text_read(files->pdata[i]) : NULL;
         json_put_string(json, NULL, kept ? kept : read);
     }
     json_end_array(json);
