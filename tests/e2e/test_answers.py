@@ -37,7 +37,8 @@ def test_processes_are_named_by_what_tells_them_apart(reader):
               "'postgres: checkpointer '": "postgres: checkpointer",
               "ar qc lib/libcore.a x.o": "ar libcore.a",
               "python3 -u tools/gen.py x": "python3 gen.py",
-              "sh -c 'cd /x && make'": "sh -c cd /x && make", "gzip -9": "gzip", "odd 'quote": "odd"}
+              "sh -c 'cd /x && make'": "sh -c cd /x && make",
+              "gzip -9": "gzip", "odd 'quote": "odd"}
     processes = [single(pid, re.search(r"\w+", command)[0], [("main", 10)], command=command)
                  for pid, command in enumerate(labels, 1)]
     report = reader.report(reader.save(synthetic.profile(processes)))
@@ -60,7 +61,7 @@ def test_a_lock_wait_is_not_buried_under_idle_threads(reader):
         ["600 ms", "blocked", "ProcSleep ⋯ WaitEvents → read"],
         ["Apart: 6.00 s in 6 idle threads, led by Checkpointer"]]
     assert section(text, "Waiting, by object") == [
-        ["600 ms", "signal", "row 7", "db waited for db (1)"]]
+        ["600 ms", "signal", "row 7", "db (2) waited for db (1)"]]
     assert reader.report(path)["wait_objects"] == [
         {"kind": "socket", "name": "client", "ms": 1000},
         {"kind": "signal", "name": "row 7", "ms": 600}]
@@ -91,3 +92,12 @@ def test_missing_stacks_and_names_come_with_a_remedy(reader):
     assert "Perf events" not in report_of(("main", 95), (missing, 5))
     assert "debug symbols" in report_of(("main", 40), ("main app+0x10", 60))
     assert "debug symbols" not in report_of(("main", 90), ("main app+0x10", 10))
+
+
+def test_forked_workers_are_named_by_their_titles(anyone):
+    script = """
+        for my $role ("writer", "checker") { fork or $0 = "perl: $role", sleep(1), exit }
+        1 while wait > 0"""
+    anyone.record("perl", "-e", script)
+    assert [p["label"] for p in anyone.report()["processes"][1:]] == ["perl: writer",
+                                                                      "perl: checker"]

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "commands/cli/commands.h"
@@ -134,6 +135,16 @@ static void check_scheduler(struct checkup *checkup)
                "use a kernel built with CONFIG_SCHED_INFO");
 }
 
+static void check_exit_statuses(void)
+{
+    struct utsname system;
+    uname(&system);
+    print_row("Exit statuses",
+              strverscmp(system.release, "6.15") >= 0
+                  ? "known also without the runtime"
+                  : "before Linux 6.15, may be unknown with -p or a static parent");
+}
+
 static void check_engine(struct checkup *checkup)
 {
     struct preload_file preload;
@@ -181,6 +192,7 @@ int command_doctor(int argc, char **argv)
     check_yama(&checkup);
     check_locked_memory(&checkup);
     check_scheduler(&checkup);
+    check_exit_statuses();
     check_engine(&checkup);
 
     puts(advice->len ? "\nWhat would improve it" : "\nNothing would improve it.");

@@ -6,6 +6,7 @@
 #include "record/heaps/heaps.h"
 #include "record/history/archive.h"
 #include "record/stacks/stacks.h"
+#include "record/tasks/titles.h"
 #include "record/wakes/wakes.h"
 
 /* A stack may be captured long before a marker shows it, so binaries are not closed at once. */
@@ -14,6 +15,8 @@
 struct pipeline {
     struct history history;
     struct binary_store *binaries;
+    uint64_t settled_at;
+    bool reads_processes;
 
     /* In the order in which events pass them. */
     struct tasks *tasks;
@@ -36,6 +39,7 @@ struct pipeline *pipeline_create(const struct pipeline_options *options, uint64_
     struct pipeline *pipeline = g_new0(struct pipeline, 1);
     history_init(&pipeline->history, options->buffer_size, options->span, now);
     pipeline->binaries = binary_store_create();
+    pipeline->reads_processes = options->reads_processes;
 
     struct event_sink next = options->observer;
     pipeline->archive = archive_create(&pipeline->history, describe_module, pipeline->binaries,
@@ -119,6 +123,9 @@ void pipeline_set_state(struct pipeline *pipeline, enum recording_state state, u
 
 void pipeline_settle(struct pipeline *pipeline, uint64_t now)
 {
+    if (pipeline->reads_processes)
+        titles_read(pipeline->tasks, pipeline->settled_at, now);
+    pipeline->settled_at = now;
     announce(pipeline, EVENT_SETTLE, now);
     restate(pipeline, false, now);
     bool is_stopped = pipeline_state(pipeline) == RECORDING_STOPPED;

@@ -299,14 +299,14 @@ static bool may_wrap_a_wait(const struct profile *profile, uint32_t stack)
 
 #define SEVERAL_CALLERS (PROFILE_NONE - 1)
 
-/* By function, in the stacks of waits: its one caller plus one, 0 for none, or SEVERAL_CALLERS. */
-static uint32_t *find_callers(const struct profile *profile, const double *weights)
+/* Each has its one caller plus one, 0 for none, or SEVERAL_CALLERS. */
+uint32_t *hotspots_wait_callers(const struct profile *profile, const double *stack_weights)
 {
     uint32_t *callers = g_new0(uint32_t, profile->functions->len + 1);
     g_autofree bool *is_used = g_new0(bool, profile->stacks->len + 1);
     for (uint32_t stack = profile->stacks->len; stack-- > 0;) {
         is_used[stack] |=
-            weights[stack] > 0 && profile_apparent_state(profile, stack) == STATE_BLOCKED;
+            stack_weights[stack] > 0 && profile_apparent_state(profile, stack) == STATE_BLOCKED;
         if (!is_used[stack] || parent_of(profile, stack) == PROFILE_NONE)
             continue;
         is_used[parent_of(profile, stack)] = true;
@@ -318,8 +318,8 @@ static uint32_t *find_callers(const struct profile *profile, const double *weigh
     return callers;
 }
 
-static uint32_t find_origin(const struct profile *profile, const uint32_t *callers, uint32_t stack,
-                            uint32_t caller)
+uint32_t hotspots_origin(const struct profile *profile, const uint32_t *callers, uint32_t stack,
+                         uint32_t caller)
 {
     while (function_of(profile, stack) != caller)
         stack = parent_of(profile, stack);
@@ -333,8 +333,8 @@ static uint32_t find_origin(const struct profile *profile, const uint32_t *calle
     return origin;
 }
 
-static GArray *sum_sites(const struct profile *profile, const double *stack_weights,
-                         const uint32_t *callers)
+GArray *hotspots_by_origin(const struct profile *profile, const double *stack_weights,
+                           const uint32_t *callers)
 {
     GArray *sites = g_array_new(false, false, sizeof(struct wait_site));
     struct row_index index = {sites, hash_site, equal_sites};
@@ -343,7 +343,7 @@ static GArray *sum_sites(const struct profile *profile, const double *stack_weig
             continue;
         struct wait_site site = hotspots_wait_site(profile, stack);
         if (callers && site.state == STATE_BLOCKED)
-            site.origin = find_origin(profile, callers, stack, site.caller);
+            site.origin = hotspots_origin(profile, callers, stack, site.caller);
         uint32_t row = row_index_add(&index, &site);
         g_array_index(sites, struct wait_site, row).time += stack_weights[stack];
     }
@@ -354,14 +354,7 @@ static GArray *sum_sites(const struct profile *profile, const double *stack_weig
 
 GArray *hotspots_by_wait(const struct profile *profile, const double *stack_weights)
 {
-    return sum_sites(profile, stack_weights, NULL);
-}
-
-GArray *hotspots_by_origin(const struct profile *profile, const double *stack_weights,
-                           const double *all_weights)
-{
-    g_autofree uint32_t *callers = find_callers(profile, all_weights);
-    return sum_sites(profile, stack_weights, callers);
+    return hotspots_by_origin(profile, stack_weights, NULL);
 }
 
 static uint64_t hash_library(const void *row)

@@ -37,11 +37,15 @@ uint32_t hotspots_function(const struct profile *profile, uint32_t stack);
 GArray *hotspots_by_wait(const struct profile *profile, const double *stack_weights);
 
 /*
- * The same, but a caller that only wraps a wait has a row for each origin: the function above it at
- * which the stacks of `all_weights` part ways.
+ * Where the caller of a wait only wraps it, the wait's origin is the function above at which the
+ * stacks of all waits part ways. `callers`, by function, is what the first of these gives.
  */
+uint32_t *hotspots_wait_callers(const struct profile *profile, const double *stack_weights);
+/* PROFILE_NONE if it has none. */
+uint32_t hotspots_origin(const struct profile *profile, const uint32_t *callers, uint32_t stack,
+                         uint32_t caller);
 GArray *hotspots_by_origin(const struct profile *profile, const double *stack_weights,
-                           const double *all_weights);
+                           const uint32_t *callers);
 
 struct library_time {
     const char *name; /* NULL for all that is in no library */

@@ -102,9 +102,20 @@ static char *cause_of(enum thread_state state, const struct profile_wake *wake)
                                 : g_strdup("waiting (waker unknown)");
 }
 
-static const char *function_name(const struct profile *profile, uint32_t stack)
+/* The function that a reader would know a stack by. */
+static uint32_t telling_function(const struct study *study, uint32_t stack)
 {
-    const char *name = profile_function_at(profile, hotspots_function(profile, stack))->name;
+    uint32_t function = hotspots_function(study->profile, stack);
+    if (profile_stack_state(study->profile, stack) != STATE_BLOCKED)
+        return function;
+    uint32_t origin = hotspots_origin(study->profile, study->wait_callers, stack, function);
+    return origin == PROFILE_NONE ? function : origin;
+}
+
+static const char *function_name(const struct study *study, uint32_t stack)
+{
+    const struct profile *profile = study->profile;
+    const char *name = profile_function_at(profile, telling_function(study, stack))->name;
     if (!is_unnamed(name))
         return name;
     bool is_blocked = profile_stack_state(profile, stack) == STATE_BLOCKED;
@@ -127,7 +138,7 @@ static void add_waiters(const struct account *account, const struct profile_thre
         uint32_t stack = count ? g_array_index(samples, struct profile_sample, count - 1).stack : 0;
         if (!count || profile_stack_state(profile, stack) != STATE_BLOCKED)
             continue;
-        uint32_t caller = hotspots_function(profile, stack);
+        uint32_t caller = telling_function(account->study, stack);
         const char *name = profile_function_at(profile, caller)->name;
         if (!is_pseudo_function(profile, caller) && !is_unnamed(name))
             add_share(party_at(account, wake->waker)->waiters, name, wake->end - wake->start);
@@ -144,7 +155,7 @@ static void add_thread(struct account *account, uint32_t index)
     FOR_EACH(const struct profile_sample, sample, samples) {
         time += sample->weight;
         account->explained += path_sample_explained(profile, thread, sample);
-        add_share(party->functions, function_name(profile, sample->stack), sample->weight);
+        add_share(party->functions, function_name(account->study, sample->stack), sample->weight);
         enum thread_state state = profile_stack_state(profile, sample->stack);
         if (state == STATE_RUNNING)
             continue;

@@ -1,11 +1,11 @@
 /* docs/reading.md describes every key. A figure that the file cannot give is null. */
+#include "read/analysis/file_sections.h"
 #include "read/analysis/gaps.h"
 #include "read/analysis/hotspots.h"
 #include "read/analysis/markers.h"
+#include "read/analysis/memory_sections.h"
 #include "read/analysis/parallelism.h"
 #include "read/analysis/path_steps.h"
-#include "read/analysis/file_sections.h"
-#include "read/analysis/memory_sections.h"
 #include "read/analysis/ranks.h"
 #include "read/analysis/report.h"
 #include "read/analysis/stalls.h"
@@ -152,6 +152,8 @@ static void write_waiting(yajl_gen json, const struct profile *profile)
     g_auto(Waiting) waiting = waiting_create(profile);
     json_begin_array(json, "wait_objects");
     FOR_EACH(const struct waited_object, object, waiting.objects) {
+        if (!object->name)
+            continue;
         json_begin_object(json, NULL);
         json_put_string(json, "kind", wake_kind_name(object->kind));
         json_put_string(json, "name", object->name);

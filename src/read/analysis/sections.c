@@ -18,6 +18,7 @@ struct study study_create(const struct profile *profile)
                           .labels = process_labels(profile)};
     study.functions = hotspots_by_function(profile, study.weights);
     hotspots_sort(study.functions, offsetof(struct function_times, running.self));
+    study.wait_callers = hotspots_wait_callers(profile, study.weights);
     study.waiting = waiting_create(profile);
     return study;
 }
@@ -25,6 +26,7 @@ struct study study_create(const struct profile *profile)
 void study_clear(struct study *study)
 {
     g_free(study->weights);
+    g_free(study->wait_callers);
     g_array_unref(study->functions);
     g_array_unref(study->labels);
     waiting_clear(&study->waiting);

@@ -11,6 +11,7 @@ typedef struct study {
     double *weights;   /* by stack */
     GArray *functions; /* struct function_times, by their own running time */
     GArray *labels;
+    uint32_t *wait_callers;
     struct waiting waiting;
 } Study;
 

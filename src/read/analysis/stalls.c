@@ -74,11 +74,9 @@ static GArray *find_runs(const struct waiting *waiting, const struct profile_thr
             continue;
         }
         struct run run = {is_blocked ? hotspots_function(profile, sample->stack) : PROFILE_NONE,
-                          sample->time,
-                          sample->weight,
-                          sample->stack,
-                          true,
-                          denied};
+                          sample->time, sample->weight, sample->stack, .denied = denied};
+        /* Starting up takes longer than what follows. */
+        run.may_stall = !(sample->time < thread->start + ROUNDING_MS);
         /* Time without a stack may be any number of waits. */
         if (is_blocked)
             run.may_stall = waiting_role(waiting, thread, sample) == ROLE_HELD_UP &&
@@ -180,9 +178,12 @@ GArray *find_stalls(const struct waiting *waiting)
     }
     hotspots_sort(stalls, offsetof(struct stall, length));
     g_array_set_size(stalls, MIN(stalls->len, MOST_STALLS));
-    FOR_EACH(struct stall, stall, stalls) {
+    for (size_t i = stalls->len; i-- > 0;) {
+        struct stall *stall = &g_array_index(stalls, struct stall, i);
         if (stall->state != STATE_BLOCKED)
             describe_busy_stretch(profile, stall);
+        if (stall->state == STATE_STARVED && is_pseudo_function(profile, stall->function))
+            g_array_remove_index(stalls, i);
     }
     return stalls;
 }

@@ -51,7 +51,7 @@ static void print_apart(struct terminal *terminal, const struct study *study)
                      waiting->idle_threads ? "; " : "");
     if (waiting->idle_threads) {
         g_autoptr(GArray) sites =
-            hotspots_by_origin(study->profile, waiting->weights[ROLE_IDLE], study->weights);
+            hotspots_by_origin(study->profile, waiting->weights[ROLE_IDLE], study->wait_callers);
         const struct wait_site *site = (void *)sites->data;
         terminal_put(
             terminal, STYLE_DIM, "%s in %u idle thread%s, led by %s", idle, waiting->idle_threads,
@@ -74,7 +74,7 @@ void print_waits(struct terminal *terminal, const struct study *study, struct ro
     const struct waiting *waiting = &study->waiting;
     bool shows_all = rows.limit == SIZE_MAX;
     g_autoptr(GArray) sites = hotspots_by_origin(
-        profile, shows_all ? study->weights : waiting->weights[ROLE_HELD_UP], study->weights);
+        profile, shows_all ? study->weights : waiting->weights[ROLE_HELD_UP], study->wait_callers);
     double least = rows.least_share * whole_of(study);
     size_t count = 0;
     while (count < MIN(sites->len, rows.limit) &&
@@ -96,16 +96,24 @@ void print_waits(struct terminal *terminal, const struct study *study, struct ro
         print_apart(terminal, study);
 }
 
+static void put_thread(struct terminal *terminal, const struct study *study,
+                       const struct profile_thread *thread)
+{
+    g_autofree char *label = thread_label(study->profile, study->labels, thread);
+    int widest = MAX(terminal->width / 4, WIDEST_FRAME / 2);
+    terminal_put_cell(terminal, STYLE_DIM, MIN(terminal_text_width(label), widest), label);
+    terminal_put(terminal, STYLE_DIM, " (%d)", thread->tid);
+}
+
 static void put_parties(struct terminal *terminal, const struct study *study,
                         const struct waited_object *object)
 {
-    g_autofree char *waiter = thread_label(study->profile, study->labels, object->waiter);
-    terminal_put(terminal, STYLE_DIM, "  %s", waiter);
+    terminal_put(terminal, STYLE_DIM, "  ");
+    put_thread(terminal, study, object->waiter);
     if (object->longest->waker == PROFILE_NONE)
         return;
-    const struct profile_thread *waker = profile_thread_at(study->profile, object->longest->waker);
-    g_autofree char *label = thread_label(study->profile, study->labels, waker);
-    terminal_put(terminal, STYLE_DIM, " waited for %s (%d)", label, waker->tid);
+    terminal_put(terminal, STYLE_DIM, " waited for ");
+    put_thread(terminal, study, profile_thread_at(study->profile, object->longest->waker));
 }
 
 void print_wait_objects(struct terminal *terminal, const struct study *study, struct rows rows)
@@ -119,8 +127,9 @@ void print_wait_objects(struct terminal *terminal, const struct study *study, st
         if (i == 0)
             print_heading(terminal, "Waiting, by object");
         terminal_put_time(terminal, STYLE_PLAIN, object->held_up);
-        terminal_put(terminal, STYLE_BLUE, "  %-9s  ", wake_kind_name(object->kind));
-        terminal_put(terminal, STYLE_PLAIN, "%s", object->name);
+        terminal_put(terminal, STYLE_BLUE, "  %-9s", wake_kind_name(object->kind));
+        if (object->name)
+            terminal_put(terminal, STYLE_PLAIN, "  %s", object->name);
         put_parties(terminal, study, object);
         terminal_end_line(terminal);
     }

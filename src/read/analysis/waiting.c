@@ -93,13 +93,14 @@ static bool is_idle(const struct profile *profile, const struct profile_thread *
 
 static uint64_t hash_object(const void *row)
 {
-    return (uintptr_t)((const struct waited_object *)row)->name;
+    const struct waited_object *object = row;
+    return hash_combine((uintptr_t)object->name, object->waker);
 }
 
 static gboolean equal_objects(const void *left, const void *right)
 {
     const struct waited_object *a = left, *b = right;
-    return a->name == b->name && a->kind == b->kind;
+    return a->name == b->name && a->kind == b->kind && a->waker == b->waker;
 }
 
 static bool tells_more(const struct profile_wake *wake, const struct profile_wake *other)
@@ -116,9 +117,11 @@ static void add_to_objects(struct row_index *objects, const struct profile_threa
     const struct profile_wake *wake = thread_wake_before(thread, sample->time + sample->weight);
     const struct profile_wake *first = wake ? (void *)thread->wakes->data : NULL;
     for (; wake && wake->end > sample->time; wake = wake == first ? NULL : wake - 1) {
-        if (!wake->object)
+        if (!wake->object && (wake->waker == PROFILE_NONE || wake->kind == WAKE_HAND_OFFS))
             continue;
-        uint32_t row = row_index_add(objects, &(struct waited_object){wake->kind, wake->object});
+        uint32_t row = row_index_add(
+            objects, &(struct waited_object){wake->kind, wake->object,
+                                             wake->object ? PROFILE_NONE : wake->waker});
         struct waited_object *object = &g_array_index(objects->rows, struct waited_object, row);
         double time =
             fmin(wake->end, sample->time + sample->weight) - fmax(wake->start, sample->time);

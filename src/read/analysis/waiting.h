@@ -13,6 +13,7 @@ enum wait_role {
 struct waited_object {
     enum wake_kind kind;
     const char *name;
+    uint32_t waker; /* without a name, such as for a signal, the waker stands for the object */
     double time, held_up;
     const struct profile_thread *waiter; /* of its longest wait, with a known waker if any has */
     const struct profile_wake *longest;

@@ -91,12 +91,14 @@ static const char *last_components(const char *path, int count)
 }
 
 /* A server that sets its title writes its name, a colon and its role. */
-static bool set_title(struct process_label *label, char **words, const char *program)
+static bool set_title(struct process_label *label, char **words, char *program)
 {
     g_autofree char *title = g_strjoinv(" ", words);
     const char *colon = strstr(title, ": ");
     if (!colon || memchr(title, ' ', colon - title) || !g_str_has_prefix(title, program))
         return false;
+    /* Some write the title into their short name too. */
+    program[strcspn(program, ":")] = '\0';
     label->detail = shortened(colon + 2);
     /* Past two words, titles give the peer or the state of the moment. */
     const char *end = strchrnul(label->detail, ' ');
@@ -118,6 +120,7 @@ static struct process_label label_of(const struct profile_process *process, char
                                      GHashTable *paths)
 {
     g_autofree char *program = process_untagged_name(process);
+    const char *tag = process->name + strlen(program);
     struct process_label label = {g_strdup(program)};
     bool is_title = words && set_title(&label, words, program);
     const char *option, *word = words && !is_title ? telling_word(words, &option) : NULL;
@@ -127,7 +130,6 @@ static struct process_label label_of(const struct profile_process *process, char
             shortened(strchr(word, ' ') ? word : last_components(word, *known ? 1 : 2));
         label.detail = g_strconcat(option, part, NULL);
     }
-    const char *tag = process->name + strlen(program);
     label.text = label.detail ? g_strconcat(program, is_title ? ": " : " ", label.detail, tag, NULL)
                               : g_strdup(process->name);
     return label;

@@ -117,7 +117,9 @@ static bool accept_arguments(struct process *process, const struct event *event)
         process->next_arguments = g_bytes_new(arguments->bytes, arguments->size);
         return false;
     }
-    if (from_runtime ? process->has_runtime_arguments : process->info.arguments != NULL)
+    bool is_title = event->origin == ORIGIN_RECORDER;
+    if (!is_title &&
+        (from_runtime ? process->has_runtime_arguments : process->info.arguments != NULL))
         return false;
     process->has_runtime_arguments = from_runtime;
     process_set_arguments(process, arguments->bytes, arguments->size);
