@@ -1,4 +1,5 @@
 #include "commands/recorder/describe.h"
+#include "record/perf/open.h"
 
 #include <sys/utsname.h>
 
@@ -18,7 +19,8 @@ static char *describe_engine(const struct recording *recording)
 {
     uint64_t interval = recording->options->interval;
     if (recording->perf)
-        return g_strdup_printf("recording with perf events at %g Hz", rate_of(interval));
+        return g_strdup_printf("recording with perf events at %g Hz",
+                               rate_of(perf_allowed_interval(interval)));
 
     GString *line = g_string_new(NULL);
     if (recording->has_timer)

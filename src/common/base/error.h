@@ -1,4 +1,7 @@
-/* Errors are GErrors whose message is one line naming the operation, the object and the cause. */
+/*
+ * This folder holds what any other may need: errors, units, text and the clock.
+ * Errors are GErrors whose message is one line naming the operation, the object and the cause.
+ */
 #pragma once
 
 #include <glib.h>

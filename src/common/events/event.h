@@ -53,7 +53,7 @@ enum event_type {
     EVENT_MARKER,     /* .marker */
     EVENT_COUNTER,    /* .counter */
     EVENT_ALLOCATION, /* .allocation */
-    EVENT_FILE_USE, /* .file */
+    EVENT_FILE_USE,   /* .file */
     EVENT_HEAP,       /* .text: why this image's allocator cannot be seen, or NULL if it can */
 
     /* About the recording */
@@ -71,9 +71,9 @@ enum event_type {
     EVENT_PROCESS, /* .change; a process starts before its first thread and ends after its last */
     EVENT_THREAD,  /* .change */
     EVENT_FILE_TOTAL, /* .file */
-    EVENT_BLOCK,   /* .block, when it is made, restated and freed */
-    EVENT_STRETCH, /* .stretch */
-    EVENT_ONGOING, /* .stretch: a wait that has not ended, whose stretch follows when it does */
+    EVENT_BLOCK,      /* .block, when it is made, restated and freed */
+    EVENT_STRETCH,    /* .stretch */
+    EVENT_ONGOING,    /* .stretch: a wait that has not ended, whose stretch follows when it does */
 };
 
 enum event_origin {
@@ -262,6 +262,7 @@ enum loss_kind {
     LOSS_MARKERS,
     LOSS_CORRUPT_RECORDS, /* the program wrote over its ring */
     LOSS_CALLS,
+    LOSS_THROTTLED_SAMPLING, /* counts spells in which the kernel took no samples */
     LOSS_KIND_COUNT,
 };
 

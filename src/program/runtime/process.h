@@ -1,4 +1,7 @@
-/* The process as a member of a recording: joining, fork, exit and leaving. */
+/*
+ * This folder is the code inside the program, which both libraries share. Here is the process as a
+ * member of a recording: joining, fork, exit and leaving.
+ */
 #pragma once
 
 #include "program/runtime/safe/link.h"

@@ -21,6 +21,7 @@ static const char *const loss_names[LOSS_KIND_COUNT] = {
     [LOSS_KERNEL_RECORDS] = "kernel records",
     [LOSS_TIMER_SAMPLES] = "timer samples",
     [LOSS_MARKERS] = "markers",
+    [LOSS_THROTTLED_SAMPLING] = "spells of sampling, which the kernel throttled",
     [LOSS_CALLS] = "reports of waits and wakes",
     [LOSS_CORRUPT_RECORDS] = "records that the program wrote over",
 };
@@ -134,6 +135,20 @@ static void add_finding(struct past *past, const struct total *late, const struc
         &(struct profile_finding){"profiler-late", 0, 0, (double)time / MILLISECOND, text->str});
 }
 
+static void add_throttled_sampling(struct past *past, const struct total *throttled)
+{
+    if (throttled->time < LEAST_LATENESS)
+        return;
+    double milliseconds = (double)throttled->time / MILLISECOND;
+    g_autofree char *duration = text_from_milliseconds(milliseconds);
+    g_autofree char *text =
+        g_strdup_printf("For %s the kernel took fewer samples than were asked for: it had lowered "
+                        "kernel.perf_event_max_sample_rate. A lower -F avoids that.",
+                        duration);
+    profile_add_finding(past->profile,
+                        &(struct profile_finding){"sampling-throttled", 0, 0, milliseconds, text});
+}
+
 static void add_lack_of_room(struct past *past, const GArray *troubles)
 {
     struct profile_meta *meta = &past->profile->meta;
@@ -166,6 +181,7 @@ static void finish(void *self)
             lost[kind].count;
     }
     add_finding(past, &late, lost);
+    add_throttled_sampling(past, &lost[LOSS_THROTTLED_SAMPLING]);
     add_lack_of_room(past, troubles->list);
 }
 

@@ -1,4 +1,7 @@
-/* Reading a profile in either Firefox format. An error says what is wrong, without the name. */
+/*
+ * This folder reads and writes profiles; save.h is the way out. Here is the way in, for either
+ * Firefox format. An error says what is wrong, without the name.
+ */
 #pragma once
 
 #include "read/formats/load_detail.h"

@@ -7,8 +7,16 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/base/clock.h"
 #include "common/proc/proc.h"
 #include "record/perf/records.h"
+
+uint64_t perf_allowed_interval(uint64_t interval)
+{
+    char rate[16];
+    proc_read(rate, sizeof rate, "/proc/sys/kernel/perf_event_max_sample_rate");
+    return atoi(rate) > 0 ? MAX(interval, SECOND / atoi(rate)) : interval;
+}
 
 /* A round period would see a loop of a round period always at the same point. */
 #define DETUNING 1.0131
@@ -19,7 +27,7 @@ struct perf_event_attr perf_attributes(uint64_t interval, uint32_t stack_size)
         .size = sizeof(struct perf_event_attr),
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_TASK_CLOCK,
-        .sample_period = interval * DETUNING,
+        .sample_period = perf_allowed_interval(interval) * DETUNING,
         .sample_type = PERF_SAMPLE_LAYOUT,
         .sample_regs_user = PERF_REGISTERS,
         .sample_stack_user = MIN(stack_size, UINT16_MAX) & ~7U,

@@ -3,7 +3,11 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#include "common/base/clock.h"
 #include "common/proc/proc.h"
+
+/* The kernel lets an event go on at the next tick. */
+#define LONGEST_THROTTLING (10 * MILLISECOND)
 
 #ifdef __x86_64__
 static void take_registers(const uint64_t *values, struct snapshot *snapshot)
@@ -157,6 +161,11 @@ void perf_record_decode(const struct perf_event_header *record, uint64_t time, i
         event = (struct event){.type = EVENT_LOST, .origin = ORIGIN_PERF, .time = time};
         event.lost = (struct event_lost){LOSS_KERNEL_RECORDS, ((const uint64_t *)(record + 1))[1],
                                          previous_sample};
+        break;
+    case PERF_RECORD_UNTHROTTLE:
+        event = (struct event){EVENT_LOST, ORIGIN_PERF, time,
+                               .lost = {LOSS_THROTTLED_SAMPLING, 1,
+                                        MAX(previous_sample, excess(time, LONGEST_THROTTLING))}};
         break;
     default:
         return;

@@ -240,7 +240,7 @@ struct perf_source *perf_source_create(const struct perf_source_options *options
     perf->attached = g_array_new(false, false, sizeof(int));
     perf->watcher = epoll_create1(EPOLL_CLOEXEC);
     perf->whole_again = TIME_NEVER;
-    perf->churn = (struct churn){options->interval, clock_now()};
+    perf->churn = (struct churn){perf->attributes.sample_period, clock_now()};
 
     perf->ring_size = LARGEST_RING;
     while (perf->ring_size > UNPRIVILEGED_RING && perf->ring_size * cpu_count > ALL_RINGS)

@@ -18,3 +18,16 @@ bool is_for_viewer_only(const char *schema_or_key)
     return g_str_equal(schema_or_key, WAKE_SCHEMA) || g_str_equal(schema_or_key, LEG_SCHEMA) ||
            g_str_has_prefix(schema_or_key, ADDED_KEY);
 }
+
+size_t find_first_of_thread(const GArray *rows, uint32_t thread)
+{
+    size_t low = 0, row_size = g_array_get_element_size((GArray *)rows);
+    for (size_t high = rows->len; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (*(const uint32_t *)(rows->data + middle * row_size) < thread)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

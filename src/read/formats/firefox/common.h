@@ -23,3 +23,6 @@ bool is_for_viewer_only(const char *schema_or_key);
 
 /* Whether the files store this field of a payload as an index into a string table. */
 bool is_string_index_field(const struct profile_schema *schema, const char *interned_key);
+
+/* In an array whose rows start with a thread's index, and ascend: the first of this or a later. */
+size_t find_first_of_thread(const GArray *rows, uint32_t thread);

@@ -152,19 +152,6 @@ void write_thread_identity(struct firefox_writer *writer, const struct profile_t
     json_put_number(json, "unregisterTime", to_nanosecond(thread->end));
 }
 
-size_t find_first_of_thread(const GArray *rows, uint32_t thread)
-{
-    size_t low = 0, row_size = g_array_get_element_size((GArray *)rows);
-    for (size_t high = rows->len; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (*(const uint32_t *)(rows->data + middle * row_size) < thread)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 GArray *markers_to_write(struct firefox_writer *writer, const struct profile_thread *thread)
 {
     const GArray *texts = writer->private_texts;

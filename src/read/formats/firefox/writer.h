@@ -44,8 +44,7 @@ void write_strings(struct firefox_writer *writer, const char *key);
 /* Names and times. The main thread is called `main_name` unless that is NULL. */
 void write_thread_identity(struct firefox_writer *writer, const struct profile_thread *thread,
                            const char *main_name);
-/* In an array whose rows start with a thread's index, and ascend: the first of this or a later. */
-size_t find_first_of_thread(const GArray *rows, uint32_t thread);
+
 /* The thread's markers, with those for its private texts, wakes and legs. Unref the result. */
 GArray *markers_to_write(struct firefox_writer *writer, const struct profile_thread *thread);
 /* A payload's type and fields, without its stack. */
