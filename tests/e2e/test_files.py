@@ -35,7 +35,8 @@ def test_totals_are_exact_in_a_flood_and_after_sigkill(anyone, build):
     assert_known_files(anyone, report)
     assert report["files"][0]["path"].endswith("/flooded") and "/flooded" in recording.result.stderr
     assert report["io"]["unseen_written_bytes"] == 1 << 20
-    assert report["io"]["unseen_read_bytes"] < 20000  # the loader's, and the runtime's in /proc
+    # The loader's reads, and the runtime's own in the child that is killed.
+    assert 0 < report["io"]["unseen_read_bytes"] < report["io"]["kernel_read_bytes"] / 10
     assert sum(len(thread.named_markers("FileIO")) for thread in recording.profile.threads) < FLOOD
 
 

@@ -12,7 +12,7 @@
 #include "common/events/task.h"
 
 #define KNOWN_PLACES 8
-#define WAITS_OF_A_HABIT 3
+#define RARITY 8 /* a place is unusual if another has had this many times its waits */
 /* A wait may have been over for this long when the time is settled. */
 #define UNSETTLED_TIME (100 * MILLISECOND)
 #define MOST_OPEN_INTERVALS 65536
@@ -22,7 +22,7 @@ struct rhythm {
     struct place {
         unsigned stack, waits;
     } places[KNOWN_PLACES];
-    struct wait *wait; /* the latest that was seen */
+    uint64_t wait_start; /* of the latest, which is told again when it ends */
     bool has_slept, is_busy, is_waiting;
     uint64_t since; /* when the busy time or the wait began; TIME_NEVER if it is not watched */
 };
@@ -57,12 +57,6 @@ bool trigger_parse(const char *text, struct trigger *trigger, GError **error)
     return true;
 }
 
-static void rhythm_destroy(void *rhythm)
-{
-    wait_unref(((struct rhythm *)rhythm)->wait);
-    g_free(rhythm);
-}
-
 static guint interval_hash(const void *interval)
 {
     return g_int64_hash(interval) ^ ((const struct open_interval *)interval)->process << 16;
@@ -77,7 +71,7 @@ static gboolean interval_equal(const void *left, const void *right)
 struct triggers *triggers_create(const struct trigger *list, size_t count)
 {
     struct triggers triggers = {list, list + count, TIME_NEVER,
-                                g_hash_table_new_full(NULL, NULL, NULL, rhythm_destroy),
+                                g_hash_table_new_full(NULL, NULL, NULL, g_free),
                                 g_hash_table_new_full(interval_hash, interval_equal, g_free, NULL)};
     for (size_t i = 0; i < count; i++) {
         if (!list[i].marker)
@@ -121,15 +115,15 @@ static bool is_unusual(struct rhythm *rhythm, const struct wait *wait)
 {
     unsigned stack = wait->stack ? stack_hash(wait->stack) : 0;
     struct place *place = rhythm->places;
-    bool has_habit = false;
+    unsigned most = 0;
     for (struct place *each = rhythm->places; each < rhythm->places + KNOWN_PLACES; each++) {
-        has_habit |= each->waits >= WAITS_OF_A_HABIT;
+        most = MAX(most, each->waits);
         if (each->stack == stack || (place->stack != stack && each->waits < place->waits))
             place = each;
     }
     *place = (struct place){stack, place->stack == stack ? place->waits + 1 : 1};
     return wait->seen.kind == WAIT_LOCK || wait->seen.kind == WAIT_DISK ||
-           (has_habit && place->waits == 1);
+           place->waits * RARITY <= most;
 }
 
 static void follow_thread(struct triggers *triggers, const struct event *event)
@@ -145,13 +139,12 @@ static void follow_thread(struct triggers *triggers, const struct event *event)
                    stretch->activity == ACTIVITY_THROTTLED;
     if (is_busy && !rhythm->is_busy) {
         rhythm->since = rhythm->has_slept ? stretch->start : TIME_NEVER;
-    } else if (!is_busy && (rhythm->is_busy || stretch->wait != rhythm->wait)) {
+    } else if (!is_busy && (rhythm->is_busy || stretch->start != rhythm->wait_start)) {
         bool is_watched = stretch->activity == ACTIVITY_BLOCKED && stretch->wait &&
                           is_unusual(rhythm, stretch->wait);
         rhythm->since = is_watched ? stretch->start : TIME_NEVER;
         rhythm->has_slept |= stretch->activity == ACTIVITY_BLOCKED;
-        wait_unref(rhythm->wait);
-        rhythm->wait = wait_ref(stretch->wait);
+        rhythm->wait_start = stretch->start;
     }
     rhythm->is_busy = is_busy;
     rhythm->is_waiting = event->type == EVENT_ONGOING;

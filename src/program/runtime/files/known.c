@@ -18,12 +18,23 @@ static size_t path_of_descriptor(int descriptor, char *path)
 {
     char link[48];
     *put_number(put_text(link, "/proc/thread-self/fd/"), descriptor, 10) = '\0';
-    long length = descriptor == AT_FDCWD ? SYSTEM_CALL(getcwd, path, LONGEST_PATH) - 1
-                                         : SYSTEM_CALL(readlinkat, AT_FDCWD, link, path, LONGEST_PATH);
+    long length = descriptor == AT_FDCWD
+                      ? SYSTEM_CALL(getcwd, path, LONGEST_PATH) - 1
+                      : SYSTEM_CALL(readlinkat, AT_FDCWD, link, path, LONGEST_PATH);
     if (length <= 0 || length == LONGEST_PATH)
         return copy_text(path + (length > 0 ? length : 0), CUT_MARK, sizeof CUT_MARK) - 1 - path;
     path[length] = '\0';
     return length;
+}
+
+/* A file that is used again keeps its tally. */
+static void rename_known(struct known_file *file, const char *path)
+{
+    if (strcmp(file->path, path) == 0)
+        return;
+    copy_text(file->path, path, FILE_PATH_SIZE - 1);
+    file->calls = 0;
+    file->tally = NULL;
 }
 
 static struct known_file *by_descriptor(struct known_files *known, struct known_file *spare,
@@ -41,9 +52,8 @@ static struct known_file *by_descriptor(struct known_files *known, struct known_
         file->device = status.st_dev;
         file->inode = status.st_ino;
         file->opening = opening;
-        file->calls = 0;
-        file->tally = NULL;
-        path_of_descriptor(descriptor, file->path);
+        path_of_descriptor(descriptor, spare->path);
+        rename_known(file, spare->path);
     }
     return file;
 }
@@ -81,10 +91,7 @@ struct known_file *file_of_call(struct known_files *known, struct known_file *sp
     if (!call->path || !*call->path)
         return by_descriptor(known, spare, call->descriptor);
     make_absolute(spare->path, call->descriptor, call->path);
-    if (known && strcmp(known->by_path.path, spare->path) != 0) {
-        copy_text(known->by_path.path, spare->path, FILE_PATH_SIZE - 1);
-        known->by_path.calls = 0;
-        known->by_path.tally = NULL;
-    }
+    if (known)
+        rename_known(&known->by_path, spare->path);
     return known ? &known->by_path : spare;
 }

@@ -32,7 +32,7 @@ static struct {
 
 void files_reset_after_fork(void)
 {
-    paced_until = 0;
+    paced_until = own_bytes_read = 0;
     tallies.is_held = false;
     tallies.link = NULL;
 }
@@ -43,7 +43,8 @@ static bool deserves_marker(uint64_t now, uint64_t duration)
     uint64_t due = atomic_load_explicit(&paced_until, memory_order_relaxed);
     if (due > now + ticks_in(BURST))
         return duration >= ticks_in(SLOW_CALL);
-    atomic_store_explicit(&paced_until, (due > now ? due : now) + ticks_in(PACE), memory_order_relaxed);
+    atomic_store_explicit(&paced_until, (due > now ? due : now) + ticks_in(PACE),
+                          memory_order_relaxed);
     return true;
 }
 
@@ -51,7 +52,8 @@ static struct file_tally *find_tally(struct link *link, int32_t tid, const char 
 {
     struct ring_writer opened;
     if (tallies.link != link) {
-        bool is_open = link_open_ring(link, RING_TALLIES, (FILE_TALLY_COUNT + 1) * sizeof *tallies.first, &opened);
+        bool is_open = link_open_ring(link, RING_TALLIES,
+                                      (FILE_TALLY_COUNT + 1) * sizeof *tallies.first, &opened);
         tallies.first = is_open ? (struct file_tally *)opened.ring->data : NULL;
         tallies.link = link;
         tallies.count = 0;
@@ -62,7 +64,8 @@ static struct file_tally *find_tally(struct link *link, int32_t tid, const char 
     for (const char *at = path; *at; at++)
         hash = hash * 33 + *at;
     struct file_tally *tally = tallies.first, *end = tally + tallies.count;
-    while (tally < end && !(tally->path_hash == hash && tally->tid == tid && strcmp(tally->path, path) == 0))
+    while (tally < end &&
+           !(tally->path_hash == hash && tally->tid == tid && strcmp(tally->path, path) == 0))
         tally++;
     if (tally < end || tallies.count == FILE_TALLY_COUNT)
         return tally < end ? tally : NULL;
@@ -75,15 +78,18 @@ static struct file_tally *find_tally(struct link *link, int32_t tid, const char 
 }
 
 /* Returns false if the file has no tally. */
-static bool add_to_tally(struct link *link, int32_t tid, struct known_file *file, const uint64_t *sums)
+static bool add_to_tally(struct link *link, int32_t tid, struct known_file *file,
+                         const uint64_t *sums)
 {
-    if (!file->tally && ++file->calls % CALLS_WORTH_A_TALLY == 0 && !atomic_exchange(&tallies.is_held, true)) {
+    if (!file->tally && ++file->calls % CALLS_WORTH_A_TALLY == 0 &&
+        !atomic_exchange(&tallies.is_held, true)) {
         file->tally = find_tally(link, tid, file->path);
         tallies.is_held = false;
     }
     for (int i = 0; file->tally && i < FILE_SUM_COUNT; i++) {
         _Atomic uint64_t *sum = &file->tally->sums[i];
-        atomic_store_explicit(sum, atomic_load_explicit(sum, memory_order_relaxed) + sums[i], memory_order_relaxed);
+        atomic_store_explicit(sum, atomic_load_explicit(sum, memory_order_relaxed) + sums[i],
+                              memory_order_relaxed);
     }
     return file->tally;
 }
@@ -98,7 +104,8 @@ static bool send_call(struct thread *thread, struct record_file_call call, const
         modules_report_new(true);
     struct draft draft;
     struct record_file_call *record =
-        draft_begin(&draft, size + (caller ? sizeof(struct wire_capture) + room : 0), caller ? DROP_MARKER : DROP_FACT);
+        draft_begin(&draft, size + (caller ? sizeof(struct wire_capture) + room : 0),
+                    caller ? DROP_MARKER : DROP_FACT);
     if (!record)
         return false;
     *record = call;
@@ -147,14 +154,16 @@ void files_end(const struct file_call *call)
     uint64_t bytes = call->result > 0 ? call->result : 0;
     struct record_file_call record = {
         .sums = {[FILE_CALLS] = 1,
-                 [FILE_MISSES] = call->path && (call->result == -ENOENT || call->result == -ENOTDIR),
+                 [FILE_MISSES] =
+                     call->path && (call->result == -ENOENT || call->result == -ENOTDIR),
                  [FILE_BYTES_READ] = call->operation == FILE_READ ? bytes : 0,
                  [FILE_BYTES_WRITTEN] = call->operation == FILE_WRITE ? bytes : 0,
                  [FILE_TIME] = call->start && now > call->start ? now - call->start : 0},
         .operation = call->operation,
     };
     /* Of what is no file only the bytes count, to be set against the kernel's. */
-    bool is_done = !file || (!*file->path && !record.sums[FILE_BYTES_READ] && !record.sums[FILE_BYTES_WRITTEN]);
+    bool is_done = !file || (!*file->path && !record.sums[FILE_BYTES_READ] &&
+                             !record.sums[FILE_BYTES_WRITTEN]);
     if (!is_done && *file->path && call->start && deserves_marker(now, record.sums[FILE_TIME]))
         is_done = send_call(thread, record, file->path, &caller, now);
     if (!is_done && !(known && add_to_tally(link, thread->tid, file, record.sums)))
@@ -169,10 +178,17 @@ void files_report_kernel_count(void)
     char text[128];
     const struct link *link = link_current();
     struct record_kernel_io count;
+    uint64_t own = atomic_exchange(&own_bytes_read, 0);
     if (!link || !(membership.session.flags & SESSION_FOLLOWS_FILES) ||
         !file_read_text("/proc/self/io", text, sizeof text) ||
         !find_number(text, "rchar:", &count.read) || !find_number(text, "wchar:", &count.written))
         return;
+    /* The runtime's own reads in /proc are nothing that it has missed. */
+    struct thread *thread = thread_self();
+    if (thread && own)
+        send_call(thread,
+                  (struct record_file_call){.sums[FILE_BYTES_READ] = own, .operation = FILE_READ},
+                  "", NULL, link_ticks());
     struct draft draft;
     struct record_kernel_io *record = draft_begin(&draft, sizeof *record, DROP_FACT);
     if (record) {

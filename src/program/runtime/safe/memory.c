@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 
 atomic_bool is_confined;
+_Atomic uint64_t own_bytes_read;
 
 void *memory_map(void *address, size_t size)
 {
@@ -87,5 +88,6 @@ bool file_read_text(const char *path, char *text, size_t size)
     long count = SYSTEM_CALL(read, file, text, size - 1);
     SYSTEM_CALL(close, file);
     text[count < 0 ? 0 : count] = '\0';
+    atomic_fetch_add_explicit(&own_bytes_read, count < 0 ? 0 : count, memory_order_relaxed);
     return count > 0;
 }

@@ -23,5 +23,8 @@ bool memory_is_readable(const void *address, size_t size);
 bool text_is_readable(const char *text);
 bool texts_are_readable(char *const *list);
 
+/* What file_read_text() has added to the kernel's count of the bytes that the process has read. */
+extern _Atomic uint64_t own_bytes_read __attribute__((visibility("hidden")));
+
 /* Reads the start of a small file, and adds a NUL. False if nothing was read. */
 bool file_read_text(const char *path, char *text, size_t size);
