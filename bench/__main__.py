@@ -19,6 +19,7 @@ from bench import (
 PARTS: dict[str, Callable[..., None]] = {
     "sample": overhead.per_sample,
     "compile": overhead.compile_run,
+    "stages": overhead.stages,
     "ping-pong": overhead.ping_pong,
     "churn": overhead.churn,
     "start": overhead.start_up,

@@ -6,6 +6,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 from bench.profilers import (
+    BUILD,
     ENGINES,
     NOBODY,
     ROOT,
@@ -13,6 +14,7 @@ from bench.profilers import (
     Profiler,
     Run,
     Words,
+    empty_library,
     gperftools,
     open_lab,
     perf,
@@ -24,6 +26,8 @@ from bench.table import judge, show, take_turns, without
 SPIN_MS = 8000
 COMPILE_MS = 10_000
 IDLE_THREADS = 1000
+SHARES_OF_PERF = {"setae perf": 0.2, "setae, not root": 0.25, "setae timer": 0.35}
+BUSY_CORES = 128
 
 
 def per_sample() -> None:
@@ -57,8 +61,7 @@ def per_sample() -> None:
         lambda run: 1000 * (taken(run) + run.own_cpu) / run.samples,
     )
     for name in without(profiled, "perf", "gperftools"):
-        for peer in ("perf", "gperftools"):
-            judge(f"{name}, of {peer}", total[name] / total[peer], 0.5)
+        judge(f"{name}, of perf", total[name] / total["perf"], SHARES_OF_PERF[name])
     gaps = show(
         "Slowdown: all the gaps that the thread saw",
         "%",
@@ -96,6 +99,28 @@ def compile_run() -> None:
         judge(f"{name}'s wait, of perf's", wait[name] / wait["perf"], 0.5)
 
 
+def stages() -> None:
+    with open_lab() as lab, lab.room() as room:
+        command = [BUILD / "tests" / "stage_rates", *compile_command(lab)]
+        runs = [lab.timed(room, command)[0] for _ in range(3)]
+
+    def cost(key: str) -> float:
+        return statistics.median(1e6 * run[key] / run["samples"] for run in runs)
+
+    print(f"The stages alone, on the {runs[0]['samples']:.0f} stored samples of a compile")
+    before = 0.0
+    for key, title in [("tasks", "tasks"), ("stacks", "stacks"), ("ledger", "ledger"),
+                       ("all", "the rest")]:
+        own = max(cost(key) - before, 0.01)
+        print(f"  {title:<16}{own:9.2f} µs a sample {1e6 / own:12,.0f} samples a second")
+        before = cost(key)
+    gain = cost("stacks") / max(cost("worker_a"), cost("worker_b"))
+    print(f"  two unwinders side by side, each with half of the processes: {gain:.2f} times as fast")
+    cores = 1000 / cost("all")
+    print(f"  busy cores at 1 kHz, worked out: {cores:.0f} "
+          f"(target {BUSY_CORES}: {'met' if cores >= BUSY_CORES else 'MISSED'})")
+
+
 def ping_pong() -> None:
     profilers = {"none": unprofiled, **ENGINES, "perf": perf("--switch-events")}
     with open_lab() as lab:
@@ -116,14 +141,17 @@ def brief_processes(count: int) -> Words:
 
 
 def churn() -> None:
-    profilers = {"none": unprofiled, **ENGINES, "perf": perf()}
+    profilers = {"none": unprofiled, **ENGINES, "no runtime": setae("--engine", "perf"),
+                 "empty library": empty_library, "perf": perf()}
     with open_lab() as lab:
         for title, command in [
             ("2,000 threads of 0.5 ms", brief_threads(lab, 2000)),
             ("600 short processes", brief_processes(600)),
         ]:
             runs = take_turns(lab, profilers, command, rounds=5)
-            show(f"{title}: their wall time", "ms", runs, lambda run: run.program_wall)
+            wall = show(f"{title}: their wall time", "ms", runs, lambda run: run.program_wall)
+            for name in ENGINES if "processes" in title else ():
+                judge(f"{name}, of their time alone", wall[name] / wall["none"], 1.25)
             show(
                 "All CPU time, the profiler's included",
                 "ms",

@@ -205,4 +205,12 @@ def gperftools(lab: Lab, command: Words) -> Run:
     return Run(said, int(interrupts[1]))
 
 
+def empty_library(lab: Lab, command: Words) -> Run:
+    """What preloading costs by itself."""
+    library = lab.directory / "empty.so"
+    if not library.exists():
+        subprocess.run(["gcc", "-shared", "-xc", os.devnull, "-o", library], check=True)
+    return unprofiled(lab, ["env", f"LD_PRELOAD={library}", *command])
+
+
 ENGINES: dict[str, Profiler] = {"setae perf": setae(), "setae timer": setae("--engine", "timer")}

@@ -122,3 +122,19 @@ def test_a_program_killed_from_outside_is_saved_whole(anyone, build):
     assert profile.thread(tid=pid).named_markers("Exit")[0].data["signal"] == signal.SIGKILL
     sleeper = profile.thread("sleeper")
     assert sleeper.end is not None and sleeper.time("keep_sleeping") > 0.9 * sleeper.lifetime
+
+
+def test_a_cpu_that_comes_online_gets_a_ring(root, build):
+    """No CPU is really switched: Setae is shown a list of its own, which the command changes."""
+    if not {0, 1} <= os.sched_getaffinity(0) or root.run("unshare", "-m", "true").returncode:
+        pytest.skip("it needs CPUs 0 and 1, and a mount namespace")
+    (root.directory / "online").write_text("0\n")
+    rings = "grep -c perf_event /proc/$PPID/maps"
+    script = f"{rings}; echo 0-1 >online; until [ $({rings}) = 2 ]; do sleep .1; done; sleep .1"
+    result = root.run("unshare", "-m", "sh", "-c",
+                      'mount --bind online /sys/devices/system/cpu/online && exec "$@"', "sh",
+                      "taskset", "-c", "0", root.setae, "record", "--", "sh", "-c",
+                      f'{script}; taskset -c 1 "$0" bursts 0.5', build("self_timed.c"))
+    assert result.returncode == 0 and result.stdout.startswith("1\n"), result.stderr
+    worker = root.profile().thread("self_timed")
+    assert worker.time("main", "running") > 0.9 * worker.time(state="running") > 0

@@ -51,9 +51,9 @@ static void start_clocks(void)
 static void book(int function)
 {
     struct reading now = read_clocks();
-    totals[function].wall += (now.wall - last.wall) * 1e6;
-    totals[function].running += (now.running - last.running) * 1e6;
-    totals[function].starved += (now.starved - last.starved) * 1e6;
+    totals[function].wall += (int64_t)((now.wall - last.wall) * 1e6);
+    totals[function].running += (int64_t)((now.running - last.running) * 1e6);
+    totals[function].starved += (int64_t)((now.starved - last.starved) * 1e6);
     last = now;
 }
 

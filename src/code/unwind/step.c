@@ -219,37 +219,45 @@ static enum step_result apply(const struct walk *walk, const struct rule *rule,
     }
 }
 
-enum step_result step(const struct walk *walk, struct frame_state *state,
-                      struct native_frame *frame)
+enum step_result step_to(const struct walk *walk, const struct frame_state *state,
+                         struct native_frame *frame, struct frame_state *caller)
 {
     const struct cpu *cpu = walk->cpu;
     const struct rule *rule = locate(walk, state, frame);
     if (!rule)
         return STEP_IN_UNKNOWN_CODE;
 
-    struct frame_state caller;
-    caller.pc = caller.known = 0;
-    caller.sp_is_lower_bound = caller.is_in_record_chain = false;
+    caller->pc = caller->known = 0;
+    caller->sp_is_lower_bound = caller->is_in_record_chain = false;
     bool is_signal = rule->kind == RULE_SIGNAL || rule->interrupts_caller;
-    enum step_result result = apply(walk, rule, state, &caller, frame);
+    enum step_result result = apply(walk, rule, state, caller, frame);
     if (result != STEP_DONE)
         return result;
 
     /* Each step must move up the stack, or the walk might never end. A handler may have its own. */
-    uint64_t caller_sp = sp_of(walk, &caller);
+    uint64_t caller_sp = sp_of(walk, caller);
     if (!is_signal &&
         (caller_sp < frame->sp || (caller_sp == frame->sp && !state->was_interrupted))) {
         frame->cfa = 0;
         return STEP_FAILED;
     }
-    caller.pc &= cpu->address_mask;
-    caller.was_interrupted = is_signal;
-    caller.pc_is_return_address = !is_signal;
+    caller->pc &= cpu->address_mask;
+    caller->was_interrupted = is_signal;
+    caller->pc_is_return_address = !is_signal;
     if (!is_signal)
-        caller.known &= ~(UINT32_C(1) << cpu->return_address);
-    frame->return_address = caller.pc;
-    *state = caller;
+        caller->known &= ~(UINT32_C(1) << cpu->return_address);
+    frame->return_address = caller->pc;
     return STEP_DONE;
+}
+
+enum step_result step(const struct walk *walk, struct frame_state *state,
+                      struct native_frame *frame)
+{
+    struct frame_state caller;
+    enum step_result result = step_to(walk, state, frame, &caller);
+    if (result == STEP_DONE)
+        *state = caller;
+    return result;
 }
 
 uint64_t climb_to(const struct walk *walk, struct frame_state *state, uint64_t cfa, int *budget)

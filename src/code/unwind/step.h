@@ -52,7 +52,10 @@ static inline enum step_result unreadable(const struct walk *walk, uint64_t addr
     return beyond < FRAME_SIZE_LIMIT ? STEP_PAST_COPY : STEP_FAILED;
 }
 
-/* Describes the frame of *state in *frame. With STEP_DONE, *state is then the caller's. */
+/* Describes the frame of *state in *frame. With STEP_DONE, *caller is filled in. */
+enum step_result step_to(const struct walk *walk, const struct frame_state *state,
+                         struct native_frame *frame, struct frame_state *caller);
+/* The same, in place. */
 enum step_result step(const struct walk *walk, struct frame_state *state,
                       struct native_frame *frame);
 

@@ -12,6 +12,6 @@ struct trail {
     struct frame_state last_left; /* of the last frame whose caller was found */
 };
 
-/* Adds frames, from that of `state` on, until there are `limit` or a step fails. */
-void trail_follow(struct trail *trail, const struct walk *walk, struct frame_state state,
+/* Adds frames, from that of `first` on, until there are `limit` or a step fails. */
+void trail_follow(struct trail *trail, const struct walk *walk, struct frame_state first,
                   size_t limit);

@@ -90,14 +90,19 @@ void recording_seal(struct recording *recording)
     malloc_trim(0);
 }
 
-void recording_update_journal(struct recording *recording)
+static void update_journal(struct recording *recording, __typeof__(journal_update) *update)
 {
     g_autoptr(GError) error = NULL;
     if (!recording->journal || recording->journal_has_failed ||
-        journal_update(recording->journal, pipeline_history(recording->pipeline), &error))
+        update(recording->journal, pipeline_history(recording->pipeline), &error))
         return;
     recording->journal_has_failed = true;
     say("%s; recording goes on in memory", error->message);
+}
+
+void recording_update_journal(struct recording *recording)
+{
+    update_journal(recording, journal_update);
 }
 
 char *recording_status_text(const struct recording *recording)
@@ -141,7 +146,7 @@ static void settle(struct recording *recording, uint64_t now)
 {
     recording_drain(recording);
     pipeline_settle(recording->pipeline, now);
-    recording_update_journal(recording);
+    update_journal(recording, journal_update_soon);
     if (status_line_is_wanted(&recording->status, now - recording->origin)) {
         g_autofree char *text = recording_status_text(recording);
         status_line_draw(&recording->status, text);

@@ -173,6 +173,13 @@ void event_queue_add(void *sink, const struct event *event)
     queue->is_sorted = false;
 }
 
+void event_queue_visit(struct event_queue *queue, const struct event_sink *sink)
+{
+    next_time(&queue->source);
+    for (unsigned i = queue->entries->len; i-- > 0;)
+        event_emit(sink, &((struct entry *)queue->entries->pdata[i])->event);
+}
+
 struct source *event_queue_source(struct event_queue *queue)
 {
     return &queue->source;

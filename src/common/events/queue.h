@@ -13,3 +13,6 @@ void event_queue_destroy(struct event_queue *queue);
 void event_queue_add(void *queue, const struct event *event);
 
 struct source *event_queue_source(struct event_queue *queue);
+
+/* Hands on all of them in order, and keeps them. */
+void event_queue_visit(struct event_queue *queue, const struct event_sink *sink);

@@ -10,6 +10,7 @@
 
 #include "common/base/error.h"
 #include "record/history/journal_layout.h"
+#include "record/history/write_queue.h"
 
 struct used_block {
     uint64_t index, offset;
@@ -18,29 +19,22 @@ struct used_block {
 struct journal {
     char *path;
     int descriptor;
+    struct write_queue *writes;
     struct journal_header header;
     GArray *used[SHARE_COUNT]; /* struct used_block, by offset */
     GArray *free;              /* the same, in any order */
     uint64_t block_count;
 };
 
-static bool write_at(struct journal *journal, const void *bytes, size_t size, uint64_t position,
-                     GError **error)
+static bool check(const struct journal *journal, int failure, GError **error)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t written =
-            pwrite(journal->descriptor, (const char *)bytes + done, size - done, position + done);
-        if (written < 0)
-            return fail_errno(error, errno, "cannot write %s", journal->path);
-        done += written;
-    }
-    return true;
+    return !failure || fail_errno(error, failure, "cannot write %s", journal->path);
 }
 
-static bool write_header(struct journal *journal, GError **error)
+static void write_header(struct journal *journal)
 {
     journal->header.checksum = journal_header_checksum(&journal->header);
-    return write_at(journal, &journal->header, sizeof journal->header, 0, error);
+    write_queue_add(journal->writes, &journal->header, sizeof journal->header, 0);
 }
 
 bool journal_is_being_written(const char *path)
@@ -69,14 +63,16 @@ struct journal *journal_create(const char *path, const char *description, GError
     *journal = (struct journal){
         .path = g_strdup(path),
         .descriptor = descriptor,
+        .writes = write_queue_create(descriptor),
         .header = {{JOURNAL_MAGIC, JOURNAL_VERSION, strlen(description)},
                    .description_checksum = journal_checksum(description, strlen(description))},
         .free = g_array_new(false, false, sizeof(struct used_block)),
     };
     for (enum history_share share = 0; share < SHARE_COUNT; share++)
         journal->used[share] = g_array_new(false, false, sizeof(struct used_block));
-    if (write_header(journal, error) &&
-        write_at(journal, description, strlen(description), sizeof journal->header, error))
+    write_header(journal);
+    write_queue_add(journal->writes, description, strlen(description), sizeof journal->header);
+    if (check(journal, write_queue_wait(journal->writes), error))
         return journal;
     journal_destroy(journal, true);
     return NULL;
@@ -101,8 +97,8 @@ static uint64_t take_block(struct journal *journal, enum history_share share, ui
 }
 
 /* Writes the chunk from the offset `from` on. A block that grows is valid at every moment. */
-static bool write_chunk(struct journal *journal, enum history_share share,
-                        const struct chunk *chunk, uint64_t from, GError **error)
+static void write_chunk(struct journal *journal, enum history_share share,
+                        const struct chunk *chunk, uint64_t from)
 {
     for (uint64_t done = MAX(from, chunk->offset) - chunk->offset; done < chunk->size;) {
         size_t known = done % JOURNAL_BLOCK_ROOM, start = done - known;
@@ -111,13 +107,11 @@ static bool write_chunk(struct journal *journal, enum history_share share,
         block.checksum = journal_block_checksum(&block, chunk->bytes + start);
         uint64_t position =
             journal_block_position(&journal->header, take_block(journal, share, block.offset));
-        if (!write_at(journal, chunk->bytes + done, block.size - known,
-                      position + sizeof block + known, error) ||
-            !write_at(journal, &block, sizeof block, position, error))
-            return false;
+        write_queue_add(journal->writes, chunk->bytes + done, block.size - known,
+                        position + sizeof block + known);
+        write_queue_add(journal->writes, &block, sizeof block, position);
         done = start + block.size;
     }
-    return true;
 }
 
 /* Returns whether there were any. */
@@ -136,23 +130,36 @@ static bool release_dropped_blocks(struct journal *journal, enum history_share s
     return count;
 }
 
-bool journal_update(struct journal *journal, const struct history *history, GError **error)
+static void add_news(struct journal *journal, const struct history *history)
 {
     struct journal_header *header = &journal->header;
     header->whole_from = history->whole_from;
     bool has_dropped = false;
     for (enum history_share share = 0; share < SHARE_COUNT; share++)
         has_dropped |= release_dropped_blocks(journal, share, &history->streams[share]);
-    if (has_dropped && !write_header(journal, error))
-        return false;
+    if (has_dropped)
+        write_header(journal);
     for (enum history_share share = 0; share < SHARE_COUNT; share++) {
-        for (const GList *link = history->streams[share].chunks.head; link; link = link->next) {
-            if (!write_chunk(journal, share, link->data, header->streams[share].end, error))
-                return false;
-        }
+        for (const GList *link = history->streams[share].chunks.head; link; link = link->next)
+            write_chunk(journal, share, link->data, header->streams[share].end);
         header->streams[share].end = history->streams[share].end;
     }
-    return write_header(journal, error);
+    write_header(journal);
+}
+
+bool journal_update(struct journal *journal, const struct history *history, GError **error)
+{
+    add_news(journal, history);
+    return check(journal, write_queue_wait(journal->writes), error);
+}
+
+bool journal_update_soon(struct journal *journal, const struct history *history, GError **error)
+{
+    if (!write_queue_is_busy(journal->writes)) {
+        add_news(journal, history);
+        write_queue_hand_over(journal->writes);
+    }
+    return check(journal, write_queue_failure(journal->writes), error);
 }
 
 const char *journal_path(const struct journal *journal)
@@ -173,6 +180,7 @@ void journal_destroy(struct journal *journal, bool removes_file)
         return;
     if (removes_file && journal_is_in_place(journal))
         unlink(journal->path);
+    write_queue_destroy(journal->writes);
     close(journal->descriptor);
     for (enum history_share share = 0; share < SHARE_COUNT; share++)
         g_array_unref(journal->used[share]);

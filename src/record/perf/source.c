@@ -1,6 +1,7 @@
 #include "record/perf/source.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
@@ -8,7 +9,9 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/base/cpu_list.h"
 #include "common/base/error.h"
+#include "common/events/task.h"
 #include "common/proc/proc.h"
 #include "record/perf/churn.h"
 #include "record/perf/open.h"
@@ -25,6 +28,7 @@
 
 /* Changing an attached event interrupts its thread. */
 #define MOST_EVENTS_TO_ADJUST 256
+#define CPU_CHECK_PERIOD (500 * MILLISECOND)
 
 struct ring {
     int cpu, descriptor;
@@ -42,9 +46,14 @@ struct perf_source {
     size_t ring_size, wanted_ring_size;
     struct ring *rings;
     unsigned ring_count;
-    GArray *attached; /* descriptors */
+    cpu_set_t covered; /* the CPUs that have been online */
+    uint64_t cpus_checked_at;
+    GHashTable *threads; /* the ids of the living */
+    GArray *attached;    /* descriptors */
     int watcher;
     struct churn churn;
+    uint64_t
+        broken_since; /* when a CPU without a ring may have been in use, until that is delivered */
     uint64_t whole_again; /* when the last overflow ended, until that is delivered */
     uint64_t unwrapped[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
@@ -152,6 +161,9 @@ static void deliver_record(struct perf_source *perf, struct ring *ring,
 static void deliver(struct source *source, uint64_t until, const struct event_sink *sink)
 {
     struct perf_source *perf = (struct perf_source *)source;
+    if (perf->broken_since)
+        announce(sink, EVENT_SWITCHES_BREAK, perf->broken_since);
+    perf->broken_since = 0;
     for (;;) {
         uint64_t runner_up;
         struct ring *ring = earliest_ring(perf, &runner_up);
@@ -176,37 +188,52 @@ static void close_rings(struct perf_source *perf)
     perf->ring_count = 0;
 }
 
-/* The recorder's own events hold the rings, which so outlive any thread that writes to them. */
-static bool open_rings(struct perf_source *perf, int cpu_count, bool *lacks_memory, GError **error)
+static cpu_set_t online_cpus(void)
 {
-    perf->attributes.wakeup_watermark = perf->ring_size / 3;
-    for (int cpu = 0; cpu < cpu_count; cpu++) {
-        int descriptor = perf_negotiate(&perf->attributes, cpu);
-        if (descriptor == -ENODEV && (perf->ring_count || cpu + 1 < cpu_count)) /* offline */
-            continue;
-        if (descriptor < 0) {
-            g_autofree char *reason = perf_refusal_text(-descriptor);
-            g_set_error_literal(error, SETAE_ERROR, -descriptor, reason);
-            return false;
-        }
-        uint8_t *memory = mmap(NULL, getpagesize() + perf->ring_size, PROT_READ | PROT_WRITE,
-                               MAP_SHARED, descriptor, 0);
-        if (memory == MAP_FAILED) {
-            close(descriptor);
-            *lacks_memory = true;
-            return false;
-        }
-        perf->rings[perf->ring_count++] = (struct ring){
-            .cpu = cpu,
-            .descriptor = descriptor,
-            .page = (void *)memory,
-            .data = memory + getpagesize(),
-            .next_time = TIME_NEVER,
-            .previous_sample = clock_now(),
-        };
-        epoll_ctl(perf->watcher, EPOLL_CTL_ADD, descriptor, &(struct epoll_event){EPOLLIN});
+    char list[PROC_TEXT_SIZE];
+    cpu_set_t online;
+    if (proc_read(list, sizeof list, "/sys/devices/system/cpu/online") <=
+        0) /* /sys is not mounted */
+        snprintf(list, sizeof list, "0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
+    cpu_list_parse(list, &online);
+    return online;
+}
+
+/*
+ * The recorder's own events hold the rings, which so outlive any thread that writes to them.
+ * Returns 0 or an errno value, which is ENOMEM for the limit on locked memory.
+ */
+static int open_ring(struct perf_source *perf, int cpu)
+{
+    perf->attributes.wakeup_watermark = perf->ring_size / 2;
+    int descriptor = perf_negotiate(&perf->attributes, cpu);
+    if (descriptor < 0)
+        return -descriptor;
+    uint8_t *memory = mmap(NULL, getpagesize() + perf->ring_size, PROT_READ | PROT_WRITE,
+                           MAP_SHARED, descriptor, 0);
+    if (memory == MAP_FAILED) {
+        close(descriptor);
+        return ENOMEM;
     }
-    return true;
+    perf->rings = g_renew(struct ring, perf->rings, perf->ring_count + 1);
+    perf->rings[perf->ring_count++] = (struct ring){
+        .cpu = cpu,
+        .descriptor = descriptor,
+        .page = (void *)memory,
+        .data = memory + getpagesize(),
+        .next_time = TIME_NEVER,
+        .previous_sample = clock_now(),
+    };
+    epoll_ctl(perf->watcher, EPOLL_CTL_ADD, descriptor, &(struct epoll_event){EPOLLIN});
+    return 0;
+}
+
+static int open_rings(struct perf_source *perf)
+{
+    int code = 0;
+    for (int cpu = 0; cpu < CPU_SETSIZE && !code; cpu++)
+        code = CPU_ISSET(cpu, &perf->covered) ? open_ring(perf, cpu) : 0;
+    return code;
 }
 
 static void pin(struct perf_source *perf, int32_t tid)
@@ -231,33 +258,37 @@ struct perf_source *perf_source_create(const struct perf_source_options *options
                             "their clock is not that of this time namespace");
         return NULL;
     }
-    int cpu_count = sysconf(_SC_NPROCESSORS_CONF);
     struct perf_source *perf = g_new0(struct perf_source, 1);
     perf->source = (struct source){collect, next_time, deliver};
     perf->attributes = perf_attributes(options->interval, options->stack_size);
     perf->attributes.enable_on_exec = options->follows_exec;
-    perf->rings = g_new(struct ring, cpu_count);
+    perf->covered = online_cpus();
+    perf->cpus_checked_at = clock_now();
+    perf->threads = g_hash_table_new(NULL, NULL);
     perf->attached = g_array_new(false, false, sizeof(int));
     perf->watcher = epoll_create1(EPOLL_CLOEXEC);
     perf->whole_again = TIME_NEVER;
     perf->churn = (struct churn){perf->attributes.sample_period, clock_now()};
 
     perf->ring_size = LARGEST_RING;
-    while (perf->ring_size > UNPRIVILEGED_RING && perf->ring_size * cpu_count > ALL_RINGS)
+    while (perf->ring_size > UNPRIVILEGED_RING &&
+           perf->ring_size * CPU_COUNT(&perf->covered) > ALL_RINGS)
         perf->ring_size /= 2;
     perf->wanted_ring_size = perf->ring_size;
-    bool lacks_memory = true;
-    for (; lacks_memory && perf->ring_size >= SMALLEST_RING; perf->ring_size /= 2) {
-        lacks_memory = false;
-        if (open_rings(perf, cpu_count, &lacks_memory, error)) {
+    int code = ENOMEM;
+    for (; code == ENOMEM && perf->ring_size >= SMALLEST_RING; perf->ring_size /= 2) {
+        code = open_rings(perf);
+        if (!code) {
             pin(perf, 0);
             return perf;
         }
         close_rings(perf);
     }
-    if (lacks_memory)
-        g_set_error_literal(error, SETAE_ERROR, ENOMEM,
-                            "the locked-memory limit (ulimit -l) leaves no room for their buffers");
+    g_autofree char *reason = perf_refusal_text(code);
+    g_set_error_literal(error, SETAE_ERROR, code,
+                        code == ENOMEM
+                            ? "the locked-memory limit (ulimit -l) leaves no room for their buffers"
+                            : reason);
     perf_source_destroy(perf);
     return NULL;
 }
@@ -275,6 +306,7 @@ void perf_source_destroy(struct perf_source *perf)
     close_rings(perf);
     close(perf->watcher);
     g_array_unref(perf->attached);
+    g_hash_table_unref(perf->threads);
     g_free(perf->rings);
     g_free(perf);
 }
@@ -284,28 +316,52 @@ struct source *perf_source_events(struct perf_source *perf)
     return &perf->source;
 }
 
-int perf_source_attach(struct perf_source *perf, int32_t tid)
+static int attach_to_ring(struct perf_source *perf, int32_t tid, const struct ring *ring)
 {
     struct perf_event_attr attributes = perf->attributes;
     attributes.disabled = false;
+    int descriptor = perf_open(&attributes, tid, ring->cpu);
+    if (descriptor < 0)
+        return -descriptor;
+    int code = !descriptor_may_be_kept(descriptor)                                  ? EMFILE
+               : ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) < 0 ? errno
+                                                                                    : 0;
+    if (code)
+        close(descriptor);
+    else
+        g_array_append_val(perf->attached, descriptor);
+    return code;
+}
+
+int perf_source_attach(struct perf_source *perf, int32_t tid)
+{
     unsigned first = perf->attached->len;
     if (first < MOST_EVENTS_TO_ADJUST)
         pin(perf, tid);
-    for (struct ring *ring = perf->rings; ring < perf->rings + perf->ring_count; ring++) {
-        int descriptor = perf_open(&attributes, tid, ring->cpu), code = MAX(-descriptor, 0);
-        if (!code) {
-            g_array_append_val(perf->attached, descriptor);
-            if (!descriptor_may_be_kept(descriptor))
-                code = EMFILE;
-            else if (ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) < 0)
-                code = errno;
-        }
-        if (code) {
-            detach_from(perf, first);
-            return code;
-        }
+    int code = 0;
+    for (unsigned i = 0; i < perf->ring_count && !code; i++)
+        code = attach_to_ring(perf, tid, &perf->rings[i]);
+    if (code)
+        detach_from(perf, first);
+    return code;
+}
+
+/* Only a new task inherits an event, so each living one must be given that of a new CPU. */
+static void follow_cpus(struct perf_source *perf, uint64_t now)
+{
+    cpu_set_t online = online_cpus();
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        if (!CPU_ISSET(cpu, &online) || CPU_ISSET(cpu, &perf->covered) || open_ring(perf, cpu))
+            continue;
+        CPU_SET(cpu, &perf->covered);
+        GHashTableIter threads;
+        g_hash_table_iter_init(&threads, perf->threads);
+        for (void *tid; g_hash_table_iter_next(&threads, &tid, NULL);)
+            attach_to_ring(perf, GPOINTER_TO_INT(tid), &perf->rings[perf->ring_count - 1]);
+        perf->broken_since = now;
+        perf->whole_again = clock_now();
     }
-    return 0;
+    perf->cpus_checked_at = now;
 }
 
 int perf_source_probe(const struct perf_source *perf, int32_t tid)
@@ -342,12 +398,18 @@ void perf_source_accept(struct perf_source *perf, const struct event *event)
 {
     if (event->type == EVENT_SAMPLE && event->origin == ORIGIN_PERF)
         churn_note_sample(&perf->churn, event->sample.period);
-    else if (event->type == EVENT_THREAD && event->change.kind == TASK_ENDED)
+    if (event->type == EVENT_THREAD && event->change.kind == TASK_STARTED)
+        g_hash_table_add(perf->threads, GINT_TO_POINTER(event->thread->tid));
+    if (event->type == EVENT_THREAD && event->change.kind == TASK_ENDED) {
+        g_hash_table_remove(perf->threads, GINT_TO_POINTER(event->thread->tid));
         churn_note_end(&perf->churn, event->change.run_time);
+    }
 }
 
 void perf_source_adjust(struct perf_source *perf, uint64_t now)
 {
+    if (now >= perf->cpus_checked_at + CPU_CHECK_PERIOD)
+        follow_cpus(perf, now);
     uint64_t period = churn_period(&perf->churn, now);
     if (period == perf->attributes.sample_period || perf->attached->len > MOST_EVENTS_TO_ADJUST)
         return;

@@ -1,4 +1,4 @@
-/* The source behind perf events: one ring per CPU, which every recorded thread writes to. */
+/* The source behind perf events: one ring per online CPU, which every recorded thread writes to. */
 #pragma once
 
 #include <glib.h>
@@ -41,5 +41,5 @@ void perf_source_stop(struct perf_source *perf);
 /* Takes the events that have passed the stages, to learn how long tasks live. */
 void perf_source_accept(struct perf_source *perf, const struct event *event);
 
-/* Chooses the sampling period of the tasks that are born from now on. */
+/* Chooses the sampling period of the tasks that are born from now on, and follows new CPUs. */
 void perf_source_adjust(struct perf_source *perf, uint64_t now);

@@ -13,7 +13,7 @@
 /* A sleep may go unseen in a long pause, but only one that is a small part of the calm before it.
  */
 #define CALM_PER_PAUSE 20
-#define LONGEST_PAUSE (30 * MILLISECOND)
+#define LONGEST_PAUSE (60 * MILLISECOND)
 
 /* These lie together, so that a round does not touch the threads whose turn has not come. */
 struct turn {
