@@ -13,7 +13,7 @@ import pytest
 
 from support import pq
 from support.frames import assert_mostly_whole, frames, frames_of
-from support.running import ROOT, TIMEOUT, WORKLOADS
+from support.running import NOBODY, ROOT, TIMEOUT, WORKLOADS
 from support.tools import run
 
 
@@ -132,6 +132,49 @@ def test_postgresql_under_pgbench(ordinary, servers):
     assert profile.time("CheckpointerMain", "blocked") > 0
     assert_mostly_whole(profile.threads, 0.97)
     assert_mostly_whole(profile.threads, 0.97, "blocked", with_kernel=True)
+
+
+def test_a_backend_waits_for_the_one_that_holds_its_row(anyone, servers):
+    [tools] = servers.glob("lib/postgresql/*/bin")
+    here = anyone.directory
+    # The server refuses to be root, though its recorder may be.
+    as_user = [anyone.wrapper[0], "--user", NOBODY] if anyone.name == "root" else []
+    if as_user:
+        os.chown(here, NOBODY, NOBODY)
+
+    def client(name, *arguments):
+        return anyone.run(*as_user, tools / name, "-h", here, *arguments,
+                          env={"PGDATABASE": "postgres"})
+
+    assert anyone.run(*as_user, tools / "initdb", "--no-sync", "--no-locale", "data").returncode == 0
+    (here / "hold.sql").write_text("BEGIN;\nUPDATE pgbench_branches SET bbalance = 1;\n"
+                                   "SELECT pg_sleep(0.3);\nCOMMIT;\n")
+    server = [*as_user, tools / "postgres", "-D", "data", "-k", here, "-h", "", "-c", "fsync=off"]
+    with recorded_server(anyone, server, lambda: client("pg_isready").returncode == 0,
+                         here / "data" / "postmaster.pid", signal.SIGINT):
+        assert client("pgbench", "--initialize").returncode == 0
+        assert client("pgbench", "-n", "-c2", "-t1", "-f", "hold.sql").returncode == 0
+
+    threads = anyone.profile().threads
+    [waiter] = [thread for thread in threads if thread.time("XactLockTableWait", "blocked") > 100]
+    [holder] = [thread for thread in threads if thread.time("pg_sleep") and thread != waiter]
+    wakers = [marker.data.get("setaeWakeWaker", "") for marker in waiter.named_markers("Wait")]
+    assert any(f"{holder.tid}" in waker for waker in wakers), wakers
+
+
+def test_a_sandboxed_browser_has_running_stacks_without_perf_events(denied):
+    if not shutil.which("chromium") or denied.run("unshare", "--user", "true").returncode:
+        pytest.skip("it needs Chromium, and user namespaces for its sandbox")
+    (denied.directory / "page.html").write_text(
+        "<script>let s = 0; for (let i = 0; i < 1e9; i++) s += i % 7; document.write(s)</script>")
+    recording = denied.record("chromium", "--headless", "--disable-gpu", "--dump-dom",
+                              "--disable-background-networking", "--disable-component-update",
+                              "--host-resolver-rules=MAP * ~NOTFOUND", "page.html")
+    assert "2999999997" in recording.result.stdout
+    profile = recording.profile
+    assert profile.time("[runtime not loaded]", "running") < 0.05 * profile.time(state="running")
+    busiest = max(profile.threads, key=lambda thread: thread.time(state="running"))
+    assert busiest.time("[no stack]", "running") < 0.1 * busiest.time(state="running")
 
 
 def test_postgresql_answers_the_same_with_memory_and_files_followed(user, servers):

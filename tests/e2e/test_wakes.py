@@ -26,6 +26,20 @@ def test_the_slowest_stage_of_a_pipeline_has_the_path(anyone):
     assert path.thread("gzip").time() > 0.85 * path.time()
 
 
+def test_a_build_waits_for_its_slow_file(anyone):
+    for number in range(6):
+        (anyone.directory / f"quick{number}.c").write_text(f"int f{number}(void) {{ return 1; }}\n")
+    (anyone.directory / "slow.c").write_text("".join(
+        f"int g{n}(int x) {{ for (int i = 0; i < {n}; i++) x = x * x / (i + 3); return x; }}\n"
+        for n in range(500)))
+    (anyone.directory / "Makefile").write_text(
+        "CFLAGS = -O2\nall.a: slow.o $(patsubst %.c,%.o,$(wildcard quick*.c))\n\tar rc $@ $^\n")
+    summary = anyone.record("make", "-j2").result.stderr
+    assert "slow.c" in summary.split("Critical path")[1].splitlines()[1]
+    path = anyone.report()["critical_path"]
+    assert path["explained_ms"] > 0.95 * path["ms"]
+
+
 def test_a_shell_that_reads_a_silent_command_waits_for_it(ordinary):
     ordinary.record("bash", "-c", "x=$(sleep 0.15); echo $x")
     assert path_profile(ordinary).thread("sleep").time() >= 145

@@ -45,7 +45,9 @@ void account_sample(struct account *account, const struct event *event, struct s
         mark.knows_lateness = sample->lateness_cause == LATE_FOR_SYSTEM_CALL;
     }
     account->timer_sampled_at = event->time;
-    account->tick = mark.pace = sample->tick;
+    const struct slices *slices = &account->timeline.slices;
+    account->tick = sample->tick;
+    mark.pace = slices->run_time < slices->in_bursts_until ? sample->tick : 0;
     axis_add(&account->timer_samples, mark);
 }
 

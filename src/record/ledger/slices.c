@@ -60,6 +60,8 @@ static void append(struct slices *slices, enum slice_kind kind, enum part part, 
 
     if (part == PART_RUNNING)
         slices->run_time += duration;
+    if (part == PART_BLOCKED)
+        slices->in_bursts_until = slices->run_time + LONGEST_BURST;
     if (part == PART_WAKING || part == PART_PREEMPTED) {
         slices->run_delay += duration;
         slices->starved_total += duration;

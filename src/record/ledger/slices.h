@@ -65,6 +65,7 @@ struct slices {
     bool has_baseline;
     uint64_t run_time, run_delay, read_at;
     uint64_t starved_total, sampled_at;
+    uint64_t in_bursts_until; /* the run time up to which its last sleep counts as recent */
 
     /* Along the blocked time that has no wait of its own. */
     struct axis seen_sleeps[SLEEP_CLASS_COUNT];

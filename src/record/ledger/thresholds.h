@@ -24,6 +24,9 @@
 #define LONG_RUN (50 * MILLISECOND)
 #define TURN_LENGTH (5 * MILLISECOND)
 
+/* Longer work gets samples enough that their spacing at its ends does not matter. */
+#define LONGEST_BURST (40 * MILLISECOND)
+
 /* A short sleep that was seen stands only for others of about its own time. */
 #define SHORT_SLEEP_MEMORY SECOND
 /* After this long without a CPU, a thread may find a deadline passed and turn to other work. */
