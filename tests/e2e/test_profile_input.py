@@ -162,14 +162,14 @@ def test_files_of_earlier_versions_open(reader, name):
 @pytest.mark.parametrize("name", ["processed-2.json", "gecko-2.json", "recording-2.journal"])
 def test_files_of_version_2_open_whole(reader, name):
     """A worker waits 150 ms for main's lock, allocates and reads, and main waits 50 ms for it."""
-    report = reader.report(ROOT / "tests" / "stored" / name)
+    report = json.loads(reader.run("report", "--json", ROOT / "tests" / "stored" / name).stdout)
     main, worker = (thread["tid"] for thread in report["processes"][0]["threads"])
     steps = [step for step in report["critical_path"]["steps"] if step["ms"] > 20]
     assert [(step["tid"], round(step["ms"])) for step in steps[:2]] == [(main, 150), (worker, 50)]
     assert [wait["kind"] for wait in report["wait_objects"][:2]] == ["mutex", "join"]
-    assert [(finding["kind"], finding["tid"]) for finding in report["findings"]] == [("lock", worker)]
+    assert [(found["kind"], found["tid"]) for found in report["findings"]] == [("lock", worker)]
     assert report["memory"]["functions"][0]["live_bytes"] == 8 << 20
-    assert (report["files"][0]["path"], report["files"][0]["read_bytes"]) == ("/opt/example/app", 100)
+    assert {file["path"]: file["read_bytes"] for file in report["files"]}["/opt/example/app"] == 100
 
 
 @pytest.mark.parametrize("entry, count, cause", [
