@@ -9,7 +9,7 @@ RUNTIMES ?= /var/tmp/setae-runtimes
 RUNTIME_PACKAGES ?= $(addprefix python=3.,10 11 12 13 14 15) \
 	$(addprefix openjdk=,17 20 21 22 23 24 25) $(addprefix nodejs=,20 22 24)
 
-.PHONY: all help demo test test-runtimes bench install package dist sanitize sanitize-units fuzz lint \
+.PHONY: all help demo test test-runtimes test-vm bench install package dist sanitize sanitize-units fuzz lint \
 	format clean
 
 all: ## build bin/setae and the libraries under build/
@@ -34,6 +34,11 @@ test-runtimes: ## test script frames with conda-forge's versions, and run CPytho
 	@$(MAKE) --no-print-directory all
 	SETAE_BUILD=$(abspath $(BUILD)) SETAE_RUNTIMES=$(RUNTIMES) $(PYTHON) -m pytest $(PYTEST_FLAGS) \
 		$(addprefix tests/e2e/,test_python.py test_java.py test_node.py cpython_suite.py)
+
+test-vm: ## run the core cases on Debian's 5.10 and 6.1 kernels, and on arm64, under qemu
+	@scripts/install-packages build vm
+	@$(MAKE) --no-print-directory all
+	SETAE_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest tests/vm $(PYTEST_FLAGS)
 
 bench: ## measure Setae beside its peers; BENCH names the parts to run
 	@scripts/install-packages build test bench

@@ -4,7 +4,7 @@
 
 __attribute__((noipa)) static void compute(void)
 {
-    for (volatile long step = 0; step < 100000000; step++)
+    for (volatile long step = 0; step < 30000000; step++)
         continue;
 }
 
@@ -16,7 +16,7 @@ int main(int count, char **arguments)
     }
     pid_t child = fork();
     if (child == 0)
-        _exit(execl(arguments[0], arguments[0], "child", (char *)NULL));
+        _exit(execlp(arguments[0], arguments[0], "child", (char *)NULL));
     int status = 1;
     return child < 0 || waitpid(child, &status, 0) < 0 || status != 0;
 }
