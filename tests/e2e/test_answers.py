@@ -101,3 +101,15 @@ def test_forked_workers_are_named_by_their_titles(anyone):
     anyone.record("perl", "-e", script)
     assert [p["label"] for p in anyone.report()["processes"][1:]] == ["perl: writer",
                                                                       "perl: checker"]
+
+
+def test_the_summary_of_a_real_build_names_its_slow_file(anyone):
+    for name, count in {"a": 1, "b": 1, "c": 1, "slow": 80, "z": 1}.items():
+        (anyone.directory / f"{name}.c").write_text("".join(
+            f"int f{n}(int x) {{ int s = 0; while (x--) s += x * {n} ^ s; return s; }}\n"
+            for n in range(count)))
+    (anyone.directory / "Makefile").write_text("CFLAGS = -O2\nall: a.o b.o c.o slow.o z.o\n")
+    summary = anyone.record("make", "-j2").result.stderr
+    assert "slow.c" in " ".join(section(summary, "Critical path")[0])
+    path = anyone.report()["critical_path"]
+    assert path["explained_ms"] > 0.95 * path["ms"]

@@ -86,7 +86,7 @@ def test_an_outlier_is_left_out_and_noise_is_stated(reader):
     result = json.loads(reader.output("diff", *before, f"--against={after[0]}", after[1], "--json"))
     assert (result["runs"], result["cpu_ms"]) == ({"before": 5, "after": 2},
                                                   {"before": 100, "after": 120})
-    assert result["noise"]["cpu_ms"] == pytest.approx(1.645 * (4 / 6) ** 0.5, abs=1e-4)
+    assert result["noise"]["cpu_ms"] == pytest.approx(2.353 * (4 / 6) ** 0.5, abs=0.01)
 
 
 def test_starved_time_on_the_path_is_set_apart(reader):

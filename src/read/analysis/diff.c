@@ -14,8 +14,6 @@
 
 /* A run that mostly sleeps may double its little CPU time by chance. */
 #define NEGLIGIBLE_SHARE_OF_WALL 0.01
-/* One side of a normal distribution's tail holds 5% past this many standard errors. */
-#define NOISE_IN_ERRORS 1.645
 
 /* Its strings are GLib's interned ones. */
 struct run {
@@ -176,10 +174,23 @@ static int compare_numbers(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+static size_t kept_runs(const GArray *runs)
+{
+    return runs->len - 2 * (runs->len / 5);
+}
+
+/* The value of Student's t with 5% above it, by its expansion around the normal distribution's. */
+static double critical_t(double freedom)
+{
+    if (freedom <= 2)
+        return freedom == 2 ? 2.92 : 6.31;
+    return 1.645 + 1.524 / freedom + 1.42 / pow(freedom, 2) + 0.98 / pow(freedom, 3);
+}
+
 /* The trimmed mean, and the square of its standard error as Yuen gives it. */
 static double estimate(const GArray *runs, enum figure figure, double *variance)
 {
-    size_t count = runs->len, cut = count / 5, kept = count - 2 * cut;
+    size_t count = runs->len, kept = kept_runs(runs), cut = (count - kept) / 2;
     g_autofree double *values = g_new(double, count);
     *variance = NAN;
     for (size_t i = 0; i < count; i++) {
@@ -207,9 +218,11 @@ static struct comparison compare(const struct diff *diff, enum figure figure)
     struct comparison comparison = {{estimate(diff->runs[BEFORE], figure, &before),
                                      estimate(diff->runs[AFTER], figure, &after)}};
     /* A single run is taken to vary as much as the other side's. */
-    comparison.noise = NOISE_IN_ERRORS * sqrt(isnan(after) ? before * (1 + diff->runs[BEFORE]->len)
-                                              : isnan(before) ? after * (1 + diff->runs[AFTER]->len)
-                                                              : before + after);
+    comparison.noise =
+        critical_t(kept_runs(diff->runs[BEFORE]) + kept_runs(diff->runs[AFTER]) - 2) *
+        sqrt(isnan(after)    ? before * (1 + diff->runs[BEFORE]->len)
+             : isnan(before) ? after * (1 + diff->runs[AFTER]->len)
+                             : before + after);
     return comparison;
 }
 

@@ -11,7 +11,7 @@
 #define SHORTEST_STALL_MS 20
 /* A stall is this many times the median of at least so many of its kind. */
 #define UNUSUAL_FACTOR 10
-#define FEWEST_ALIKE 5
+#define FEWEST_ALIKE 10
 /* Nor is it the end of an even spread: it is this many times the longest that are common. */
 #define OUTLIER_FACTOR 3
 #define RARE_COUNT 10

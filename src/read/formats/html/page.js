@@ -45,6 +45,15 @@ function pathTime(some, span) {
   return sum(some.flatMap(({ legs }) => legs.map((leg) => Math.max(overlap(leg, span), 0))));
 }
 
+/** The innermost call that is not the system's, if there is one. @param {number} leaf */
+function callerOf(leaf) {
+  for (let at = codeOf(leaf); at > 0; at = nodes[at].parent) {
+    const node = nodes[at];
+    if (!isPseudoLeaf(node) && !/^(kernel$|libc\.so)/.test(node.library)) return node;
+  }
+  return nodes[codeOf(leaf)];
+}
+
 /** Its longest commands, or else the functions that had its time. @param {Thread[]} party */
 function partyDetails(party) {
   /** @type {Map<string, number>} */
@@ -52,11 +61,12 @@ function partyDetails(party) {
   const hasCommands = new Set(party.map((thread) => thread.process.detail)).size > 1;
   for (const thread of party) {
     thread.visitPath(WHOLE_TIME, (leaf, start, end) => {
-      const name = hasCommands ? thread.process.detail ?? "" : nodes[codeOf(leaf)].name;
+      const name = hasCommands ? thread.process.detail ?? "" : callerOf(leaf).name;
       times.set(name, (times.get(name) ?? 0) + end - start);
     });
   }
-  return ranked([...times], ([, time]) => time).slice(0, 3)
+  const least = hasCommands ? 0 : LEAST_PARTY_SHARE * sum([...times.values()]);
+  return ranked([...times], ([, time]) => time).filter(([, time]) => time >= least).slice(0, 3)
     .map(([name, time]) => `${name.slice(0, 60)} ${formatTime(time)}`).join(", ");
 }
 

@@ -226,7 +226,8 @@ function rowsOf(listed, span, order) {
     : order === "running" ? thread.stateTimes(span)[RUNNING]
       : sum(thread.stateTimes(span).slice(BLOCKED + 1, -1));
   const onPath = listed.filter((thread) => thread.legs.length);
-  const counters = groupBy(data.counters, ({ name }) => name).map((own) => new CounterRow(own));
+  const used = data.counters.filter(({ points }) => points.some((value, at) => at % 2 && value));
+  const counters = groupBy(used, ({ name }) => name).map((own) => new CounterRow(own));
   const memory = counters.filter((row) => row.isMemory);
   return [...(onPath.length ? [new PathRow(onPath)] : []), ...memory,
     ...(order === "process" ? rowsByProcess(listed, span)
