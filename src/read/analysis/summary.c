@@ -33,11 +33,13 @@ void summary_print(const struct profile *profile, const char *path, FILE *out)
     print_memory_summary(&terminal, profile);
     /* The tables get what is left of the screen. */
     int room = SCREEN_LINES - CLOSING_LINES - terminal.lines;
-    if (running_time(&study) >= LEAST_SHARE * profile_lifetime(profile, NAN, NAN)) {
+    bool runs = running_time(&study) >= LEAST_SHARE * profile_lifetime(profile, NAN, NAN);
+    if (runs) {
         print_running(&terminal, &study, (struct rows){CLAMP((room + 1) / 2, 1, 5), LEAST_SHARE});
         print_libraries(&terminal, &study, true);
     }
-    print_waits(&terminal, &study, (struct rows){CLAMP(room / 2, 1, 4), LEAST_SHARE}, false);
+    if (!runs || room >= 2)
+        print_waits(&terminal, &study, (struct rows){CLAMP(room / 2, 1, 4), LEAST_SHARE}, false);
     print_coverage(&terminal, &study);
     if (path)
         print_next_steps(path, out);
