@@ -28,6 +28,7 @@ PARTS: dict[str, Callable[..., None]] = {
     "memory": scale.memory,
     "allocations": allocations.main,
     "python": languages.python,
+    "python-stacks": languages.impossible_stacks,
     "java": languages.java,
     "node": languages.node,
     "hooks": hooks.main,

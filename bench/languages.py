@@ -10,7 +10,8 @@ from bench.profilers import RATE, ROOT, Lab, Profiler, Run, Words, open_lab, set
 from bench.table import Runs, judge, show, take_turns, without
 
 SECONDS = 3
-ROUNDS = 3
+ROUNDS = 5
+SPIN_MS = 8000
 STACKS_TO_CHECK = 10_000
 WORKLOADS = ROOT / "tests" / "workloads" / "languages"
 ENGINES = {"setae": setae(), "setae timer": setae("--engine", "timer")}
@@ -47,9 +48,9 @@ def show_slowdown(title: str, runs: Runs, limit: float) -> None:
         judge(f"{name}, of none", medians[name] / medians["none"], limit)
 
 
-def count_impossible_stacks(lab: Lab) -> None:
+def impossible_stacks() -> None:
     """In the workload, a_b_c() is called only by a_b(), and a() only by drive()."""
-    with lab.room() as room:
+    with open_lab() as lab, lab.room() as room:
         command = ["/usr/bin/python3", WORKLOADS / "calls.py", STACKS_TO_CHECK / 250]
         lab.timed(room, [lab.setae, "record", "-F", 250, "--", *command])
         lab.timed(room, [lab.setae, *"convert --frames script -s running -o a.folded".split()])
@@ -69,27 +70,27 @@ def count_impossible_stacks(lab: Lab) -> None:
 
 
 def python() -> None:
-    profilers = {"none": unprofiled, **ENGINES, "py-spy": py_spy()}
+    """The overhead is smaller than the machine's noise in wall time, so the thread measures it."""
     with open_lab() as lab:
-        command = ["/usr/bin/python3", WORKLOADS / "calls.py", SECONDS]
-        runs = take_turns(lab, profilers, command, ROUNDS)
-        show_slowdown("Python", runs, 1.03)
-        usual = show(
-            "The program's own CPU", "µs a round", runs, lambda run: 1000 * cpu_of_round(run)
-        )["none"] / 1000
+        command = ["/usr/bin/python3", ROOT / "bench" / "workloads" / "deep_calls.py", SPIN_MS]
+        runs = take_turns(lab, {"none": unprofiled, **ENGINES, "py-spy": py_spy()}, command)
+        lost = show(
+            "Python, 30 calls deep: gaps on the CPU",
+            "% of its CPU time",
+            runs,
+            lambda run: 100 * run.said["gaps_on_cpu"] / run.said["cpu"],
+        )
+        for name in ENGINES:
+            judge(f"{name}, added", lost[name] - lost["none"], 3)
+        show("All gaps", "% of its time", runs, lambda run: 100 * run.said["gaps"] / SPIN_MS)
 
         def total(run: Run) -> float:
-            taken = max(cpu_of_round(run) - usual, 0) * run.said["rounds"]
+            taken = run.said["gaps_on_cpu"] - run.said["cpu"] * lost["none"] / 100
             return 1000 * (taken + run.own_cpu) / run.samples
 
         cpu = show("Total extra CPU", "µs a sample", without(runs, "none"), total)
         for name in ENGINES:
             judge(f"{name}, of py-spy", cpu[name] / cpu["py-spy"], 0.25)
-        count_impossible_stacks(lab)
-
-
-def cpu_of_round(run: Run) -> float:
-    return run.said["program_cpu"] / run.said["rounds"]
 
 
 def java() -> None:

@@ -13,6 +13,7 @@
 #include "common/base/text.h"
 #include "read/formats/json_document.h"
 #include "read/formats/save.h"
+#include "read/profile/scripts.h"
 
 #define HOSTED_VIEWER "https://profiler.firefox.com"
 
