@@ -1,4 +1,4 @@
-"""Calls up and down, 30 deep, for so many ms, and adds up the jumps of its clock, as deep.c does."""
+"""Calls up and down, 30 deep, for so many ms, and adds up the jumps of its clock."""
 
 import sys
 import time

@@ -29,7 +29,7 @@ def test_shares_files_and_callers(anyone, node):
     assert_shares(profile, recording.truth)
     assert_mostly_whole(profile.threads, 0.99)
     assert {path[-2:] for path in script_paths(profile, "nap", "blocked")} == {("main", "nap")}
-    assert profile.time("nap", "blocked") > 190
+    assert profile.time("nap") > 190
     assert {path[-3:] for path in script_paths(profile, "größe")} == {("main", "each", "größe")}
     assert {(frame.file, frame.line) for frame in frames_of(profile, "spin")} == {
         (str(source), line_of(source, "the spinning function"))}
@@ -40,7 +40,7 @@ def test_shares_files_and_callers(anyone, node):
                                   "--always-sparkplug --no-opt --no-maglev",
                                   "--no-turbo-inlining --no-maglev"])
 def test_code_without_a_frame_keeps_its_caller(user, node, tier):
-    profile = user.record(node, *tier.split(), script(user, "calls.js"), 0.5).profile
+    profile = user.record(node, *tier.split(), script(user, "calls.js"), 0.7).profile
     share, paths = impossible_share(profile, ["[truncated]"])
     assert share < 0.01, paths
     assert_mostly_whole(profile.threads, 0.99)

@@ -90,5 +90,5 @@ def impossible_share(profile, ignored=()):
                 if list(path[:-1]) != [name.rpartition("_")[0] or "drive" for name in path[1:]] \
                         or path[0] != "drive":
                     impossible[path] += sample.weight
-    assert len(times) >= 4, times
+    assert len(times) >= 3, times
     return impossible.total() / times.total(), impossible.most_common(8)

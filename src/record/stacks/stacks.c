@@ -79,6 +79,8 @@ static void follow_process(struct stacks *stacks, const struct event *event)
         unwinder_forget(stacks->unwinder, process->pid, event->time);
         g_hash_table_remove(stacks->refreshes, GUINT_TO_POINTER(process->serial));
     }
+    if (change == TASK_ENDED && stacks->languages)
+        languages_end_process(stacks->languages, process->pid);
 }
 
 static void follow_thread(struct stacks *stacks, const struct event *event)

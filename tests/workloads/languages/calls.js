@@ -25,9 +25,14 @@ function b(n) {
     return [n, n].map(function b_a(item) { return b_a_a(item) + n; }).length;
 }
 
+function cpuTime() {
+    const {user, system} = process.cpuUsage();
+    return (user + system) / 1e6;
+}
+
 function drive(seconds) {
     let rounds = 0, sum = 0;
-    for (const end = Date.now() + 1000 * seconds; Date.now() < end; rounds++) {
+    for (const end = cpuTime() + seconds; rounds % 16 || cpuTime() < end; rounds++) {
         for (let n = 0; n < 1000; n++)
             sum += a(n) + b(n);
     }

@@ -16,7 +16,6 @@
 #define SAMPLES_WORTH_A_NOTICE 50
 
 struct node {
-    struct file_place map;
     struct v8_stepper *stepper;
     struct v8_heap *heap; /* may be NULL */
     bool has_names;       /* from a map */
@@ -30,6 +29,17 @@ static uint32_t exported_number(struct binary *binary, const char *symbol)
     return address && binary_read(binary, address, &number, sizeof number) ? number : 0;
 }
 
+/* Not at an exec, which may be told late: the map would then be the new image's. */
+static void remove_own_map(void *data)
+{
+    g_autofree struct file_place *map = data;
+    struct stat status;
+    if (fstatat(map->directory, map->path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        status.st_mode == OWN_PERF_MAP_MODE)
+        unlinkat(map->directory, map->path, 0);
+    file_place_release(map);
+}
+
 static void *open_runtime(const struct script_runtime *runtime)
 {
     struct binary *binary = runtime->code.binary;
@@ -41,19 +51,15 @@ static void *open_runtime(const struct script_runtime *runtime)
     }
     uint64_t started;
     g_autofree char *path = locate_perf_map(runtime->pid, &started);
-    struct node node = {locate_place(runtime->pid, path), v8_stepper_create(runtime->pid),
-                        v8_heap_create(binary, runtime->commons)};
+    struct file_place map = locate_place(runtime->pid, path);
+    commons_add_chore(runtime->commons, runtime->pid, remove_own_map, g_memdup2(&map, sizeof map));
+    struct node node = {v8_stepper_create(runtime->pid), v8_heap_create(binary, runtime->commons)};
     return g_memdup2(&node, sizeof node);
 }
 
 static void close_runtime(void *state)
 {
     struct node *node = state;
-    struct stat status;
-    if (fstatat(node->map.directory, node->map.path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-        status.st_mode == OWN_PERF_MAP_MODE)
-        unlinkat(node->map.directory, node->map.path, 0);
-    file_place_release(&node->map);
     v8_stepper_destroy(node->stepper);
     g_clear_pointer(&node->heap, v8_heap_destroy);
     g_free(node);

@@ -19,8 +19,9 @@ enum python_field {
     THREAD_INTERPRETER,
     THREAD_HANDLE,
     THREAD_KERNEL_ID,
-    THREAD_FRAME,      /* 0 where the evaluation has it */
-    THREAD_EVALUATION, /* the innermost record of a call of the evaluator; 0 where none are kept */
+    THREAD_FRAME,       /* 0 where the evaluation has it */
+    THREAD_EVALUATION,  /* the innermost record of a call of the evaluator; 0 where none are kept */
+    THREAD_FREE_FRAMES, /* the start of their room, and then its end; 0 where it is not needed */
     EVALUATION_FRAME,
     EVALUATION_PREVIOUS,
     FRAME_PREVIOUS,

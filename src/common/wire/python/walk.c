@@ -9,6 +9,7 @@
 
 #define REMEMBERED_TEXTS 32
 #define STATE_SIZE_IN_3_10 280
+#define EVALUATOR_FRAME_REACH 512
 #define GIL_HOLDER 8
 #define FIRST_ENTRY_OWNER 3
 #define REFERENCE_TAGS 3
@@ -24,6 +25,7 @@ struct python_walk {
     size_t settled_size; /* up to the last evaluator */
     bool is_full;
     int frames_left, states_left;
+    uint64_t landmark; /* a frame that has been passed, and so must not come again */
     uint16_t text_count;
     uint64_t strings[REMEMBERED_TEXTS];
     uint16_t texts[REMEMBERED_TEXTS];
@@ -125,8 +127,12 @@ static void note_evaluator(struct python_walk *walk, uint64_t address)
     walk->settled_size = walk->size;
 }
 
-static bool may_go_on(struct python_walk *walk)
+static bool may_go_on(struct python_walk *walk, uint64_t frame)
 {
+    walk->reader.has_failed |= frame == walk->landmark;
+    int passed = MOST_FRAMES - walk->frames_left;
+    if (!(passed & (passed - 1)))
+        walk->landmark = frame;
     return !walk->reader.has_failed && !(walk->is_full && walk->size == walk->settled_size) &&
            walk->frames_left-- > 0;
 }
@@ -153,7 +159,7 @@ static void walk_pairs(struct python_walk *walk, uint64_t state, uint64_t frame,
         evaluation = follow(walk, evaluation, EVALUATION_PREVIOUS);
     if (lead < 0)
         frame = follow(walk, frame, FRAME_PREVIOUS);
-    for (; frame && may_go_on(walk); frame = follow(walk, frame, FRAME_PREVIOUS)) {
+    for (; frame && may_go_on(walk, frame); frame = follow(walk, frame, FRAME_PREVIOUS)) {
         note_call(walk, frame);
         note_evaluator(walk, evaluation);
         evaluation = follow(walk, evaluation, EVALUATION_PREVIOUS);
@@ -162,7 +168,7 @@ static void walk_pairs(struct python_walk *walk, uint64_t state, uint64_t frame,
 
 static void walk_marked(struct python_walk *walk, uint64_t frame, uint64_t evaluation)
 {
-    for (uint64_t caller; frame && may_go_on(walk); frame = caller) {
+    for (uint64_t caller; frame && may_go_on(walk, frame); frame = caller) {
         note_call(walk, frame);
         caller = follow(walk, frame, FRAME_PREVIOUS);
         if (!read_field(walk, frame, FRAME_ENTRY_MARK, 1))
@@ -180,13 +186,23 @@ static bool is_entry_frame(struct python_walk *walk, uint64_t frame)
            read_field(walk, frame, FRAME_ENTRY_MARK, 1) >= FIRST_ENTRY_OWNER;
 }
 
-static void walk_entries(struct python_walk *walk, uint64_t frame)
+/* Where there is an evaluation, the first entry frame is its neighbour on the C stack. */
+static void walk_entries(struct python_walk *walk, uint64_t frame, uint64_t evaluation)
 {
-    for (; frame && may_go_on(walk); frame = follow(walk, frame, FRAME_PREVIOUS)) {
-        if (is_entry_frame(walk, frame))
-            note_evaluator(walk, frame);
-        else
+    for (; frame && may_go_on(walk, frame); frame = follow(walk, frame, FRAME_PREVIOUS)) {
+        if (!is_entry_frame(walk, frame)) {
             note_call(walk, frame);
+            continue;
+        }
+        if (evaluation) {
+            uint64_t outer = follow(walk, evaluation, EVALUATION_PREVIOUS);
+            uint64_t distance = frame > evaluation ? frame - evaluation : evaluation - frame;
+            walk->reader.has_failed |=
+                distance > EVALUATOR_FRAME_REACH ||
+                follow(walk, frame, FRAME_PREVIOUS) != follow(walk, outer, EVALUATION_FRAME);
+        }
+        evaluation = 0;
+        note_evaluator(walk, frame);
     }
 }
 
@@ -246,16 +262,51 @@ static void note_gil(struct python_walk *walk, uint64_t interpreter, uint64_t st
         (struct python_notes){state, gil, python_read(&walk->reader, gil + GIL_HOLDER, 8, false)};
 }
 
-/* Returns whether the notes may go on. */
-static bool walk_state(struct python_walk *walk, uint64_t state)
+/*
+ * An evaluation is published a few instructions before its frame is set, and then still points to
+ * that of an earlier call, which looks whole.
+ */
+static uint64_t skip_freed_frames(struct python_walk *walk, uint64_t state, uint64_t frame)
 {
-    uint64_t frame = top_frame(walk, state), evaluation = evaluation_of(walk, state);
+    if (!offset_of(walk, THREAD_FREE_FRAMES))
+        return frame;
+    uint64_t start = follow(walk, state, THREAD_FREE_FRAMES);
+    uint64_t end = follow(walk, state + 8, THREAD_FREE_FRAMES);
+    if (frame < start || frame >= end)
+        return frame;
+    /* So it is too at the end of a call, when the frame's caller is the one to go on with. */
+    uint64_t caller = follow(walk, frame, FRAME_PREVIOUS);
+    walk->reader.has_failed |=
+        (caller >= start && caller < end) || (nesting_of(walk) == NESTING_MARKED_FIRST_FRAME &&
+                                              read_field(walk, frame, FRAME_ENTRY_MARK, 1));
+    return caller;
+}
+
+static void walk_from(struct python_walk *walk, uint64_t state, uint64_t frame, uint64_t evaluation)
+{
+    frame = skip_freed_frames(walk, state, frame);
     if (nesting_of(walk) == NESTING_ONE_FRAME_EACH)
         walk_pairs(walk, state, frame, evaluation);
     else if (nesting_of(walk) == NESTING_MARKED_FIRST_FRAME)
         walk_marked(walk, frame, evaluation);
     else
-        walk_entries(walk, frame);
+        walk_entries(walk, frame, evaluation);
+}
+
+/* Returns whether the notes may go on. */
+static bool walk_state(struct python_walk *walk, uint64_t state)
+{
+    uint64_t evaluation = evaluation_of(walk, state);
+    struct python_walk before = *walk;
+    walk_from(walk, state, top_frame(walk, state), evaluation);
+    /* An innermost evaluation that makes no sense has not begun, so its caller is the leaf. */
+    bool is_unsettled = walk->reader.has_failed || walk->size != walk->settled_size;
+    if (!offset_of(walk, THREAD_FRAME) && is_unsettled && !walk->is_full &&
+        walk->settled_size == before.settled_size) {
+        *walk = before;
+        evaluation = follow(walk, evaluation, EVALUATION_PREVIOUS);
+        walk_from(walk, state, follow(walk, evaluation, EVALUATION_FRAME), evaluation);
+    }
 
     if (walk->is_full && !walk->reader.has_failed)
         return false;
