@@ -115,7 +115,7 @@ def stages() -> None:
         print(f"  {title:<16}{own:9.2f} µs a sample {1e6 / own:12,.0f} samples a second")
         before = cost(key)
     gain = cost("stacks") / max(cost("worker_a"), cost("worker_b"))
-    print(f"  two unwinders side by side, each with half of the processes: {gain:.2f} times as fast")
+    print(f"  two unwinders, each with half of the processes: {gain:.2f} times as fast")
     cores = 1000 / cost("all")
     print(f"  busy cores at 1 kHz, worked out: {cores:.0f} "
           f"(target {BUSY_CORES}: {'met' if cores >= BUSY_CORES else 'MISSED'})")

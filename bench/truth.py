@@ -14,7 +14,8 @@ from support.running import measurements  # noqa: E402
 
 SECONDS = "3"
 AS_USER = ["--user", str(NOBODY)] if os.geteuid() == 0 else []
-SETUPS = {"root": [], "user": AS_USER, "timer": [*AS_USER, "--deny-perf"]}
+SETUPS: dict[str, list[str]] = {
+    "root": [], "user": AS_USER, "timer": [*AS_USER, "--deny-perf"]}
 
 
 def cell(lab: Lab, confinement: list[str], shape: str) -> tuple[str, bool]:
@@ -44,5 +45,6 @@ def main() -> None:
                 for shape in truth.SHAPES:
                     cells = [cell(lab, how, shape) for how in setups.values()]
                     missed += sum(not is_met for _, is_met in cells)
-                    print(f"  {shape:<16}" + "".join(f"{text:<24}" for text, _ in cells), flush=True)
+                    row = "".join(f"{text:<24}" for text, _ in cells)
+                    print(f"  {shape:<16}{row}", flush=True)
     print(f"  target 5% plus sampling error / 10%: {f'MISSED in {missed}' if missed else 'met'}")

@@ -85,7 +85,8 @@ def test_several_processes_are_recorded_until_the_last_ends(anyone, form):
     first, second = (anyone.start("sh", "-c", "echo ready 1; read line", stdin=subprocess.PIPE)
                      for _ in range(2))
     read_until(first, "ready"), read_until(second, "ready")
-    with anyone.start(anyone.setae, "record", *form.format(first.pid, second.pid).split()) as recorder:
+    options = form.format(first.pid, second.pid).split()
+    with anyone.start(anyone.setae, "record", *options) as recorder:
         assert "recording" in recorder.stderr.readline()
         first.communicate("")
         assert "recording" in anyone.run(anyone.setae, "ctl", second.pid, "status").stdout

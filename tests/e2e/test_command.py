@@ -197,9 +197,9 @@ def test_insisting_on_denied_perf_events_names_the_cause(denied):
     assert os.listdir(denied.directory) == []
 
 
-@pytest.mark.parametrize("number", [signal.SIGRTMIN, signal.SIGVTALRM, signal.SIGPROF, signal.SIGPWR,
-                                    signal.SIGIO, signal.SIGABRT, signal.SIGXCPU, signal.SIGSEGV,
-                                    signal.SIGTTIN])
+@pytest.mark.parametrize("number", [signal.SIGRTMIN, signal.SIGVTALRM, signal.SIGPROF,
+                                    signal.SIGPWR, signal.SIGIO, signal.SIGABRT, signal.SIGXCPU,
+                                    signal.SIGSEGV, signal.SIGTTIN])
 def test_a_signal_to_the_programs_own_group_spares_the_recorder(denied, number):
     script = f"trap 'echo got' {number}; kill -{number} 0; sleep 0.1; exit 3"
     recording = denied.record("bash", "-c", script, status=3, start_new_session=True)
@@ -212,7 +212,8 @@ def test_a_command_that_stops_itself_gives_the_shell_its_prompt(user, continuing
     (user.directory / "done").chmod(0o666)
     ending = "" if continuing == "fg" else "; echo > done"
     script = f"""{user.setae} record -q sh -c 'echo $$ > pid; kill -STOP $$; sleep 0.1{ending}'
-                 echo status $?; {continuing}; while [ ! -e profile.json.gz ]; do sleep 0.05; done"""
+                 echo status $?; {continuing}
+                 while [ ! -e profile.json.gz ]; do sleep 0.05; done"""
     (user.directory / "job").write_text(f"set -m\n{script}\n")
     result = user.run("script", "-qec", "bash job", "/dev/null", env={"SHELL": "/bin/sh"})
     assert f"status {128 + signal.SIGSTOP}" in result.stdout

@@ -37,7 +37,8 @@ def test_code_copied_over_its_mapping(anyone, build):
 
 
 def test_library_copied_over_its_mapping(user, build):
-    profile = user.record(build("plugin_host.c"), build("copied_code.c", "-shared", "-fPIC")).profile
+    plugin = build("copied_code.c", "-shared", "-fPIC")
+    profile = user.record(build("plugin_host.c"), plugin).profile
     assert paths_to(profile, "hot_leaf") == {("main", "plugin_run", "copy_and_work", "hot_leaf")}
 
 

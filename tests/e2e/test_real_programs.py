@@ -146,7 +146,7 @@ def test_a_backend_waits_for_the_one_that_holds_its_row(anyone, servers):
         return anyone.run(*as_user, tools / name, "-h", here, *arguments,
                           env={"PGDATABASE": "postgres"})
 
-    assert anyone.run(*as_user, tools / "initdb", "--no-sync", "--no-locale", "data").returncode == 0
+    assert not anyone.run(*as_user, tools / "initdb", "--no-sync", "--no-locale", "data").returncode
     (here / "hold.sql").write_text("BEGIN;\nUPDATE pgbench_branches SET bbalance = 1;\n"
                                    "SELECT pg_sleep(0.3);\nCOMMIT;\n")
     server = [*as_user, tools / "postgres", "-D", "data", "-k", here, "-h", "", "-c", "fsync=off"]

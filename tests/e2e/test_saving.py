@@ -57,7 +57,8 @@ def test_a_silent_debuginfod_server_does_not_hold_up_the_save(user, build, inter
     with socket.create_server(("127.0.0.1", 0)) as server:
         env = {"DEBUGINFOD_URLS": f"http://127.0.0.1:{server.getsockname()[1]}",
                "DEBUGINFOD_TIMEOUT": "1000"}
-        with user.start(user.setae, "record", "-q", "sh", "-c", "sleep 0.1; ls", env=env) as recorder:
+        with user.start(user.setae, "record", "-q", "sh", "-c", "sleep 0.1; ls",
+                        env=env) as recorder:
             first = recorder.stderr.readline()
             if "libdebuginfod is not installed" in first:
                 pytest.skip("libdebuginfod is not installed")

@@ -6,7 +6,8 @@ import pytest
 
 
 def path_profile(setup):
-    result = setup.run(setup.setae, "convert", "--critical-path", "profile.json.gz", "-o", "path.json")
+    result = setup.run(setup.setae, "convert", "--critical-path", "profile.json.gz",
+                       "-o", "path.json")
     assert result.returncode == 0, result.stderr
     return setup.profile("path.json")
 

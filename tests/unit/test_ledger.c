@@ -24,7 +24,9 @@ static void check_event(void *context, const struct event *event)
 {
     struct books *books = context;
     const struct thread_info *thread = event->thread;
-    void *key = thread ? GUINT_TO_POINTER(thread->serial) : NULL;
+    if (!thread)
+        return;
+    void *key = GUINT_TO_POINTER(thread->serial);
     if (event->type == EVENT_THREAD) {
         if (event->change.kind == TASK_STARTED)
             g_hash_table_insert(books->cursors, key, (void *)thread->start);

@@ -124,7 +124,8 @@ static void turn(const char *shape, double start)
         CHECK(!strcmp(shape, "frames"));
         first((struct step){WORK, 1.5, 0});
         second((struct step){WORK, 1.5, 0});
-        third((struct step){SLEEP_UNTIL, ((int64_t)wall_ms() / 20 + 1) * 20, 0});
+        int64_t frame = (int64_t)wall_ms() / 20;
+        third((struct step){SLEEP_UNTIL, (frame + 1) * 20, 0});
     }
 }
 

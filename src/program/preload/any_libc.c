@@ -14,13 +14,15 @@
 
 extern void *__libc_stack_end;
 
-#define FORWARD(type, name, parameters, arguments, if_missing)           \
-    type forward_##name parameters __asm__(#name);                       \
-    type forward_##name parameters                                       \
-    {                                                                    \
-        static void *_Atomic known;                                      \
-        __typeof__(name) *found = known ?: (known = symbol_find(#name)); \
-        return found ? found arguments : (if_missing);                   \
+#define FORWARD(type, name, parameters, arguments, if_missing) \
+    type forward_##name parameters __asm__(#name);             \
+    type forward_##name parameters                             \
+    {                                                          \
+        static void *_Atomic known;                            \
+        __typeof__(name) *found = atomic_load(&known);         \
+        if (!found)                                            \
+            known = found = symbol_find(#name);                \
+        return found ? found arguments : (if_missing);         \
     }
 
 /* The vector follows the count, the arguments and the environment, which may have shrunk. */

@@ -13,6 +13,7 @@ static int missing(void)
 
 void *original_find(void *_Atomic *original, const char *name)
 {
-    void *function = *original = symbol_find_next(name);
+    void *function = symbol_find_next(name);
+    *original = function;
     return function ?: (void *)missing;
 }

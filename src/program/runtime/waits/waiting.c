@@ -92,7 +92,7 @@ static void announce(struct waiting_call *call)
     if (!touch_is_due(&call->thread->calls, call->object << 8 | 0x80 | role, call->start))
         return;
     struct touch touch = descriptor_touch(call->object, role);
-    if (touch.medium != MEDIUM_FILE && touch.medium <= MEDIUM_EVENTFD)
+    if (touch.medium <= MEDIUM_EVENTFD)
         touch_send(touch);
 }
 
