@@ -141,7 +141,7 @@ def test_any_edges_give_a_path_that_tiles_the_time(reader, seed):
     for tid in range(1, 7):
         start, end = (0, 1000) if tid == 1 else sorted(rng.sample(range(1000), 2))
         times = sorted(rng.choices(range(start, end + 1), k=20))
-        kinds = ["exit", "join", "pipe", "hand-offs", "start", "timeout"]
+        kinds = ["exit", "join", "pipe", "start", "timeout"]
         wakes = [(a, b, rng.choice(kinds), rng.choice([None, *range(1, 7)]), None)
                  for a, b in zip(times[::2], times[1::2])]
         threads.append(thread(tid, "t", [("main", end - start)], start, wakes=wakes))

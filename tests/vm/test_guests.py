@@ -78,6 +78,7 @@ def test_below_a_static_parent_a_status_is_true_or_unknown(files):
     assert "small_tree" in [p["name"] for p in processes]
     assert all(p["exit_code"] in (None, 0 if p["name"] == "small_tree" else 3)
                for p in processes[1:])
+    assert files.setup != "root" or None not in [p["exit_code"] for p in processes]
 
 
 def test_the_critical_path_has_each_leg_and_not_the_decoy(files):
@@ -100,6 +101,7 @@ def test_python_has_its_own_frames(files):
 def test_attaching_follows_a_process_to_its_end(files):
     first = files.report("attach")["processes"][0]
     assert files.text("attach.status") == "0\n" and first["exit_code"] in (None, 7)
+    assert files.setup != "root" or first["exit_code"] == 7
     assert first["threads"][0]["blocked_ms"] > 0.6 * first["lifetime_ms"]
 
 

@@ -142,7 +142,7 @@ static void check_exit_statuses(void)
     print_row("Exit statuses",
               strverscmp(system.release, "6.15") >= 0
                   ? "known also without the runtime"
-                  : "before Linux 6.15, may be unknown with -p or a static parent");
+                  : "before Linux 6.15, may be unknown with -p or a static parent, but for root");
 }
 
 static void check_engine(struct checkup *checkup)

@@ -131,8 +131,7 @@ static void add_waiters(const struct account *account, const struct profile_thre
     FOR_EACH(const struct profile_range, leg, thread->legs) {
         const struct profile_wake *wake = thread_wake_into(thread, *leg);
         if (!wake || wake->waker == PROFILE_NONE ||
-            !profile_thread_at(profile, wake->waker)->legs || wake->kind == WAKE_EXIT ||
-            wake->kind == WAKE_HAND_OFFS)
+            !profile_thread_at(profile, wake->waker)->legs || wake->kind == WAKE_EXIT)
             continue;
         size_t count = samples_count_before(samples, (wake->start + wake->end) / 2);
         uint32_t stack = count ? g_array_index(samples, struct profile_sample, count - 1).stack : 0;

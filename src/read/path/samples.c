@@ -4,9 +4,6 @@
 
 #include "read/profile/ranges.h"
 
-/* How many samples away a hand-off's stack may be. */
-#define NEIGHBOURS 8
-
 static const struct profile_sample *sample_at(const GArray *samples, size_t index)
 {
     return &g_array_index(samples, struct profile_sample, index);
@@ -23,24 +20,6 @@ const struct profile_wake *path_sample_wake(const struct profile_thread *thread,
     double middle = sample->time + sample->weight / 2;
     const struct profile_wake *wake = thread_wake_before(thread, middle);
     return wake && middle <= wake->end + ROUNDING_MS ? wake : NULL;
-}
-
-/*
- * Samples keep the totals of waits shorter than a period, but not their places. Amid hand-offs the
- * path is on whichever thread is awake, so it takes the nearest stack of that kind.
- */
-static void wake_up(const struct profile *profile, const GArray *samples, size_t index,
-                    struct profile_sample *piece)
-{
-    for (size_t turn = 2; turn < 2 * NEIGHBOURS + 2; turn++) {
-        size_t other = turn % 2 ? index + turn / 2 : index - turn / 2;
-        if (other < samples->len && !is_blocked(profile, sample_at(samples, other))) {
-            piece->stack = sample_at(samples, other)->stack;
-            piece->cpu =
-                profile_stack_state(profile, piece->stack) == STATE_RUNNING ? piece->weight : 0;
-            return;
-        }
-    }
 }
 
 /* The first start or end of a wait after `time`. */
@@ -73,9 +52,6 @@ static void add_pieces(const struct profile *profile, const struct profile_threa
         struct profile_range part = {start, next < end - ROUNDING_MS ? next : end};
         struct profile_sample piece = sample;
         sample_clip(&piece, part);
-        const struct profile_wake *wake = path_sample_wake(thread, &piece);
-        if (wake && wake->kind == WAKE_HAND_OFFS)
-            wake_up(profile, samples, index, &piece);
         g_array_append_val(pieces, piece);
         start = part.end;
     }

@@ -135,9 +135,6 @@ static bool take_step(struct walk *walk)
     const struct profile_wake *wake = thread_wake_before(thread, walk->time);
     if (!wake || wake->kind == WAKE_START) {
         stay_until(walk, -INFINITY);
-    } else if (wake->kind == WAKE_HAND_OFFS) {
-        stay_until(walk, wake->start);
-        move_to(walk, wake->waker);
     } else {
         pass_wait(walk, wake);
     }

@@ -8,7 +8,6 @@ static const char *const kind_names[WAKE_KIND_COUNT] = {
     [WAKE_MUTEX] = "mutex",         [WAKE_CONDITION] = "condition", [WAKE_SEMAPHORE] = "semaphore",
     [WAKE_FUTEX] = "futex",         [WAKE_EVENTFD] = "eventfd",     [WAKE_SIGNAL] = "signal",
     [WAKE_FILE_LOCK] = "file lock", [WAKE_TIMEOUT] = "timeout",     [WAKE_DISK] = "disk",
-    [WAKE_HAND_OFFS] = "hand-offs",
 };
 
 void profile_add_wake(struct profile *profile, uint32_t thread, struct profile_wake wake)
@@ -83,7 +82,7 @@ const struct profile_wake *marker_wake(const struct profile *profile,
         return NULL;
     double middle = (marker->start + marker->end) / 2;
     const struct profile_wake *wake = thread_wake_before(thread, middle);
-    return wake && wake->end >= middle && wake->kind != WAKE_HAND_OFFS ? wake : NULL;
+    return wake && wake->end >= middle ? wake : NULL;
 }
 
 bool wake_is_explained(const struct profile_wake *wake)

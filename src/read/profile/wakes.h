@@ -24,12 +24,6 @@ enum wake_kind {
     /* These two are causes in themselves, and have no waker. */
     WAKE_TIMEOUT,
     WAKE_DISK,
-    /*
-     * No single wait, but a millisecond or so of hand-offs too short to keep. The path that leads
-     * to this thread at `end` was on the waker, which may be this same thread, at `start`. The time
-     * between counts as this thread's work, so that a series of these samples the path fairly.
-     */
-    WAKE_HAND_OFFS,
     WAKE_KIND_COUNT,
 };
 

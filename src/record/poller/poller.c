@@ -42,6 +42,7 @@ struct poller *poller_create(const struct event_sink *sink)
     poller->turns = g_array_new(false, false, sizeof(struct turn));
     discovery_init(&poller->discovery, poller->threads_by_id, poller->processes_by_id, sink);
     poller_find_own_cgroup(poller);
+    poller->exits = exits_open();
     return poller;
 }
 
@@ -64,6 +65,7 @@ void poller_destroy(struct poller *poller)
     g_hash_table_unref(poller->threads_by_id);
     g_hash_table_unref(poller->processes_by_id);
     g_hash_table_unref(poller->cgroups);
+    exits_close(poller->exits);
     pipe_ends_deinit(&poller->pipes);
     g_free(poller->mounts);
     g_free(poller);

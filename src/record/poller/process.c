@@ -126,16 +126,19 @@ static bool read_exit_status(struct poller *poller, struct process_watch *watch,
     bool exists = proc_read(text, sizeof text, "/proc/%d/stat", watch->pid) > 0 &&
                   task_stat_parse(text, &stat);
     int status = exists || watch->pidfd < 0 ? stat.wait_status : reaped_status(watch->pidfd);
+    if (status < 0 && !exists)
+        status = exits_status(poller->exits, watch->pid, watch->ended_at);
     if (status >= 0)
         poller_emit(poller, (struct event){.type = EVENT_EXIT_STATUS,
                                            .time = now,
                                            .pid = watch->pid,
                                            .wait_status = status});
-    return status < 0 && exists && now < watch->ended_at + STATUS_PATIENCE;
+    return status < 0 && (exists || poller->exits) && now < watch->ended_at + STATUS_PATIENCE;
 }
 
 void poll_processes(struct poller *poller, uint64_t now)
 {
+    exits_collect(poller->exits);
     for (GList *link = poller->processes.head; link; link = link->next)
         poll_living(poller, link->data, now);
     for (GList *link = poller->ended_processes.head, *next; link; link = next) {

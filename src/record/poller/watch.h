@@ -3,6 +3,7 @@
 
 #include "common/proc/cgroup.h"
 #include "common/proc/system_call.h"
+#include "record/poller/exits.h"
 #include "record/poller/pipes.h"
 #include "record/poller/poller.h"
 
@@ -70,6 +71,7 @@ struct poller {
     char *mounts;
 
     struct note_taker note_taker;
+    struct exits *exits;
     struct pipe_ends pipes;
     struct object_room room;
     uint8_t stack[SLEEPER_STACK_SIZE];
