@@ -14,6 +14,8 @@ def check(setup, build, shape):
 
 @pytest.mark.parametrize("shape", truth.SHAPES)
 def test_each_function_gets_its_own_time(ordinary, build, shape):
+    if shape == "loop" and not ordinary.has_perf:
+        pytest.skip("the timer cannot notice that a loop which never sleeps is in step with it")
     check(ordinary, build, shape)
 
 
