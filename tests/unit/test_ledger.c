@@ -240,6 +240,24 @@ static void test_any_events_tile_every_life(void)
     }
 }
 
+static void test_the_runtime_completes_a_birth_that_proc_showed_first(void)
+{
+    struct books books;
+    struct tasks *tasks = open_books(&books, false);
+    const struct event events[] = {
+        {EVENT_THREAD_START, ORIGIN_RUNTIME, BIRTH, 1, 1},
+        {EVENT_SAMPLER, ORIGIN_RUNTIME, BIRTH, 1, 1},
+        {EVENT_THREAD_START, ORIGIN_RUNTIME, BIRTH, 1, 2},
+        {EVENT_THREAD_START, ORIGIN_PROC, BIRTH, 3, 3, .start = {.parent_pid = 1}},
+        {EVENT_THREAD_START, ORIGIN_RUNTIME, BIRTH, 3, 3, .start = {1, 2}},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(events); i++)
+        tasks_accept(tasks, &events[i]);
+    g_assert_cmpuint(tasks_thread(tasks, 3)->creator, ==, tasks_thread(tasks, 2)->serial);
+    g_assert_true(tasks_process(tasks, 3)->has_runtime);
+    close_books(&books, BIRTH + SECOND);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -248,5 +266,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/ledger/states-match-the-truth/polling", NULL,
                          test_states_match_the_truth);
     g_test_add_func("/ledger/any-events-tile-every-life", test_any_events_tile_every_life);
+    g_test_add_func("/ledger/late-birth",
+                    test_the_runtime_completes_a_birth_that_proc_showed_first);
     return g_test_run();
 }

@@ -280,7 +280,8 @@ static bool copy_threads(struct profile_copy *copy, const struct selection *sele
                          const bool *is_matched, const GArray *goals, GError **error)
 {
     const struct profile *from = copy->from;
-    g_autoptr(GHashTable) hidden_tids = copy->hidden_tids = unmatched_tids(from, is_matched);
+    G_GNUC_UNUSED g_autoptr(GHashTable) hidden_tids = copy->hidden_tids =
+        unmatched_tids(from, is_matched);
     g_autoptr(GPtrArray) legs = find_legs(from, selection, goals);
     g_autoptr(GPtrArray) times = selection->is_path   ? g_ptr_array_ref(legs)
                                  : selection->markers ? times_of_goals(from, goals)

@@ -148,8 +148,9 @@ static struct milestone of_the_peer(const struct wakes *wakes, const struct open
                                  g_hash_table_lookup(wakes->last_threads, peer->process)};
     /* A call that returned a task's end needs no date to prove it. */
     bool is_certain = open->wait.ending == ENDED_BY_OBJECT;
-    bool fits = end.time <= open->time.end + DATING_ERROR &&
-                (is_certain || end.time >= earliest_cause(open->time));
+    bool fits = is_certain ? end.time != TIME_NEVER
+                           : end.time <= open->time.end + DATING_ERROR &&
+                                 end.time >= earliest_cause(open->time);
     return fits ? end : (struct milestone){0};
 }
 

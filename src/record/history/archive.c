@@ -92,7 +92,9 @@ static void store(struct archive *archive, const struct event *event)
         if (event->change.kind == TASK_ENDED)
             open_intervals_end_thread(archive->intervals, event->thread);
         scribe_thread(scribe, event->thread);
-        if (event->change.kind == TASK_STARTED && event->thread->creator)
+        if (event->thread->creator &&
+            (event->change.kind == TASK_STARTED ||
+             (event->change.kind == TASK_CHANGED && event->origin == ORIGIN_RUNTIME)))
             scribe_birth(scribe, event->thread);
         break;
     case EVENT_STRETCH:

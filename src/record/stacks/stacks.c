@@ -121,6 +121,9 @@ static struct stack *unwind(struct stacks *stacks, const struct event *event,
         return stack_ref(event->stack);
     if (stacks->languages)
         languages_turn_to(stacks->languages, event->tid, event->type == EVENT_SAMPLE);
+    /* A child that /proc showed first has only now turned out to run its parent's image. */
+    if (event->origin == ORIGIN_RUNTIME && !event->process->exec_time && !event->process->existed)
+        unwinder_fork(stacks->unwinder, event->process->parent_pid, event->pid);
     bool left_known_code = false;
     struct stack_owner owner = {event->thread ? event->thread->serial : 0,
                                 stacks->reads_processes ? event->tid : 0};

@@ -18,13 +18,31 @@ static bool replace_text(char **text, const char *value)
     return true;
 }
 
+/* On a busy machine, /proc lists a task long before it has run and can say where it came from. */
+static void complete_birth(struct tasks *tasks, struct thread *thread, const struct event *event)
+{
+    struct process_info *process = thread->info.process;
+    const struct thread_info *creator = tasks_thread(tasks, event->start.parent_tid);
+    thread->info.has_timer = true;
+    if (!creator || thread->info.existed)
+        return;
+    if (creator->process != process && !process->exec_time) {
+        process->has_runtime = creator->process->has_runtime;
+        process->obstacle = creator->process->obstacle;
+    }
+    if (!thread->info.creator) {
+        thread->info.creator = creator->serial;
+        table_tell_thread(tasks, thread, TASK_CHANGED, event);
+    }
+}
+
 static void start_thread(struct tasks *tasks, const struct event *event)
 {
     if (event->origin == ORIGIN_RUNTIME && tasks->has_perf && !tasks->switches_are_broken)
         return;
-    struct thread_info *known = (struct thread_info *)tasks_thread(tasks, event->tid);
-    if (known && event->origin == ORIGIN_RUNTIME)
-        known->has_timer = true;
+    const struct thread_info *known = tasks_thread(tasks, event->tid);
+    if (known && known->end == TIME_NEVER && event->origin == ORIGIN_RUNTIME)
+        complete_birth(tasks, (struct thread *)known, event);
     uint64_t doubt = event->origin == ORIGIN_PERF ? 0 : PROC_UNCERTAINTY;
     if (known && excess(event->time, doubt) <= known->end)
         return;

@@ -221,7 +221,7 @@ static bool leave(struct stepping *step)
     if (!found)
         return false;
     struct blob blob = *found; /* looking up another may replace it */
-    g_autofree char *name = blob.name = g_strdup(found->name);
+    G_GNUC_UNUSED g_autofree char *name = blob.name = g_strdup(found->name);
     return blob.method ? leave_compiled(step, &blob) : leave_stub(step, &blob);
 }
 
