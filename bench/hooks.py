@@ -11,7 +11,7 @@ def main() -> None:
     profilers = {"alone": unprofiled, "setae timer": setae("--engine", "timer")}
     with open_lab() as lab:
         command = ["taskset", "-c", max(os.sched_getaffinity(0)), lab.program("hooked_calls")]
-        runs = take_turns(lab, profilers, command, rounds=9)
+        runs = take_turns(lab, profilers, command, rounds=15)
     lock = show("An uncontended lock and unlock", "ns", runs, lambda run: run.said["lock"])
     judge("nanoseconds added", lock["setae timer"] - lock["alone"], 2)
     trip = show("A round trip through two pipes, on one CPU", "ns", runs,

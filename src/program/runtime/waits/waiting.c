@@ -25,6 +25,7 @@
 #define CREDIT_OF_LONG_CALL 4
 #define MOST_DOUBLINGS 10
 #define SHARE_MEMORY 16
+#define PICKS_PER_MEASURE 4 /* once a place's shares are known */
 
 _Atomic uint32_t waiter_counts[1 << WAITER_COUNT_BITS];
 
@@ -181,7 +182,8 @@ static void pick(const struct waiting_call *call, long result, uint64_t end)
         ticks_in(PICK_PERIOD) > long_call_ticks() ? ticks_in(PICK_PERIOD) : long_call_ticks();
     /* At random, so as not to fall into step with the program. */
     notes->until_pick += period * (random_byte(notes) + 128) / 256;
-    site->credit += !site->credit;
+    site->credit += !site->credit &&
+                    (site->measured < SHARE_MEMORY || random_byte(notes) < 256 / PICKS_PER_MEASURE);
     unsigned lot = random_byte(notes);
     uint16_t flags = lot < site->blocked                   ? CALL_WAS_BLOCKED
                      : lot < site->blocked + site->starved ? CALL_WAS_STARVED
