@@ -52,7 +52,8 @@ static bool take_features(const char *text, struct recorder_options *options, GE
     } features[] = {
         {"paused", &options->starts_paused},      {"split", &options->split},
         {"embed-source", &options->embed_source}, {"native-only", &options->is_native_only},
-        {"wait-all", &options->wait_all},         {"keep-secrets", &options->keeps_secrets}, {"io", &options->follows_files}};
+        {"wait-all", &options->wait_all},         {"keep-secrets", &options->keeps_secrets},
+        {"io", &options->follows_files}};
     g_auto(GStrv) words = g_strsplit_set(text, ", ", -1);
     for (char **word = words; *word; word++) {
         if (g_ascii_strcasecmp(*word, "memory") == 0) {

@@ -45,8 +45,10 @@ bool recorder_options_check(const struct recorder_options *options, GError **err
         return fail(error, "the stack size must be from 1KiB to 64KiB");
     if (options->allocation_interval > LARGEST_ALLOCATION_INTERVAL)
         return fail(error, "--memory takes a size from 1 byte to 1GiB");
-    if ((options->allocation_interval || options->follows_files) && !options->command && options->library_socket < 0)
-        return fail(error, "%s needs a command: nothing is loaded into a running process", options->follows_files ? "--io" : "--memory");
+    if ((options->allocation_interval || options->follows_files) && !options->command &&
+        options->library_socket < 0)
+        return fail(error, "%s needs a command: nothing is loaded into a running process",
+                    options->follows_files ? "--io" : "--memory");
     if (options->format != FORMAT_FIREFOX && options->format != FORMAT_GECKO &&
         options->format != FORMAT_PPROF)
         return fail(

@@ -43,7 +43,7 @@ struct recorder_options {
     uint32_t stack_size;
     uint64_t allocation_interval; /* in bytes; 0 to sample no allocations */
     bool follows_files;
-    const char *threads;          /* NULL for all */
+    const char *threads; /* NULL for all */
     bool starts_paused, split, wait_all, embed_source, quiet, keeps_secrets;
     bool is_native_only;
 };

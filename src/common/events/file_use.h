@@ -8,7 +8,8 @@ struct file_use {
     const char *path; /* empty for whatever is no file */
     uint64_t sums[FILE_SUM_COUNT];
     union {
-        /* Of a single call, which ended at the event's time. With a snapshot it is to be a marker. */
+        /* Of a single call, which ended at the event's time. With a snapshot it is to be a marker.
+         */
         struct {
             enum file_operation operation;
             const struct snapshot *snapshot;

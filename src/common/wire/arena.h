@@ -19,7 +19,7 @@
 enum ring_kind {
     RING_LANE = 1, /* samples and facts, from whichever thread holds it for one record */
     RING_MARKERS,  /* markers and counters, from one thread until it ends */
-    RING_TALLIES, /* no records: see files.h */
+    RING_TALLIES,  /* no records: see files.h */
 };
 
 /* A ring's shape is its size, its header included, plus its kind: one word, to be set at once. */

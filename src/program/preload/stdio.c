@@ -24,7 +24,8 @@ static WAITS_FOR_HOOK ssize_t transfer(stream_call *original, FILE *stream, void
     ssize_t result = original(stream, bytes, size);
     waiting_end(&call, BY_ERRNO(result));
     if (start)
-        files_end(&(struct file_call){reads ? FILE_READ : FILE_WRITE, start, result, (int)call.object});
+        files_end(
+            &(struct file_call){reads ? FILE_READ : FILE_WRITE, start, result, (int)call.object});
     return result;
 }
 

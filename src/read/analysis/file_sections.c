@@ -23,7 +23,8 @@ static void end_with_path(struct terminal *terminal, const char *path)
 
 static void print_found(struct terminal *terminal, const GArray *files, size_t limit)
 {
-    PRINT_TABLE_HEADING(terminal, "Files, by time in their calls", "time", "calls", "read", "written");
+    PRINT_TABLE_HEADING(terminal, "Files, by time in their calls", "time", "calls", "read",
+                        "written");
     for (size_t i = 0; i < MIN(files->len, limit); i++) {
         const struct file_row *row = &g_array_index(files, struct file_row, i);
         PUT_TIMES(terminal, row->ms);
@@ -41,11 +42,12 @@ static void print_unseen(struct terminal *terminal, const struct file_study *stu
     g_autofree char *written = text_from_bytes(study->unseen_written);
     g_autofree char *all_read = text_from_bytes(study->kernel_read);
     g_autofree char *all_written = text_from_bytes(study->kernel_written);
-    g_autofree char *text =
-        isnan(study->kernel_read)
-            ? g_strdup("How much of the kernel's byte count was not seen is unknown for a part of a run.")
-            : g_strdup_printf("Not seen: %s of the %s that the kernel counts as read, and %s of the %s written.",
-                              read, all_read, written, all_written);
+    g_autofree char *text = isnan(study->kernel_read)
+                                ? g_strdup("How much of the kernel's byte count was not seen is "
+                                           "unknown for a part of a run.")
+                                : g_strdup_printf("Not seen: %s of the %s that the kernel counts "
+                                                  "as read, and %s of the %s written.",
+                                                  read, all_read, written, all_written);
     terminal_put(terminal, STYLE_PLAIN, "  ");
     terminal_put_paragraph(terminal, STYLE_DIM, text);
 }
@@ -56,8 +58,9 @@ void print_files_summary(struct terminal *terminal, const struct profile *profil
     if (!study.is_recorded)
         return;
     print_found(terminal, study.found, SUMMARY_LINES);
-    if (!study.found->len || study.unseen_read + study.unseen_written >
-        fmax(NOTABLE_SHARE * (study.kernel_read + study.kernel_written), NOTABLE_BYTES))
+    if (!study.found->len ||
+        study.unseen_read + study.unseen_written >
+            fmax(NOTABLE_SHARE * (study.kernel_read + study.kernel_written), NOTABLE_BYTES))
         print_unseen(terminal, &study);
 }
 

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
+#include "read/analysis/file_sections.h"
 #include "read/analysis/gaps.h"
 #include "read/analysis/hotspots.h"
 #include "read/analysis/markers.h"
-#include "read/analysis/file_sections.h"
 #include "read/analysis/memory_sections.h"
 #include "read/analysis/parallelism.h"
 #include "read/analysis/path_text.h"

@@ -91,7 +91,8 @@ static double *momentary_weights(const struct profile_process *process)
     GArray *all = process->allocations;
     const struct profile_allocation *first = (void *)all->data;
     double *weights = g_new(double, all->len + 1);
-    g_autofree const struct profile_allocation **next = g_new(const struct profile_allocation *, all->len + 1);
+    g_autofree const struct profile_allocation **next =
+        g_new(const struct profile_allocation *, all->len + 1);
     g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
     for (size_t i = all->len; i-- > 0;) {
         const struct profile_allocation *each = &first[i];
@@ -153,7 +154,11 @@ static void add_rows(GArray *rows, const struct profile_process *process, const 
         const double shares[MEASURE_COUNT] = {
             [MEASURE_ALLOCATED] = !each->is_carried,
             [MEASURE_LIVE] = isnan(each->end),
-            [MEASURE_PEAK] = each->start <= peak && !(each->end <= peak) ? weights[each - (struct profile_allocation *)process->allocations->data] / each->bytes : 0,
+            [MEASURE_PEAK] =
+                each->start <= peak && !(each->end <= peak)
+                    ? weights[each - (struct profile_allocation *)process->allocations->data] /
+                          each->bytes
+                    : 0,
         };
         for (int measure = 0; measure < MEASURE_COUNT; measure++) {
             sums->bytes[measure] += shares[measure] * each->bytes;
@@ -196,10 +201,10 @@ void profile_weigh_by(struct profile *profile, enum measure measure)
 static bool wraps_allocator(const struct profile *profile, uint32_t function)
 {
     static const char *const names[] = {
-        "*malloc",   "*calloc",        "*realloc",  "*_Malloc",      "*_Calloc",
-        "*_Realloc", "*_alloc",        "g_malloc*", "operator new*", "std::*",
-        "* std::*",  "__gnu_cxx::*",   "alloc::*",  "<alloc::*",     "core::*",
-        "<core::*",  "<T as alloc::*", "hashbrown::*", "alloc", "allocUnsafe", "__rust_*",  "__rdl_*",
+        "*malloc",  "*calloc",     "*realloc",      "*_Malloc", "*_Calloc",       "*_Realloc",
+        "*_alloc",  "g_malloc*",   "operator new*", "std::*",   "* std::*",       "__gnu_cxx::*",
+        "alloc::*", "<alloc::*",   "core::*",       "<core::*", "<T as alloc::*", "hashbrown::*",
+        "alloc",    "allocUnsafe", "__rust_*",      "__rdl_*",
     };
     const char *name = profile_function_at(profile, function)->name;
     const char *library = profile_library_name(profile, function);

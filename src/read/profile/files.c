@@ -18,7 +18,8 @@ static const char *schema_name(const struct profile *profile, const struct profi
 bool marker_is_about_files(const struct profile *profile, const struct profile_marker *marker)
 {
     const char *name = schema_name(profile, marker);
-    return profile->meta.has_states && (is_file_sums_schema(name) || g_str_equal(name, FILE_CALL_SCHEMA));
+    return profile->meta.has_states &&
+           (is_file_sums_schema(name) || g_str_equal(name, FILE_CALL_SCHEMA));
 }
 
 static const struct profile_value *value_of(const struct profile *profile,
@@ -26,7 +27,8 @@ static const struct profile_value *value_of(const struct profile *profile,
                                             enum value_type type)
 {
     for (size_t i = 0; i < marker->value_count; i++) {
-        const struct profile_value *value = &g_array_index(profile->values, struct profile_value, marker->first_value + i);
+        const struct profile_value *value =
+            &g_array_index(profile->values, struct profile_value, marker->first_value + i);
         if (value->type == type && g_str_equal(value->key, key))
             return value;
     }
@@ -63,7 +65,8 @@ static void add_total(GArray *rows, GHashTable *places, const struct profile *pr
 static void add_kernel_count(struct file_study *study, const struct profile *profile,
                              const struct profile_marker *marker)
 {
-    bool is_whole = marker->start >= profile->meta.start - ROUNDING && marker->end <= profile->meta.end + ROUNDING;
+    bool is_whole = marker->start >= profile->meta.start - ROUNDING &&
+                    marker->end <= profile->meta.end + ROUNDING;
     study->is_recorded = true;
     study->kernel_read += is_whole ? number_of(profile, marker, "read", NAN) : NAN;
     study->kernel_written += is_whole ? number_of(profile, marker, "written", NAN) : NAN;

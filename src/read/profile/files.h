@@ -8,7 +8,8 @@
 
 /* Single calls, as Firefox writes them. In a flood, most have none. */
 #define FILE_CALL_SCHEMA "FileIO"
-/* All of a thread's calls on a file in a part of the time: filename, calls, misses, read, written, ms. */
+/* All of a thread's calls on a file in a part of the time: filename, calls, misses, read, written,
+ * ms. */
 #define FILE_TOTAL_SCHEMA "setae.FileTotal"
 /*
  * One for each process, over its life. If known: the kernel's count of bytes `read` and `written`,

@@ -11,19 +11,27 @@
 #define TIME_PARTS 100
 
 static const struct profile_field call_fields[] = {
-    {"operation", "Operation"}, {"source", "Source"}, {"filename", "Filename", "file-path"},
+    {"operation", "Operation"},  {"source", "Source"}, {"filename", "Filename", "file-path"},
     {"bytes", "Bytes", "bytes"}, {"result", "Result"},
 };
 
-static const struct own_schema total_schema = {
-    FILE_TOTAL_SCHEMA, "{marker.data.filename}", DISPLAY_TABLE,
-    {{"filename", "Filename", "file-path"}, {"calls", "Calls", "integer"}, {"misses", "Not found", "integer"},
-     {"read", "Read", "bytes"}, {"written", "Written", "bytes"}, {"ms", "Time in the calls", "duration"}}};
+static const struct own_schema total_schema = {FILE_TOTAL_SCHEMA,
+                                               "{marker.data.filename}",
+                                               DISPLAY_TABLE,
+                                               {{"filename", "Filename", "file-path"},
+                                                {"calls", "Calls", "integer"},
+                                                {"misses", "Not found", "integer"},
+                                                {"read", "Read", "bytes"},
+                                                {"written", "Written", "bytes"},
+                                                {"ms", "Time in the calls", "duration"}}};
 
-static const struct own_schema kernel_schema = {
-    KERNEL_IO_SCHEMA, "{marker.name}", DISPLAY_TABLE,
-    {{"read", "Read", "bytes"}, {"written", "Written", "bytes"},
-     {"unseenRead", "Read unseen", "bytes"}, {"unseenWritten", "Written unseen", "bytes"}}};
+static const struct own_schema kernel_schema = {KERNEL_IO_SCHEMA,
+                                                "{marker.name}",
+                                                DISPLAY_TABLE,
+                                                {{"read", "Read", "bytes"},
+                                                 {"written", "Written", "bytes"},
+                                                 {"unseenRead", "Read unseen", "bytes"},
+                                                 {"unseenWritten", "Written unseen", "bytes"}}};
 
 struct total {
     const char *path;
@@ -37,14 +45,16 @@ struct bytes {
 
 struct files {
     struct past *past;
-    GHashTable *open;   /* the latest total of each thread and path, and its place in `totals` plus one */
+    GHashTable
+        *open; /* the latest total of each thread and path, and its place in `totals` plus one */
     GArray *totals;
     struct bytes *seen; /* by process, with what is no file */
 };
 
 static guint total_hash(const void *total)
 {
-    return g_direct_hash(((const struct total *)total)->path) + ((const struct total *)total)->thread;
+    return g_direct_hash(((const struct total *)total)->path) +
+           ((const struct total *)total)->thread;
 }
 
 static gboolean total_equal(const void *left, const void *right)
@@ -55,7 +65,8 @@ static gboolean total_equal(const void *left, const void *right)
 
 static void *create(struct past *past)
 {
-    struct files files = {past, g_hash_table_new_full(total_hash, total_equal, g_free, NULL), array_of(struct total)};
+    struct files files = {past, g_hash_table_new_full(total_hash, total_equal, g_free, NULL),
+                          array_of(struct total)};
     return g_memdup2(&files, sizeof files);
 }
 
@@ -76,10 +87,12 @@ static void begin(void *self)
 
 static void read_call(struct past *past, const struct entry_file_call *entry)
 {
-    static const char *const operations[FILE_OPERATION_COUNT] = {"create/open", "read", "write", "fsync", "stat"};
+    static const char *const operations[FILE_OPERATION_COUNT] = {"create/open", "read", "write",
+                                                                 "fsync", "stat"};
     const struct past_thread *thread = past_thread(past, entry->thread);
     enum file_operation operation = entry->header.detail;
-    if (!thread || operation >= FILE_OPERATION_COUNT || entry->end <= past->begin || entry->end > past->end || entry->start > entry->end)
+    if (!thread || operation >= FILE_OPERATION_COUNT || entry->end <= past->begin ||
+        entry->end > past->end || entry->start > entry->end)
         return;
     struct profile_value values[] = {
         value_string("operation", operations[operation]),
@@ -89,19 +102,27 @@ static void read_call(struct past *past, const struct entry_file_call *entry)
     };
     bool has_last = entry->is_miss || operation == FILE_READ || operation == FILE_WRITE;
     struct profile_marker marker = {
-        "FileIO", past_time(past, MAX(entry->start, past->begin)), past_time(past, entry->end),
-        profile_add_schema(past->profile, FILE_CALL_SCHEMA, "{marker.data.operation} {marker.data.filename}",
-                           DISPLAY_CHART | DISPLAY_TABLE | DISPLAY_FILE_IO, call_fields, G_N_ELEMENTS(call_fields)),
-        .category = CATEGORY_OTHER, .phase = PHASE_INTERVAL};
-    struct profile_cause cause = {stacks_resolve(past->stacks, entry->node, entry->stack_flags, ACTIVITY_RUNNING),
-                                  thread->last.tid, marker.start};
-    profile_add_marker(past->profile, thread->index, marker, &cause, values, G_N_ELEMENTS(values) - !has_last);
+        "FileIO",
+        past_time(past, MAX(entry->start, past->begin)),
+        past_time(past, entry->end),
+        profile_add_schema(past->profile, FILE_CALL_SCHEMA,
+                           "{marker.data.operation} {marker.data.filename}",
+                           DISPLAY_CHART | DISPLAY_TABLE | DISPLAY_FILE_IO, call_fields,
+                           G_N_ELEMENTS(call_fields)),
+        .category = CATEGORY_OTHER,
+        .phase = PHASE_INTERVAL};
+    struct profile_cause cause = {
+        stacks_resolve(past->stacks, entry->node, entry->stack_flags, ACTIVITY_RUNNING),
+        thread->last.tid, marker.start};
+    profile_add_marker(past->profile, thread->index, marker, &cause, values,
+                       G_N_ELEMENTS(values) - !has_last);
 }
 
 static void read_total(struct files *files, const struct entry_file_total *entry)
 {
     const struct past *past = files->past;
-    const struct past_thread *thread = g_hash_table_lookup(past->threads, GUINT_TO_POINTER(entry->thread));
+    const struct past_thread *thread =
+        g_hash_table_lookup(past->threads, GUINT_TO_POINTER(entry->thread));
     const char *path = past_string(past, entry->path);
     if (!thread || thread->process->index == PROFILE_NONE || !path || entry->last <= past->begin)
         return;
@@ -112,7 +133,8 @@ static void read_total(struct files *files, const struct entry_file_total *entry
 
     struct total key = {path, thread->index, CLAMP(entry->first, past->begin, past->end)};
     unsigned place = GPOINTER_TO_UINT(g_hash_table_lookup(files->open, &key));
-    if (!place || entry->last > g_array_index(files->totals, struct total, place - 1).first + (past->end - past->begin) / TIME_PARTS) {
+    if (!place || entry->last > g_array_index(files->totals, struct total, place - 1).first +
+                                    (past->end - past->begin) / TIME_PARTS) {
         place = g_array_append_val(files->totals, key)->len;
         g_hash_table_replace(files->open, g_memdup2(&key, sizeof key), GUINT_TO_POINTER(place));
     }
@@ -138,13 +160,17 @@ static double unless_zero(double number)
 static void add_total(struct past *past, const struct total *total)
 {
     const uint64_t *sums = total->sums;
-    struct own_marker marker = {
-        "File totals", &total_schema, CATEGORY_OTHER, total->first, total->last,
-        {value_string("filename", total->path), value_number("calls", sums[FILE_CALLS]),
-         value_number("misses", unless_zero(sums[FILE_MISSES])),
-         value_number("read", unless_zero(sums[FILE_BYTES_READ])),
-         value_number("written", unless_zero(sums[FILE_BYTES_WRITTEN])),
-         value_number("ms", (double)sums[FILE_TIME] / MILLISECOND)}};
+    struct own_marker marker = {"File totals",
+                                &total_schema,
+                                CATEGORY_OTHER,
+                                total->first,
+                                total->last,
+                                {value_string("filename", total->path),
+                                 value_number("calls", sums[FILE_CALLS]),
+                                 value_number("misses", unless_zero(sums[FILE_MISSES])),
+                                 value_number("read", unless_zero(sums[FILE_BYTES_READ])),
+                                 value_number("written", unless_zero(sums[FILE_BYTES_WRITTEN])),
+                                 value_number("ms", (double)sums[FILE_TIME] / MILLISECOND)}};
     past_add_marker(past, total->thread, &marker);
 }
 
@@ -156,8 +182,10 @@ static void read_counters(const struct profile *profile, struct bytes *first, st
         if (!is_read && !g_str_equal(counter->name, COUNTER_NAME_WRITTEN))
             continue;
         const struct profile_point *points = (void *)counter->points->data;
-        *(is_read ? &first[counter->process].read : &first[counter->process].written) = points[0].level;
-        *(is_read ? &last[counter->process].read : &last[counter->process].written) = points[counter->points->len - 1].level;
+        *(is_read ? &first[counter->process].read : &first[counter->process].written) =
+            points[0].level;
+        *(is_read ? &last[counter->process].read : &last[counter->process].written) =
+            points[counter->points->len - 1].level;
     }
 }
 
@@ -179,7 +207,8 @@ static struct bytes *own_kernel_counts(const struct past *past)
         bool existed = process->last.header.detail & PROCESS_EXISTED;
         own[index].read += last[index].read - existed * first[index].read;
         own[index].written += last[index].written - existed * first[index].written;
-        const struct past_process *parent = g_hash_table_lookup(by_pid, GINT_TO_POINTER(process->last.parent_pid));
+        const struct past_process *parent =
+            g_hash_table_lookup(by_pid, GINT_TO_POINTER(process->last.parent_pid));
         if (parent && process->last.end <= MIN(parent->last.end, past->end)) {
             own[parent->index].read -= last[index].read;
             own[parent->index].written -= last[index].written;
@@ -206,7 +235,10 @@ static void finish(void *self)
             continue;
         struct bytes own = kernel[process->index], seen = files->seen[process->index];
         struct own_marker marker = {
-            "Kernel's I/O count", &kernel_schema, CATEGORY_OTHER, MAX(process->last.start, past->begin),
+            "Kernel's I/O count",
+            &kernel_schema,
+            CATEGORY_OTHER,
+            MAX(process->last.start, past->begin),
             MIN(process->last.end, past->end),
             {value_number("read", known * own.read), value_number("written", known * own.written),
              value_number("unseenRead", known * (own.read - seen.read)),
@@ -215,4 +247,5 @@ static void finish(void *self)
     }
 }
 
-const struct consumer files_consumer = {create, .begin = begin, .read = read_entry, .finish = finish, .destroy = destroy};
+const struct consumer files_consumer = {create, .begin = begin, .read = read_entry,
+                                        .finish = finish, .destroy = destroy};

@@ -11,9 +11,19 @@
 #include "read/replay/consumers.h"
 
 static const struct consumer *const consumers[] = {
-    &task_markers_consumer, &samples_consumer,   &wakes_consumer,         &markers_consumer,
-    &counters_consumer,     &files_consumer, &memory_consumer,    &memory_growth_consumer, &troubles_consumer,
-    &losses_consumer,       &deadlocks_consumer, &gil_consumer,           NULL,
+    &task_markers_consumer,
+    &samples_consumer,
+    &wakes_consumer,
+    &markers_consumer,
+    &counters_consumer,
+    &files_consumer,
+    &memory_consumer,
+    &memory_growth_consumer,
+    &troubles_consumer,
+    &losses_consumer,
+    &deadlocks_consumer,
+    &gil_consumer,
+    NULL,
 };
 
 static const char *described_text(const struct past *past, const char *key)

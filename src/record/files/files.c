@@ -10,7 +10,8 @@ struct files {
 
 static guint use_hash(const void *use)
 {
-    return g_str_hash(((const struct file_use *)use)->path) + ((const struct file_use *)use)->total.thread;
+    return g_str_hash(((const struct file_use *)use)->path) +
+           ((const struct file_use *)use)->total.thread;
 }
 
 static gboolean use_equal(const void *left, const void *right)
@@ -59,7 +60,8 @@ static void pass_on_totals(struct files *files, uint64_t now)
     GHashTableIter each;
     g_hash_table_iter_init(&each, files->totals);
     for (void *use; g_hash_table_iter_next(&each, &use, NULL);)
-        event_emit(&files->next, &(struct event){EVENT_FILE_TOTAL, ORIGIN_RECORDER, now, .file = use});
+        event_emit(&files->next,
+                   &(struct event){EVENT_FILE_TOTAL, ORIGIN_RECORDER, now, .file = use});
     g_hash_table_remove_all(files->totals);
     files->passed_on_at = now;
 }

@@ -16,10 +16,8 @@ static const struct {
     const char *name;
     unsigned weight;
 } shares[SHARE_COUNT] = {
-    [SHARE_TIME] = {"threads and their time", 12},
-    [SHARE_MARKERS] = {"markers", 4},
-    [SHARE_COUNTERS] = {"counter changes", 1},
-    [SHARE_MEMORY] = {"sampled allocations", 4},
+    [SHARE_TIME] = {"threads and their time", 12}, [SHARE_MARKERS] = {"markers", 4},
+    [SHARE_COUNTERS] = {"counter changes", 1},     [SHARE_MEMORY] = {"sampled allocations", 4},
     [SHARE_FILES] = {"totals by file", 2},
 };
 

@@ -294,7 +294,8 @@ void scribe_file_total(struct scribe *scribe, const struct file_use *use)
 {
     begin(scribe, SHARE_FILES);
     history_count(scribe->history, SHARE_FILES);
-    struct entry_file_total entry = {{0}, use->total.thread, string(scribe, use->path), use->total.first, use->total.last};
+    struct entry_file_total entry = {
+        {0}, use->total.thread, string(scribe, use->path), use->total.first, use->total.last};
     memcpy(entry.sums, use->sums, sizeof entry.sums);
     APPEND(scribe, ENTRY_FILE_TOTAL, 0, entry);
 }

@@ -19,7 +19,8 @@ static bool emit_use(const struct decoder *decoder, struct file_use use, struct 
     return true;
 }
 
-static bool decode_kernel_io(struct record_cursor cursor, struct event event, const struct event_sink *sink)
+static bool decode_kernel_io(struct record_cursor cursor, struct event event,
+                             const struct event_sink *sink)
 {
     const struct record_kernel_io *record = record_take(&cursor, sizeof *record);
     if (!record)
@@ -27,7 +28,8 @@ static bool decode_kernel_io(struct record_cursor cursor, struct event event, co
     event.type = EVENT_COUNTER;
     event.counter = (struct counter_change){COUNTER_NAME_READ, UNIT_BYTES, true, record->read};
     event_emit(sink, &event);
-    event.counter = (struct counter_change){COUNTER_NAME_WRITTEN, UNIT_BYTES, true, record->written};
+    event.counter =
+        (struct counter_change){COUNTER_NAME_WRITTEN, UNIT_BYTES, true, record->written};
     event_emit(sink, &event);
     return true;
 }
@@ -61,7 +63,8 @@ void read_tallies(const struct decoder *decoder, struct member_ring *ring, uint6
         member->tallied = g_malloc0(FILE_TALLY_COUNT * sizeof *member->tallied);
         member->tallies_offset = ring->offset;
     }
-    size_t count = ring->offset == member->tallies_offset ? ring->reader.capacity / sizeof *tallies : 0;
+    size_t count =
+        ring->offset == member->tallies_offset ? ring->reader.capacity / sizeof *tallies : 0;
     for (size_t i = 0; i < MIN(count, FILE_TALLY_COUNT); i++) {
         /* Pairs with the store in the runtime's find_tally(). */
         int32_t tid = atomic_load_explicit(&tallies[i].tid, memory_order_acquire);
@@ -71,14 +74,16 @@ void read_tallies(const struct decoder *decoder, struct member_ring *ring, uint6
         struct file_use use = {path};
         uint64_t any = 0;
         for (int sum = 0; sum < FILE_SUM_COUNT; sum++) {
-            use.sums[sum] = atomic_load_explicit(&tallies[i].sums[sum], memory_order_relaxed) - member->tallied[i][sum];
+            use.sums[sum] = atomic_load_explicit(&tallies[i].sums[sum], memory_order_relaxed) -
+                            member->tallied[i][sum];
             member->tallied[i][sum] += use.sums[sum];
             any |= use.sums[sum];
         }
         if (!any)
             continue;
         *(char *)mempcpy(path, tallies[i].path, FILE_PATH_SIZE) = '\0';
-        struct event event = {.origin = ORIGIN_RUNTIME, time, member->pid, member_thread(member, tid)};
+        struct event event = {
+            .origin = ORIGIN_RUNTIME, time, member->pid, member_thread(member, tid)};
         member->corrupt_records += !emit_use(decoder, use, event, sink);
     }
 }

@@ -31,12 +31,12 @@ struct member {
     uint64_t inode;
     uint32_t guest_room, guests_seen, living_guests;
 
-    uint32_t dropped[DROP_KIND_COUNT]; /* the counts last seen */
-    uint64_t corrupt_records;          /* since they were last reported */
-    GHashTable *schemas;               /* its numbers to struct marker_schema; may be NULL */
+    uint32_t dropped[DROP_KIND_COUNT];   /* the counts last seen */
+    uint64_t corrupt_records;            /* since they were last reported */
+    GHashTable *schemas;                 /* its numbers to struct marker_schema; may be NULL */
     uint64_t (*tallied)[FILE_SUM_COUNT]; /* the tallies as last seen; may be NULL */
-    uint32_t tallies_offset; /* of their ring */
-    GHashTable *outer_ids;             /* its ids to the recorder's; may be NULL */
+    uint32_t tallies_offset;             /* of their ring */
+    GHashTable *outer_ids;               /* its ids to the recorder's; may be NULL */
 };
 
 /* NULL unless the file is a sealed arena. The caller keeps the descriptor. */

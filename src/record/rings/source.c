@@ -99,7 +99,7 @@ static bool open_session(struct runtime_source *runtime, GError **error)
         .allocation_interval = options->allocation_interval,
         .ticks_per_millisecond = tick_clock_rate(&runtime->stream.decoder.clock),
         .flags = (options->follows_files ? SESSION_FOLLOWS_FILES : 0) |
-(options->reports_modules ? SESSION_REPORTS_MODULES : 0) |
+                 (options->reports_modules ? SESSION_REPORTS_MODULES : 0) |
                  (options->is_native_only ? SESSION_NATIVE_ONLY : 0) |
                  (options->times_only_scripts ? SESSION_TIMES_ONLY_SCRIPTS : 0) |
                  (runtime->stream.decoder.clock.uses_counter ? SESSION_USES_COUNTER : 0),

@@ -10,7 +10,7 @@ struct runtime_source_options {
     uint64_t timer_interval; /* 0: the processes arm no timers */
     uint32_t stack_size;
     uint32_t allocation_interval; /* 0: they sample no allocations */
-    bool reports_modules; /* false when perf events give the mappings */
+    bool reports_modules;         /* false when perf events give the mappings */
     bool is_native_only, times_only_scripts;
     bool follows_files;
     uint64_t buffer_size;

@@ -136,7 +136,8 @@ static bool read_member(struct runtime_stream *stream, struct member *member, ui
     for (unsigned i = 0; i < member->rings->len; i++) {
         struct member_ring *ring = member->rings->pdata[i];
         if (ring->kind == RING_TALLIES)
-            read_tallies(&stream->decoder, ring, since, &(struct event_sink){event_queue_add, stream->facts});
+            read_tallies(&stream->decoder, ring, since,
+                         &(struct event_sink){event_queue_add, stream->facts});
         if (ring->kind == RING_TALLIES || ring->reader.position == ring->reader.end)
             continue;
         if (ring->kind == RING_LANE) {

@@ -34,7 +34,8 @@ struct file_call {
 void files_end(const struct file_call *call);
 
 /* For a call that copies from one descriptor to another. */
-static inline __attribute__((always_inline)) void files_end_copy(uint64_t start, long result, int from, int to)
+static inline __attribute__((always_inline)) void files_end_copy(uint64_t start, long result,
+                                                                 int from, int to)
 {
     files_end(&(struct file_call){FILE_WRITE, start, result, to});
     files_end(&(struct file_call){FILE_READ, 0, result, from});

@@ -162,6 +162,7 @@ void report_peak_memory(void)
 {
     static char text[SMALL_PAGE];
     uint64_t kib;
-    if (file_read_text("/proc/thread-self/status", text, sizeof text) && find_number(text, "\nVmHWM:", &kib))
+    if (file_read_text("/proc/thread-self/status", text, sizeof text) &&
+        find_number(text, "\nVmHWM:", &kib))
         report_value(RECORD_PEAK_MEMORY, SYSTEM_CALL(getpid), kib << 10);
 }

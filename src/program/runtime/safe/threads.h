@@ -41,7 +41,7 @@ struct thread {
 
     uintptr_t stack_low, stack_high; /* all between can be read; 0 if unknown */
     void *signal_stack;              /* passes to its successor too */
-    struct known_files *files; /* and so does this; NULL until it is needed */
+    struct known_files *files;       /* and so does this; NULL until it is needed */
 
     /* From pthread_create() to the new thread. */
     void *(*routine)(void *);

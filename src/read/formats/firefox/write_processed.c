@@ -1,6 +1,6 @@
 /* The Firefox Profiler's processed format: columns, one time base, one flat list of threads. */
-#include "read/formats/firefox/write_wakes.h"
 #include "read/formats/firefox/allocation_rows.h"
+#include "read/formats/firefox/write_wakes.h"
 #include "read/profile/totals.h"
 
 static void write_thread_choice(yajl_gen json, const struct profile *profile)
