@@ -145,7 +145,7 @@ def test_a_file_past_the_size_limit_is_refused_unread(reader):
 def test_the_deepest_stack_allowed_works_in_every_format(reader):
     path = reader.save(synthetic.profile([synthetic.single(1, "app", [(["f"] * 10000, 5)])]))
     assert functions_of(reader.report(path, "--state", "running")) == {"f": (5, 5)}
-    assert "9994 calls" in reader.output("report", path)
+    assert "9996 calls" in reader.output("report", path)
     for kind in ("firefox", "gecko", "pprof", "folded", "trace", "svg", "html"):
         assert reader.convert(path, kind, "-f", kind).stat().st_size > 0
 

@@ -250,7 +250,7 @@ def test_node_with_names_for_its_compiled_code(ordinary):
     assert longest == "442"
     main = recording.profile.thread(tid=int(pid))
     compiled = [sample for sample in main.samples
-                if any("*collatz" in name or "* [eval]" in name for name in sample.stack)]
+                if any(name in ("collatz", "(anonymous)") for name in sample.stack)]
     assert sum(sample.weight for sample in compiled) > main.time(state="running") / 4
     assert_mostly_whole([main], 0.9)
 

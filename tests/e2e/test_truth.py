@@ -4,6 +4,8 @@ import pytest
 
 from support import truth
 
+pytestmark = pytest.mark.alone
+
 
 def check(setup, build, shape):
     recording = setup.record(build("self_timed.c"), shape, "2")

@@ -4,6 +4,8 @@ import signal
 
 import pytest
 
+pytestmark = pytest.mark.alone
+
 
 def path_profile(setup):
     result = setup.run(setup.setae, "convert", "--critical-path", "profile.json.gz",
@@ -74,8 +76,10 @@ def test_hooks_are_never_callers(anyone, build):
             names = [name for name in sample.stack if not name.startswith("[")]
             assert sample.state != "blocked" or len(set(names[-2:])) == len(names[-2:])
             assert sample.state != "blocked" or not any("hook" in name for name in names)
-    assert any(sample.stack[-3:-1] == ("wait_for", "waitpid")
-               for thread in profile.threads for sample in thread.samples)
+    calls = {sample.stack[sample.stack.index("wait_for") + 1] for thread in profile.threads
+             for sample in thread.samples
+             if sample.state == "blocked" and "wait_for" in sample.stack}
+    assert set() < calls <= {"waitpid", "wait4"}  # libc's one jumps to the other
 
 
 def test_the_hooks_on_waiting_calls_do_no_harm(anyone, build):

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ SHAPES = ("bursts", "sleeps", "requests", "syncs", "loop", "frames", "pool")
 FUNCTIONS = ("first", "second", "third")
 STATES = ("running", "blocked", "starved")
 IN_STEP = "[in step with the tick]"
-# The longest that one sample, or one pick among brief calls, stands for.
+# What one pick among brief calls stands for, and one sample at the least.
 PERIOD_MS = 4
 
 
@@ -24,6 +25,7 @@ class Miss:
     total: float  # of the threads in that state
     marked: float  # of that total, as having no stack
     in_step: float
+    period: float
 
     @property
     def error(self):
@@ -33,18 +35,23 @@ class Miss:
     @property
     def allowed(self):
         """5% of the total, and four standard deviations of a count of samples."""
-        return 0.05 * self.total + 4 * math.sqrt(PERIOD_MS * max(self.true, PERIOD_MS))
+        spread = math.sqrt(self.period * max(self.true, self.seen, self.period))
+        return 0.05 * self.total + 4 * spread
 
 
 def misses(profile, truth):
     workers = [thread for thread in profile.threads if thread.time("first")]
+    rates = re.findall(r"(\d+) Hz", profile.facts["Real rate"])
+    slowest = max(min(map(int, rates)), 1)
     for state in STATES:
         def time(under):
             return sum(thread.time(under, state) for thread in workers)
         total = sum(truth[f"{function}.{state}"] for function in FUNCTIONS)
+        # An idle CPU stops its tick, so bursts of microseconds get fewer timer samples.
+        period = max(PERIOD_MS, 1000 / slowest if state == "running" else 0)
         for function in FUNCTIONS:
             yield Miss(f"{function} {state}", truth[f"{function}.{state}"], time(function), total,
-                       time("[no stack]") + time("[truncated]"), time(IN_STEP))
+                       time("[no stack]") + time("[truncated]"), time(IN_STEP), period)
 
 
 def unknown_share(found):

@@ -58,6 +58,7 @@ void account_call(struct account *account, const struct event *event)
     struct wait *wait = wait_create(&event->wait, stack_ref(event->stack));
     account->reports_calls = true;
     if (call->weight) {
+        slices_note_call(slices, event->wait.system_call);
         enum sleep_class length = slices_class_of(slices, event->time - call->start);
         axis_add(call->stands_for_starved ? &account->starved_calls : &slices->seen_sleeps[length],
                  (struct mark){event->time, .pace = call->weight, call->weight, .wait = wait});

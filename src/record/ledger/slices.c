@@ -81,6 +81,24 @@ void slices_book(struct slices *slices, enum part part, uint64_t duration)
     g_clear_pointer(&slices->woken_from, wait_unref);
 }
 
+static bool was_picked(const struct slices *slices, const char *system_call)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(slices->picked_calls); i++) {
+        if (slices->picked_calls[i] == system_call)
+            return true;
+    }
+    return false;
+}
+
+void slices_note_call(struct slices *slices, const char *system_call)
+{
+    const char **list = slices->picked_calls;
+    if (was_picked(slices, system_call))
+        return;
+    memmove(list + 1, list, sizeof slices->picked_calls - sizeof *list);
+    list[0] = system_call;
+}
+
 /*
  * Looks come a period apart, so a sleep of a third of a period is seen one time in three, and each
  * one seen stands for two more. It keeps its own time, and earns that part of a mark.
@@ -91,8 +109,10 @@ static void note_short_sleep(struct slices *slices, uint64_t duration, uint64_t 
     double unseen_share = 1 - (double)kept / slices->look_period;
     if (!slices->knows_sleep_lengths) /* readings give a sleep's length only to within a period */
         unseen_share = duration < 2 * slices->look_period;
-    /* The thread picks among such calls itself. */
-    if (unseen_share <= 0 || (wait->stack && wait->stack->in_waiting_hook))
+    /* The thread picks among such calls itself. Of a fleeting one, only the name is known. */
+    bool is_hooked =
+        wait->stack ? wait->stack->in_waiting_hook : was_picked(slices, wait->seen.system_call);
+    if (unseen_share <= 0 || is_hooked)
         return;
     enum sleep_class sleep_class = slices_class_of(slices, duration);
     double *credit = &slices->seen_sleep_credit[sleep_class];

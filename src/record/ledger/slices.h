@@ -70,11 +70,14 @@ struct slices {
     /* Along the blocked time that has no wait of its own. */
     struct axis seen_sleeps[SLEEP_CLASS_COUNT];
     double seen_sleep_credit[SLEEP_CLASS_COUNT];
+    const char
+        *picked_calls[4]; /* the system calls that the thread has lately reported, newest first */
 };
 
 void slices_init(struct slices *slices, uint64_t start, bool existed, uint64_t grain);
 void slices_deinit(struct slices *slices);
 
+void slices_note_call(struct slices *slices, const char *system_call);
 enum sleep_class slices_class_of(const struct slices *slices, uint64_t duration);
 
 /* Appends a piece; ends the current sleep after `duration`; books the current state up to a time.

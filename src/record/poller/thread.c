@@ -134,7 +134,9 @@ static void emit_wait(struct look *look, bool is_steady)
                 : state == 'D' ? WAIT_DISK
                                : WAIT_SLEEP,
         .is_fleeting = !is_steady,
-        .system_call = "",
+        .system_call = look->has_call && look->call.number >= 0 && !is_steady
+                           ? system_call_name(look->call.number)
+                           : "",
         .period = POLL_PERIOD,
     };
     struct snapshot snapshot = look->snapshot;
