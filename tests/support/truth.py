@@ -40,7 +40,7 @@ class Miss:
 
 
 def misses(profile, truth):
-    workers = [thread for thread in profile.threads if thread.time("first")]
+    workers = [thread for thread in profile.threads if any(map(thread.time, FUNCTIONS))]
     rates = re.findall(r"(\d+) Hz", profile.facts["Real rate"])
     slowest = max(min(map(int, rates)), 1)
     for state in STATES:
