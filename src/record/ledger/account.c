@@ -266,7 +266,9 @@ static void put_starved(struct pass *pass, uint64_t duration, struct stack *stac
 
 static void put_preempted(struct pass *pass, const struct wait *call, uint64_t duration)
 {
-    if (duration)
+    if (duration && !call && pass->blind_share == 1)
+        put_starved(pass, duration, NULL, IN_STEP);
+    else if (duration)
         put_starved(pass, duration,
                     call ? call->stack : stack_near(pass->account, pass->samples, duration),
                     pass->settling->unsampled);

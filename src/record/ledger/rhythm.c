@@ -10,6 +10,8 @@
 /* Longer bursts get enough samples wherever they start. */
 #define LONGEST_BURST_TICKS 10
 #define FALSE_ALARMS 0.001
+#define PHASES 32
+#define FEWEST_ALIKE 7
 
 void rhythm_note(struct rhythm *rhythm, struct burst burst)
 {
@@ -45,11 +47,15 @@ double rhythm_blind_share(const struct rhythm *rhythm, uint64_t tick, uint64_t r
     /* Phases that fall at random leave a gap this wide only so often. */
     double widest_by_chance = 1 - pow(FALSE_ALARMS / count, 1.0 / (count - 1)), blind = 0;
     for (uint64_t i = 0; i < count; i++) {
-        uint64_t gap = tick;
+        uint64_t gap = tick, alike = 0;
         for (uint64_t j = 0; j < count; j++) {
             uint64_t ahead = (bursts[j].start % tick + tick - bursts[i].start % tick) % tick;
             gap = ahead || j > i ? MIN(gap, ahead) : gap;
+            alike += ahead < tick / PHASES;
         }
+        /* As on a busy machine, where a woken thread often gets its CPU only at the next tick. */
+        if (alike >= FEWEST_ALIKE && alike > count / 3)
+            return 1;
         blind += gap > widest_by_chance * tick ? (double)gap / tick : 0;
     }
     return blind;

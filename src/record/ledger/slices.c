@@ -129,7 +129,8 @@ static void note_short_sleep(struct slices *slices, uint64_t duration, uint64_t 
 void slices_book_sleep(struct slices *slices, uint64_t duration)
 {
     bool should_have_been_seen = duration >= 2 * slices->look_period;
-    bool is_own = slices->wait ? duration >= slices->grain : should_have_been_seen;
+    bool was_seen = slices->wait && !slices->wait->seen.is_fleeting;
+    bool is_own = was_seen ? duration >= slices->grain : should_have_been_seen;
     if (slices->wait)
         note_short_sleep(slices, duration, is_own ? duration : 0);
     if (is_own) {
