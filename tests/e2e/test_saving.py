@@ -85,3 +85,10 @@ def test_a_fifo_that_nobody_reads_can_be_interrupted(user, build, has_reader):
     os.close(reading_end)
     assert recorder.returncode == 125
     assert len(user.profile(errors.split("kept in ")[1].strip()).threads) > 500
+
+
+def test_markers_with_stacks_are_saved_in_silence(denied, build):
+    filling = build("library/filling.c", library=True)
+    recording = denied.record(filling, "stacks", 1, options=["-q"])
+    assert recording.result.stderr == ""
+    assert len(recording.profile.threads[0].named_markers("tick")) == 100

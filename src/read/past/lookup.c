@@ -20,3 +20,17 @@ struct past_thread *past_thread(const struct past *past, uint32_t serial)
     struct past_thread *thread = g_hash_table_lookup(past->threads, GUINT_TO_POINTER(serial));
     return thread && thread->index != PROFILE_NONE ? thread : NULL;
 }
+
+const struct past_thread *past_thread_with_id(struct past *past, int32_t tid)
+{
+    if (!past->threads_by_id) {
+        past->threads_by_id = g_hash_table_new(NULL, NULL);
+        for (unsigned i = 0; i < past->thread_list->len; i++) {
+            struct past_thread *thread = past->thread_list->pdata[i];
+            void *key = GINT_TO_POINTER(thread->last.tid);
+            if (!g_hash_table_insert(past->threads_by_id, key, thread))
+                g_hash_table_insert(past->threads_by_id, key, NULL);
+        }
+    }
+    return g_hash_table_lookup(past->threads_by_id, GINT_TO_POINTER(tid));
+}

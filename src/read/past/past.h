@@ -96,7 +96,7 @@ struct past {
     GArray *strings, *waits;               /* of the chunk being read */
     GHashTable *processes, *threads;       /* by serial */
     GPtrArray *process_list, *thread_list; /* by birth, once surveyed */
-    GHashTable *threads_by_id;             /* NULL until a worded wait needs it */
+    GHashTable *threads_by_id;             /* NULL until it is needed */
     uint64_t wait_count;
     GArray *pauses; /* intervals, ascending */
     struct past_stacks *stacks;
@@ -137,3 +137,6 @@ const char *past_string(const struct past *past, uint32_t number);
 
 /* NULL unless the thread is in the profile. */
 struct past_thread *past_thread(const struct past *past, uint32_t serial);
+
+/* After the survey. It may be left out. An id that several threads have had names none of them. */
+const struct past_thread *past_thread_with_id(struct past *past, int32_t tid);

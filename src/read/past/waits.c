@@ -71,28 +71,13 @@ static struct past_wait read_wait(struct past *past, const struct entry_wait *en
     };
 }
 
-/* An id that several threads have had names none of them. */
-static const struct past_thread *thread_with_id(struct past *past, int32_t tid)
-{
-    if (!past->threads_by_id) {
-        past->threads_by_id = g_hash_table_new(NULL, NULL);
-        for (unsigned i = 0; i < past->thread_list->len; i++) {
-            struct past_thread *thread = past->thread_list->pdata[i];
-            void *key = GINT_TO_POINTER(thread->last.tid);
-            if (!g_hash_table_insert(past->threads_by_id, key, thread))
-                g_hash_table_insert(past->threads_by_id, key, NULL);
-        }
-    }
-    return g_hash_table_lookup(past->threads_by_id, GINT_TO_POINTER(tid));
-}
-
 static struct past_wait read_worded_wait(struct past *past, const struct entry_worded_wait *entry)
 {
     return (struct past_wait){.object_kind = entry->holder_tid ? OBJECT_MUTEX : OBJECT_UNKNOWN,
                               .has_timeout = true,
                               .call = past_string(past, entry->call),
                               .object = past_string(past, entry->object),
-                              .peer = thread_with_id(past, entry->holder_tid)};
+                              .peer = past_thread_with_id(past, entry->holder_tid)};
 }
 
 void waits_read(struct past *past, const struct entry_header *entry)

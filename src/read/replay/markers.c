@@ -167,7 +167,7 @@ static void add_typed_values(const struct past *past, const struct stored_marker
     }
 }
 
-static void add_common_values(const struct past *past, const struct stored_marker *marker,
+static void add_common_values(struct past *past, const struct stored_marker *marker,
                               struct payload *payload)
 {
     const struct marker_details *details = marker->details;
@@ -183,8 +183,7 @@ static void add_common_values(const struct past *past, const struct stored_marke
     if (details->stack_flags & STACK_ABSENT)
         return;
 
-    const struct past_thread *origin =
-        g_hash_table_lookup(past->threads_by_id, GINT_TO_POINTER(details->stack_tid));
+    const struct past_thread *origin = past_thread_with_id(past, details->stack_tid);
     const char *name = past_string(past, details->stack_thread_name);
     bool lived_then = origin && origin->last.start <= details->stack_time;
     snprintf(payload->origin, sizeof payload->origin, "%.100s (%d)",
