@@ -97,9 +97,9 @@ int main(int argc, char **argv)
         const char *name;
         void (*step)(void);
         int rest; /* microseconds after each round, for the recorder to keep up */
-    } kinds[] = {{"threads", threads},
-                 {"processes", processes},
-                 {"samples", samples},
+    } kinds[] = {{"threads", threads, 0},
+                 {"processes", processes, 0},
+                 {"samples", samples, 0},
                  {"markers", markers, 100},
                  {"texts", texts, 100},
                  {"counters", counters, 100},
@@ -110,7 +110,7 @@ int main(int argc, char **argv)
         kind++;
     report("pid", getpid());
     for (long round = 0;
-         argc > 2 ? round < atol(argv[2]) : !poll(&(struct pollfd){0, POLLIN}, 1, 0); round++) {
+         argc > 2 ? round < atol(argv[2]) : !poll(&(struct pollfd){0, POLLIN, 0}, 1, 0); round++) {
         for (int i = 0; i < ROUND; i++, serial++)
             kinds[kind].step();
         if (kinds[kind].rest)
