@@ -29,8 +29,15 @@ struct address_space {
     GArray *live;  /* ascending, without overlaps */
     GArray *ended; /* in the order that they ended */
     uint64_t last_end, last_forgotten_end;
+    uint64_t version;
     struct binary *perf_map, *jitdump;
 };
+
+static void note_change(struct address_space *space)
+{
+    static uint64_t last_version;
+    space->version = ++last_version;
+}
 
 static struct live_mapping *live_at(const struct address_space *space, guint index)
 {
@@ -44,6 +51,7 @@ struct address_space *address_space_create(struct binary_store *binaries, int32_
     space->pid = pid;
     space->live = g_array_new(false, false, sizeof(struct live_mapping));
     space->ended = g_array_new(false, false, sizeof(struct ended_mapping));
+    note_change(space);
     return space;
 }
 
@@ -139,6 +147,7 @@ static guint clear(struct address_space *space, uint64_t time, struct address_ra
                    const struct code_mapping *successor)
 {
     guint index = first_ending_after(space, range.start);
+    note_change(space);
     while (index < space->live->len && live_at(space, index)->code.range.start < range.end) {
         struct live_mapping old = *live_at(space, index), before = old, after = old;
         g_array_remove_index(space->live, index);
@@ -241,6 +250,16 @@ static const struct ended_mapping *find_ended(const struct address_space *space,
             found = ended;
     }
     return found;
+}
+
+uint64_t address_space_version(const struct address_space *space)
+{
+    return space->version;
+}
+
+bool address_space_has_lost_code_since(const struct address_space *space, uint64_t time)
+{
+    return time < space->last_end;
 }
 
 bool address_space_find(const struct address_space *space, uint64_t address, uint64_t time,

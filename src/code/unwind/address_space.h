@@ -18,6 +18,10 @@ void address_space_map(struct address_space *space, uint64_t time,
                        const struct event_mapping *mapping);
 void address_space_unmap(struct address_space *space, uint64_t time, struct address_range range);
 
+/* No other space, and no earlier state of this one, has had the same. */
+uint64_t address_space_version(const struct address_space *space);
+bool address_space_has_lost_code_since(const struct address_space *space, uint64_t time);
+
 /* What was mapped at `address` at `time`, if that is known. */
 bool address_space_find(const struct address_space *space, uint64_t address, uint64_t time,
                         struct code_mapping *mapping);

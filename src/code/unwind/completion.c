@@ -5,8 +5,6 @@
 #include "common/proc/system_call.h"
 
 #define LINK_LIMIT 65536
-/* Stacks that are not this deep are not worth remembering. */
-#define DEEP_STACK (8 << 10)
 #define FIRST_READ (64 << 10)
 #define LONGEST_READ (4 << 20)
 /* How often callers that are known are read again, to notice that there are others. */
@@ -195,7 +193,8 @@ void completion_apply(struct completion *completion, struct stack_owner owner,
         return;
     const struct native_frame *last = &trail->frames[trail->count - 1];
     bool is_cut = trail->end == STEP_PAST_COPY;
-    if (!is_cut && (trail->end != STEP_AT_ROOT || last->sp - trail->frames[0].sp < DEEP_STACK))
+    if (!is_cut &&
+        (trail->end != STEP_AT_ROOT || !completion_remembers(trail->frames, trail->count)))
         return;
     if (g_hash_table_size(completion->links) > LINK_LIMIT)
         g_hash_table_remove_all(completion->links);

@@ -12,6 +12,12 @@ struct stack_owner {
     int32_t tid;     /* 0 if its memory may not be read */
 };
 
+/* A whole stack that is not this deep is not worth remembering. */
+static inline bool completion_remembers(const struct native_frame *frames, size_t count)
+{
+    return frames[count - 1].sp - frames[0].sp >= (8 << 10);
+}
+
 struct completion *completion_create(void);
 void completion_destroy(struct completion *completion);
 

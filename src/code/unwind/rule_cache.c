@@ -1,5 +1,6 @@
 #include "code/unwind/rule_cache.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,8 +17,9 @@ struct cached_rule {
 
 /* The rules lie apart from the slots, in order of arrival, so that few of them touch few pages. */
 struct rule_cache {
+    GMutex adding; /* also guards the binaries' tables, which are filled as they are read */
     uint32_t count;
-    uint16_t slots[SLOT_COUNT]; /* 1 more than an index into `rules`; 0 if free */
+    _Atomic uint16_t slots[SLOT_COUNT]; /* 1 more than an index into `rules`; 0 if free */
     struct cached_rule rules[RULE_LIMIT];
 };
 
@@ -35,7 +37,51 @@ static void free_rules(struct rule_cache *cache)
 void rule_cache_destroy(struct rule_cache *cache)
 {
     free_rules(cache);
+    g_mutex_clear(&cache->adding);
     g_free(cache);
+}
+
+/* Leaves *slot at the rule's, or else at the first free one. */
+static struct rule *search(struct rule_cache *cache, uint64_t key, uint32_t module, size_t *slot)
+{
+    /* Pairs with the store in add(). */
+    for (unsigned number;
+         (number = atomic_load_explicit(&cache->slots[*slot], memory_order_acquire));
+         *slot = (*slot + 1) % SLOT_COUNT) {
+        struct cached_rule *cached = &cache->rules[number - 1];
+        if (cached->key == key && cached->module == module)
+            return &cached->rule;
+    }
+    return NULL;
+}
+
+static struct rule *add(struct rule_cache *cache, const struct cached_rule *rule, size_t slot)
+{
+    struct cached_rule *added = &cache->rules[cache->count++];
+    *added = *rule;
+    atomic_store_explicit(&cache->slots[slot], cache->count, memory_order_release);
+    return &added->rule;
+}
+
+struct rule *rule_cache_find_shared(struct rule_cache *cache, const struct cpu *cpu,
+                                    struct binary *binary, uint64_t address, bool is_return_address)
+{
+    uint64_t key = address << 2 | is_return_address << 1 | (binary->machine == cpu->elf_machine);
+    uint64_t hash = (key + ((uint64_t)binary->module << 40)) * UINT64_C(0x9e3779b97f4a7c15);
+    size_t slot = hash >> (64 - SLOT_BITS);
+    struct rule *rule = search(cache, key, binary->module, &slot);
+    if (G_LIKELY(rule))
+        return rule;
+
+    g_mutex_lock(&cache->adding);
+    rule = search(cache, key, binary->module, &slot);
+    if (!rule && cache->count < RULE_LIMIT) {
+        struct cached_rule found = {key, binary->module};
+        rule_describe(&found.rule, cpu, binary, address, is_return_address);
+        rule = add(cache, &found, slot);
+    }
+    g_mutex_unlock(&cache->adding);
+    return rule;
 }
 
 struct rule *rule_cache_find(struct rule_cache *cache, const struct cpu *cpu, struct binary *binary,
@@ -45,17 +91,5 @@ struct rule *rule_cache_find(struct rule_cache *cache, const struct cpu *cpu, st
         free_rules(cache);
         memset(cache->slots, 0, sizeof cache->slots);
     }
-    uint64_t key = address << 2 | is_return_address << 1 | (binary->machine == cpu->elf_machine);
-    uint64_t hash = (key + ((uint64_t)binary->module << 40)) * UINT64_C(0x9e3779b97f4a7c15);
-    size_t slot = hash >> (64 - SLOT_BITS);
-    for (; cache->slots[slot]; slot = (slot + 1) % SLOT_COUNT) {
-        struct cached_rule *cached = &cache->rules[cache->slots[slot] - 1];
-        if (cached->key == key && cached->module == binary->module)
-            return &cached->rule;
-    }
-    struct cached_rule *added = &cache->rules[cache->count++];
-    cache->slots[slot] = cache->count;
-    *added = (struct cached_rule){key, binary->module};
-    rule_describe(&added->rule, cpu, binary, address, is_return_address);
-    return &added->rule;
+    return rule_cache_find_shared(cache, cpu, binary, address, is_return_address);
 }

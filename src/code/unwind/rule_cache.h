@@ -9,3 +9,9 @@ void rule_cache_destroy(struct rule_cache *cache);
 /* Valid until the next call. */
 struct rule *rule_cache_find(struct rule_cache *cache, const struct cpu *cpu, struct binary *binary,
                              uint64_t address, bool is_return_address);
+
+/* The same for several threads at once. It removes no rule, and so gives NULL if there is no room.
+ */
+struct rule *rule_cache_find_shared(struct rule_cache *cache, const struct cpu *cpu,
+                                    struct binary *binary, uint64_t address,
+                                    bool is_return_address);

@@ -177,13 +177,7 @@ static const struct rule *locate(const struct walk *walk, const struct frame_sta
     const struct rule *rule =
         rule_cache_find(walk->rules, walk->cpu, mapping.binary, state->pc - mapping.bias,
                         state->pc_is_return_address);
-    frame->binary = mapping.binary;
-    frame->bias = mapping.bias;
-    frame->location.module = mapping.binary->module;
-    frame->location.address += rule->is_planted - mapping.bias - mapping.binary->first_address;
-    if (rule->kind == RULE_OFFSETS || rule->kind == RULE_GENERAL)
-        frame->function = (struct address_range){rule->function.start + mapping.bias,
-                                                 rule->function.end + mapping.bias};
+    frame_place(frame, &mapping, rule);
     return rule;
 }
 

@@ -52,6 +52,19 @@ static inline enum step_result unreadable(const struct walk *walk, uint64_t addr
     return beyond < FRAME_SIZE_LIMIT ? STEP_PAST_COPY : STEP_FAILED;
 }
 
+/* Says where in a file a frame is, given its address in the process as its location. */
+static inline void frame_place(struct native_frame *frame, const struct code_mapping *code,
+                               const struct rule *rule)
+{
+    frame->binary = code->binary;
+    frame->bias = code->bias;
+    frame->location.module = code->binary->module;
+    frame->location.address += rule->is_planted - code->bias - code->binary->first_address;
+    if (rule->kind == RULE_OFFSETS || rule->kind == RULE_GENERAL)
+        frame->function = (struct address_range){rule->function.start + code->bias,
+                                                 rule->function.end + code->bias};
+}
+
 /* Describes the frame of *state in *frame. With STEP_DONE, *caller is filled in. */
 enum step_result step_to(const struct walk *walk, const struct frame_state *state,
                          struct native_frame *frame, struct frame_state *caller);

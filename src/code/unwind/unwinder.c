@@ -5,6 +5,7 @@
 #include "code/unwind/guide.h"
 #include "code/unwind/hook_frames.h"
 #include "code/unwind/labels.h"
+#include "code/unwind/plain_walk.h"
 #include "code/unwind/without_table.h"
 #include "common/base/clock.h"
 
@@ -132,8 +133,10 @@ static void walk_frames(struct unwinder *unwinder, struct stack_owner owner,
 {
     struct trail *trail = &unwinder->trail;
     size_t limit = walk->snapshot->architecture == ARCHITECTURE_OTHER ? 1 : DEPTH_LIMIT;
-    trail->count = 0;
-    trail_follow(trail, walk, first_state(walk), walk->snapshot->pc ? limit : 0);
+    trail->count = plain_walk(walk, trail->frames, DEPTH_LIMIT);
+    trail->end = STEP_AT_ROOT;
+    if (!trail->count)
+        trail_follow(trail, walk, first_state(walk), walk->snapshot->pc ? limit : 0);
     completion_apply(unwinder->completion, owner, walk, trail);
     /* A caller in no known code is as likely to be a stray word of the stack. */
     if (trail->count > 1 && trail->frames[trail->count - 1].location.module == MODULE_NONE)
