@@ -105,19 +105,25 @@ def stages() -> None:
         runs = [lab.timed(room, command)[0] for _ in range(3)]
 
     def cost(key: str) -> float:
-        return statistics.median(1e6 * run[key] / run["samples"] for run in runs)
+        return statistics.median(run[key] for run in runs)
+
+    def show_rate(title: str, own: float) -> None:
+        own = max(own, 0.01)
+        print(f"  {title:<28}{own:9.2f} µs a sample {1e6 / own:12,.0f} samples a second")
 
     print(f"The stages alone, on the {runs[0]['samples']:.0f} stored samples of a compile")
     before = 0.0
     for key, title in [("tasks", "tasks"), ("stacks", "stacks"), ("ledger", "ledger"),
                        ("all", "the rest")]:
-        own = max(cost(key) - before, 0.01)
-        print(f"  {title:<16}{own:9.2f} µs a sample {1e6 / own:12,.0f} samples a second")
+        show_rate(title, cost(key) - before)
         before = cost(key)
-    gain = cost("stacks") / max(cost("worker_a"), cost("worker_b"))
-    print(f"  two unwinders, each with half of the processes: {gain:.2f} times as fast")
-    cores = 1000 / cost("all")
-    print(f"  busy cores at 1 kHz, worked out: {cores:.0f} "
+    show_rate("early unwinding, one worker", cost("one_worker_early"))
+    show_rate("two workers", cost("two_workers_early"))
+    show_rate("all that follows it", cost("two_workers") - cost("two_workers_early"))
+    print(f"  a second worker: {cost('one_worker_early') / cost('two_workers_early'):.2f} times "
+          f"as fast; busy cores at 1 kHz, worked out: {1000 / cost('all'):.0f} without it")
+    cores = 1000 / cost("two_workers")
+    print(f"  and {cores:.0f} with it "
           f"(target {BUSY_CORES}: {'met' if cores >= BUSY_CORES else 'MISSED'})")
 
 

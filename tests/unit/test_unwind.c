@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include "common/base/crew.h"
 #include "own_process.h"
 
 #ifdef __x86_64__
@@ -258,6 +259,62 @@ static void test_old_snapshot(struct own_process *process, const void *unused G_
     assert_stack(process, &snapshots[0], "*gone+0x*;");
 }
 
+static void unwind_early(void *unwinder, size_t index)
+{
+    snapshots[index].early = unwinder_unwind_early(unwinder, getpid(), &snapshots[index]);
+}
+
+/* A page that has gone since the snapshots were taken sends them all by the general walk. */
+static void rule_out_plain_walks(const struct own_process *process)
+{
+    unwinder_map(process->unwinder, getpid(), 0,
+                 &(struct event_mapping){.start = 4096, .end = 8192, .path = ""});
+    unwinder_unmap(process->unwinder, getpid(), TIME_NEVER, 4096, 8192);
+}
+
+static void test_workers_agree_with_the_general_walk(struct own_process *process,
+                                                     const void *unused G_GNUC_UNUSED)
+{
+    single_step(awkward_calls);
+    struct crew *crew = crew_create(3);
+    crew_run(crew, 3, snapshot_count, unwind_early, process->unwinder);
+    crew_destroy(crew);
+
+    g_autoptr(GPtrArray) stacks = g_ptr_array_new_with_free_func((GDestroyNotify)stack_unref);
+    size_t used = 0;
+    for (size_t i = 0; i < snapshot_count; i++) {
+        g_ptr_array_add(stacks, unwind(process, &snapshots[i]));
+        used += snapshots[i].early && !snapshots[i].early->stack;
+        g_clear_pointer(&snapshots[i].early, early_stack_destroy);
+    }
+    g_assert_cmpuint(used, >, 20);
+
+    rule_out_plain_walks(process);
+    for (size_t i = 0; i < snapshot_count; i++) {
+        g_assert_null(unwinder_unwind_early(process->unwinder, getpid(), &snapshots[i]));
+        struct stack *general = unwind(process, &snapshots[i]);
+        g_assert_true(stack_equal(general, stacks->pdata[i]));
+        stack_unref(general);
+    }
+}
+
+static void test_early_stack_of_replaced_code(struct own_process *process,
+                                              const void *unused G_GNUC_UNUSED)
+{
+    coroutine();
+    unwind_early(process->unwinder, 0);
+    g_assert_nonnull(snapshots[0].early);
+    uint64_t page = snapshots[0].pc & ~UINT64_C(4095);
+    unwinder_map(process->unwinder, getpid(), clock_now(),
+                 &(struct event_mapping){.start = page,
+                                         .end = page + 4096,
+                                         .path = "/other",
+                                         .build_id = (const uint8_t *)"id",
+                                         .build_id_size = 2});
+    assert_stack(process, &snapshots[0], "*other+0x*;");
+    g_clear_pointer(&snapshots[0].early, early_stack_destroy);
+}
+
 /* A leaf that saves nothing, like a system call's wrapper. */
 FRAME static void blocks(void)
 {
@@ -340,6 +397,8 @@ static void add_tests(void)
         {"/unwind/code-without-tables", test_code_without_tables},
         {"/unwind/short-copy", test_short_copy},
         {"/unwind/old-snapshot", test_old_snapshot},
+        {"/unwind/workers", test_workers_agree_with_the_general_walk},
+        {"/unwind/early-and-replaced", test_early_stack_of_replaced_code},
         {"/unwind/blocked", test_blocked},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(tests); i++)

@@ -10,6 +10,8 @@
 #define PAGE_BYTES 4096
 #define CACHED_PAGE_LIMIT 512
 
+G_LOCK_DEFINE_STATIC(pages);
+
 /* Old linkers give a library an entry address too, which means nothing. */
 static bool is_program(const struct elf_file *file, const char *path)
 {
@@ -146,6 +148,7 @@ size_t binary_read(struct binary *binary, uint64_t address, void *buffer, size_t
     uint64_t skipped = address - segment->p_vaddr;
     size = MIN(size, segment->p_filesz - skipped);
     size_t done = 0;
+    G_LOCK(pages);
     while (done < size) {
         uint64_t offset = segment->p_offset + skipped + done;
         const uint8_t *page = cached_page(binary, offset / PAGE_BYTES);
@@ -155,6 +158,7 @@ size_t binary_read(struct binary *binary, uint64_t address, void *buffer, size_t
         memcpy((uint8_t *)buffer + done, page + offset % PAGE_BYTES, part);
         done += part;
     }
+    G_UNLOCK(pages);
     return done;
 }
 

@@ -51,7 +51,7 @@ struct elf_file *module_open(const struct module_identity *identity, const struc
 uint64_t binary_load_address(const struct binary *binary, struct address_range range,
                              uint64_t file_offset);
 
-/* Copies bytes of the file as they are before relocation. Returns how many of them exist. */
+/* Copies bytes of the file as before relocation, on any thread. Returns how many of them exist. */
 size_t binary_read(struct binary *binary, uint64_t address, void *buffer, size_t size);
 
 const struct frame_tables *binary_frame_tables(struct binary *binary);

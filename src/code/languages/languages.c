@@ -108,6 +108,11 @@ static void forgotten(void *context, int32_t pid)
     g_hash_table_remove(((struct languages *)context)->processes, GINT_TO_POINTER(pid));
 }
 
+static bool knows(void *context, int32_t pid)
+{
+    return runtimes_of(context, pid);
+}
+
 static void prepare(void *context, int32_t pid, struct walk *walk)
 {
     struct languages *languages = context;
@@ -132,7 +137,7 @@ static void add_frames(void *context, int32_t pid, struct added_frames *added)
 
 struct unwind_guide languages_guide(struct languages *languages)
 {
-    return (struct unwind_guide){mapped, forked, forgotten, prepare, add_frames, languages};
+    return (struct unwind_guide){mapped, forked, forgotten, knows, prepare, add_frames, languages};
 }
 
 void languages_turn_to(struct languages *languages, int32_t tid, bool is_sample)

@@ -15,6 +15,8 @@ struct unwind_guide {
     /* For exec and exit alike. */
     void (*forgotten)(void *context, int32_t pid);
 
+    /* Whether the two below do anything for the process. It changes nothing. */
+    bool (*knows)(void *context, int32_t pid);
     /* Before a snapshot of the process is unwound. It may set the walk's `own_step`. */
     void (*prepare)(void *context, int32_t pid, struct walk *walk);
     void (*add_frames)(void *context, int32_t pid, struct added_frames *added);

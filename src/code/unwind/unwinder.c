@@ -11,6 +11,8 @@
 
 /* In a kernel call chain, values from here up mark a change of context. */
 #define FIRST_CONTEXT_MARK ((uint64_t)-4095)
+/* An early stack's frames lie on the worker's own stack. */
+#define EARLY_DEPTH_LIMIT 512
 
 struct unwinder {
     struct binary_store *binaries;
@@ -175,46 +177,102 @@ static void append_kernel_frames(struct stack *stack, struct binary_store *binar
         stack->frames[stack->depth - 1].address++; /* the leaf's is no return address */
 }
 
-/* The one place where the native `frames`, leaf first, become a stack. */
-static struct stack *build_stack(struct unwinder *unwinder, int32_t pid,
-                                 const struct snapshot *snapshot, const struct native_frame *frames,
+/* The one place where the native `frames`, leaf first, become a stack. Kernel frames may follow. */
+static struct stack *build_stack(struct added_frames *added, const struct unwind_guide *guide,
+                                 int32_t pid, const struct walk *walk, struct native_frame *frames,
                                  size_t count)
 {
+    const struct snapshot *snapshot = walk->snapshot;
+    bool in_waiting_hook = hook_frames_remove(walk->space, snapshot, frames, &count);
     size_t hidden = snapshot->starts_in_library && count > 1;
-    struct added_frames *added = &unwinder->added;
     added_frames_begin(added, snapshot, frames + hidden, count - hidden);
     labels_add(added);
-    if (unwinder->guide.context)
-        unwinder->guide.add_frames(unwinder->guide.context, pid, added);
+    if (guide)
+        guide->add_frames(guide->context, pid, added);
     struct stack *stack = added_frames_merge(added, snapshot->kernel_frame_count);
-    append_kernel_frames(stack, unwinder->binaries, snapshot);
+    stack->in_waiting_hook = in_waiting_hook;
+    stack->in_kernel = snapshot->in_kernel;
     return stack;
 }
 
-struct stack *unwinder_unwind(struct unwinder *unwinder, int32_t pid, struct stack_owner owner,
-                              const struct snapshot *snapshot, bool *left_known_code)
+static struct walk plan_walk(const struct unwinder *unwinder, int32_t pid,
+                             const struct snapshot *snapshot)
 {
-    struct walk walk = {
+    return (struct walk){
         .snapshot = snapshot,
         .cpu = snapshot->architecture == ARCHITECTURE_AARCH64 ? &cpu_aarch64 : &cpu_x86_64,
         .space = space_of(unwinder, pid) ?: unwinder->nothing,
         .rules = unwinder->rules,
         .without_table = step_without_table,
     };
-    if (unwinder->guide.context)
-        unwinder->guide.prepare(unwinder->guide.context, pid, &walk);
-    struct trail *trail = &unwinder->trail;
-    walk_frames(unwinder, owner, &walk);
-    *left_known_code = trail->end == STEP_IN_UNKNOWN_CODE;
+}
 
+/* NULL if it has nothing to add to this process. */
+static const struct unwind_guide *guide_of(const struct unwinder *unwinder, int32_t pid)
+{
+    const struct unwind_guide *guide = &unwinder->guide;
+    return guide->context && guide->knows(guide->context, pid) ? guide : NULL;
+}
+
+struct early_stack *unwinder_unwind_early(const struct unwinder *unwinder, int32_t pid,
+                                          const struct snapshot *snapshot)
+{
+    struct walk walk = plan_walk(unwinder, pid, snapshot);
+    struct native_frame frames[EARLY_DEPTH_LIMIT];
+    size_t count = guide_of(unwinder, pid) ? 0 : plain_walk(&walk, frames, EARLY_DEPTH_LIMIT);
+    if (!count)
+        return NULL;
+    size_t kept = completion_remembers(frames, count) ? count : 0;
+    struct early_stack *early = g_malloc(sizeof *early + kept * sizeof *frames);
+    *early = (struct early_stack){NULL, address_space_version(walk.space), kept};
+    memcpy(early->frames, frames, kept * sizeof *frames);
+
+    struct added_frames added;
+    added_frames_init(&added);
+    early->stack = build_stack(&added, NULL, pid, &walk, frames, count);
+    added_frames_deinit(&added);
+    return early;
+}
+
+static struct stack *take_early(struct unwinder *unwinder, struct stack_owner owner,
+                                const struct walk *walk)
+{
+    struct early_stack *early = walk->snapshot->early;
+    if (!early || early->code_version != address_space_version(walk->space))
+        return NULL;
+    struct trail *trail = &unwinder->trail;
+    memcpy(trail->frames, early->frames, early->frame_count * sizeof *trail->frames);
+    trail->count = early->frame_count;
+    trail->end = STEP_AT_ROOT;
+    completion_apply(unwinder->completion, owner, walk, trail);
+    return g_steal_pointer(&early->stack);
+}
+
+static struct stack *unwind_now(struct unwinder *unwinder, int32_t pid, struct stack_owner owner,
+                                struct walk *walk)
+{
+    const struct unwind_guide *guide = guide_of(unwinder, pid);
+    if (guide)
+        guide->prepare(guide->context, pid, walk);
+    struct trail *trail = &unwinder->trail;
+    walk_frames(unwinder, owner, walk);
     bool in_sampler =
-        trail->end != STEP_AT_ROOT && ends_in_sampler(&walk, trail->frames, trail->count);
-    bool in_waiting_hook = hook_frames_remove(walk.space, snapshot, trail->frames, &trail->count);
-    struct stack *stack = build_stack(unwinder, pid, snapshot, trail->frames, trail->count);
+        trail->end != STEP_AT_ROOT && ends_in_sampler(walk, trail->frames, trail->count);
+    struct stack *stack =
+        build_stack(&unwinder->added, guide, pid, walk, trail->frames, trail->count);
     stack->truncated = trail->end != STEP_AT_ROOT;
     stack->in_sampler = in_sampler;
-    stack->in_waiting_hook = in_waiting_hook;
-    stack->in_kernel = snapshot->in_kernel;
+    return stack;
+}
+
+struct stack *unwinder_unwind(struct unwinder *unwinder, int32_t pid, struct stack_owner owner,
+                              const struct snapshot *snapshot, bool *left_known_code)
+{
+    struct walk walk = plan_walk(unwinder, pid, snapshot);
+    struct stack *stack =
+        take_early(unwinder, owner, &walk) ?: unwind_now(unwinder, pid, owner, &walk);
+    *left_known_code = unwinder->trail.end == STEP_IN_UNKNOWN_CODE;
+    append_kernel_frames(stack, unwinder->binaries, snapshot);
     return stack;
 }
 

@@ -32,5 +32,12 @@ void unwinder_forget(struct unwinder *unwinder, int32_t pid, uint64_t time);
 struct stack *unwinder_unwind(struct unwinder *unwinder, int32_t pid, struct stack_owner owner,
                               const struct snapshot *snapshot, bool *left_known_code);
 
+/*
+ * For a snapshot's `early`, which spares unwinder_unwind() most of its work. Any number of threads
+ * may call this at once, while none calls the rest. NULL unless the stack is native and plain.
+ */
+struct early_stack *unwinder_unwind_early(const struct unwinder *unwinder, int32_t pid,
+                                          const struct snapshot *snapshot);
+
 /* Where a variable of the process lies in its module. The module is MODULE_NONE if in none. */
 struct frame unwinder_locate(const struct unwinder *unwinder, int32_t pid, uint64_t address);

@@ -27,7 +27,7 @@ struct words {
     char **pids;
     GArray *ids; /* the same, read */
     char *output, *rate, *duration, *delay, *last, *engine, *format, *threads, *buffer, *stack_size;
-    char *memory, *every, *keep, *on_save;
+    char *memory, *every, *keep, *on_save, *workers;
     char **save_on;
     GArray *triggers; /* the same, read */
     gboolean follows_files;
@@ -42,7 +42,7 @@ static void words_clear(struct words *words)
                      words->buffer, words->stack_size};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
-    char *more[] = {words->memory, words->every, words->keep, words->on_save};
+    char *more[] = {words->memory, words->every, words->keep, words->on_save, words->workers};
     for (size_t i = 0; i < G_N_ELEMENTS(more); i++)
         g_free(more[i]);
     FOR_EACH(struct trigger, trigger, words->triggers)
@@ -82,6 +82,8 @@ static bool read_words(struct words *words, int *argc, char ***argv)
          "Run this after each save, with the file in $SETAE_FILE", "COMMAND"},
         {"stack-size", 0, 0, text, &words->stack_size, "Stack bytes copied for a sample (32KiB)",
          "SIZE"},
+        {"workers", 0, 0, text, &words->workers,
+         "Threads that unwind stacks (one for every 16 CPUs, up to 8)", "N"},
         {"memory", 0, G_OPTION_FLAG_OPTIONAL_ARG, text, &words->memory,
          "Sample allocations, once in SIZE bytes; the value may be left out (512KiB)", "SIZE"},
         {"io", 0, 0, flag, &words->follows_files, "Follow file operations"},
@@ -157,7 +159,11 @@ static bool take_amounts(const struct words *words, struct recorder_options *opt
                          GError **error)
 {
     double rate = (double)SECOND / options->interval;
-    uint64_t stack_size = options->stack_size;
+    uint64_t stack_size = options->stack_size, workers = options->workers;
+    if (words->workers &&
+        !g_ascii_string_to_unsigned(g_strstrip(words->workers), 10, 0, UINT_MAX, &workers, NULL))
+        return fail(error, "--workers: '%s' is not a number of threads (try 4)", words->workers);
+    options->workers = workers;
     if (words->rate && !parse_rate(words->rate, &rate, error))
         return blame("-F", error);
     if (words->buffer && !parse_size(words->buffer, &options->buffer_size, error))

@@ -140,6 +140,9 @@ void describe_real_rate(struct recording *recording)
     g_key_file_set_uint64(recording->description, "Recording", "Samples",
                           recording->samples[recording->perf ? ORIGIN_PERF : ORIGIN_RUNTIME] +
                               recording->script_samples);
+    if (recording->perf && recording->options->workers > 1)
+        g_key_file_set_uint64(recording->description, "Recording", "Samples unwound by workers",
+                              perf_source_early_stacks_used(recording->perf));
 }
 
 void describe_missing_scripts(struct recording *recording, bool prints)

@@ -1,4 +1,6 @@
 /* What `setae record` and the library's variables have in common. */
+#include <sched.h>
+
 #include "commands/recorder/recorder.h"
 #include "common/base/clock.h"
 #include "common/base/error.h"
@@ -9,6 +11,16 @@
 #define SHORTEST_SEGMENT (100 * MILLISECOND)
 #define SMALLEST_STACK (1 << 10)
 #define LARGEST_STACK (64 << 10)
+#define MOST_WORKERS 64
+#define CPUS_PER_WORKER 16
+#define MOST_DEFAULT_WORKERS 8
+
+static unsigned default_workers(void)
+{
+    cpu_set_t allowed = {0};
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    return CLAMP(CPU_COUNT(&allowed) / CPUS_PER_WORKER, 1, MOST_DEFAULT_WORKERS);
+}
 
 struct recorder_options recorder_default_options(void)
 {
@@ -18,6 +30,7 @@ struct recorder_options recorder_default_options(void)
         .interval = MILLISECOND,
         .buffer_size = UINT64_C(128) << 20,
         .stack_size = 32 << 10,
+        .workers = default_workers(),
     };
 }
 
@@ -43,6 +56,8 @@ bool recorder_options_check(const struct recorder_options *options, GError **err
         return fail(error, "the buffer must be at least 1MiB");
     if (options->stack_size < SMALLEST_STACK || options->stack_size > LARGEST_STACK)
         return fail(error, "the stack size must be from 1KiB to 64KiB");
+    if (options->workers < 1 || options->workers > MOST_WORKERS)
+        return fail(error, "--workers takes a number from 1 to %d", MOST_WORKERS);
     if (options->allocation_interval > LARGEST_ALLOCATION_INTERVAL)
         return fail(error, "--memory takes a size from 1 byte to 1GiB");
     if ((options->allocation_interval || options->follows_files) && !options->command &&

@@ -151,6 +151,11 @@ struct note_taker pipeline_note_taker(struct pipeline *pipeline)
     return (struct note_taker){stacks_take_notes, pipeline->stacks};
 }
 
+struct early_unwinder pipeline_early_unwinder(struct pipeline *pipeline)
+{
+    return (struct early_unwinder){stacks_unwind_early, pipeline->stacks};
+}
+
 const char *const *pipeline_script_notices(const struct pipeline *pipeline)
 {
     return stacks_script_notices(pipeline->stacks);

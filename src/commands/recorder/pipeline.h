@@ -37,6 +37,7 @@ void pipeline_cut(struct pipeline *pipeline, uint64_t now);
 void pipeline_finish(struct pipeline *pipeline, uint64_t now);
 
 struct note_taker pipeline_note_taker(struct pipeline *pipeline);
+struct early_unwinder pipeline_early_unwinder(struct pipeline *pipeline);
 /* Sentences on the script frames that are missing. The list ends in NULL. */
 const char *const *pipeline_script_notices(const struct pipeline *pipeline);
 

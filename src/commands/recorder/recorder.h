@@ -41,6 +41,7 @@ struct recorder_options {
     const char *on_save; /* NULL for no command */
     uint64_t buffer_size;
     uint32_t stack_size;
+    unsigned workers;             /* the threads that may unwind, the recorder's own among them */
     uint64_t allocation_interval; /* in bytes; 0 to sample no allocations */
     bool follows_files;
     const char *threads; /* NULL for all */

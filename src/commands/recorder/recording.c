@@ -63,6 +63,9 @@ void recording_open(struct recording *recording)
     recording->poller = poller_create(&queued);
     poller_set_note_taker(recording->poller, pipeline_note_taker(recording->pipeline));
     recording->machine = machine_create(&queued);
+    if (recording->perf)
+        perf_source_use_workers(recording->perf, options->workers,
+                                pipeline_early_unwinder(recording->pipeline));
 }
 
 void recording_drain(struct recording *recording)

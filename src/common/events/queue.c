@@ -36,6 +36,7 @@ static const struct snapshot *keep_snapshot(struct entry *entry, const struct sn
     if (!original)
         return NULL;
     struct snapshot *copy = keep(entry, original, sizeof *original);
+    copy->early = NULL;
     copy->bytes = keep(entry, original->bytes, original->size);
     if (original->kernel_frame_count)
         copy->kernel_frames =

@@ -65,3 +65,10 @@ void stack_unref(struct stack *stack)
     }
     g_free(stack);
 }
+
+void early_stack_destroy(struct early_stack *early)
+{
+    if (early)
+        stack_unref(early->stack);
+    g_free(early);
+}

@@ -43,7 +43,14 @@ struct snapshot {
     /* What an interpreter kept outside the stack at that moment, in its language's own form. */
     const uint8_t *script_notes;
     size_t script_notes_size;
-    uint64_t awaited; /* the address of the futex or lock that it waits at; 0 if unknown */
+    uint64_t awaited;          /* the address of the futex or lock that it waits at; 0 if unknown */
+    struct early_stack *early; /* NULL unless a worker has unwound it before its turn */
+};
+
+/* Unwinds a snapshot of the process on any thread, while no stage runs. NULL if it has to wait. */
+struct early_unwinder {
+    struct early_stack *(*unwind)(void *context, int32_t pid, const struct snapshot *snapshot);
+    void *context;
 };
 
 /* Takes the script notes of a sleeping thread from outside. They last until the next call. */
@@ -132,3 +139,14 @@ int stack_equal(const void *left, const void *right);
 /* Both accept NULL. */
 struct stack *stack_ref(struct stack *stack);
 void stack_unref(struct stack *stack);
+
+/* It holds only if the process's code is the same when the snapshot's turn comes. */
+struct early_stack {
+    struct stack *stack; /* NULL once it has been taken */
+    uint64_t code_version;
+    size_t frame_count; /* 0 unless the unwinder needs to see its own frames again */
+    uint64_t frames[];
+};
+
+/* Accepts NULL. */
+void early_stack_destroy(struct early_stack *early);

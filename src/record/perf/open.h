@@ -5,10 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Asks for everything, kernel mode included. */
 /* The interval, or the shortest that the kernel allows now. */
 uint64_t perf_allowed_interval(uint64_t interval);
 
+/* Asks for everything, kernel mode included. */
 struct perf_event_attr perf_attributes(uint64_t interval, uint32_t stack_size);
 
 /* Returns a descriptor or a negative errno value. A tid of 0 is the caller. */

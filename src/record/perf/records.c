@@ -33,38 +33,30 @@ static void take_registers(const uint64_t *values, struct snapshot *snapshot)
 }
 #endif
 
-static void decode_sample(const struct perf_event_header *record, struct event *event, int cpu,
-                          const struct event_sink *sink)
+void perf_sample_decode(const struct perf_event_header *record, struct perf_sample *sample)
 {
-    const uint64_t *at = (const uint64_t *)(record + 1) + 2;
-    uint64_t period = *at++, chain_length = *at++;
-    struct snapshot snapshot = {
-        .time = event->time,
-        .in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
-        .kernel_frames = at,
-        .kernel_frame_count = chain_length,
-    };
-    if (chain_length && *at == (uint64_t)PERF_CONTEXT_KERNEL) {
-        snapshot.kernel_frames++;
-        snapshot.kernel_frame_count--;
-    }
+    const int32_t *ids = (const void *)(record + 1);
+    const uint64_t *at = (const uint64_t *)(ids + 2);
+    uint64_t time = *at++, period = *at++, chain_length = *at++;
+    struct snapshot *snapshot = &sample->snapshot;
+    *sample = (struct perf_sample){ids[0], ids[1], period, {time}};
+    snapshot->in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    bool has_context = chain_length && *at == (uint64_t)PERF_CONTEXT_KERNEL;
+    snapshot->kernel_frames = at + has_context;
+    snapshot->kernel_frame_count = chain_length - has_context;
     at += chain_length;
 
     uint64_t abi = *at++;
-    snapshot.architecture =
+    snapshot->architecture =
         abi == PERF_SAMPLE_REGS_ABI_32 ? ARCHITECTURE_OTHER : ARCHITECTURE_NATIVE;
     if (abi != PERF_SAMPLE_REGS_ABI_NONE) {
-        take_registers(at, &snapshot);
+        take_registers(at, snapshot);
         at += __builtin_popcountll(PERF_REGISTERS);
     }
     uint64_t room = *at++;
-    snapshot.bytes_address = snapshot.sp;
-    snapshot.bytes = (const uint8_t *)at;
-    snapshot.size = room ? at[room / sizeof *at] : 0;
-
-    event->type = EVENT_SAMPLE;
-    event->sample = (struct event_sample){&snapshot, period, cpu};
-    event_emit(sink, event);
+    snapshot->bytes_address = snapshot->sp;
+    snapshot->bytes = (const uint8_t *)at;
+    snapshot->size = room ? at[room / sizeof *at] : 0;
 }
 
 struct task_body {
@@ -139,9 +131,6 @@ void perf_record_decode(const struct perf_event_header *record, uint64_t time, i
     const uint32_t *ids = (const void *)(record + 1);
     struct event event = {.origin = ORIGIN_PERF, .time = time, .pid = ids[0], .tid = ids[1]};
     switch (record->type) {
-    case PERF_RECORD_SAMPLE:
-        decode_sample(record, &event, cpu, sink);
-        return;
     case PERF_RECORD_SWITCH:
         event.type = EVENT_SWITCH;
         event.context_switch = (struct event_switch){switch_kind_of(record->misc), cpu};

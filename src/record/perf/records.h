@@ -22,6 +22,15 @@ static inline size_t perf_record_time_offset(const struct perf_event_header *rec
     return record->type == PERF_RECORD_SAMPLE ? sizeof *record + 8 : record->size - 8u;
 }
 
-/* `previous_sample` is the time of this CPU's last sample, which bounds a loss. */
+struct perf_sample {
+    int32_t pid, tid;
+    uint64_t period;
+    struct snapshot snapshot; /* points into the record */
+};
+
+void perf_sample_decode(const struct perf_event_header *record, struct perf_sample *sample);
+
+/* Any record but a sample. `previous_sample` is the time of this CPU's last sample, which bounds a
+ * loss. */
 void perf_record_decode(const struct perf_event_header *record, uint64_t time, int cpu,
                         uint64_t previous_sample, const struct event_sink *sink);

@@ -5,17 +5,17 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"
 #include "common/base/cpu_list.h"
+#include "common/base/crew.h"
 #include "common/base/error.h"
 #include "common/events/task.h"
 #include "common/proc/proc.h"
 #include "record/perf/churn.h"
 #include "record/perf/open.h"
-#include "record/perf/records.h"
+#include "record/perf/ring.h"
 
 #define KIB ((size_t)1 << 10)
 #define LARGEST_RING (4096 * KIB)
@@ -23,28 +23,17 @@
 #define UNPRIVILEGED_RING (512 * KIB) /* what the kernel lets anyone lock for each CPU */
 #define SMALLEST_RING (128 * KIB)
 
-/* With less room than this, the small records are lost too, and not only the samples. */
-#define FULL_RING_MARGIN 512
-
 /* Changing an attached event interrupts its thread. */
 #define MOST_EVENTS_TO_ADJUST 256
 #define CPU_CHECK_PERIOD (500 * MILLISECOND)
-
-struct ring {
-    int cpu, descriptor;
-    struct perf_event_mmap_page *page;
-    const uint8_t *data;
-    uint64_t head, tail;
-    uint64_t full_at;   /* the position at which the kernel ran out of room, or 0 */
-    uint64_t next_time; /* of the record at the tail */
-    uint64_t previous_sample;
-};
+/* Waking one costs about as much as unwinding a dozen. */
+#define SAMPLES_WORTH_A_HELPER 48
 
 struct perf_source {
     struct source source;
     struct perf_event_attr attributes;
     size_t ring_size, wanted_ring_size;
-    struct ring *rings;
+    struct perf_ring *rings;
     unsigned ring_count;
     cpu_set_t covered; /* the CPUs that have been online */
     uint64_t cpus_checked_at;
@@ -55,58 +44,36 @@ struct perf_source {
     uint64_t
         broken_since; /* when a CPU without a ring may have been in use, until that is delivered */
     uint64_t whole_again; /* when the last overflow ended, until that is delivered */
-    uint64_t unwrapped[(UINT16_MAX + 1) / sizeof(uint64_t)];
+    struct crew *crew;    /* NULL if there are no workers */
+    struct early_unwinder unwinder;
+    uint64_t early_stacks_used;
+    struct record_room room;
 };
 
-static const void *ring_at(const struct perf_source *perf, const struct ring *ring,
-                           uint64_t position)
+static void unwind_ring(void *context, size_t index)
 {
-    return ring->data + (position & (perf->ring_size - 1));
-}
-
-static void peek(const struct perf_source *perf, struct ring *ring)
-{
-    ring->next_time = TIME_NEVER;
-    if (ring->tail != ring->head) {
-        size_t offset = perf_record_time_offset(ring_at(perf, ring, ring->tail));
-        ring->next_time = *(const uint64_t *)ring_at(perf, ring, ring->tail + offset);
-    }
-}
-
-/* Returns the kernel's position, and notes whether it is stuck there, given this tail. */
-static uint64_t read_head(const struct perf_source *perf, struct ring *ring, uint64_t tail)
-{
-    /* Pairs with the kernel's barrier between writing a record and moving the head. */
-    uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-    if (!ring->full_at && head - tail > perf->ring_size - FULL_RING_MARGIN)
-        ring->full_at = head;
-    return head;
-}
-
-static void give_back_room(const struct perf_source *perf, struct ring *ring)
-{
-    uint64_t old_tail = ring->page->data_tail;
-    read_head(perf, ring, old_tail);
-    /* Pairs with the kernel's read of the tail before it overwrites a record. */
-    __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
-    /* It may have filled up in between, if the recorder lost its CPU there. */
-    read_head(perf, ring, old_tail);
+    struct perf_source *perf = context;
+    perf_ring_unwind_early(&perf->rings[index], &perf->unwinder);
 }
 
 static void collect(struct source *source)
 {
     struct perf_source *perf = (struct perf_source *)source;
-    for (struct ring *ring = perf->rings; ring < perf->rings + perf->ring_count; ring++) {
-        ring->head = read_head(perf, ring, ring->page->data_tail);
-        peek(perf, ring);
+    uint64_t waiting = 0;
+    for (struct perf_ring *ring = perf->rings; ring < perf->rings + perf->ring_count; ring++) {
+        perf_ring_collect(ring);
+        waiting += ring->head - ring->tail;
     }
+    unsigned helpers = waiting / perf->attributes.sample_stack_user / SAMPLES_WORTH_A_HELPER;
+    if (perf->crew && helpers)
+        crew_run(perf->crew, helpers, perf->ring_count, unwind_ring, perf);
 }
 
-static struct ring *earliest_ring(const struct perf_source *perf, uint64_t *runner_up)
+static struct perf_ring *earliest_ring(const struct perf_source *perf, uint64_t *runner_up)
 {
-    struct ring *first = perf->rings;
+    struct perf_ring *first = perf->rings;
     *runner_up = perf->whole_again;
-    for (struct ring *ring = first + 1; ring < perf->rings + perf->ring_count; ring++) {
+    for (struct perf_ring *ring = first + 1; ring < perf->rings + perf->ring_count; ring++) {
         *runner_up = MIN(*runner_up, MAX(ring->next_time, first->next_time));
         if (ring->next_time < first->next_time)
             first = ring;
@@ -121,38 +88,16 @@ static uint64_t next_time(struct source *source)
     return MIN(first, perf->whole_again);
 }
 
-static const struct perf_event_header *record_at_tail(struct perf_source *perf,
-                                                      const struct ring *ring)
-{
-    const struct perf_event_header *record = ring_at(perf, ring, ring->tail);
-    size_t before_end = ring->data + perf->ring_size - (const uint8_t *)record;
-    if (record->size <= before_end)
-        return record;
-    memcpy(mempcpy(perf->unwrapped, record, before_end), ring->data, record->size - before_end);
-    return (const void *)perf->unwrapped;
-}
-
 static void announce(const struct event_sink *sink, enum event_type type, uint64_t time)
 {
     event_emit(sink, &(struct event){.type = type, .origin = ORIGIN_PERF, .time = time});
 }
 
-static void deliver_record(struct perf_source *perf, struct ring *ring,
+static void deliver_record(struct perf_source *perf, struct perf_ring *ring,
                            const struct event_sink *sink)
 {
-    const struct perf_event_header *record = record_at_tail(perf, ring);
     uint64_t time = ring->next_time;
-    perf_record_decode(record, time, ring->cpu, ring->previous_sample, sink);
-    if (record->type == PERF_RECORD_SAMPLE)
-        ring->previous_sample = time;
-    ring->tail += record->size;
-    peek(perf, ring);
-
-    bool overflowed = ring->tail == ring->full_at;
-    if (overflowed || ring->next_time == TIME_NEVER || record->type == PERF_RECORD_SAMPLE)
-        give_back_room(perf, ring);
-    if (overflowed) {
-        ring->full_at = 0;
+    if (perf_ring_deliver(ring, &(struct delivery){sink, &perf->room, &perf->early_stacks_used})) {
         perf->whole_again = clock_now();
         announce(sink, EVENT_SWITCHES_BREAK, time);
     }
@@ -166,7 +111,7 @@ static void deliver(struct source *source, uint64_t until, const struct event_si
     perf->broken_since = 0;
     for (;;) {
         uint64_t runner_up;
-        struct ring *ring = earliest_ring(perf, &runner_up);
+        struct perf_ring *ring = earliest_ring(perf, &runner_up);
         if (perf->whole_again <= MIN(until, ring->next_time)) {
             announce(sink, EVENT_SWITCHES_WHOLE, perf->whole_again);
             perf->whole_again = TIME_NEVER;
@@ -181,10 +126,8 @@ static void deliver(struct source *source, uint64_t until, const struct event_si
 
 static void close_rings(struct perf_source *perf)
 {
-    for (struct ring *ring = perf->rings; ring < perf->rings + perf->ring_count; ring++) {
-        munmap(ring->page, getpagesize() + perf->ring_size);
-        close(ring->descriptor);
-    }
+    for (unsigned i = 0; i < perf->ring_count; i++)
+        perf_ring_deinit(&perf->rings[i]);
     perf->ring_count = 0;
 }
 
@@ -209,21 +152,12 @@ static int open_ring(struct perf_source *perf, int cpu)
     int descriptor = perf_negotiate(&perf->attributes, cpu);
     if (descriptor < 0)
         return -descriptor;
-    uint8_t *memory = mmap(NULL, getpagesize() + perf->ring_size, PROT_READ | PROT_WRITE,
-                           MAP_SHARED, descriptor, 0);
-    if (memory == MAP_FAILED) {
+    perf->rings = g_renew(struct perf_ring, perf->rings, perf->ring_count + 1);
+    if (!perf_ring_init(&perf->rings[perf->ring_count], descriptor, cpu, perf->ring_size)) {
         close(descriptor);
         return ENOMEM;
     }
-    perf->rings = g_renew(struct ring, perf->rings, perf->ring_count + 1);
-    perf->rings[perf->ring_count++] = (struct ring){
-        .cpu = cpu,
-        .descriptor = descriptor,
-        .page = (void *)memory,
-        .data = memory + getpagesize(),
-        .next_time = TIME_NEVER,
-        .previous_sample = clock_now(),
-    };
+    perf->ring_count++;
     epoll_ctl(perf->watcher, EPOLL_CTL_ADD, descriptor, &(struct epoll_event){EPOLLIN});
     return 0;
 }
@@ -302,6 +236,7 @@ static void detach_from(struct perf_source *perf, unsigned first)
 
 void perf_source_destroy(struct perf_source *perf)
 {
+    g_clear_pointer(&perf->crew, crew_destroy);
     detach_from(perf, 0);
     close_rings(perf);
     close(perf->watcher);
@@ -316,7 +251,19 @@ struct source *perf_source_events(struct perf_source *perf)
     return &perf->source;
 }
 
-static int attach_to_ring(struct perf_source *perf, int32_t tid, const struct ring *ring)
+void perf_source_use_workers(struct perf_source *perf, unsigned count,
+                             struct early_unwinder unwinder)
+{
+    perf->crew = count > 1 ? crew_create(count - 1) : NULL;
+    perf->unwinder = unwinder;
+}
+
+uint64_t perf_source_early_stacks_used(const struct perf_source *perf)
+{
+    return perf->early_stacks_used;
+}
+
+static int attach_to_ring(struct perf_source *perf, int32_t tid, const struct perf_ring *ring)
 {
     struct perf_event_attr attributes = perf->attributes;
     attributes.disabled = false;

@@ -17,6 +17,11 @@ void perf_source_destroy(struct perf_source *perf);
 
 struct source *perf_source_events(struct perf_source *perf);
 
+/* Lets this many threads, the caller among them, unwind samples whenever many are waiting. */
+void perf_source_use_workers(struct perf_source *perf, unsigned count,
+                             struct early_unwinder unwinder);
+uint64_t perf_source_early_stacks_used(const struct perf_source *perf);
+
 /* Records a thread and all that it creates from now on. Returns 0 or an errno value. */
 int perf_source_attach(struct perf_source *perf, int32_t tid);
 

@@ -113,6 +113,12 @@ void stacks_take_notes(void *stage, int32_t pid, int32_t tid, struct snapshot *s
     languages_take_notes(stacks->languages, pid, tid, snapshot);
 }
 
+struct early_stack *stacks_unwind_early(void *stage, int32_t pid, const struct snapshot *snapshot)
+{
+    const struct stacks *stacks = stage;
+    return stacks->is_active ? unwinder_unwind_early(stacks->unwinder, pid, snapshot) : NULL;
+}
+
 /* Mappings that no record has told of are read from /proc when a stack first runs into one. */
 static struct stack *unwind(struct stacks *stacks, const struct event *event,
                             const struct snapshot *snapshot)

@@ -16,6 +16,8 @@ void stacks_destroy(struct stacks *stacks);
 void stacks_find_scripts(struct stacks *stacks, struct event_sink names);
 /* For a note_taker. */
 void stacks_take_notes(void *stacks, int32_t pid, int32_t tid, struct snapshot *snapshot);
+/* For an early_unwinder. */
+struct early_stack *stacks_unwind_early(void *stacks, int32_t pid, const struct snapshot *snapshot);
 /* The list ends in NULL. */
 const char *const *stacks_script_notices(const struct stacks *stacks);
 
