@@ -3,17 +3,12 @@
 #include <string.h>
 
 #include "common/base/keys.h"
+#include "record/history/secrets.h"
 
-struct stored_module {
-    uint32_t number;
-    GHashTable *frames; /* by address */
-};
-
-static void stored_module_destroy(void *module)
-{
-    g_hash_table_unref(((struct stored_module *)module)->frames);
-    g_free(module);
-}
+/* In the index of frames, for the number of the frame itself and not of a node. */
+#define NO_CALLER UINT32_MAX
+/* A process is written again at each change, and masking its secrets is dear. */
+#define REMEMBERED_COMMAND_LINES 64
 
 static unsigned hash_script(const void *key)
 {
@@ -36,10 +31,11 @@ void dictionary_init(struct dictionary *dictionary, struct history *history,
         .context = context,
         .chunk_number = history->streams[share].chunk_number,
         .strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .modules = g_hash_table_new_full(NULL, NULL, NULL, stored_module_destroy),
+        .modules = g_hash_table_new(NULL, NULL),
         .labels = g_hash_table_new(key_hash, NULL),
         .scripts = g_hash_table_new_full(hash_script, equal_scripts, g_free, NULL),
-        .nodes = g_hash_table_new(key_hash, NULL),
+        .arguments =
+            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
         .schemas = g_hash_table_new(NULL, NULL),
         .processes = g_hash_table_new(NULL, NULL),
         .threads = g_hash_table_new(NULL, NULL),
@@ -52,7 +48,8 @@ void dictionary_deinit(struct dictionary *dictionary)
     g_hash_table_unref(dictionary->modules);
     g_hash_table_unref(dictionary->labels);
     g_hash_table_unref(dictionary->scripts);
-    g_hash_table_unref(dictionary->nodes);
+    g_hash_table_unref(dictionary->arguments);
+    frame_index_deinit(&dictionary->frames);
     g_hash_table_unref(dictionary->schemas);
     g_hash_table_unref(dictionary->processes);
     g_hash_table_unref(dictionary->threads);
@@ -89,10 +86,8 @@ static uint32_t remember(GHashTable *table, void *key, uint32_t number)
     return number;
 }
 
-uint32_t dictionary_bytes(struct dictionary *dictionary, const char *bytes, size_t size)
+static uint32_t store_bytes(struct dictionary *dictionary, const char *bytes, size_t size)
 {
-    if (!bytes)
-        return 0;
     size = MIN(size, ENTRY_MAX_STRING);
     struct entry_string *entry = append(dictionary, ENTRY_STRING, 0, sizeof *entry + size + 1);
     entry->size = size;
@@ -108,41 +103,50 @@ uint32_t dictionary_string(struct dictionary *dictionary, const char *text)
     if (number)
         return number;
     return remember(dictionary->strings, g_strdup(text),
-                    dictionary_bytes(dictionary, text, strlen(text)));
+                    store_bytes(dictionary, text, strlen(text)));
 }
 
-static struct stored_module *store_module(struct dictionary *dictionary, uint32_t module)
+uint32_t dictionary_arguments(struct dictionary *dictionary, const char *bytes, size_t size,
+                              bool keeps_secrets)
 {
-    struct stored_module *stored =
-        g_hash_table_lookup(dictionary->modules, GUINT_TO_POINTER(module));
-    if (stored)
-        return stored;
-    stored = g_new0(struct stored_module, 1);
-    stored->frames = g_hash_table_new(key_hash, NULL);
-    g_hash_table_insert(dictionary->modules, GUINT_TO_POINTER(module), stored);
+    if (!bytes)
+        return 0;
+    g_autoptr(GBytes) key = g_bytes_new(bytes, size);
+    uint32_t number = look_up(dictionary->arguments, key);
+    if (number)
+        return number;
+    g_autoptr(GString) masked = keeps_secrets ? NULL : secrets_mask(bytes, size);
+    number = store_bytes(dictionary, masked ? masked->str : bytes, masked ? masked->len : size);
+    if (g_hash_table_size(dictionary->arguments) == REMEMBERED_COMMAND_LINES)
+        g_hash_table_remove_all(dictionary->arguments);
+    return remember(dictionary->arguments, g_steal_pointer(&key), number);
+}
 
+/* 0 for a module that is not known. */
+static uint32_t store_module(struct dictionary *dictionary, uint32_t module)
+{
+    uint32_t number = look_up(dictionary->modules, GUINT_TO_POINTER(module));
     const struct module_identity *identity =
-        module == MODULE_NONE ? NULL : dictionary->describe(dictionary->context, module);
-    if (identity) {
-        uint32_t path = dictionary_string(dictionary, identity->path);
-        uint32_t build_id = dictionary_string(dictionary, identity->build_id);
-        struct entry_module *entry =
-            append(dictionary, ENTRY_MODULE, identity->kind, sizeof *entry);
-        *entry = (struct entry_module){entry->header, path, build_id, identity->stamp};
-        stored->number = ++dictionary->module_count;
-    }
-    return stored;
+        number || module == MODULE_NONE ? NULL : dictionary->describe(dictionary->context, module);
+    if (!identity)
+        return number;
+    uint32_t path = dictionary_string(dictionary, identity->path);
+    uint32_t build_id = dictionary_string(dictionary, identity->build_id);
+    struct entry_module *entry = append(dictionary, ENTRY_MODULE, identity->kind, sizeof *entry);
+    *entry = (struct entry_module){entry->header, path, build_id, identity->stamp};
+    return remember(dictionary->modules, GUINT_TO_POINTER(module), ++dictionary->module_count);
 }
 
 static uint32_t store_address(struct dictionary *dictionary, const struct frame *frame)
 {
-    struct stored_module *module = store_module(dictionary, frame->module);
-    uint32_t number = look_up(module->frames, (void *)frame->address);
+    struct frame_key key = {frame->address, frame->module, NO_CALLER};
+    uint32_t number = frame_index_find(&dictionary->frames, key);
     if (number)
         return number;
+    uint32_t module = store_module(dictionary, frame->module);
     struct entry_frame *entry = append(dictionary, ENTRY_FRAME, 0, sizeof *entry);
-    *entry = (struct entry_frame){entry->header, module->number, frame->address};
-    return remember(module->frames, (void *)frame->address, ++dictionary->frame_count);
+    *entry = (struct entry_frame){entry->header, module, frame->address};
+    return frame_index_add(&dictionary->frames, key, ++dictionary->frame_count);
 }
 
 static uint32_t store_label(struct dictionary *dictionary, const struct label_text *label)
@@ -179,24 +183,22 @@ static uint32_t store_script(struct dictionary *dictionary, const struct frame *
     return remember(dictionary->scripts, g_memdup2(&key, sizeof key), ++dictionary->frame_count);
 }
 
-static uint32_t store_frame(struct dictionary *dictionary, const struct stack *stack,
-                            const struct frame *frame)
+static uint32_t store_node(struct dictionary *dictionary, uint32_t parent,
+                           const struct stack *stack, const struct frame *frame)
 {
-    if (frame->module == MODULE_SCRIPT)
-        return store_script(dictionary, frame);
-    return frame->module == MODULE_LABEL
-               ? store_label(dictionary, (const void *)(stack->text + frame->address))
-               : store_address(dictionary, frame);
-}
-
-static uint32_t store_node(struct dictionary *dictionary, uint32_t parent, uint32_t frame)
-{
-    uint32_t number = look_up(dictionary->nodes, key_from_pair(parent, frame));
+    /* The others' addresses mean nothing beyond this stack, so their numbers stand for them. */
+    uint32_t added = frame->module == MODULE_SCRIPT ? store_script(dictionary, frame)
+                     : frame->module == MODULE_LABEL
+                         ? store_label(dictionary, (const void *)(stack->text + frame->address))
+                         : 0;
+    struct frame_key key = {added ?: frame->address, frame->module, parent};
+    uint32_t number = frame_index_find(&dictionary->frames, key);
     if (number)
         return number;
+    uint32_t frame_number = added ?: store_address(dictionary, frame);
     struct entry_node *entry = append(dictionary, ENTRY_NODE, 0, sizeof *entry);
-    *entry = (struct entry_node){entry->header, parent, frame};
-    return remember(dictionary->nodes, key_from_pair(parent, frame), ++dictionary->node_count);
+    *entry = (struct entry_node){entry->header, parent, frame_number};
+    return frame_index_add(&dictionary->frames, key, ++dictionary->node_count);
 }
 
 static uint32_t shared_depth(const struct dictionary *dictionary, const struct stack *stack)
@@ -226,7 +228,7 @@ uint32_t dictionary_stack(struct dictionary *dictionary, struct stack *stack)
     uint32_t depth = shared_depth(dictionary, stack);
     uint32_t node = depth ? dictionary->last_nodes[depth - 1] : 0;
     for (; depth < stack->depth; depth++) {
-        node = store_node(dictionary, node, store_frame(dictionary, stack, &stack->frames[depth]));
+        node = store_node(dictionary, node, stack, &stack->frames[depth]);
         if (depth < REMEMBERED_DEPTH) {
             dictionary->last_frames[depth] = stack->frames[depth];
             dictionary->last_nodes[depth] = node;

@@ -1,6 +1,7 @@
 /* Numbers the strings, stacks, waits and schemas of a share's open chunk, on first use. */
 #pragma once
 
+#include "record/history/frame_index.h"
 #include "record/history/scribe.h"
 
 #define REMEMBERED_DEPTH 256
@@ -18,7 +19,8 @@ struct dictionary {
     module_describer *describe;
     void *context;
     uint32_t chunk_number; /* that the tables are about */
-    GHashTable *strings, *modules, *labels, *scripts, *nodes, *schemas;
+    GHashTable *strings, *modules, *labels, *scripts, *arguments, *schemas;
+    struct frame_index frames;       /* and the nodes */
     GHashTable *processes, *threads; /* the serials of those that the chunk describes */
     uint32_t string_count, module_count, frame_count, node_count, wait_count, schema_count;
 
@@ -40,7 +42,8 @@ void dictionary_begin(struct dictionary *dictionary);
 
 /* Each returns 0 for NULL. */
 uint32_t dictionary_string(struct dictionary *dictionary, const char *text);
-uint32_t dictionary_bytes(struct dictionary *dictionary, const char *bytes, size_t size);
+uint32_t dictionary_arguments(struct dictionary *dictionary, const char *bytes, size_t size,
+                              bool keeps_secrets);
 uint32_t dictionary_stack(struct dictionary *dictionary, struct stack *stack);
 uint32_t dictionary_wait(struct dictionary *dictionary, struct wait *wait);
 uint32_t dictionary_schema(struct dictionary *dictionary, const struct marker_schema *schema);

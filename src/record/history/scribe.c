@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "record/history/dictionary.h"
-#include "record/history/secrets.h"
 
 struct scribe {
     struct history *history;
@@ -58,14 +57,6 @@ void scribe_keep_secrets(struct scribe *scribe, bool keeps_secrets)
     scribe->keeps_secrets = keeps_secrets;
 }
 
-static uint32_t arguments_of(struct scribe *scribe, const struct process_info *process)
-{
-    if (scribe->keeps_secrets || !process->arguments)
-        return dictionary_bytes(scribe->dictionary, process->arguments, process->arguments_size);
-    g_autoptr(GString) masked = secrets_mask(process->arguments, process->arguments_size);
-    return dictionary_bytes(scribe->dictionary, masked->str, masked->len);
-}
-
 static void put_process(struct scribe *scribe, const struct process_info *process)
 {
     struct entry_process entry = {
@@ -75,7 +66,8 @@ static void put_process(struct scribe *scribe, const struct process_info *proces
         .wait_status = process->wait_status,
         .name = string(scribe, process->name),
         .type = string(scribe, process->type),
-        .arguments = arguments_of(scribe, process),
+        .arguments = dictionary_arguments(scribe->dictionary, process->arguments,
+                                          process->arguments_size, scribe->keeps_secrets),
         .start = process->start,
         .end = process->end,
         .exec_time = process->exec_time,
