@@ -1,17 +1,32 @@
 """How the recorder's time and memory grow."""
 
 import contextlib
+import os
+import re
 import subprocess
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from pathlib import Path
 
+from bench.library import build
 from bench.overhead import brief_processes, brief_threads
-from bench.profilers import ENGINES, Lab, Words, open_lab
+from bench.profilers import ENGINES, ROOT, Lab, Words, open_lab
 from bench.table import judge
 
 MIB = 1 << 20
-SMALL_BUFFER_MIB, DEFAULT_BUFFER_MIB = 16, 128
+BEYOND_BUFFER_MIB = 32
+# What fills the buffer, its MiB (fewer for what fills it slowly), and the options that it needs.
+FILLINGS: dict[str, tuple[int, Words]] = {
+    "threads": (128, []),
+    "processes": (32, []),
+    "samples": (32, ["-F", "10000"]),
+    "crowd": (32, []),
+    "markers": (128, []),
+    "texts": (128, []),
+    "counters": (128, []),
+    "allocations": (32, ["--memory=4K"]),
+    "stacks": (128, []),
+}
 
 
 def ten_times() -> None:
@@ -38,44 +53,97 @@ def resident_mib(pid: int, field: str) -> float:
     return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
 
 
-def watch_recorder(lab: Lab, command: Words, seconds: int) -> tuple[list[float], float]:
-    """MiB resident at each tenth of the time, and the peak while saving."""
+def proportional_mib(pid: int) -> tuple[float, float]:
+    """What is resident apart from the heap's file, and with it. Shared pages are divided."""
+    own = whole = 0.0
+    with contextlib.suppress(OSError):  # it has ended
+        maps = Path(f"/proc/{pid}/smaps").read_text()
+        for title, kib in re.findall(r"^([0-9a-f]+-.*)\n(?:.*\n)*?Pss: +(\d+)", maps, re.M):
+            whole += int(kib) / 1024
+            own += 0 if re.search(r"/#\d+ \(deleted\)$", title) else int(kib) / 1024
+    return own, whole
+
+
+def own_processes(lab: Lab, recorder: int) -> list[int]:
+    found = [recorder]
+    with contextlib.suppress(OSError):
+        for child in Path(f"/proc/{recorder}/task/{recorder}/children").read_text().split():
+            found += [int(child)] * lab.setae.samefile(f"/proc/{child}/exe")
+    return found
+
+
+def judge_save(
+    what: str, lab: Lab, recorder: int, waiter: subprocess.Popen[bytes], buffer_mib: int
+) -> None:
+    """The recorder and its saver together, until `waiter` has ended."""
+    own = whole = 0.0
+    start = time.monotonic()
+    while waiter.poll() is None:
+        readings = [proportional_mib(pid) for pid in own_processes(lab, recorder)]
+        own = max(own, sum(reading[0] for reading in readings))
+        whole = max(whole, sum(reading[1] for reading in readings))
+        time.sleep(0.05)
+    if waiter.returncode:
+        raise RuntimeError(f"{what} failed")
+    print(f"  {what}: {time.monotonic() - start:.1f} s; {whole - buffer_mib:.0f} resident")
+    judge("  without the pages of the heap's file", own - buffer_mib, BEYOND_BUFFER_MIB)
+
+
+def history_mib(lab: Lab, recorder: int) -> float:
+    status = subprocess.run([lab.setae, "ctl", str(recorder), "status"], capture_output=True)
+    found = re.search(r"([\d.]+)\sMiB of history", status.stdout.decode())
+    return float(found[1]) if found else 0
+
+
+@contextlib.contextmanager
+def filling(lab: Lab, kind: str, *options: object) -> Iterator[subprocess.Popen[bytes]]:
+    program = lab.directory / "filling"
+    if not program.exists():
+        source = ROOT / "tests" / "workloads" / "library" / "filling.c"
+        build("gcc", source, program, lab.directory, f"-I{ROOT / 'include'}", "-pthread", "-lsetae")
+    words = [str(word) for word in (lab.setae, "record", *options, program, kind)]
     with lab.room() as room, subprocess.Popen(
-        [str(word) for word in command], cwd=room, stdout=subprocess.DEVNULL
+        words, cwd=room, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as recorder:
-        readings = []
-        for _ in range(10):
-            time.sleep(seconds / 10)
-            readings.append(resident_mib(recorder.pid, "VmRSS"))
-        recorder.terminate()
-        peak = 0.0
-        while recorder.poll() is None:
-            with contextlib.suppress(IndexError):  # a zombie has no memory
-                peak = resident_mib(recorder.pid, "VmHWM")
-            time.sleep(0.01)
-    return readings, peak
+        yield recorder
 
 
-def watch_churn(seconds: int, buffer_mib: int) -> None:
-    print(f"Recorder memory over {seconds} s of short tasks, with a {buffer_mib} MiB buffer")
-    with open_lab() as lab, ThreadPoolExecutor(2) as pool:
-        script = f'while :; do "{lab.program("brief_threads")}" 200 0; /bin/true; done'
-        record = [lab.setae, "record", "-q", "--buffer", f"{buffer_mib}M", "--engine"]
-        watches = {
-            engine: pool.submit(watch_recorder, lab, [*record, engine, "sh", "-c", script], seconds)
-            for engine in ("auto", "timer")
-        }
-    for engine, watch in watches.items():
-        readings, peak = watch.result()
-        print(f"  --engine {engine}: MiB resident at each tenth:", *(f"{r:.0f}" for r in readings))
-        judge("MiB beyond the buffer while recording", max(readings) - buffer_mib, 32)
-        judge("MiB beyond the buffer while saving", peak - buffer_mib, 32)
-        judge("the last reading, of the middle one", readings[-1] / readings[4], 1.05)
+def judge_saves(lab: Lab, recorder: subprocess.Popen[bytes], buffer_mib: int) -> None:
+    """On request, while the program goes on filling the buffer, and then at its end."""
+    pid = recorder.pid
+    judge("recording", resident_mib(pid, "VmHWM") - buffer_mib, BEYOND_BUFFER_MIB)
+    request = subprocess.Popen([lab.setae, "ctl", str(pid), "save"], stdout=subprocess.DEVNULL)
+    judge_save("a save on request", lab, pid, request, buffer_mib)
+    assert recorder.stdin
+    recorder.stdin.close()
+    judge_save("the last save", lab, pid, recorder, buffer_mib)
 
 
 def memory() -> None:
-    watch_churn(60, SMALL_BUFFER_MIB)
+    with open_lab() as lab:
+        for kind in os.environ.get("FILLINGS", " ".join(FILLINGS)).split():
+            buffer_mib, options = FILLINGS[kind]
+            print(f"MiB beyond a buffer of {buffer_mib} MiB that is full of {kind}")
+            with filling(lab, kind, "--buffer", f"{buffer_mib}M", *options) as recorder:
+                deadline = time.monotonic() + 600
+                # Room is made by the chunk, which is a 32nd of the buffer.
+                while history_mib(lab, recorder.pid) < buffer_mib * 31 / 32:
+                    if recorder.poll() is not None or time.monotonic() > deadline:
+                        raise RuntimeError("the buffer did not fill")
+                    time.sleep(0.5)
+                judge_saves(lab, recorder, buffer_mib)
 
 
 def soak(seconds: int = 600) -> None:
-    watch_churn(seconds, DEFAULT_BUFFER_MIB)
+    buffer_mib = FILLINGS["threads"][0]
+    with open_lab() as lab:
+        for engine in ("auto", "timer"):
+            print(f"MiB beyond the buffer over {seconds} s of short threads, --engine {engine}")
+            with filling(lab, "threads", "--engine", engine) as recorder:
+                readings = []
+                for _ in range(10):
+                    time.sleep(seconds / 10)
+                    readings.append(resident_mib(recorder.pid, "VmRSS"))
+                print("  MiB resident at each tenth:", *(f"{each:.0f}" for each in readings))
+                judge("the last reading, of the middle one", readings[-1] / readings[4], 1.05)
+                judge_saves(lab, recorder, buffer_mib)

@@ -38,6 +38,23 @@ def test_a_full_disk_keeps_the_earlier_profile(root, build):
     assert len(root.report(root.directory / "disk" / message.split()[-1])["processes"]) > 8
 
 
+def test_a_large_profile_outlives_a_full_disk(root, build):
+    """Its heap goes to TMPDIR, and comes back from there for a second try."""
+    script = f"""
+        mount -t tmpfs -o size=64k none disk || exit 77
+        "$0" record -q --buffer 4M -o disk/out.json "{build("library/filling.c", library=True)}" \\
+            markers 2000"""
+    (root.directory / "disk").mkdir()
+    result = root.run("unshare", "--mount", "sh", "-c", script, root.setae,
+                      env={"TMPDIR": str(root.directory)})
+    if result.returncode == 77 or "unshare:" in result.stderr:
+        pytest.skip("no small file system can be mounted here")
+    message = result.stderr.splitlines()[-1]
+    assert result.returncode == 125 and "No space left on device" in message
+    [thread] = root.profile(message.split()[-1]).threads
+    assert thread.named_markers("tick") and thread.named_markers("Exit")
+
+
 def test_a_save_that_fails_leaves_the_journal(user):
     result = user.run(user.setae, "record", "-q", "sh", "-c", "mkdir profile.json.gz; sleep 0.05")
     assert result.returncode == 125

@@ -1,10 +1,17 @@
-"""No save replaces a later one, and none hangs."""
+"""No save replaces a later one, none hangs, and none needs much memory."""
 
+import fcntl
+import hashlib
 import os
+import re
+import shutil
 import signal
 import socket
+import struct
 import subprocess
+import tempfile
 import time
+from pathlib import Path
 
 import pytest
 
@@ -92,3 +99,73 @@ def test_markers_with_stacks_are_saved_in_silence(denied, build):
     recording = denied.record(filling, "stacks", 1, options=["-q"])
     assert recording.result.stderr == ""
     assert len(recording.profile.threads[0].named_markers("tick")) == 100
+
+
+@pytest.fixture
+def on_disk(denied):
+    """A set-up whose directory, which is also its TMPDIR, can hold the heap."""
+    if any(name.endswith("SAN_OPTIONS") for name in os.environ):
+        pytest.skip("a sanitizer has a heap of its own")
+    fs_ioc_fiemap = 0xC020660B
+    with tempfile.TemporaryFile(dir=denied.directory) as file:
+        try:
+            os.close(os.open(denied.directory, os.O_TMPFILE | os.O_RDWR))
+            fcntl.ioctl(file, fs_ioc_fiemap, struct.pack("QQ16x", 0, 1))
+            os.posix_fallocate(file.fileno(), 0, 1)
+        except OSError:
+            pytest.skip("the temporary directory is not on a local disk")
+    if shutil.disk_usage(denied.directory).free < 1 << 30:
+        pytest.skip("the disk is nearly full")
+    return denied
+
+
+def start_full(setup, build, *options):
+    """A recorder that has filled 16 MiB, and goes on until its input is closed."""
+    recorder = setup.start(setup.setae, "record", "-q", "--buffer", "16M", *options,
+                           build("library/filling.c", library=True), "markers",
+                           stdin=subprocess.PIPE, env={"TMPDIR": str(setup.directory)})
+    read_until(recorder, "pid")
+
+    def is_full():
+        status = setup.run(setup.setae, "ctl", recorder.pid, "status").stdout
+        return re.search(r"\b1[56](\.\d+)?\sMiB of history", status)
+    wait_until(is_full, "a full buffer")
+    return recorder
+
+
+def anonymous_mib(pid):
+    return int(Path(f"/proc/{pid}/status").read_text().split("RssAnon:")[1].split()[0]) / 1024
+
+
+def test_a_large_profile_is_not_in_anonymous_memory(on_disk, build):
+    fifo = on_disk.directory / "out.json"
+    os.mkfifo(fifo)
+    fifo.chmod(0o666)
+    with start_full(on_disk, build, "-o", fifo) as recorder:
+        recorder.stdin.close()
+        with open(fifo, "rb") as reading:
+            reading.read(1)  # the whole profile is built, and the recorder waits for room
+            held = anonymous_mib(recorder.pid)
+            size = len(reading.read())
+    assert recorder.returncode == 0 and size > 16 << 20
+    assert held < 16
+    assert [path.name for path in on_disk.directory.iterdir()] == ["out.json"]
+
+
+def test_a_profile_is_the_same_wherever_it_is_built(on_disk, build):
+    with start_full(on_disk, build) as recorder:
+        (on_disk.directory / "profile.json.gz").mkdir()  # so the journal stays
+        recorder.communicate("")
+    journal = on_disk.directory / "profile.json.gz.journal"
+
+    def convert(source):
+        with open(journal, "rb") as stdin, on_disk.start(
+                on_disk.setae, "convert", source, "-f", "firefox", "-o", "-", stdin=stdin,
+                text=False, errors=None) as converter:
+            first = converter.stdout.read(1)
+            has_file = "(deleted)" in Path(f"/proc/{converter.pid}/maps").read_text()
+            digest = hashlib.sha256(first + converter.stdout.read()).hexdigest()
+        assert converter.returncode == 0
+        return has_file, digest
+    in_memory, in_file = convert("-"), convert(journal)  # a stream's size is not known
+    assert (in_memory[0], in_file[0]) == (False, True) and in_memory[1] == in_file[1]

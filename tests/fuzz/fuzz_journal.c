@@ -7,7 +7,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Profile) profile = journal_load(data, size, &error);
+    g_autoptr(Profile) profile = journal_load(g_bytes_new_static(data, size), &error);
     if (!profile == !error)
         abort();
     if (profile)

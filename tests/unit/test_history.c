@@ -75,7 +75,7 @@ static void check_journal(const char *path, const GArray *lives, uint64_t whole_
     g_assert_true(g_file_get_contents(path, &bytes, &size, NULL));
     g_assert_cmpuint(size, <=, HISTORY_MIN_BUDGET / 8 * 9);
     g_autoptr(GError) error = NULL;
-    g_autoptr(Profile) profile = journal_load(bytes, size, &error);
+    g_autoptr(Profile) profile = journal_load(g_bytes_new_static(bytes, size), &error);
     g_assert_no_error(error);
     g_assert_cmpfloat(profile->meta.start, ==, (whole_from - ORIGIN) / 1e6);
 
@@ -206,13 +206,13 @@ static void test_damage(void)
     size_t size = g_bytes_get_size(journal), head = sizeof(struct journal_header);
     for (size_t at = 0; at < size; at += at < head ? 7 : 1021) {
         g_autofree char *bytes = g_memdup2(g_bytes_get_data(journal, NULL), size);
-        g_autoptr(Profile) cut = journal_load(bytes, at, NULL);
+        g_autoptr(Profile) cut = journal_load(g_bytes_new_static(bytes, at), NULL);
         if (cut)
             g_assert_cmpuint(count_whole_lives(cut, lives), <=, lives->len);
         g_assert_true(cut || at < size / 4);
 
         bytes[at] ^= 1 << g_rand_int_range(random, 0, 8);
-        g_autoptr(Profile) flipped = journal_load(bytes, size, NULL);
+        g_autoptr(Profile) flipped = journal_load(g_bytes_new_static(bytes, size), NULL);
         g_assert_true(!flipped == (at < head + strlen(DESCRIPTION)));
         if (flipped)
             g_assert_cmpuint(count_whole_lives(flipped, lives), >, lives->len / 2);

@@ -1,11 +1,13 @@
 #include "commands/recorder/output.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "commands/recorder/describe.h"
 #include "common/base/error.h"
+#include "common/base/spill.h"
 #include "read/analysis/summary.h"
 #include "read/path/walk.h"
 #include "read/profile/copy.h"
@@ -69,6 +71,19 @@ static void allow_interruption(bool is_allowed)
     }
 }
 
+/* The room that is lacking may be that which the heap has taken. */
+static bool save_to_file(const struct profile *profile, const char *path,
+                         const struct save_options *options, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (profile_save(profile, path, options, &failure))
+        return true;
+    if ((error_number(failure) == ENOSPC || error_number(failure) == EDQUOT) && spill_end())
+        return profile_save(profile, path, options, error);
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}
+
 /* Returns the path. */
 static char *save_file(const struct job *job, const struct profile *profile, const char *pattern,
                        const char *pid, GError **error)
@@ -78,7 +93,7 @@ static char *save_file(const struct job *job, const struct profile *profile, con
     bool is_stream = !output_is_plain_file(path);
     if (is_stream)
         allow_interruption(true);
-    bool is_saved = profile_save(profile, path, &job->options, error);
+    bool is_saved = (is_stream ? profile_save : save_to_file)(profile, path, &job->options, error);
     if (is_stream)
         allow_interruption(false);
     if (!is_saved)
@@ -116,7 +131,7 @@ static void rescue(const struct recording *recording, const struct profile *prof
     } else {
         g_autofree char *directory = g_dir_make_tmp("setae-XXXXXX", NULL);
         place = directory ? g_build_filename(directory, DEFAULT_OUTPUT, NULL) : NULL;
-        if (!place || !profile_save(profile, place, &(struct save_options){FORMAT_FIREFOX}, NULL))
+        if (!place || !save_to_file(profile, place, &(struct save_options){FORMAT_FIREFOX}, NULL))
             return;
     }
     g_autofree char *cause = error->message;
@@ -136,6 +151,21 @@ static void warn_of_losses(const struct profile *profile)
     }
 }
 
+/* A saver shares the chunks with the recorder, and would keep those alive that it drops. */
+static GPtrArray *take_history(const struct recording *recording, const char *path)
+{
+    struct history *history = pipeline_history(recording->pipeline);
+    bool spills = spill_begin(history->size, excess(history->budget, history->size),
+                              output_is_plain_file(path) ? path : NULL);
+    GPtrArray *chunks = history_take_chunks(history);
+    for (unsigned i = 0; spills && i < chunks->len; i++) {
+        g_autoptr(GBytes) chunk = chunks->pdata[i];
+        chunks->pdata[i] = g_bytes_new(g_bytes_get_data(chunk, NULL), g_bytes_get_size(chunk));
+        spill_let_go();
+    }
+    return chunks;
+}
+
 char *output_save(struct recording *recording, const char *pattern, bool is_last, GError **error)
 {
     const struct recorder_options *options = recording->options;
@@ -146,7 +176,11 @@ char *output_save(struct recording *recording, const char *pattern, bool is_last
                                                         : TIME_NEVER};
     describe_real_rate(recording);
     describe_missing_scripts(recording, is_last);
-    g_autoptr(GPtrArray) stream = history_take_chunks(pipeline_history(pipeline));
+    struct job job = {recording, pattern ?: options->output ?: DEFAULT_OUTPUT, !pattern,
+                      {options->format, options->embed_source, show_progress, &progress}};
+    g_autofree char *pid = g_strdup_printf("%d", recording->root_pid);
+    g_autofree char *likely_path = output_expand(job.pattern, pid, recording->save_number);
+    g_autoptr(GPtrArray) stream = take_history(recording, likely_path);
     struct replay_input input = {stream,
                                  pipeline_history(pipeline)->whole_from,
                                  recording->description,
@@ -162,11 +196,8 @@ char *output_save(struct recording *recording, const char *pattern, bool is_last
     }
 
     progress.step = "writing the profile";
-    struct job job = {recording, pattern ?: options->output ?: DEFAULT_OUTPUT, !pattern,
-                      {options->format, options->embed_source, show_progress, &progress}};
     bool splits =
         options->split || (recording_is_for_library(recording) && pattern_has(job.pattern, 'p'));
-    g_autofree char *pid = g_strdup_printf("%d", recording->root_pid);
     g_autofree char *path = !profile ? NULL
                             : splits ? save_split(&job, profile, error)
                                      : save_file(&job, profile, job.pattern, pid, error);

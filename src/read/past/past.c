@@ -1,6 +1,7 @@
 #include "read/past/past.h"
 
 #include "common/base/error.h"
+#include "common/base/spill.h"
 #include "read/past/description.h"
 #include "read/past/stacks.h"
 #include "read/past/tasks.h"
@@ -73,6 +74,7 @@ static bool for_each_entry(struct past *past, GBytes *bytes,
             return false;
         visit(past, entry);
     }
+    spill_let_go();
     return true;
 }
 

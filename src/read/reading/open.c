@@ -1,7 +1,13 @@
 #include "read/reading/open.h"
 
+#include <sys/stat.h>
+
+#include "common/base/spill.h"
 #include "read/reading/local_symbols.h"
 #include "read/replay/journal_load.h"
+
+/* What a journal's profile may take before it goes to a disk. */
+#define JOURNAL_MEMORY (UINT64_C(64) << 20)
 
 static struct profile *load_any_format(const char *path, enum load_detail detail, GError **error)
 {
@@ -12,9 +18,11 @@ static struct profile *load_any_format(const char *path, enum load_detail detail
     const void *head = input_head(input, &size);
     if (!journal_has_magic(head, size))
         return profile_load(input, detail, error);
-    g_autoptr(GBytes) bytes = input_read_all(input, error);
-    return bytes ? journal_load(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), error)
-                 : NULL;
+    struct stat status;
+    if (stat(path, &status) == 0)
+        spill_begin(status.st_size, JOURNAL_MEMORY, path);
+    GBytes *bytes = input_read_all(input, error);
+    return bytes ? journal_load(bytes, error) : NULL;
 }
 
 static void name_file(GError **error, const char *action, const char *path)

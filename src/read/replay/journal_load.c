@@ -38,10 +38,13 @@ static char *describe_damage(const struct journal_contents *contents, GKeyFile *
     return text->len ? g_strdup(text->str) : NULL;
 }
 
-struct profile *journal_load(const void *bytes, size_t size, GError **error)
+struct profile *journal_load(GBytes *bytes, GError **error)
 {
     struct journal_contents contents;
-    if (!journal_parse(bytes, size, &contents, error))
+    bool is_parsed =
+        journal_parse(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), &contents, error);
+    g_bytes_unref(bytes);
+    if (!is_parsed)
         return NULL;
     g_autofree char *text = contents.description;
     g_autoptr(GPtrArray) chunks = contents.chunks;

@@ -5,4 +5,5 @@
 
 bool journal_has_magic(const void *bytes, size_t size);
 
-struct profile *journal_load(const void *bytes, size_t size, GError **error);
+/* Takes over the reference, and drops it before the profile grows. */
+struct profile *journal_load(GBytes *bytes, GError **error);

@@ -47,6 +47,20 @@ static void samples(void)
     burn(0.05);
 }
 
+static void *doze_longer(void *unused)
+{
+    for (;;)
+        sleep_ms(40);
+    return unused;
+}
+
+static void crowd(void)
+{
+    pthread_t thread;
+    if (serial < 1000)
+        pthread_create(&thread, NULL, doze_longer, NULL);
+}
+
 static void markers(void)
 {
     SETAE_MARK("tick", .text = "the same text");
@@ -97,14 +111,10 @@ int main(int argc, char **argv)
         const char *name;
         void (*step)(void);
         int rest; /* microseconds after each round, for the recorder to keep up */
-    } kinds[] = {{"threads", threads, 0},
-                 {"processes", processes, 0},
-                 {"samples", samples, 0},
-                 {"markers", markers, 100},
-                 {"texts", texts, 100},
-                 {"counters", counters, 100},
-                 {"allocations", allocations, 1000},
-                 {"stacks", stacks, 4000}};
+    } kinds[] = {
+        {"threads", threads, 0},     {"processes", processes, 0},        {"samples", samples, 0},
+        {"crowd", crowd, 10000},     {"markers", markers, 100},          {"texts", texts, 100},
+        {"counters", counters, 100}, {"allocations", allocations, 1000}, {"stacks", stacks, 4000}};
     size_t kind = 0;
     while (strcmp(kinds[kind].name, argv[1]) != 0)
         kind++;
