@@ -18,6 +18,24 @@ def limited(kind, amount):
     return lambda: resource.setrlimit(kind, (amount, amount))
 
 
+def test_the_next_recorder_removes_the_socket_of_a_killed_one(denied):
+    def socket_of(recorder):
+        return list(Path("/tmp").glob(f".setae.p.{recorder.pid}.*"))
+
+    def start(name):
+        recorder = denied.start(denied.setae, "record", "-o", name, "sh", "-c", "echo ready 1; cat",
+                                stdin=subprocess.PIPE)
+        read_until(recorder, "ready")
+        assert socket_of(recorder)
+        return recorder
+
+    with start("living.json") as living, start("killed.json") as killed:
+        killed.kill()
+        killed.wait()
+        denied.record("true")
+        assert socket_of(living) and not socket_of(killed)
+
+
 def test_a_full_disk_keeps_the_earlier_profile(root, build):
     script = f"""
         mount -t tmpfs -o size=256k none disk || exit 77

@@ -46,7 +46,7 @@ socklen_t recorder_address(const struct recorder_name *name, enum socket_role ro
                            struct sockaddr_un *address)
 {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    char *at = role == SOCKET_JOIN_BY_PATH ? put_text(address->sun_path, "/tmp/.setae.")
+    char *at = role == SOCKET_JOIN_BY_PATH ? put_text(address->sun_path, SOCKET_PATH_PREFIX)
                                            : put_text(address->sun_path + 1, "setae.");
     *at++ = role;
     at = put_number(put_text(at, "."), (uint32_t)name->pid, 10);

@@ -47,6 +47,8 @@ struct session {
 void session_format(const struct session *session, char text[SESSION_TEXT_SIZE]);
 bool session_parse(const char *text, struct session *session);
 
+#define SOCKET_PATH_PREFIX "/tmp/.setae."
+
 enum socket_role {
     SOCKET_JOIN = 'j',
     SOCKET_CONTROL = 'c',

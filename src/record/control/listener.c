@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <limits.h>
 #include <poll.h>
 #include <string.h>
@@ -21,6 +22,27 @@ static bool watch(const struct listener *listener, int descriptor, int operation
            epoll_ctl(listener->watcher, operation, descriptor, &event) == 0;
 }
 
+/* Those of killed recorders. One that lives refuses a datagram for its type, and never notices. */
+static void remove_dead_sockets(void)
+{
+    glob_t found = {0};
+    glob(SOCKET_PATH_PREFIX "p.*", GLOB_NOSORT, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        struct sockaddr_un address = {.sun_family = AF_UNIX};
+        g_strlcpy(address.sun_path, found.gl_pathv[i], sizeof address.sun_path);
+        struct stat status;
+        if (lstat(address.sun_path, &status) < 0 || !S_ISSOCK(status.st_mode) ||
+            status.st_uid != geteuid())
+            continue;
+        int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+        if (connect(probe, (struct sockaddr *)&address, sizeof address) < 0 &&
+            errno == ECONNREFUSED)
+            unlink(address.sun_path);
+        close(probe);
+    }
+    globfree(&found);
+}
+
 bool listener_init(struct listener *listener, const struct recorder_name *name,
                    enum socket_role role, GError **error)
 {
@@ -30,6 +52,8 @@ bool listener_init(struct listener *listener, const struct recorder_name *name,
         .callers = g_array_new(false, false, sizeof(int)),
         .watcher = is_watched ? epoll_create1(EPOLL_CLOEXEC) : -1,
     };
+    if (role == SOCKET_JOIN_BY_PATH)
+        remove_dead_sockets();
     struct sockaddr_un address;
     socklen_t length = recorder_address(name, role, &address);
     if (listener->socket < 0 || (is_watched && listener->watcher < 0) ||
