@@ -9,15 +9,18 @@ pytestmark = pytest.mark.alone
 
 def check(setup, build, shape):
     recording = setup.record(build("self_timed.c"), shape, "2")
+    is_starved = truth.total_in("starved", recording.truth) > 100
+    if shape == "loop" and is_starved:
+        pytest.skip("the machine was busy, and preempted the loop in step with its work")
     found = list(truth.misses(recording.profile, recording.truth))
     assert [miss for miss in found if miss.error > miss.allowed] == []
     assert truth.unknown_share(found) < 0.1
+    if shape == "phases":
+        assert not any(miss.in_step for miss in found)
 
 
 @pytest.mark.parametrize("shape", truth.SHAPES)
 def test_each_function_gets_its_own_time(ordinary, build, shape):
-    if shape == "loop" and not ordinary.has_perf:
-        pytest.skip("the timer cannot notice that a loop which never sleeps is in step with it")
     check(ordinary, build, shape)
 
 

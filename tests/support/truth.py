@@ -5,14 +5,17 @@ import math
 import os
 import re
 import subprocess
+import time
 from dataclasses import dataclass
 
-SHAPES = ("bursts", "sleeps", "requests", "syncs", "loop", "frames", "pool")
+SHAPES = ("bursts", "sleeps", "requests", "syncs", "naps", "phases", "loop", "frames", "unseen",
+          "pool")
 FUNCTIONS = ("first", "second", "third")
 STATES = ("running", "blocked", "starved")
 IN_STEP = "[in step with the tick]"
-# What one pick among brief calls stands for, and one sample at the least.
-PERIOD_MS = 4
+COARSE_CLOCK = 6
+# What one pick among brief calls stands for, or one of the kernel's ticks.
+PERIOD_MS = max(4, 1000 * time.clock_getres(COARSE_CLOCK))
 
 
 @dataclass
@@ -25,7 +28,7 @@ class Miss:
     total: float  # of the threads in that state
     marked: float  # of that total, as having no stack
     in_step: float
-    period: float
+    period: float  # that one observation stands for
 
     @property
     def error(self):
@@ -39,19 +42,28 @@ class Miss:
         return 0.05 * self.total + 4 * spread
 
 
+def total_in(state, truth):
+    return sum(truth[f"{function}.{state}"] for function in FUNCTIONS)
+
+
+def period_in(state, profile, truth):
+    """Of a thread that never sleeps, the samples are all there is. A busy machine leaves fewer."""
+    running = total_in("running", truth)
+    if total_in("blocked", truth) > 0.05 * running:
+        return PERIOD_MS
+    rate = max(map(int, re.findall(r"(\d+) Hz", profile.facts["Real rate"])))
+    return max(PERIOD_MS, 1000 / rate * total_in(state, truth) / running)
+
+
 def misses(profile, truth):
     workers = [thread for thread in profile.threads if any(map(thread.time, FUNCTIONS))]
-    rates = re.findall(r"(\d+) Hz", profile.facts["Real rate"])
-    slowest = max(min(map(int, rates)), 1)
     for state in STATES:
-        def time(under):
+        def seen(under):
             return sum(thread.time(under, state) for thread in workers)
-        total = sum(truth[f"{function}.{state}"] for function in FUNCTIONS)
-        # An idle CPU stops its tick, so bursts of microseconds get fewer timer samples.
-        period = max(PERIOD_MS, 1000 / slowest if state == "running" else 0)
         for function in FUNCTIONS:
-            yield Miss(f"{function} {state}", truth[f"{function}.{state}"], time(function), total,
-                       time("[no stack]") + time("[truncated]"), time(IN_STEP), period)
+            yield Miss(f"{function} {state}", truth[f"{function}.{state}"], seen(function),
+                       total_in(state, truth), seen("[no stack]") + seen("[truncated]"),
+                       seen(IN_STEP), period_in(state, profile, truth))
 
 
 def unknown_share(found):

@@ -116,10 +116,22 @@ static void turn(const char *shape, double start)
     } else if (!strcmp(shape, "syncs")) {
         first((struct step){SYNC, 0, 0});
         second((struct step){SLEEP, 0.5, 0});
+    } else if (!strcmp(shape, "naps")) {
+        first((struct step){WORK, 0.03, 0});
+        second((struct step){SLEEP, 1.1, 0});
+    } else if (!strcmp(shape, "phases")) {
+        double scale = (1 + drand48()) * (1 << lrand48() % 8);
+        first((struct step){WORK, 0.3 * scale, 0});
+        second((struct step){WORK, 0.7 * scale, 0});
     } else if (!strcmp(shape, "loop")) {
         double now = (int64_t)start;
         first((struct step){WORK_UNTIL, now + 0.3, 0});
         second((struct step){WORK_UNTIL, now + 1, 0});
+    } else if (!strcmp(shape, "unseen")) { /* as a rule, always between two ticks */
+        first((struct step){WORK, 1.2, 0});
+        second((struct step){WORK, 1.2, 0});
+        int64_t frame = (int64_t)wall_ms() / 12;
+        third((struct step){SLEEP_UNTIL, (frame + 1) * 12 + 0.5, 0});
     } else {
         CHECK(!strcmp(shape, "frames"));
         first((struct step){WORK, 1.5, 0});

@@ -37,6 +37,7 @@ void recording_open(struct recording *recording)
     struct event_sink queued = {event_queue_add, recording->queue};
     struct pipeline_options stages = {
         .ledger = {.grain = MIN(options->interval, POLL_PERIOD),
+                   .timer_period = MAX(options->interval, clock_kernel_tick()),
                    .has_perf = recording->perf,
                    .perf_misses_kernel =
                        recording->perf && !perf_source_sees_kernel(recording->perf),

@@ -41,6 +41,7 @@ enum event_type {
     EVENT_WAIT,       /* .wait */
     EVENT_CALL,       /* .wait, with its .call */
     EVENT_TOUCH,      /* .touch */
+    EVENT_IN_STEP,    /* .in_step */
     EVENT_THROTTLE,   /* .throttle */
     EVENT_PRIORITY,   /* .priority */
     EVENT_QUOTA,      /* .quota */
@@ -190,10 +191,10 @@ struct event_call {
     uint64_t start;
     /* 0 if it stands for itself. A brief one stands for this much of the time in brief calls. */
     uint64_t weight;
-    bool stands_for_starved;        /* and not for blocked time */
-    struct event_accounting totals; /* unless it is brief */
-    uint64_t delay;                 /* within it, or ACCOUNTING_UNKNOWN */
-    struct touch cause;             /* that it had been waiting for */
+    bool stands_for_starved, stands_for_running; /* or else for blocked time */
+    struct event_accounting totals;              /* unless it is brief */
+    uint64_t delay;                              /* within it, or ACCOUNTING_UNKNOWN */
+    struct touch cause;                          /* that it had been waiting for */
 };
 
 /* A look at a thread that is off the CPU by its own choice, or stopped; or a call of its. */
@@ -215,6 +216,12 @@ struct event_wait {
     uint32_t peer;         /* from the tasks stage on: a serial, or 0 */
     uint32_t waker;        /* from the wakes stage on, likewise */
     uint64_t woken_at;
+};
+
+/* Whether a thread's work is in step with the kernel's tick, as far as is known now. */
+struct event_in_step {
+    double blind_share; /* of its running time, which the timer's samples do not stand for */
+    bool is_suspected;  /* and the verdict is to come soon */
 };
 
 /* The process's cgroup was throttled for this long, and released since `released_after`. */
@@ -288,6 +295,7 @@ struct event {
         struct event_accounting accounting;
         struct event_wait wait;
         struct touch touch;
+        struct event_in_step in_step;
         struct event_throttle throttle;
         struct event_priority priority;
         struct event_quota quota;

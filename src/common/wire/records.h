@@ -141,6 +141,7 @@ enum call_flag {
     CALL_WAS_BLOCKED = 1 << 0, /* a picked call stands for time in this state */
     CALL_WAS_STARVED = 1 << 1,
     CALL_IS_OUTPUT = 1 << 2,
+    CALL_WAS_RUNNING = 1 << 3,
 };
 
 /*

@@ -20,6 +20,7 @@
 #define END_ROUNDS (PTHREAD_DESTRUCTOR_ITERATIONS - 1)
 /* The kernel keeps at least this much free below the first thread's stack. */
 #define FIRST_STACK_GAP (128u << 20)
+#define SLOW_START 250 /* microseconds */
 
 extern void *__libc_stack_end;
 
@@ -119,6 +120,11 @@ static __attribute__((noinline)) void begin_thread(struct thread *thread)
     thread_bind(thread);
     SYSTEM_CALL(prctl, PR_GET_NAME, thread->start.name);
     report_start(RECORD_THREAD_START, thread->tid, &thread->start);
+    /* Or its wait for a first CPU could not be told from later ones. */
+    if (link_current() && link_ticks() - thread->start.birth_ticks > ticks_in(SLOW_START)) {
+        struct record_accounting totals = thread_own_totals();
+        report_totals(thread->tid, &totals);
+    }
     sampler_enter(thread);
 }
 

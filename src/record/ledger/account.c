@@ -7,6 +7,9 @@
 #define IN_STEP "in step with the tick"
 #define RECORDS_LOST "records lost"
 
+/* A time modulo this is as good as random. */
+#define PRIME 1009
+
 /* One call of account_settle(). */
 struct pass {
     struct account *account;
@@ -39,7 +42,9 @@ void account_sample(struct account *account, const struct event *event, struct s
     }
     /* A thread that runs in bursts can miss many ticks by chance. One that never paused cannot. */
     bool never_paused = event->time - account->timer_sampled_at < sample->period / 4 * 5;
-    if (sample->lateness_cause != LATE_FOR_NO_KNOWN_REASON || never_paused) {
+    if (sample->lateness > event->time - account->called_at) {
+        mark.period = sample->tick; /* it was not held back through a call that has returned */
+    } else if (sample->lateness_cause != LATE_FOR_NO_KNOWN_REASON || never_paused) {
         mark.lateness = sample->lateness;
         mark.period -= sample->lateness;
         mark.knows_lateness = sample->lateness_cause == LATE_FOR_SYSTEM_CALL;
@@ -51,12 +56,45 @@ void account_sample(struct account *account, const struct event *event, struct s
     axis_add(&account->timer_samples, mark);
 }
 
+static void add_running_call(struct account *account, const struct event *event, uint64_t weight)
+{
+    axis_add(&account->timer_samples,
+             (struct mark){event->time, .pace = weight, weight, .is_of_call = true,
+                           .stack = stack_ref(event->stack)});
+}
+
+/* The ticks miss most of what it costs to sleep and wake, but the totals around a call have it. */
+static void weigh_running_in_call(struct account *account, const struct event *event)
+{
+    const struct event_call *call = event->wait.call;
+    const struct timeline *timeline = &account->timeline;
+    uint64_t running = excess(call->totals.run_time, timeline->own_run_time);
+    if (!account->tick || timeline->own_reading_at + CALL_LEAD < call->start ||
+        running > DEAREST_SLEEP)
+        return;
+    axis_drop_since(&account->timer_samples, call->start);
+    /* At random, or the first call would always be the one, and those that take turns never. */
+    uint64_t lot = account->tick * (event->time % PRIME) / PRIME;
+    if (!account->running_until_mark)
+        account->running_until_mark = lot;
+    if ((account->running_until_mark -= running) > 0)
+        return;
+    add_running_call(account, event, account->tick);
+    account->running_until_mark += account->tick / 2 + lot;
+}
+
 void account_call(struct account *account, const struct event *event)
 {
     const struct event_call *call = event->wait.call;
     struct slices *slices = &account->timeline.slices;
     struct wait *wait = wait_create(&event->wait, stack_ref(event->stack));
     account->reports_calls = true;
+    account->called_at = event->time;
+    if (call->stands_for_running) {
+        add_running_call(account, event, call->weight);
+        wait_unref(wait);
+        return;
+    }
     if (call->weight) {
         slices_note_call(slices, event->wait.system_call);
         enum sleep_class length = slices_class_of(slices, event->time - call->start);
@@ -66,6 +104,7 @@ void account_call(struct account *account, const struct event *event)
     }
     bool has_slept = call->totals.sleeps != account->sleeps_after_call;
     account->sleeps_after_call = call->totals.sleeps;
+    weigh_running_in_call(account, event);
     timeline_call(&account->timeline, event->time, call, wait);
     if (!account->rhythm && account->tick)
         account->rhythm = g_new0(struct rhythm, 1);
@@ -130,7 +169,9 @@ static void choose_samples(struct pass *pass, uint64_t running)
     uint64_t by_perf = axis_coverage(&account->perf_samples, from, to);
     uint64_t by_timer = axis_coverage(&account->timer_samples, from, to);
     bool perf_suffices = by_perf >= running / 10 * 9 && account->perf_samples.placed;
-    bool has_only_timer = !account->perf_samples.placed && account->timer_samples.placed;
+    bool has_only_timer =
+        !account->perf_samples.placed &&
+        (account->timer_samples.placed || !timeline_has_switches(&account->timeline));
 
     bool uses_timer = has_only_timer || (!perf_suffices && by_timer > by_perf);
     pass->samples = uses_timer ? &account->timer_samples : &account->perf_samples;
@@ -140,6 +181,8 @@ static void choose_samples(struct pass *pass, uint64_t running)
     if (uses_timer && account->rhythm)
         pass->blind_share =
             rhythm_blind_share(account->rhythm, account->tick, account->timeline.slices.run_time);
+    if (uses_timer)
+        pass->blind_share = MAX(pass->blind_share, account->in_step.blind_share);
 }
 
 static void release_held(struct pass *pass)
@@ -290,6 +333,7 @@ static void put_short_wakings(struct pass *pass, const struct slice *slice)
     /* The totals do not tell waking from preemption, but a long wait in a call has been reported.
      */
     bool may_be_preempted = !timeline_has_switches(&account->timeline) &&
+                            pass->cursor >= account->timeline.started_at &&
                             (account->reports_calls || !account->has_slept);
     for (uint64_t end = account->settled_starved + slice->parts[PART_WAKING];
          account->settled_starved < end;) {
@@ -337,7 +381,8 @@ void account_settle(struct account *account, uint64_t until, const struct settli
     struct slices *slices = &account->timeline.slices;
     bool is_runnable = slices->current == PART_RUNNING || slices->current == PART_PREEMPTED;
     if (settling->has_timer && is_runnable && until != TIME_NEVER)
-        until = CLAMP(slices->sampled_at, excess(until, LONGEST_WAIT_FOR_SAMPLE), until);
+        until = CLAMP(account->in_step.is_suspected ? 0 : slices->sampled_at,
+                      excess(until, LONGEST_WAIT_FOR_SAMPLE), until);
     unsigned count = 0;
     uint64_t running = 0;
     for (; count < slices->list->len; count++) {

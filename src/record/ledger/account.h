@@ -14,8 +14,10 @@ struct account {
     struct axis perf_samples, timer_samples; /* along the running time */
     GArray *throttlings;                     /* NULL until there is one */
     uint64_t settled_running, settled_sleep[SLEEP_CLASS_COUNT];
-    uint64_t timer_sampled_at, tick;
-    struct rhythm *rhythm;     /* NULL until it has had a timer sample and a long call */
+    uint64_t timer_sampled_at, called_at, tick;
+    int64_t running_until_mark; /* in long calls */
+    struct rhythm *rhythm;      /* NULL until it has had a timer sample and a long call */
+    struct event_in_step in_step;
     struct axis starved_calls; /* along the waits for a CPU that have no wait of their own */
     uint64_t settled_starved, sleeps_after_call;
     bool reports_calls, has_slept;

@@ -36,6 +36,12 @@ void axis_add(struct axis *axis, struct mark mark)
     g_array_append_val(axis->marks, mark);
 }
 
+void axis_drop_since(struct axis *axis, uint64_t time)
+{
+    while (axis_unplaced(axis) && mark_at(axis, axis->marks->len - 1)->time > time)
+        g_array_set_size(axis->marks, axis->marks->len - 1);
+}
+
 const struct mark *axis_unplaced(const struct axis *axis)
 {
     return axis->marks && axis->placed < axis->marks->len ? mark_at(axis, axis->placed) : NULL;
@@ -122,8 +128,11 @@ const struct mark *axis_nearest(struct axis *axis, uint64_t position, bool prefe
     const struct mark *before, *after;
     find_neighbours(axis, position, &before, &after);
     before = after = NULL;
-    for (unsigned i = excess(axis->passed, NEARBY_MARKS); i < axis->placed && !after; i++)
-        *(mark_at(axis, i)->position <= position ? &before : &after) = mark_at(axis, i);
+    for (unsigned i = excess(axis->passed, NEARBY_MARKS); i < axis->placed && !after; i++) {
+        const struct mark *mark = mark_at(axis, i);
+        if (!mark->is_of_call)
+            *(mark->position <= position ? &before : &after) = mark;
+    }
     if (before && position - before->position > reach_of(before, REACH_GENEROUS))
         before = NULL;
     if (after && after->position - position > reach_of(after, REACH_GENEROUS) + after->lateness)

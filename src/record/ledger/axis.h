@@ -19,6 +19,7 @@ struct mark {
     uint64_t period;     /* the expected distance to its neighbours */
     uint64_t lateness;   /* so much before its position, no other mark could be made */
     bool knows_lateness; /* the stack was the same all through that */
+    bool is_of_call;     /* it stands for running in calls, and says nothing of the code around */
     struct stack *stack; /* of a sample */
     struct wait *wait;
 };
@@ -45,6 +46,9 @@ void axis_deinit(struct axis *axis);
 /* Takes over the caller's references. */
 void axis_add(struct axis *axis, struct mark mark);
 
+/* Of the marks that have no position yet. */
+void axis_drop_since(struct axis *axis, uint64_t time);
+
 /* The first mark that has no position yet, or NULL. axis_place() gives it one. */
 const struct mark *axis_unplaced(const struct axis *axis);
 void axis_place(struct axis *axis, uint64_t position);
@@ -54,7 +58,7 @@ uint64_t axis_coverage(const struct axis *axis, uint64_t from, uint64_t to);
 
 /* For these two, positions must not go back. */
 struct share axis_share(struct axis *axis, uint64_t position, enum reach reach);
-/* By their true positions, and NULL if none is within reach. */
+/* Of the samples, by their true positions, and NULL if none is within reach. */
 const struct mark *axis_nearest(struct axis *axis, uint64_t position, bool prefers_earlier);
 
 /* Drops the marks that no position from here on can belong to. */

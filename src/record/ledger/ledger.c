@@ -167,7 +167,13 @@ static void accept_time(struct ledger *ledger, const struct event *event)
         entry->has_told_ongoing = false;
         break;
     case EVENT_CALL:
+        /* The ticks may never fall where it runs, and then no sample tells their period. */
+        if (!entry->account.tick && entry->thread->has_timer)
+            entry->account.tick = ledger->options.timer_period;
         account_call(&entry->account, event);
+        break;
+    case EVENT_IN_STEP:
+        entry->account.in_step = event->in_step;
         break;
     default:
         timeline_reading(timeline, event->time, &event->accounting);
@@ -293,6 +299,7 @@ void ledger_accept(void *stage, const struct event *event)
     case EVENT_SAMPLE:
     case EVENT_WAIT:
     case EVENT_CALL:
+    case EVENT_IN_STEP:
     case EVENT_ACCOUNTING:
         accept_time(ledger, event);
         break;

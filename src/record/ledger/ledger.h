@@ -12,6 +12,7 @@ struct ledger_options {
     bool has_perf, perf_misses_kernel;
     bool has_timer;         /* the runtime is meant to enter every process and sample it */
     const char *no_sampler; /* why there is neither */
+    uint64_t timer_period;  /* between the samples of a busy thread */
 };
 
 struct ledger *ledger_create(const struct ledger_options *options, struct event_sink next);

@@ -17,6 +17,10 @@
 #define MIXED_SLICE_GRAINS 4
 /* The reading before a call may be this much older than the call. */
 #define CALL_LEAD (150 * MICROSECOND)
+/* A new thread that has run for less than this is not taken to have been preempted. */
+#define FIRST_STEPS (500 * MICROSECOND)
+/* A call that ran for longer did more than sleep, perhaps in a signal handler. */
+#define DEAREST_SLEEP (500 * MICROSECOND)
 
 /* How far a sleep that was seen is taken to reach into the time between two readings. */
 #define SLEEP_REACH (25 * MILLISECOND)

@@ -52,8 +52,13 @@ static void take_reading(struct timeline *timeline, uint64_t time,
         return;
     timeline->latest = *reading;
     timeline->estimator->read(slices, &timeline->notes, time, reading, call_start);
-    if (reading->state == RUN_STATE_ON_CPU)
-        slices->sealed_at = slices->since;
+    if (reading->state != RUN_STATE_ON_CPU)
+        return;
+    if (reading->run_time < FIRST_STEPS && reading->sleeps == 0)
+        timeline->started_at = time;
+    slices->sealed_at = slices->since;
+    timeline->own_reading_at = time;
+    timeline->own_run_time = reading->run_time;
 }
 
 void timeline_reading(struct timeline *timeline, uint64_t time,

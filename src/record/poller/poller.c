@@ -14,6 +14,8 @@
  */
 #define CALM_PER_PAUSE 20
 #define LONGEST_PAUSE (60 * MILLISECOND)
+/* For a verdict on a thread that seems in step with the tick, before its time must be settled. */
+#define PAUSE_IN_SUSPICION (3 * MILLISECOND)
 
 /* These lie together, so that a round does not touch the threads whose turn has not come. */
 struct turn {
@@ -142,6 +144,8 @@ static void notice_run(struct poller *poller, const struct event *event)
         if (event->context_switch.kind != SWITCH_IN)
             return;
     }
+    if (event->type == EVENT_SAMPLE && watch->peeks && event->stack && event->sample.snapshot)
+        peeks_note_sample(watch->peeks, event);
     watch->is_in_seen_sleep = false;
     turn_at(poller, watch->turn)->due = 0;
 }
@@ -181,6 +185,8 @@ uint64_t poller_pause(const struct poller *poller, uint64_t now)
 {
     uint64_t period =
         CLAMP(excess(now, poller->stirred_at) / CALM_PER_PAUSE, POLL_PERIOD, LONGEST_PAUSE);
+    if (now < poller->suspected_at + LONGEST_PAUSE)
+        period = PAUSE_IN_SUSPICION;
     /* At random, so as not to fall into step with the program. */
     return period * g_random_double_range(0.7, 1.3);
 }

@@ -10,6 +10,10 @@
 
 #define DATING_ATTEMPTS 3
 #define LASTING_WAIT (250 * MILLISECOND)
+/* A thread is peeked at once it has not slept for this long. */
+#define SLEEPLESS (100 * MILLISECOND)
+#define RECENT_LOOKS 8
+#define RUN_PER_SLIGHT_DELAY 10
 
 struct look {
     struct poller *poller;
@@ -198,6 +202,12 @@ static void emit_accounting(struct look *look, enum run_state state)
         watch->sleeps = ACCOUNTING_UNKNOWN;
     if (watch->sleeps != sleeps_before)
         poller_stir(look->poller, look->time);
+    if (watch->sleeps != sleeps_before && sleeps_before != ACCOUNTING_UNKNOWN)
+        watch->slept_at = look->time;
+    watch->recent_run +=
+        excess(look->totals.run_time, watch->totals.run_time) - watch->recent_run / RECENT_LOOKS;
+    watch->recent_delay += excess(look->totals.run_delay, watch->totals.run_delay) -
+                           watch->recent_delay / RECENT_LOOKS;
 
     struct event_accounting accounting = {
         .run_time = look->totals.run_time,
@@ -210,6 +220,50 @@ static void emit_accounting(struct look *look, enum run_state state)
     emit(look, (struct event){.type = EVENT_ACCOUNTING, .accounting = accounting});
     watch->totals = look->totals;
     watch->was_runnable = state == RUN_STATE_RUNNABLE;
+}
+
+/* It has been given a CPU once more than it has left one. */
+static bool is_still_on_cpu(const struct look *look)
+{
+    char text[PROC_TEXT_SIZE];
+    uint64_t preemptions;
+    return read_task_file(look, &look->watch->status, "status", text) > 0 &&
+           proc_number(text, "nonvoluntary_ctxt_switches:", &preemptions) &&
+           look->totals.turns > look->watch->sleeps + preemptions;
+}
+
+static void peek(struct look *look)
+{
+    struct thread_watch *watch = look->watch;
+    struct snapshot bytes = {.time = look->time, .bytes = look->poller->stack};
+    bytes.size = peeks_wanted(watch->peeks, &bytes.bytes_address);
+    /* A thread that waits for a CPU is wherever it tends to lose one, which no sample need show. */
+    bool is_seldom_starved = watch->recent_delay * RUN_PER_SLIGHT_DELAY < watch->recent_run;
+    if (bytes.size &&
+        task_read_memory(look->tid, bytes.bytes_address, look->poller->stack, bytes.size) ==
+            bytes.size &&
+        (is_seldom_starved || is_still_on_cpu(look)))
+        peeks_note_bytes(watch->peeks, &bytes);
+}
+
+static void check_step(struct look *look)
+{
+    struct thread_watch *watch = look->watch;
+    struct event_in_step verdict = watch->in_step;
+    if (watch->info->has_switches || !watch->info->has_timer || watch->is_asleep ||
+        look->time < watch->slept_at + SLEEPLESS) {
+        g_clear_pointer(&watch->peeks, g_free);
+        verdict = (struct event_in_step){0};
+    } else {
+        watch->peeks = watch->peeks ?: g_new0(struct peeks, 1);
+        if (peeks_judge(watch->peeks, &verdict) && verdict.is_suspected)
+            look->poller->suspected_at = look->time;
+        peek(look);
+    }
+    if (verdict.blind_share != watch->in_step.blind_share ||
+        verdict.is_suspected != watch->in_step.is_suspected)
+        emit(look, (struct event){.type = EVENT_IN_STEP, .in_step = verdict});
+    watch->in_step = verdict;
 }
 
 static void look_closely(struct look *look)
@@ -233,6 +287,7 @@ static void look_closely(struct look *look)
         g_strlcpy(watch->kernel_name, look->stat.name, sizeof watch->kernel_name);
     watch->is_asleep = look->is_denied ? look->stat.state != 'R' : look->has_call;
     emit_accounting(look, watch->is_asleep ? RUN_STATE_ASLEEP : RUN_STATE_RUNNABLE);
+    check_step(look);
     if (!look->is_revisit)
         watch->active_at = look->time;
     watch->is_in_seen_sleep = watch->is_asleep && is_steady;
@@ -305,5 +360,6 @@ void thread_watch_destroy(struct thread_watch *watch)
     kept_file_close(&watch->system_call);
     kept_file_close(&watch->stat);
     kept_file_close(&watch->status);
+    g_free(watch->peeks);
     g_free(watch);
 }

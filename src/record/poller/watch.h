@@ -4,6 +4,7 @@
 #include "common/proc/cgroup.h"
 #include "common/proc/system_call.h"
 #include "record/poller/exits.h"
+#include "record/poller/peeks.h"
 #include "record/poller/pipes.h"
 #include "record/poller/poller.h"
 
@@ -54,7 +55,11 @@ struct thread_watch {
     bool was_runnable, was_stopped;
     char kernel_name[TASK_NAME_SIZE]; /* empty until it has been read */
     struct schedstat totals;
-    uint64_t sleeps; /* by the switch records if it has them, or else by the kernel's count */
+    uint64_t sleeps;   /* by the switch records if it has them, or else by the kernel's count */
+    uint64_t slept_at; /* when that count was last found to have grown */
+    uint64_t recent_run, recent_delay; /* sums that fade */
+    struct peeks *peeks;               /* NULL unless only the timer samples it, and it is busy */
+    struct event_in_step in_step;      /* as last told */
     struct kept_file schedstat, system_call, stat, status;
 };
 
@@ -64,7 +69,8 @@ struct poller {
     GArray *turns;
     GQueue processes, ended_processes;
     struct discovery discovery;
-    uint64_t stirred_at; /* when a thread was last born or fell asleep, or the like */
+    uint64_t stirred_at;   /* when a thread was last born or fell asleep, or the like */
+    uint64_t suspected_at; /* that a thread is in step with the tick */
 
     GHashTable *cgroups; /* by membership */
     struct shared_cgroup *own_cgroup;

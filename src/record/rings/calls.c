@@ -84,6 +84,7 @@ bool decode_call(const struct decoder *decoder, struct member *member, struct re
         !record_take_snapshot(&cursor, &record->stack, &snapshot))
         return false;
     snapshot.time = event->time;
+    snapshot.in_kernel = record->flags & CALL_WAS_RUNNING;
     snapshot.callee = record->function;
     snapshot.awaited = medium_is_in_memory(record->subject.medium) ? record->subject.id : 0;
     double weight = (double)record->weight_ticks * decoder->clock.nanoseconds_per_tick;
@@ -91,6 +92,7 @@ bool decode_call(const struct decoder *decoder, struct member *member, struct re
         .start = MIN(tick_clock_time(&decoder->clock, record->start_ticks), event->time),
         .weight = MIN(weight, LONGEST_WEIGHT),
         .stands_for_starved = record->flags & CALL_WAS_STARVED,
+        .stands_for_running = record->flags & CALL_WAS_RUNNING,
         .totals = decoder_totals(decoder, record->run_time, record->run_delay, record->sleeps),
         .delay = record->delay,
         .cause = record->cause,

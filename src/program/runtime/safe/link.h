@@ -91,3 +91,8 @@ void *draft_begin(struct draft *draft, size_t size, enum drop_kind kind);
 void draft_commit(struct draft *draft, enum record_type type, size_t size, int32_t tid,
                   uint64_t ticks);
 void draft_cancel(struct draft *draft);
+
+static inline uint64_t ticks_in(uint64_t microseconds)
+{
+    return membership.session.ticks_per_millisecond * microseconds / 1000;
+}

@@ -315,7 +315,7 @@ static void take_sample(const siginfo_t *info, ucontext_t *context)
         timer_disarm(armed);
         return;
     }
-    if (link_gate_is_open())
+    if (link_gate_is_open() && link_ticks() >= thread->calls.picked_until)
         sample_send(thread, context, info->si_overrun);
     if (!thread_locals.signal_stack) /* another thread has armed it */
         signal_stack_provide_on_return(thread, context);

@@ -15,6 +15,7 @@ struct call_notes {
     uint64_t run_delay;  /* then */
     uint64_t paid_until; /* for its touches */
     uint64_t random;
+    uint64_t picked_until; /* up to then, picks stand for the running in its call, and no sample */
     struct {
         uint64_t key, ticks;
     } touches[8];

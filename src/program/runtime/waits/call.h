@@ -42,8 +42,3 @@ struct waiting_call {
     bool is_measured;
     uint64_t run_time, run_delay; /* before it, if so */
 };
-
-static inline uint64_t ticks_in(uint64_t microseconds)
-{
-    return membership.session.ticks_per_millisecond * microseconds / 1000;
-}

@@ -3,6 +3,9 @@
  * in each state is exact. The first reading must be made before the length is known: it is, at
  * places whose calls were lately long. Brief calls are picked by their length, and a pick stands
  * for blocked or starved time as often as the measured calls from its place were so.
+ *
+ * Where calls tend to sleep, picks also stand for their running time. The timer misses most of it:
+ * the kernel charges a woken thread for the way out of idleness, on which the tick is still off.
  */
 #include "program/runtime/waits/waiting.h"
 
@@ -25,6 +28,7 @@
 #define CREDIT_OF_LONG_CALL 4
 #define MOST_DOUBLINGS 10
 #define SHARE_MEMORY 16
+#define SLEEPY_SHARE 32     /* in 255ths */
 #define PICKS_PER_MEASURE 4 /* once a place's shares are known */
 
 _Atomic uint32_t waiter_counts[1 << WAITER_COUNT_BITS];
@@ -97,6 +101,11 @@ static void announce(struct waiting_call *call)
         touch_send(touch);
 }
 
+static bool is_sleepy(const struct call_site *site)
+{
+    return site->blocked + site->starved >= SLEEPY_SHARE;
+}
+
 void waiting_begin(struct waiting_call *call)
 {
     struct thread *thread = call->thread =
@@ -113,6 +122,8 @@ void waiting_begin(struct waiting_call *call)
     call->is_measured = false;
     if (call->site->credit)
         measure(call);
+    if (is_sleepy(call->site))
+        thread->calls.picked_until = call->start + long_call_ticks();
 }
 
 static void send_call(const struct waiting_call *call, long result, const struct record_call *facts)
@@ -185,9 +196,10 @@ static void pick(const struct waiting_call *call, long result, uint64_t end)
     site->credit += !site->credit &&
                     (site->measured < SHARE_MEMORY || random_byte(notes) < 256 / PICKS_PER_MEASURE);
     unsigned lot = random_byte(notes);
-    uint16_t flags = lot < site->blocked                   ? CALL_WAS_BLOCKED
-                     : lot < site->blocked + site->starved ? CALL_WAS_STARVED
-                                                           : 0;
+    uint16_t flags = lot < site->blocked                      ? CALL_WAS_BLOCKED
+                     : lot < site->blocked + site->starved    ? CALL_WAS_STARVED
+                     : is_sleepy(site) && call->thread->timer ? CALL_WAS_RUNNING
+                                                              : 0;
     if (doublings)
         pay(end);
     if (flags)
@@ -220,6 +232,7 @@ void waiting_end(const struct waiting_call *call, long result)
         return;
     if (call->kind == CALL_MEMORY)
         atomic_fetch_sub_explicit(waiter_count(call->object), 1, memory_order_relaxed);
+    thread->calls.picked_until = 0;
     /* Meanwhile the program may have forbidden the counter. */
     if (!link_current())
         return;
