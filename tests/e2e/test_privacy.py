@@ -1,11 +1,13 @@
 """What a profile gives away when it is published."""
 
 import gzip
+import re
 import subprocess
 
 import pytest
 
 from support import pq
+from support.frames import frames
 from support.waiting import wait_until
 
 
@@ -37,6 +39,25 @@ def test_commands_and_paths_lie_only_where_the_viewer_scrubs(user, file_format):
     uploaded = contents(pq.through_viewer(original, user.directory / "uploaded.json"))
     for secret in (b"telltale", bytes(user.directory)):
         assert secret in contents(original) and secret not in uploaded
+
+
+def test_the_paths_of_programs_and_sources_do_not_survive_an_upload(denied):
+    folder = denied.directory / "a (b) 100%\u2003telltale"
+    folder.mkdir()
+    (folder / "nap.c").write_text("#include <unistd.h>\nint main(void) { usleep(200000); }\n")
+    subprocess.run(["gcc", "-g", folder / "nap.c", "-o", folder / "nap"], check=True)
+    original = denied.record(folder / "nap").profile
+    assert str(folder / "nap.c") in {frame.file for frame in frames(original)}
+
+    def as_pprof(path):
+        assert denied.run(denied.setae, "convert", path, "-o", "out.pb.gz").returncode == 0
+        return contents(denied.directory / "out.pb.gz")
+    kept = pq.through_viewer(original.path, denied.directory / "kept.json", scrubs=False)
+    for path in (original.path, kept):  # Setae gets each path back, whole
+        for name in ("nap", "nap.c"):
+            assert re.search(re.escape(bytes(folder / name)) + rb"(?!\.)", as_pprof(path))
+    uploaded = pq.through_viewer(original.path, denied.directory / "uploaded.json")
+    assert b"telltale" not in contents(uploaded) and b"main" in as_pprof(uploaded)
 
 
 @pytest.mark.parametrize("ending", ["json", "html", "trace.json", "pb.gz"])

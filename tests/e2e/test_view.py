@@ -78,7 +78,8 @@ def test_serves_only_the_sources_that_the_profile_names(reader):
     other.write_text("private\n")
     with view(reader, reader.save(synthetic.server_profile(source=named))) as server:
         assert server.source(named) == {"source": "int main(void) {}\n"}
-        for file in (other, f"{named}/../other.c", "other.c"):
+        assert server.source(named.as_uri()) == {"source": "int main(void) {}\n"}
+        for file in (other, other.as_uri(), f"{named}/../other.c", "other.c"):
             assert server.source(file) == {"error": "The profile does not name this file."}
         assert server.ask("POST", "/source/v1", "{")[0] == 400
         named.unlink()

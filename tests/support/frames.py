@@ -1,8 +1,13 @@
 """What a profile says about its frames, beyond their names."""
 
 from collections import Counter, namedtuple
+from urllib.parse import unquote
 
 Frame = namedtuple("Frame", "function library file line inline_depth")
+
+
+def path_of(name):
+    return unquote(name.removeprefix("file://")) if name.startswith("file:///") else name
 
 
 def frames(profile):
@@ -14,7 +19,7 @@ def frames(profile):
         found.append(Frame(
             strings[functions["name"][function]],
             None if library < 0 else profile.raw["libs"][library]["name"],
-            None if source is None else strings[shared["sources"]["filename"][source]],
+            None if source is None else path_of(strings[shared["sources"]["filename"][source]]),
             table["line"][row], table["inlineDepth"][row]))
     return found
 

@@ -101,6 +101,7 @@ def check_shared_tables(profile):
         ("funcTable", "resource", "resourceTable", (-1,)),
         ("funcTable", "source", "sources", (None,)),
         ("resourceTable", "name", "strings", ()),
+        ("resourceTable", "host", "strings", (None,)),
         ("nativeSymbols", "libIndex", "libs", ()),
         ("nativeSymbols", "name", "strings", ()),
         ("sources", "filename", "strings", ()),

@@ -12,6 +12,7 @@
 
 #include "commands/viewer/peer.h"
 #include "common/base/error.h"
+#include "read/formats/file_url.h"
 #include "read/formats/json_document.h"
 #include "read/formats/json_writer.h"
 #include "read/formats/save.h"
@@ -107,6 +108,9 @@ static enum MHD_Result send_source(const struct server *server, struct MHD_Conne
     const char *file = is_json ? json_string(json_get(json_root(document), "file")) : NULL;
     if (!file)
         return send_json(connection, MHD_HTTP_BAD_REQUEST, "error", "The request names no file.");
+    g_autofree char *path = file_url_to_path(file);
+    if (path && !g_hash_table_contains(server->sources, file))
+        file = path;
     void *embedded;
     if (!g_hash_table_lookup_extended(server->sources, file, NULL, &embedded))
         return send_json(connection, MHD_HTTP_OK, "error", "The profile does not name this file.");

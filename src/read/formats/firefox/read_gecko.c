@@ -227,7 +227,7 @@ static GArray *read_mappings(struct firefox_reader *reader, struct json librarie
             .start = read_whole(json_get(library, "start"), LARGEST_ADDRESS),
             .end = read_whole(json_get(library, "end"), LARGEST_ADDRESS),
             .offset = read_whole(json_get(library, "offset"), LARGEST_ADDRESS),
-            .library = read_library(reader, library),
+            .library = read_library(reader, library, NULL),
         };
         g_array_append_val(mappings, mapping);
     }

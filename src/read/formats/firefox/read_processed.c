@@ -1,6 +1,7 @@
 /* The processed format: tables of parallel columns. */
 #include "read/formats/firefox/read_processed.h"
 
+#include "read/formats/file_url.h"
 #include "read/formats/firefox/allocation_rows.h"
 #include "read/formats/firefox/read_meta.h"
 #include "read/formats/firefox/read_rows.h"
@@ -108,6 +109,42 @@ static uint32_t look_up(struct firefox_reader *reader, struct json cell, const G
     return row == PROFILE_NONE ? row : g_array_index(entries, uint32_t, row);
 }
 
+/* NULL unless Setae has written a path there, and the viewer has left it. */
+static const char *path_in(struct firefox_reader *reader, const char *url)
+{
+    g_autofree char *path = reader->is_ours ? file_url_to_path(url) : NULL;
+    return profile_intern(reader->profile, path);
+}
+
+/* Of the next resource of this name. The viewer may have removed libraries, but keeps the order. */
+static const char *next_library_path(struct firefox_reader *reader, struct json_cursor *names,
+                                     struct json_cursor *hosts, const char *library)
+{
+    for (struct json name; (name = json_next(names)).at;) {
+        struct json host = json_next(hosts);
+        if (g_strcmp0(read_string_index(reader, name, "resourceTable.name"), library) != 0)
+            continue;
+        return json_is_absent(host)
+                   ? NULL
+                   : path_in(reader, read_string_index(reader, host, "resourceTable.host"));
+    }
+    return NULL;
+}
+
+/* In Setae's own files, a library's path is the host of its resource. */
+static void read_libraries(struct firefox_reader *reader, struct json root, GArray *libraries)
+{
+    struct json entry, resources = json_get(json_get(root, "shared"), "resourceTable");
+    struct json_cursor names = json_elements(json_get(resources, "name")),
+                       hosts = json_elements(json_get(resources, "host"));
+    JSON_FOR_EACH(entry, within_limit(reader, json_get(root, "libs"), "libraries")) {
+        const char *name = json_string(json_get(entry, "name"));
+        const char *path = reader->is_ours ? next_library_path(reader, &names, &hosts, name) : NULL;
+        uint32_t library = read_library(reader, entry, path);
+        g_array_append_val(libraries, library);
+    }
+}
+
 static void read_resources(struct processed_reader *reader, struct json shared)
 {
     enum {
@@ -149,6 +186,7 @@ static void read_sources(struct firefox_reader *common, struct json shared, GPtr
     struct table table = OPEN_TABLE(common, shared, "sources", "filename", "content");
     while (next_row(common, &table)) {
         const char *file = read_string_index(common, table.cells[FILENAME], "sources.filename");
+        file = path_in(common, file) ?: file;
         g_ptr_array_add(files, (char *)file);
         if (json_string(table.cells[CONTENT]) && common->detail == LOAD_EVERYTHING)
             profile_set_source(common->profile, file, json_string(table.cells[CONTENT]));
@@ -537,10 +575,6 @@ void read_processed(struct firefox_reader *reader, struct json root)
 
     g_autoptr(GArray) libraries = g_array_new(false, false, sizeof(uint32_t));
     g_autoptr(GPtrArray) files = g_ptr_array_new();
-    JSON_FOR_EACH(entry, within_limit(reader, json_get(root, "libs"), "libraries")) {
-        uint32_t library = read_library(reader, entry);
-        g_array_append_val(libraries, library);
-    }
     struct json shared = json_get(root, "shared"),
                 first = json_next(&(struct json_cursor[]){json_elements(threads)}[0]);
     bool shares_strings = !has_own_strings(first),
@@ -550,6 +584,7 @@ void read_processed(struct firefox_reader *reader, struct json root)
                                          "stringArray", JSON_ARRAY));
         read_sources(reader, shared, files);
     }
+    read_libraries(reader, root, libraries);
     if (shares_tables)
         read_tables(reader, shared, libraries, files);
     if (!reader->is_ours)

@@ -102,11 +102,11 @@ static const char *unless_empty(struct json value)
     return text && *text ? text : NULL;
 }
 
-uint32_t read_library(struct firefox_reader *reader, struct json library)
+uint32_t read_library(struct firefox_reader *reader, struct json library, const char *path)
 {
     struct profile_library entry = {
         .name = json_string(json_get(library, "name")),
-        .path = unless_empty(json_get(library, "path")),
+        .path = path ?: unless_empty(json_get(library, "path")),
         .build_id = unless_empty(json_get(library, "codeId")),
         .architecture = unless_empty(json_get(library, "arch")),
     };

@@ -1,6 +1,7 @@
 /* The processed format's libraries and shared tables, whose rows are the model's own. */
 #include <string.h>
 
+#include "read/formats/file_url.h"
 #include "read/formats/firefox/writer.h"
 #include "read/formats/source_text.h"
 #include "read/profile/row_index.h"
@@ -30,12 +31,24 @@ static char *breakpad_id(const char *build_id)
     return id;
 }
 
+static double path_index(struct firefox_writer *writer, const char *path)
+{
+    g_autofree char *url = file_url_from_path(path);
+    return number_of(&writer->strings, g_string_chunk_insert_const(writer->texts, url));
+}
+
+/* An upload copies `libs` whole, so such a path goes into the resource table instead. */
+static bool has_absolute_path(const struct profile_library *library)
+{
+    return library->path && *library->path == '/';
+}
+
 static void write_libraries(yajl_gen json, const struct profile *profile)
 {
     json_begin_array(json, "libs");
     FOR_EACH(const struct profile_library, library, profile->libraries) {
         g_autofree char *id = breakpad_id(library->build_id);
-        const char *path = library->path ? library->path : "";
+        const char *path = library->path && !has_absolute_path(library) ? library->path : "";
         json_begin_object(json, NULL);
         json_put_string(json, "arch", library->architecture ? library->architecture : "");
         json_put_string(json, "name", library->name);
@@ -155,7 +168,8 @@ static void write_functions(struct firefox_writer *writer, struct numbering *fil
 
     json_begin_object(json, "resourceTable");
     WRITE_COLUMN("name", struct profile_library, libraries, number_of(&writer->strings, row->name));
-    json_put_repeated(json, "host", "null", libraries->len);
+    WRITE_COLUMN("host", struct profile_library, libraries,
+                 has_absolute_path(row) ? path_index(writer, row->path) : NAN);
     json_put_repeated(json, "type", "1", libraries->len); /* a library */
     json_put_number(json, "length", libraries->len);
     json_end_object(json);
@@ -167,7 +181,7 @@ static void write_sources(struct firefox_writer *writer, const GPtrArray *files)
     json_begin_object(json, "sources");
     json_begin_array(json, "filename");
     for (size_t i = 0; i < files->len; i++)
-        json_put_number(json, NULL, number_of(&writer->strings, files->pdata[i]));
+        json_put_number(json, NULL, path_index(writer, files->pdata[i]));
     json_end_array(json);
     g_autoptr(GHashTable) scripts = g_hash_table_new(NULL, NULL);
     FOR_EACH(const struct profile_frame, frame, writer->profile->frames) {

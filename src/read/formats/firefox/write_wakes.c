@@ -116,7 +116,7 @@ static void put_cause(struct firefox_writer *writer, const struct profile_field 
 static void put_flow(struct firefox_writer *writer, const struct profile_field *fields,
                      const char *id)
 {
-    const char *kept = g_string_chunk_insert_const(writer->flows, id);
+    const char *kept = g_string_chunk_insert_const(writer->texts, id);
     json_put_number(writer->json, fields[2].key, number_of(&writer->strings, kept));
 }
 

@@ -15,7 +15,7 @@ struct firefox_writer firefox_writer_create(const struct profile *profile,
         .private_texts = private_texts_of(profile),
         .private_fields = private_fields_of(profile),
         .links = wake_links_of(profile),
-        .flows = g_string_chunk_new(4096),
+        .texts = g_string_chunk_new(4096),
         .interval = profile->meta.interval > 0 ? profile->meta.interval : 1,
     };
     writer.row_count = writer.private_texts->len;
@@ -31,7 +31,7 @@ void firefox_writer_clear(struct firefox_writer *writer)
     g_array_unref(writer->private_texts);
     g_hash_table_unref(writer->private_fields);
     g_array_unref(writer->links);
-    g_string_chunk_free(writer->flows);
+    g_string_chunk_free(writer->texts);
 }
 
 void firefox_writer_advance(struct firefox_writer *writer, size_t rows)

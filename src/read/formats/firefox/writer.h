@@ -18,8 +18,8 @@ typedef struct firefox_writer {
     struct numbering strings; /* the whole file's, or in the Gecko format the current thread's */
     GArray *private_texts;
     GHashTable *private_fields;
-    GArray *links; /* see write_wakes.h */
-    GStringChunk *flows;
+    GArray *links;                       /* see write_wakes.h */
+    GStringChunk *texts;                 /* those of `strings` that the profile does not hold */
     const struct profile_thread *thread; /* of the last markers_to_write() */
     double interval;
     size_t rows_done, row_count; /* samples and markers, for progress */
