@@ -243,6 +243,29 @@ static void test_short_copy(struct own_process *process, const void *unused G_GN
     assert_stack(process, &snapshots[0], "[truncated];coroutine;");
 }
 
+static bool is_whole_for(const struct own_process *process, uint32_t serial)
+{
+    bool left_known_code;
+    struct stack *stack = unwinder_unwind(process->unwinder, getpid(), (struct stack_owner){serial},
+                                          &snapshots[0], &left_known_code);
+    bool is_whole = !stack->truncated;
+    stack_unref(stack);
+    return is_whole;
+}
+
+static void test_ended_thread(struct own_process *process, const void *unused G_GNUC_UNUSED)
+{
+    char deep[10 << 10];
+    coroutine();
+    __asm__ volatile("" : : "r"(deep) : "memory");
+    g_assert_true(is_whole_for(process, 1) && is_whole_for(process, 2));
+    snapshots[0].size = 1 << 10;
+    g_assert_true(is_whole_for(process, 1));
+    unwinder_forget_thread(process->unwinder, 1);
+    g_assert_false(is_whole_for(process, 1));
+    g_assert_true(is_whole_for(process, 2));
+}
+
 static void test_old_snapshot(struct own_process *process, const void *unused G_GNUC_UNUSED)
 {
     coroutine();
@@ -396,6 +419,7 @@ static void add_tests(void)
         {"/unwind/jit-code", test_jit_code},
         {"/unwind/code-without-tables", test_code_without_tables},
         {"/unwind/short-copy", test_short_copy},
+        {"/unwind/ended-thread", test_ended_thread},
         {"/unwind/old-snapshot", test_old_snapshot},
         {"/unwind/workers", test_workers_agree_with_the_general_walk},
         {"/unwind/early-and-replaced", test_early_stack_of_replaced_code},

@@ -26,10 +26,12 @@ struct link {
     bool is_doubtful; /* it has had other callers too, or this one has more to show than its code */
     struct native_frame caller;
     uint64_t read_at;
+    struct link *older; /* of the same owner */
 };
 
 struct completion {
     GHashTable *links;
+    GHashTable *newest_links; /* by owner */
     uint64_t reading_paid_at;
     uint8_t *bytes;
     struct trail later;
@@ -56,6 +58,7 @@ struct completion *completion_create(void)
 {
     struct completion *completion = g_new0(struct completion, 1);
     completion->links = g_hash_table_new_full(hash_link, equal_links, g_free, NULL);
+    completion->newest_links = g_hash_table_new(NULL, NULL);
     completion->bytes = g_malloc(LONGEST_READ);
     return completion;
 }
@@ -63,8 +66,19 @@ struct completion *completion_create(void)
 void completion_destroy(struct completion *completion)
 {
     g_hash_table_unref(completion->links);
+    g_hash_table_unref(completion->newest_links);
     g_free(completion->bytes);
     g_free(completion);
+}
+
+void completion_forget(struct completion *completion, uint32_t serial)
+{
+    struct link *link = g_hash_table_lookup(completion->newest_links, GUINT_TO_POINTER(serial));
+    g_hash_table_remove(completion->newest_links, GUINT_TO_POINTER(serial));
+    for (struct link *older; link; link = older) {
+        older = link->older;
+        g_hash_table_remove(completion->links, link);
+    }
 }
 
 static struct link link_by_callee(uint32_t owner, const struct native_frame *frame)
@@ -88,6 +102,8 @@ static void note_caller(struct completion *completion, struct link key,
         link = g_memdup2(&key, sizeof key);
         link->is_root = !caller;
         link->caller = caller ? *caller : link->caller;
+        link->older = g_hash_table_lookup(completion->newest_links, GUINT_TO_POINTER(key.owner));
+        g_hash_table_insert(completion->newest_links, GUINT_TO_POINTER(key.owner), link);
         g_hash_table_add(completion->links, link);
     }
     link->is_doubtful |= !is_plain || link->is_root != !caller;
@@ -196,8 +212,10 @@ void completion_apply(struct completion *completion, struct stack_owner owner,
     if (!is_cut &&
         (trail->end != STEP_AT_ROOT || !completion_remembers(trail->frames, trail->count)))
         return;
-    if (g_hash_table_size(completion->links) > LINK_LIMIT)
+    if (g_hash_table_size(completion->links) > LINK_LIMIT) {
         g_hash_table_remove_all(completion->links);
+        g_hash_table_remove_all(completion->newest_links);
+    }
     learn(completion, owner.serial, walk->snapshot, trail, 0);
     if (!is_cut)
         return;

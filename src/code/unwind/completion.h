@@ -21,6 +21,9 @@ static inline bool completion_remembers(const struct native_frame *frames, size_
 struct completion *completion_create(void);
 void completion_destroy(struct completion *completion);
 
+/* For a thread that has ended. */
+void completion_forget(struct completion *completion, uint32_t serial);
+
 /* Learns from the trail, and extends it to the root if it ended past the copy. */
 void completion_apply(struct completion *completion, struct stack_owner owner,
                       const struct walk *walk, struct trail *trail);

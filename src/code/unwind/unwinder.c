@@ -116,6 +116,11 @@ void unwinder_forget(struct unwinder *unwinder, int32_t pid, uint64_t time)
         address_space_destroy(space, time);
 }
 
+void unwinder_forget_thread(struct unwinder *unwinder, uint32_t serial)
+{
+    completion_forget(unwinder->completion, serial);
+}
+
 static struct frame_state first_state(const struct walk *walk)
 {
     const struct snapshot *snapshot = walk->snapshot;

@@ -23,6 +23,7 @@ void unwinder_unmap(struct unwinder *unwinder, int32_t pid, uint64_t time, uint6
 void unwinder_fork(struct unwinder *unwinder, int32_t parent_pid, int32_t child_pid);
 /* For exec and exit alike: the process's mappings are gone. */
 void unwinder_forget(struct unwinder *unwinder, int32_t pid, uint64_t time);
+void unwinder_forget_thread(struct unwinder *unwinder, uint32_t serial);
 
 /*
  * Returns a new stack with its added and kernel frames; its depth may be 0. The snapshot is

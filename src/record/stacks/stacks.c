@@ -85,6 +85,8 @@ static void follow_process(struct stacks *stacks, const struct event *event)
 
 static void follow_thread(struct stacks *stacks, const struct event *event)
 {
+    if (event->change.kind == TASK_ENDED)
+        unwinder_forget_thread(stacks->unwinder, event->thread->serial);
     if (!stacks->languages)
         return;
     runtime_names_follow(stacks->names, event);
