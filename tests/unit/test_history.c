@@ -1,6 +1,8 @@
 /* Writes random lives into a small history, and checks what the journal gives back after each drop.
  */
 
+#include <sys/stat.h>
+
 #include "common/base/clock.h"
 #include "read/replay/journal_load.h"
 #include "record/history/journal.h"
@@ -124,6 +126,35 @@ static void test_oldest_goes_first(const void *span)
         run(seed, (uint64_t)span);
 }
 
+static void test_cut_shortens_journal(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_mkdir_with_parents(g_get_user_data_dir(), 0700);
+    g_autofree char *path = g_build_filename(g_get_user_data_dir(), "journal", NULL);
+    g_autoptr(GArray) lives = g_array_new(false, false, sizeof(struct life));
+    struct process_info process = {1, 1, 0, ORIGIN, TIME_NEVER, .name = "process"};
+    struct history history;
+    history_init(&history, HISTORY_MIN_BUDGET, 0, ORIGIN);
+    struct scribe *scribe = scribe_create(&history, no_module, NULL);
+    struct journal *journal = journal_create(path, DESCRIPTION, NULL);
+
+    for (uint64_t size = history.budget / 2; size > history.budget / 100; size /= 4) {
+        history_cut(&history);
+        while (history.size < size) {
+            struct life life = write_life(scribe, &history, &process, lives->len + 2, random);
+            g_array_append_val(lives, life);
+        }
+        g_assert_true(journal_update(journal, &history, NULL));
+        check_journal(path, lives, history.whole_from);
+        struct stat status;
+        g_assert_no_errno(stat(path, &status));
+        g_assert_cmpuint(status.st_size, <, 2 * history.size);
+    }
+    journal_destroy(journal, true);
+    scribe_destroy(scribe);
+    history_deinit(&history);
+}
+
 /* Lives, and a thread that goes to sleep before them and ends, unseen, among them. */
 static GBytes *journal_of_lives(GRand *random, GArray *lives)
 {
@@ -225,6 +256,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/history/oldest-goes-first/by-size", NULL, test_oldest_goes_first);
     g_test_add_data_func("/history/oldest-goes-first/by-time", (void *)(2 * SECOND),
                          test_oldest_goes_first);
+    g_test_add_func("/history/a-cut-shortens-the-journal", test_cut_shortens_journal);
     g_test_add_func("/history/damage-is-never-silent", test_damage);
     return g_test_run();
 }

@@ -139,6 +139,12 @@ static void add_news(struct journal *journal, const struct history *history)
         has_dropped |= release_dropped_blocks(journal, share, &history->streams[share]);
     if (has_dropped)
         write_header(journal);
+    /* Or the file would keep the size of the largest segment so far. */
+    if (has_dropped && journal->free->len == journal->block_count) {
+        journal->block_count = 0;
+        g_array_set_size(journal->free, 0);
+        write_queue_truncate(journal->writes, journal_block_position(header, 0));
+    }
     for (enum history_share share = 0; share < SHARE_COUNT; share++) {
         for (const GList *link = history->streams[share].chunks.head; link; link = link->next)
             write_chunk(journal, share, link->data, header->streams[share].end);

@@ -7,6 +7,7 @@
 
 struct write {
     uint64_t position, size; /* and then the bytes */
+    bool truncates;          /* at the position */
 };
 
 struct write_queue {
@@ -23,6 +24,8 @@ static void write_batch(void *data, void *context)
     struct write write;
     for (size_t at = 0; at < batch->len; at += sizeof write + write.size) {
         memcpy(&write, batch->data + at, sizeof write);
+        if (write.truncates && !queue->failure && ftruncate(queue->descriptor, write.position) < 0)
+            queue->failure = errno;
         for (size_t done = 0; done < write.size && !queue->failure;) {
             ssize_t size = pwrite(queue->descriptor, batch->data + at + sizeof write + done,
                                   write.size - done, write.position + done);
@@ -51,6 +54,12 @@ void write_queue_add(struct write_queue *queue, const void *bytes, size_t size, 
     g_byte_array_append(queue->batch, (const void *)&(struct write){position, size},
                         sizeof(struct write));
     g_byte_array_append(queue->batch, bytes, size);
+}
+
+void write_queue_truncate(struct write_queue *queue, uint64_t size)
+{
+    g_byte_array_append(queue->batch, (const void *)&(struct write){size, .truncates = true},
+                        sizeof(struct write));
 }
 
 static GByteArray *take_batch(struct write_queue *queue)

@@ -11,6 +11,8 @@ void write_queue_destroy(struct write_queue *queue);
 
 /* Copies the bytes. They are written once they have been handed over. */
 void write_queue_add(struct write_queue *queue, const void *bytes, size_t size, uint64_t position);
+/* Shortens the file, in its turn among the writes. */
+void write_queue_truncate(struct write_queue *queue, uint64_t size);
 void write_queue_hand_over(struct write_queue *queue);
 
 bool write_queue_is_busy(struct write_queue *queue);
