@@ -16,6 +16,7 @@
 #include "commands/recorder/saves.h"
 #include "commands/recorder/signals.h"
 #include "common/base/error.h"
+#include "common/base/spill.h"
 #include "record/rings/timers.h"
 
 /* Larger blocks get mappings of their own, so that a dropped chunk goes back to the system. */
@@ -279,6 +280,7 @@ static void wait_for_command(struct recording *recording)
     launch_reap(recording);
     for (signals_handle(recording); !recording->has_no_children && !recording->root_was_reaped;
          signals_handle(recording)) {
+        spill_end();
         poll(&(struct pollfd){recording->signals, POLLIN}, 1, -1);
         recording->signals_read_at = clock_now();
     }

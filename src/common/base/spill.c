@@ -110,13 +110,14 @@ bool spill_end(void)
         return false;
     malloc_trim(0);
     size_t page = getpagesize();
-    uintptr_t top = ((uintptr_t)sbrk(0) + page - 1) / page * page;
     for (unsigned i = 0; i < mapped->len; i++) {
         char *start = mapped->pdata[i];
+        uintptr_t top = ((uintptr_t)sbrk(0) + page - 1) / page * page;
         size_t size = MIN(excess(top, (uintptr_t)start), PIECE);
         char *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (copy != MAP_FAILED)
             mremap(memcpy(copy, start, size), size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start);
+        malloc_trim(0); /* drops the part of the copy that is free */
     }
     return true;
 }
