@@ -136,8 +136,9 @@ def test_memory_and_descriptors_stay_flat(ordinary, build):
         recorder.communicate()
     assert recorder.returncode == 0
     memory, descriptors = zip(*readings)
-    # The buffer is full after the first 20,000. A leak of 100 bytes a thread would show.
-    assert max(memory[3:]) < max(memory[:2]) + 5000, memory
+    # The buffer is full after the first 20,000. Threads that await settling take more memory in
+    # any round that is the fastest so far, but a leak of 50 bytes a thread would show in each.
+    assert min(after - before for before, after in zip(memory, memory[1:])) < 1000, memory
     assert max(descriptors[3:]) <= max(descriptors[:2]) + 10, descriptors
     assert 1000 < len(ordinary.profile().threads) < 50000
 
