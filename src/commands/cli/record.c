@@ -80,8 +80,8 @@ static bool read_words(struct words *words, int *argc, char ***argv)
         {"keep", 0, 0, text, &words->keep, "Keep only the newest N files of this recording", "N"},
         {"on-save", 0, 0, text, &words->on_save,
          "Run this after each save, with the file in $SETAE_FILE", "COMMAND"},
-        {"stack-size", 0, 0, text, &words->stack_size, "Stack bytes copied for a sample (32KiB)",
-         "SIZE"},
+        {"stack-size", 0, 0, text, &words->stack_size,
+         "Stack bytes copied for a sample (32KiB; timer 64KiB)", "SIZE"},
         {"workers", 0, 0, text, &words->workers,
          "Threads that unwind stacks (one for every 16 CPUs, up to 8)", "N"},
         {"memory", 0, G_OPTION_FLAG_OPTIONAL_ARG, text, &words->memory,
@@ -174,6 +174,8 @@ static bool take_amounts(const struct words *words, struct recorder_options *opt
         return blame("--memory", error);
     options->interval = round(SECOND / MAX(rate, 0.5));
     options->stack_size = MIN(stack_size, UINT32_MAX);
+    if (words->stack_size)
+        options->runtime_stack_size = options->stack_size;
     return take_time("-d", words->duration, false, &options->duration, error) &&
            take_time("--delay", words->delay, true, &options->delay, error) &&
            take_time("--last", words->last, false, &options->last, error);

@@ -30,6 +30,7 @@ struct recorder_options recorder_default_options(void)
         .interval = MILLISECOND,
         .buffer_size = UINT64_C(128) << 20,
         .stack_size = 32 << 10,
+        .runtime_stack_size = LARGEST_STACK,
         .workers = default_workers(),
     };
 }

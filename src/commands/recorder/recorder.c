@@ -93,7 +93,7 @@ static bool open_engines(struct recording *recording, GError **error)
             recording->has_timer || recording->has_script_timer ? options->interval : 0,
         .times_only_scripts = recording->has_script_timer,
         .is_native_only = options->is_native_only,
-        .stack_size = options->stack_size,
+        .stack_size = options->runtime_stack_size,
         .follows_files = options->follows_files,
         .allocation_interval = options->allocation_interval,
         .reports_modules = !recording->perf,

@@ -40,7 +40,8 @@ struct recorder_options {
     size_t trigger_count;
     const char *on_save; /* NULL for no command */
     uint64_t buffer_size;
-    uint32_t stack_size;
+    uint32_t stack_size;          /* for perf events, whose every sample takes that much room */
+    uint32_t runtime_stack_size;  /* its copy ends where the stack does */
     unsigned workers;             /* the threads that may unwind, the recorder's own among them */
     uint64_t allocation_interval; /* in bytes; 0 to sample no allocations */
     bool follows_files;
