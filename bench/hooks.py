@@ -7,13 +7,15 @@ from bench.table import judge, show, take_turns
 
 
 def main() -> None:
-    # The timer engine adds nothing to a switch, so the difference is the hooks'.
+    # Without a profiler both ways are the same, which shows the method's own error.
     profilers = {"alone": unprofiled, "setae timer": setae("--engine", "timer")}
     with open_lab() as lab:
         command = ["taskset", "-c", max(os.sched_getaffinity(0)), lab.program("hooked_calls")]
-        runs = take_turns(lab, profilers, command, rounds=15)
-    lock = show("An uncontended lock and unlock", "ns", runs, lambda run: run.said["lock"])
-    judge("nanoseconds added", lock["setae timer"] - lock["alone"], 2)
-    trip = show("A round trip through two pipes, on one CPU", "ns", runs,
-                lambda run: run.said["trip"])
-    judge("of its time alone", trip["setae timer"] / trip["alone"], 1.05)
+        runs = take_turns(lab, profilers, command, rounds=5)
+    show("An uncontended lock and unlock", "ns", runs, lambda run: run.said["lock"])
+    lock = show("The hooks add", "ns", runs, lambda run: run.said["lock_added"])
+    judge("nanoseconds added", lock["setae timer"], 2)
+    show("A round trip through two pipes, on one CPU", "ns", runs, lambda run: run.said["trip"])
+    trip = show("The hooks add", "%", runs,
+                lambda run: 100 * run.said["trip_added"] / run.said["trip"])
+    judge("per cent added", trip["setae timer"], 5)

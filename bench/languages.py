@@ -7,10 +7,10 @@ import subprocess
 from pathlib import Path
 
 from bench.profilers import RATE, ROOT, Lab, Profiler, Run, Words, open_lab, setae, unprofiled
-from bench.table import Runs, judge, show, take_turns, without
+from bench.table import judge, show, take_turns, with_twin, without
 
 SECONDS = 3
-ROUNDS = 5
+ROUNDS = 7
 SPIN_MS = 8000
 STACKS_TO_CHECK = 10_000
 WORKLOADS = ROOT / "tests" / "workloads" / "languages"
@@ -39,13 +39,25 @@ def py_spy() -> Profiler:
     return run
 
 
-def show_slowdown(title: str, runs: Runs, limit: float) -> None:
+def judge_slowdown(title: str, lab: Lab, command: Words, limit: float) -> None:
     def cost(run: Run) -> float:
-        return 1000 * run.program_wall / run.said["rounds"]
+        return run.said["program_cpu"] / run.said["rounds"]
 
-    medians = show(title, "µs a round", runs, cost)
+    def ratio(run: Run) -> float:
+        assert run.twin
+        return cost(run) / cost(run.twin)
+
+    profilers = {name: with_twin(each) for name, each in {"none": unprofiled, **ENGINES}.items()}
+    runs = take_turns(lab, profilers, command, ROUNDS)
+    medians = show(f"{title}: CPU time for a round", "of its twin's", runs, ratio)
     for name in ENGINES:
-        judge(f"{name}, of none", medians[name] / medians["none"], limit)
+        judge(name, medians[name], limit)
+    show(
+        "The profiler's own CPU",
+        "µs a sample",
+        without(runs, "none"),
+        lambda run: 1000 * run.own_cpu / run.samples,
+    )
 
 
 def impossible_stacks() -> None:
@@ -96,24 +108,9 @@ def python() -> None:
 def java() -> None:
     with open_lab() as lab:
         subprocess.run(["javac", "-d", lab.directory, WORKLOADS / "Calls.java"], check=True)
-        command = ["java", "-cp", lab.directory, "Calls", SECONDS]
-        runs = take_turns(lab, {"none": unprofiled, **ENGINES}, command, ROUNDS)
-    show_slowdown("Java", runs, 1.03)
-    show_own_cpu(runs)
+        judge_slowdown("Java", lab, ["java", "-cp", lab.directory, "Calls", 2 * SECONDS], 1.03)
 
 
 def node() -> None:
     with open_lab() as lab:
-        command = ["node", WORKLOADS / "calls.js", SECONDS]
-        runs = take_turns(lab, {"none": unprofiled, **ENGINES}, command, ROUNDS)
-    show_slowdown("Node", runs, 1.06)
-    show_own_cpu(runs)
-
-
-def show_own_cpu(runs: Runs) -> None:
-    show(
-        "The profiler's own CPU",
-        "µs a sample",
-        without(runs, "none"),
-        lambda run: 1000 * run.own_cpu / run.samples,
-    )
+        judge_slowdown("Node", lab, ["node", WORKLOADS / "calls.js", SECONDS], 1.06)

@@ -31,6 +31,7 @@ class Run:
     report_cpu: float = 0
     report_wall: float = 0
     file_size: int = 0
+    twin: "Run | None" = None
 
     @property
     def own_cpu(self) -> float:

@@ -1,9 +1,11 @@
 """Takes turns among profilers, and prints medians, spreads and ratios."""
 
+import os
 import statistics
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
-from bench.profilers import Lab, Profiler, Run, Words
+from bench.profilers import Lab, Profiler, Run, Words, unprofiled
 
 Runs = dict[str, list[Run]]
 
@@ -16,6 +18,21 @@ def take_turns(lab: Lab, profilers: dict[str, Profiler], command: Words, rounds:
         for name, profiler in profilers.items():
             runs[name].append(profiler(lab, command))
     return runs
+
+
+def with_twin(profiler: Profiler) -> Profiler:
+    """Runs an unprofiled copy on the same CPU at the same time, so that both meet one noise."""
+
+    def run(lab: Lab, command: Words) -> Run:
+        pinned = ["taskset", "-c", max(os.sched_getaffinity(0)), *command]
+        lab.program("timed")
+        with ThreadPoolExecutor(1) as pool:
+            twin = pool.submit(unprofiled, lab, pinned)
+            result = profiler(lab, pinned)
+        result.twin = twin.result()
+        return result
+
+    return run
 
 
 def show(title: str, unit: str, runs: Runs, measure: Callable[[Run], float]) -> dict[str, float]:
