@@ -8,11 +8,14 @@
 
 static char *read_maps(int32_t pid, int32_t tid)
 {
-    /* Through a thread, because the first one may have ended. */
+    /* Either the thread or the first one may have ended. */
     g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/maps", pid, tid);
     char *text = NULL;
     g_file_get_contents(path, &text, NULL, NULL);
-    return text;
+    if ((text && *text) || tid == pid)
+        return text;
+    g_free(text);
+    return read_maps(pid, pid);
 }
 
 void maps_emit(int32_t pid, int32_t tid, uint64_t time, const struct event_sink *sink)

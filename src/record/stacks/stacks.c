@@ -69,12 +69,24 @@ const char *const *stacks_script_notices(const struct stacks *stacks)
     return stacks->languages ? languages_notices(stacks->languages) : none;
 }
 
+static void follow_mapping(void *unwinder, const struct event *event)
+{
+    if (event->type == EVENT_MAP)
+        unwinder_map(unwinder, event->pid, event->time, &event->mapping);
+    else
+        unwinder_unmap(unwinder, event->pid, event->time, event->mapping.start, event->mapping.end);
+}
+
 static void follow_process(struct stacks *stacks, const struct event *event)
 {
     const struct process_info *process = event->process;
     enum task_change change = event->change.kind;
     if (change == TASK_STARTED && event->origin != ORIGIN_PROC && !process->existed) {
         unwinder_fork(stacks->unwinder, process->parent_pid, process->pid);
+    } else if (change == TASK_STARTED && process->existed && stacks->reads_processes) {
+        /* It may be gone by the time that its first stack is unwound. */
+        maps_emit(process->pid, process->pid, event->time,
+                  &(struct event_sink){follow_mapping, stacks->unwinder});
     } else if (change == TASK_EXECED || change == TASK_ENDED) {
         unwinder_forget(stacks->unwinder, process->pid, event->time);
         g_hash_table_remove(stacks->refreshes, GUINT_TO_POINTER(process->serial));
@@ -94,14 +106,6 @@ static void follow_thread(struct stacks *stacks, const struct event *event)
         noted_threads_remove(stacks->noted_threads, event->thread);
         languages_forget_thread(stacks->languages, event->thread->process->pid, event->thread->tid);
     }
-}
-
-static void follow_mapping(void *unwinder, const struct event *event)
-{
-    if (event->type == EVENT_MAP)
-        unwinder_map(unwinder, event->pid, event->time, &event->mapping);
-    else
-        unwinder_unmap(unwinder, event->pid, event->time, event->mapping.start, event->mapping.end);
 }
 
 void stacks_take_notes(void *stage, int32_t pid, int32_t tid, struct snapshot *snapshot)
