@@ -114,7 +114,8 @@ static void end_call(struct machine *machine, struct task *task)
 {
     uint64_t length = machine->now - task->call_start;
     struct event_call call = {task->call_start, .totals = own_totals(task),
-                              .delay = task->totals.run_delay - task->call_delay};
+                              .delay = task->totals.run_delay - task->call_delay,
+                              .running = ACCOUNTING_UNKNOWN};
     if (length < MILLISECOND) {
         if ((task->until_pick -= (int64_t)length) > 0)
             return;

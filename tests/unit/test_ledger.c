@@ -258,6 +258,33 @@ static void test_the_runtime_completes_a_birth_that_proc_showed_first(void)
     close_books(&books, BIRTH + SECOND);
 }
 
+/* As on a machine whose ticks never fall in the calls, since they are off while a CPU wakes. */
+static void test_calls_get_their_own_running_time_and_no_more(void)
+{
+    const uint64_t work = 80 * MICROSECOND, waking = 20 * MICROSECOND, sleep = 1100 * MICROSECOND;
+    struct books books;
+    struct simulation thread = {open_books(&books, false), .now = BIRTH};
+    tell(&thread, (struct event){EVENT_THREAD_START}, NULL);
+    thread.totals.state = RUN_STATE_ON_CPU;
+    for (uint64_t round = 0; round < 20000; round++) {
+        thread.now += work;
+        if (round % (TICK / work) == 0)
+            tell(&thread, (struct event){EVENT_SAMPLE, .sample = {.period = TICK, .tick = TICK}},
+                 stack_in(1));
+        thread.totals.run_time += work + waking;
+        thread.totals.sleeps++;
+        struct event_call call = {thread.now, .totals = thread.totals, .running = waking};
+        thread.now += sleep + waking + round % 977;
+        tell(&thread, (struct event){EVENT_CALL, .wait = {.system_call = "read", .call = &call}},
+             stack_in(0));
+        if (round % 200 == 0)
+            tell(&thread, (struct event){EVENT_SETTLE}, NULL);
+    }
+    close_books(&books, thread.now);
+    g_assert_cmpfloat_with_epsilon((double)books.running_in_function[0] / thread.totals.run_time,
+                                   (double)waking / (work + waking), 0.03);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -266,6 +293,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/ledger/states-match-the-truth/polling", NULL,
                          test_states_match_the_truth);
     g_test_add_func("/ledger/any-events-tile-every-life", test_any_events_tile_every_life);
+    g_test_add_func("/ledger/running-in-calls", test_calls_get_their_own_running_time_and_no_more);
     g_test_add_func("/ledger/late-birth",
                     test_the_runtime_completes_a_birth_that_proc_showed_first);
     return g_test_run();

@@ -117,7 +117,7 @@ static void turn(const char *shape, double start)
         first((struct step){SYNC, 0, 0});
         second((struct step){SLEEP, 0.5, 0});
     } else if (!strcmp(shape, "naps")) {
-        first((struct step){WORK, 0.03, 0});
+        first((struct step){WORK, 0.02 + 0.07 * drand48(), 0});
         second((struct step){SLEEP, 1.1, 0});
     } else if (!strcmp(shape, "phases")) {
         double scale = (1 + drand48()) * (1 << lrand48() % 8);

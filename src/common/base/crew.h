@@ -8,7 +8,7 @@ void crew_destroy(struct crew *crew);
 
 /*
  * Calls `job` once for each index below `count`, and returns when all are done. The caller takes
- * jobs too, so a helper that gets no CPU, or cannot be started, holds nothing up.
+ * jobs too, so it waits only for helpers that have begun one.
  */
 void crew_run(struct crew *crew, unsigned helpers_wanted, size_t count,
               void (*job)(void *context, size_t index), void *context);

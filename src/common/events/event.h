@@ -193,7 +193,7 @@ struct event_call {
     uint64_t weight;
     bool stands_for_starved, stands_for_running; /* or else for blocked time */
     struct event_accounting totals;              /* unless it is brief */
-    uint64_t delay;                              /* within it, or ACCOUNTING_UNKNOWN */
+    uint64_t delay, running;                     /* within it, or ACCOUNTING_UNKNOWN */
     struct touch cause;                          /* that it had been waiting for */
 };
 

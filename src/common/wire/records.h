@@ -151,7 +151,8 @@ enum call_flag {
 struct record_call {
     struct record_header header;
     uint64_t start_ticks, weight_ticks;
-    uint64_t delay; /* how long it waited for a CPU, or WIRE_UNKNOWN */
+    uint64_t delay;   /* how long it waited for a CPU, or WIRE_UNKNOWN */
+    uint64_t running; /* within it, or WIRE_UNKNOWN */
     uint64_t run_time, run_delay, sleeps;
     uint64_t function;    /* libc's, which the stack lacks */
     uint64_t inode;       /* of the descriptor */
@@ -250,7 +251,7 @@ _Static_assert(sizeof(struct record_text) == 16, "wire layout");
 _Static_assert(sizeof(struct record_map) == 80, "wire layout");
 _Static_assert(sizeof(struct record_accounting) == 48, "wire layout");
 _Static_assert(sizeof(struct record_touch) == 40, "wire layout");
-_Static_assert(sizeof(struct record_call) == 136 + sizeof(struct wire_stack), "wire layout");
+_Static_assert(sizeof(struct record_call) == 144 + sizeof(struct wire_stack), "wire layout");
 _Static_assert(sizeof(struct record_schema) == 56, "wire layout");
 _Static_assert(sizeof(struct record_span) == 24, "wire layout");
 _Static_assert(sizeof(struct record_marker) == 72, "wire layout");

@@ -67,17 +67,14 @@ static void add_running_call(struct account *account, const struct event *event,
 static void weigh_running_in_call(struct account *account, const struct event *event)
 {
     const struct event_call *call = event->wait.call;
-    const struct timeline *timeline = &account->timeline;
-    uint64_t running = excess(call->totals.run_time, timeline->own_run_time);
-    if (!account->tick || timeline->own_reading_at + CALL_LEAD < call->start ||
-        running > DEAREST_SLEEP)
+    if (!account->tick || call->running > DEAREST_SLEEP)
         return;
     axis_drop_since(&account->timer_samples, call->start);
     /* At random, or the first call would always be the one, and those that take turns never. */
     uint64_t lot = account->tick * (event->time % PRIME) / PRIME;
     if (!account->running_until_mark)
         account->running_until_mark = lot;
-    if ((account->running_until_mark -= running) > 0)
+    if ((account->running_until_mark -= call->running) > 0)
         return;
     add_running_call(account, event, account->tick);
     account->running_until_mark += account->tick / 2 + lot;

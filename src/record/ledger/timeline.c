@@ -57,8 +57,6 @@ static void take_reading(struct timeline *timeline, uint64_t time,
     if (reading->run_time < FIRST_STEPS && reading->sleeps == 0)
         timeline->started_at = time;
     slices->sealed_at = slices->since;
-    timeline->own_reading_at = time;
-    timeline->own_run_time = reading->run_time;
 }
 
 void timeline_reading(struct timeline *timeline, uint64_t time,

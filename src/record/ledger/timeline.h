@@ -7,9 +7,8 @@ struct timeline {
     struct slices slices;
     const struct estimator *estimator;
     struct totals_notes notes;
-    struct event_accounting latest;        /* reading */
-    uint64_t own_reading_at, own_run_time; /* of the latest that the thread made itself */
-    uint64_t started_at;                   /* when it had just got its first CPU, if known */
+    struct event_accounting latest; /* reading */
+    uint64_t started_at;            /* when it had just got its first CPU, if known */
 };
 
 void timeline_init(struct timeline *timeline, uint64_t start, bool existed, bool has_switches,

@@ -95,6 +95,7 @@ bool decode_call(const struct decoder *decoder, struct member *member, struct re
         .stands_for_running = record->flags & CALL_WAS_RUNNING,
         .totals = decoder_totals(decoder, record->run_time, record->run_delay, record->sleeps),
         .delay = record->delay,
+        .running = record->running,
         .cause = record->cause,
     };
     char name[PATH_MAX];

@@ -139,6 +139,8 @@ static void send_call(const struct waiting_call *call, long result, const struct
     record->start_ticks = call->start;
     record->weight_ticks = facts->weight_ticks;
     record->delay = facts->delay;
+    record->running =
+        call->is_measured && !facts->weight_ticks ? facts->run_time - call->run_time : WIRE_UNKNOWN;
     record->run_time = facts->run_time;
     record->run_delay = facts->run_delay;
     record->sleeps = facts->sleeps;
@@ -166,7 +168,7 @@ static void end_long_call(const struct waiting_call *call, long result)
     call->site->credit = CREDIT_OF_LONG_CALL;
     send_call(call, result,
               &(struct record_call){totals.header, .delay = delay_within(call, totals.run_delay),
-                                    totals.run_time, totals.run_delay, totals.sleeps});
+                                    .run_time = totals.run_time, totals.run_delay, totals.sleeps});
 }
 
 static void learn_shares(const struct waiting_call *call, uint64_t duration)
