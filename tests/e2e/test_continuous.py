@@ -35,10 +35,12 @@ def test_segments_tile_the_run_and_merge_into_the_same_threads(anyone, serving):
     result = record(anyone, "--every", "300ms", "--memory", "sh", "-c", f"{serving} 60; true")
     names = numbered(anyone)
     segments = [anyone.profile(name) for name in names]
-    assert len(segments) >= 3
     for before, after in zip(segments, segments[1:]):
         assert after.start == pytest.approx(before.end, abs=0.002)
-    for segment in segments[1:-1]:
+    # The shell may be alone in the first segment and in the last.
+    alive = [each for each in segments if any(t.name == "serving" for t in each.threads)]
+    assert len(alive) >= 3
+    for segment in alive[1:-1]:
         thread = segment.thread("serving")
         assert thread.time("main") > 0 and "Whole from" not in segment.facts
         assert thread.time() == pytest.approx(segment.end - segment.start, abs=0.01)

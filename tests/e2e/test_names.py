@@ -61,8 +61,10 @@ def test_go_without_dwarf_and_across_its_stack_switch(user, scratch):
     assert {path[0] for path in paths_to(profile, "c_hot")} == {"[truncated]"}
     run("strip", program)
     profile = user.record(program).profile
-    assert {path[-4:] for path in paths_to(profile, "main.inner")} == {
+    # Go's own signal, by which it preempts, may cut a stack short.
+    assert {path[-4:] for path in paths_to(profile, "main.inner") if path[-4] != "[truncated]"} == {
         ("main.main", "main.outer", "main.middle", "main.inner")}
+    assert profile.time("main.main") > 0.9 * profile.time("main.inner")
     assert {frame.line for frame in frames(profile) if frame.function == "main.inner"} == {9}
 
 
