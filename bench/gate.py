@@ -1,5 +1,8 @@
 """How often `diff --fail-above 10` is wrong about real runs, with five on each side."""
 
+import gzip
+import json
+import statistics
 import subprocess
 from pathlib import Path
 
@@ -16,6 +19,11 @@ def record(lab: Lab, path: Path, amount: float) -> Path:
     program = f"BEGIN {{ for (i = 0; i < {STEPS * amount:.0f}; i++) sum += i }}"
     subprocess.run([lab.setae, "record", "-q", "-o", path, "--", "awk", program], check=True)
     return path
+
+
+def wall_time(path: Path) -> float:
+    meta = json.loads(gzip.decompress(path.read_bytes()))["meta"]
+    return float(meta["profilingEndTime"] - meta["profilingStartTime"])
 
 
 def fails(lab: Lab, before: list[Path], after: list[Path]) -> bool:
@@ -38,6 +46,8 @@ def main() -> None:
             return sum(fails(lab, runs[before][i:i + SIDE], runs[after][i + distance:][:SIDE])
                        for i in starts) / len(starts)
 
+        spread = statistics.quantiles(map(wall_time, runs["before"]), n=10)
+        print(f"Identical runs: {spread[0]:.0f} to {spread[-1]:.0f} ms, without the outer tenths")
         for title, distance in (("take turns", 0), ("run one after the other", SIDE)):
             false_alarms = (share("before", "same", distance) + share("same", "before", distance))
             print(f"A 10% gate, where the sides {title}: "

@@ -24,7 +24,10 @@ from bench.profilers import (
 from bench.table import judge, show, take_turns, without
 
 SPIN_MS = 8000
+BRIEF_SPIN_MS = 1000
 COMPILE_MS = 10_000
+# Half of what 128 cores do in a second. In much less, most samples meet code for the first time.
+STORED_COMPILE_MS = 64_000
 IDLE_THREADS = 1000
 SHARES_OF_PERF = {"setae perf": 0.2, "setae, not root": 0.25, "setae timer": 0.35}
 BUSY_CORES = 128
@@ -36,6 +39,8 @@ def per_sample() -> None:
         profilers["setae, not root"] = setae(user=NOBODY)
     with open_lab() as lab:
         runs = take_turns(lab, profilers, [lab.program("deep"), SPIN_MS])
+        # What an interrupt costs changes from second to second, so many short rounds see more.
+        brief = take_turns(lab, profilers, [lab.program("deep"), BRIEF_SPIN_MS], rounds=15)
     usual = statistics.median(run.said["gaps_on_cpu"] for run in runs["none"])
     profiled = without(runs, "none")
 
@@ -65,15 +70,15 @@ def per_sample() -> None:
     gaps = show(
         "Slowdown: all the gaps that the thread saw",
         "%",
-        runs,
-        lambda run: 100 * run.said["gaps"] / SPIN_MS,
+        brief,
+        lambda run: 100 * run.said["gaps"] / BRIEF_SPIN_MS,
     )
     for name in without(profiled, "perf", "gperftools"):
         judge(f"{name}, of perf", (gaps[name] - gaps["none"]) / (gaps["perf"] - gaps["none"]), 1)
 
 
-def compile_command(lab: Lab) -> Words:
-    """Compiles Setae's own sources, as many times as take about COMPILE_MS."""
+def compile_command(lab: Lab, duration_ms: int) -> Words:
+    """Compiles Setae's own sources, as many times as take about so long."""
     flags = subprocess.run(
         ["pkg-config", "--cflags", "glib-2.0"], check=True, text=True, capture_output=True
     ).stdout.split()
@@ -82,13 +87,13 @@ def compile_command(lab: Lab) -> Words:
         for path in (ROOT / "src" / folder).glob("*.c")
     ]
     once = ["gcc", "-O2", "-g", "-c", "-D_GNU_SOURCE", f"-I{ROOT / 'src'}", *flags, *sources]
-    times = max(1, round(COMPILE_MS / unprofiled(lab, once).program_wall))
+    times = max(1, round(duration_ms / unprofiled(lab, once).program_wall))
     return ["sh", "-c", f'for i in $(seq {times}); do "$@"; done', "sh", *once]
 
 
 def compile_run() -> None:
     with open_lab() as lab:
-        runs = take_turns(lab, {**ENGINES, "perf": perf()}, compile_command(lab))
+        runs = take_turns(lab, {**ENGINES, "perf": perf()}, compile_command(lab, COMPILE_MS))
     show("A compile: its own length", "s", runs, lambda run: run.program_wall / 1000)
     cpu = show(
         "The profiler's own CPU", "µs a sample", runs, lambda run: 1000 * run.own_cpu / run.samples
@@ -101,7 +106,7 @@ def compile_run() -> None:
 
 def stages() -> None:
     with open_lab() as lab, lab.room() as room:
-        command = [BUILD / "tests" / "stage_rates", *compile_command(lab)]
+        command = [BUILD / "tests" / "stage_rates", *compile_command(lab, STORED_COMPILE_MS)]
         runs = [lab.timed(room, command)[0] for _ in range(3)]
 
     def cost(key: str) -> float:

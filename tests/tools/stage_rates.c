@@ -3,6 +3,7 @@
  * second half, with no waking, polling or saving. It prints "KEY NUMBER" lines for `make bench`.
  */
 #include <poll.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -38,6 +39,8 @@ struct run {
     uint64_t settled_at;
     const struct event *batch[BATCH_SAMPLES];
     size_t batch_size;
+    cpu_set_t cpus;
+    _Atomic int workers_placed;
 };
 
 static void ignore(G_GNUC_UNUSED void *context, G_GNUC_UNUSED const struct event *event)
@@ -76,9 +79,25 @@ static unsigned take_batch(struct run *run, const GPtrArray *events, unsigned fi
     return events->len;
 }
 
+/* The run is too brief for the kernel to spread the workers, as it would in a long recording. */
+static void take_own_cpu(struct run *run)
+{
+    static __thread bool has_one;
+    if (has_one)
+        return;
+    has_one = true;
+    int place = run->workers_placed++ % CPU_COUNT(&run->cpus), cpu = 0;
+    while (!CPU_ISSET(cpu, &run->cpus) || place-- > 0)
+        cpu++;
+    cpu_set_t own = {0};
+    CPU_SET(cpu, &own);
+    sched_setaffinity(0, sizeof own, &own);
+}
+
 static void unwind_job(void *context, size_t job)
 {
-    const struct run *run = context;
+    struct run *run = context;
+    take_own_cpu(run);
     struct early_unwinder unwinder = pipeline_early_unwinder(run->pipeline);
     for (size_t i = job * JOB_SAMPLES; i < MIN((job + 1) * JOB_SAMPLES, run->batch_size); i++) {
         struct snapshot *snapshot = (struct snapshot *)run->batch[i]->sample.snapshot;
@@ -108,6 +127,7 @@ static void time_stages(const struct stream *stream, const char *name, enum reac
                         unsigned workers)
 {
     struct run run = {0};
+    sched_getaffinity(0, sizeof run.cpus, &run.cpus);
     open_stages(&run, reach, stream->origin);
     struct crew *crew = workers ? crew_create(workers - 1) : NULL;
     double samples = 0, early = 0, all = 0;
