@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define RULE_LIMIT UINT16_MAX
+#define TRIES_BEFORE_SLEEP 2000
 #define SLOT_BITS 17
 #define SLOT_COUNT (1 << SLOT_BITS)
 
@@ -63,6 +64,16 @@ static struct rule *add(struct rule_cache *cache, const struct cached_rule *rule
     return &added->rule;
 }
 
+/* A rule takes less time to describe than a sleeper takes to wake. */
+static void lock_eagerly(GMutex *mutex)
+{
+    for (unsigned tries = 0; tries < TRIES_BEFORE_SLEEP; tries++) {
+        if (g_mutex_trylock(mutex))
+            return;
+    }
+    g_mutex_lock(mutex);
+}
+
 struct rule *rule_cache_find_shared(struct rule_cache *cache, const struct cpu *cpu,
                                     struct binary *binary, uint64_t address, bool is_return_address)
 {
@@ -73,7 +84,7 @@ struct rule *rule_cache_find_shared(struct rule_cache *cache, const struct cpu *
     if (G_LIKELY(rule))
         return rule;
 
-    g_mutex_lock(&cache->adding);
+    lock_eagerly(&cache->adding);
     rule = search(cache, key, binary->module, &slot);
     if (!rule && cache->count < RULE_LIMIT) {
         struct cached_rule found = {key, binary->module};
