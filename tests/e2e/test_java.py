@@ -1,5 +1,7 @@
 """HotSpot's frames, among the native ones."""
 
+import itertools
+
 import pytest
 
 from support.frames import assert_mostly_whole, frames_of
@@ -65,7 +67,10 @@ def test_attaching_gives_the_same_frames(root, java):
         finally:
             target.kill()
     main = root.profile().thread("main")
-    assert main.time("Calls.drive", "running") > 0.97 * main.time(state="running") > 0
+    # The thread runs on, unsampled, for as long as the recorder takes to attach to it.
+    sampled = [*itertools.dropwhile(lambda sample: "[no stack]" in sample.stack, main.samples)]
+    running = sum(sample.weight for sample in sampled if sample.state == "running")
+    assert main.time("Calls.drive", "running") > 0.97 * running > 0
     assert root.profile().thread("Reference Handler").time("Reference.waitForReferencePendingList")
     assert result.stderr.count("DebugNonSafepoints") == 1
 
