@@ -170,16 +170,20 @@ static void choose_samples(struct pass *pass, uint64_t running)
         !account->perf_samples.placed &&
         (account->timer_samples.placed || !timeline_has_switches(&account->timeline));
 
+    double blind_share = account->in_step.blind_share;
+    if (account->rhythm && (has_only_timer || !perf_suffices))
+        blind_share = MAX(blind_share, rhythm_blind_share(account->rhythm, account->tick,
+                                                          account->timeline.slices.run_time));
+    /* What the timer cannot see is not worth giving up perf's stacks for most of the time. */
+    if (by_perf > running / 2)
+        by_timer *= 1 - blind_share;
+
     bool uses_timer = has_only_timer || (!perf_suffices && by_timer > by_perf);
     pass->samples = uses_timer ? &account->timer_samples : &account->perf_samples;
     bool gaps_are_kernel = !uses_timer && pass->settling->perf_misses_kernel &&
                            running > by_perf + running / 10 + 2 * account->timeline.slices.grain;
     pass->reach = gaps_are_kernel ? REACH_STRICT : REACH_GENEROUS;
-    if (uses_timer && account->rhythm)
-        pass->blind_share =
-            rhythm_blind_share(account->rhythm, account->tick, account->timeline.slices.run_time);
-    if (uses_timer)
-        pass->blind_share = MAX(pass->blind_share, account->in_step.blind_share);
+    pass->blind_share = uses_timer ? blind_share : 0;
 }
 
 static void release_held(struct pass *pass)
