@@ -7,8 +7,6 @@ import pytest
 from support import synthetic
 from support.synthetic import process, single, thread
 
-pytestmark = pytest.mark.alone
-
 
 def section(text, title):
     """The cells of each line under the heading."""

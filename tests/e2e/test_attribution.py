@@ -4,8 +4,6 @@ import os
 
 import pytest
 
-pytestmark = pytest.mark.alone
-
 
 def record(setup, build, case, **options):
     recording = setup.record(build("attribution.c"), case, **options)

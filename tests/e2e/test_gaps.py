@@ -12,8 +12,6 @@ from support import pq
 from support.structure import check_structure
 from support.waiting import read_until
 
-pytestmark = pytest.mark.alone
-
 
 def findings(setup, kind=None, pid=None):
     return [finding for finding in setup.report()["findings"]

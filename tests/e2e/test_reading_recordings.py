@@ -64,7 +64,6 @@ def test_every_command_opens_a_journal(user, own_reader, build):
     assert functions_of(own_reader.report("merged.json")).keys() == seen.keys()
 
 
-@pytest.mark.alone
 def test_mpi_job_names_its_slowest_rank(user, own_reader, build):
     if not shutil.which("mpirun") or not shutil.which("mpicc"):
         pytest.skip("Open MPI is not installed")

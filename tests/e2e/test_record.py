@@ -93,7 +93,6 @@ def test_the_perf_engine_alone_injects_nothing_and_keeps_children(perf_setup, bu
         assert main_thread(recording.profile, recording.truth[name]).time("work_in_child") > 20
 
 
-@pytest.mark.alone
 def test_threads_shorter_than_a_period_have_their_time_and_stacks(perf_setup, build):
     recording = perf_setup.record(build("brief_threads.c"), 2000, 0.5, 600)
     profile, truth = recording.profile, recording.truth

@@ -4,8 +4,6 @@ import pytest
 
 from support import truth
 
-pytestmark = pytest.mark.alone
-
 
 def check(setup, build, shape):
     recording = setup.record(build("self_timed.c"), shape, "2")

@@ -4,8 +4,6 @@ import signal
 
 import pytest
 
-pytestmark = pytest.mark.alone
-
 
 def path_profile(setup):
     result = setup.run(setup.setae, "convert", "--critical-path", "profile.json.gz",
