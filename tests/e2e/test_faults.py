@@ -98,11 +98,12 @@ def test_the_proc_of_another_pid_namespace_is_refused(root):
 
 
 def test_few_descriptors_cost_no_threads(ordinary, build):
-    script = "for i in $(seq 40); do sleep 0.4 & done; wait"
+    # The limit also bounds a user's descriptors in transit, and each fork and exec sends one.
+    script = "for i in $(seq 28); do sleep 0.4 & done; wait"
     profile = ordinary.record("sh", "-c", script,
                               preexec_fn=limited(resource.RLIMIT_NOFILE, 64)).profile
     sleepers = [thread for thread in profile.threads if thread.name == "sleep"]
-    assert len(sleepers) == 40
+    assert len(sleepers) == 28
     assert all(thread.time("clock_nanosleep", "blocked") > 300 for thread in sleepers)
 
 
