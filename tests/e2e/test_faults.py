@@ -99,12 +99,69 @@ def test_the_proc_of_another_pid_namespace_is_refused(root):
 
 def test_few_descriptors_cost_no_threads(ordinary, build):
     # The limit also bounds a user's descriptors in transit, and each fork and exec sends one.
-    script = "for i in $(seq 28); do sleep 0.4 & done; wait"
+    script = "for i in $(seq 40); do sleep 0.4 & done; wait"
     profile = ordinary.record("sh", "-c", script,
                               preexec_fn=limited(resource.RLIMIT_NOFILE, 64)).profile
     sleepers = [thread for thread in profile.threads if thread.name == "sleep"]
-    assert len(sleepers) == 28
+    assert len(sleepers) == 40
     assert all(thread.time("clock_nanosleep", "blocked") > 300 for thread in sleepers)
+
+
+def record_while_the_recorder_is_stopped(setup, limit, script):
+    whole = f"ulimit {limit}; echo ready 1; read go; {script}; echo done 1"
+    with setup.start(setup.setae, "record", "sh", "-c", whole, stdin=subprocess.PIPE) as recorder:
+        read_until(recorder, "ready")
+        recorder.send_signal(signal.SIGSTOP)
+        try:
+            print(file=recorder.stdin, flush=True)
+            truth = read_until(recorder, "done")
+        finally:
+            recorder.send_signal(signal.SIGCONT)
+        recorder.communicate()
+    check_structure(setup.profile().path)
+    return setup.profile(), truth
+
+
+def arguments_of(thread):
+    return [marker.data["arguments"] for marker in thread.named_markers("Exec")]
+
+
+def has_runtime(thread):
+    """On a busy machine, no tick need fall in its work."""
+    return thread.time("sampled_work", "running") + thread.time("[not sampled]", "running") > 30
+
+
+def test_images_with_no_room_in_transit_keep_their_names(denied):
+    profile, _ = record_while_the_recorder_is_stopped(
+        denied, "-n 12", "i=0; while [ $i != 20 ]; do /bin/true $i & wait; i=$((i+1)); done")
+    children = sorted(profile.threads, key=lambda thread: thread.start)[1:]
+    assert [(child.name, arguments_of(child)) for child in children] == [
+        ("true", [f"/bin/true {i}"]) for i in range(20)]
+
+
+def test_a_soft_limit_keeps_no_image_from_joining(denied, build):
+    profile, truth = record_while_the_recorder_is_stopped(
+        denied, "-Sn 12",
+        f"for i in $(seq 20); do /bin/true; done; {build('unjoined.c')} work")
+    assert has_runtime(profile.thread("unjoined")) and truth["limit"] == 12
+
+
+@pytest.mark.parametrize("how, reason", [
+    ("one_descriptor", "[could not share memory with the recorder]"),
+    ("tiny_files", "[could not share memory with the recorder]"),
+    ("raw_exec", "[runtime not loaded]")])
+@pytest.mark.parametrize("name", ["unjoined", "other"])
+def test_an_image_that_does_not_join_has_its_name_and_a_reason(denied, build, how, reason, name):
+    (denied.directory / name).symlink_to(build("unjoined.c"))
+    thread = denied.record(build("unjoined.c"), how, f"./{name}").profile.thread(name)
+    assert thread.process_name == name and arguments_of(thread)[1:] == [f"./{name} work"]
+    assert thread.time(reason, "running") > 0.6 * thread.time(state="running") > 0
+    assert thread.time("rest", "blocked") > 30
+
+
+def test_a_new_title_is_no_exec(denied, build):
+    [thread] = denied.record(build("unjoined.c"), "retitle").profile.threads
+    assert len(arguments_of(thread)) == 1 and has_runtime(thread)
 
 
 def test_too_few_descriptors_are_named(ordinary):

@@ -66,3 +66,10 @@ bool maps_is_shared(int32_t pid, int32_t tid, uint64_t address)
     }
     return false;
 }
+
+bool maps_lack(int32_t pid, const char *text)
+{
+    /* The list breaks off if the image ends meanwhile, and the stack is near its end. */
+    g_autofree char *maps = read_maps(pid, pid);
+    return maps && strstr(maps, " [stack]\n") && !strstr(maps, text);
+}

@@ -9,6 +9,9 @@
 
 #include "common/wire/ring.h"
 
+/* The memfd's name is this and the recorder's pid. */
+#define ARENA_NAME_PREFIX "setae."
+
 /* The header's share, and the unit of ring sizes: a whole number of pages on every CPU. */
 #define ARENA_UNIT (64u << 10)
 #define ARENA_MAX_SIZE (1u << 30)

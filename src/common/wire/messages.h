@@ -4,12 +4,23 @@
 #include <limits.h>
 #include <stdint.h>
 
+#include "common/wire/records.h"
+
 /* Sent to the join socket with the arena's descriptor. There is no answer. */
 struct join_message {
     uint32_t version;
     int32_t pid; /* as the process sees it */
     uint64_t secret[2];
     uint64_t ticks;
+};
+
+/* Sent there instead by a new image that could not hand over an arena, up to its last argument. */
+struct absence_message {
+    struct join_message join;
+    uint64_t age; /* in ns: it was born at least this long before */
+    int32_t parent_pid;
+    char name[16];
+    char arguments[WIRE_MAX_ARGUMENTS];
 };
 
 enum wire_command {

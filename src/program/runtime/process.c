@@ -253,7 +253,10 @@ void process_report_image(void)
 
 static void join_as_new_image(const char *session_text)
 {
-    if (join(session_text) < 0)
+    int result = join(session_text);
+    if (result < 0 && result != -EPROTO && result != -ESRCH)
+        sockets_tell_absence((const char *)getauxval(AT_EXECFN), entry.arguments);
+    if (result < 0)
         return;
     /* Whoever started it may have been unable to say so. A repeat does no harm. */
     struct record_start start = {.age = thread_run_time(0), .parent_pid = SYSTEM_CALL(getppid)};

@@ -6,6 +6,9 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "common/wire/digits.h"
+#include "program/runtime/safe/facts.h"
+
 /* Anyone may take the name of a recorder that has gone, and must not be sent our stacks. */
 static bool is_recorder(int connection, int32_t *pid)
 {
@@ -36,6 +39,13 @@ static int connect_to(enum socket_role role, int flags, int32_t *recorder_pid)
     return result == 0 || result == -ECONNREFUSED ? -ESRCH : result;
 }
 
+static int connect_to_join(int32_t *recorder_pid)
+{
+    int connection = connect_to(SOCKET_JOIN, SOCK_NONBLOCK, recorder_pid);
+    return connection == -ESRCH ? connect_to(SOCKET_JOIN_BY_PATH, SOCK_NONBLOCK, recorder_pid)
+                                : connection;
+}
+
 /* A file beyond the limit on file sizes would bring SIGXFSZ. */
 static uint64_t largest_file(void)
 {
@@ -44,11 +54,30 @@ static uint64_t largest_file(void)
     return smaller(limit.rlim_cur, guest_arena_offset(ARENA_MAX_GUESTS)) / ARENA_UNIT * ARENA_UNIT;
 }
 
-static int send_arena(int connection, int file, int32_t pid)
+static struct join_message join_message(int32_t pid)
 {
     const struct session *session = &membership.session;
-    struct join_message join = {
+    return (struct join_message){
         WIRE_VERSION, pid, {session->secret[0], session->secret[1]}, link_ticks()};
+}
+
+/* A user may have only as many descriptors in transit as the sender's soft limit on open ones. */
+static long send_descriptor(int connection, const struct msghdr *message)
+{
+    long result = SYSTEM_CALL(sendmsg, connection, message, MSG_DONTWAIT | MSG_NOSIGNAL);
+    struct rlimit limit = {0};
+    if (result != -ETOOMANYREFS || SYSTEM_CALL(prlimit64, 0, RLIMIT_NOFILE, 0, &limit) < 0)
+        return result;
+    struct rlimit highest = {limit.rlim_max, limit.rlim_max};
+    SYSTEM_CALL(prlimit64, 0, RLIMIT_NOFILE, &highest, 0);
+    result = SYSTEM_CALL(sendmsg, connection, message, MSG_DONTWAIT | MSG_NOSIGNAL);
+    SYSTEM_CALL(prlimit64, 0, RLIMIT_NOFILE, &limit, 0);
+    return result;
+}
+
+static int send_arena(int connection, int file, int32_t pid)
+{
+    struct join_message join = join_message(pid);
     union {
         struct cmsghdr header;
         char room[CMSG_SPACE(sizeof file)];
@@ -60,7 +89,7 @@ static int send_arena(int connection, int file, int32_t pid)
         .msg_control = &control,
         .msg_controllen = sizeof control,
     };
-    long result = SYSTEM_CALL(sendmsg, connection, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+    long result = send_descriptor(connection, &message);
     return result < 0 ? result : 0;
 }
 
@@ -81,9 +110,7 @@ static int share_arena(int connection, int file, enum wire_state state, int32_t 
 int sockets_join(enum wire_state state, bool is_forked)
 {
     int32_t recorder_pid = 0;
-    int connection = connect_to(SOCKET_JOIN, SOCK_NONBLOCK, &recorder_pid);
-    if (connection == -ESRCH)
-        connection = connect_to(SOCKET_JOIN_BY_PATH, SOCK_NONBLOCK, &recorder_pid);
+    int connection = connect_to_join(&recorder_pid);
     struct link *guest = connection < 0 && is_forked ? link_create_guest() : NULL;
     if (guest) {
         link_publish(guest, state);
@@ -91,7 +118,9 @@ int sockets_join(enum wire_state state, bool is_forked)
     }
     int result = connection == -ENOENT ? -ESRCH : connection;
     if (connection >= 0) {
-        int file = result = SYSTEM_CALL(memfd_create, "setae", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+        char name[32];
+        put_number(put_text(name, ARENA_NAME_PREFIX), membership.session.recorder.pid, 10);
+        int file = result = SYSTEM_CALL(memfd_create, name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
         if (file >= 0) {
             result = share_arena(connection, file, state, recorder_pid);
             SYSTEM_CALL(close, file);
@@ -101,6 +130,22 @@ int sockets_join(enum wire_state state, bool is_forked)
     if (result < 0)
         link_abandon();
     return result;
+}
+
+void sockets_tell_absence(const char *path, char *const *arguments)
+{
+    static struct absence_message message; /* the limit on the stack may be tiny too */
+    int32_t recorder_pid;
+    int connection = connect_to_join(&recorder_pid);
+    if (connection < 0)
+        return;
+    message.age = thread_run_time(0);
+    message.parent_pid = SYSTEM_CALL(getppid);
+    message.join = join_message(SYSTEM_CALL(getpid));
+    size_t size = offsetof(struct absence_message, arguments) +
+                  image_describe(path, arguments, message.name, message.arguments);
+    SYSTEM_CALL(sendto, connection, &message, size, MSG_DONTWAIT | MSG_NOSIGNAL);
+    SYSTEM_CALL(close, connection);
 }
 
 bool sockets_receive(int connection, struct reply_message *reply)

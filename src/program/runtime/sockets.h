@@ -7,6 +7,9 @@
 /* Hands a new arena to the recorder of membership.session. Never waits. 0 or -errno. */
 int sockets_join(enum wire_state state, bool is_forked);
 
+/* Tells the recorder of a new image that could not join, if it can be reached. Never waits. */
+void sockets_tell_absence(const char *path, char *const *arguments);
+
 /* Waits for the recorder's answer, and returns it as 0 or -errno. -ESRCH if it has gone. */
 int sockets_request(enum wire_command command, const char *path, struct reply_message *reply);
 

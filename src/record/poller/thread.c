@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "common/base/cpu_list.h"
+#include "common/proc/maps.h"
+#include "common/wire/arena.h"
 #include "record/poller/watch.h"
 
 #define DATING_ATTEMPTS 3
@@ -167,25 +169,49 @@ static bool has_new_arguments(const struct process_info *process)
     return g_bytes_get_size(now) && !g_bytes_equal(now, known);
 }
 
-/* For a process that neither the kernel nor the runtime reports on. */
-static void notice_exec_or_rename(struct look *look)
+static bool is_renamed(const struct look *look)
 {
-    struct process_watch *process = look->watch->process;
-    const struct task_stat *stat = &look->stat;
     /* The ledger's name may be one that the program chose for the profile alone. */
     const char *last_name = look->watch->kernel_name;
-    bool is_renamed = strcmp(stat->name, *last_name ? last_name : look->watch->info->name) != 0;
-    if (look->tid == look->pid) {
-        bool has_moved =
-            process->stack_start && stat->stack_start && process->stack_start != stat->stack_start;
-        process->stack_start = stat->stack_start;
-        if (has_moved || (is_renamed && has_new_arguments(process->info))) {
-            emit(look, (struct event){.type = EVENT_EXEC, .text = stat->name});
-            return;
-        }
-    }
-    if (is_renamed)
-        emit(look, (struct event){.type = EVENT_THREAD_NAME, .text = stat->name});
+    return strcmp(look->stat.name, *last_name ? last_name : look->watch->info->name) != 0;
+}
+
+static bool lacks_arena(int32_t pid)
+{
+    g_autofree char *name = g_strdup_printf("/memfd:" ARENA_NAME_PREFIX "%d ", getpid());
+    return maps_lack(pid, name);
+}
+
+/*
+ * A new image may fail to join, or come from an exec that passed no hook. A new title looks much
+ * the same, so a process that had the runtime is taken to have made an exec only if that is gone.
+ */
+static bool notice_exec(struct look *look)
+{
+    struct process_watch *process = look->watch->process;
+    bool had_runtime = process->info->has_runtime;
+    uint64_t before = process->stack_start, now = look->stat.stack_start;
+    process->stack_start = now;
+    bool has_moved = before && now && before != now;
+    bool may_have_moved = is_renamed(look) || (had_runtime && !before && now);
+    if (!has_moved && !(may_have_moved && has_new_arguments(process->info)))
+        return false;
+    /* The exec may be later than the first reading of the name. */
+    if (had_runtime && !(lacks_arena(look->pid) && read_stat(look)))
+        return false;
+    event_emit(&look->poller->sink,
+               &(struct event){EVENT_EXEC, had_runtime ? ORIGIN_RECORDER : ORIGIN_PROC, look->time,
+                               look->pid, look->tid, .text = look->stat.name});
+    return true;
+}
+
+/* For a thread that the kernel does not report on. */
+static void notice_exec_or_rename(struct look *look)
+{
+    if (look->tid == look->pid && notice_exec(look))
+        return;
+    if (!look->watch->process->info->has_runtime && is_renamed(look))
+        emit(look, (struct event){.type = EVENT_THREAD_NAME, .text = look->stat.name});
 }
 
 static void emit_accounting(struct look *look, enum run_state state)
@@ -269,7 +295,8 @@ static void check_step(struct look *look)
 static void look_closely(struct look *look)
 {
     struct thread_watch *watch = look->watch;
-    bool is_unreported = !watch->info->has_switches && !watch->process->info->has_runtime;
+    bool is_unreported = !watch->info->has_switches &&
+                         (look->tid == look->pid || !watch->process->info->has_runtime);
     bool is_steady = !look->has_call || read_stack(look);
     bool may_have_moved = !watch->info->has_switches && look->totals.turns != watch->totals.turns;
     if (look->has_call || look->is_denied || is_unreported || may_have_moved)

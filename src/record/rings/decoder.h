@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/events/event.h"
+#include "common/wire/messages.h"
 #include "common/wire/records.h"
 #include "record/rings/clock.h"
 #include "record/rings/member.h"
@@ -37,6 +38,10 @@ bool decode_memory(const struct record_header *record, struct event event,
 /* The same for a record about files. */
 bool decode_file(const struct decoder *decoder, const struct record_header *record,
                  struct event event, const struct event_sink *sink);
+
+/* A caller that has not become a member. `size` may cover no more than the join message. */
+void decode_absence(struct decoder *decoder, int32_t pid, const struct absence_message *message,
+                    size_t size, const struct event_sink *sink);
 
 /* What a ring of tallies has gained since the last call, dated `time`. */
 void read_tallies(const struct decoder *decoder, struct member_ring *ring, uint64_t time,

@@ -31,6 +31,7 @@ const char *obstacle_text(enum obstacle obstacle)
         [OBSTACLE_SIGNALS_TAKEN] = "the program took over the sampling signal",
         [OBSTACLE_NO_SIGNAL_STACK] = "a thread could not be given a signal stack",
         [OBSTACLE_SECCOMP] = "confined by its own seccomp filter or prctl",
+        [OBSTACLE_NO_ARENA] = "could not share memory with the recorder",
     };
     return texts[obstacle];
 }
@@ -131,6 +132,14 @@ static bool decode_start(struct fact *fact)
     return true;
 }
 
+static void emit_image(struct fact *fact, const char *name, struct event_arguments arguments)
+{
+    emit_text(fact, EVENT_EXEC, name);
+    fact->event.arguments = arguments;
+    if (arguments.size)
+        emit(fact, EVENT_ARGUMENTS);
+}
+
 static bool decode_image(struct fact *fact)
 {
     const struct record_image *record = record_take(&fact->cursor, sizeof *record);
@@ -142,10 +151,7 @@ static bool decode_image(struct fact *fact)
     if (!arguments || (size && arguments[size - 1]))
         return false;
 
-    emit_text(fact, EVENT_EXEC, record->name);
-    fact->event.arguments = (struct event_arguments){arguments, size};
-    if (size)
-        emit(fact, EVENT_ARGUMENTS);
+    emit_image(fact, record->name, (struct event_arguments){arguments, size});
     if (record->obstacle)
         emit_text(fact, EVENT_SAMPLER, obstacle_text(record->obstacle));
     return true;
@@ -304,4 +310,24 @@ bool decode_fact(struct decoder *decoder, struct member *member, const struct re
         emit(&fact, EVENT_LOST);
     }
     return true;
+}
+
+void decode_absence(struct decoder *decoder, int32_t pid, const struct absence_message *message,
+                    size_t size, const struct event_sink *sink)
+{
+    uint64_t time = tick_clock_time(&decoder->clock, message->join.ticks);
+    struct fact fact = {decoder, .sink = sink,
+                        .event = {.origin = ORIGIN_RUNTIME, time, .pid = pid, .tid = pid}};
+    size_t start = offsetof(struct absence_message, arguments), length = excess(size, start);
+    if (size >= start && memchr(message->name, '\0', sizeof message->name) &&
+        (!length || !message->arguments[length - 1])) {
+        fact.event.time = excess(time, message->age);
+        fact.event.start.parent_pid =
+            pid == message->join.pid ? MAX(message->parent_pid, 0) : process_parent(pid);
+        set_announced(&fact, true);
+        emit(&fact, EVENT_THREAD_START);
+        fact.event.time = time;
+        emit_image(&fact, message->name, (struct event_arguments){message->arguments, length});
+    }
+    emit_text(&fact, EVENT_SAMPLER, obstacle_text(OBSTACLE_NO_ARENA));
 }

@@ -28,17 +28,21 @@ struct runtime_source {
 
 static void take_in_callers(struct runtime_source *runtime, struct listener *listener)
 {
-    struct join_message join;
-    struct packet packet = {&join, sizeof join};
+    struct absence_message message;
+    const struct join_message *join = &message.join;
+    struct packet packet = {&message,
+                            offsetof(struct absence_message, arguments) + sizeof message.arguments};
     for (int connection; (connection = listener_next(listener, &packet)) >= 0;) {
         /* The secret, not the uid, shows membership: a process may have changed its user. */
-        bool belongs = packet.size == sizeof join && join.version == WIRE_VERSION &&
-                       session_has_secret(&runtime->session, join.secret) && packet.peer.pid > 0;
+        bool belongs = packet.size >= sizeof *join && join->version == WIRE_VERSION &&
+                       session_has_secret(&runtime->session, join->secret) && packet.peer.pid > 0;
         struct member *member =
-            belongs ? member_create(packet.file, packet.peer.pid, join.pid) : NULL;
+            belongs ? member_create(packet.file, packet.peer.pid, join->pid) : NULL;
         if (member) {
             member_set_state(member, runtime->session.state);
-            runtime_stream_add(&runtime->stream, member, join.ticks);
+            runtime_stream_add(&runtime->stream, member, join->ticks);
+        } else if (belongs) {
+            runtime_stream_add_absence(&runtime->stream, packet.peer.pid, &message, packet.size);
         }
         if (packet.file >= 0)
             close(packet.file);

@@ -53,6 +53,14 @@ void runtime_stream_add(struct runtime_stream *stream, struct member *member, ui
     g_ptr_array_add(stream->members, member);
 }
 
+void runtime_stream_add_absence(struct runtime_stream *stream, int32_t pid,
+                                const struct absence_message *message, size_t size)
+{
+    tick_clock_update(&stream->decoder.clock);
+    decode_absence(&stream->decoder, pid, message, size,
+                   &(struct event_sink){event_queue_add, stream->facts});
+}
+
 static uint64_t heap_time(const GPtrArray *heap, unsigned index)
 {
     return index < heap->len ? ((struct member_ring *)heap->pdata[index])->next_time : TIME_NEVER;

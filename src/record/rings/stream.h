@@ -19,6 +19,10 @@ void runtime_stream_deinit(struct runtime_stream *stream);
 /* Takes over the member. An earlier image of the same process has ended by then. */
 void runtime_stream_add(struct runtime_stream *stream, struct member *member, uint64_t join_ticks);
 
+/* Of a process that has called, but whose arena did not come or could not be mapped. */
+void runtime_stream_add_absence(struct runtime_stream *stream, int32_t pid,
+                                const struct absence_message *message, size_t size);
+
 /* The three steps of a source. */
 void runtime_stream_collect(struct runtime_stream *stream);
 uint64_t runtime_stream_next_time(struct runtime_stream *stream);

@@ -1,5 +1,6 @@
 /* Decides whose word counts, where several sources tell of the same task. */
 #include "common/base/clock.h"
+#include "common/proc/proc.h"
 #include "record/tasks/table.h"
 
 /* /proc lists a task for a moment after its end, and gives its birth only roughly. */
@@ -94,30 +95,40 @@ static void begin_image(struct tasks *tasks, struct process *process, const stru
     table_tell_process(tasks, process, TASK_EXECED, event);
 }
 
+/* As far as the kernel keeps it. */
+static bool has_name(const struct process *process, const char *name)
+{
+    return process->info.name && strncmp(process->info.name, name, TASK_NAME_SIZE - 1) == 0;
+}
+
 static bool repeats_current_image(const struct process *process, const struct event *event)
 {
     return process->info.exec_time && event->time < process->info.exec_time + PROC_UNCERTAINTY &&
-           g_strcmp0(process->info.name, event->text) == 0;
+           has_name(process, event->text);
 }
 
 static void accept_exec(struct tasks *tasks, struct process *process, const struct event *event)
 {
     const struct thread_info *any = process->info.threads.head->data;
+    /* An image that was seen in /proc may never have joined, and this be a later one. */
+    bool was_awaited =
+        process->awaits_runtime_exec && (any->has_switches || has_name(process, event->text));
     switch (event->origin) {
     case ORIGIN_PERF:
         process->awaits_runtime_exec = !process->awaits_kernel_exec;
         process->awaits_kernel_exec = false;
         break;
     case ORIGIN_PROC:
-        if (process->info.has_runtime || repeats_current_image(process, event))
+    case ORIGIN_RECORDER: /* which has made sure that the runtime is gone */
+        if (process->info.has_runtime ? event->origin == ORIGIN_PROC
+                                      : repeats_current_image(process, event))
             return;
         process->awaits_runtime_exec = true;
         break;
     default:
-        if (process->awaits_runtime_exec) {
-            process->awaits_runtime_exec = false;
+        process->awaits_runtime_exec = false;
+        if (was_awaited)
             return;
-        }
         process->awaits_kernel_exec = any->has_switches;
         if (process->awaits_kernel_exec)
             return;

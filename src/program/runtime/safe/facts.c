@@ -38,6 +38,15 @@ static const char *file_name(const char *path)
     return name;
 }
 
+size_t image_describe(const char *path, char *const *arguments, char name[16], char *packed)
+{
+    copy_text(name, file_name(path), 15);
+    char *at = packed, *end = at + WIRE_MAX_ARGUMENTS;
+    for (; arguments && *arguments && at < end; arguments++)
+        at = copy_text(at, *arguments, end - at - 1);
+    return at - packed;
+}
+
 void report_image(enum record_type type, int32_t pid, const char *path, char *const *arguments,
                   enum obstacle obstacle)
 {
@@ -46,13 +55,10 @@ void report_image(enum record_type type, int32_t pid, const char *path, char *co
         draft_begin(&draft, sizeof *record + WIRE_MAX_ARGUMENTS, DROP_FACT);
     if (!record)
         return;
-    copy_text(record->name, file_name(path), sizeof record->name - 1);
-    char *at = record->arguments, *end = at + WIRE_MAX_ARGUMENTS;
-    for (; arguments && *arguments && at < end; arguments++)
-        at = copy_text(at, *arguments, end - at - 1);
+    size_t size = image_describe(path, arguments, record->name, record->arguments);
     record->obstacle = obstacle;
-    record->arguments_size = at - record->arguments;
-    draft_commit(&draft, type, at - (char *)record, pid, link_ticks());
+    record->arguments_size = size;
+    draft_commit(&draft, type, sizeof *record + size, pid, link_ticks());
 }
 
 void report_text(enum record_type type, int32_t tid, const char *text)

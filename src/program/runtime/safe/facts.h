@@ -6,7 +6,8 @@
 /* `start` gives all but the header. */
 void report_start(enum record_type type, int32_t tid, const struct record_start *start);
 
-/* `path` is the file that was run, and `arguments` may be NULL. */
+/* `path` is the file that was run, and `arguments` may be NULL. Returns how much is in `packed`. */
+size_t image_describe(const char *path, char *const *arguments, char name[16], char *packed);
 void report_image(enum record_type type, int32_t pid, const char *path, char *const *arguments,
                   enum obstacle obstacle);
 
