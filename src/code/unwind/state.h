@@ -1,7 +1,5 @@
-/* One frame's registers, and checked reads of the copied stack. */
+/* One frame's registers. */
 #pragma once
-
-#include <string.h>
 
 #include "common/events/stack.h"
 
@@ -27,12 +25,4 @@ static inline void state_set(struct frame_state *state, unsigned number, uint64_
 {
     state->registers[number] = value;
     state->known |= UINT32_C(1) << number;
-}
-
-static inline bool snapshot_read(const struct snapshot *snapshot, uint64_t address, uint64_t *value)
-{
-    if (snapshot->size < 8 || address - snapshot->bytes_address > snapshot->size - 8)
-        return false;
-    memcpy(value, snapshot->bytes + (address - snapshot->bytes_address), 8);
-    return true;
 }

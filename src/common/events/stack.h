@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "common/events/script.h"
 
@@ -46,6 +47,15 @@ struct snapshot {
     uint64_t awaited;          /* the address of the futex or lock that it waits at; 0 if unknown */
     struct early_stack *early; /* NULL unless a worker has unwound it before its turn */
 };
+
+/* False if the word lies outside the copied bytes. */
+static inline bool snapshot_read(const struct snapshot *snapshot, uint64_t address, uint64_t *value)
+{
+    if (snapshot->size < 8 || address - snapshot->bytes_address > snapshot->size - 8)
+        return false;
+    memcpy(value, snapshot->bytes + (address - snapshot->bytes_address), 8);
+    return true;
+}
 
 /* Unwinds a snapshot of the process on any thread, while no stage runs. NULL if it has to wait. */
 struct early_unwinder {

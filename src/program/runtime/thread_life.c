@@ -24,13 +24,18 @@
 
 extern void *__libc_stack_end;
 
+static void report_own_totals(const struct thread *thread)
+{
+    struct record_accounting totals = thread_own_totals();
+    report_totals(thread->tid, &totals);
+}
+
 void thread_report_last_state(const struct thread *thread)
 {
     char name[16] = "";
     if (!thread->has_chosen_name && SYSTEM_CALL(prctl, PR_GET_NAME, name) == 0)
         report_text(RECORD_THREAD_NAME, thread->tid, name);
-    struct record_accounting totals = thread_own_totals();
-    report_totals(thread->tid, &totals);
+    report_own_totals(thread);
 }
 
 static void end_thread(void *record)
@@ -121,10 +126,8 @@ static __attribute__((noinline)) void begin_thread(struct thread *thread)
     SYSTEM_CALL(prctl, PR_GET_NAME, thread->start.name);
     report_start(RECORD_THREAD_START, thread->tid, &thread->start);
     /* Or its wait for a first CPU could not be told from later ones. */
-    if (link_current() && link_ticks() - thread->start.birth_ticks > ticks_in(SLOW_START)) {
-        struct record_accounting totals = thread_own_totals();
-        report_totals(thread->tid, &totals);
-    }
+    if (link_current() && link_ticks() - thread->start.birth_ticks > ticks_in(SLOW_START))
+        report_own_totals(thread);
     sampler_enter(thread);
 }
 

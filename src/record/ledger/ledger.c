@@ -2,7 +2,7 @@
 #include "record/ledger/ledger.h"
 
 #include "common/base/clock.h"
-#include "record/ledger/account.h"
+#include "record/ledger/settling.h"
 
 struct loss {
     uint64_t from, to;

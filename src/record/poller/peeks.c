@@ -14,10 +14,9 @@
 
 static bool holds(const struct snapshot *snapshot, const struct slot *slot)
 {
-    uint64_t offset = slot->address - snapshot->bytes_address;
-    return slot->address >= snapshot->sp && offset < snapshot->size &&
-           snapshot->size - offset >= sizeof slot->value &&
-           memcmp(snapshot->bytes + offset, &slot->value, sizeof slot->value) == 0;
+    uint64_t value;
+    return slot->address >= snapshot->sp && snapshot_read(snapshot, slot->address, &value) &&
+           value == slot->value;
 }
 
 static void add_slot(struct peeks *peeks, uint64_t address, uint64_t value)

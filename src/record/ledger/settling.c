@@ -1,0 +1,335 @@
+#include "record/ledger/settling.h"
+
+#define HELD_BACK "sample held back"
+#define NOT_SEEN "wait not seen"
+#define NOT_STARTED "not started yet"
+#define DENIED "access denied"
+#define IN_STEP "in step with the tick"
+#define RECORDS_LOST "records lost"
+
+/* One call of account_settle(). */
+struct pass {
+    struct account *account;
+    const struct settling *settling;
+    struct axis *samples;
+    enum reach reach;
+    double blind_share; /* of the running time */
+    uint64_t cursor;
+    struct stretch held; /* kept back in case the next one continues it */
+};
+
+/* Which time an axis runs along: a sleep_class, or one of these. */
+#define RUNNING_TIME SLEEP_CLASS_COUNT
+#define WAKING_TIME (SLEEP_CLASS_COUNT + 1)
+
+static bool is_pooled(const struct slice *slice)
+{
+    return slice->kind != SLICE_OWN_WAIT && !slice->call;
+}
+
+static uint64_t amount_in(const struct slice *slice, unsigned kind_of_time)
+{
+    if (kind_of_time == RUNNING_TIME)
+        return slice->parts[PART_RUNNING];
+    if (kind_of_time == WAKING_TIME)
+        return is_pooled(slice) ? slice->parts[PART_WAKING] : 0;
+    bool counts = is_pooled(slice) && slice->sleep_class == kind_of_time;
+    return counts ? slice->parts[PART_BLOCKED] : 0;
+}
+
+/* Gives a position to each mark within the booked time, or to all if nothing more will come. */
+static void place_marks(const struct slices *slices, struct axis *axis, uint64_t position,
+                        unsigned kind_of_time, bool is_final)
+{
+    const struct mark *mark = axis_unplaced(axis);
+    for (unsigned i = 0; mark && i < slices->list->len; i++) {
+        const struct slice *slice = slice_at(slices, i);
+        uint64_t duration = slice_duration(slice), amount = amount_in(slice, kind_of_time);
+        for (; mark && mark->time <= slice->start + duration; mark = axis_unplaced(axis)) {
+            double share = (double)excess(mark->time, slice->start) / duration;
+            axis_place(axis, position + (uint64_t)(share * amount));
+        }
+        position += amount;
+    }
+    while (is_final && axis_unplaced(axis))
+        axis_place(axis, position);
+}
+
+/* The two kinds of sample describe the same time, so a pass uses one kind only. */
+static void choose_samples(struct pass *pass, uint64_t running)
+{
+    struct account *account = pass->account;
+    uint64_t from = account->settled_running, to = from + running + 1;
+    uint64_t by_perf = axis_coverage(&account->perf_samples, from, to);
+    uint64_t by_timer = axis_coverage(&account->timer_samples, from, to);
+    bool perf_suffices = by_perf >= running / 10 * 9 && account->perf_samples.placed;
+    bool has_only_timer =
+        !account->perf_samples.placed &&
+        (account->timer_samples.placed || !timeline_has_switches(&account->timeline));
+
+    double blind_share = account->in_step.blind_share;
+    if (account->rhythm && (has_only_timer || !perf_suffices))
+        blind_share = MAX(blind_share, rhythm_blind_share(account->rhythm, account->tick,
+                                                          account->timeline.slices.run_time));
+    /* What the timer cannot see is not worth giving up perf's stacks for most of the time. */
+    if (by_perf > running / 2)
+        by_timer *= 1 - blind_share;
+
+    bool uses_timer = has_only_timer || (!perf_suffices && by_timer > by_perf);
+    pass->samples = uses_timer ? &account->timer_samples : &account->perf_samples;
+    bool gaps_are_kernel = !uses_timer && pass->settling->perf_misses_kernel &&
+                           running > by_perf + running / 10 + 2 * account->timeline.slices.grain;
+    pass->reach = gaps_are_kernel ? REACH_STRICT : REACH_GENEROUS;
+    pass->blind_share = uses_timer ? blind_share : 0;
+}
+
+static void release_held(struct pass *pass)
+{
+    if (pass->held.duration)
+        pass->settling->emit(pass->settling->context, &pass->held);
+}
+
+static void put(struct pass *pass, struct stretch stretch)
+{
+    struct stretch *held = &pass->held;
+    if (stretch.duration == 0)
+        return;
+    stretch.start = pass->cursor;
+    pass->cursor += stretch.duration;
+
+    const struct settling *settling = pass->settling;
+    if (stretch.stack)
+        stretch.absence = NULL;
+    else if (stretch.start < settling->lost_to && pass->cursor > settling->lost_from)
+        stretch.absence = RECORDS_LOST;
+
+    if (held->duration && held->activity == stretch.activity && held->stack == stretch.stack &&
+        held->absence == stretch.absence && held->wait == stretch.wait &&
+        held->is_likeness == stretch.is_likeness) {
+        held->duration += stretch.duration;
+    } else {
+        release_held(pass);
+        *held = stretch;
+    }
+}
+
+static struct stretch sleep_stretch(struct wait *wait, uint64_t duration)
+{
+    return (struct stretch){
+        .duration = duration,
+        .activity = wait && wait_is_stop(wait) ? ACTIVITY_STOPPED : ACTIVITY_BLOCKED,
+        .stack = wait ? wait->stack : NULL,
+        .absence = wait && !wait->seen.is_fleeting ? DENIED : NOT_SEEN,
+        .wait = wait && !wait->seen.is_fleeting ? wait : NULL,
+        .cpu = -1,
+    };
+}
+
+static void put_short_sleeps(struct pass *pass, const struct slice *slice)
+{
+    struct account *account = pass->account;
+    struct axis *seen = &account->timeline.slices.seen_sleeps[slice->sleep_class];
+    uint64_t *settled = &account->settled_sleep[slice->sleep_class];
+    for (uint64_t end = *settled + slice->parts[PART_BLOCKED]; *settled < end;) {
+        uint64_t position = *settled;
+        struct share share = axis_share(seen, position, REACH_GENEROUS);
+        *settled = MIN(share.until, end);
+
+        bool has_mark = share.mark && pass->cursor < share.mark->time + SHORT_SLEEP_MEMORY;
+        struct stretch stretch =
+            sleep_stretch(has_mark ? share.mark->wait : NULL, *settled - position);
+        stretch.is_likeness = true;
+        if (stretch.wait)
+            account->is_unreadable = !stretch.stack;
+        if (account->is_unreadable)
+            stretch.absence = DENIED;
+        put(pass, stretch);
+    }
+}
+
+static void put_running(struct pass *pass, const struct slice *slice)
+{
+    struct account *account = pass->account;
+    const char *unsampled = pass->reach == REACH_STRICT ? NULL : pass->settling->unsampled;
+    uint64_t end = account->settled_running + slice->parts[PART_RUNNING];
+    uint64_t blind = 0;
+    while (account->settled_running < end) {
+        uint64_t position = account->settled_running;
+        struct share share = axis_share(pass->samples, position, pass->reach);
+        account->settled_running = MIN(share.until, end);
+        uint64_t unseen = pass->blind_share * (account->settled_running - position);
+        blind += unseen;
+        put(pass, (struct stretch){
+                      .duration = account->settled_running - position - unseen,
+                      .activity = ACTIVITY_RUNNING,
+                      .stack = share.mark ? share.mark->stack : NULL,
+                      .absence = share.is_held_back ? HELD_BACK : unsampled,
+                      .cpu = slice->cpu,
+                  });
+    }
+    put(pass, (struct stretch){
+                  .duration = blind, ACTIVITY_RUNNING, .absence = IN_STEP, .cpu = slice->cpu});
+}
+
+/* A thread that waits for a CPU cannot be read, so a sample near that moment says where it was. */
+static struct stack *stack_near(const struct account *account, struct axis *samples,
+                                uint64_t duration)
+{
+    const struct mark *nearest =
+        axis_nearest(samples, account->settled_running, duration >= LONG_STARVATION);
+    return nearest ? nearest->stack : NULL;
+}
+
+static uint64_t match_throttling(struct account *account, uint64_t start, uint64_t duration)
+{
+    uint64_t matched = 0;
+    for (unsigned i = 0; account->throttlings && i < account->throttlings->len; i++) {
+        struct throttling *throttling = &g_array_index(account->throttlings, struct throttling, i);
+        uint64_t overlap =
+            excess(MIN(start + duration, throttling->to), MAX(start, throttling->from));
+        uint64_t amount = MIN(MIN(overlap, throttling->left), duration - matched);
+        throttling->left -= amount;
+        matched += amount;
+    }
+    return matched;
+}
+
+static void put_starved(struct pass *pass, uint64_t duration, struct stack *stack,
+                        const char *absence)
+{
+    uint64_t throttled = match_throttling(pass->account, pass->cursor, duration);
+    struct stretch stretch = {.duration = throttled, ACTIVITY_THROTTLED, stack, absence, .cpu = -1};
+    put(pass, stretch);
+    stretch.duration = duration - throttled;
+    stretch.activity = ACTIVITY_STARVED;
+    put(pass, stretch);
+}
+
+static void put_preempted(struct pass *pass, const struct wait *call, uint64_t duration)
+{
+    if (duration && !call && pass->blind_share == 1)
+        put_starved(pass, duration, NULL, IN_STEP);
+    else if (duration)
+        put_starved(pass, duration,
+                    call ? call->stack : stack_near(pass->account, pass->samples, duration),
+                    pass->settling->unsampled);
+}
+
+/* A thread that has been woken is still where it slept. */
+static void put_own_sleep(struct pass *pass, const struct slice *slice)
+{
+    struct stretch sleep = sleep_stretch(slice->call ?: slice->wait, slice->parts[PART_BLOCKED]);
+    put(pass, sleep);
+    put_starved(pass, slice->parts[PART_WAKING], sleep.stack, sleep.absence);
+    if (sleep.wait)
+        pass->account->is_unreadable = !sleep.stack;
+}
+
+static void put_short_wakings(struct pass *pass, const struct slice *slice)
+{
+    struct account *account = pass->account;
+    /* The totals do not tell waking from preemption, but a long wait in a call has been reported.
+     */
+    bool may_be_preempted = !timeline_has_switches(&account->timeline) &&
+                            pass->cursor >= account->timeline.started_at &&
+                            (account->reports_calls || !account->has_slept);
+    for (uint64_t end = account->settled_starved + slice->parts[PART_WAKING];
+         account->settled_starved < end;) {
+        uint64_t position = account->settled_starved;
+        struct share share = axis_share(&account->starved_calls, position,
+                                        may_be_preempted ? REACH_STRICT : REACH_GENEROUS);
+        account->settled_starved = MIN(share.until, end);
+        uint64_t duration = account->settled_starved - position;
+        if (share.mark || may_be_preempted)
+            put_preempted(pass, share.mark ? share.mark->wait : NULL, duration);
+        else
+            put_starved(pass, duration, NULL, account->has_slept ? NOT_SEEN : NOT_STARTED);
+    }
+}
+
+static void put_slice(struct pass *pass, const struct slice *slice)
+{
+    pass->account->has_slept |= slice->wakes > 0;
+    if (is_pooled(slice)) {
+        put_short_sleeps(pass, slice);
+        put_short_wakings(pass, slice);
+    } else {
+        put_own_sleep(pass, slice);
+    }
+    put_running(pass, slice);
+    put_preempted(pass, slice->call, slice->parts[PART_PREEMPTED]);
+    put(pass, (struct stretch){.duration = slice->parts[PART_UNKNOWN],
+                               .activity = ACTIVITY_UNKNOWN,
+                               .absence = "not observed",
+                               .cpu = -1});
+}
+
+static void drop_throttlings_before(struct account *account, uint64_t time)
+{
+    unsigned count = 0;
+    while (account->throttlings && count < account->throttlings->len &&
+           g_array_index(account->throttlings, struct throttling, count).to <= time)
+        count++;
+    if (count)
+        g_array_remove_range(account->throttlings, 0, count);
+}
+
+void account_settle(struct account *account, uint64_t until, const struct settling *settling)
+{
+    struct slices *slices = &account->timeline.slices;
+    bool is_runnable = slices->current == PART_RUNNING || slices->current == PART_PREEMPTED;
+    if (settling->has_timer && is_runnable && until != TIME_NEVER)
+        until = CLAMP(account->in_step.is_suspected ? 0 : slices->sampled_at,
+                      excess(until, LONGEST_WAIT_FOR_SAMPLE), until);
+    unsigned count = 0;
+    uint64_t running = 0;
+    for (; count < slices->list->len; count++) {
+        const struct slice *slice = slice_at(slices, count);
+        if (slice->start + slice_duration(slice) > until)
+            break;
+        running += slice->parts[PART_RUNNING];
+    }
+    if (count == 0)
+        return;
+
+    bool is_final = until == TIME_NEVER;
+    place_marks(slices, &account->perf_samples, account->settled_running, RUNNING_TIME, is_final);
+    place_marks(slices, &account->timer_samples, account->settled_running, RUNNING_TIME, is_final);
+    for (int i = 0; i < SLEEP_CLASS_COUNT; i++)
+        place_marks(slices, &slices->seen_sleeps[i], account->settled_sleep[i], i, is_final);
+    place_marks(slices, &account->starved_calls, account->settled_starved, WAKING_TIME, is_final);
+
+    struct pass pass = {account, settling, .cursor = slice_at(slices, 0)->start};
+    choose_samples(&pass, running);
+    for (unsigned i = 0; i < count; i++)
+        put_slice(&pass, slice_at(slices, i));
+    release_held(&pass);
+
+    g_array_remove_range(slices->list, 0, count);
+    axis_trim(&account->perf_samples, account->settled_running);
+    axis_trim(&account->timer_samples, account->settled_running);
+    for (int i = 0; i < SLEEP_CLASS_COUNT; i++)
+        axis_trim(&slices->seen_sleeps[i], account->settled_sleep[i]);
+    axis_trim(&account->starved_calls, account->settled_starved);
+    drop_throttlings_before(account, pass.cursor);
+}
+
+bool account_ongoing(struct account *account, struct stretch *stretch)
+{
+    const struct slices *slices = &account->timeline.slices;
+    if (slices->list->len || slices->current == PART_RUNNING || slices->current == PART_UNKNOWN)
+        return false;
+
+    *stretch = sleep_stretch(slices->wait, 0);
+    stretch->start = slices->since;
+    if (slices->current != PART_BLOCKED) {
+        struct axis *samples =
+            account->perf_samples.placed ? &account->perf_samples : &account->timer_samples;
+        stretch->activity = ACTIVITY_STARVED;
+        stretch->stack = slices->current == PART_PREEMPTED
+                             ? stack_near(account, samples, TIME_NEVER)
+                         : slices->woken_from ? slices->woken_from->stack
+                                              : NULL;
+    }
+    return true;
+}
