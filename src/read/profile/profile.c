@@ -4,11 +4,13 @@
 #include <math.h>
 
 #include "read/profile/row_index.h"
+#include "read/profile/stack_index.h"
 
 struct profile_indexes {
     GStringChunk *text;
     GHashTable *strings;
-    struct row_index categories, libraries, functions, frames, stacks, schemas;
+    struct row_index categories, libraries, functions, frames, schemas;
+    struct stack_index stacks;
     GHashTable *pid_uses; /* pid to the number of processes that have had it */
     GHashTable *sources;  /* file name to text */
     const char *state_frames[STATE_COUNT];
@@ -96,18 +98,6 @@ static gboolean equal_frames(const void *left, const void *right)
            a->symbol_size == b->symbol_size;
 }
 
-static uint64_t hash_stack(const void *row)
-{
-    const struct profile_stack *stack = row;
-    return (uint64_t)stack->parent * 0x100000001b3 + ((uint64_t)stack->frame << 20);
-}
-
-static gboolean equal_stacks(const void *left, const void *right)
-{
-    const struct profile_stack *a = left, *b = right;
-    return a->parent == b->parent && a->frame == b->frame;
-}
-
 static GArray *create_table(struct row_index *index, size_t row_size,
                             uint64_t (*hash)(const void *row), GEqualFunc equal)
 {
@@ -130,6 +120,7 @@ struct profile *profile_create(void)
                  .logical_cpus = NAN,
                  .dropped_records = NAN,
                  .dropped_markers = NAN},
+        .stacks = array_of(struct profile_stack),
         .values = array_of(struct profile_value),
         .causes = array_of(struct profile_cause),
         .processes = array_of(struct profile_process),
@@ -153,8 +144,7 @@ struct profile *profile_create(void)
                                       hash_function, equal_functions);
     profile->frames =
         create_table(&indexes->frames, sizeof(struct profile_frame), hash_frame, equal_frames);
-    profile->stacks =
-        create_table(&indexes->stacks, sizeof(struct profile_stack), hash_stack, equal_stacks);
+    indexes->stacks = stack_index_create(profile->stacks);
     profile->schemas =
         create_table(&indexes->schemas, sizeof(struct profile_schema), hash_name, equal_names);
     indexes->frame_states = g_byte_array_new();
@@ -182,19 +172,21 @@ void profile_destroy(struct profile *profile)
         g_clear_pointer(&process->allocations, g_array_unref);
     FOR_EACH(struct profile_counter, counter, profile->counters)
         g_array_unref(counter->points);
-    GArray *lists[] = {profile->values,   profile->causes,   profile->processes, profile->threads,
-                       profile->counters, profile->findings, profile->facts,     profile->pauses};
+    GArray *lists[] = {profile->values,  profile->causes,   profile->processes,
+                       profile->threads, profile->counters, profile->findings,
+                       profile->facts,   profile->pauses,   profile->stacks};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_array_unref(lists[i]);
     FOR_EACH(struct profile_schema, schema, profile->schemas)
         g_array_unref(schema->fields);
     struct profile_indexes *indexes = profile->indexes;
     struct row_index *tables[] = {&indexes->categories, &indexes->libraries, &indexes->functions,
-                                  &indexes->frames,     &indexes->stacks,    &indexes->schemas};
+                                  &indexes->frames, &indexes->schemas};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         row_index_clear(tables[i]);
         g_array_unref(tables[i]->rows);
     }
+    stack_index_clear(&indexes->stacks);
     g_byte_array_unref(indexes->frame_states);
 
     g_hash_table_unref(indexes->sources);
@@ -335,7 +327,7 @@ uint32_t profile_add_named_frame(struct profile *profile, const char *name, uint
 
 uint32_t profile_add_stack(struct profile *profile, uint32_t parent, uint32_t frame)
 {
-    return row_index_add(&profile->indexes->stacks, &(struct profile_stack){parent, frame});
+    return stack_index_add(&profile->indexes->stacks, parent, frame);
 }
 
 uint32_t profile_append_stack(struct profile *profile, uint32_t parent, uint32_t frame)
