@@ -53,15 +53,11 @@ def resident_mib(pid: int, field: str) -> float:
     return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
 
 
-def proportional_mib(pid: int) -> tuple[float, float]:
-    """What is resident apart from the heap's file, and with it. Shared pages are divided."""
-    own = whole = 0.0
-    with contextlib.suppress(OSError):  # it has ended
-        maps = Path(f"/proc/{pid}/smaps").read_text()
-        for title, kib in re.findall(r"^([0-9a-f]+-.*)\n(?:.*\n)*?Pss: +(\d+)", maps, re.M):
-            whole += int(kib) / 1024
-            own += 0 if re.search(r"/#\d+ \(deleted\)$", title) else int(kib) / 1024
-    return own, whole
+def proportional_mib(pid: int) -> float:
+    """What is resident, with the pages that processes share divided among them."""
+    with contextlib.suppress(OSError, IndexError):  # it has ended
+        return int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]) / 1024
+    return 0
 
 
 def own_processes(lab: Lab, recorder: int) -> list[int]:
@@ -76,17 +72,14 @@ def judge_save(
     what: str, lab: Lab, recorder: int, waiter: subprocess.Popen[bytes], buffer_mib: int
 ) -> None:
     """The recorder and its saver together, until `waiter` has ended."""
-    own = whole = 0.0
+    most = 0.0
     start = time.monotonic()
     while waiter.poll() is None:
-        readings = [proportional_mib(pid) for pid in own_processes(lab, recorder)]
-        own = max(own, sum(reading[0] for reading in readings))
-        whole = max(whole, sum(reading[1] for reading in readings))
-        time.sleep(0.05)
+        most = max(most, sum(proportional_mib(pid) for pid in own_processes(lab, recorder)))
+        time.sleep(0.02)
     if waiter.returncode:
         raise RuntimeError(f"{what} failed")
-    print(f"  {what}: {time.monotonic() - start:.1f} s; {whole - buffer_mib:.0f} resident")
-    judge("  without the pages of the heap's file", own - buffer_mib, BEYOND_BUFFER_MIB)
+    judge(f"{what}, of {time.monotonic() - start:.1f} s", most - buffer_mib, BEYOND_BUFFER_MIB)
 
 
 def history_mib(lab: Lab, recorder: int) -> float:

@@ -133,23 +133,40 @@ def start_full(setup, build, *options):
     return recorder
 
 
-def anonymous_mib(pid):
-    return int(Path(f"/proc/{pid}/status").read_text().split("RssAnon:")[1].split()[0]) / 1024
+def resident_mib(pid):
+    """Anonymous memory, and the pages of the heap's file."""
+    anonymous = Path(f"/proc/{pid}/status").read_text().split("RssAnon:")[1].split()[0]
+    of_file = re.findall(r"/#\d+ \(deleted\)\n(?:.*\n)*?Rss: +(\d+)",
+                         Path(f"/proc/{pid}/smaps").read_text())
+    assert of_file
+    return (int(anonymous) + sum(map(int, of_file))) / 1024
 
 
-def test_a_large_profile_is_not_in_anonymous_memory(on_disk, build):
+def test_a_large_profile_is_not_kept_in_memory(on_disk, build):
+    """Its markers alone take as much as the buffer, and the writer has a copy of them."""
     fifo = on_disk.directory / "out.json"
     os.mkfifo(fifo)
     fifo.chmod(0o666)
     with start_full(on_disk, build, "-o", fifo) as recorder:
         recorder.stdin.close()
         with open(fifo, "rb") as reading:
-            reading.read(1)  # the whole profile is built, and the recorder waits for room
-            held = anonymous_mib(recorder.pid)
-            size = len(reading.read())
+            size = len(reading.read(4 << 20))  # all is built, and the recorder waits for room
+            held = resident_mib(recorder.pid)
+            size += len(reading.read())
     assert recorder.returncode == 0 and size > 16 << 20
-    assert held < 16
+    assert held < 24
     assert [path.name for path in on_disk.directory.iterdir()] == ["out.json"]
+
+
+def test_a_large_save_on_request_is_whole(on_disk, build):
+    with start_full(on_disk, build) as recorder:
+        saved = on_disk.run(on_disk.setae, "ctl", recorder.pid, "save", "asked.json")
+        on_disk.run(on_disk.setae, "ctl", recorder.pid, "stop")
+        recorder.communicate("")
+    assert saved.returncode == 0
+    [ticks] = [row for row in on_disk.report("asked.json")["markers"] if row["name"] == "tick"]
+    bytes_of_each = 40
+    assert 14 << 20 < ticks["count"] * bytes_of_each <= 16 << 20
 
 
 def test_a_profile_is_the_same_wherever_it_is_built(on_disk, build):

@@ -151,17 +151,20 @@ static void warn_of_losses(const struct profile *profile)
     }
 }
 
-/* A saver shares the chunks with the recorder, and would keep those alive that it drops. */
-static GPtrArray *take_history(const struct recording *recording, const char *path)
+/*
+ * A saver shares the chunks with the recorder, and would keep those alive that it drops, so a large
+ * history goes to the disk first. The last save then has the buffer's memory to itself.
+ */
+static GPtrArray *take_history(const struct recording *recording, const char *path, bool is_last)
 {
     struct history *history = pipeline_history(recording->pipeline);
-    bool spills = spill_begin(history->size, excess(history->budget, history->size),
-                              output_is_plain_file(path) ? path : NULL);
+    bool spills =
+        spill_begin(history->size, excess(history->budget, history->size),
+                    is_last ? history->budget : 0, output_is_plain_file(path) ? path : NULL);
     GPtrArray *chunks = history_take_chunks(history);
     for (unsigned i = 0; spills && i < chunks->len; i++) {
         g_autoptr(GBytes) chunk = chunks->pdata[i];
         chunks->pdata[i] = g_bytes_new(g_bytes_get_data(chunk, NULL), g_bytes_get_size(chunk));
-        spill_let_go();
     }
     return chunks;
 }
@@ -180,7 +183,7 @@ char *output_save(struct recording *recording, const char *pattern, bool is_last
                       {options->format, options->embed_source, show_progress, &progress}};
     g_autofree char *pid = g_strdup_printf("%d", recording->root_pid);
     g_autofree char *likely_path = output_expand(job.pattern, pid, recording->save_number);
-    g_autoptr(GPtrArray) stream = take_history(recording, likely_path);
+    g_autoptr(GPtrArray) stream = take_history(recording, likely_path, is_last);
     struct replay_input input = {stream,
                                  pipeline_history(pipeline)->whole_from,
                                  recording->description,

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/base/resident_limit.h"
 
 #define ALLOWANCE (UINT64_C(12) << 20)
 /* The most heap that a byte of history leads to, with the holes that growing tables leave. */
@@ -76,11 +77,14 @@ static void map_over_heap(int file, uint64_t size)
         if (mmap(start, PIECE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, offset) ==
             MAP_FAILED)
             return;
+        /* Reading ahead makes large folios, and each first write to one costs its whole size. */
+        madvise(start, PIECE, MADV_RANDOM);
         g_ptr_array_add(pieces, start);
     }
 }
 
-bool spill_begin(uint64_t history_size, uint64_t spare, const char *neighbour)
+bool spill_begin(uint64_t history_size, uint64_t spare, uint64_t most_resident,
+                 const char *neighbour)
 {
     uint64_t size = (history_size * GROWTH + PIECE - 1) / PIECE * PIECE;
     if (pieces || history_size * GROWTH <= spare + ALLOWANCE ||
@@ -94,13 +98,10 @@ bool spill_begin(uint64_t history_size, uint64_t spare, const char *neighbour)
     if (mallopt(M_MMAP_MAX, 0) && mallopt(M_TRIM_THRESHOLD, -1))
         map_over_heap(file, size);
     close(file);
-    return pieces && pieces->len;
-}
-
-void spill_let_go(void)
-{
-    for (unsigned i = 0; pieces && i < pieces->len; i++)
-        madvise(pieces->pdata[i], PIECE, MADV_DONTNEED);
+    if (!pieces || !pieces->len)
+        return false;
+    resident_limit_begin(pieces, PIECE, most_resident);
+    return true;
 }
 
 bool spill_end(void)
@@ -108,6 +109,7 @@ bool spill_end(void)
     g_autoptr(GPtrArray) mapped = g_steal_pointer(&pieces);
     if (!mapped)
         return false;
+    resident_limit_end();
     malloc_trim(0);
     size_t page = getpagesize();
     for (unsigned i = 0; i < mapped->len; i++) {

@@ -4,10 +4,6 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "common/base/spill.h"
-
-#define LARGE_STEP (16 << 20)
-
 /* gzwrite() has a buffer too, but costs too much to call for each number of a profile. */
 struct output {
     gzFile file;
@@ -30,8 +26,6 @@ static void pass_on(struct output *output, const void *bytes, size_t size)
 {
     if (!output->error && gzfwrite(bytes, 1, size, output->file) != size)
         output->error = errno ? errno : EIO;
-    if (output->flushed % LARGE_STEP + size >= LARGE_STEP)
-        spill_let_go();
     output->flushed += size;
 }
 

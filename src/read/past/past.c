@@ -1,7 +1,6 @@
 #include "read/past/past.h"
 
 #include "common/base/error.h"
-#include "common/base/spill.h"
 #include "read/past/description.h"
 #include "read/past/stacks.h"
 #include "read/past/tasks.h"
@@ -50,6 +49,53 @@ static const size_t entry_sizes[] = {
     [ENTRY_HEAP] = sizeof(struct entry_heap),
 };
 
+static void tell_stretch(struct past *past, const struct past_thread *thread,
+                         const struct past_stretch *piece)
+{
+    TELL_CONSUMERS(past, stretch, thread, piece)
+}
+
+static void read_entry(struct past *past, const struct entry_header *entry)
+{
+    stacks_read(past->stacks, entry);
+    waits_read(past, entry);
+    tiling_read(past, entry, tell_stretch);
+    TELL_CONSUMERS(past, read, entry)
+}
+
+/* The list in the profile that an entry only adds to, or 0. */
+static uint64_t list_of(const struct entry_header *entry)
+{
+    const struct entry_counter *counter = (const void *)entry;
+    if (entry->type == ENTRY_STRETCH || entry->type == ENTRY_ONGOING)
+        return ((const struct entry_stretch *)entry)->thread;
+    return entry->type == ENTRY_COUNTER ? (uint64_t)counter->name << 32 | counter->process : 0;
+}
+
+struct postponed {
+    uint64_t list;
+    const struct entry_header *entry;
+};
+
+static int compare_lists(const void *left, const void *right)
+{
+    const struct postponed *a = left, *b = right;
+    return (a->list > b->list) - (a->list < b->list);
+}
+
+/*
+ * A chunk's rows are added list by list, after all that they can refer to. Taking turns among
+ * thousands of lists would need as many pages of the profile at once.
+ */
+static void end_chunk(struct past *past)
+{
+    g_array_sort(past->postponed, compare_lists); /* it is stable */
+    FOR_EACH(const struct postponed, each, past->postponed)
+        read_entry(past, each->entry);
+    g_array_set_size(past->postponed, 0);
+    g_array_set_size(past->strings, 0);
+}
+
 static bool read_string(struct past *past, const struct entry_string *entry, size_t size)
 {
     struct chunk_string string = {(const char *)(entry + 1), entry->size};
@@ -69,12 +115,12 @@ static bool for_each_entry(struct past *past, GBytes *bytes,
             (entry->type < G_N_ELEMENTS(entry_sizes) && size < entry_sizes[entry->type]))
             return false;
         if (entry->type == ENTRY_CHUNK)
-            g_array_set_size(past->strings, 0);
+            end_chunk(past);
         if (entry->type == ENTRY_STRING && !read_string(past, (const void *)entry, size))
             return false;
         visit(past, entry);
     }
-    spill_let_go();
+    end_chunk(past);
     return true;
 }
 
@@ -109,18 +155,13 @@ bool past_survey(struct past *past, GError **error)
     return true;
 }
 
-static void tell_stretch(struct past *past, const struct past_thread *thread,
-                         const struct past_stretch *piece)
+static void read_or_postpone(struct past *past, const struct entry_header *entry)
 {
-    TELL_CONSUMERS(past, stretch, thread, piece)
-}
-
-static void read_entry(struct past *past, const struct entry_header *entry)
-{
-    stacks_read(past->stacks, entry);
-    waits_read(past, entry);
-    tiling_read(past, entry, tell_stretch);
-    TELL_CONSUMERS(past, read, entry)
+    struct postponed postponed = {list_of(entry), entry};
+    if (postponed.list)
+        g_array_append_val(past->postponed, postponed);
+    else
+        read_entry(past, entry);
 }
 
 bool past_read(struct past *past, GError **error)
@@ -134,10 +175,9 @@ bool past_read(struct past *past, GError **error)
     TELL_CONSUMERS(past, begin)
 
     GPtrArray *stream = past->input->stream;
-    g_array_set_size(past->strings, 0);
     for (unsigned i = 0; i < stream->len; i++) {
         g_autoptr(GBytes) bytes = g_steal_pointer(&stream->pdata[i]);
-        for_each_entry(past, bytes, read_entry);
+        for_each_entry(past, bytes, read_or_postpone);
     }
     tiling_finish(past, tell_stretch);
     TELL_CONSUMERS(past, finish)
@@ -161,6 +201,7 @@ void past_init(struct past *past, const struct replay_input *input, struct profi
         .process_list = g_ptr_array_new_with_free_func(past_process_destroy),
         .thread_list = g_ptr_array_new_with_free_func(past_thread_destroy),
         .pauses = g_array_new(false, false, sizeof(struct interval)),
+        .postponed = array_of(struct postponed),
         .consumers = g_array_new(false, false, sizeof(struct instance)),
     };
     past->stacks = past_stacks_create(past);
@@ -174,7 +215,7 @@ void past_deinit(struct past *past)
 {
     TELL_CONSUMERS(past, destroy)
     past_stacks_destroy(past->stacks);
-    GArray *arrays[] = {past->strings, past->waits, past->pauses, past->consumers};
+    GArray *arrays[] = {past->strings, past->waits, past->pauses, past->postponed, past->consumers};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     g_hash_table_unref(past->processes);

@@ -93,7 +93,7 @@ struct past {
     const struct replay_input *input;
     struct profile *profile;
     uint64_t origin, begin, end;           /* the profile's time 0, and what it covers */
-    GArray *strings, *waits;               /* of the chunk being read */
+    GArray *strings, *waits, *postponed;   /* of the chunk being read */
     GHashTable *processes, *threads;       /* by serial */
     GPtrArray *process_list, *thread_list; /* by birth, once surveyed */
     GHashTable *threads_by_id;             /* NULL until it is needed */

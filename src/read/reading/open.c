@@ -20,7 +20,7 @@ static struct profile *load_any_format(const char *path, enum load_detail detail
         return profile_load(input, detail, error);
     struct stat status;
     if (stat(path, &status) == 0)
-        spill_begin(status.st_size, JOURNAL_MEMORY, path);
+        spill_begin(status.st_size, JOURNAL_MEMORY, JOURNAL_MEMORY, path);
     GBytes *bytes = input_read_all(input, error);
     return bytes ? journal_load(bytes, error) : NULL;
 }
