@@ -25,7 +25,7 @@ def test_a_fatal_signal_is_passed_on(anyone):
 
 
 def test_the_command_inherits_what_it_would_have(anyone):
-    probe = "sed -n '/^Sig[BI]/p' /proc/self/status; ls /proc/self/fd; ulimit -n; umask"
+    probe = "grep -E '^(Sig[BI]|THP)' /proc/self/status; ls /proc/self/fd; ulimit -n; umask"
     prelude = ["sh", "-c", "trap '' INT; ulimit -Sn 100; exec 5</dev/null <&-; exec \"$@\"", "sh"]
     plain = anyone.run(*prelude, "sh", "-c", probe)
     recorded = anyone.run(*prelude, anyone.setae, "record", "-q", "sh", "-c", probe)

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -160,7 +161,9 @@ static bool start(struct recording *recording, const struct inheritance *inherit
     open_pipeline(recording);
     if (recording_is_launch(recording) && !launch_command(recording, inheritance, error))
         return false;
+    /* Only now, since the command would inherit them. Huge pages would fill every sparse table. */
     descriptors_raise_limit();
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     if (!recording_is_launch(recording)) {
         attach_tree(recording);
         recording_announce_engine(recording);
