@@ -95,12 +95,16 @@ struct rule *rule_cache_find_shared(struct rule_cache *cache, const struct cpu *
     return rule;
 }
 
+void rule_cache_clear(struct rule_cache *cache)
+{
+    free_rules(cache);
+    memset(cache->slots, 0, sizeof cache->slots);
+}
+
 struct rule *rule_cache_find(struct rule_cache *cache, const struct cpu *cpu, struct binary *binary,
                              uint64_t address, bool is_return_address)
 {
-    if (cache->count == RULE_LIMIT) {
-        free_rules(cache);
-        memset(cache->slots, 0, sizeof cache->slots);
-    }
+    if (cache->count == RULE_LIMIT)
+        rule_cache_clear(cache);
     return rule_cache_find_shared(cache, cpu, binary, address, is_return_address);
 }

@@ -5,6 +5,7 @@
 
 struct rule_cache *rule_cache_create(void);
 void rule_cache_destroy(struct rule_cache *cache);
+void rule_cache_clear(struct rule_cache *cache);
 
 /* Valid until the next call. */
 struct rule *rule_cache_find(struct rule_cache *cache, const struct cpu *cpu, struct binary *binary,

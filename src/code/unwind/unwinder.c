@@ -60,6 +60,11 @@ void unwinder_destroy(struct unwinder *unwinder)
     g_free(unwinder);
 }
 
+void unwinder_forget_rules(struct unwinder *unwinder)
+{
+    rule_cache_clear(unwinder->rules);
+}
+
 static struct address_space *space_of(const struct unwinder *unwinder, int32_t pid)
 {
     return g_hash_table_lookup(unwinder->spaces, GINT_TO_POINTER(pid));

@@ -136,6 +136,7 @@ void pipeline_settle(struct pipeline *pipeline, uint64_t now)
 void pipeline_cut(struct pipeline *pipeline, uint64_t now)
 {
     history_cut(&pipeline->history);
+    stacks_begin_segment(pipeline->stacks);
     restate(pipeline, true, now);
 }
 

@@ -63,6 +63,11 @@ void stacks_find_scripts(struct stacks *stacks, struct event_sink names)
     unwinder_set_guide(stacks->unwinder, &guide);
 }
 
+void stacks_begin_segment(struct stacks *stacks)
+{
+    unwinder_forget_rules(stacks->unwinder);
+}
+
 const char *const *stacks_script_notices(const struct stacks *stacks)
 {
     static const char *const none[] = {NULL};

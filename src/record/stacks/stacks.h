@@ -18,6 +18,8 @@ void stacks_find_scripts(struct stacks *stacks, struct event_sink names);
 void stacks_take_notes(void *stacks, int32_t pid, int32_t tid, struct snapshot *snapshot);
 /* For an early_unwinder. */
 struct early_stack *stacks_unwind_early(void *stacks, int32_t pid, const struct snapshot *snapshot);
+/* Or what it has learnt of code that no longer runs would add up for hours. */
+void stacks_begin_segment(struct stacks *stacks);
 /* The list ends in NULL. */
 const char *const *stacks_script_notices(const struct stacks *stacks);
 
