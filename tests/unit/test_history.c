@@ -126,6 +126,13 @@ static void test_oldest_goes_first(const void *span)
         run(seed, (uint64_t)span);
 }
 
+static uint64_t size_of_file(const char *path)
+{
+    struct stat status;
+    g_assert_no_errno(stat(path, &status));
+    return status.st_size;
+}
+
 static void test_cut_shortens_journal(void)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -146,11 +153,46 @@ static void test_cut_shortens_journal(void)
         }
         g_assert_true(journal_update(journal, &history, NULL));
         check_journal(path, lives, history.whole_from);
-        struct stat status;
-        g_assert_no_errno(stat(path, &status));
-        g_assert_cmpuint(status.st_size, <, 2 * history.size);
+        g_assert_cmpuint(size_of_file(path), <, 2 * history.size);
     }
     journal_destroy(journal, true);
+    scribe_destroy(scribe);
+    history_deinit(&history);
+}
+
+/* A recorder may be killed after any batch, and leaves a journal without damage. */
+static void test_backlog_goes_in_batches(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_mkdir_with_parents(g_get_user_data_dir(), 0700);
+    g_autofree char *path = g_build_filename(g_get_user_data_dir(), "journal", NULL);
+    struct process_info process = {1, 1, 0, ORIGIN, TIME_NEVER, .name = "process"};
+    struct history history;
+    history_init(&history, 24 * HISTORY_MIN_BUDGET, 0, ORIGIN);
+    struct scribe *scribe = scribe_create(&history, no_module, NULL);
+    for (int32_t tid = 2; history.size < 4 * HISTORY_MIN_BUDGET; tid++)
+        write_life(scribe, &history, &process, tid, random);
+
+    for (int waits = 0; waits < 2; waits++) {
+        struct journal *journal = journal_create(path, DESCRIPTION, NULL);
+        g_assert_true((waits ? journal_update : journal_update_soon)(journal, &history, NULL));
+        g_assert_cmpint(journal_is_behind(journal), ==, !waits);
+        journal_destroy(journal, false);
+        g_assert_cmpint(size_of_file(path) > history.size / 2, ==, waits);
+
+        g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
+        struct journal_contents contents;
+        g_assert_true(
+            journal_parse(g_mapped_file_get_contents(file), size_of_file(path), &contents, NULL));
+        g_assert_cmpuint(contents.missing[SHARE_TIME], ==, 0);
+        uint64_t kept = 0;
+        for (unsigned i = 0; i < contents.chunks->len; i++)
+            kept += g_bytes_get_size(contents.chunks->pdata[i]);
+        g_assert_cmpuint(kept, >=, waits ? history.size : history.size / 8);
+        g_ptr_array_unref(contents.chunks);
+        g_free(contents.description);
+        g_assert_no_errno(unlink(path));
+    }
     scribe_destroy(scribe);
     history_deinit(&history);
 }
@@ -257,6 +299,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/history/oldest-goes-first/by-time", (void *)(2 * SECOND),
                          test_oldest_goes_first);
     g_test_add_func("/history/a-cut-shortens-the-journal", test_cut_shortens_journal);
+    g_test_add_func("/history/a-backlog-goes-in-batches", test_backlog_goes_in_batches);
     g_test_add_func("/history/damage-is-never-silent", test_damage);
     return g_test_run();
 }

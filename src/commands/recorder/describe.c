@@ -25,7 +25,7 @@ static char *describe_engine(const struct recording *recording)
     GString *line = g_string_new(NULL);
     if (recording->has_timer)
         g_string_printf(line, "recording with the timer engine at %g Hz",
-                        rate_of(MAX(interval, clock_kernel_tick())));
+                        rate_of(clock_timer_period(interval)));
     else
         g_string_assign(
             line,

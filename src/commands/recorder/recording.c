@@ -37,7 +37,7 @@ void recording_open(struct recording *recording)
     struct event_sink queued = {event_queue_add, recording->queue};
     struct pipeline_options stages = {
         .ledger = {.grain = MIN(options->interval, POLL_PERIOD),
-                   .timer_period = MAX(options->interval, clock_kernel_tick()),
+                   .timer_period = clock_timer_period(options->interval),
                    .has_perf = recording->perf,
                    .perf_misses_kernel =
                        recording->perf && !perf_source_sees_kernel(recording->perf),
@@ -179,5 +179,7 @@ void recording_do_rounds(struct recording *recording)
     if (now >= recording->next_settle) {
         settle(recording, now);
         recording->next_settle = now + SETTLE_PERIOD;
+    } else if (recording->journal && journal_is_behind(recording->journal)) {
+        update_journal(recording, journal_update_soon);
     }
 }

@@ -34,3 +34,9 @@ static inline uint64_t clock_kernel_tick(void)
     clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
     return resolution.tv_nsec > 1 ? (uint64_t)resolution.tv_nsec : 10 * MILLISECOND; /* gVisor */
 }
+
+/* How often a CPU timer of this interval really fires. */
+static inline uint64_t clock_timer_period(uint64_t interval)
+{
+    return interval + excess(clock_kernel_tick(), interval);
+}

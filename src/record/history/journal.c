@@ -12,6 +12,9 @@
 #include "record/history/journal_layout.h"
 #include "record/history/write_queue.h"
 
+/* What is handed to the writer is a copy, and a slow disk can be a whole history behind. */
+#define BATCH_OF_A_SHARE (UINT64_C(1) << 20)
+
 struct used_block {
     uint64_t index, offset;
 };
@@ -24,6 +27,7 @@ struct journal {
     GArray *used[SHARE_COUNT]; /* struct used_block, by offset */
     GArray *free;              /* the same, in any order */
     uint64_t block_count;
+    bool is_behind; /* the last batch left some news out */
 };
 
 static bool check(const struct journal *journal, int failure, GError **error)
@@ -96,14 +100,14 @@ static uint64_t take_block(struct journal *journal, enum history_share share, ui
     return block.index;
 }
 
-/* Writes the chunk from the offset `from` on. A block that grows is valid at every moment. */
+/* Writes the chunk's bytes from `done` to `end`. A block that grows is valid at every moment. */
 static void write_chunk(struct journal *journal, enum history_share share,
-                        const struct chunk *chunk, uint64_t from)
+                        const struct chunk *chunk, size_t done, size_t end)
 {
-    for (uint64_t done = MAX(from, chunk->offset) - chunk->offset; done < chunk->size;) {
+    while (done < end) {
         size_t known = done % JOURNAL_BLOCK_ROOM, start = done - known;
-        struct journal_block block = {
-            chunk->offset + start, MIN(JOURNAL_BLOCK_ROOM, chunk->size - start), share, start == 0};
+        struct journal_block block = {chunk->offset + start, MIN(JOURNAL_BLOCK_ROOM, end - start),
+                                      share, start == 0};
         block.checksum = journal_block_checksum(&block, chunk->bytes + start);
         uint64_t position =
             journal_block_position(&journal->header, take_block(journal, share, block.offset));
@@ -112,6 +116,22 @@ static void write_chunk(struct journal *journal, enum history_share share,
         write_queue_add(journal->writes, &block, sizeof block, position);
         done = start + block.size;
     }
+}
+
+/* Whole entries only, since the header is to cover them. */
+static void write_batch(struct journal *journal, enum history_share share,
+                        const struct history_stream *stream)
+{
+    uint64_t *written = &journal->header.streams[share].end, limit = *written + BATCH_OF_A_SHARE;
+    for (const GList *link = stream->chunks.head; link && *written < limit; link = link->next) {
+        const struct chunk *chunk = link->data;
+        size_t start = *written - chunk->offset, end = start;
+        while (end < chunk->size && chunk->offset + end < limit)
+            end += ((const struct entry_header *)(chunk->bytes + end))->words * ENTRY_ALIGNMENT;
+        write_chunk(journal, share, chunk, start, end);
+        *written += end - start;
+    }
+    journal->is_behind |= *written < stream->end;
 }
 
 /* Returns whether there were any. */
@@ -145,27 +165,35 @@ static void add_news(struct journal *journal, const struct history *history)
         g_array_set_size(journal->free, 0);
         write_queue_truncate(journal->writes, journal_block_position(header, 0));
     }
-    for (enum history_share share = 0; share < SHARE_COUNT; share++) {
-        for (const GList *link = history->streams[share].chunks.head; link; link = link->next)
-            write_chunk(journal, share, link->data, header->streams[share].end);
-        header->streams[share].end = history->streams[share].end;
-    }
+    journal->is_behind = false;
+    for (enum history_share share = 0; share < SHARE_COUNT; share++)
+        write_batch(journal, share, &history->streams[share]);
     write_header(journal);
 }
 
 bool journal_update(struct journal *journal, const struct history *history, GError **error)
 {
-    add_news(journal, history);
-    return check(journal, write_queue_wait(journal->writes), error);
+    do {
+        add_news(journal, history);
+        if (!check(journal, write_queue_wait(journal->writes), error))
+            return false;
+    } while (journal->is_behind);
+    return true;
 }
 
 bool journal_update_soon(struct journal *journal, const struct history *history, GError **error)
 {
+    journal->is_behind = true;
     if (!write_queue_is_busy(journal->writes)) {
         add_news(journal, history);
         write_queue_hand_over(journal->writes);
     }
     return check(journal, write_queue_failure(journal->writes), error);
+}
+
+bool journal_is_behind(const struct journal *journal)
+{
+    return journal->is_behind;
 }
 
 const char *journal_path(const struct journal *journal)

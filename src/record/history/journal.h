@@ -8,9 +8,9 @@ struct journal *journal_create(const char *path, const char *description, GError
 
 /* After a failure the file is still valid, up to the previous update. */
 bool journal_update(struct journal *journal, const struct history *history, GError **error);
-/* The same without waiting. While the disk is still busy with the last, it leaves the news for
- * later. */
+/* The same without waiting. It leaves news for later if the disk is busy, or if there is much. */
 bool journal_update_soon(struct journal *journal, const struct history *history, GError **error);
+bool journal_is_behind(const struct journal *journal);
 
 /* Whether a recorder that still lives has its journal there. */
 bool journal_is_being_written(const char *path);
