@@ -17,7 +17,7 @@ struct books {
     GHashTable *cursors; /* by serial: where each thread's stretches have reached */
     GHashTable *ends;
     uint64_t time_in[ACTIVITY_COUNT];
-    uint64_t running_in_function[2];
+    uint64_t running_in_function[2], starved_in_function[2];
 };
 
 static void check_event(void *context, const struct event *event)
@@ -43,6 +43,8 @@ static void check_event(void *context, const struct event *event)
     books->time_in[stretch->activity] += stretch->duration;
     if (stretch->activity == ACTIVITY_RUNNING && stretch->stack)
         books->running_in_function[stretch->stack->frames[0].address] += stretch->duration;
+    if (stretch->activity == ACTIVITY_STARVED && stretch->stack)
+        books->starved_in_function[stretch->stack->frames[0].address] += stretch->duration;
 }
 
 static struct tasks *open_books(struct books *books, bool has_perf)
@@ -192,7 +194,8 @@ static struct event random_event(GRand *random, uint64_t now)
         EVENT_THREAD_START, EVENT_THREAD_START, EVENT_THREAD_END,     EVENT_PROCESS_END,
         EVENT_EXEC,         EVENT_SAMPLE,       EVENT_SAMPLE,         EVENT_SWITCH,
         EVENT_SWITCH,       EVENT_SWITCH,       EVENT_ACCOUNTING,     EVENT_ACCOUNTING,
-        EVENT_WAIT,         EVENT_THROTTLE,     EVENT_SWITCHES_BREAK, EVENT_SWITCHES_WHOLE};
+        EVENT_WAIT,         EVENT_THROTTLE,     EVENT_SWITCHES_BREAK, EVENT_SWITCHES_WHOLE,
+        EVENT_PREEMPTED_IN};
     int32_t tid = g_rand_int_range(random, 4, 12);
     struct event event = {types[g_rand_int_range(random, 0, G_N_ELEMENTS(types))],
                           g_rand_int_range(random, 0, 3),
@@ -285,6 +288,46 @@ static void test_calls_get_their_own_running_time_and_no_more(void)
                                    (double)waking / (work + waking), 0.03);
 }
 
+static void switch_after(struct simulation *thread, uint64_t time, enum switch_kind kind)
+{
+    thread->now += time;
+    tell(thread, (struct event){EVENT_SWITCH, .context_switch = {kind}}, NULL);
+}
+
+/* Perf's samples are in function 0. Returns whether a wait for a CPU goes to function 1. */
+static bool blames_the_other(uint64_t run_after_sample, bool is_seen, uint64_t timer_sample_after)
+{
+    const uint64_t wait = 12 * MILLISECOND;
+    struct books books;
+    struct simulation thread = {open_books(&books, true), true, BIRTH};
+    struct event sample = {EVENT_SAMPLE, .sample.period = MILLISECOND};
+    tell(&thread, (struct event){EVENT_THREAD_START}, NULL);
+    switch_after(&thread, 0, SWITCH_IN);
+    thread.now += MILLISECOND;
+    tell(&thread, sample, stack_in(0));
+    switch_after(&thread, run_after_sample, SWITCH_OUT_PREEMPTED);
+    if (is_seen)
+        tell(&thread, (struct event){EVENT_PREEMPTED_IN}, stack_in(1));
+    switch_after(&thread, wait, SWITCH_IN);
+    thread.now += timer_sample_after;
+    thread.has_perf = false;
+    tell(&thread, sample, stack_in(1));
+    thread.has_perf = true;
+    for (int i = 0; i < 20; i++, thread.now += MILLISECOND)
+        tell(&thread, sample, stack_in(0));
+    close_books(&books, thread.now);
+    g_assert_cmpuint(books.starved_in_function[0] + books.starved_in_function[1], ==, wait);
+    return books.starved_in_function[1] == wait;
+}
+
+static void test_a_preemption_goes_to_where_it_was_seen(void)
+{
+    g_assert_false(blames_the_other(MILLISECOND, false, MILLISECOND));
+    g_assert_true(blames_the_other(MILLISECOND, true, MILLISECOND));
+    g_assert_true(blames_the_other(MILLISECOND, false, 10 * MICROSECOND));
+    g_assert_false(blames_the_other(3 * MILLISECOND, true, MILLISECOND));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -294,6 +337,7 @@ int main(int argc, char **argv)
                          test_states_match_the_truth);
     g_test_add_func("/ledger/any-events-tile-every-life", test_any_events_tile_every_life);
     g_test_add_func("/ledger/running-in-calls", test_calls_get_their_own_running_time_and_no_more);
+    g_test_add_func("/ledger/preemption", test_a_preemption_goes_to_where_it_was_seen);
     g_test_add_func("/ledger/late-birth",
                     test_the_runtime_completes_a_birth_that_proc_showed_first);
     return g_test_run();

@@ -35,16 +35,17 @@ enum event_type {
     EVENT_UNMAP, /* .mapping: only start and end count */
 
     /* Time */
-    EVENT_SAMPLE,     /* .sample */
-    EVENT_SWITCH,     /* .context_switch */
-    EVENT_ACCOUNTING, /* .accounting */
-    EVENT_WAIT,       /* .wait */
-    EVENT_CALL,       /* .wait, with its .call */
-    EVENT_TOUCH,      /* .touch */
-    EVENT_IN_STEP,    /* .in_step */
-    EVENT_THROTTLE,   /* .throttle */
-    EVENT_PRIORITY,   /* .priority */
-    EVENT_QUOTA,      /* .quota */
+    EVENT_SAMPLE,       /* .sample */
+    EVENT_SWITCH,       /* .context_switch */
+    EVENT_ACCOUNTING,   /* .accounting */
+    EVENT_WAIT,         /* .wait */
+    EVENT_CALL,         /* .wait, with its .call */
+    EVENT_TOUCH,        /* .touch */
+    EVENT_IN_STEP,      /* .in_step */
+    EVENT_PREEMPTED_IN, /* .stack, if it is waiting for a CPU at this time */
+    EVENT_THROTTLE,     /* .throttle */
+    EVENT_PRIORITY,     /* .priority */
+    EVENT_QUOTA,        /* .quota */
 
     /* The rest of the machine */
     EVENT_CPU_LOAD, /* .cpu_load */

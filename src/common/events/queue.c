@@ -59,6 +59,7 @@ static void keep_wait(struct entry *entry, struct event_wait *wait)
 static void keep_borrowed_parts(struct entry *entry)
 {
     struct event *event = &entry->event;
+    stack_ref(event->stack);
     switch (event->type) {
     case EVENT_THREAD_START:
         event->start.name = keep_text(entry, event->start.name);
@@ -117,6 +118,7 @@ static void entry_destroy(void *data)
     struct entry *entry = data;
     for (unsigned i = 0; i < entry->copy_count; i++)
         g_free(entry->copies[i]);
+    stack_unref(entry->event.stack);
     g_free(entry);
 }
 

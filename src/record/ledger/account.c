@@ -19,9 +19,13 @@ void account_sample(struct account *account, const struct event *event, struct s
     const struct event_sample *sample = &event->sample;
     struct mark mark = {.time = event->time, .period = sample->period, .stack = stack};
     if (event->origin == ORIGIN_PERF) {
+        const struct slices *booked = &account->timeline.slices;
+        account->sampled_until =
+            booked->run_time + excess(event->time, booked->since) + 2 * sample->period;
         axis_add(&account->perf_samples, mark);
         return;
     }
+    timeline_resumed_in(&account->timeline, event->time, stack);
     /* A thread that runs in bursts can miss many ticks by chance. One that never paused cannot. */
     bool never_paused = event->time - account->timer_sampled_at < sample->period / 4 * 5;
     if (sample->lateness > event->time - account->called_at) {
@@ -88,6 +92,14 @@ void account_call(struct account *account, const struct event *event)
         account->rhythm = g_new0(struct rhythm, 1);
     if (account->rhythm && has_slept)
         rhythm_note(account->rhythm, (struct burst){event->time, call->totals.run_time});
+}
+
+/* It was chosen among earlier samples, which say little once they stop, as in a long system call.
+ */
+void account_preempted_in(struct account *account, struct stack *stack)
+{
+    if (account->timeline.slices.run_time <= account->sampled_until)
+        timeline_preempted_in(&account->timeline, stack);
 }
 
 void account_throttle(struct account *account, uint64_t time, const struct event_throttle *throttle)

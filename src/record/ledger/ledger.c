@@ -172,6 +172,10 @@ static void accept_time(struct ledger *ledger, const struct event *event)
             entry->account.tick = ledger->options.timer_period;
         account_call(&entry->account, event);
         break;
+    case EVENT_PREEMPTED_IN:
+        if (!ledger->is_paused)
+            account_preempted_in(&entry->account, event->stack);
+        break;
     case EVENT_IN_STEP:
         entry->account.in_step = event->in_step;
         break;
@@ -300,6 +304,7 @@ void ledger_accept(void *stage, const struct event *event)
     case EVENT_WAIT:
     case EVENT_CALL:
     case EVENT_IN_STEP:
+    case EVENT_PREEMPTED_IN:
     case EVENT_ACCOUNTING:
         accept_time(ledger, event);
         break;

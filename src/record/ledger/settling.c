@@ -171,7 +171,7 @@ static void put_running(struct pass *pass, const struct slice *slice)
                   .duration = blind, ACTIVITY_RUNNING, .absence = IN_STEP, .cpu = slice->cpu});
 }
 
-/* A thread that waits for a CPU cannot be read, so a sample near that moment says where it was. */
+/* Where nothing shows where a thread waited for a CPU, a sample near that moment stands in. */
 static struct stack *stack_near(const struct account *account, struct axis *samples,
                                 uint64_t duration)
 {
@@ -257,7 +257,10 @@ static void put_slice(struct pass *pass, const struct slice *slice)
         put_own_sleep(pass, slice);
     }
     put_running(pass, slice);
-    put_preempted(pass, slice->call, slice->parts[PART_PREEMPTED]);
+    if (slice->preempted_in && !slice->call)
+        put_starved(pass, slice->parts[PART_PREEMPTED], slice->preempted_in, NULL);
+    else
+        put_preempted(pass, slice->call, slice->parts[PART_PREEMPTED]);
     put(pass, (struct stretch){.duration = slice->parts[PART_UNKNOWN],
                                .activity = ACTIVITY_UNKNOWN,
                                .absence = "not observed",
@@ -327,7 +330,7 @@ bool account_ongoing(struct account *account, struct stretch *stretch)
             account->perf_samples.placed ? &account->perf_samples : &account->timer_samples;
         stretch->activity = ACTIVITY_STARVED;
         stretch->stack = slices->current == PART_PREEMPTED
-                             ? stack_near(account, samples, TIME_NEVER)
+                             ? slices->preempted_in ?: stack_near(account, samples, TIME_NEVER)
                          : slices->woken_from ? slices->woken_from->stack
                                               : NULL;
     }

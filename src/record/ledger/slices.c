@@ -4,6 +4,7 @@ static void slice_clear(void *slice)
 {
     wait_unref(((struct slice *)slice)->wait);
     wait_unref(((struct slice *)slice)->call);
+    stack_unref(((struct slice *)slice)->preempted_in);
 }
 
 void slices_init(struct slices *slices, uint64_t start, bool existed, uint64_t grain)
@@ -26,6 +27,7 @@ void slices_deinit(struct slices *slices)
     g_array_unref(slices->list);
     wait_unref(slices->wait);
     wait_unref(slices->woken_from);
+    stack_unref(slices->preempted_in);
     for (int i = 0; i < SLEEP_CLASS_COUNT; i++)
         axis_deinit(&slices->seen_sleeps[i]);
 }
@@ -78,6 +80,9 @@ void slices_book(struct slices *slices, enum part part, uint64_t duration)
         return;
     }
     append(slices, duration < slices->grain ? SLICE_MIXED : SLICE_PLAIN, part, duration);
+    if (part == PART_PREEMPTED && duration >= slices->grain)
+        last_slice(slices)->preempted_in = g_steal_pointer(&slices->preempted_in);
+    g_clear_pointer(&slices->preempted_in, stack_unref);
     g_clear_pointer(&slices->woken_from, wait_unref);
 }
 

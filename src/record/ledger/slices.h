@@ -42,8 +42,9 @@ struct slice {
     uint64_t parts[PART_COUNT];
     enum slice_kind kind;
     enum sleep_class sleep_class;
-    struct wait *wait; /* NULL if the sleep was not seen */
-    struct wait *call; /* the long call that it lies in, if the thread has reported one */
+    struct wait *wait;          /* NULL if the sleep was not seen */
+    struct wait *call;          /* the long call that it lies in, if the thread has reported one */
+    struct stack *preempted_in; /* if that is known */
     uint32_t wakes;
     int cpu;
 };
@@ -56,9 +57,10 @@ struct slices {
     int cpu;
     bool knows_sleep_lengths;
 
-    enum part current;       /* what it has been doing since, as far as is known */
-    struct wait *wait;       /* the current sleep, once seen */
-    struct wait *woken_from; /* the sleep that was booked last, if nothing has been since */
+    enum part current;          /* what it has been doing since, as far as is known */
+    struct wait *wait;          /* the current sleep, once seen */
+    struct wait *woken_from;    /* the sleep that was booked last, if nothing has been since */
+    struct stack *preempted_in; /* of the current wait for a CPU, once seen */
     uint64_t look_period;
 
     /* The kernel's totals that `since` corresponds to, and when they were last read. */

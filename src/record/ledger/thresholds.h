@@ -17,6 +17,8 @@
 #define MIXED_SLICE_GRAINS 4
 /* The reading before a call may be this much older than the call. */
 #define CALL_LEAD (150 * MICROSECOND)
+/* A signal that is pending when a thread gets a CPU has been handled by then. */
+#define SIGNAL_DELIVERY (100 * MICROSECOND)
 /* A new thread that has run for less than this is not taken to have been preempted. */
 #define FIRST_STEPS (500 * MICROSECOND)
 /* A call that ran for longer did more than sleep, perhaps in a signal handler. */

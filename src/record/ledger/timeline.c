@@ -124,6 +124,30 @@ void timeline_call(struct timeline *timeline, uint64_t time, const struct event_
     wait_unref(wait);
 }
 
+void timeline_preempted_in(struct timeline *timeline, struct stack *stack)
+{
+    struct slices *slices = &timeline->slices;
+    if (slices->current != PART_PREEMPTED)
+        return;
+    stack_unref(slices->preempted_in);
+    slices->preempted_in = stack_ref(stack);
+}
+
+/* The signal of the tick that preempted a thread is delivered before it takes another step. */
+void timeline_resumed_in(struct timeline *timeline, uint64_t time, struct stack *stack)
+{
+    struct slices *slices = &timeline->slices;
+    if (!timeline_has_switches(timeline) || !slices->list->len ||
+        time > slices->since + SIGNAL_DELIVERY)
+        return;
+    struct slice *last = slice_at(slices, slices->list->len - 1);
+    if (stack && last->kind == SLICE_PLAIN &&
+        last->parts[PART_PREEMPTED] > last->parts[PART_RUNNING]) {
+        stack_unref(last->preempted_in);
+        last->preempted_in = stack_ref(stack);
+    }
+}
+
 void timeline_rebase(struct timeline *timeline, uint64_t time)
 {
     slices_book_current(&timeline->slices, time);

@@ -3,7 +3,6 @@
 #include <glib.h>
 #include <math.h>
 
-#define PAGE_OFFSET 0xfff
 #define MEMORY_PEEKS 128
 #define MOST_SAMPLES_WITHOUT 32
 /* A smaller difference may come from waits for a CPU, or system calls that delay a sample. */
@@ -12,42 +11,25 @@
 #define SUSPICIOUS 5.5
 #define CERTAIN 27
 
-static bool holds(const struct snapshot *snapshot, const struct slot *slot)
-{
-    uint64_t value;
-    return slot->address >= snapshot->sp && snapshot_read(snapshot, slot->address, &value) &&
-           value == slot->value;
-}
-
-static void add_slot(struct peeks *peeks, uint64_t address, uint64_t value)
+static void add_slot(struct peeks *peeks, struct return_slot found)
 {
     for (const struct slot *slot = peeks->slots; slot < peeks->slots + peeks->count; slot++) {
-        if ((slot->address == address && slot->value == value) ||
-            MAX(slot->address, address) - MIN(slot->address, address) > PEEKED_BYTES - sizeof value)
+        uint64_t distance =
+            MAX(slot->word.address, found.address) - MIN(slot->word.address, found.address);
+        if ((!distance && slot->word.value == found.value) ||
+            distance > PEEKED_BYTES - sizeof found.value)
             return;
     }
-    peeks->slots[peeks->count++] = (struct slot){address, value, .is_new = true};
+    peeks->slots[peeks->count++] = (struct slot){found, .is_new = true};
 }
 
-/* Code is loaded at whole pages, so the callers' places within a page tell their words. */
 static void learn_slots(struct peeks *peeks, const struct snapshot *snapshot,
                         const struct stack *stack)
 {
-    size_t at = snapshot->sp - snapshot->bytes_address;
-    size_t end = MIN(snapshot->size, at + PEEKED_BYTES);
-    for (int i = (int)stack->depth - 2; i >= 0 && peeks->count < PEEKED_SLOTS; i--) {
-        const struct frame *frame = &stack->frames[i];
-        if (frame->module == MODULE_LABEL || frame->module == MODULE_SCRIPT)
-            continue;
-        uint64_t word = 0;
-        for (; word <= PAGE_OFFSET || ((word - 1 - frame->address) & PAGE_OFFSET);
-             at += sizeof word) {
-            if (at >= end || end - at < sizeof word)
-                return;
-            memcpy(&word, snapshot->bytes + at, sizeof word);
-        }
-        add_slot(peeks, snapshot->bytes_address + at - sizeof word, word);
-    }
+    struct return_slot found[MOST_RETURN_SLOTS];
+    unsigned count = return_slots_find(snapshot, stack, found);
+    for (unsigned i = 0; i < count && peeks->count < PEEKED_SLOTS; i++)
+        add_slot(peeks, found[i]);
 }
 
 void peeks_note_sample(struct peeks *peeks, const struct event *event)
@@ -60,7 +42,7 @@ void peeks_note_sample(struct peeks *peeks, const struct event *event)
     peeks->is_paired |= pairs;
     for (unsigned i = peeks->count; i-- > 0;) {
         struct slot *slot = &peeks->slots[i];
-        bool is_held = holds(snapshot, slot);
+        bool is_held = snapshot_holds(snapshot, slot->word);
         if (pairs)
             slot->held_around = (slot->samples_without == 0) + is_held;
         slot->samples_without = is_held ? 0 : slot->samples_without + 1;
@@ -77,8 +59,8 @@ size_t peeks_wanted(const struct peeks *peeks, uint64_t *address)
         return 0;
     uint64_t low = UINT64_MAX, high = 0;
     for (const struct slot *slot = peeks->slots; slot < peeks->slots + peeks->count; slot++) {
-        low = MIN(low, slot->address);
-        high = MAX(high, slot->address + sizeof slot->value);
+        low = MIN(low, slot->word.address);
+        high = MAX(high, slot->word.address + sizeof slot->word.value);
     }
     *address = low;
     return high - low;
@@ -88,7 +70,7 @@ void peeks_note_bytes(struct peeks *peeks, const struct snapshot *bytes)
 {
     peeks->peeked_at = bytes->time;
     for (struct slot *slot = peeks->slots; slot < peeks->slots + peeks->count; slot++)
-        slot->held_then = holds(bytes, slot);
+        slot->held_then = snapshot_holds(bytes, slot->word);
 }
 
 static double divergence(double share, double expected)

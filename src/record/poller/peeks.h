@@ -7,14 +7,15 @@
 #pragma once
 
 #include "common/events/event.h"
+#include "record/poller/return_slots.h"
 
 #define PEEKED_SLOTS 24
-#define PEEKED_BYTES 8192
+#define PEEKED_BYTES RETURN_SLOTS_SPAN
 
 struct peeks {
     unsigned count;
     struct slot {
-        uint64_t address, value;
+        struct return_slot word;
         float peeks, held_between, held_at_ticks; /* sums that fade */
         uint8_t samples_without;                  /* in a row */
         uint8_t held_then, held_around; /* at the latest peek, and at the samples on its sides */

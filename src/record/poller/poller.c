@@ -123,6 +123,9 @@ static void follow_thread(struct poller *poller, const struct thread_info *threa
         poller_stir(poller, thread->start);
         g_array_append_vals(poller->turns, &(struct turn){.watch = watch}, 1);
         g_hash_table_insert(poller->threads_by_id, GINT_TO_POINTER(thread->tid), watch);
+    } else if (change == TASK_EXECED) {
+        struct thread_watch *watch = find(poller->threads_by_id, thread->tid);
+        g_clear_pointer(&watch->whereabouts, whereabouts_destroy);
     } else if (change == TASK_ENDED) {
         struct thread_watch *watch = find(poller->threads_by_id, thread->tid);
         g_hash_table_remove(poller->threads_by_id, GINT_TO_POINTER(thread->tid));
@@ -140,6 +143,7 @@ static void notice_run(struct poller *poller, const struct event *event)
     if (event->type == EVENT_SWITCH) {
         watch->has_switched = true;
         watch->is_asleep = event->context_switch.kind == SWITCH_OUT_TO_SLEEP;
+        watch->is_preempted = event->context_switch.kind == SWITCH_OUT_PREEMPTED;
         watch->recorded_sleeps += watch->is_asleep;
         if (event->context_switch.kind != SWITCH_IN)
             return;
@@ -148,6 +152,14 @@ static void notice_run(struct poller *poller, const struct event *event)
         peeks_note_sample(watch->peeks, event);
     watch->is_in_seen_sleep = false;
     turn_at(poller, watch->turn)->due = 0;
+}
+
+static void recall_sample(struct poller *poller, const struct event *event)
+{
+    const struct thread_watch *watch = find(poller->threads_by_id, event->tid);
+    if (watch && watch->whereabouts && event->stack && !event->stack->in_sampler &&
+        event->sample.snapshot)
+        whereabouts_note_sample(watch->whereabouts, event);
 }
 
 void poller_accept(struct poller *poller, const struct event *event)
@@ -164,6 +176,8 @@ void poller_accept(struct poller *poller, const struct event *event)
     case EVENT_SWITCH:
         if (event->type == EVENT_SWITCH || event->origin == ORIGIN_RUNTIME)
             notice_run(poller, event);
+        if (event->type == EVENT_SAMPLE)
+            recall_sample(poller, event);
         break;
     case EVENT_MARKER:
     case EVENT_COUNTER:

@@ -258,17 +258,21 @@ static bool is_still_on_cpu(const struct look *look)
            look->totals.turns > look->watch->sleeps + preemptions;
 }
 
+static bool is_seldom_starved(const struct thread_watch *watch)
+{
+    return watch->recent_delay * RUN_PER_SLIGHT_DELAY < watch->recent_run;
+}
+
 static void peek(struct look *look)
 {
     struct thread_watch *watch = look->watch;
     struct snapshot bytes = {.time = look->time, .bytes = look->poller->stack};
     bytes.size = peeks_wanted(watch->peeks, &bytes.bytes_address);
     /* A thread that waits for a CPU is wherever it tends to lose one, which no sample need show. */
-    bool is_seldom_starved = watch->recent_delay * RUN_PER_SLIGHT_DELAY < watch->recent_run;
     if (bytes.size &&
         task_read_memory(look->tid, bytes.bytes_address, look->poller->stack, bytes.size) ==
             bytes.size &&
-        (is_seldom_starved || is_still_on_cpu(look)))
+        (is_seldom_starved(watch) || is_still_on_cpu(look)))
         peeks_note_bytes(watch->peeks, &bytes);
 }
 
@@ -290,6 +294,29 @@ static void check_step(struct look *look)
         verdict.is_suspected != watch->in_step.is_suspected)
         emit(look, (struct event){.type = EVENT_IN_STEP, .in_step = verdict});
     watch->in_step = verdict;
+}
+
+static void find_whereabouts(struct look *look)
+{
+    struct thread_watch *watch = look->watch;
+    if (!watch->info->has_switches || is_seldom_starved(watch)) {
+        g_clear_pointer(&watch->whereabouts, whereabouts_destroy);
+        return;
+    }
+    if (!watch->is_preempted || watch->is_asleep)
+        return;
+    watch->whereabouts = watch->whereabouts ?: g_new0(struct whereabouts, 1);
+    struct snapshot bytes = {.bytes = look->poller->stack};
+    bytes.size = whereabouts_wanted(watch->whereabouts, &bytes.bytes_address);
+    if (!bytes.size || task_read_memory(look->tid, bytes.bytes_address, look->poller->stack,
+                                        bytes.size) != bytes.size)
+        return;
+    bool is_latest;
+    struct stack *stack = whereabouts_judge(watch->whereabouts, &bytes, &is_latest);
+    if (!is_latest) /* so its other waits should be seen too */
+        poller_stir(look->poller, look->time);
+    if (stack)
+        emit(look, (struct event){.type = EVENT_PREEMPTED_IN, .stack = stack});
 }
 
 static void look_closely(struct look *look)
@@ -315,6 +342,7 @@ static void look_closely(struct look *look)
     watch->is_asleep = look->is_denied ? look->stat.state != 'R' : look->has_call;
     emit_accounting(look, watch->is_asleep ? RUN_STATE_ASLEEP : RUN_STATE_RUNNABLE);
     check_step(look);
+    find_whereabouts(look);
     if (!look->is_revisit)
         watch->active_at = look->time;
     watch->is_in_seen_sleep = watch->is_asleep && is_steady;
@@ -388,5 +416,6 @@ void thread_watch_destroy(struct thread_watch *watch)
     kept_file_close(&watch->stat);
     kept_file_close(&watch->status);
     g_free(watch->peeks);
+    g_clear_pointer(&watch->whereabouts, whereabouts_destroy);
     g_free(watch);
 }

@@ -7,6 +7,7 @@
 #include "record/poller/peeks.h"
 #include "record/poller/pipes.h"
 #include "record/poller/poller.h"
+#include "record/poller/whereabouts.h"
 
 #define SLEEPER_STACK_SIZE (128 << 10)
 
@@ -50,6 +51,7 @@ struct thread_watch {
     uint64_t looked_at, checked_at, active_at;
     uint64_t revisit_at;          /* when to ask again who holds what it waits for; 0 for never */
     bool has_switched, is_asleep; /* since the last look, and by the later of record and look */
+    bool is_preempted;            /* by its latest record */
     uint32_t recorded_sleeps;
     bool is_in_seen_sleep; /* nothing need be read until it runs again */
     bool was_runnable, was_stopped;
@@ -59,6 +61,7 @@ struct thread_watch {
     uint64_t slept_at; /* when that count was last found to have grown */
     uint64_t recent_run, recent_delay; /* sums that fade */
     struct peeks *peeks;               /* NULL unless only the timer samples it, and it is busy */
+    struct whereabouts *whereabouts;   /* NULL unless it often waits for a CPU */
     struct event_in_step in_step;      /* as last told */
     struct kept_file schedstat, system_call, stat, status;
 };
