@@ -1,6 +1,7 @@
 #include "commands/recorder/saves.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -68,6 +69,7 @@ static void end_own_save(struct recording *recording)
     g_clear_pointer(&recording->trigger_cause, g_free);
     if (recording->options->every) {
         pipeline_cut(recording->pipeline, now);
+        malloc_trim(0); /* or the heap would keep the size of the worst moment so far */
         recording->segment_start = now;
     }
 }
