@@ -143,7 +143,7 @@ def resident_mib(pid):
 
 
 def test_a_large_profile_is_not_kept_in_memory(on_disk, build):
-    """Its markers alone take as much as the buffer, and the writer has a copy of them."""
+    """Its markers and their texts take more than the buffer."""
     fifo = on_disk.directory / "out.json"
     os.mkfifo(fifo)
     fifo.chmod(0o666)

@@ -142,11 +142,11 @@ static void write_allocations(struct gecko_writer *writer, const struct profile_
 
 static void write_markers(struct gecko_writer *writer, const struct profile_thread *thread)
 {
-    g_autoptr(GArray) markers = markers_to_write(writer->common, thread);
+    g_auto(MarkerParts) markers = markers_to_write(writer->common, thread);
     yajl_gen json = writer->common->json;
     begin_table(json, "markers",
                 "{\"name\":0,\"startTime\":1,\"endTime\":2,\"phase\":3,\"category\":4,\"data\":5}");
-    FOR_EACH(const struct profile_marker, marker, markers) {
+    FOR_EACH_MARKER(marker, &markers) {
         struct profile_range times = marker_written_times(marker);
         json_begin_array(json, NULL);
         json_put_number(json, NULL, number_of(&writer->common->strings, marker->name));

@@ -120,25 +120,35 @@ static void write_payload(struct firefox_writer *writer, const struct profile_ma
     json_end_object(json);
 }
 
-static void write_markers(struct firefox_writer *writer, const GArray *markers)
+#define WRITE_MARKER_COLUMN(key, value)         \
+    do {                                        \
+        json_begin_array(json, key);            \
+        FOR_EACH_MARKER(row, &markers)          \
+            json_put_number(json, NULL, value); \
+        json_end_array(json);                   \
+    } while (0)
+
+static void write_markers(struct firefox_writer *writer, const struct profile_thread *thread)
 {
+    g_auto(MarkerParts) markers = markers_to_write(writer, thread);
     yajl_gen json = writer->json;
     json_begin_object(json, "markers");
-    WRITE_COLUMN("name", struct profile_marker, markers, number_of(&writer->strings, row->name));
-    WRITE_COLUMN("startTime", struct profile_marker, markers, marker_written_times(row).start);
-    WRITE_COLUMN("endTime", struct profile_marker, markers, marker_written_times(row).end);
-    WRITE_COLUMN("phase", struct profile_marker, markers, row->phase);
-    WRITE_COLUMN("category", struct profile_marker, markers, row->category);
-    unsigned display = 0;
+    WRITE_MARKER_COLUMN("name", number_of(&writer->strings, row->name));
+    WRITE_MARKER_COLUMN("startTime", marker_written_times(row).start);
+    WRITE_MARKER_COLUMN("endTime", marker_written_times(row).end);
+    WRITE_MARKER_COLUMN("phase", row->phase);
+    WRITE_MARKER_COLUMN("category", row->category);
+    unsigned display = 0, count = 0;
     json_begin_array(json, "data");
-    FOR_EACH(const struct profile_marker, marker, markers) {
+    FOR_EACH_MARKER(marker, &markers) {
+        count++;
         write_payload(writer, marker);
         if (marker->schema < writer->profile->schemas->len)
             display |= profile_schema_at(writer->profile, marker->schema)->display;
         firefox_writer_advance(writer, 1);
     }
     json_end_array(json);
-    json_put_number(json, "length", markers->len);
+    json_put_number(json, "length", count);
     json_end_object(json);
     if (display & DISPLAY_TIMELINE || writer->thread->legs)
         json_put_bool(json, "showMarkersInTimeline", true);
@@ -180,8 +190,7 @@ static void write_thread(struct firefox_writer *writer, const struct profile_thr
     write_pauses(writer);
     write_samples(writer, thread);
     write_allocations(writer, thread);
-    g_autoptr(GArray) markers = markers_to_write(writer, thread);
-    write_markers(writer, markers);
+    write_markers(writer, thread);
     json_end_object(json);
 }
 

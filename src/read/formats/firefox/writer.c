@@ -152,12 +152,13 @@ void write_thread_identity(struct firefox_writer *writer, const struct profile_t
     json_put_number(json, "unregisterTime", to_nanosecond(thread->end));
 }
 
-GArray *markers_to_write(struct firefox_writer *writer, const struct profile_thread *thread)
+struct marker_parts markers_to_write(struct firefox_writer *writer,
+                                     const struct profile_thread *thread)
 {
     const GArray *texts = writer->private_texts;
     uint32_t index = thread - profile_thread_at(writer->profile, 0);
     size_t first = find_first_of_thread(texts, index), end = find_first_of_thread(texts, index + 1);
-    GArray *markers = array_of(struct profile_marker);
+    GArray *before = array_of(struct profile_marker), *after = array_of(struct profile_marker);
     for (size_t i = first; i < end; i++) {
         struct profile_marker marker = {
             .name = g_array_index(texts, struct private_text, i).name,
@@ -165,12 +166,17 @@ GArray *markers_to_write(struct firefox_writer *writer, const struct profile_thr
             .schema = PRIVATE_MARKER,
             .cause = PROFILE_NONE,
             .first_value = i};
-        g_array_append_val(markers, marker);
+        g_array_append_val(before, marker);
     }
-    g_array_append_vals(markers, thread->markers->data, thread->markers->len);
     writer->thread = thread;
-    add_wake_markers(writer, markers);
-    return markers;
+    add_wake_markers(writer, after);
+    return (struct marker_parts){{before, g_array_ref(thread->markers), after}};
+}
+
+void marker_parts_clear(struct marker_parts *parts)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(parts->lists); i++)
+        g_array_unref(parts->lists[i]);
 }
 
 static void write_private_text(yajl_gen json, const struct private_text *text)

@@ -45,8 +45,20 @@ void write_strings(struct firefox_writer *writer, const char *key);
 void write_thread_identity(struct firefox_writer *writer, const struct profile_thread *thread,
                            const char *main_name);
 
-/* The thread's markers, with those for its private texts, wakes and legs. Unref the result. */
-GArray *markers_to_write(struct firefox_writer *writer, const struct profile_thread *thread);
+/* Those for a thread's private texts, its own, which may be millions, and its wakes and legs. */
+typedef struct marker_parts {
+    GArray *lists[3];
+} MarkerParts;
+
+struct marker_parts markers_to_write(struct firefox_writer *writer,
+                                     const struct profile_thread *thread);
+void marker_parts_clear(struct marker_parts *parts);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MarkerParts, marker_parts_clear)
+
+#define FOR_EACH_MARKER(item, parts)                                   \
+    for (size_t part = 0; part < G_N_ELEMENTS((parts)->lists); part++) \
+        FOR_EACH(const struct profile_marker, item, (parts)->lists[part])
+
 /* A payload's type and fields, without its stack. */
 void write_marker_values(struct firefox_writer *writer, const struct profile_marker *marker);
 
