@@ -328,6 +328,25 @@ static void test_a_preemption_goes_to_where_it_was_seen(void)
     g_assert_false(blames_the_other(3 * MILLISECOND, true, MILLISECOND));
 }
 
+static void test_the_totals_give_a_preemption_its_stack_once_it_ends(void)
+{
+    struct books books;
+    struct simulation thread = {open_books(&books, false), .now = BIRTH};
+    tell(&thread, (struct event){EVENT_THREAD_START}, NULL);
+    thread.now += thread.totals.run_time = TICK;
+    tell(&thread, (struct event){EVENT_SAMPLE, .sample = {.period = TICK, .tick = TICK}},
+         stack_in(0));
+    thread.now += TICK;
+    look(&thread, ACTIVITY_STARVED);
+    tell(&thread, (struct event){EVENT_PREEMPTED_IN}, stack_in(1));
+    thread.now += 2 * TICK;
+    thread.totals.run_delay = 2 * TICK;
+    thread.totals.run_time = 2 * TICK;
+    look(&thread, ACTIVITY_RUNNING);
+    close_books(&books, thread.now);
+    g_assert_cmpuint(books.starved_in_function[1], ==, 2 * TICK);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -338,6 +357,8 @@ int main(int argc, char **argv)
     g_test_add_func("/ledger/any-events-tile-every-life", test_any_events_tile_every_life);
     g_test_add_func("/ledger/running-in-calls", test_calls_get_their_own_running_time_and_no_more);
     g_test_add_func("/ledger/preemption", test_a_preemption_goes_to_where_it_was_seen);
+    g_test_add_func("/ledger/preemption-by-totals",
+                    test_the_totals_give_a_preemption_its_stack_once_it_ends);
     g_test_add_func("/ledger/late-birth",
                     test_the_runtime_completes_a_birth_that_proc_showed_first);
     return g_test_run();

@@ -18,10 +18,13 @@ void account_sample(struct account *account, const struct event *event, struct s
     timeline_seen_running(&account->timeline, event->time, event->sample.cpu);
     const struct event_sample *sample = &event->sample;
     struct mark mark = {.time = event->time, .period = sample->period, .stack = stack};
-    if (event->origin == ORIGIN_PERF) {
-        const struct slices *booked = &account->timeline.slices;
+    const struct slices *slices = &account->timeline.slices;
+    if (!timeline_has_switches(&account->timeline)) /* the totals lag, and ticks are missed */
+        account->sampled_until = slices->run_time + 4 * sample->tick;
+    else if (event->origin == ORIGIN_PERF)
         account->sampled_until =
-            booked->run_time + excess(event->time, booked->since) + 2 * sample->period;
+            slices->run_time + excess(event->time, slices->since) + 2 * sample->period;
+    if (event->origin == ORIGIN_PERF) {
         axis_add(&account->perf_samples, mark);
         return;
     }
@@ -36,7 +39,6 @@ void account_sample(struct account *account, const struct event *event, struct s
         mark.knows_lateness = sample->lateness_cause == LATE_FOR_SYSTEM_CALL;
     }
     account->timer_sampled_at = event->time;
-    const struct slices *slices = &account->timeline.slices;
     account->tick = sample->tick;
     mark.pace = slices->run_time < slices->in_bursts_until ? sample->tick : 0;
     axis_add(&account->timer_samples, mark);

@@ -257,7 +257,7 @@ static void put_slice(struct pass *pass, const struct slice *slice)
         put_own_sleep(pass, slice);
     }
     put_running(pass, slice);
-    if (slice->preempted_in && !slice->call)
+    if (slice->preempted_in && !slice->call && pass->blind_share < 1)
         put_starved(pass, slice->parts[PART_PREEMPTED], slice->preempted_in, NULL);
     else
         put_preempted(pass, slice->call, slice->parts[PART_PREEMPTED]);

@@ -127,7 +127,9 @@ void timeline_call(struct timeline *timeline, uint64_t time, const struct event_
 void timeline_preempted_in(struct timeline *timeline, struct stack *stack)
 {
     struct slices *slices = &timeline->slices;
-    if (slices->current != PART_PREEMPTED)
+    /* The totals do not show a wait until it has ended. */
+    bool may_have_begun = slices->current == PART_RUNNING && !timeline_has_switches(timeline);
+    if (slices->current != PART_PREEMPTED && !may_have_begun)
         return;
     stack_unref(slices->preempted_in);
     slices->preempted_in = stack_ref(stack);

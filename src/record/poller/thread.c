@@ -299,17 +299,18 @@ static void check_step(struct look *look)
 static void find_whereabouts(struct look *look)
 {
     struct thread_watch *watch = look->watch;
-    if (!watch->info->has_switches || is_seldom_starved(watch)) {
+    if (is_seldom_starved(watch)) {
         g_clear_pointer(&watch->whereabouts, whereabouts_destroy);
         return;
     }
-    if (!watch->is_preempted || watch->is_asleep)
+    if (watch->is_asleep || (watch->info->has_switches && !watch->is_preempted))
         return;
     watch->whereabouts = watch->whereabouts ?: g_new0(struct whereabouts, 1);
     struct snapshot bytes = {.bytes = look->poller->stack};
     bytes.size = whereabouts_wanted(watch->whereabouts, &bytes.bytes_address);
-    if (!bytes.size || task_read_memory(look->tid, bytes.bytes_address, look->poller->stack,
-                                        bytes.size) != bytes.size)
+    if (!bytes.size || (!watch->info->has_switches && is_still_on_cpu(look)) ||
+        task_read_memory(look->tid, bytes.bytes_address, look->poller->stack, bytes.size) !=
+            bytes.size)
         return;
     bool is_latest;
     struct stack *stack = whereabouts_judge(watch->whereabouts, &bytes, &is_latest);
