@@ -160,7 +160,7 @@ static void test_cut_shortens_journal(void)
     history_deinit(&history);
 }
 
-/* A recorder may be killed after any batch, and leaves a journal without damage. */
+/* A recorder may be killed after any batch, and leaves a journal that knows what it lacks. */
 static void test_backlog_goes_in_batches(void)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -184,11 +184,11 @@ static void test_backlog_goes_in_batches(void)
         struct journal_contents contents;
         g_assert_true(
             journal_parse(g_mapped_file_get_contents(file), size_of_file(path), &contents, NULL));
-        g_assert_cmpuint(contents.missing[SHARE_TIME], ==, 0);
         uint64_t kept = 0;
         for (unsigned i = 0; i < contents.chunks->len; i++)
             kept += g_bytes_get_size(contents.chunks->pdata[i]);
         g_assert_cmpuint(kept, >=, waits ? history.size : history.size / 8);
+        g_assert_cmpuint(kept + contents.missing[SHARE_TIME], ==, history.size);
         g_ptr_array_unref(contents.chunks);
         g_free(contents.description);
         g_assert_no_errno(unlink(path));

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/base/clock.h"
 #include "common/base/error.h"
 #include "record/history/journal_layout.h"
 #include "record/history/write_queue.h"
@@ -27,7 +28,8 @@ struct journal {
     GArray *used[SHARE_COUNT]; /* struct used_block, by offset */
     GArray *free;              /* the same, in any order */
     uint64_t block_count;
-    bool is_behind; /* the last batch left some news out */
+    uint64_t written[SHARE_COUNT]; /* offsets in the streams */
+    bool is_behind;                /* the last batch left some news out */
 };
 
 static bool check(const struct journal *journal, int failure, GError **error)
@@ -118,20 +120,19 @@ static void write_chunk(struct journal *journal, enum history_share share,
     }
 }
 
-/* Whole entries only, since the header is to cover them. */
 static void write_batch(struct journal *journal, enum history_share share,
                         const struct history_stream *stream)
 {
-    uint64_t *written = &journal->header.streams[share].end, limit = *written + BATCH_OF_A_SHARE;
-    for (const GList *link = stream->chunks.head; link && *written < limit; link = link->next) {
+    uint64_t from = MAX(journal->written[share], stream->end - stream->size);
+    uint64_t to = journal->written[share] = MIN(from + BATCH_OF_A_SHARE, stream->end);
+    for (const GList *link = stream->chunks.head; link; link = link->next) {
         const struct chunk *chunk = link->data;
-        size_t start = *written - chunk->offset, end = start;
-        while (end < chunk->size && chunk->offset + end < limit)
-            end += ((const struct entry_header *)(chunk->bytes + end))->words * ENTRY_ALIGNMENT;
-        write_chunk(journal, share, chunk, start, end);
-        *written += end - start;
+        write_chunk(journal, share, chunk, excess(from, chunk->offset),
+                    MIN(excess(to, chunk->offset), chunk->size));
     }
-    journal->is_behind |= *written < stream->end;
+    /* So a reader sees what is lacking, if there is no further batch. */
+    journal->header.streams[share].end = stream->end;
+    journal->is_behind |= to < stream->end;
 }
 
 /* Returns whether there were any. */

@@ -1,8 +1,8 @@
 /*
  * A journal is a header, a description of the recording, and from the next multiple of
  * JOURNAL_BLOCK_SIZE on, blocks in any order. Each block holds a piece of one chunk, and is used
- * again once that chunk has been dropped. The header says which part of each stream is there, and
- * is rewritten so that it never covers bytes that are missing or being overwritten.
+ * again once that chunk has been dropped. The header says which part of each stream belongs there.
+ * It never covers bytes that are being overwritten, nor missing ones unless the disk is far behind.
  */
 #pragma once
 
