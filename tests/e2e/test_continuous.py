@@ -142,6 +142,36 @@ def test_an_interval_that_never_ends_is_noticed(denied, serving):
     assert "serving went on" in denied.profile("profile.1.json.gz").facts["Saved because"]
 
 
+def test_an_event_just_before_the_end_is_the_last_saves_reason(denied, serving):
+    record(denied, "--save-on", "marker:serving:50ms", serving, 5)
+    assert "serving" in denied.profile("profile.1.json.gz").facts["Saved because"]
+
+
+def test_a_segment_says_what_the_buffer_dropped(denied, build):
+    filling = build("library/filling.c", library=True)
+    said = record(denied, "-q", "--every", "1h", "--buffer", "1M", "sh", "-c",
+                  f'{filling} threads 100; "$0" ctl $PPID save', denied.setae).stderr
+    [line] = [line for line in said.splitlines() if "no room" in line]
+    assert "segment 1: The buffer had no room for the time before" in line
+    assert denied.run(denied.setae, "merge", *numbered(denied), "-o", "all.json").returncode == 0
+    assert [f["kind"] for f in denied.report("all.json")["findings"]].count("buffer-full") == 1
+
+
+def test_a_journal_that_fills_the_disk_makes_way_for_the_segments(root, build):
+    script = f"""
+        mount -t tmpfs -o size=600k none disk || exit 77
+        "$0" record -q --every 1h -o disk/p.json.gz sh -c '
+            {build("library/filling.c", library=True)} markers 200
+            until grep -q "goes on in memory" said; do sleep 0.05; done
+            "$0" ctl $PPID save; ls disk' "$0" 2>said"""
+    (root.directory / "disk").mkdir()
+    result = root.run("unshare", "--mount", "sh", "-c", script, root.setae)
+    if result.returncode == 77 or "unshare:" in result.stderr:
+        pytest.skip("no small file system can be mounted here")
+    assert result.returncode == 0, (root.directory / "said").read_text()
+    assert result.stdout.split()[-2:] == ["p.0.json.gz.journal", "p.1.json.gz"]
+
+
 def test_the_documented_line_uploads_to_a_server_with_pyroscopes_api(denied, serving, tmp_path):
     uploads = []
 

@@ -169,6 +169,15 @@ def test_a_large_save_on_request_is_whole(on_disk, build):
     assert 14 << 20 < ticks["count"] * bytes_of_each <= 16 << 20
 
 
+def test_a_slow_command_after_a_large_save_is_announced(on_disk, build):
+    slow = "until [ -e go ]; do sleep 0.05; done"
+    with start_full(on_disk, build, "--on-save", slow) as recorder:
+        recorder.stdin.close()
+        assert any("waiting for --on-save" in line for line in recorder.stderr)
+        (on_disk.directory / "go").touch()
+    assert recorder.returncode == 0
+
+
 def test_a_profile_is_the_same_wherever_it_is_built(on_disk, build):
     with start_full(on_disk, build) as recorder:
         (on_disk.directory / "profile.json.gz").mkdir()  # so the journal stays

@@ -145,6 +145,11 @@ void describe_real_rate(struct recording *recording)
                               perf_source_early_stacks_used(recording->perf));
 }
 
+void describe_cause(struct recording *recording)
+{
+    put_text(recording->description, "Recording", "Saved because", recording->trigger_cause);
+}
+
 void describe_missing_scripts(struct recording *recording, bool prints)
 {
     const char *const *notices = pipeline_script_notices(recording->pipeline);

@@ -11,6 +11,8 @@ GKeyFile *describe_recording(const struct recording *recording);
 
 /* Adds what can be known only at the end. */
 void describe_real_rate(struct recording *recording);
+/* The event that --save-on has noticed, if any. */
+void describe_cause(struct recording *recording);
 
 /* Adds which script frames are missing and why, and prints that too if asked. */
 void describe_missing_scripts(struct recording *recording, bool prints);

@@ -1,6 +1,7 @@
 #include "commands/recorder/output.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -142,12 +143,14 @@ static void rescue(const struct recording *recording, const struct profile *prof
 static void warn_of_losses(const struct profile *profile)
 {
     const struct profile_meta *meta = &profile->meta;
+    g_autofree char *subject =
+        isnan(meta->segment) ? g_strdup("") : g_strdup_printf("segment %.0f: ", meta->segment);
     if (meta->dropped_markers > 0 || meta->dropped_records > 0)
-        say("dropped %.0f markers and %.0f other records", meta->dropped_markers,
+        say("%sdropped %.0f markers and %.0f other records", subject, meta->dropped_markers,
             meta->dropped_records);
     FOR_EACH(const struct profile_finding, finding, profile->findings) {
         if (g_str_equal(finding->kind, "buffer-full"))
-            say("%s", finding->text);
+            say("%s%s", subject, finding->text);
     }
 }
 
@@ -178,6 +181,8 @@ char *output_save(struct recording *recording, const char *pattern, bool is_last
                                                         ? clock_now() + PROGRESS_AFTER
                                                         : TIME_NEVER};
     describe_real_rate(recording);
+    if (!pattern)
+        describe_cause(recording);
     describe_missing_scripts(recording, is_last);
     struct job job = {recording, pattern ?: options->output ?: DEFAULT_OUTPUT, !pattern,
                       {options->format, options->embed_source, show_progress, &progress}};
@@ -224,7 +229,7 @@ char *output_save(struct recording *recording, const char *pattern, bool is_last
                 options->format == FORMAT_PPROF ? "" : ", which 'setae merge' joins");
         if (others || options->format == FORMAT_PPROF)
             say("%s", where);
-    } else if (is_last) {
+    } else if (is_last || !isnan(profile->meta.segment)) {
         warn_of_losses(profile);
     }
     return where;

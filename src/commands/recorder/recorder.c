@@ -126,23 +126,6 @@ static void open_pipeline(struct recording *recording)
                            options->delay ? RECORDING_STOPPED : RECORDING_PAUSED, now);
 }
 
-static void open_journal(struct recording *recording, const char *output)
-{
-    g_autofree char *path = g_strconcat(output, ".journal", NULL);
-    if (journal_is_being_written(path)) {
-        say("another recording will be saved as %s too: the first to end becomes %s.old (%%p in "
-            "the name keeps them apart)",
-            output, output);
-        g_free(path);
-        path = g_strdup_printf("%s.%d.journal", output, recording->root_pid);
-    }
-    g_autofree char *description = g_key_file_to_data(recording->description, NULL, NULL);
-    g_autoptr(GError) error = NULL;
-    recording->journal = journal_create(path, description, &error);
-    if (error)
-        say("%s; recording goes on in memory", error->message);
-}
-
 static bool start(struct recording *recording, const struct inheritance *inheritance,
                   GError **error)
 {
@@ -174,7 +157,7 @@ static bool start(struct recording *recording, const struct inheritance *inherit
     recording->description = describe_recording(recording);
     g_autofree char *output = output_path(recording);
     if (output && output_is_plain_file(output)) {
-        open_journal(recording, output);
+        recording_open_journal(recording, output);
         if (recording_is_launch(recording))
             launch_close_inherited(inheritance);
     }
@@ -273,6 +256,7 @@ static void close_stages(struct recording *recording)
     g_clear_pointer(&recording->perf_refusal, g_free);
     g_clear_pointer(&recording->triggers, triggers_destroy);
     g_clear_pointer(&recording->trigger_cause, g_free);
+    g_clear_pointer(&recording->journal_path, g_free);
     g_array_unref(recording->attached);
     listener_deinit(&recording->requests);
 }
@@ -320,6 +304,8 @@ bool recorder_run(const struct recorder_options *options, int *wait_status, GErr
     if (has_started && recording_is_launch(&recording))
         wait_for_command(&recording);
     witness_stop(&recording.witness);
+    if (options->on_save) /* which may take long */
+        spill_end();
     aftercare_finish(&recording.aftercare, recording.signals);
     close(recording.signals);
 

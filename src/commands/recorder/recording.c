@@ -5,6 +5,7 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "read/past/description.h"
 
 #define SETTLE_PERIOD (250 * MILLISECOND)
 #define LEAST_LATENESS (50 * MILLISECOND)
@@ -92,6 +93,47 @@ void recording_seal(struct recording *recording)
     pipeline_finish(recording->pipeline, recording->drained_until);
     g_clear_pointer(&recording->poller, poller_destroy);
     malloc_trim(0);
+}
+
+static void create_journal(struct recording *recording)
+{
+    g_autofree char *description = g_key_file_to_data(recording->description, NULL, NULL);
+    g_autoptr(GError) error = NULL;
+    recording->journal = journal_create(recording->journal_path, description, &error);
+    if (error)
+        say("%s; recording goes on in memory", error->message);
+}
+
+void recording_open_journal(struct recording *recording, const char *output)
+{
+    g_autofree char *path = g_strconcat(output, ".journal", NULL);
+    if (journal_is_being_written(path)) {
+        say("another recording will be saved as %s too: the first to end becomes %s.old (%%p in "
+            "the name keeps them apart)",
+            output, output);
+        g_free(path);
+        path = g_strdup_printf("%s.%d.journal", output, recording->root_pid);
+    }
+    recording->journal_path = g_steal_pointer(&path);
+    create_journal(recording);
+}
+
+void recording_drop_failed_journal(struct recording *recording)
+{
+    if (recording->journal_has_failed)
+        journal_destroy(g_steal_pointer(&recording->journal), true);
+    recording->journal_has_failed = false;
+}
+
+void recording_begin_segment(struct recording *recording, uint64_t now)
+{
+    pipeline_cut(recording->pipeline, now);
+    malloc_trim(0); /* or the heap would keep the size of the worst moment so far */
+    recording->segment_start = now;
+    g_key_file_remove_key(recording->description, DESCRIPTION_GROUP, KEY_SEGMENT, NULL);
+    g_key_file_remove_key(recording->description, DESCRIPTION_GROUP, KEY_SEGMENT_START, NULL);
+    if (recording->journal_path && !recording->journal)
+        create_journal(recording);
 }
 
 static void update_journal(struct recording *recording, __typeof__(journal_update) *update)

@@ -39,6 +39,7 @@ struct recording {
     uint64_t samples[ORIGIN_PROC], running_time; /* by engine, and in all, pauses included */
     uint64_t script_samples; /* of the timer's: those that stand in for perf's */
     struct journal *journal;
+    char *journal_path;
     bool journal_has_failed;
     struct status_line status;
 
@@ -93,7 +94,14 @@ void recording_seal(struct recording *recording);
 /* Whatever is due by now: polling, settling, the journal and the status line. */
 void recording_do_rounds(struct recording *recording);
 
+/* Beside the output. If that fails, it says so, and the recording goes on. */
+void recording_open_journal(struct recording *recording, const char *output);
 void recording_update_journal(struct recording *recording);
+/* It may have filled the disk that a segment needs. The next segment gets a new one. */
+void recording_drop_failed_journal(struct recording *recording);
+
+/* Drops the history, which has been saved up to `now`. */
+void recording_begin_segment(struct recording *recording, uint64_t now);
 
 /* "recording for 3.20 s: 4 processes, 9 threads, 1.2 MiB of history". Newly allocated. */
 char *recording_status_text(const struct recording *recording);

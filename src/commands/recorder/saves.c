@@ -1,7 +1,6 @@
 #include "commands/recorder/saves.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -29,6 +28,7 @@ void saves_begin_own(struct recording *recording)
     recording->save_number++;
     if (!recording->options->every)
         return;
+    recording_drop_failed_journal(recording);
     g_key_file_set_uint64(recording->description, DESCRIPTION_GROUP, KEY_SEGMENT,
                           recording->save_number);
     g_key_file_set_uint64(recording->description, DESCRIPTION_GROUP, KEY_SEGMENT_START,
@@ -38,12 +38,6 @@ void saves_begin_own(struct recording *recording)
 static _Noreturn void save_and_exit(struct recording *recording, const char *path, int connection)
 {
     const char *cause = path ? NULL : recording->trigger_cause;
-    if (path)
-        g_key_file_remove_key(recording->description, DESCRIPTION_GROUP, KEY_SEGMENT, NULL);
-    if (cause) {
-        g_autofree char *valid = g_utf8_make_valid(cause, -1);
-        g_key_file_set_string(recording->description, "Recording", "Saved because", valid);
-    }
     g_autoptr(GError) error = NULL;
     recording_seal(recording);
     char *where = output_save(recording, path, false, &error);
@@ -67,11 +61,8 @@ static void end_own_save(struct recording *recording)
     if (recording->trigger_cause)
         recording->triggers_rest_until = now + within_history(recording, TRIGGER_SPACING, 2);
     g_clear_pointer(&recording->trigger_cause, g_free);
-    if (recording->options->every) {
-        pipeline_cut(recording->pipeline, now);
-        malloc_trim(0); /* or the heap would keep the size of the worst moment so far */
-        recording->segment_start = now;
-    }
+    if (recording->options->every)
+        recording_begin_segment(recording, now);
 }
 
 /* `path` is NULL for the recording's own name, and then the save ends a segment. */
@@ -117,6 +108,18 @@ void saves_reap(struct recording *recording)
             WTERMSIG(status), g_strsignal(WTERMSIG(status)));
 }
 
+static void notice_trigger(struct recording *recording)
+{
+    uint64_t now = recording->drained_until;
+    g_autofree char *cause = recording->triggers ? triggers_take_cause(recording->triggers) : NULL;
+    if (cause && !recording->trigger_cause &&
+        pipeline_state(recording->pipeline) == RECORDING_ACTIVE) {
+        recording->trigger_cause = g_steal_pointer(&cause);
+        recording->trigger_due =
+            MAX(now + within_history(recording, AFTERMATH, 4), recording->triggers_rest_until);
+    }
+}
+
 void saves_finish(struct recording *recording)
 {
     while (recording->saver || recording->waiting_saves.length) {
@@ -125,6 +128,7 @@ void saves_finish(struct recording *recording)
         if (recording->waiting_saves.length)
             start_requested_save(recording);
     }
+    notice_trigger(recording);
 }
 
 void saves_request(struct recording *recording, const struct control_request *request)
@@ -142,19 +146,6 @@ void saves_request(struct recording *recording, const struct control_request *re
     }
 }
 
-static bool is_trigger_due(struct recording *recording)
-{
-    uint64_t now = recording->drained_until;
-    g_autofree char *cause = recording->triggers ? triggers_take_cause(recording->triggers) : NULL;
-    if (cause && !recording->trigger_cause &&
-        pipeline_state(recording->pipeline) == RECORDING_ACTIVE) {
-        recording->trigger_cause = g_steal_pointer(&cause);
-        recording->trigger_due =
-            MAX(now + within_history(recording, AFTERMATH, 4), recording->triggers_rest_until);
-    }
-    return recording->trigger_cause && now >= recording->trigger_due;
-}
-
 /* A segment goes on while the one before is being saved, and the next keeps to the schedule. */
 static bool take_due_segment(struct recording *recording)
 {
@@ -169,7 +160,9 @@ void saves_advance(struct recording *recording)
 {
     while (!recording->saver && recording->waiting_saves.length)
         start_requested_save(recording);
-    bool is_triggered = is_trigger_due(recording);
+    notice_trigger(recording);
+    bool is_triggered =
+        recording->trigger_cause && recording->drained_until >= recording->trigger_due;
     if (!recording->saver && (is_triggered || take_due_segment(recording)) &&
         pipeline_state(recording->pipeline) != RECORDING_STOPPED)
         start_save(recording, NULL, NOBODY);

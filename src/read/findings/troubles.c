@@ -149,11 +149,25 @@ static void add_throttled_sampling(struct past *past, const struct total *thrott
                         &(struct profile_finding){"sampling-throttled", 0, 0, milliseconds, text});
 }
 
+/* Unless the profile begins later all the same, as with --last. */
+static bool has_lost_its_beginning(const struct past *past, const GArray *troubles)
+{
+    FOR_EACH(const struct entry_trouble, trouble, troubles) {
+        if (trouble->header.detail == TROUBLE_NO_ROOM + SHARE_TIME && trouble->end >= past->begin)
+            return true;
+    }
+    return false;
+}
+
 static void add_lack_of_room(struct past *past, const GArray *troubles)
 {
     struct profile_meta *meta = &past->profile->meta;
     g_autoptr(GString) text = g_string_new(NULL);
-    for (enum history_share share = 0; share < SHARE_COUNT; share++) {
+    if (has_lost_its_beginning(past, troubles)) {
+        g_autofree char *start = text_from_milliseconds(meta->start);
+        g_string_printf(text, "The buffer had no room for the time before %s", start);
+    }
+    for (enum history_share share = SHARE_TIME + 1; share < SHARE_COUNT; share++) {
         uint64_t count = mark_kind(past, troubles, TROUBLE_NO_ROOM + share).count;
         *(share == SHARE_MARKERS ? &meta->dropped_markers : &meta->dropped_records) += count;
         if (count)

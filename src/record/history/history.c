@@ -90,10 +90,11 @@ static bool push_out_chunk(struct history *history)
     struct history_loss loss = {oldest(fullest)->opened, oldest(fullest)->closed,
                                 oldest(fullest)->items};
     drop_oldest(history, fullest);
-    if (fullest == &history->streams[SHARE_TIME])
+    if (fullest == &history->streams[SHARE_TIME]) {
         drop_before(history, loss.end);
-    else
-        add_loss(fullest, loss);
+        loss.count = 1; /* it is measured in time */
+    }
+    add_loss(fullest, loss);
     return true;
 }
 
