@@ -46,6 +46,9 @@ class Watch:
         for what, values in self.readings.items():
             third = len(values) // 3
             early, late = (statistics.mean(part) for part in (values[:third], values[-third:]))
+            tenth = len(values) // 10
+            means = (statistics.mean(values[i * tenth:(i + 1) * tenth]) for i in range(10))
+            print(f"  {what} in each tenth:", *(f"{mean:.1f}" for mean in means))
             judge(f"{what}: the last third's {late:.1f}, of the first's", late / early, 1.1)
         spans = [self.spans[number] for number in sorted(self.spans)]
         lost = sum(abs(after[0] - before[1]) for before, after in zip(spans, spans[1:]))
