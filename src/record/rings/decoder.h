@@ -14,7 +14,7 @@
 struct decoder {
     struct tick_clock clock;
     uint64_t timer_interval;
-    uint64_t kernel_tick;
+    uint64_t timer_period; /* as it really fires */
     bool has_schedstat;
     uint8_t *announced;  /* a bit for each pid whose birth was told, until it is reaped */
     GHashTable *schemas; /* by content; see runtime_schemas.h */

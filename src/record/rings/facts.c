@@ -73,7 +73,7 @@ static enum lateness_cause cause_of_lateness(const struct snapshot *snapshot)
 static void set_period(const struct decoder *decoder, uint32_t overruns,
                        struct event_sample *sample)
 {
-    uint64_t usual = MAX(decoder->timer_interval, decoder->kernel_tick);
+    uint64_t usual = decoder->timer_period;
     double counted = ((double)overruns + 1) * (double)decoder->timer_interval;
     sample->period =
         counted > 1.5 * (double)usual ? (uint64_t)MIN(counted, MAX(usual, MAX_PERIOD)) : usual;
@@ -92,7 +92,7 @@ static bool decode_sample(struct fact *fact)
         .snapshot = &snapshot,
         .cpu = MAX(record->cpu, -1),
         .lateness_cause = cause_of_lateness(&snapshot),
-        .tick = MAX(fact->decoder->timer_interval, fact->decoder->kernel_tick),
+        .tick = fact->decoder->timer_period,
     };
     set_period(fact->decoder, record->overruns, &fact->event.sample);
     emit(fact, EVENT_SAMPLE);

@@ -16,7 +16,7 @@ void runtime_stream_init(struct runtime_stream *stream, uint64_t timer_interval)
 {
     *stream = (struct runtime_stream){
         .decoder = {.timer_interval = timer_interval,
-                    .kernel_tick = clock_kernel_tick(),
+                    .timer_period = clock_timer_period(timer_interval),
                     .has_schedstat = g_file_test("/proc/self/schedstat", G_FILE_TEST_EXISTS),
                     .schemas = schemas_create()},
         .members = g_ptr_array_new_with_free_func((GDestroyNotify)member_destroy),
