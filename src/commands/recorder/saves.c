@@ -38,6 +38,8 @@ void saves_begin_own(struct recording *recording)
 static _Noreturn void save_and_exit(struct recording *recording, const char *path, int connection)
 {
     const char *cause = path ? NULL : recording->trigger_cause;
+    if (path) /* a segment whose saver could not start has left its number */
+        g_key_file_remove_key(recording->description, DESCRIPTION_GROUP, KEY_SEGMENT, NULL);
     g_autoptr(GError) error = NULL;
     recording_seal(recording);
     char *where = output_save(recording, path, false, &error);
