@@ -102,6 +102,11 @@ static void test_any_interleaving_keeps_every_record(void)
     }
 }
 
+static uint32_t random_position(uint32_t capacity)
+{
+    return g_test_rand_int_range(0, capacity + 64) | (g_test_rand_bit() ? RING_ODD_LAP : 0);
+}
+
 static void test_scribbles_send_neither_side_out_of_bounds(void)
 {
     for (int run = 0; run < 100; run++) {
@@ -111,7 +116,7 @@ static void test_scribbles_send_neither_side_out_of_bounds(void)
             write_next(&bench);
             bench.ring->data[g_test_rand_int_range(0, capacity)] = g_test_rand_int();
             if (step % 7 == 0)
-                bench.ring->head = g_test_rand_int_range(0, capacity + 64);
+                bench.ring->head = random_position(capacity);
             ring_collect(&bench.reader, bench.ring);
             struct record_header header;
             while (ring_peek(&bench.reader, bench.ring, &header) == RING_RECORD) {
@@ -120,10 +125,38 @@ static void test_scribbles_send_neither_side_out_of_bounds(void)
             }
             ring_release(&bench.reader, bench.ring);
             if (step % 5 == 0)
-                bench.ring->tail = g_test_rand_int_range(0, capacity + 64);
+                bench.ring->tail = random_position(capacity);
         }
         bench_destroy(&bench);
     }
+}
+
+static unsigned write_until_full(struct bench *bench)
+{
+    unsigned count = 0;
+    while (write_next(bench))
+        count++;
+    return count;
+}
+
+static void test_a_trickle_keeps_to_the_front_and_leaves_all_the_room(void)
+{
+    const uint32_t capacity = 16 * RING_STRIDE;
+    struct bench bench = bench_create(capacity);
+    bench.largest = 1; /* all records are bare headers */
+    for (unsigned i = 0; i < capacity; i++) {
+        g_assert_true(write_next(&bench));
+        g_assert_cmpuint(bench.writer.head, <=, 2 * RING_STRIDE);
+        read_all(&bench);
+    }
+    do {
+        read_all(&bench);
+        write_next(&bench);
+    } while (bench.writer.lap == bench.reader.lap);
+    g_assert_cmpuint(1 + write_until_full(&bench), ==, capacity / sizeof(struct record_header) - 1);
+    read_all(&bench);
+    g_assert_cmpuint(bench.read, ==, bench.written);
+    bench_destroy(&bench);
 }
 
 #define CONCURRENT_RECORDS 20000
@@ -153,6 +186,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/ring/interleaving", test_any_interleaving_keeps_every_record);
     g_test_add_func("/ring/scribbles", test_scribbles_send_neither_side_out_of_bounds);
+    g_test_add_func("/ring/trickle", test_a_trickle_keeps_to_the_front_and_leaves_all_the_room);
     g_test_add_func("/ring/concurrent", test_a_writer_and_a_reader_at_once);
     return g_test_run();
 }

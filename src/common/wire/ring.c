@@ -4,9 +4,13 @@ bool ring_collect(struct ring_reader *reader, const struct ring *ring)
 {
     /* Pairs with the store in ring_commit(). */
     uint32_t head = atomic_load_explicit(&ring->head, memory_order_acquire);
-    if (head >= reader->capacity || head % RECORD_ALIGNMENT)
+    uint32_t lap = head & RING_ODD_LAP, end = head - lap;
+    if (end >= reader->capacity || end % RECORD_ALIGNMENT)
         return false;
-    reader->end = head;
+    if (lap != reader->lap)
+        reader->position = 0;
+    reader->lap = lap;
+    reader->end = end;
     return true;
 }
 

@@ -3,6 +3,9 @@
  * split: one that does not fit at the end goes to the front, behind a wrap mark. Each side keeps
  * its own position and size in private memory and checks what the other publishes, so nothing
  * written over the ring can send either side out of bounds.
+ *
+ * A writer that finds all its records read begins a new lap at the front, with all the room. So a
+ * ring that is seldom written to keeps to its first pages, and does not grow for hours.
  */
 #pragma once
 
@@ -13,6 +16,10 @@
 
 #define RECORD_ALIGNMENT 8u
 #define RECORD_WRAP 0
+/* Set in the head and the tail on every other lap. */
+#define RING_ODD_LAP (1u << 31)
+/* The writer looks at the tail at least once in this many bytes. */
+#define RING_STRIDE (16u << 10)
 
 struct record_header {
     uint16_t type;
@@ -42,6 +49,7 @@ struct ring_writer {
     uint32_t capacity;
     uint32_t head;
     uint32_t limit; /* the bytes from head to here are known to be free */
+    uint32_t lap;   /* 0 or RING_ODD_LAP */
 };
 
 static inline bool ring_has_room(const struct ring_writer *writer, size_t size)
@@ -54,6 +62,15 @@ static inline void *ring_next_record(const struct ring_writer *writer)
     return writer->ring->data + writer->head;
 }
 
+/* Whether `size` bytes fit between the head and `end`. */
+static inline bool ring_find_room(struct ring_writer *writer, size_t size, uint32_t end)
+{
+    /* One word stays free: for the wrap mark, and so that a full ring does not look empty. */
+    size_t free_to = end - RECORD_ALIGNMENT, look_at = writer->head + size + RING_STRIDE;
+    writer->limit = free_to < look_at ? free_to : look_at;
+    return ring_has_room(writer, size);
+}
+
 /* Room for `size` bytes, a multiple of the alignment, or NULL. Committing is optional. */
 static inline void *ring_reserve(struct ring_writer *writer, size_t size)
 {
@@ -61,18 +78,22 @@ static inline void *ring_reserve(struct ring_writer *writer, size_t size)
         return ring_next_record(writer);
 
     /* Pairs with the store in ring_release(): the reader is done with what lies before. */
-    uint32_t tail = atomic_load_explicit(&writer->ring->tail, memory_order_acquire);
+    uint32_t tail = atomic_load_explicit(&writer->ring->tail, memory_order_acquire) ^ writer->lap;
+    if (tail & RING_ODD_LAP) /* the reader has yet to see this lap */
+        tail = 0;
     if (tail >= writer->capacity || tail % RECORD_ALIGNMENT)
         return NULL;
-    /* One word stays free: for the wrap mark, and so that a full ring does not look empty. */
-    writer->limit = (tail > writer->head ? tail : writer->capacity) - RECORD_ALIGNMENT;
-    if (ring_has_room(writer, size))
+    if (tail && tail == writer->head) {
+        writer->lap ^= RING_ODD_LAP;
+        writer->head = tail = 0;
+    }
+    if (ring_find_room(writer, size, tail > writer->head ? tail : writer->capacity))
         return ring_next_record(writer);
     if (tail > writer->head || size >= tail)
         return NULL;
     *(uint16_t *)ring_next_record(writer) = RECORD_WRAP;
     writer->head = 0;
-    writer->limit = tail - RECORD_ALIGNMENT;
+    ring_find_room(writer, size, tail);
     return ring_next_record(writer);
 }
 
@@ -87,12 +108,12 @@ static inline void ring_commit(struct ring_writer *writer, uint16_t type, size_t
         (struct record_header){type, size / RECORD_ALIGNMENT, tid, ticks};
     writer->head = start + size;
     /* Pairs with the load in ring_collect(). */
-    atomic_store_explicit(&ring->head, start + size, memory_order_release);
+    atomic_store_explicit(&ring->head, writer->head | writer->lap, memory_order_release);
 }
 
 struct ring_reader {
     uint32_t capacity;
-    uint32_t position, end;
+    uint32_t position, end, lap;
 };
 
 enum ring_status {
@@ -122,5 +143,5 @@ static inline void ring_advance(struct ring_reader *reader, const struct record_
 static inline void ring_release(const struct ring_reader *reader, struct ring *ring)
 {
     /* Pairs with the load in ring_reserve(). */
-    atomic_store_explicit(&ring->tail, reader->position, memory_order_release);
+    atomic_store_explicit(&ring->tail, reader->position | reader->lap, memory_order_release);
 }
