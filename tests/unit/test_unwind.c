@@ -266,6 +266,30 @@ static void test_ended_thread(struct own_process *process, const void *unused G_
     g_assert_true(is_whole_for(process, 2));
 }
 
+static void test_shedding(struct own_process *process, const void *unused G_GNUC_UNUSED)
+{
+    char deep[10 << 10];
+    coroutine();
+    __asm__ volatile("" : : "r"(deep) : "memory");
+    g_assert_true(is_whole_for(process, 1) && is_whole_for(process, 2));
+    struct stack *stack = unwind(process, &snapshots[0]);
+    const struct binary *program = binary_store_get(process->binaries, stack->frames[0].module);
+    stack_unref(stack);
+
+    snapshots[0].size = 1 << 10;
+    for (int segment = 0; segment < 3; segment++) {
+        unwinder_shed(process->unwinder);
+        g_assert_nonnull(program->tables);
+        g_assert_true(is_whole_for(process, 1));
+    }
+    g_assert_false(is_whole_for(process, 2));
+
+    unwinder_shed(process->unwinder);
+    unwinder_shed(process->unwinder);
+    g_assert_null(program->tables);
+    assert_stack(process, &snapshots[0], "[truncated];test_shedding;coroutine;");
+}
+
 static void test_old_snapshot(struct own_process *process, const void *unused G_GNUC_UNUSED)
 {
     coroutine();
@@ -420,6 +444,7 @@ static void add_tests(void)
         {"/unwind/code-without-tables", test_code_without_tables},
         {"/unwind/short-copy", test_short_copy},
         {"/unwind/ended-thread", test_ended_thread},
+        {"/unwind/shedding", test_shedding},
         {"/unwind/old-snapshot", test_old_snapshot},
         {"/unwind/workers", test_workers_agree_with_the_general_walk},
         {"/unwind/early-and-replaced", test_early_stack_of_replaced_code},

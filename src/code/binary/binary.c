@@ -162,8 +162,20 @@ size_t binary_read(struct binary *binary, uint64_t address, void *buffer, size_t
     return done;
 }
 
+void binary_shed(struct binary *binary)
+{
+    bool is_intact =
+        binary->fd >= 0 && !binary->copy_size && file_version(binary->fd) == binary->version;
+    if (is_intact)
+        g_clear_pointer(&binary->pages, g_hash_table_unref);
+    if (is_intact && !binary->was_read)
+        g_clear_pointer(&binary->tables, frame_tables_destroy);
+    binary->was_read = false;
+}
+
 const struct frame_tables *binary_frame_tables(struct binary *binary)
 {
+    binary->has_run = binary->was_read = true;
     if (!binary->tables)
         binary->tables = frame_tables_load(module_open(&binary->identity, binary));
     return binary->tables;

@@ -34,7 +34,9 @@ struct binary {
     uint64_t last_used, checked_at;
     GList holder_link;
 
-    /* Loaded on demand. */
+    /* Loaded on demand, and dropped by binary_shed(). */
+    bool has_run;  /* its tables have been asked for */
+    bool was_read; /* since binary_shed() */
     struct frame_tables *tables;
     GHashTable *pages;
 };
@@ -53,6 +55,10 @@ uint64_t binary_load_address(const struct binary *binary, struct address_range r
 
 /* Copies bytes of the file as before relocation, on any thread. Returns how many of them exist. */
 size_t binary_read(struct binary *binary, uint64_t address, void *buffer, size_t size);
+
+/* Drops what has been loaded, if nothing has asked for it since the last call and it can be again.
+ */
+void binary_shed(struct binary *binary);
 
 const struct frame_tables *binary_frame_tables(struct binary *binary);
 /* frame_table_find() over .eh_frame and then .debug_frame. */

@@ -118,7 +118,7 @@ static void make_room_for_descriptor(struct binary_store *store)
     GList *link = store->holders.head;
     for (; link; link = link->next) {
         const struct binary *binary = link->data;
-        if (!binary->tables && !binary->users)
+        if (!binary->has_run && !binary->users)
             break;
     }
     drop_descriptor(store, (link ?: store->holders.head)->data);
@@ -347,7 +347,7 @@ void binary_store_let_go(struct binary_store *store, uint64_t now)
         binary->checked_at = now;
         struct stat status;
         bool must_go = !binary->copy_size && fstat(binary->fd, &status) == 0 && !status.st_nlink;
-        bool is_needless = !binary->tables && now > binary->last_used + SECOND;
+        bool is_needless = !binary->has_run && now > binary->last_used + SECOND;
         if (must_go) {
             g_autoptr(ElfFile) file = module_open(&binary->identity, binary);
             hold_copy(store, binary, file);
@@ -358,6 +358,16 @@ void binary_store_let_go(struct binary_store *store, uint64_t now)
             drop_debug_copies(store, binary);
         }
     }
+}
+
+static void shed(void *module G_GNUC_UNUSED, void *binary, void *context G_GNUC_UNUSED)
+{
+    binary_shed(binary);
+}
+
+void binary_store_shed(struct binary_store *store)
+{
+    g_hash_table_foreach(store->by_module, shed, NULL);
 }
 
 static gboolean names_released_module(void *report G_GNUC_UNUSED, void *module, void *store)

@@ -21,6 +21,9 @@ void binary_store_let_go(struct binary_store *store, uint64_t now);
 /* Closes the binaries that no process has had mapped since `time`. */
 void binary_store_release_unused(struct binary_store *store, uint64_t time);
 
+/* Drops the tables that have not been used since the last call. No rule may be cached meanwhile. */
+void binary_store_shed(struct binary_store *store);
+
 /* For the unwinder and the symbolizer. A binary without users is valid until the next release. */
 
 /* NULL for anonymous memory and its like, whose code was made at run time. */

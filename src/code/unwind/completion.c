@@ -24,6 +24,7 @@ struct link {
     uint64_t callee; /* 0 for any */
     bool is_root;
     bool is_doubtful; /* it has had other callers too, or this one has more to show than its code */
+    bool was_seen;    /* since completion_shed() */
     struct native_frame caller;
     uint64_t read_at;
     struct link *older; /* of the same owner */
@@ -81,6 +82,26 @@ void completion_forget(struct completion *completion, uint32_t serial)
     }
 }
 
+void completion_shed(struct completion *completion)
+{
+    GHashTableIter owners;
+    void *value;
+    g_hash_table_iter_init(&owners, completion->newest_links);
+    while (g_hash_table_iter_next(&owners, NULL, &value)) {
+        struct link *newest = value;
+        for (struct link **place = &newest, *link; (link = *place);) {
+            if (link->was_seen || link->is_doubtful) {
+                link->was_seen = false;
+                place = &link->older;
+            } else {
+                *place = link->older;
+                g_hash_table_remove(completion->links, link);
+            }
+        }
+        g_hash_table_iter_replace(&owners, newest);
+    }
+}
+
 static struct link link_by_callee(uint32_t owner, const struct native_frame *frame)
 {
     struct link link = link_from(owner, frame);
@@ -106,6 +127,7 @@ static void note_caller(struct completion *completion, struct link key,
         g_hash_table_insert(completion->newest_links, GUINT_TO_POINTER(key.owner), link);
         g_hash_table_add(completion->links, link);
     }
+    link->was_seen = true;
     link->is_doubtful |= !is_plain || link->is_root != !caller;
     if (!caller || link->caller.pc == caller->pc)
         return;
@@ -179,15 +201,16 @@ static void read_memory(struct completion *completion, struct stack_owner owner,
 }
 
 /* A library may have been unloaded since, so each frame's code is looked up again. */
-static bool extend(const struct completion *completion, uint32_t owner, const struct walk *walk,
+static bool extend(struct completion *completion, uint32_t owner, const struct walk *walk,
                    struct trail *trail)
 {
     for (size_t count = trail->count; count < DEPTH_LIMIT; count++) {
-        const struct link *link = find(completion, link_from(owner, &trail->frames[count - 1]));
+        struct link *link = find(completion, link_from(owner, &trail->frames[count - 1]));
         if (link && link->is_doubtful && count > 1)
             link = find(completion, link_by_callee(owner, &trail->frames[count - 1]));
         if (!link || link->is_doubtful)
             return false;
+        link->was_seen = true;
         if (link->is_root) {
             trail->count = count;
             trail->end = STEP_AT_ROOT;

@@ -21,6 +21,8 @@ static inline bool completion_remembers(const struct native_frame *frames, size_
 struct completion *completion_create(void);
 void completion_destroy(struct completion *completion);
 
+/* Forgets the callers that have not been seen since the last call, unless they cast doubt. */
+void completion_shed(struct completion *completion);
 /* For a thread that has ended. */
 void completion_forget(struct completion *completion, uint32_t serial);
 

@@ -60,9 +60,11 @@ void unwinder_destroy(struct unwinder *unwinder)
     g_free(unwinder);
 }
 
-void unwinder_forget_rules(struct unwinder *unwinder)
+void unwinder_shed(struct unwinder *unwinder)
 {
     rule_cache_clear(unwinder->rules);
+    binary_store_shed(unwinder->binaries);
+    completion_shed(unwinder->completion);
 }
 
 static struct address_space *space_of(const struct unwinder *unwinder, int32_t pid)

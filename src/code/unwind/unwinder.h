@@ -24,8 +24,8 @@ void unwinder_fork(struct unwinder *unwinder, int32_t parent_pid, int32_t child_
 /* For exec and exit alike: the process's mappings are gone. */
 void unwinder_forget(struct unwinder *unwinder, int32_t pid, uint64_t time);
 void unwinder_forget_thread(struct unwinder *unwinder, uint32_t serial);
-/* They are worked out again as they are needed. */
-void unwinder_forget_rules(struct unwinder *unwinder);
+/* Forgets what it can work out again when it is needed. */
+void unwinder_shed(struct unwinder *unwinder);
 
 /*
  * Returns a new stack with its added and kernel frames; its depth may be 0. The snapshot is

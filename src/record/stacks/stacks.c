@@ -65,7 +65,7 @@ void stacks_find_scripts(struct stacks *stacks, struct event_sink names)
 
 void stacks_begin_segment(struct stacks *stacks)
 {
-    unwinder_forget_rules(stacks->unwinder);
+    unwinder_shed(stacks->unwinder);
 }
 
 const char *const *stacks_script_notices(const struct stacks *stacks)
