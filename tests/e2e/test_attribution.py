@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+TWO_TICKS = 8
+
 
 def record(setup, build, case, **options):
     recording = setup.record(build("attribution.c"), case, **options)
@@ -38,7 +40,25 @@ def test_a_long_system_call_has_its_time_and_no_more(ordinary, build):
 
 def test_a_handler_that_blocks_the_timer_is_a_marked_unknown(denied, build):
     profile, truth = record(denied, build, "handler")
-    assert profile.time("[sample held back]") == pytest.approx(truth["handler"], rel=0.15)
+    assert profile.time("[sample held back]", "running") == pytest.approx(
+        truth["handler"], rel=0.15)
+
+
+def test_a_handler_that_blocks_the_timer_is_marked_though_it_is_preempted(denied, build):
+    script = '"$0" handler & work=$!; (while :; do :; done) & wait $work; kill $!'
+    recording = denied.record("taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", script,
+                              build("attribution.c"))
+    assert recording.profile.thread("attribution").time("[sample held back]", "running") == (
+        pytest.approx(recording.truth["handler"], rel=0.15))
+
+
+def test_loading_goes_neither_to_the_old_image_nor_to_the_new(denied, build):
+    library = build("slow_loading.c", "-DLIBRARY", "-shared", "-fPIC", name="libslow.so")
+    recording = denied.record(build("slow_loading.c", "-Wl,--no-as-needed", str(library)))
+    profile, truth = recording.profile, recording.truth
+    for name in ("old_image", "new_image"):
+        assert profile.time(name, "running") == pytest.approx(truth[name], abs=TWO_TICKS), name
+    assert profile.time("[being loaded]", "running") >= 2 * truth["loading"] - TWO_TICKS
 
 
 def test_an_untouched_buffer_does_not_truncate_for_long(perf_setup, build):

@@ -13,10 +13,14 @@ def path_profile(setup):
 
 
 def test_a_baton_is_followed_through_each_kind_of_wait(anyone, build):
-    legs = anyone.record(build("baton.c")).truth
+    legs = [line.split() for line in anyone.record(build("baton.c")).result.stdout.splitlines()]
     path = path_profile(anyone)
     assert len(legs) == 18
-    assert {leg: path.time(leg) for leg in legs} == pytest.approx(legs, rel=0.1, abs=8)
+    for leg, tid, *moments in legs:
+        start, end = (float(moment) - path.meta["startTime"] for moment in moments)
+        holder = path.thread(tid=int(tid))
+        assert holder.time_between(start, end) == pytest.approx(end - start, abs=1), leg
+        assert holder.time_between(start, end, leg) > (end - start) / 2, leg
     assert path.time("decoy") < 0.02 * path.time()
 
 

@@ -46,6 +46,10 @@ class Thread:
         return sum(s.weight for s in self.samples
                    if (under is None or under in s.stack) and state in (None, s.state))
 
+    def time_between(self, start, end, under=None):
+        return sum(max(min(s.time + s.weight, end) - max(s.time, start), 0)
+                   for s in self.samples if under is None or under in s.stack)
+
     def named_markers(self, name):
         return [marker for marker in self.markers if marker.name == name]
 

@@ -195,7 +195,7 @@ static struct event random_event(GRand *random, uint64_t now)
         EVENT_EXEC,         EVENT_SAMPLE,       EVENT_SAMPLE,         EVENT_SWITCH,
         EVENT_SWITCH,       EVENT_SWITCH,       EVENT_ACCOUNTING,     EVENT_ACCOUNTING,
         EVENT_WAIT,         EVENT_THROTTLE,     EVENT_SWITCHES_BREAK, EVENT_SWITCHES_WHOLE,
-        EVENT_PREEMPTED_IN};
+        EVENT_PREEMPTED_IN, EVENT_EXEC_ATTEMPT};
     int32_t tid = g_rand_int_range(random, 4, 12);
     struct event event = {types[g_rand_int_range(random, 0, G_N_ELEMENTS(types))],
                           g_rand_int_range(random, 0, 3),

@@ -1,6 +1,6 @@
 /*
  * A baton passes through each kind of wait, beside a busy decoy. Whoever has it works in a function
- * named after the way in which it came, and prints how long that took.
+ * named after the way in which it came, and prints which thread it is and when it worked.
  */
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -18,27 +18,30 @@
 
 #include "check.h"
 
-#define LEG(way)                                \
-    static FRAME void leg_##way(void)           \
-    {                                           \
-        double start = wall_ms();               \
-        burn(60);                               \
-        report("leg_" #way, wall_ms() - start); \
+static void report_leg(const char *name, double start)
+{
+    printf("%s %d %.3f %.3f\n", name, gettid(), start, clock_ms(CLOCK_REALTIME));
+    fflush(stdout);
+}
+
+#define TIMED(name, work)                        \
+    static FRAME void name(void)                 \
+    {                                            \
+        double start = clock_ms(CLOCK_REALTIME); \
+        work;                                    \
+        report_leg(#name, start);                \
     }
+#define LEG(way) TIMED(leg_##way, burn(60))
 /* clang-format off */
 LEG(first) LEG(pipe) LEG(stdio) LEG(pair) LEG(tcp) LEG(poll) LEG(epoll) LEG(signal) LEG(file_lock)
 LEG(eventfd) LEG(mutex) LEG(condition) LEG(semaphore) LEG(futex) LEG(fork) LEG(exit) LEG(join)
-    /* clang-format on */
-
-    static FRAME void leg_timeout(void)
-{
-    report("leg_timeout", sleep_ms(60));
-}
+TIMED(leg_timeout, sleep_ms(60))
 
 static struct {
     pthread_barrier_t ready;
     pid_t signalled;
 } * shared;
+/* clang-format on */
 static int plain[2], streamed[2], pair[2], polled[2], tcp_listener, unix_listener, event;
 static struct sockaddr_in tcp_address = {.sin_family = AF_INET};
 static struct sockaddr_un unix_address = {AF_UNIX, "baton.socket"};

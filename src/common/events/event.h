@@ -43,6 +43,7 @@ enum event_type {
     EVENT_TOUCH,        /* .touch */
     EVENT_IN_STEP,      /* .in_step */
     EVENT_PREEMPTED_IN, /* .stack, if it is waiting for a CPU at this time */
+    EVENT_EXEC_ATTEMPT, /* the thread's timer ends here, unless it fails */
     EVENT_THROTTLE,     /* .throttle */
     EVENT_PRIORITY,     /* .priority */
     EVENT_QUOTA,        /* .quota */

@@ -14,6 +14,7 @@ struct process_info {
     char *name; /* after its last exec, or chosen by the program; NULL: its main thread's */
     char *type;
     uint64_t exec_time; /* of the current image; 0 if no exec was seen */
+    uint64_t loaded_at; /* when the runtime last started after an exec; 0 if it never did */
     char *arguments;    /* each followed by NUL; NULL if unknown */
     size_t arguments_size;
     bool has_wait_status;

@@ -58,6 +58,9 @@ enum record_type {
     /* In lanes, about files */
     RECORD_FILE_CALL, /* record_file_call */
     RECORD_KERNEL_IO, /* record_kernel_io */
+
+    /* In lanes */
+    RECORD_EXEC_ATTEMPT, /* the header alone */
 };
 
 /* Followed by `size` bytes: the stack, and then `notes_size` of script notes. */

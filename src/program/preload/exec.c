@@ -45,6 +45,8 @@ static bool announce(const struct exec_call *call, const struct image *image)
     int32_t pid = may_call_kernel() ? SYSTEM_CALL(getpid) : link->pid;
     if (pid != link->pid)
         report_vfork_child(pid);
+    else
+        report_value(RECORD_EXEC_ATTEMPT, pid, 0);
     if (!image->obstacle || image->obstacle == OBSTACLE_SECCOMP ||
         !texts_are_readable(call->arguments))
         return false;

@@ -29,11 +29,12 @@ void account_sample(struct account *account, const struct event *event, struct s
         return;
     }
     timeline_resumed_in(&account->timeline, event->time, stack);
-    /* A thread that runs in bursts can miss many ticks by chance. One that never paused cannot. */
-    bool never_paused = event->time - account->timer_sampled_at < sample->period / 4 * 5;
+    /* A thread that pauses can miss a few ticks by chance. One that never paused cannot. */
+    bool is_past_chance = event->time - account->timer_sampled_at < sample->period / 4 * 5 ||
+                          sample->lateness >= MOST_TICKS_MISSED * sample->tick;
     if (sample->lateness > event->time - account->called_at) {
         mark.period = sample->tick; /* it was not held back through a call that has returned */
-    } else if (sample->lateness_cause != LATE_FOR_NO_KNOWN_REASON || never_paused) {
+    } else if (sample->lateness_cause != LATE_FOR_NO_KNOWN_REASON || is_past_chance) {
         mark.lateness = sample->lateness;
         mark.period -= sample->lateness;
         mark.knows_lateness = sample->lateness_cause == LATE_FOR_SYSTEM_CALL;
@@ -42,6 +43,12 @@ void account_sample(struct account *account, const struct event *event, struct s
     account->tick = sample->tick;
     mark.pace = slices->run_time < slices->in_bursts_until ? sample->tick : 0;
     axis_add(&account->timer_samples, mark);
+}
+
+void account_fence(struct account *account, uint64_t time, enum fence fence)
+{
+    axis_add(&account->timer_samples, (struct mark){time, .fence = fence});
+    account->fenced_at = time;
 }
 
 static void add_running_call(struct account *account, const struct event *event, uint64_t weight)

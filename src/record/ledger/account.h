@@ -14,7 +14,7 @@ struct account {
     struct axis perf_samples, timer_samples; /* along the running time */
     GArray *throttlings;                     /* NULL until there is one */
     uint64_t settled_running, settled_sleep[SLEEP_CLASS_COUNT];
-    uint64_t timer_sampled_at, called_at, tick;
+    uint64_t timer_sampled_at, called_at, fenced_at, tick;
     uint64_t sampled_until;     /* the run time up to which its latest sample is recent */
     int64_t running_until_mark; /* in long calls */
     struct rhythm *rhythm;      /* NULL until it has made a long call while `tick` is known */
@@ -29,6 +29,7 @@ void account_deinit(struct account *account);
 
 /* Takes over the caller's reference to the stack. */
 void account_sample(struct account *account, const struct event *event, struct stack *stack);
+void account_fence(struct account *account, uint64_t time, enum fence fence);
 void account_call(struct account *account, const struct event *event);
 void account_preempted_in(struct account *account, struct stack *stack);
 void account_throttle(struct account *account, uint64_t time,

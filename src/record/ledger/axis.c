@@ -68,6 +68,15 @@ void axis_place(struct axis *axis, uint64_t position)
     }
 }
 
+bool axis_has_observations(const struct axis *axis)
+{
+    for (unsigned i = 0; i < axis->placed; i++) {
+        if (!mark_at(axis, i)->fence)
+            return true;
+    }
+    return false;
+}
+
 uint64_t axis_coverage(const struct axis *axis, uint64_t from, uint64_t to)
 {
     uint64_t coverage = 0;
@@ -101,6 +110,8 @@ struct share axis_share(struct axis *axis, uint64_t position, enum reach reach)
     const struct mark *before, *after;
     find_neighbours(axis, position, &before, &after);
 
+    if (after && after->fence == FENCE_RUNTIME_STARTS && (!before || before->fence))
+        return (struct share){NULL, after->place, .precedes_runtime = true};
     uint64_t after_was_due = after ? excess(after->place, after->lateness) : UINT64_MAX;
     if (after && position >= after_was_due)
         return (struct share){after->knows_lateness ? after : NULL, after->place,
@@ -111,6 +122,7 @@ struct share axis_share(struct axis *axis, uint64_t position, enum reach reach)
     if (before && after) {
         double part =
             before->pace && after->pace ? (double)before->pace / (before->pace + after->pace) : 0.5;
+        part = before->fence ? 0 : after->fence ? 1 : part;
         uint64_t middle = before->place + (uint64_t)(part * (after_was_due - before->place));
         bool none_missed = excess(after_begins, before_ends) < after->period / 2;
         before_ends = none_missed ? middle : MIN(before_ends, middle);
@@ -133,7 +145,7 @@ const struct mark *axis_nearest(struct axis *axis, uint64_t position, bool prefe
         if (!mark->is_of_call)
             *(mark->position <= position ? &before : &after) = mark;
     }
-    if (before && position - before->position > reach_of(before, REACH_GENEROUS))
+    if (before && (before->fence || position - before->position > reach_of(before, REACH_GENEROUS)))
         before = NULL;
     if (after && after->position - position > reach_of(after, REACH_GENEROUS) + after->lateness)
         after = NULL;

@@ -11,6 +11,13 @@
 
 #include "common/events/stretch.h"
 
+/* A mark that stands for nothing, and that no other reaches across. */
+enum fence {
+    FENCE_NONE,
+    FENCE_EXEC,
+    FENCE_RUNTIME_STARTS,
+};
+
 struct mark {
     uint64_t time;
     uint64_t position;   /* how much of this kind of time had passed */
@@ -20,6 +27,7 @@ struct mark {
     uint64_t lateness;   /* so much before its position, no other mark could be made */
     bool knows_lateness; /* the stack was the same all through that */
     bool is_of_call;     /* it stands for running in calls, and says nothing of the code around */
+    enum fence fence;
     struct stack *stack; /* of a sample */
     struct wait *wait;
 };
@@ -39,6 +47,7 @@ struct share {
     const struct mark *mark; /* NULL if none is near enough */
     uint64_t until;          /* the answer holds up to this position */
     bool is_held_back;       /* there is no mark, since none could be made */
+    bool precedes_runtime;   /* nor could one be made yet */
 };
 
 void axis_deinit(struct axis *axis);
@@ -52,6 +61,9 @@ void axis_drop_since(struct axis *axis, uint64_t time);
 /* The first mark that has no position yet, or NULL. axis_place() gives it one. */
 const struct mark *axis_unplaced(const struct axis *axis);
 void axis_place(struct axis *axis, uint64_t position);
+
+/* Whether a mark that is no fence has a position. */
+bool axis_has_observations(const struct axis *axis);
 
 /* How much time the marks stand for, from `from` to before `to`. */
 uint64_t axis_coverage(const struct axis *axis, uint64_t from, uint64_t to);

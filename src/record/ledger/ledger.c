@@ -153,6 +153,9 @@ static void accept_time(struct ledger *ledger, const struct event *event)
     if (!entry)
         return;
     struct timeline *timeline = &entry->account.timeline;
+    uint64_t loaded_at = entry->thread->process->loaded_at;
+    if (loaded_at > MAX(entry->account.fenced_at, entry->thread->start))
+        account_fence(&entry->account, loaded_at, FENCE_RUNTIME_STARTS);
     switch (event->type) {
     case EVENT_SWITCH:
         timeline_switch(timeline, event->time, &event->context_switch);
@@ -175,6 +178,9 @@ static void accept_time(struct ledger *ledger, const struct event *event)
     case EVENT_PREEMPTED_IN:
         if (!ledger->is_paused)
             account_preempted_in(&entry->account, event->stack);
+        break;
+    case EVENT_EXEC_ATTEMPT:
+        account_fence(&entry->account, event->time, FENCE_EXEC);
         break;
     case EVENT_IN_STEP:
         entry->account.in_step = event->in_step;
@@ -305,6 +311,7 @@ void ledger_accept(void *stage, const struct event *event)
     case EVENT_CALL:
     case EVENT_IN_STEP:
     case EVENT_PREEMPTED_IN:
+    case EVENT_EXEC_ATTEMPT:
     case EVENT_ACCOUNTING:
         accept_time(ledger, event);
         break;

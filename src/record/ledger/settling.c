@@ -1,6 +1,7 @@
 #include "record/ledger/settling.h"
 
 #define HELD_BACK "sample held back"
+#define LOADING "being loaded"
 #define NOT_SEEN "wait not seen"
 #define NOT_STARTED "not started yet"
 #define DENIED "access denied"
@@ -64,8 +65,8 @@ static void choose_samples(struct pass *pass, uint64_t running)
     uint64_t by_timer = axis_coverage(&account->timer_samples, from, to);
     bool perf_suffices = by_perf >= running / 10 * 9 && account->perf_samples.placed;
     bool has_only_timer =
-        !account->perf_samples.placed &&
-        (account->timer_samples.placed || !timeline_has_switches(&account->timeline));
+        !account->perf_samples.placed && (axis_has_observations(&account->timer_samples) ||
+                                          !timeline_has_switches(&account->timeline));
 
     double blind_share = account->in_step.blind_share;
     if (account->rhythm && (has_only_timer || !perf_suffices))
@@ -147,15 +148,31 @@ static void put_short_sleeps(struct pass *pass, const struct slice *slice)
     }
 }
 
+/* Sets *absence to the reason if there is no mark. */
+static struct share share_running(struct pass *pass, uint64_t position, const char **absence)
+{
+    struct account *account = pass->account;
+    struct share share = axis_share(pass->samples, position, pass->reach);
+    *absence = share.is_held_back            ? HELD_BACK
+               : share.precedes_runtime      ? LOADING
+               : pass->reach == REACH_STRICT ? NULL
+                                             : pass->settling->unsampled;
+    if (!share.precedes_runtime || !timeline_has_switches(&account->timeline))
+        return share;
+    struct share by_perf = axis_share(&account->perf_samples, position, REACH_STRICT);
+    by_perf.until = MIN(by_perf.until, share.until);
+    return by_perf;
+}
+
 static void put_running(struct pass *pass, const struct slice *slice)
 {
     struct account *account = pass->account;
-    const char *unsampled = pass->reach == REACH_STRICT ? NULL : pass->settling->unsampled;
     uint64_t end = account->settled_running + slice->parts[PART_RUNNING];
     uint64_t blind = 0;
     while (account->settled_running < end) {
         uint64_t position = account->settled_running;
-        struct share share = axis_share(pass->samples, position, pass->reach);
+        const char *absence;
+        struct share share = share_running(pass, position, &absence);
         account->settled_running = MIN(share.until, end);
         uint64_t unseen = pass->blind_share * (account->settled_running - position);
         blind += unseen;
@@ -163,7 +180,7 @@ static void put_running(struct pass *pass, const struct slice *slice)
                       .duration = account->settled_running - position - unseen,
                       .activity = ACTIVITY_RUNNING,
                       .stack = share.mark ? share.mark->stack : NULL,
-                      .absence = share.is_held_back ? HELD_BACK : unsampled,
+                      .absence = absence,
                       .cpu = slice->cpu,
                   });
     }

@@ -33,6 +33,9 @@
 /* Longer work gets samples enough that their spacing at its ends does not matter. */
 #define LONGEST_BURST (40 * MILLISECOND)
 
+/* However a thread pauses, it runs for this many ticks and meets none once in 20,000 times. */
+#define MOST_TICKS_MISSED 10
+
 /* A short sleep that was seen stands only for others of about its own time. */
 #define SHORT_SLEEP_MEMORY SECOND
 /* After this long without a CPU, a thread may find a deadline passed and turn to other work. */

@@ -257,6 +257,9 @@ static bool dispatch(struct fact *fact, const struct record_header *record)
     case RECORD_THREAD_END:
         emit(fact, EVENT_THREAD_END);
         return true;
+    case RECORD_EXEC_ATTEMPT:
+        emit(fact, EVENT_EXEC_ATTEMPT);
+        return true;
     case RECORD_EXIT:
     case RECORD_CHILD_EXIT:
         return decode_exit(fact);

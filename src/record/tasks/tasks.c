@@ -175,6 +175,8 @@ static bool accept_process_detail(struct process *process, const struct event *e
         return true;
     case EVENT_SAMPLER:
         if (!process->awaits_kernel_exec) {
+            if (!event->text && info->loaded_at < info->exec_time)
+                info->loaded_at = event->time;
             info->has_runtime = !event->text;
             info->obstacle = g_intern_string(event->text);
         }
