@@ -1,53 +1,20 @@
 /* One look at one thread. */
 #include <elf.h>
 #include <sched.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/base/cpu_list.h"
-#include "common/proc/maps.h"
-#include "common/wire/arena.h"
-#include "record/poller/watch.h"
+#include "record/poller/look.h"
 
 #define DATING_ATTEMPTS 3
 #define LASTING_WAIT (250 * MILLISECOND)
-/* A thread is peeked at once it has not slept for this long. */
-#define SLEEPLESS (100 * MILLISECOND)
 #define RECENT_LOOKS 8
-#define RUN_PER_SLIGHT_DELAY 10
-
-struct look {
-    struct poller *poller;
-    struct thread_watch *watch;
-    int32_t pid, tid;
-    uint64_t time; /* after the totals were read, and before anything else */
-    struct schedstat totals;
-    bool has_call, is_denied, is_revisit;
-    struct system_call call;
-    struct snapshot snapshot;
-    struct task_stat stat; /* its state is 0 unless it was read */
-};
-
-static ssize_t read_task_file(const struct look *look, struct kept_file *file, const char *name,
-                              char text[PROC_TEXT_SIZE])
-{
-    return kept_file_read(file, text, PROC_TEXT_SIZE, "/proc/%d/task/%d/%s", look->pid, look->tid,
-                          name);
-}
-
-static void emit(const struct look *look, struct event event)
-{
-    event.time = look->time;
-    event.pid = look->pid;
-    event.tid = look->tid;
-    poller_emit(look->poller, event);
-}
 
 static bool read_totals(const struct look *look, struct schedstat *totals)
 {
     char text[PROC_TEXT_SIZE];
-    return read_task_file(look, &look->watch->schedstat, "schedstat", text) > 0 &&
+    return look_read_file(look, &look->watch->schedstat, "schedstat", text) > 0 &&
            schedstat_parse(text, totals);
 }
 
@@ -66,13 +33,6 @@ static bool read_dated_totals(struct look *look)
     return has_totals;
 }
 
-static bool read_stat(struct look *look)
-{
-    char text[PROC_TEXT_SIZE];
-    return read_task_file(look, &look->watch->stat, "stat", text) > 0 &&
-           task_stat_parse(text, &look->stat);
-}
-
 static bool have_grown(const struct schedstat *before, const struct schedstat *after)
 {
     return before->turns != after->turns || before->run_time != after->run_time;
@@ -81,7 +41,7 @@ static bool have_grown(const struct schedstat *before, const struct schedstat *a
 static void read_call(struct look *look)
 {
     char text[PROC_TEXT_SIZE];
-    look->is_denied = read_task_file(look, &look->watch->system_call, "syscall", text) < 0;
+    look->is_denied = look_read_file(look, &look->watch->system_call, "syscall", text) < 0;
     look->has_call = !look->is_denied && system_call_parse(text, &look->call);
 }
 
@@ -159,59 +119,7 @@ static void emit_wait(struct look *look, bool is_steady)
         }
     }
     plan_revisit(look, &wait);
-    emit(look, (struct event){.type = EVENT_WAIT, .wait = wait});
-}
-
-static bool has_new_arguments(const struct process_info *process)
-{
-    g_autoptr(GBytes) now = process_arguments(process->pid);
-    g_autoptr(GBytes) known = g_bytes_new_static(process->arguments, process->arguments_size);
-    return g_bytes_get_size(now) && !g_bytes_equal(now, known);
-}
-
-static bool is_renamed(const struct look *look)
-{
-    /* The ledger's name may be one that the program chose for the profile alone. */
-    const char *last_name = look->watch->kernel_name;
-    return strcmp(look->stat.name, *last_name ? last_name : look->watch->info->name) != 0;
-}
-
-static bool lacks_arena(int32_t pid)
-{
-    g_autofree char *name = g_strdup_printf("/memfd:" ARENA_NAME_PREFIX "%d ", getpid());
-    return maps_lack(pid, name);
-}
-
-/*
- * A new image may fail to join, or come from an exec that passed no hook. A new title looks much
- * the same, so a process that had the runtime is taken to have made an exec only if that is gone.
- */
-static bool notice_exec(struct look *look)
-{
-    struct process_watch *process = look->watch->process;
-    bool had_runtime = process->info->has_runtime;
-    uint64_t before = process->stack_start, now = look->stat.stack_start;
-    process->stack_start = now;
-    bool has_moved = before && now && before != now;
-    bool may_have_moved = is_renamed(look) || (had_runtime && !before && now);
-    if (!has_moved && !(may_have_moved && has_new_arguments(process->info)))
-        return false;
-    /* The exec may be later than the first reading of the name. */
-    if (had_runtime && !(lacks_arena(look->pid) && read_stat(look)))
-        return false;
-    event_emit(&look->poller->sink,
-               &(struct event){EVENT_EXEC, had_runtime ? ORIGIN_RECORDER : ORIGIN_PROC, look->time,
-                               look->pid, look->tid, .text = look->stat.name});
-    return true;
-}
-
-/* For a thread that the kernel does not report on. */
-static void notice_exec_or_rename(struct look *look)
-{
-    if (look->tid == look->pid && notice_exec(look))
-        return;
-    if (!look->watch->process->info->has_runtime && is_renamed(look))
-        emit(look, (struct event){.type = EVENT_THREAD_NAME, .text = look->stat.name});
+    look_emit(look, (struct event){.type = EVENT_WAIT, .wait = wait});
 }
 
 static void emit_accounting(struct look *look, enum run_state state)
@@ -223,7 +131,7 @@ static void emit_accounting(struct look *look, enum run_state state)
     uint64_t sleeps_before = watch->sleeps;
     if (watch->info->has_switches)
         watch->sleeps = watch->recorded_sleeps;
-    else if (may_have_slept && (read_task_file(look, &watch->status, "status", text) <= 0 ||
+    else if (may_have_slept && (look_read_file(look, &watch->status, "status", text) <= 0 ||
                                 !proc_number(text, "voluntary_ctxt_switches:", &watch->sleeps)))
         watch->sleeps = ACCOUNTING_UNKNOWN;
     if (watch->sleeps != sleeps_before)
@@ -243,81 +151,9 @@ static void emit_accounting(struct look *look, enum run_state state)
         .state = state,
         .cpu = look->stat.state ? look->stat.cpu : -1,
     };
-    emit(look, (struct event){.type = EVENT_ACCOUNTING, .accounting = accounting});
+    look_emit(look, (struct event){.type = EVENT_ACCOUNTING, .accounting = accounting});
     watch->totals = look->totals;
     watch->was_runnable = state == RUN_STATE_RUNNABLE;
-}
-
-/* It has been given a CPU once more than it has left one. */
-static bool is_still_on_cpu(const struct look *look)
-{
-    char text[PROC_TEXT_SIZE];
-    uint64_t preemptions;
-    return read_task_file(look, &look->watch->status, "status", text) > 0 &&
-           proc_number(text, "nonvoluntary_ctxt_switches:", &preemptions) &&
-           look->totals.turns > look->watch->sleeps + preemptions;
-}
-
-static bool is_seldom_starved(const struct thread_watch *watch)
-{
-    return watch->recent_delay * RUN_PER_SLIGHT_DELAY < watch->recent_run;
-}
-
-static void peek(struct look *look)
-{
-    struct thread_watch *watch = look->watch;
-    struct snapshot bytes = {.time = look->time, .bytes = look->poller->stack};
-    bytes.size = peeks_wanted(watch->peeks, &bytes.bytes_address);
-    /* A thread that waits for a CPU is wherever it tends to lose one, which no sample need show. */
-    if (bytes.size &&
-        task_read_memory(look->tid, bytes.bytes_address, look->poller->stack, bytes.size) ==
-            bytes.size &&
-        (is_seldom_starved(watch) || is_still_on_cpu(look)))
-        peeks_note_bytes(watch->peeks, &bytes);
-}
-
-static void check_step(struct look *look)
-{
-    struct thread_watch *watch = look->watch;
-    struct event_in_step verdict = watch->in_step;
-    if (watch->info->has_switches || !watch->info->has_timer || watch->is_asleep ||
-        look->time < watch->slept_at + SLEEPLESS) {
-        g_clear_pointer(&watch->peeks, g_free);
-        verdict = (struct event_in_step){0};
-    } else {
-        watch->peeks = watch->peeks ?: g_new0(struct peeks, 1);
-        if (peeks_judge(watch->peeks, &verdict) && verdict.is_suspected)
-            look->poller->suspected_at = look->time;
-        peek(look);
-    }
-    if (verdict.blind_share != watch->in_step.blind_share ||
-        verdict.is_suspected != watch->in_step.is_suspected)
-        emit(look, (struct event){.type = EVENT_IN_STEP, .in_step = verdict});
-    watch->in_step = verdict;
-}
-
-static void find_whereabouts(struct look *look)
-{
-    struct thread_watch *watch = look->watch;
-    if (is_seldom_starved(watch)) {
-        g_clear_pointer(&watch->whereabouts, whereabouts_destroy);
-        return;
-    }
-    if (watch->is_asleep || (watch->info->has_switches && !watch->is_preempted))
-        return;
-    watch->whereabouts = watch->whereabouts ?: g_new0(struct whereabouts, 1);
-    struct snapshot bytes = {.bytes = look->poller->stack};
-    bytes.size = whereabouts_wanted(watch->whereabouts, &bytes.bytes_address);
-    if (!bytes.size || (!watch->info->has_switches && is_still_on_cpu(look)) ||
-        task_read_memory(look->tid, bytes.bytes_address, look->poller->stack, bytes.size) !=
-            bytes.size)
-        return;
-    bool is_latest;
-    struct stack *stack = whereabouts_judge(watch->whereabouts, &bytes, &is_latest);
-    if (!is_latest) /* so its other waits should be seen too */
-        poller_stir(look->poller, look->time);
-    if (stack)
-        emit(look, (struct event){.type = EVENT_PREEMPTED_IN, .stack = stack});
 }
 
 static void look_closely(struct look *look)
@@ -328,22 +164,21 @@ static void look_closely(struct look *look)
     bool is_steady = !look->has_call || read_stack(look);
     bool may_have_moved = !watch->info->has_switches && look->totals.turns != watch->totals.turns;
     if (look->has_call || look->is_denied || is_unreported || may_have_moved)
-        read_stat(look);
+        look_read_stat(look);
 
     if (look->stat.state == 'Z' || look->stat.state == 'X') {
         if (!watch->info->has_switches)
             emit_accounting(look, RUN_STATE_ON_CPU);
-        emit(look, (struct event){.type = EVENT_THREAD_END});
+        look_emit(look, (struct event){.type = EVENT_THREAD_END});
         return;
     }
     if (is_unreported && look->stat.state)
-        notice_exec_or_rename(look);
+        look_for_exec_or_rename(look);
     if (look->stat.state)
         g_strlcpy(watch->kernel_name, look->stat.name, sizeof watch->kernel_name);
     watch->is_asleep = look->is_denied ? look->stat.state != 'R' : look->has_call;
     emit_accounting(look, watch->is_asleep ? RUN_STATE_ASLEEP : RUN_STATE_RUNNABLE);
-    check_step(look);
-    find_whereabouts(look);
+    look_at_runner(look);
     if (!look->is_revisit)
         watch->active_at = look->time;
     watch->is_in_seen_sleep = watch->is_asleep && is_steady;
@@ -360,8 +195,8 @@ void thread_watch_look(struct poller *poller, struct thread_watch *watch, bool a
     watch->looked_at = look.time;
     if (!has_totals) {
         /* A kernel may be built without schedstat, and then nothing can be said. */
-        if (!read_stat(&look) || look.stat.state == 'Z')
-            emit(&look, (struct event){.type = EVENT_THREAD_END});
+        if (!look_read_stat(&look) || look.stat.state == 'Z')
+            look_emit(&look, (struct event){.type = EVENT_THREAD_END});
         return;
     }
 
