@@ -13,6 +13,7 @@ struct bench {
     struct ring_reader reader;
     uint64_t written, read;
     uint32_t largest; /* record */
+    bool is_in_a_hurry;
 };
 
 static struct bench bench_create(uint32_t capacity)
@@ -38,7 +39,9 @@ static size_t size_of(const struct bench *bench, uint64_t number)
 static bool write_next(struct bench *bench)
 {
     size_t size = size_of(bench, bench->written);
-    uint8_t *record = ring_reserve(&bench->writer, record_round(size));
+    uint8_t *record = bench->is_in_a_hurry && ring_has_room(&bench->writer, record_round(size))
+                          ? ring_next_record(&bench->writer)
+                          : ring_reserve(&bench->writer, record_round(size));
     if (!record)
         return false;
     memset(record, (uint8_t)bench->written, size);
@@ -80,6 +83,7 @@ static void test_any_interleaving_keeps_every_record(void)
 {
     for (int run = 0; run < 100; run++) {
         struct bench bench = bench_create(random_capacity());
+        bench.is_in_a_hurry = run % 2;
         for (int step = 0; step < 2000; step++) {
             int choice = g_test_rand_int_range(0, 8);
             if (choice == 0)
@@ -143,6 +147,7 @@ static void test_a_trickle_keeps_to_the_front_and_leaves_all_the_room(void)
 {
     const uint32_t capacity = 16 * RING_STRIDE;
     struct bench bench = bench_create(capacity);
+    bench.is_in_a_hurry = true;
     bench.largest = 1; /* all records are bare headers */
     for (unsigned i = 0; i < capacity; i++) {
         g_assert_true(write_next(&bench));

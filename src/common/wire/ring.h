@@ -18,7 +18,7 @@
 #define RECORD_WRAP 0
 /* Set in the head and the tail on every other lap. */
 #define RING_ODD_LAP (1u << 31)
-/* The writer looks at the tail at least once in this many bytes. */
+/* ring_has_room() sends the writer to look at the tail once in this many bytes. */
 #define RING_STRIDE (16u << 10)
 
 struct record_header {
@@ -71,12 +71,12 @@ static inline bool ring_find_room(struct ring_writer *writer, size_t size, uint3
     return ring_has_room(writer, size);
 }
 
-/* Room for `size` bytes, a multiple of the alignment, or NULL. Committing is optional. */
+/*
+ * Room for `size` bytes, a multiple of the alignment, or NULL. Committing is optional. A writer in
+ * a hurry may do without this call for as long as ring_has_room().
+ */
 static inline void *ring_reserve(struct ring_writer *writer, size_t size)
 {
-    if (ring_has_room(writer, size))
-        return ring_next_record(writer);
-
     /* Pairs with the store in ring_release(): the reader is done with what lies before. */
     uint32_t tail = atomic_load_explicit(&writer->ring->tail, memory_order_acquire) ^ writer->lap;
     if (tail & RING_ODD_LAP) /* the reader has yet to see this lap */
