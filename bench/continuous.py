@@ -43,6 +43,8 @@ class Watch:
         self.readings["MiB on disk"].append(int(files.stdout.split()[-2]) / (1 << 20))
 
     def judge(self) -> None:
+        if len(self.readings["MiB"]) < 10:
+            raise RuntimeError("the soak was too short to be judged")
         for what, values in self.readings.items():
             third = len(values) // 3
             early, late = (statistics.mean(part) for part in (values[:third], values[-third:]))

@@ -159,15 +159,11 @@ def test_a_segment_says_what_the_buffer_dropped(denied, build):
 
 def test_a_journal_that_fills_the_disk_makes_way_for_the_segments(root, build):
     script = f"""
-        mount -t tmpfs -o size=600k none disk || exit 77
         "$0" record -q --every 1h -o disk/p.json.gz sh -c '
             {build("library/filling.c", library=True)} markers 200
             until grep -q "goes on in memory" said; do sleep 0.05; done
             "$0" ctl $PPID save; ls disk' "$0" 2>said"""
-    (root.directory / "disk").mkdir()
-    result = root.run("unshare", "--mount", "sh", "-c", script, root.setae)
-    if result.returncode == 77 or "unshare:" in result.stderr:
-        pytest.skip("no small file system can be mounted here")
+    result = root.run_with_small_disk("600k", script)
     assert result.returncode == 0, (root.directory / "said").read_text()
     assert result.stdout.split()[-2:] == ["p.0.json.gz.journal", "p.1.json.gz"]
 

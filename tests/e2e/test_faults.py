@@ -38,17 +38,12 @@ def test_the_next_recorder_removes_the_socket_of_a_killed_one(denied):
 
 def test_a_full_disk_keeps_the_earlier_profile(root, build):
     script = f"""
-        mount -t tmpfs -o size=256k none disk || exit 77
         cd disk
         "$0" record -q true && cp profile.json.gz ../earlier
         "$0" record -q sh -c 'cat /dev/zero >filler 2>/dev/null; "{build("family.c")}"'
         echo status $?
         cmp profile.json.gz ../earlier && echo intact 1"""
-    (root.directory / "disk").mkdir()
-    result = root.run("unshare", "--mount", "sh", "-c", script, root.setae,
-                      env={"TMPDIR": str(root.directory)})
-    if result.returncode == 77 or "unshare:" in result.stderr:
-        pytest.skip("no small file system can be mounted here")
+    result = root.run_with_small_disk("256k", script, env={"TMPDIR": str(root.directory)})
     said = measurements(result.stdout)
     assert (said["status"], said["intact"]) == (125, 1) and "vforked" in said
     message = result.stderr.splitlines()[-1]
@@ -59,14 +54,9 @@ def test_a_full_disk_keeps_the_earlier_profile(root, build):
 def test_a_large_profile_outlives_a_full_disk(root, build):
     """Its heap goes to TMPDIR, and comes back from there for a second try."""
     script = f"""
-        mount -t tmpfs -o size=64k none disk || exit 77
         "$0" record -q --buffer 4M -o disk/out.json "{build("library/filling.c", library=True)}" \\
             markers 2000"""
-    (root.directory / "disk").mkdir()
-    result = root.run("unshare", "--mount", "sh", "-c", script, root.setae,
-                      env={"TMPDIR": str(root.directory)})
-    if result.returncode == 77 or "unshare:" in result.stderr:
-        pytest.skip("no small file system can be mounted here")
+    result = root.run_with_small_disk("64k", script, env={"TMPDIR": str(root.directory)})
     message = result.stderr.splitlines()[-1]
     assert result.returncode == 125 and "No space left on device" in message
     [thread] = root.profile(message.split()[-1]).threads

@@ -6,6 +6,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 from support.profile import Profile
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -85,6 +87,15 @@ class Setup:
     def start(self, *command, **options):
         words, options = self._arguments(command, options)
         return subprocess.Popen(words, **options)
+
+    def run_with_small_disk(self, size, script, **options):
+        """Runs a shell script, in which $0 is setae and ./disk a file system of this size."""
+        (self.directory / "disk").mkdir()
+        script = f"mount -t tmpfs -o size={size} none disk || exit 77\n{script}"
+        result = self.run("unshare", "--mount", "sh", "-c", script, self.setae, **options)
+        if result.returncode == 77 or "unshare:" in result.stderr:
+            pytest.skip("no small file system can be mounted here")
+        return result
 
     def record(self, *command, options=(), status=0, **run_options):
         result = self.run(self.setae, "record", *options, "--", *command, **run_options)
