@@ -48,8 +48,10 @@ def test_a_handler_that_blocks_the_timer_is_marked_though_it_is_preempted(denied
     script = '"$0" handler & work=$!; (while :; do :; done) & wait $work; kill $!'
     recording = denied.record("taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", script,
                               build("attribution.c"))
-    assert recording.profile.thread("attribution").time("[sample held back]", "running") == (
-        pytest.approx(recording.truth["handler"], rel=0.15))
+    # Its turns may all fall between ticks. Then no sample is held back, since none is due, and
+    # those on either side reach four ticks into the handler.
+    assert recording.profile.thread("attribution").time("[no stack]", "running") == pytest.approx(
+        recording.truth["handler"], abs=5 * TWO_TICKS)
 
 
 def test_loading_goes_neither_to_the_old_image_nor_to_the_new(denied, build):

@@ -188,6 +188,32 @@ static void test_states_match_the_truth(const void *has_perf)
         simulate(seed, has_perf);
 }
 
+/* The totals that place the sample are read only after the next settling. */
+static void test_a_late_sample_just_before_settling(void)
+{
+    struct books books;
+    struct simulation simulation = {open_books(&books, false), .now = BIRTH,
+                                    .next_settle = TIME_NEVER};
+    tell(&simulation, (struct event){EVENT_THREAD_START, .start = {.name = "thread"}}, NULL);
+    tell(&simulation, (struct event){EVENT_SAMPLER}, NULL);
+    const uint64_t length = 30 * LOOK_PERIOD + TICK;
+    for (; simulation.now < BIRTH + length; simulation.now += LOOK_PERIOD) {
+        simulation.totals.run_time = simulation.now - BIRTH;
+        look(&simulation, ACTIVITY_RUNNING);
+    }
+    simulation.now = BIRTH + length;
+    struct event_sample sample = {.period = length,
+                                  .tick = TICK,
+                                  .lateness = length - TICK,
+                                  .lateness_cause = LATE_FOR_SYSTEM_CALL};
+    tell(&simulation, (struct event){EVENT_SAMPLE, .sample = sample}, stack_in(1));
+    tell(&simulation, (struct event){EVENT_SETTLE}, NULL);
+    simulation.totals.run_time = length;
+    look(&simulation, ACTIVITY_RUNNING);
+    close_books(&books, simulation.now);
+    g_assert_cmpuint(books.running_in_function[1], ==, length);
+}
+
 static struct event random_event(GRand *random, uint64_t now)
 {
     static const enum event_type types[] = {
@@ -361,5 +387,6 @@ int main(int argc, char **argv)
                     test_the_totals_give_a_preemption_its_stack_once_it_ends);
     g_test_add_func("/ledger/late-birth",
                     test_the_runtime_completes_a_birth_that_proc_showed_first);
+    g_test_add_func("/ledger/late-sample", test_a_late_sample_just_before_settling);
     return g_test_run();
 }

@@ -37,6 +37,8 @@ void account_sample(struct account *account, const struct event *event, struct s
     } else if (sample->lateness_cause != LATE_FOR_NO_KNOWN_REASON || is_past_chance) {
         mark.lateness = sample->lateness;
         mark.period -= sample->lateness;
+        if (sample->lateness)
+            account->held_back_until = event->time;
         mark.knows_lateness = sample->lateness_cause == LATE_FOR_SYSTEM_CALL;
     }
     account->timer_sampled_at = event->time;

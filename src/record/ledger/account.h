@@ -15,6 +15,7 @@ struct account {
     GArray *throttlings;                     /* NULL until there is one */
     uint64_t settled_running, settled_sleep[SLEEP_CLASS_COUNT];
     uint64_t timer_sampled_at, called_at, fenced_at, tick;
+    uint64_t held_back_until;   /* the time of the latest sample that came late */
     uint64_t sampled_until;     /* the run time up to which its latest sample is recent */
     int64_t running_until_mark; /* in long calls */
     struct rhythm *rhythm;      /* NULL until it has made a long call while `tick` is known */

@@ -38,9 +38,10 @@ static uint64_t amount_in(const struct slice *slice, unsigned kind_of_time)
     return counts ? slice->parts[PART_BLOCKED] : 0;
 }
 
-/* Gives a position to each mark within the booked time, or to all if nothing more will come. */
+/* Gives a position to each mark within the booked time. None of this kind is left to book before
+ * `whole_until`. */
 static void place_marks(const struct slices *slices, struct axis *axis, uint64_t position,
-                        unsigned kind_of_time, bool is_final)
+                        unsigned kind_of_time, uint64_t whole_until)
 {
     const struct mark *mark = axis_unplaced(axis);
     for (unsigned i = 0; mark && i < slices->list->len; i++) {
@@ -52,7 +53,7 @@ static void place_marks(const struct slices *slices, struct axis *axis, uint64_t
         }
         position += amount;
     }
-    while (is_final && axis_unplaced(axis))
+    for (; mark && mark->time <= whole_until; mark = axis_unplaced(axis))
         axis_place(axis, position);
 }
 
@@ -222,10 +223,17 @@ static void put_starved(struct pass *pass, uint64_t duration, struct stack *stac
     put(pass, stretch);
 }
 
+static bool is_held_back(const struct pass *pass)
+{
+    return axis_share(pass->samples, pass->account->settled_running, pass->reach).is_held_back;
+}
+
 static void put_preempted(struct pass *pass, const struct wait *call, uint64_t duration)
 {
     if (duration && !call && pass->blind_share == 1)
         put_starved(pass, duration, NULL, IN_STEP);
+    else if (duration && !call && is_held_back(pass))
+        put_starved(pass, duration, NULL, HELD_BACK);
     else if (duration)
         put_starved(pass, duration,
                     call ? call->stack : stack_near(pass->account, pass->samples, duration),
@@ -294,13 +302,29 @@ static void drop_throttlings_before(struct account *account, uint64_t time)
         g_array_remove_range(account->throttlings, 0, count);
 }
 
+/* The totals of a sleeper lack nothing. */
+static uint64_t running_booked_until(const struct slices *slices)
+{
+    return slices->current == PART_BLOCKED ? slices->read_at : 0;
+}
+
+/* A sample that was held back stands for time before it, but only once its own moment is booked. */
+static uint64_t sampled_for_good_until(const struct account *account)
+{
+    const struct slices *slices = &account->timeline.slices;
+    if (account->held_back_until > MAX(slices->since, running_booked_until(slices)))
+        return 0;
+    if (slices->current != PART_RUNNING && slices->current != PART_PREEMPTED)
+        return TIME_NEVER;
+    return account->in_step.is_suspected ? 0 : slices->sampled_at;
+}
+
 void account_settle(struct account *account, uint64_t until, const struct settling *settling)
 {
     struct slices *slices = &account->timeline.slices;
-    bool is_runnable = slices->current == PART_RUNNING || slices->current == PART_PREEMPTED;
-    if (settling->has_timer && is_runnable && until != TIME_NEVER)
-        until = CLAMP(account->in_step.is_suspected ? 0 : slices->sampled_at,
-                      excess(until, LONGEST_WAIT_FOR_SAMPLE), until);
+    if (settling->has_timer && until != TIME_NEVER)
+        until =
+            CLAMP(sampled_for_good_until(account), excess(until, LONGEST_WAIT_FOR_SAMPLE), until);
     unsigned count = 0;
     uint64_t running = 0;
     for (; count < slices->list->len; count++) {
@@ -312,12 +336,14 @@ void account_settle(struct account *account, uint64_t until, const struct settli
     if (count == 0)
         return;
 
-    bool is_final = until == TIME_NEVER;
-    place_marks(slices, &account->perf_samples, account->settled_running, RUNNING_TIME, is_final);
-    place_marks(slices, &account->timer_samples, account->settled_running, RUNNING_TIME, is_final);
+    uint64_t whole_until = until == TIME_NEVER ? TIME_NEVER : 0;
+    uint64_t ran_until = MAX(whole_until, running_booked_until(slices));
+    place_marks(slices, &account->perf_samples, account->settled_running, RUNNING_TIME, ran_until);
+    place_marks(slices, &account->timer_samples, account->settled_running, RUNNING_TIME, ran_until);
     for (int i = 0; i < SLEEP_CLASS_COUNT; i++)
-        place_marks(slices, &slices->seen_sleeps[i], account->settled_sleep[i], i, is_final);
-    place_marks(slices, &account->starved_calls, account->settled_starved, WAKING_TIME, is_final);
+        place_marks(slices, &slices->seen_sleeps[i], account->settled_sleep[i], i, whole_until);
+    place_marks(slices, &account->starved_calls, account->settled_starved, WAKING_TIME,
+                whole_until);
 
     struct pass pass = {account, settling, .cursor = slice_at(slices, 0)->start};
     choose_samples(&pass, running);
