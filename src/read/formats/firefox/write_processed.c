@@ -120,13 +120,8 @@ static void write_payload(struct firefox_writer *writer, const struct profile_ma
     json_end_object(json);
 }
 
-#define WRITE_MARKER_COLUMN(key, value)         \
-    do {                                        \
-        json_begin_array(json, key);            \
-        FOR_EACH_MARKER(row, &markers)          \
-            json_put_number(json, NULL, value); \
-        json_end_array(json);                   \
-    } while (0)
+#define WRITE_MARKER_COLUMN(key, value) \
+    WRITE_COLUMN_OVER(key, FOR_EACH_MARKER(row, &markers), value)
 
 static void write_markers(struct firefox_writer *writer, const struct profile_thread *thread)
 {
