@@ -71,6 +71,7 @@ def test_a_missing_segment_is_a_pause_and_a_repeated_one_an_error(denied):
     [pause], missing = thread.raw["pausedRanges"], denied.profile(second)
     assert pause["startTime"] == pytest.approx(missing.start, abs=0.01)
     assert pause["endTime"] == pytest.approx(missing.end, abs=0.01)
+    assert "in none of the segments" in denied.run(denied.setae, "report", "all.json").stdout
     twice = denied.run(denied.setae, "merge", first, second, second, "-o", "all.json")
     assert twice.returncode == 1 and "segment 2 is in more than one" in twice.stderr
 

@@ -132,7 +132,9 @@ void print_overview(struct terminal *terminal, const struct profile *profile)
     append_time(line, "", profile_lifetime(profile, NAN, NAN), "wall");
     double paused = profile->meta.has_states ? paused_time(profile) : 0;
     if (paused > 0)
-        append_time(line, " (", paused, "with the recording paused)");
+        append_time(line, " (", paused,
+                    isnan(profile->meta.segment) ? "with the recording paused)"
+                                                 : "paused, or in none of the segments)");
     if (profile->meta.has_states || clock_time > 0)
         append_time(line, ", ", profile->meta.has_states ? times.in[STATE_RUNNING] : clock_time,
                     "CPU");
