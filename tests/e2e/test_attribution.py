@@ -44,23 +44,46 @@ def test_a_handler_that_blocks_the_timer_is_a_marked_unknown(denied, build):
         truth["handler"], rel=0.15)
 
 
+def record_beside_a_rival(setup, *command):
+    script = '"$@" & work=$!; (while :; do :; done) & wait $work; kill $!'
+    return setup.record("taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", script, "sh",
+                        *command)
+
+
 def test_a_handler_that_blocks_the_timer_is_marked_though_it_is_preempted(denied, build):
-    script = '"$0" handler & work=$!; (while :; do :; done) & wait $work; kill $!'
-    recording = denied.record("taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", script,
-                              build("attribution.c"))
+    recording = record_beside_a_rival(denied, build("attribution.c"), "handler")
     # Its turns may all fall between ticks. Then no sample is held back, since none is due, and
     # those on either side reach four ticks into the handler.
     assert recording.profile.thread("attribution").time("[no stack]", "running") == pytest.approx(
         recording.truth["handler"], abs=5 * TWO_TICKS)
 
 
-def test_loading_goes_neither_to_the_old_image_nor_to_the_new(denied, build):
+def slow_loading(build):
     library = build("slow_loading.c", "-DLIBRARY", "-shared", "-fPIC", name="libslow.so")
-    recording = denied.record(build("slow_loading.c", "-Wl,--no-as-needed", str(library)))
+    return build("slow_loading.c", "-Wl,--no-as-needed", str(library))
+
+
+def test_loading_goes_neither_to_the_old_image_nor_to_the_new(denied, build):
+    recording = denied.record(slow_loading(build))
     profile, truth = recording.profile, recording.truth
     for name in ("old_image", "new_image"):
         assert profile.time(name, "running") == pytest.approx(truth[name], abs=TWO_TICKS), name
     assert profile.time("[being loaded]", "running") >= 2 * truth["loading"] - TWO_TICKS
+
+
+def test_waits_for_a_cpu_while_loading_belong_to_the_loading(denied, build):
+    thread = record_beside_a_rival(denied, slow_loading(build)).profile.thread("slow_loading")
+    assert thread.time("[being loaded]", "starved") > thread.time("[being loaded]", "running") / 2
+    assert thread.time("[runtime not loaded]") == 0
+
+
+def test_each_image_has_its_own_reason_for_lacking_samples(denied, build):
+    static = build("slow_loading.c", "-static", name="static")
+    recording = denied.record(static, "then", slow_loading(build))
+    profile, truth = recording.profile, recording.truth
+    assert profile.time("[statically linked]", "running") >= truth["old_image"] - TWO_TICKS
+    assert profile.time("new_image", "running") > truth["new_image"] / 2
+    assert profile.time("[runtime not loaded]") == 0
 
 
 def test_an_untouched_buffer_does_not_truncate_for_long(perf_setup, build):

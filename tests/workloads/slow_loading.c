@@ -1,4 +1,7 @@
-/* Works, execs itself and works again. With -DLIBRARY, a library that takes long to load. */
+/*
+ * Works, execs itself (or with "then PROGRAM" another build of it), and works again. With
+ * -DLIBRARY, a library that takes long to load.
+ */
 #include "check.h"
 
 #ifdef LIBRARY
@@ -22,12 +25,12 @@ static FRAME void new_image(void)
 
 int main(int argc, char **argv)
 {
-    if (argc > 1) {
+    if (argc == 2) {
         new_image();
         return 0;
     }
     old_image();
-    return execl(argv[0], argv[0], "again", NULL);
+    return execl(argv[argc - 1], argv[argc - 1], "again", NULL);
 }
 
 #endif

@@ -47,10 +47,10 @@ void account_sample(struct account *account, const struct event *event, struct s
     axis_add(&account->timer_samples, mark);
 }
 
-void account_fence(struct account *account, uint64_t time, enum fence fence)
+void account_fence(struct account *account, struct mark fence)
 {
-    axis_add(&account->timer_samples, (struct mark){time, .fence = fence});
-    account->fenced_at = time;
+    axis_add(&account->timer_samples, fence);
+    account->fenced_at = fence.time;
 }
 
 static void add_running_call(struct account *account, const struct event *event, uint64_t weight)

@@ -30,7 +30,7 @@ void account_deinit(struct account *account);
 
 /* Takes over the caller's reference to the stack. */
 void account_sample(struct account *account, const struct event *event, struct stack *stack);
-void account_fence(struct account *account, uint64_t time, enum fence fence);
+void account_fence(struct account *account, struct mark fence);
 void account_call(struct account *account, const struct event *event);
 void account_preempted_in(struct account *account, struct stack *stack);
 void account_throttle(struct account *account, uint64_t time,

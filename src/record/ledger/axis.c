@@ -105,6 +105,15 @@ static uint64_t reach_of(const struct mark *mark, enum reach reach)
     return reach == REACH_STRICT ? mark->period / 2 : mark->period * GENEROUS_PERIODS;
 }
 
+static const char *unsampled_before_exec(const struct axis *axis)
+{
+    for (unsigned i = axis->passed; axis->marks && i < axis->marks->len; i++) {
+        if (mark_at(axis, i)->fence == FENCE_EXEC)
+            return mark_at(axis, i)->unsampled;
+    }
+    return NULL;
+}
+
 struct share axis_share(struct axis *axis, uint64_t position, enum reach reach)
 {
     const struct mark *before, *after;
@@ -131,7 +140,7 @@ struct share axis_share(struct axis *axis, uint64_t position, enum reach reach)
     if (position < before_ends)
         return (struct share){before, before_ends};
     if (position < after_begins || !after)
-        return (struct share){NULL, after_begins};
+        return (struct share){NULL, after_begins, .unsampled = unsampled_before_exec(axis)};
     return (struct share){after, after_was_due};
 }
 

@@ -30,6 +30,7 @@ struct mark {
     enum fence fence;
     struct stack *stack; /* of a sample */
     struct wait *wait;
+    const char *unsampled; /* of an exec: why time in the old image may lack samples */
 };
 
 struct axis {
@@ -48,6 +49,7 @@ struct share {
     uint64_t until;          /* the answer holds up to this position */
     bool is_held_back;       /* there is no mark, since none could be made */
     bool precedes_runtime;   /* nor could one be made yet */
+    const char *unsampled;   /* the reason for having none, if the image has since been replaced */
 };
 
 void axis_deinit(struct axis *axis);

@@ -85,6 +85,27 @@ static void close_entry(struct ledger *ledger, struct entry *entry, const struct
     g_queue_push_tail_link(&ledger->dead, &entry->link);
 }
 
+static const char *why_unsampled(const struct ledger *ledger, const struct thread_info *thread)
+{
+    if (ledger->options.has_perf)
+        return thread->has_switches ? "not sampled" : "out of reach of perf events";
+    if (!ledger->options.has_timer)
+        return ledger->options.no_sampler;
+    if (thread->obstacle)
+        return thread->obstacle;
+    if (thread->process->has_runtime)
+        return thread->has_timer ? "not sampled" : "thread started past the hooks";
+    return thread->process->obstacle ? thread->process->obstacle : "runtime not loaded";
+}
+
+/* The old image's time is settled later, when the process is known by its new one. */
+static void end_image(struct entry *entry, uint64_t time)
+{
+    account_fence(&entry->account,
+                  (struct mark){time, .fence = FENCE_EXEC,
+                                .unsampled = why_unsampled(entry->ledger, entry->thread)});
+}
+
 static void follow_thread(struct ledger *ledger, const struct event *event)
 {
     struct entry *entry = entry_of(ledger, event->thread);
@@ -95,6 +116,8 @@ static void follow_thread(struct ledger *ledger, const struct event *event)
         close_entry(ledger, entry, event);
         passed.change.run_time = entry->account.timeline.slices.run_time;
     } else if (event->change.kind == TASK_EXECED) {
+        if (event->process->obstacle) /* so it could not tell of the attempt */
+            end_image(entry, event->time);
         if (event->process->threads.length > 1)
             timeline_rebase(&entry->account.timeline, event->time);
         if (event->origin == ORIGIN_PERF)
@@ -155,7 +178,7 @@ static void accept_time(struct ledger *ledger, const struct event *event)
     struct timeline *timeline = &entry->account.timeline;
     uint64_t loaded_at = entry->thread->process->loaded_at;
     if (loaded_at > MAX(entry->account.fenced_at, entry->thread->start))
-        account_fence(&entry->account, loaded_at, FENCE_RUNTIME_STARTS);
+        account_fence(&entry->account, (struct mark){loaded_at, .fence = FENCE_RUNTIME_STARTS});
     switch (event->type) {
     case EVENT_SWITCH:
         timeline_switch(timeline, event->time, &event->context_switch);
@@ -180,7 +203,7 @@ static void accept_time(struct ledger *ledger, const struct event *event)
             account_preempted_in(&entry->account, event->stack);
         break;
     case EVENT_EXEC_ATTEMPT:
-        account_fence(&entry->account, event->time, FENCE_EXEC);
+        end_image(entry, event->time);
         break;
     case EVENT_IN_STEP:
         entry->account.in_step = event->in_step;
@@ -205,26 +228,15 @@ static void tell_stretch(void *entry, const struct stretch *stretch)
     tell(entry, EVENT_STRETCH, stretch);
 }
 
-static const char *why_unsampled(const struct ledger *ledger, const struct thread_info *thread)
-{
-    if (ledger->options.has_perf)
-        return thread->has_switches ? "not sampled" : "out of reach of perf events";
-    if (!ledger->options.has_timer)
-        return ledger->options.no_sampler;
-    if (thread->obstacle)
-        return thread->obstacle;
-    if (thread->process->has_runtime)
-        return thread->has_timer ? "not sampled" : "thread started past the hooks";
-    return thread->process->obstacle ? thread->process->obstacle : "runtime not loaded";
-}
-
 static void settle_entry(struct entry *entry, uint64_t until)
 {
     const struct ledger *ledger = entry->ledger;
+    const struct process_info *process = entry->thread->process;
     const struct loss *loss = entry->loss.to > ledger->loss.to ? &entry->loss : &ledger->loss;
     struct settling settling = {
         .perf_misses_kernel = ledger->options.perf_misses_kernel && entry->thread->has_switches,
-        .has_timer = ledger->options.has_timer && entry->thread->process->has_runtime,
+        .has_timer = ledger->options.has_timer && process->has_runtime,
+        .awaits_runtime = ledger->options.has_timer && !process->has_runtime && !process->obstacle,
         .unsampled = why_unsampled(ledger, entry->thread),
         .lost_from = loss->from,
         .lost_to = loss->to,

@@ -157,7 +157,7 @@ static struct share share_running(struct pass *pass, uint64_t position, const ch
     *absence = share.is_held_back            ? HELD_BACK
                : share.precedes_runtime      ? LOADING
                : pass->reach == REACH_STRICT ? NULL
-                                             : pass->settling->unsampled;
+                                             : share.unsampled ?: pass->settling->unsampled;
     if (!share.precedes_runtime || !timeline_has_switches(&account->timeline))
         return share;
     struct share by_perf = axis_share(&account->perf_samples, position, REACH_STRICT);
@@ -223,21 +223,21 @@ static void put_starved(struct pass *pass, uint64_t duration, struct stack *stac
     put(pass, stretch);
 }
 
-static bool is_held_back(const struct pass *pass)
-{
-    return axis_share(pass->samples, pass->account->settled_running, pass->reach).is_held_back;
-}
-
 static void put_preempted(struct pass *pass, const struct wait *call, uint64_t duration)
 {
-    if (duration && !call && pass->blind_share == 1)
-        put_starved(pass, duration, NULL, IN_STEP);
-    else if (duration && !call && is_held_back(pass))
-        put_starved(pass, duration, NULL, HELD_BACK);
-    else if (duration)
-        put_starved(pass, duration,
-                    call ? call->stack : stack_near(pass->account, pass->samples, duration),
-                    pass->settling->unsampled);
+    struct account *account = pass->account;
+    if (!duration)
+        return;
+    struct share share = axis_share(pass->samples, account->settled_running, pass->reach);
+    if (call)
+        put_starved(pass, duration, call->stack, pass->settling->unsampled);
+    else if (share.precedes_runtime)
+        put_starved(pass, duration, stack_near(account, &account->perf_samples, duration), LOADING);
+    else if (pass->blind_share == 1 || share.is_held_back)
+        put_starved(pass, duration, NULL, share.is_held_back ? HELD_BACK : IN_STEP);
+    else
+        put_starved(pass, duration, stack_near(account, pass->samples, duration),
+                    share.unsampled ?: pass->settling->unsampled);
 }
 
 /* A thread that has been woken is still where it slept. */
@@ -322,7 +322,9 @@ static uint64_t sampled_for_good_until(const struct account *account)
 void account_settle(struct account *account, uint64_t until, const struct settling *settling)
 {
     struct slices *slices = &account->timeline.slices;
-    if (settling->has_timer && until != TIME_NEVER)
+    if (settling->awaits_runtime && until != TIME_NEVER)
+        until = excess(until, LONGEST_WAIT_FOR_SAMPLE);
+    else if (settling->has_timer && until != TIME_NEVER)
         until =
             CLAMP(sampled_for_good_until(account), excess(until, LONGEST_WAIT_FOR_SAMPLE), until);
     unsigned count = 0;

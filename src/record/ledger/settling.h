@@ -6,6 +6,7 @@
 struct settling {
     bool perf_misses_kernel; /* perf events do not fire in kernel mode */
     bool has_timer;          /* whose sample may be waiting for a system call to end */
+    bool awaits_runtime;     /* whose start would show that the time so far was the loader's */
     const char *unsampled;   /* the reason to give for running time without a sample */
     uint64_t lost_from, lost_to;
     void (*emit)(void *context, const struct stretch *stretch);
