@@ -113,7 +113,15 @@ def test_the_timer_is_used_where_an_old_version_proves_harmless(denied, build):
     assert result.stdout == "undisturbed\n" and sampled(denied.profile())
 
 
-def test_the_timer_is_not_used_where_it_interrupts_calls(root, build):
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="ASan must be the first library")
+def test_the_timer_is_not_used_where_an_old_version_proves_harmful(denied, build):
+    timers = hazard(build, "wall_clock_timers.c", "-shared", "-fPIC")
+    result = denied.run("setarch", "--uname-2.6", denied.setae, "record",
+                        hazard(build, "short_polls.c"), env={"LD_PRELOAD": str(timers)})
+    assert "interrupted 0.0" in result.stdout and "interrupt system calls" in result.stderr
+
+
+def test_the_timer_is_not_used_under_gvisor(root, build):
     sandbox = ["runsc", "--network=none", "--ignore-cgroups", f"--root={root.directory}/state",
                "do"]
     if not shutil.which("runsc") or root.run(*sandbox, "true").returncode != 0:

@@ -16,6 +16,9 @@
 #define FIRST_SAFE_VERSION 516
 #endif
 
+/* Of every gVisor, whatever release it claims. Too few of its signals interrupt for a trial. */
+#define GVISOR_BUILD "#1 SMP Sun Jan 10 15:06:54 PST 2016"
+
 #define SIGNALS_TO_TRY 12
 #define PATIENCE (500 * MILLISECOND)
 
@@ -70,7 +73,9 @@ bool cpu_timers_interrupt_calls(void)
     struct utsname system;
     unsigned major = 0, minor = 0;
     uname(&system);
-    /* gVisor may claim any version, but has no schedstat. */
+    if (g_str_equal(system.version, GVISOR_BUILD))
+        return true;
+    /* An emulation may claim any version, but seldom has schedstat. */
     bool is_recent_linux = sscanf(system.release, "%u.%u", &major, &minor) == 2 &&
                            major * 100 + minor >= FIRST_SAFE_VERSION &&
                            access("/proc/self/schedstat", F_OK) == 0;
