@@ -4,6 +4,9 @@ import signal
 
 import pytest
 
+# Of work. A leg can last much longer, and what a hypervisor steals may have no stack.
+LEG_MS = 60
+
 
 def path_profile(setup):
     result = setup.run(setup.setae, "convert", "--critical-path", "profile.json.gz",
@@ -20,7 +23,7 @@ def test_a_baton_is_followed_through_each_kind_of_wait(anyone, build):
         start, end = (float(moment) - path.meta["startTime"] for moment in moments)
         holder = path.thread(tid=int(tid))
         assert holder.time_between(start, end) == pytest.approx(end - start, abs=1), leg
-        assert holder.time_between(start, end, leg) > (end - start) / 2, leg
+        assert holder.time_between(start, end, leg) > LEG_MS / 2, leg
     assert path.time("decoy") < 0.02 * path.time()
 
 

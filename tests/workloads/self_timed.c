@@ -4,6 +4,7 @@
  */
 #include <fcntl.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "check.h"
@@ -48,12 +49,15 @@ static void start_clocks(void)
     last = read_clocks();
 }
 
-static void book(int function)
+/* What a hypervisor steals is in neither total, but work that does not sleep is starved of it. */
+static void book(int function, bool is_work)
 {
     struct reading now = read_clocks();
-    totals[function].wall += (int64_t)((now.wall - last.wall) * 1e6);
-    totals[function].running += (int64_t)((now.running - last.running) * 1e6);
-    totals[function].starved += (int64_t)((now.starved - last.starved) * 1e6);
+    double wall = now.wall - last.wall, running = now.running - last.running;
+    double starved = is_work ? wall - running : now.starved - last.starved;
+    totals[function].wall += (int64_t)(wall * 1e6);
+    totals[function].running += (int64_t)(running * 1e6);
+    totals[function].starved += (int64_t)(starved * 1e6);
     last = now;
 }
 
@@ -94,9 +98,9 @@ static inline __attribute__((always_inline)) void take(struct step step)
 }
 
 /* clang-format off */
-static FRAME void first(struct step step) { take(step); book(FIRST); }
-static FRAME void second(struct step step) { take(step); book(SECOND); }
-static FRAME void third(struct step step) { take(step); book(THIRD); }
+static FRAME void first(struct step step) { take(step); book(FIRST, step.kind < SLEEP); }
+static FRAME void second(struct step step) { take(step); book(SECOND, step.kind < SLEEP); }
+static FRAME void third(struct step step) { take(step); book(THIRD, step.kind < SLEEP); }
 /* clang-format on */
 
 static void turn(const char *shape, double start)

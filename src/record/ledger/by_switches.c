@@ -59,9 +59,11 @@ static uint64_t move_latest(struct slices *slices, enum part from, enum part to,
 }
 
 /* By the switch records, a thread also runs while the host has given its CPU to another guest. */
-static void take_back_stolen(struct slices *slices, uint64_t amount)
+static void take_back_stolen(struct slices *slices, uint64_t most_run_time)
 {
-    slices->run_time -= move_latest(slices, PART_RUNNING, PART_PREEMPTED, amount);
+    uint64_t surplus = excess(slices->run_time, most_run_time);
+    if (surplus > slices->grain)
+        slices->run_time -= move_latest(slices, PART_RUNNING, PART_PREEMPTED, surplus);
 }
 
 /*
@@ -99,8 +101,12 @@ static void read_totals(struct slices *slices, G_GNUC_UNUSED struct totals_notes
     cut(slices, time);
     if (reading->run_delay == ACCOUNTING_UNKNOWN)
         return;
-    if (slices->has_baseline)
+    /* The total of a thread that is running lags, and the records know better. */
+    bool lags = slices->has_baseline && reading->state == RUN_STATE_RUNNABLE;
+    if (slices->has_baseline) {
         take_back_preemption(slices, reading);
+        take_back_stolen(slices, reading->run_time + (lags ? LONGEST_SCHEDULER_TICK : 0));
+    }
     /* A migration credits part of a wait early, so a thread that waits now cannot be squared. */
     bool is_waiting = slices->current == PART_WAKING || slices->current == PART_PREEMPTED;
     if (is_waiting && slices->has_baseline)
@@ -109,12 +115,6 @@ static void read_totals(struct slices *slices, G_GNUC_UNUSED struct totals_notes
         take_from_each_sleep(slices, PART_WAKING, excess(reading->run_delay, slices->run_delay));
         take_from_each_sleep(slices, PART_RUNNING, excess(reading->run_time, slices->run_time));
     }
-    /* The total of a thread that is running lags, and the records know better. */
-    bool lags = slices->has_baseline && reading->state == RUN_STATE_RUNNABLE;
-    uint64_t surplus =
-        excess(slices->run_time, reading->run_time + (lags ? LONGEST_SCHEDULER_TICK : 0));
-    if (slices->has_baseline && surplus > slices->grain)
-        take_back_stolen(slices, surplus);
     slices->run_time = lags ? MAX(slices->run_time, reading->run_time) : reading->run_time;
     slices->has_baseline = true;
     slices->run_delay = reading->run_delay;
