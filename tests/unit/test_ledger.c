@@ -3,6 +3,7 @@
 
 #include "common/base/clock.h"
 #include "record/ledger/ledger.h"
+#include "record/ledger/thresholds.h"
 #include "record/tasks/tasks.h"
 
 #define SEEDS 60
@@ -354,6 +355,59 @@ static void test_a_preemption_goes_to_where_it_was_seen(void)
     g_assert_false(blames_the_other(3 * MILLISECOND, true, MILLISECOND));
 }
 
+static struct stack *stack_under(uint64_t function, uint64_t leaf)
+{
+    struct stack *stack = stack_create(2, 0);
+    stack->frames[0] = (struct frame){function, MODULE_NONE};
+    stack->frames[1] = (struct frame){leaf, MODULE_NONE};
+    return stack;
+}
+
+/* All samples are in function 0. Every fifth wait is seen: `in_other` of each four in function 1.
+ */
+static double share_of_waits_in_the_other(unsigned in_other)
+{
+    struct books books;
+    struct simulation thread = {open_books(&books, true), true, BIRTH};
+    tell(&thread, (struct event){EVENT_THREAD_START}, NULL);
+    for (unsigned round = 0; round < 2000; round++) {
+        switch_after(&thread, TICK, SWITCH_IN);
+        thread.now += MILLISECOND;
+        tell(&thread, (struct event){EVENT_SAMPLE, .sample.period = MILLISECOND},
+             stack_under(0, round));
+        switch_after(&thread, MILLISECOND / 2, SWITCH_OUT_PREEMPTED);
+        if (round % 5 == 0)
+            tell(&thread, (struct event){EVENT_PREEMPTED_IN},
+                 stack_under(round / 5 % 4 < in_other, 0));
+    }
+    close_books(&books, thread.now);
+    return (double)books.starved_in_function[1] /
+           (books.starved_in_function[0] + books.starved_in_function[1]);
+}
+
+static void test_unseen_preemptions_follow_a_habit_but_not_a_chance(void)
+{
+    g_assert_cmpfloat_with_epsilon(share_of_waits_in_the_other(4), 1, 0.02);
+    g_assert_cmpfloat_with_epsilon(share_of_waits_in_the_other(3), 0.75, 0.02);
+    g_assert_cmpfloat_with_epsilon(share_of_waits_in_the_other(1), 0.25 / 5, 0.001);
+}
+
+static void test_stolen_time_is_found_while_the_thread_waits(void)
+{
+    const uint64_t stolen = 100 * MILLISECOND;
+    struct books books;
+    struct simulation thread = {open_books(&books, true), true, BIRTH, .next_settle = TIME_NEVER};
+    tell(&thread, (struct event){EVENT_THREAD_START}, NULL);
+    switch_after(&thread, 0, SWITCH_IN);
+    look(&thread, ACTIVITY_RUNNING);
+    thread.totals.run_time = TICK;
+    switch_after(&thread, TICK + stolen, SWITCH_OUT_PREEMPTED);
+    thread.now += TICK;
+    look(&thread, ACTIVITY_STARVED);
+    close_books(&books, thread.now);
+    g_assert_cmpuint(books.time_in[ACTIVITY_RUNNING], <=, TICK + LONGEST_SCHEDULER_TICK);
+}
+
 static void test_the_totals_give_a_preemption_its_stack_once_it_ends(void)
 {
     struct books books;
@@ -388,5 +442,7 @@ int main(int argc, char **argv)
     g_test_add_func("/ledger/late-birth",
                     test_the_runtime_completes_a_birth_that_proc_showed_first);
     g_test_add_func("/ledger/late-sample", test_a_late_sample_just_before_settling);
+    g_test_add_func("/ledger/habit", test_unseen_preemptions_follow_a_habit_but_not_a_chance);
+    g_test_add_func("/ledger/stolen", test_stolen_time_is_found_while_the_thread_waits);
     return g_test_run();
 }

@@ -11,6 +11,7 @@ void account_deinit(struct account *account)
     g_clear_pointer(&account->throttlings, g_array_unref);
     axis_deinit(&account->starved_calls);
     g_free(account->rhythm);
+    habit_deinit(&account->habit);
 }
 
 void account_sample(struct account *account, const struct event *event, struct stack *stack)

@@ -1,6 +1,7 @@
 /* What has been observed of one thread, until it is settled: its timeline and its samples. */
 #pragma once
 
+#include "record/ledger/habit.h"
 #include "record/ledger/rhythm.h"
 #include "record/ledger/timeline.h"
 
@@ -20,6 +21,7 @@ struct account {
     int64_t running_until_mark; /* in long calls */
     struct rhythm *rhythm;      /* NULL until it has made a long call while `tick` is known */
     struct event_in_step in_step;
+    struct habit habit;
     struct axis starved_calls; /* along the waits for a CPU that have no wait of their own */
     uint64_t settled_starved, sleeps_after_call;
     bool reports_calls, has_slept;

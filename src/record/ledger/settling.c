@@ -236,8 +236,18 @@ static void put_preempted(struct pass *pass, const struct wait *call, uint64_t d
     else if (pass->blind_share == 1 || share.is_held_back)
         put_starved(pass, duration, NULL, share.is_held_back ? HELD_BACK : IN_STEP);
     else
-        put_starved(pass, duration, stack_near(account, pass->samples, duration),
+        put_starved(pass, duration,
+                    habit_correct(&account->habit, account->settled_running,
+                                  stack_near(account, pass->samples, duration)),
                     share.unsampled ?: pass->settling->unsampled);
+}
+
+static void put_seen_preemption(struct pass *pass, struct stack *stack, uint64_t duration)
+{
+    struct account *account = pass->account;
+    habit_note(&account->habit, account->settled_running,
+               stack_near(account, pass->samples, duration), stack);
+    put_starved(pass, duration, stack, NULL);
 }
 
 /* A thread that has been woken is still where it slept. */
@@ -283,7 +293,7 @@ static void put_slice(struct pass *pass, const struct slice *slice)
     }
     put_running(pass, slice);
     if (slice->preempted_in && !slice->call && pass->blind_share < 1)
-        put_starved(pass, slice->parts[PART_PREEMPTED], slice->preempted_in, NULL);
+        put_seen_preemption(pass, slice->preempted_in, slice->parts[PART_PREEMPTED]);
     else
         put_preempted(pass, slice->call, slice->parts[PART_PREEMPTED]);
     put(pass, (struct stretch){.duration = slice->parts[PART_UNKNOWN],

@@ -40,3 +40,5 @@
 #define SHORT_SLEEP_MEMORY SECOND
 /* After this long without a CPU, a thread may find a deadline passed and turn to other work. */
 #define LONG_STARVATION (10 * MILLISECOND)
+/* Of running time: for so long, waits for a CPU that were seen say where others are. */
+#define HABIT_MEMORY (250 * MILLISECOND)
