@@ -11,7 +11,6 @@ import re
 import pytest
 
 from support.profile import Profile
-from support.running import measurements
 from support.structure import check_structure
 from support.tools import BUILD, run
 from vm import guest
@@ -82,7 +81,7 @@ def test_below_a_static_parent_a_status_is_true_or_unknown(files):
 
 
 def test_the_critical_path_has_each_leg_and_not_the_decoy(files):
-    legs = measurements(files.text("baton.out"))
+    legs = [line.split()[0] for line in files.text("baton.out").splitlines()]
     report = files.report("baton", "--critical-path")
     totals = {row["name"]: row["total_ms"] for row in report["functions"]}
     assert len(legs) > 14 and [leg for leg in legs if leg not in totals] == []
