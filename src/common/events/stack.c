@@ -48,6 +48,14 @@ int stack_equal(const void *left, const void *right)
     return is_equal;
 }
 
+uint32_t stack_shared_depth(const struct stack *a, const struct stack *b)
+{
+    uint32_t depth = 0;
+    while (depth < MIN(a->depth, b->depth) && frame_equal(&a->frames[depth], &b->frames[depth]))
+        depth++;
+    return depth;
+}
+
 struct stack *stack_ref(struct stack *stack)
 {
     if (stack)

@@ -146,6 +146,8 @@ void stack_push(struct stack *stack, struct frame frame);
 /* By content, for hash tables. */
 unsigned stack_hash(const void *stack);
 int stack_equal(const void *left, const void *right);
+/* How many frames from the root are equal. */
+uint32_t stack_shared_depth(const struct stack *a, const struct stack *b);
 /* Both accept NULL. */
 struct stack *stack_ref(struct stack *stack);
 void stack_unref(struct stack *stack);

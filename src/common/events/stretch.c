@@ -43,11 +43,7 @@ static bool same_frames(const struct stack *a, const struct stack *b)
 {
     if (!a || !b || a->depth != b->depth)
         return a == b;
-    for (uint32_t i = 0; i < a->depth; i++) {
-        if (!frame_equal(&a->frames[i], &b->frames[i]))
-            return false;
-    }
-    return true;
+    return stack_shared_depth(a, b) == a->depth;
 }
 
 bool wait_equal(const struct wait *a, const struct wait *b)

@@ -8,30 +8,27 @@
 /* More than one, however little it has faded. */
 #define FEWEST_MISTAKES 1.5F
 
-static uint32_t shared_depth(const struct stack *a, const struct stack *b)
-{
-    uint32_t depth = 0;
-    while (depth < MIN(a->depth, b->depth) && frame_equal(&a->frames[depth], &b->frames[depth]))
-        depth++;
-    return depth;
-}
-
 /* Any two samples differ in their leaves. */
 static bool differ_in_a_caller(const struct stack *a, const struct stack *b)
 {
-    return shared_depth(a, b) + 1 < MIN(a->depth, b->depth);
+    return stack_shared_depth(a, b) + 1 < MIN(a->depth, b->depth);
 }
 
 /* Whether it takes the same turn as `like`, where that parts from `unlike`. */
 static bool sides_with(const struct stack *stack, const struct stack *like,
                        const struct stack *unlike)
 {
-    return shared_depth(stack, like) > shared_depth(like, unlike);
+    return stack_shared_depth(stack, like) > stack_shared_depth(like, unlike);
 }
 
 static bool prevails(const struct habit *habit, uint64_t position)
 {
     return habit->mistakes > habit->chances / 2 && position < habit->seen_at + HABIT_MEMORY;
+}
+
+static bool is_established(const struct habit *habit, uint64_t position)
+{
+    return prevails(habit, position) && habit->mistakes >= FEWEST_MISTAKES;
 }
 
 void habit_deinit(struct habit *habit)
@@ -44,13 +41,11 @@ void habit_note(struct habit *habit, uint64_t position, struct stack *nearest, s
 {
     if (!nearest)
         return;
-    bool is_mistake = differ_in_a_caller(nearest, seen);
-    bool is_established = prevails(habit, position) && habit->mistakes >= FEWEST_MISTAKES;
     if (prevails(habit, position) && sides_with(nearest, habit->nearest, habit->seen)) {
         habit->chances = habit->chances * FADING + 1;
         habit->mistakes = habit->mistakes * FADING + sides_with(seen, habit->seen, habit->nearest);
         habit->seen_at = position;
-    } else if (is_mistake && !is_established) {
+    } else if (!is_established(habit, position) && differ_in_a_caller(nearest, seen)) {
         habit_deinit(habit);
         *habit = (struct habit){stack_ref(nearest), stack_ref(seen), 1, 1, .seen_at = position};
     }
@@ -58,7 +53,7 @@ void habit_note(struct habit *habit, uint64_t position, struct stack *nearest, s
 
 struct stack *habit_correct(struct habit *habit, uint64_t position, struct stack *nearest)
 {
-    if (!nearest || habit->mistakes < FEWEST_MISTAKES || !prevails(habit, position) ||
+    if (!nearest || !is_established(habit, position) ||
         !sides_with(nearest, habit->nearest, habit->seen))
         return nearest;
     habit->credit += habit->mistakes / habit->chances;

@@ -81,10 +81,7 @@ void timeline_wait(struct timeline *timeline, struct wait *wait)
 
 static bool stack_goes_on_from(const struct stack *deeper, const struct stack *stack)
 {
-    uint32_t same = 0;
-    while (same < MIN(deeper->depth, stack->depth) &&
-           frame_equal(&deeper->frames[same], &stack->frames[same]))
-        same++;
+    uint32_t same = stack_shared_depth(deeper, stack);
     return !deeper->truncated && same + 1 >= stack->depth && deeper->depth >= stack->depth;
 }
 
