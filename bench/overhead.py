@@ -83,7 +83,7 @@ def compile_command(lab: Lab, duration_ms: int) -> Words:
         ["pkg-config", "--cflags", "glib-2.0"], check=True, text=True, capture_output=True
     ).stdout.split()
     sources = [
-        path for folder in ("record/ledger", "read/replay")
+        path for folder in ("record/ledger", "read/profile_builder")
         for path in (ROOT / "src" / folder).glob("*.c")
     ]
     once = ["gcc", "-O2", "-g", "-c", "-D_GNU_SOURCE", f"-I{ROOT / 'src'}", *flags, *sources]

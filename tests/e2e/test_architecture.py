@@ -23,8 +23,8 @@ def includes(path):
 
 def table():
     text = (ROOT / "docs" / "architecture.md").read_text()
-    rows = re.findall(r"^\| `([a-z]+/[a-z]+)` \| `([\w.]+)` \|.*\|(.*)\|$", text, re.M)
-    return {name: (header, set(re.findall(r"[a-z]+", uses))) for name, header, uses in rows}
+    rows = re.findall(r"^\| `([a-z]+/[a-z_]+)` \| `([\w.]+)` \|.*\|(.*)\|$", text, re.M)
+    return {name: (header, set(re.findall(r"[a-z_]+", uses))) for name, header, uses in rows}
 
 
 def folder_uses():

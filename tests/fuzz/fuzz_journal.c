@@ -2,7 +2,7 @@
 
 #include "fuzz.h"
 #include "read/formats/save.h"
-#include "read/replay/journal_load.h"
+#include "read/profile_builder/journal_load.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -6,7 +6,7 @@
 #include "commands/recorder/pipeline.h"
 #include "common/base/clock.h"
 #include "fuzz.h"
-#include "read/replay/replay.h"
+#include "read/profile_builder/replay.h"
 #include "record/rings/stream.h"
 
 #define ARENA_SIZE (3 * ARENA_UNIT)

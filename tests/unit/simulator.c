@@ -1,8 +1,8 @@
 #include "simulator.h"
 
 #include "commands/recorder/pipeline.h"
-#include "read/past/description.h"
-#include "read/replay/replay.h"
+#include "read/history_decoder/description.h"
+#include "read/profile_builder/replay.h"
 
 #define ORIGIN SECOND
 #define MOMENT (20 * MICROSECOND)

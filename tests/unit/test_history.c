@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "common/base/clock.h"
-#include "read/replay/journal_load.h"
+#include "read/profile_builder/journal_load.h"
 #include "record/history/journal.h"
 #include "record/history/journal_parse.h"
 #include "record/history/scribe.h"

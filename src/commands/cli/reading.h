@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands/cli/commands.h"
-#include "read/reading/open.h"
+#include "read/open/open.h"
 
 /* Like parse_options(), with the filters added. Clear `selection` whatever the result. */
 bool parse_reading_options(const struct command_help *help, const GOptionEntry *entries,

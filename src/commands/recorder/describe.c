@@ -6,7 +6,7 @@
 #include "commands/recorder/file_name.h"
 #include "common/base/cpu_list.h"
 #include "common/base/error.h"
-#include "read/past/description.h"
+#include "read/history_decoder/description.h"
 
 #define NOT_AVAILABLE "not available"
 

@@ -6,7 +6,7 @@
 /* Prints the one line that names the engine, unless the recording is quiet. */
 void recording_announce_engine(const struct recording *recording);
 
-/* As read/past/description.h has it. */
+/* As read/history_decoder/description.h has it. */
 GKeyFile *describe_recording(const struct recording *recording);
 
 /* Adds what can be known only at the end. */

@@ -12,7 +12,7 @@
 #include "read/analysis/summary.h"
 #include "read/path/walk.h"
 #include "read/profile/copy.h"
-#include "read/replay/replay.h"
+#include "read/profile_builder/replay.h"
 
 #define PROGRESS_AFTER (500 * MILLISECOND)
 #define PROGRESS_PERIOD (100 * MILLISECOND)

@@ -5,7 +5,7 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "read/past/description.h"
+#include "read/history_decoder/description.h"
 
 #define SETTLE_PERIOD (250 * MILLISECOND)
 #define LEAST_LATENESS (50 * MILLISECOND)

@@ -6,7 +6,7 @@
 
 #include "commands/recorder/output.h"
 #include "common/base/error.h"
-#include "read/past/description.h"
+#include "read/history_decoder/description.h"
 
 #define MOST_WAITING_SAVES 64
 /* A trigger's save waits this long for what follows, and the next one this long after it. */

@@ -1,7 +1,7 @@
 /* How one thread's time was spent, as far as findings ask. */
 #pragma once
 
-#include "read/past/past.h"
+#include "read/history_decoder/past.h"
 
 struct course {
     const struct past_thread *thread;

@@ -1,8 +1,8 @@
 /* Threads that wait for each other in a circle, until something from outside ends them. */
 #include "common/base/text.h"
 #include "read/findings/findings.h"
-#include "read/past/tasks.h"
-#include "read/past/waits.h"
+#include "read/history_decoder/tasks.h"
+#include "read/history_decoder/waits.h"
 
 /* Longer than the poller takes to look a second time at whom a wait is for. */
 #define SHORTEST_DEADLOCK (400 * MILLISECOND)

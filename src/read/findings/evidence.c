@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "common/base/cpu_list.h"
-#include "read/past/tasks.h"
+#include "read/history_decoder/tasks.h"
 
 #define RIVALS_NAMED 3  /* inside the recording, and as many outside it */
 #define RIVAL_SHARE 0.1 /* of one CPU */

@@ -1,7 +1,7 @@
 /* Who had the CPUs, and when: the answer to why a thread did not get one. */
 #pragma once
 
-#include "read/past/past.h"
+#include "read/history_decoder/past.h"
 
 /* Without switch records, a thread's time is placed only to within a poll. */
 #define PLACEMENT_ERROR (15 * MILLISECOND)

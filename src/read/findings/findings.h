@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "read/past/past.h"
+#include "read/history_decoder/past.h"
 
 extern const struct consumer gil_consumer;
 extern const struct consumer deadlocks_consumer;

@@ -3,7 +3,7 @@
 
 #include "common/base/text.h"
 #include "read/findings/findings.h"
-#include "read/past/tasks.h"
+#include "read/history_decoder/tasks.h"
 #include "read/profile/scripts.h"
 
 #define LEAST_WAIT (100 * MILLISECOND)

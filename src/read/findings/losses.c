@@ -3,9 +3,9 @@
 #include "read/findings/course.h"
 #include "read/findings/evidence.h"
 #include "read/findings/findings.h"
-#include "read/past/own_marker.h"
-#include "read/past/tasks.h"
-#include "read/past/waits.h"
+#include "read/history_decoder/own_marker.h"
+#include "read/history_decoder/tasks.h"
+#include "read/history_decoder/waits.h"
 
 /* Below these, a loss is the ordinary noise of a shared machine. None may be under LONG_WAIT. */
 #define LEAST_STARVATION (200 * MILLISECOND)

@@ -1,0 +1,171 @@
+#include "read/history_decoder/modules.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "code/symbols/symbolizer.h"
+#include "common/base/error.h"
+#include "common/base/keys.h"
+#include "read/history_decoder/description.h"
+
+#define MOST_WARNINGS 5
+
+struct past_module {
+    struct module_identity identity;
+    GHashTable *spans; /* by address */
+};
+
+static void past_module_destroy(void *data)
+{
+    struct past_module *module = data;
+    g_free((char *)module->identity.path);
+    g_free((char *)module->identity.build_id);
+    g_hash_table_unref(module->spans);
+    g_free(module);
+}
+
+void modules_init(struct past_modules *modules)
+{
+    *modules = (struct past_modules){
+        .by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .list = g_ptr_array_new_with_free_func(past_module_destroy),
+        .frames = g_array_new(false, false, sizeof(uint32_t)),
+    };
+}
+
+void modules_deinit(struct past_modules *modules)
+{
+    g_hash_table_unref(modules->by_identity);
+    g_ptr_array_unref(modules->list);
+    g_array_unref(modules->frames);
+}
+
+struct past_module *modules_find(struct past_modules *modules,
+                                 const struct module_identity *identity)
+{
+    g_autofree char *key = g_strdup_printf("%d %" PRIu64 " %s %s", identity->kind, identity->stamp,
+                                           identity->build_id, identity->path);
+    struct past_module *module = g_hash_table_lookup(modules->by_identity, key);
+    if (module)
+        return module;
+    module = g_new(struct past_module, 1);
+    *module = (struct past_module){
+        {identity->kind, g_strdup(identity->path), g_strdup(identity->build_id), identity->stamp},
+        g_hash_table_new(key_hash, NULL),
+    };
+    g_hash_table_insert(modules->by_identity, g_steal_pointer(&key), module);
+    g_ptr_array_add(modules->list, module);
+    return module;
+}
+
+void past_module_want(struct past_module *module, uint64_t address)
+{
+    g_hash_table_insert(module->spans, (void *)address, NULL);
+}
+
+bool past_module_is_kernel(const struct past_module *module)
+{
+    return module->identity.kind == MODULE_KERNEL;
+}
+
+struct frame_span past_module_frames(const struct past_module *module, uint64_t address)
+{
+    uint64_t packed = (uint64_t)g_hash_table_lookup(module->spans, (void *)address);
+    return (struct frame_span){packed >> 32, (uint32_t)packed};
+}
+
+struct naming {
+    struct profile *profile;
+    GArray *frames;
+    struct past_module *module;
+    const uint64_t *addresses;
+    uint32_t library, category;
+    bool keeps_addresses;
+};
+
+static void add_frames(void *context, size_t index, const struct symbol *symbol)
+{
+    struct naming *naming = context;
+    uint64_t address = naming->addresses[index];
+    g_hash_table_insert(naming->module->spans, (void *)address,
+                        key_from_pair(naming->frames->len, symbol->position_count));
+    for (size_t depth = 0; depth < symbol->position_count; depth++) {
+        const struct source_position *position = &symbol->positions[depth];
+        const char *file = position->function_file ? position->function_file : position->file;
+        struct profile_function function = {position->function, naming->library, file,
+                                            position->function_line};
+        struct profile_frame frame = {
+            .function = profile_add_function(naming->profile, &function),
+            .category = naming->category,
+            /* A function has one file in the viewer, and a line of another would mislead. */
+            .line = g_strcmp0(file, position->file) == 0 ? position->line : 0,
+            .inline_depth = depth,
+            .address = naming->keeps_addresses ? address : PROFILE_NO_ADDRESS,
+        };
+        if (naming->keeps_addresses) {
+            frame.symbol_name = symbol->positions[0].function;
+            frame.symbol_address = symbol->function_start;
+            frame.symbol_size = symbol->function_size;
+        }
+        uint32_t number = profile_add_frame(naming->profile, &frame);
+        g_array_append_val(naming->frames, number);
+    }
+}
+
+static void add_library(struct naming *naming, const char *architecture)
+{
+    const struct module_identity *identity = &naming->module->identity;
+    g_autofree char *name = g_path_get_basename(identity->path);
+    struct profile_library library = {name, identity->path, identity->build_id, architecture};
+    /* Absolute addresses fit no field of the viewer, and the kernel's are not to be shared. */
+    naming->keeps_addresses = identity->kind == MODULE_FILE || identity->kind == MODULE_VDSO;
+    if (identity->kind == MODULE_KERNEL) {
+        naming->category = CATEGORY_KERNEL;
+        library = (struct profile_library){"kernel", "[kernel]", "", architecture};
+    } else if (identity->kind == MODULE_JIT) {
+        naming->category = CATEGORY_JIT;
+        library = (struct profile_library){"JIT code", "[jit]", "", architecture};
+    } else {
+        bool is_shared =
+            identity->kind == MODULE_VDSO || g_str_has_suffix(name, ".so") || strstr(name, ".so.");
+        naming->category = is_shared ? CATEGORY_LIBRARY : CATEGORY_PROGRAM;
+    }
+    naming->library = profile_add_library(naming->profile, &library);
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return a < b ? -1 : a > b;
+}
+
+void modules_symbolize(struct past_modules *modules, struct past *past)
+{
+    const struct replay_input *input = past->input;
+    g_autofree char *architecture =
+        g_key_file_get_string(input->description, DESCRIPTION_GROUP, KEY_ARCHITECTURE, NULL);
+    unsigned warnings = 0;
+    for (unsigned i = 0; i < modules->list->len; i++) {
+        struct past_module *module = modules->list->pdata[i];
+        unsigned count;
+        g_autofree uint64_t *addresses =
+            (void *)g_hash_table_get_keys_as_array(module->spans, &count);
+        qsort(addresses, count, sizeof *addresses, compare_addresses);
+
+        struct naming naming = {past->profile, modules->frames, module, addresses};
+        add_library(&naming, architecture);
+        g_autofree char *problem = symbolize_module(input->binaries, &module->identity, addresses,
+                                                    count, add_frames, &naming);
+        if (problem) {
+            profile_add_fact(past->profile, SECTION_MISSING_NAMES, module->identity.path, "%s",
+                             problem);
+            if (warnings++ < MOST_WARNINGS)
+                say("%s", problem);
+        }
+        if (input->progress)
+            input->progress(input->context, (i + 1.0) / modules->list->len);
+    }
+    if (warnings > MOST_WARNINGS)
+        say("%u more files lack names: the profile's information panel lists them",
+            warnings - MOST_WARNINGS);
+}

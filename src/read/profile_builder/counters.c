@@ -1,0 +1,106 @@
+/* Counter entries as the profile's tracks. The machine's go with the first process. */
+#include <math.h>
+#include <stdio.h>
+
+#include "read/profile_builder/consumers.h"
+
+struct counters {
+    struct past *past;
+    GHashTable *indexes; /* plus one, by process and name */
+};
+
+static void *create(struct past *past)
+{
+    struct counters counters = {past, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    return g_memdup2(&counters, sizeof counters);
+}
+
+static void destroy(void *counters)
+{
+    g_hash_table_unref(((struct counters *)counters)->indexes);
+    g_free(counters);
+}
+
+static struct profile_counter *counter_of(struct counters *counters,
+                                          const struct entry_counter *entry)
+{
+    struct past *past = counters->past;
+    const struct past_process *process =
+        g_hash_table_lookup(past->processes, GUINT_TO_POINTER(entry->process));
+    uint32_t owner = entry->process == 0 ? 0 : process ? process->index : PROFILE_NONE;
+    const char *name = past_string(past, entry->name);
+    if (owner == PROFILE_NONE || !name)
+        return NULL;
+
+    char key[48];
+    snprintf(key, sizeof key, "%u %p", entry->process, (const void *)name);
+    uint32_t index_plus_one = GPOINTER_TO_UINT(g_hash_table_lookup(counters->indexes, key));
+    if (index_plus_one)
+        return profile_counter_at(past->profile, index_plus_one - 1);
+
+    uint32_t index = profile_add_counter(past->profile, owner, name);
+    g_hash_table_insert(counters->indexes, g_strdup(key), GUINT_TO_POINTER(index + 1));
+    struct profile_counter *counter = profile_counter_at(past->profile, index);
+    enum counter_unit unit = entry->header.detail;
+    counter->unit = profile_intern(past->profile, unit == UNIT_BYTES   ? "bytes"
+                                                  : unit == UNIT_SHARE ? "percent"
+                                                                       : "");
+    counter->color = profile_intern(past->profile, !process             ? "ink"
+                                                   : unit == UNIT_BYTES ? "orange"
+                                                                        : "blue");
+    if (!process)
+        counter->description = profile_intern(past->profile, COUNTER_OF_MACHINE);
+    return counter;
+}
+
+static struct profile_point *last_point(const struct profile_counter *counter)
+{
+    GArray *points = counter->points;
+    return points->len ? &g_array_index(points, struct profile_point, points->len - 1) : NULL;
+}
+
+static void read_entry(void *self, const struct entry_header *header)
+{
+    const struct past *past = ((struct counters *)self)->past;
+    const struct entry_counter *entry = (const void *)header;
+    bool is_usable = header->type == ENTRY_COUNTER && header->detail != UNIT_PEAK_MEMORY &&
+                     isfinite(entry->level) && entry->time <= past->end;
+    struct profile_counter *counter = is_usable ? counter_of(self, entry) : NULL;
+    if (!counter)
+        return;
+    struct profile_point point = {past_time(past, MAX(entry->time, past->begin)), entry->level};
+    struct profile_point *last = last_point(counter);
+    if (last && last->time >= point.time)
+        last->level = point.level;
+    else
+        g_array_append_val(counter->points, point);
+}
+
+/* The machine's levels are shares, taken at even steps. */
+static void add_average(struct profile *profile, const struct profile_counter *counter)
+{
+    double sum = 0;
+    FOR_EACH(const struct profile_point, point, counter->points)
+        sum += point->level;
+    profile_add_fact(profile, "Machine", counter->name, "%.0f%% on average",
+                     100 * sum / counter->points->len);
+}
+
+/* Carries each level on to the end of its process. */
+static void finish(void *counters)
+{
+    struct profile *profile = ((struct counters *)counters)->past->profile;
+    FOR_EACH(const struct profile_counter, counter, profile->counters) {
+        if (counter->description)
+            add_average(profile, counter);
+        struct profile_point point = *last_point(counter);
+        double end = fmin(profile_process_at(profile, counter->process)->end, profile->meta.end);
+        if (end > point.time) {
+            point.time = end;
+            g_array_append_val(counter->points, point);
+        }
+    }
+}
+
+const struct consumer counters_consumer = {create, .read = read_entry, .finish = finish,
+                                           .destroy = destroy};
