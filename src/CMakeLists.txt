@@ -31,5 +31,6 @@ set_target_properties(setae_cli PROPERTIES OUTPUT_NAME setae)
 target_link_libraries(setae_cli PRIVATE setae_core)
 
 include(read/formats/formats.cmake)
+include(read/render/page/page.cmake)
 include(commands/viewer/viewer.cmake)
 add_subdirectory(program/library)

@@ -1,8 +1,8 @@
 #include <stdlib.h>
 
 #include "fuzz.h"
-#include "read/formats/save.h"
 #include "read/profile_builder/journal_load.h"
+#include "read/save/save.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -4,12 +4,12 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "read/analysis/diff.h"
-#include "read/analysis/merge.h"
-#include "read/analysis/report.h"
-#include "read/analysis/selection.h"
+#include "read/answer/diff.h"
 #include "read/formats/load.h"
-#include "read/formats/save.h"
+#include "read/render/report.h"
+#include "read/save/save.h"
+#include "read/transform/merge.h"
+#include "read/transform/selection.h"
 
 /* Past this many intervals, the Gecko format's rows make a run too slow to be worth it. */
 #define MOST_ROWS 20000

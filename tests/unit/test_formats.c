@@ -3,10 +3,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "read/analysis/selection.h"
 #include "read/formats/load.h"
-#include "read/formats/save.h"
 #include "read/profile/call_tree.h"
+#include "read/save/save.h"
+#include "read/transform/selection.h"
 
 #define SEEDS 150
 

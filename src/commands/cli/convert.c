@@ -1,6 +1,6 @@
 #include "commands/cli/reading.h"
 #include "common/base/error.h"
-#include "read/formats/save.h"
+#include "read/save/save.h"
 
 static bool choose_format(const char *out, const char *name, struct save_options *options,
                           GError **error)

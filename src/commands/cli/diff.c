@@ -1,4 +1,4 @@
-#include "read/analysis/diff.h"
+#include "read/answer/diff.h"
 
 #include <math.h>
 #include <string.h>

@@ -3,9 +3,9 @@
 #include "commands/cli/reading.h"
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "read/analysis/merge.h"
-#include "read/analysis/segments.h"
-#include "read/formats/save.h"
+#include "read/save/save.h"
+#include "read/transform/merge.h"
+#include "read/transform/segments.h"
 
 static bool parse_choices(const char *out, const char *format, const char *align, int files,
                           struct save_options *options, enum alignment *alignment, GError **error)

@@ -1,8 +1,8 @@
-#include "read/analysis/report.h"
+#include "read/render/report.h"
 #include "commands/cli/reading.h"
 #include "common/base/error.h"
 #include "read/formats/destination.h"
-#include "read/formats/save.h"
+#include "read/save/save.h"
 
 struct json_job {
     const struct profile *profile;

@@ -9,10 +9,10 @@
 #include "commands/recorder/describe.h"
 #include "common/base/error.h"
 #include "common/base/spill.h"
-#include "read/analysis/summary.h"
 #include "read/path/walk.h"
 #include "read/profile/copy.h"
 #include "read/profile_builder/replay.h"
+#include "read/render/text/summary.h"
 
 #define PROGRESS_AFTER (500 * MILLISECOND)
 #define PROGRESS_PERIOD (100 * MILLISECOND)

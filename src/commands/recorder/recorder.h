@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "read/formats/save.h"
+#include "read/save/save.h"
 #include "record/triggers/triggers.h"
 
 #define DEFAULT_OUTPUT "profile.json.gz"

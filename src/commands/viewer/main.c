@@ -13,8 +13,8 @@
 #include "common/base/spill.h"
 #include "common/base/text.h"
 #include "read/formats/json_document.h"
-#include "read/formats/save.h"
 #include "read/profile/scripts.h"
+#include "read/save/save.h"
 
 #define HOSTED_VIEWER "https://profiler.firefox.com"
 

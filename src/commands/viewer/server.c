@@ -15,8 +15,8 @@
 #include "read/formats/file_url.h"
 #include "read/formats/json_document.h"
 #include "read/formats/json_writer.h"
-#include "read/formats/save.h"
 #include "read/formats/source_text.h"
+#include "read/save/save.h"
 
 #define TOKEN_BYTES 16
 #define LARGEST_REQUEST 65536

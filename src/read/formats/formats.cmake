@@ -1,4 +1,4 @@
-# What the writers need beyond their C files: pprof's message code, and the HTML page's parts.
+# What the writers need beyond their C files: pprof's message code.
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
 find_program(PROTOC_C protoc-c REQUIRED)
 set(generated ${PROJECT_BINARY_DIR}/generated)
@@ -10,8 +10,3 @@ add_custom_command(
 target_sources(setae_core PRIVATE ${generated}/pprof.pb-c.c)
 target_include_directories(setae_core PRIVATE ${generated})
 target_link_libraries(setae_core PUBLIC PkgConfig::PROTOBUF_C)
-
-set(page ${CMAKE_CURRENT_LIST_DIR}/html)
-file(GLOB page_parts CONFIGURE_DEPENDS ${page}/*.html ${page}/*.css ${page}/*.js)
-set_source_files_properties(${page}/page.c PROPERTIES
-  OBJECT_DEPENDS "${page_parts}" COMPILE_DEFINITIONS SETAE_PAGE_FOLDER="${page}")

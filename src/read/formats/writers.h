@@ -27,5 +27,4 @@ struct save_options {
 typedef void profile_writer(const struct profile *profile, const struct save_options *options,
                             struct output *output);
 
-profile_writer write_processed, write_gecko, write_pprof, write_folded, write_trace, write_svg,
-    write_html;
+profile_writer write_processed, write_gecko, write_pprof, write_folded, write_trace, write_svg;

@@ -1,8 +1,8 @@
 /* The one way in for every command that reads a profile, whatever kind of file holds it. */
 #pragma once
 
-#include "read/analysis/selection.h"
 #include "read/formats/load.h"
+#include "read/transform/selection.h"
 
 /*
  * Opens either Firefox format or a journal; "-" is standard input. An error names the file.

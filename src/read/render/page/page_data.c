@@ -1,0 +1,424 @@
+#include "read/render/page/page_data.h"
+
+#include "common/base/text.h"
+#include "read/formats/markup.h"
+#include "read/formats/numbering.h"
+#include "read/path/samples.h"
+#include "read/profile/allocations.h"
+#include "read/profile/call_tree.h"
+#include "read/profile/labels.h"
+#include "read/profile/totals.h"
+#include "read/render/page/page_counters.h"
+
+/* Past these the page gets slow to open and too big to attach. It says what was given up. */
+#define SAMPLE_BUDGET 400000
+#define MARKER_BUDGET 60000
+#define COARSE_SLICES 500
+
+struct page_writer {
+    const struct profile *profile;
+    yajl_gen json;
+    struct numbering strings;
+    GStringChunk *text;      /* holds the strings that are made here */
+    GPtrArray *sample_nodes; /* by thread, then by sample */
+    uint32_t *node_rows;     /* by node: the row that last had it, in whichever thread */
+    GArray *loose_stacks;    /* of the markers' causes, by cause; then of the rows of memory */
+    GArray *memory_rows;
+    double slice; /* within this much time, samples lose their order; 0 for never */
+    double shortest_marker;
+    size_t shortest_left; /* how many more markers of just that length to keep */
+};
+
+static void put_text(yajl_gen json, const char *key, const char *text)
+{
+    g_autofree char *visible = text ? text_for_terminal(text) : NULL;
+    json_put_string(json, key, visible);
+}
+
+static void put_string_index(struct page_writer *writer, const char *text)
+{
+    const char *kept = g_string_chunk_insert_const(writer->text, text ? text : "");
+    json_put_number(writer->json, NULL, number_of(&writer->strings, kept));
+}
+
+static const uint32_t *nodes_of(const struct page_writer *writer,
+                                const struct profile_thread *thread)
+{
+    return writer->sample_nodes->pdata[thread - profile_thread_at(writer->profile, 0)];
+}
+
+/* Rows whose `stack` is a node. Equal neighbours are joined, and so are equal rows of one slice. */
+static GArray *join_samples(struct page_writer *writer, const struct profile_thread *thread)
+{
+    const uint32_t *nodes = nodes_of(writer, thread);
+    GArray *rows = g_array_new(false, false, sizeof(struct profile_sample));
+    size_t slice_start = 0;
+    double slice_time = NAN, end = NAN;
+    FOR_EACH(const struct profile_sample, sample, thread->samples) {
+        uint32_t node = *nodes++, *row = &writer->node_rows[node];
+        bool is_adjacent = sample->time - end < 0.002;
+        if (!(sample->time + sample->weight - slice_time <= writer->slice)) {
+            bool continues = is_adjacent && rows->len == slice_start + 1 && *row == slice_start;
+            slice_start = rows->len - continues;
+            slice_time = sample->time;
+        }
+        end = sample->time + sample->weight;
+        if (*row >= slice_start && *row < rows->len &&
+            g_array_index(rows, struct profile_sample, *row).stack == node) {
+            g_array_index(rows, struct profile_sample, *row).weight += sample->weight;
+        } else {
+            struct profile_sample added = {slice_time, sample->weight, .stack = node};
+            *row = g_array_append_val(rows, added)->len - 1;
+        }
+    }
+    return rows;
+}
+
+/* Three whole numbers a row: microseconds since the last row's end, its length, and its node. */
+static void write_samples(struct page_writer *writer, const struct profile_thread *thread)
+{
+    g_autoptr(GArray) rows = join_samples(writer, thread);
+    double end = 0, carry = 0;
+    json_begin_array(writer->json, "samples");
+    FOR_EACH(const struct profile_sample, row, rows) {
+        double gap = fmax(rint((row->time - writer->profile->meta.start) * 1e3) - end, 0);
+        double length = round_with_carry(row->weight * 1e3, &carry);
+        json_put_number(writer->json, NULL, gap);
+        json_put_number(writer->json, NULL, length);
+        json_put_number(writer->json, NULL, row->stack);
+        end += gap + length;
+    }
+    json_end_array(writer->json);
+}
+
+static char *value_text(const struct profile_value *value, const char *format)
+{
+    if (value->type != VALUE_NUMBER)
+        return g_strdup(value->type == VALUE_STRING ? value->string
+                        : value->boolean            ? "yes"
+                                                    : "no");
+    if (g_str_equal(format, "duration") || g_str_equal(format, "milliseconds"))
+        return text_from_milliseconds(value->number);
+    if (g_str_equal(format, "percentage"))
+        return g_strdup_printf("%.1f%%", 100 * value->number);
+    bool is_unit = g_str_equal(format, "bytes") || g_str_has_suffix(format, "seconds");
+    return g_strdup_printf("%.15g%s%s", value->number, is_unit ? " " : "", is_unit ? format : "");
+}
+
+static void add_waker(GString *details, const struct profile *profile,
+                      const struct profile_thread *thread, const struct profile_marker *marker)
+{
+    const struct profile_wake *wake = marker_wake(profile, thread, marker);
+    if (!wake || wake->waker == PROFILE_NONE)
+        return;
+    const struct profile_thread *waker = profile_thread_at(profile, wake->waker);
+    g_string_append_printf(details, " · Woken by: %s (%d)", waker->name, waker->tid);
+}
+
+static char *marker_details(const struct profile *profile, const struct profile_thread *thread,
+                            const struct profile_marker *marker)
+{
+    GString *details = g_string_new(NULL);
+    for (size_t i = 0; i < marker->value_count && marker->schema != PROFILE_NONE; i++) {
+        const struct profile_value *value =
+            &g_array_index(profile->values, struct profile_value, marker->first_value + i);
+        FOR_EACH(const struct profile_field, field,
+                 profile_schema_at(profile, marker->schema)->fields) {
+            if (field->key != value->key || field->is_hidden)
+                continue;
+            g_autofree char *text = value_text(value, field->format);
+            g_string_append_printf(details, "%s%s: %s", details->len ? " · " : "", field->label,
+                                   text);
+        }
+    }
+    add_waker(details, profile, thread, marker);
+    return g_string_free(details, false);
+}
+
+static double marker_length(const struct profile *profile, const struct profile_marker *marker)
+{
+    struct profile_range range = profile_marker_range(profile, marker);
+    return fmax(range.end - range.start, 0);
+}
+
+static int compare_lengths(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a < b) - (a > b);
+}
+
+/* Keeps the longest. Returns how many are left out. */
+static size_t fit_marker_budget(struct page_writer *writer)
+{
+    g_autoptr(GArray) lengths = g_array_new(false, false, sizeof(double));
+    FOR_EACH(const struct profile_thread, thread, writer->profile->threads) {
+        FOR_EACH(const struct profile_marker, marker, thread->markers)
+            g_array_append_vals(lengths, &(double){marker_length(writer->profile, marker)}, 1);
+    }
+    writer->shortest_marker = -1;
+    if (lengths->len <= MARKER_BUDGET)
+        return 0;
+    g_array_sort(lengths, compare_lengths);
+    writer->shortest_marker = g_array_index(lengths, double, MARKER_BUDGET - 1);
+    for (size_t i = 0; i < MARKER_BUDGET; i++)
+        writer->shortest_left += g_array_index(lengths, double, i) == writer->shortest_marker;
+    return lengths->len - MARKER_BUDGET;
+}
+
+static uint32_t loose_node(const struct page_writer *writer, size_t index)
+{
+    return g_array_index(writer->loose_stacks, struct loose_stack, index).node;
+}
+
+/*
+ * Six numbers a marker: its start and length in milliseconds, its name, its details, the node of
+ * its stack or 0, and the tid that this came from.
+ */
+static void write_markers(struct page_writer *writer, const struct profile_thread *thread)
+{
+    const struct profile *profile = writer->profile;
+    json_begin_array(writer->json, "markers");
+    FOR_EACH(const struct profile_marker, marker, thread->markers) {
+        double length = marker_length(profile, marker);
+        if (length < writer->shortest_marker ||
+            (length == writer->shortest_marker && !writer->shortest_left))
+            continue;
+        writer->shortest_left -= length == writer->shortest_marker;
+        g_autofree char *details = marker_details(profile, thread, marker);
+        double start = profile_marker_range(profile, marker).start - profile->meta.start;
+        json_put_number(writer->json, NULL, to_microsecond(start));
+        json_put_number(writer->json, NULL, to_microsecond(length));
+        put_string_index(writer, marker->name);
+        put_string_index(writer, details);
+        bool has_cause = marker->cause != PROFILE_NONE;
+        json_put_number(writer->json, NULL, has_cause ? loose_node(writer, marker->cause) : 0);
+        json_put_number(
+            writer->json, NULL,
+            has_cause ? g_array_index(profile->causes, struct profile_cause, marker->cause).tid
+                      : 0);
+    }
+    json_end_array(writer->json);
+}
+
+/* Two numbers a leg: its start and its end. */
+static void write_legs(yajl_gen json, const struct profile *profile, const GArray *legs)
+{
+    json_begin_array(json, "legs");
+    for (size_t i = 0; legs && i < legs->len; i++) {
+        struct profile_range leg = g_array_index(legs, struct profile_range, i);
+        json_put_number(json, NULL, to_microsecond(leg.start - profile->meta.start));
+        json_put_number(json, NULL, to_microsecond(leg.end - profile->meta.start));
+    }
+    json_end_array(json);
+}
+
+/* Five numbers a row: its thread, its node, and the bytes allocated, live at the end and at peak.
+ */
+static void write_allocations(const struct page_writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    size_t index = profile->causes->len;
+    json_begin_array(writer->json, "allocations");
+    FOR_EACH(const struct memory_row, row, writer->memory_rows) {
+        json_put_number(writer->json, NULL, row->thread - profile_thread_at(profile, 0));
+        json_put_number(writer->json, NULL, loose_node(writer, index++));
+        for (int measure = MEASURE_ALLOCATED; measure < MEASURE_COUNT; measure++)
+            json_put_number(writer->json, NULL, rint(row->sums.bytes[measure]));
+    }
+    json_end_array(writer->json);
+}
+
+static void write_threads(struct page_writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    yajl_gen json = writer->json;
+    json_begin_array(json, "threads");
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        json_begin_object(json, NULL);
+        put_text(json, "name", thread->name ? thread->name : "");
+        json_put_number(json, "tid", thread->tid);
+        json_put_number(json, "process", thread->process);
+        json_put_bool(json, "isMain", is_true_main_thread(profile, thread));
+        write_samples(writer, thread);
+        write_legs(json, profile, thread->legs);
+        write_markers(writer, thread);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void write_processes(yajl_gen json, const struct profile *profile)
+{
+    g_autoptr(GArray) labels = process_labels(profile);
+    json_begin_array(json, "processes");
+    for (uint32_t i = 0; i < profile->processes->len; i++) {
+        const struct profile_process *process = profile_process_at(profile, i);
+        json_begin_object(json, NULL);
+        put_text(json, "name", label_at(labels, i)->text);
+        put_text(json, "kind", label_at(labels, i)->kind);
+        put_text(json, "detail", label_at(labels, i)->detail);
+        put_text(json, "id", process->id);
+        put_text(json, "command", process->command);
+        json_put_number(json, "peakMemory", process->peak_memory);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+/* Five numbers a node: its parent, its state, and its name, library and colour. */
+static void write_nodes(struct page_writer *writer, const GArray *tree)
+{
+    const struct profile *profile = writer->profile;
+    g_autofree uint8_t *states = g_new0(uint8_t, tree->len);
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        const uint32_t *nodes = nodes_of(writer, thread);
+        FOR_EACH(const struct profile_sample, sample, thread->samples)
+            states[*nodes++] = profile_apparent_state(profile, sample->stack);
+    }
+    json_begin_array(writer->json, "nodes");
+    for (uint32_t i = 0; i < tree->len; i++) {
+        const struct call_node *node = call_node_at(tree, i);
+        bool is_root = i == CALL_TREE_ROOT;
+        json_put_number(writer->json, NULL, is_root ? -1.0 : node->parent);
+        json_put_number(writer->json, NULL, states[i]);
+        put_string_index(writer, is_root ? "all" : node->name);
+        put_string_index(writer, node->library);
+        put_string_index(writer, frame_color(profile, node->frame));
+    }
+    json_end_array(writer->json);
+}
+
+static void put_note(yajl_gen json, const char *label, const char *value)
+{
+    if (!value)
+        return;
+    json_begin_array(json, NULL);
+    put_text(json, NULL, label);
+    put_text(json, NULL, value);
+    json_end_array(json);
+}
+
+static void put_count_note(yajl_gen json, const char *label, double count)
+{
+    g_autofree char *text = count > 0 ? g_strdup_printf("%.0f", count) : NULL;
+    put_note(json, label, text);
+}
+
+static void write_notes(const struct page_writer *writer, const double *weights,
+                        size_t omitted_markers)
+{
+    const struct profile *profile = writer->profile;
+    yajl_gen json = writer->json;
+    json_begin_array(json, "notes");
+    if (profile->meta.has_states) {
+        struct coverage coverage = profile_coverage(profile, weights);
+        g_autofree char *running = stack_quality_text(&coverage.running);
+        g_autofree char *waiting = stack_quality_text(&coverage.waiting);
+        put_note(json, "Running time", running);
+        put_note(json, "Waiting time", waiting);
+    }
+    put_count_note(json, "Dropped records", profile->meta.dropped_records);
+    put_count_note(json, "Dropped markers", profile->meta.dropped_markers);
+    put_count_note(json, "Short markers left out of this page", omitted_markers);
+    g_autofree char *slice = writer->slice ? text_from_milliseconds(writer->slice) : NULL;
+    put_note(json, "This page keeps the order of samples to within", slice);
+    put_note(json, "Engine", profile->meta.engine);
+    put_note(json, "CPU", profile->meta.cpu_name);
+    FOR_EACH(const struct profile_fact, fact, profile->facts)
+        put_note(json, fact->label,
+                 g_str_equal(fact->section, SECTION_FILTER) ? NULL : fact->value);
+    json_end_array(json);
+}
+
+static double explained_path_time(const struct profile *profile)
+{
+    double time = 0;
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        g_autoptr(GArray) samples = path_samples(profile, thread);
+        FOR_EACH(const struct profile_sample, sample, samples)
+            time += path_sample_explained(profile, thread, sample);
+    }
+    return time;
+}
+
+static void write_overview(yajl_gen json, const struct profile *profile)
+{
+    put_text(json, "title", profile_title(profile));
+    json_put_time(json, "duration", profile_lifetime(profile, NAN, NAN));
+    json_put_time(json, "skipped", profile->meta.skipped);
+    json_put_time(json, "explained", explained_path_time(profile));
+    g_autofree char *filter = profile_filter_text(profile);
+    put_text(json, "filter", filter);
+    json_put_bool(json, "hasStates", profile->meta.has_states);
+    json_begin_array(json, "states");
+    for (int state = 0; state < STATE_COUNT; state++)
+        json_put_string(json, NULL, profile_state_name(profile, state));
+    json_end_array(json);
+    json_begin_array(json, "findings");
+    FOR_EACH(const struct profile_finding, finding, profile->findings) {
+        json_begin_object(json, NULL);
+        put_text(json, "kind", finding->kind);
+        put_text(json, "text", finding->text);
+        json_begin_array(json, "threads");
+        for (uint32_t i = 0; finding->pid && i < profile->threads->len; i++) {
+            if (finding_is_about(profile, finding, profile_thread_at(profile, i)))
+                json_put_number(json, NULL, i);
+        }
+        json_end_array(json);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static GArray *find_loose_stacks(const struct profile *profile, const GArray *memory_rows)
+{
+    GArray *stacks = array_of(struct loose_stack);
+    for (size_t i = 0; i < profile->causes->len; i++)
+        g_array_append_vals(stacks,
+                            &(struct loose_stack){profile_thread_at(profile, 0), PROFILE_NONE}, 1);
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        FOR_EACH(const struct profile_marker, marker, thread->markers) {
+            if (marker->cause != PROFILE_NONE)
+                g_array_index(stacks, struct loose_stack, marker->cause) = (struct loose_stack){
+                    thread,
+                    g_array_index(profile->causes, struct profile_cause, marker->cause).stack};
+        }
+    }
+    FOR_EACH(const struct memory_row, row, memory_rows)
+        g_array_append_vals(stacks, &(struct loose_stack){row->thread, row->stack}, 1);
+    return stacks;
+}
+
+void write_page_data(yajl_gen json, const struct profile *profile)
+{
+    g_autofree double *weights = profile_stack_weights(profile);
+    g_autoptr(GPtrArray) sample_nodes = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GArray) memory_rows = profile_memory_rows(profile);
+    g_autoptr(GArray) loose_stacks = find_loose_stacks(profile, memory_rows);
+    g_autoptr(GArray) tree =
+        call_tree_create_with(profile, TOP_PROGRAM, sample_nodes, loose_stacks);
+    g_autofree uint32_t *node_rows = g_new0(uint32_t, tree->len);
+    g_autoptr(GStringChunk) text = g_string_chunk_new(16384);
+    struct page_writer writer = {profile,      json,      numbering_create(), text,
+                                 sample_nodes, node_rows, loose_stacks,       memory_rows};
+    size_t samples = 0;
+    FOR_EACH(const struct profile_thread, thread, profile->threads)
+        samples += thread->samples->len;
+    if (samples > SAMPLE_BUDGET)
+        writer.slice = profile_lifetime(profile, NAN, NAN) / COARSE_SLICES;
+
+    json_begin_object(json, NULL);
+    write_overview(json, profile);
+    write_notes(&writer, weights, fit_marker_budget(&writer));
+    write_nodes(&writer, tree);
+    write_threads(&writer);
+    write_processes(json, profile);
+    write_allocations(&writer);
+    write_page_counters(json, profile);
+    json_begin_array(json, "strings");
+    for (size_t i = 0; i < writer.strings.keys->len; i++)
+        put_text(json, NULL, writer.strings.keys->pdata[i]);
+    json_end_array(json);
+    json_end_object(json);
+    numbering_clear(&writer.strings);
+}
