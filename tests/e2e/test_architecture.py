@@ -52,6 +52,12 @@ def test_folders_use_each_other_in_no_circle():
     assert len(list(graphlib.TopologicalSorter(folder_uses()).static_order())) > 20
 
 
+def test_reading_includes_nothing_of_recording():
+    used = {name.split("/")[0] for path in FILES if path.parts[0] == "read"
+            for name in includes(path)}
+    assert used == {"read", "code", "common"}
+
+
 def test_files_call_each_other_in_no_circle():
     """By the names that they define, since several files may share one header."""
     texts = {path: (SOURCE / path).read_text() for path in FILES if path.suffix == ".c"}

@@ -5,8 +5,8 @@
 
 #include "common/base/clock.h"
 #include "read/profile_builder/journal_load.h"
+#include "read/profile_builder/journal_parse.h"
 #include "record/history/journal.h"
-#include "record/history/journal_parse.h"
 #include "record/history/scribe.h"
 
 #define SEEDS 6

@@ -10,3 +10,14 @@ enum history_share {
     SHARE_FILES,
     SHARE_COUNT,
 };
+
+/* What the share holds, in the plural: "markers". Accepts the shares of later versions. */
+static inline const char *history_share_name(unsigned share)
+{
+    static const char *const names[SHARE_COUNT] = {
+        [SHARE_TIME] = "threads and their time", [SHARE_MARKERS] = "markers",
+        [SHARE_COUNTERS] = "counter changes",    [SHARE_MEMORY] = "sampled allocations",
+        [SHARE_FILES] = "totals by file",
+    };
+    return share < SHARE_COUNT ? names[share] : "other records";
+}

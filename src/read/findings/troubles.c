@@ -5,7 +5,6 @@
 #include "common/base/text.h"
 #include "read/findings/findings.h"
 #include "read/history_decoder/own_marker.h"
-#include "record/history/history.h"
 
 #define LEAST_LATENESS (100 * MILLISECOND)
 

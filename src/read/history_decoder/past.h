@@ -9,8 +9,8 @@
 #include "code/binary/store.h"
 #include "common/base/clock.h"
 #include "common/events/stretch.h"
+#include "common/stored/entries.h"
 #include "read/profile/profile.h"
-#include "record/history/entries.h"
 
 /* From this length on, a wait or a gap is marked. */
 #define LONG_WAIT (20 * MILLISECOND)

@@ -6,9 +6,8 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 #include "read/history_decoder/description.h"
+#include "read/profile_builder/journal_parse.h"
 #include "read/profile_builder/replay.h"
-#include "record/history/history.h"
-#include "record/history/journal_parse.h"
 
 bool journal_has_magic(const void *bytes, size_t size)
 {

@@ -12,19 +12,11 @@
 #define RESTATINGS_PER_SHARE 3
 
 /* When all want more, the budget is divided by these weights. */
-static const struct {
-    const char *name;
-    unsigned weight;
-} shares[SHARE_COUNT] = {
-    [SHARE_TIME] = {"threads and their time", 12}, [SHARE_MARKERS] = {"markers", 4},
-    [SHARE_COUNTERS] = {"counter changes", 1},     [SHARE_MEMORY] = {"sampled allocations", 4},
-    [SHARE_FILES] = {"totals by file", 2},
-};
-
-const char *history_share_name(unsigned share)
-{
-    return share < SHARE_COUNT ? shares[share].name : "other records";
-}
+static const unsigned weights[SHARE_COUNT] = {[SHARE_TIME] = 12,
+                                              [SHARE_MARKERS] = 4,
+                                              [SHARE_COUNTERS] = 1,
+                                              [SHARE_MEMORY] = 4,
+                                              [SHARE_FILES] = 2};
 
 static size_t chunk_limit(const struct history *history)
 {
@@ -80,9 +72,9 @@ static bool push_out_chunk(struct history *history)
     uint64_t most = 0;
     for (enum history_share share = 0; share < SHARE_COUNT; share++) {
         struct history_stream *stream = &history->streams[share];
-        if (stream->chunks.length > 1 && stream->size / shares[share].weight >= most) {
+        if (stream->chunks.length > 1 && stream->size / weights[share] >= most) {
             fullest = stream;
-            most = stream->size / shares[share].weight;
+            most = stream->size / weights[share];
         }
     }
     if (!fullest)
@@ -210,8 +202,8 @@ uint64_t history_restating_limit(const struct history *history, enum history_sha
 {
     unsigned total = 0;
     for (size_t i = 0; i < SHARE_COUNT; i++)
-        total += shares[i].weight;
-    return history->budget / total * shares[share].weight / RESTATINGS_PER_SHARE;
+        total += weights[i];
+    return history->budget / total * weights[share] / RESTATINGS_PER_SHARE;
 }
 
 bool history_needs_restating(const struct history *history, enum history_share share)

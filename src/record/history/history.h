@@ -8,7 +8,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "record/history/entries.h"
+#include "common/stored/entries.h"
 
 struct chunk {
     uint64_t offset; /* in its stream, dropped chunks included */
@@ -50,9 +50,6 @@ struct history {
 
 void history_init(struct history *history, uint64_t budget, uint64_t span, uint64_t now);
 void history_deinit(struct history *history);
-
-/* What the share holds, in the plural: "markers". Accepts the shares of later versions. */
-const char *history_share_name(unsigned share);
 
 /* No entry appended from here on may be about a time after `now`. Drops what is too old. */
 void history_advance(struct history *history, uint64_t now);

@@ -10,7 +10,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/error.h"
-#include "record/history/journal_layout.h"
+#include "common/stored/journal_layout.h"
 #include "record/history/write_queue.h"
 
 /* What is handed to the writer is a copy, and a slow disk can be a whole history behind. */

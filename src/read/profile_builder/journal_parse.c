@@ -1,4 +1,4 @@
-#include "record/history/journal_parse.h"
+#include "read/profile_builder/journal_parse.h"
 
 #include <string.h>
 

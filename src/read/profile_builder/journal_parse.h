@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "record/history/journal_layout.h"
+#include "common/stored/journal_layout.h"
 
 struct journal_contents {
     char *description;

@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <zlib.h>
 
-#include "record/history/entries.h"
+#include "common/stored/entries.h"
 
 #define JOURNAL_MAGIC "SETAEJNL"
 #define JOURNAL_VERSION 2
