@@ -8,7 +8,7 @@ from pathlib import Path
 
 STATES = ("blocked", "starved", "throttled", "stopped", "unknown")
 
-Sample = namedtuple("Sample", "time weight stack state")
+Sample = namedtuple("Sample", "time weight stack state is_estimated")
 Marker = namedtuple("Marker", "name start end phase data")
 
 
@@ -31,7 +31,7 @@ class Thread:
         for time, weight, row in zip(times, rows["weight"], rows["stack"]):
             stack = profile.stack(row)
             state = stack[-1][1:-1] if stack[-1][1:-1] in STATES else "running"
-            self.samples.append(Sample(time, weight, stack, state))
+            self.samples.append(Sample(time, weight, stack, state, profile.is_estimated(row)))
 
         table = raw["markers"]
         columns = (table[key] for key in ("name", "startTime", "endTime", "phase", "data"))
@@ -79,6 +79,11 @@ class Profile:
                 at -= table["prefixOffset"][at]
             self._stacks[row] = tuple(reversed(names))
         return self._stacks[row]
+
+    def is_estimated(self, row):
+        frames, frame = self.shared["frameTable"], self.shared["stackTable"]["frame"][row]
+        category = self.meta["categories"][frames["category"][frame] or 0]
+        return category["subcategories"][frames["subcategory"][frame] or 0] == "Estimated"
 
     def thread(self, name=None, tid=None):
         """The one thread with this name or tid."""

@@ -39,6 +39,7 @@ static void add_stacks(struct profile *profile, GRand *random)
                                       .line = below(random, 500),
                                       .inline_depth = below(random, 3),
                                       .address = PROFILE_NO_ADDRESS};
+        frame.is_estimated = category_has_estimates(frame.category) && below(random, 2);
         if (function.library != PROFILE_NONE && below(random, 4))
             frame.address = g_rand_int(random);
         uint32_t parent = below(random, profile->stacks->len + 1) - 1;
@@ -118,9 +119,9 @@ static void describe_stack(GString *text, const struct profile *profile, uint32_
     for (; stack != PROFILE_NONE; stack = profile_stack_at(profile, stack)->parent) {
         const struct profile_frame *frame = profile_leaf_frame(profile, stack);
         const struct profile_function *function = profile_function_at(profile, frame->function);
-        g_string_append_printf(text, " <%s|%s|%u|%u", function->name,
+        g_string_append_printf(text, " <%s|%s|%u|%u|%d", function->name,
                                profile_library_name(profile, frame->function) ?: "-",
-                               frame->category, frame->line);
+                               frame->category, frame->line, frame->is_estimated);
         if (format == FORMAT_GECKO)
             continue;
         g_string_append_printf(text, "|%s|%u|%u|%" G_GUINT64_FORMAT, function->file ?: "-",

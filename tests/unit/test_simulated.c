@@ -39,6 +39,7 @@ static const struct scenario scenarios[] = {
 
 struct seen {
     double ms[FUNCTION_COUNT + 1][STATE_COUNT]; /* the last is without a stack */
+    double estimated[STATE_COUNT];
 };
 
 static unsigned function_of(const struct profile *profile, uint32_t stack)
@@ -63,6 +64,8 @@ static struct seen read_threads(const struct outcome *outcome)
         FOR_EACH(const struct profile_sample, sample, thread->samples) {
             enum thread_state state = profile_stack_state(profile, sample->stack);
             seen.ms[function_of(profile, sample->stack)][state] += sample->weight;
+            seen.estimated[state] +=
+                profile_stack_is_estimated(profile, sample->stack) ? sample->weight : 0;
             running += state == STATE_RUNNING ? sample->weight : 0;
         }
         double truth =
@@ -99,6 +102,9 @@ static void check_times(const struct scenario *scenario, const struct world *wor
         life += total;
         unknown += marked;
     }
+    g_assert_cmpfloat(seen.estimated[STATE_RUNNING] + seen.estimated[STATE_BLOCKED], ==, 0);
+    if (world->allowance) /* nobody sees where, since the recorder is held up too */
+        g_assert_cmpfloat(seen.estimated[STATE_THROTTLED], >, 0.5 * life);
     if (world->has_hooks && !scenario->loses_stacks)
         g_assert_cmpfloat(unknown, <, 0.1 * life);
 }

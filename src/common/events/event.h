@@ -191,6 +191,7 @@ enum wait_ending {
 /* A call that can wait, which the thread reports itself as it returns. */
 struct event_call {
     uint64_t start;
+    uint64_t due_at; /* of the timeout that ended it; 0 if unknown */
     /* 0 if it stands for itself. A brief one stands for this much of the time in brief calls. */
     uint64_t weight;
     bool stands_for_starved, stands_for_running; /* or else for blocked time */

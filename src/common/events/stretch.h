@@ -39,5 +39,6 @@ struct stretch {
     const char *absence; /* "not sampled"; NULL for time in the kernel */
     struct wait *wait;   /* this very sleep, or with `is_likeness` one that stands for it */
     bool is_likeness;
-    int cpu; /* where it ran; -1 if unknown */
+    bool is_estimated; /* of a wait for a CPU: the stack is borrowed from another moment */
+    int cpu;           /* where it ran; -1 if unknown */
 };

@@ -12,7 +12,7 @@
 #include "common/stored/entries.h"
 
 #define JOURNAL_MAGIC "SETAEJNL"
-#define JOURNAL_VERSION 2
+#define JOURNAL_VERSION 3
 #define JOURNAL_BLOCK_SIZE 4096
 #define JOURNAL_STREAMS 16
 

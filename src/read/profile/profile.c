@@ -95,7 +95,7 @@ static gboolean equal_frames(const void *left, const void *right)
     return a->function == b->function && a->category == b->category && a->line == b->line &&
            a->inline_depth == b->inline_depth && a->address == b->address &&
            a->symbol_name == b->symbol_name && a->symbol_address == b->symbol_address &&
-           a->symbol_size == b->symbol_size;
+           a->symbol_size == b->symbol_size && a->is_estimated == b->is_estimated;
 }
 
 static GArray *create_table(struct row_index *index, size_t row_size,

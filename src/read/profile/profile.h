@@ -15,7 +15,7 @@
 #define PROFILE_NONE UINT32_MAX
 
 /* Setae's own format version, which says what the conventions and the extra keys mean. */
-#define PROFILE_FORMAT_VERSION 2
+#define PROFILE_FORMAT_VERSION 3
 
 /* Every profile starts with these categories, in this order. */
 enum builtin_category {
@@ -77,7 +77,13 @@ struct profile_frame {
     /* The real function around the address. */
     const char *symbol_name;
     uint64_t symbol_address, symbol_size;
+    bool is_estimated; /* of a state's frame: see profile_stack_is_estimated() */
 };
+
+static inline bool category_has_estimates(uint32_t category)
+{
+    return category == CATEGORY_STARVED || category == CATEGORY_THROTTLED;
+}
 
 struct profile_stack {
     uint32_t parent; /* a smaller index, or PROFILE_NONE at a root */
@@ -330,6 +336,12 @@ static inline const struct profile_frame *profile_leaf_frame(const struct profil
                                                              uint32_t stack)
 {
     return profile_frame_at(profile, profile_stack_at(profile, stack)->frame);
+}
+
+/* Nobody saw where the thread waited for a CPU, so the stack is that of a sample close by. */
+static inline bool profile_stack_is_estimated(const struct profile *profile, uint32_t stack)
+{
+    return profile_leaf_frame(profile, stack)->is_estimated;
 }
 
 static inline const struct profile_function *profile_leaf_function(const struct profile *profile,

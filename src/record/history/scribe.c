@@ -148,7 +148,8 @@ static void put_stretch(struct scribe *scribe, enum entry_type type,
                                : string(scribe, stretch->absence),
         .wait = dictionary_wait(dictionary, stretch->wait),
         .stack_flags = (stretch->stack ? flags_of(stretch->stack) : STACK_ABSENT) |
-                       (stretch->is_likeness ? STACK_OF_LIKENESS : 0),
+                       (stretch->is_likeness ? STACK_OF_LIKENESS : 0) |
+                       (stretch->is_estimated ? STACK_ESTIMATED : 0),
         .cpu = stretch->cpu,
         .start = stretch->start,
         .duration = stretch->duration,

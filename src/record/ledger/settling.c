@@ -107,7 +107,7 @@ static void put(struct pass *pass, struct stretch stretch)
 
     if (held->duration && held->activity == stretch.activity && held->stack == stretch.stack &&
         held->absence == stretch.absence && held->wait == stretch.wait &&
-        held->is_likeness == stretch.is_likeness) {
+        held->is_likeness == stretch.is_likeness && held->is_estimated == stretch.is_estimated) {
         held->duration += stretch.duration;
     } else {
         release_held(pass);
@@ -213,10 +213,15 @@ static uint64_t match_throttling(struct account *account, uint64_t start, uint64
 }
 
 static void put_starved(struct pass *pass, uint64_t duration, struct stack *stack,
-                        const char *absence)
+                        const char *absence, bool is_estimated)
 {
     uint64_t throttled = match_throttling(pass->account, pass->cursor, duration);
-    struct stretch stretch = {.duration = throttled, ACTIVITY_THROTTLED, stack, absence, .cpu = -1};
+    struct stretch stretch = {.duration = throttled,
+                              ACTIVITY_THROTTLED,
+                              stack,
+                              absence,
+                              .is_estimated = stack && is_estimated,
+                              .cpu = -1};
     put(pass, stretch);
     stretch.duration = duration - throttled;
     stretch.activity = ACTIVITY_STARVED;
@@ -230,16 +235,17 @@ static void put_preempted(struct pass *pass, const struct wait *call, uint64_t d
         return;
     struct share share = axis_share(pass->samples, account->settled_running, pass->reach);
     if (call)
-        put_starved(pass, duration, call->stack, pass->settling->unsampled);
+        put_starved(pass, duration, call->stack, pass->settling->unsampled, false);
     else if (share.precedes_runtime)
-        put_starved(pass, duration, stack_near(account, &account->perf_samples, duration), LOADING);
+        put_starved(pass, duration, stack_near(account, &account->perf_samples, duration), LOADING,
+                    true);
     else if (pass->blind_share == 1 || share.is_held_back)
-        put_starved(pass, duration, NULL, share.is_held_back ? HELD_BACK : IN_STEP);
+        put_starved(pass, duration, NULL, share.is_held_back ? HELD_BACK : IN_STEP, false);
     else
         put_starved(pass, duration,
                     habit_correct(&account->habit, account->settled_running,
                                   stack_near(account, pass->samples, duration)),
-                    share.unsampled ?: pass->settling->unsampled);
+                    share.unsampled ?: pass->settling->unsampled, true);
 }
 
 static void put_seen_preemption(struct pass *pass, struct stack *stack, uint64_t duration)
@@ -247,7 +253,7 @@ static void put_seen_preemption(struct pass *pass, struct stack *stack, uint64_t
     struct account *account = pass->account;
     habit_note(&account->habit, account->settled_running,
                stack_near(account, pass->samples, duration), stack);
-    put_starved(pass, duration, stack, NULL);
+    put_starved(pass, duration, stack, NULL, false);
 }
 
 /* A thread that has been woken is still where it slept. */
@@ -255,7 +261,7 @@ static void put_own_sleep(struct pass *pass, const struct slice *slice)
 {
     struct stretch sleep = sleep_stretch(slice->call ?: slice->wait, slice->parts[PART_BLOCKED]);
     put(pass, sleep);
-    put_starved(pass, slice->parts[PART_WAKING], sleep.stack, sleep.absence);
+    put_starved(pass, slice->parts[PART_WAKING], sleep.stack, sleep.absence, false);
     if (sleep.wait)
         pass->account->is_unreadable = !sleep.stack;
 }
@@ -278,7 +284,7 @@ static void put_short_wakings(struct pass *pass, const struct slice *slice)
         if (share.mark || may_be_preempted)
             put_preempted(pass, share.mark ? share.mark->wait : NULL, duration);
         else
-            put_starved(pass, duration, NULL, account->has_slept ? NOT_SEEN : NOT_STARTED);
+            put_starved(pass, duration, NULL, account->has_slept ? NOT_SEEN : NOT_STARTED, false);
     }
 }
 
@@ -388,6 +394,7 @@ bool account_ongoing(struct account *account, struct stretch *stretch)
                              ? slices->preempted_in ?: stack_near(account, samples, TIME_NEVER)
                          : slices->woken_from ? slices->woken_from->stack
                                               : NULL;
+        stretch->is_estimated = slices->current == PART_PREEMPTED && !slices->preempted_in;
     }
     return true;
 }

@@ -51,6 +51,7 @@ static bool next_row(struct firefox_reader *reader, struct rows *rows)
 }
 
 struct frame_row {
+    bool is_estimated;
     const char *location;
     uint32_t line, category;
     /* Parsed on first use, as a leaf and as a caller. */
@@ -72,7 +73,8 @@ struct thread_reader {
 static void read_frames_and_stacks(struct thread_reader *reader, struct json thread)
 {
     struct firefox_reader *common = reader->common;
-    struct rows rows = OPEN_ROWS(common, thread, "frameTable", "location", "line", "category");
+    struct rows rows =
+        OPEN_ROWS(common, thread, "frameTable", "location", "line", "category", "subcategory");
     while (next_row(common, &rows)) {
         struct frame_row row = {
             .location = read_string_index(common, rows.cells[0], "frameTable.location"),
@@ -80,6 +82,7 @@ static void read_frames_and_stacks(struct thread_reader *reader, struct json thr
             .category = read_category(common, rows.cells[2], "frameTable.category"),
             .functions = {PROFILE_NONE, PROFILE_NONE},
         };
+        row.is_estimated = read_is_estimated(common, row.category, rows.cells[3]);
         g_array_append_val(reader->frames, row);
     }
 
@@ -110,7 +113,8 @@ static uint32_t model_frame(struct thread_reader *reader, uint32_t index, bool i
     struct profile_frame frame = {.function = row->functions[is_caller],
                                   .category = row->category,
                                   .line = row->line,
-                                  .address = row->addresses[is_caller]};
+                                  .address = row->addresses[is_caller],
+                                  .is_estimated = row->is_estimated};
     if (frame.category == PROFILE_NONE)
         frame.category =
             parent == PROFILE_NONE ? CATEGORY_OTHER : profile_leaf_frame(profile, parent)->category;

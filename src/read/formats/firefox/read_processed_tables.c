@@ -187,11 +187,13 @@ static void read_frames(struct tables_reader *reader, struct json shared)
         DEPTH,
         CATEGORY,
         SYMBOL,
-        LINE
+        LINE,
+        SUBCATEGORY
     };
     struct firefox_reader *common = reader->common;
-    struct table table = OPEN_TABLE(common, shared, "frameTable", "func", "address", "lib",
-                                    "inlineDepth", "category", "nativeSymbol", "line");
+    struct table table =
+        OPEN_TABLE(common, shared, "frameTable", "func", "address", "lib", "inlineDepth",
+                   "category", "nativeSymbol", "line", "subcategory");
     while (next_row(common, &table)) {
         const struct json *cells = table.cells;
         uint32_t function_row =
@@ -208,6 +210,7 @@ static void read_frames(struct tables_reader *reader, struct json shared)
             frame = g_array_index(reader->symbols, struct profile_frame, symbol);
         frame.function = model_function(reader, function_row, library);
         frame.category = category == PROFILE_NONE ? CATEGORY_OTHER : category;
+        frame.is_estimated = read_is_estimated(common, category, cells[SUBCATEGORY]);
         frame.line = read_whole(cells[LINE], UINT32_MAX);
         frame.inline_depth = read_whole(cells[DEPTH], UINT32_MAX);
         frame.address = json_number(cells[ADDRESS]) >= 0

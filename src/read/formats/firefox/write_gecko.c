@@ -183,7 +183,7 @@ static void write_stacks_and_frames(struct gecko_writer *writer)
     for (size_t i = 0; i < frames.keys->len; i++) {
         const struct profile_frame *frame =
             profile_frame_at(profile, GPOINTER_TO_UINT(frames.keys->pdata[i]));
-        WRITE_ROW(json, location_row(writer, frame), frame->category, 0,
+        WRITE_ROW(json, location_row(writer, frame), frame->category, frame->is_estimated,
                   frame->line ? (double)frame->line : NAN);
     }
     end_table(json);

@@ -126,7 +126,7 @@ static void write_frames_and_symbols(struct firefox_writer *writer)
     WRITE_COLUMN("nativeSymbol", struct profile_frame, frames,
                  symbol_row(&symbol_index, profile, row));
     WRITE_COLUMN("line", struct profile_frame, frames, line_or_null(row->line));
-    json_put_repeated(json, "subcategory", "0", frames->len);
+    WRITE_COLUMN("subcategory", struct profile_frame, frames, row->is_estimated);
     json_put_repeated(json, "innerWindowID", "0", frames->len);
     json_put_repeated(json, "column", "null", frames->len);
     json_put_repeated(json, "originalLocation", "null", frames->len);
