@@ -88,10 +88,10 @@ def test_many_short_stops_are_stops(ordinary, build):
     assert findings(ordinary, "stopped", child.tid)
 
 
-def test_a_hog_that_is_filtered_out_is_still_named(user, build):
-    recording = user.record(build("quiet_second.c"), "starved", options=["--threads", "starved"])
+def test_a_hog_that_is_filtered_out_is_counted_but_not_named(user, build):
+    user.record(build("quiet_second.c"), "starved", options=["--threads", "starved"])
     [finding] = findings(user, "starved")
-    assert f"hog-a ({recording.truth['hog-a']:.0f})" in finding["text"]
+    assert "2 other threads" in finding["text"] and "hog-" not in finding["text"]
 
 
 def test_throttled_is_told_from_the_other_three(ordinary, build, quota):

@@ -1,6 +1,7 @@
 """What a profile gives away when it is published."""
 
 import gzip
+import json
 import re
 import subprocess
 
@@ -8,6 +9,8 @@ import pytest
 
 from support import pq
 from support.frames import frames
+from support.profile import Profile
+from support.running import ROOT
 from support.waiting import wait_until
 
 
@@ -69,6 +72,40 @@ def test_a_filtered_file_holds_nothing_of_the_rest(user, build, ending):
     result = user.run(user.setae, "convert", "-p", "two_phases", "-o", f"part.{ending}")
     assert result.returncode == 0, result.stderr
     assert b"telltale" not in contents(user.directory / f"part.{ending}")
+
+
+@pytest.mark.parametrize("name", ["processed-2.json", "gecko-2.json", "recording-2.journal"])
+@pytest.mark.parametrize("through", [None, "firefox", "gecko"])
+def test_a_thread_that_is_filtered_out_loses_its_name(reader, name, through):
+    """The worker waited for a lock that the main thread held."""
+    path = ROOT / "tests" / "stored" / name
+    if through:
+        assert reader.run("convert", path, "-o", "whole.json", "-f", through).returncode == 0
+        path = reader.directory / "whole.json"
+
+    def holders(*words):
+        assert reader.run("convert", path, "-o", "part.json", *words).returncode == 0
+        [finding] = reader.report("part.json")["findings"]
+        waits = [marker.data for thread in Profile(reader.directory / "part.json").threads
+                 for marker in thread.named_markers("Wait")]
+        return [finding["text"].split("held at first by ")[1],
+                *(wait["holder"] + "." for wait in waits if "holder" in wait)]
+    [holder, of_marker] = holders()
+    assert re.fullmatch(r"app \(\d+\)\.", holder) and of_marker == holder
+    assert holders("--thread", "worker") == ["another thread."] * 2
+
+
+def test_a_finding_is_worded_from_its_clues(reader):
+    """Its sentence in the file is not read, and a thread may have any name."""
+    journal = ROOT / "tests" / "stored" / "recording-2.journal"
+    assert reader.run("convert", journal, "-o", "whole.json").returncode == 0
+    content = json.loads((reader.directory / "whole.json").read_text())
+    content["meta"]["setae"]["findings"][0]["text"] = "not this"
+    for thread in content["threads"]:
+        thread["processName"] = "a (1) b"
+    [finding] = reader.report(reader.save(content))["findings"]
+    assert re.fullmatch(r"worker \(\d+, a thread of a \(1\) b\) waited for locks for 150 ms .*, "
+                        r"held at first by a \(1\) b \(\d+\)\.", finding["text"])
 
 
 def test_threads_that_are_not_recorded_leave_no_trace(user, build):

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/base/clock.h"
+#include "read/profile/findings.h"
 #include "simulator.h"
 
 #define SEEDS 4
@@ -115,7 +116,7 @@ static void check_findings(const struct scenario *scenario, const struct world *
     /* Only perf events have records to lose. */
     bool expects_one = scenario->finding && (world->has_perf || !scenario->loses_stacks);
     FOR_EACH(const struct profile_finding, finding, profile->findings)
-        g_assert_cmpstr(finding->kind, ==, scenario->finding);
+        g_assert_cmpstr(finding_kind_name(finding->kind), ==, scenario->finding);
     g_assert_cmpuint(profile->findings->len, ==, expects_one);
 }
 

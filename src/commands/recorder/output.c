@@ -11,6 +11,7 @@
 #include "common/base/spill.h"
 #include "read/path/walk.h"
 #include "read/profile/copy.h"
+#include "read/profile/wording.h"
 #include "read/profile_builder/replay.h"
 #include "read/render/text/summary.h"
 
@@ -149,8 +150,9 @@ static void warn_of_losses(const struct profile *profile)
         say("%sdropped %.0f markers and %.0f other records", subject, meta->dropped_markers,
             meta->dropped_records);
     FOR_EACH(const struct profile_finding, finding, profile->findings) {
-        if (g_str_equal(finding->kind, "buffer-full"))
-            say("%s%s", subject, finding->text);
+        g_autofree char *text = finding_text(profile, finding);
+        if (finding->kind == FINDING_BUFFER_FULL)
+            say("%s%s", subject, text);
     }
 }
 

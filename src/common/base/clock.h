@@ -40,3 +40,8 @@ static inline uint64_t clock_timer_period(uint64_t interval)
 {
     return interval + excess(clock_kernel_tick(), interval);
 }
+
+static inline double to_milliseconds(uint64_t nanoseconds)
+{
+    return (double)nanoseconds / MILLISECOND;
+}

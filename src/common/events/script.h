@@ -17,7 +17,7 @@ const char *script_language_name(enum script_language language);
 
 /* Remarks at the leaf of a wait. The second follows the first where the holder is known. */
 #define REMARK_GIL "[waiting for the GIL]"
-#define REMARK_GIL_HOLDER "[held by thread %d]"
+#define REMARK_GIL_HOLDER "[held by thread]" /* its frame has the tid for a line */
 
 /* Immutable, and shared by reference count. Two with the same content mean the same function. */
 struct script_function {

@@ -54,7 +54,7 @@ GArray *marker_statistics(const struct profile *profile)
     g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     FOR_EACH(const struct profile_thread, thread, profile->threads) {
         FOR_EACH(const struct profile_marker, marker, thread->markers) {
-            if (marker_is_about_files(profile, marker))
+            if (marker_is_file_call(profile, marker))
                 continue;
             struct tally *tally = g_hash_table_lookup(tallies, marker->name);
             if (!tally) {

@@ -1,7 +1,5 @@
 /* Threads that wait for each other in a circle, until something from outside ends them. */
-#include "common/base/text.h"
 #include "read/findings/findings.h"
-#include "read/history_decoder/tasks.h"
 #include "read/history_decoder/waits.h"
 
 /* Longer than the poller takes to look a second time at whom a wait is for. */
@@ -64,17 +62,16 @@ static struct stuck *awaited_by(const struct deadlocks *deadlocks, const struct 
     return g_hash_table_lookup(deadlocks->stuck, wait->peer);
 }
 
-static void describe(const struct stuck *stuck, GString *text)
+static void add_link(struct profile *profile, const struct past_wait *wait)
 {
-    const struct past_wait *wait = &stuck->last.wait;
-    g_autofree char *object = past_wait_title(wait), *peer = past_thread_title(wait->peer);
-    if (wait->object_kind == OBJECT_MUTEX)
-        g_string_append_printf(text, "waits for %s, held by %s", object, peer);
-    else if (wait->object_kind == OBJECT_PIPE)
-        g_string_append_printf(text, "waits in %s on %s for %s", wait->call ?: "a call", object,
-                               peer);
-    else
-        g_string_append_printf(text, "waits for the end of %s", peer);
+    g_autofree char *object = past_wait_title(wait);
+    if (wait->object_kind == OBJECT_PIPE && wait->call)
+        ADD_CLUE(profile, CLUE_CALL, .name = wait->call);
+    ADD_CLUE(profile,
+             wait->object_kind == OBJECT_MUTEX  ? CLUE_AWAITS_LOCK
+             : wait->object_kind == OBJECT_PIPE ? CLUE_AWAITS_PIPE
+                                                : CLUE_AWAITS_END,
+             wait->peer->index, object);
 }
 
 /* A deadlock says all that they would. */
@@ -86,7 +83,7 @@ static void drop_lock_findings(GArray *findings, const struct deadlocks *deadloc
         for (unsigned i = findings->len; i-- > 0;) {
             const struct profile_finding *finding =
                 &g_array_index(findings, struct profile_finding, i);
-            if (finding->tid == stuck->thread->last.tid && g_str_equal(finding->kind, "lock"))
+            if (finding->tid == stuck->thread->last.tid && finding->kind == FINDING_LOCK)
                 g_array_remove_index(findings, i);
         }
     } while ((stuck = awaited_by(deadlocks, stuck)) != first);
@@ -96,27 +93,21 @@ static void add_circle(const struct deadlocks *deadlocks, const struct stuck *fi
 {
     struct past *past = deadlocks->past;
     struct interval all = {0, TIME_NEVER};
-    g_autofree char *title = past_thread_title(first->thread);
-    g_autoptr(GString) circle = g_string_new(title);
     const struct stuck *stuck = first;
     do {
         all = (struct interval){MAX(all.start, stuck->last.start), MIN(all.end, stuck->last.end)};
-        g_string_append(circle, stuck == first ? " " : ", which ");
-        describe(stuck, circle);
         stuck = awaited_by(deadlocks, stuck);
     } while (stuck != first);
     if (excess(all.end, all.start) < SHORTEST_DEADLOCK)
         return;
 
     drop_lock_findings(past->profile->findings, deadlocks, first);
-    double duration = (double)(all.end - all.start) / MILLISECOND;
-    g_autofree char *length = text_from_milliseconds(duration);
-    g_autofree char *since = text_from_milliseconds(past_time(past, all.start));
-    g_autofree char *text =
-        g_strdup_printf("A deadlock of %s, from %s on: %s.", length, since, circle->str);
-    profile_add_finding(past->profile,
-                        &(struct profile_finding){"deadlock", first->thread->process->last.pid,
-                                                  first->thread->last.tid, duration, text});
+    ADD_CLUE(past->profile, CLUE_SUBJECT, first->thread->index);
+    ADD_CLUE(past->profile, CLUE_SINCE, .amount = past_time(past, all.start));
+    do
+        add_link(past->profile, &stuck->last.wait);
+    while ((stuck = awaited_by(deadlocks, stuck)) != first);
+    past_add_finding(past, FINDING_DEADLOCK, first->thread, all.end - all.start);
 }
 
 static void finish(void *self)

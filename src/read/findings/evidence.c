@@ -4,6 +4,7 @@
 
 #include "common/base/cpu_list.h"
 #include "read/history_decoder/tasks.h"
+#include "read/profile/findings.h"
 
 #define RIVALS_NAMED 3  /* inside the recording, and as many outside it */
 #define RIVAL_SHARE 0.1 /* of one CPU */
@@ -23,23 +24,18 @@ struct uses {
 };
 
 struct outsider {
-    char *title;
+    const char *name;
+    int32_t pid;
     double tally;
 };
 
 struct evidence {
     struct past *past;
     struct uses by_threads, by_outsiders, idleness;
-    GHashTable *outsiders; /* by title */
+    GHashTable *outsiders; /* by name and pid */
     double *tallies;       /* scratch, by a thread's number */
     struct steal steal;
 };
-
-static void outsider_destroy(void *outsider)
-{
-    g_free(((struct outsider *)outsider)->title);
-    g_free(outsider);
-}
 
 struct evidence *evidence_create(struct past *past)
 {
@@ -49,7 +45,7 @@ struct evidence *evidence_create(struct past *past)
         .by_threads = {g_array_new(false, false, sizeof(struct use))},
         .by_outsiders = {g_array_new(false, false, sizeof(struct use))},
         .idleness = {g_array_new(false, false, sizeof(struct use))},
-        .outsiders = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, outsider_destroy),
+        .outsiders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
     return evidence;
 }
@@ -119,11 +115,11 @@ static void note_outsider(struct evidence *evidence, const struct entry_outsider
     const char *name = past_string(evidence->past, entry->name);
     if (!name || entry->end <= entry->start)
         return;
-    g_autofree char *title = g_strdup_printf("%s (%d, outside the recording)", name, entry->pid);
-    struct outsider *outsider = g_hash_table_lookup(evidence->outsiders, title);
+    g_autofree char *key = g_strdup_printf("%d %s", entry->pid, name);
+    struct outsider *outsider = g_hash_table_lookup(evidence->outsiders, key);
     if (!outsider) {
-        outsider = g_memdup2(&(struct outsider){g_steal_pointer(&title)}, sizeof *outsider);
-        g_hash_table_insert(evidence->outsiders, outsider->title, outsider);
+        outsider = g_memdup2(&(struct outsider){name, entry->pid}, sizeof *outsider);
+        g_hash_table_insert(evidence->outsiders, g_steal_pointer(&key), outsider);
     }
     float share = (double)entry->run_time / (entry->end - entry->start);
     add_use(&evidence->by_outsiders,
@@ -171,6 +167,7 @@ struct inquiry {
     const struct interval *times;
     size_t count;
     double duration;
+    const struct event_priority *priority; /* NULL if unknown */
     cpu_set_t allowed;
     bool is_confined;
     GArray *rivals;
@@ -237,120 +234,100 @@ static int compare_busiest_first(const void *left, const void *right)
     return a > b ? -1 : a < b;
 }
 
-/* "a", "a and b", "a, b and c" */
-static char *join_list(GPtrArray *items)
+static void add_handicaps(struct profile *profile, const struct inquiry *inquiry)
 {
-    GString *text = g_string_new(NULL);
-    for (unsigned i = 0; i < items->len; i++)
-        g_string_append_printf(text, "%s%s",
-                               i == 0               ? ""
-                               : i + 1 < items->len ? ", "
-                                                    : " and ",
-                               (char *)items->pdata[i]);
-    return g_string_free(text, false);
+    const struct event_priority *priority = inquiry->priority;
+    if (priority->nice > 0)
+        ADD_CLUE(profile, CLUE_NICE, .number = priority->nice);
+    if (priority->policy == SCHED_IDLE || priority->policy == SCHED_BATCH)
+        ADD_CLUE(profile, CLUE_POLICY, .name = policy_name(priority->policy));
+    if (inquiry->is_confined)
+        ADD_CLUE(profile, CLUE_ALLOWED_CPUS, .name = priority->cpus, CPU_COUNT(&inquiry->allowed));
 }
 
-/* Returns how many CPUs they used, and clears the tallies. */
-static double name_rivals(struct inquiry *inquiry, GPtrArray *names)
+/* Clears the tallies. */
+static void add_rivals(struct profile *profile, struct inquiry *inquiry)
 {
     double total = 0, rest = 0;
-    unsigned named[2] = {0};
+    unsigned named[2] = {0}, others = 0;
     g_array_sort(inquiry->rivals, compare_busiest_first);
     FOR_EACH(const struct rival, rival, inquiry->rivals) {
-        double *tally = rival->tally;
-        if (*tally >= RIVAL_SHARE && named[!rival->thread]++ < RIVALS_NAMED)
-            g_ptr_array_add(names, rival->thread ? past_thread_title(rival->thread)
-                                                 : g_strdup(rival->outsider->title));
-        else
-            rest += *tally;
-        total += *tally;
-        *tally = 0;
+        if (*rival->tally < RIVAL_SHARE || named[!rival->thread]++ >= RIVALS_NAMED) {
+            rest += *rival->tally;
+            others++;
+        } else if (rival->thread) {
+            ADD_CLUE(profile, CLUE_RIVAL, rival->thread->index);
+        } else {
+            ADD_CLUE(profile, CLUE_OUTSIDER, .name = rival->outsider->name, rival->outsider->pid);
+        }
+        total += *rival->tally;
+        *rival->tally = 0;
     }
-    unsigned others = inquiry->rivals->len - names->len;
     if (rest >= RIVAL_SHARE)
-        g_ptr_array_add(names,
-                        g_strdup_printf("%u other %s", others, others == 1 ? "task" : "tasks"));
-    return total;
+        ADD_CLUE(profile, CLUE_OTHER_RIVALS, .number = others);
+    double cpus = inquiry->is_confined ? CPU_COUNT(&inquiry->allowed) : profile->meta.logical_cpus;
+    if (total >= cpus / 2)
+        ADD_CLUE(profile, CLUE_CPUS_BUSY);
 }
 
-static void describe_priority(const struct inquiry *inquiry, const struct event_priority *priority,
-                              GString *text)
+static double idle_share(const struct inquiry *inquiry, int cpu)
 {
-    g_autoptr(GPtrArray) clauses = g_ptr_array_new_with_free_func(g_free);
-    if (priority->nice > 0)
-        g_ptr_array_add(clauses, g_strdup_printf("runs at nice %d", priority->nice));
-    if (priority->policy == SCHED_IDLE || priority->policy == SCHED_BATCH)
-        g_ptr_array_add(clauses,
-                        g_strdup_printf("has the %s policy", policy_name(priority->policy)));
-    if (inquiry->is_confined)
-        g_ptr_array_add(clauses, g_strdup_printf("may use only CPU%s %s",
-                                                 CPU_COUNT(&inquiry->allowed) > 1 ? "s" : "",
-                                                 priority->cpus));
-    g_autofree char *list = join_list(clauses);
-    if (*list)
-        g_string_append_printf(text, "it %s", list);
+    return inquiry->measured[cpu] >= 0.5 ? inquiry->idle[cpu] / inquiry->measured[cpu] : 0;
 }
 
-static void describe_rivals(struct inquiry *inquiry, double cpus, GString *text)
-{
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    bool kept_busy = name_rivals(inquiry, names) >= cpus / 2;
-    g_autofree char *list = join_list(names);
-    const char *separator = text->len ? "; " : "";
-    if (!*list)
-        g_string_append_printf(text, "%swho had the CPU instead was not seen", separator);
-    else if (inquiry->is_confined)
-        g_string_append_printf(text, ", which %s %s", list, kept_busy ? "kept busy" : "also used");
-    else
-        g_string_append_printf(text, "%s%s %s", separator, list,
-                               kept_busy ? "kept the CPUs busy" : "ran meanwhile");
-}
-
-/* Returns the spare CPUs. */
-static double describe_idleness(const struct inquiry *inquiry, GString *text)
+static void add_idle_cpus(struct profile *profile, const struct inquiry *inquiry)
 {
     cpu_set_t idle;
     CPU_ZERO(&idle);
-    double spare = 0;
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-        double share =
-            inquiry->measured[cpu] >= 0.5 ? inquiry->idle[cpu] / inquiry->measured[cpu] : 0;
-        if (share >= IDLE_SHARE)
+        if (idle_share(inquiry, cpu) >= IDLE_SHARE)
             CPU_SET(cpu, &idle);
-        if (!inquiry->is_confined || CPU_ISSET(cpu, &inquiry->allowed))
-            spare += share;
     }
     g_autofree char *list = cpu_list_format(&idle);
     if (*list)
-        g_string_append_printf(
-            text, CPU_COUNT(&idle) > 1 ? "; CPUs %s were idle" : "; CPU %s was idle", list);
-    return spare;
+        ADD_CLUE(profile, CLUE_IDLE_CPUS, .name = list, CPU_COUNT(&idle));
 }
 
-struct explanation evidence_explain(struct evidence *evidence, const struct past_thread *thread,
-                                    const struct interval *times, size_t count)
+static void begin_inquiry(struct inquiry *inquiry, const struct evidence *evidence)
 {
-    g_autoptr(GArray) rivals = g_array_new(false, false, sizeof(struct rival));
-    struct inquiry inquiry = {thread, times, count, .rivals = rivals, .tallies = evidence->tallies};
-    const struct interval *longest = times;
-    for (const struct interval *time = times; time < times + count; time++) {
-        inquiry.duration += time->end - time->start;
+    const struct interval *times = inquiry->times, *longest = times;
+    for (const struct interval *time = times; time < times + inquiry->count; time++) {
+        inquiry->duration += time->end - time->start;
         longest = time->end - time->start > longest->end - longest->start ? time : longest;
     }
+    inquiry->priority =
+        past_thread_priority(inquiry->thread, longest->start + (longest->end - longest->start) / 2);
+    if (inquiry->priority)
+        cpu_list_parse(inquiry->priority->cpus, &inquiry->allowed);
+    int allowed = CPU_COUNT(&inquiry->allowed);
+    inquiry->is_confined = allowed && allowed < evidence->past->profile->meta.logical_cpus;
+    visit_uses(inquiry, &evidence->idleness, count_idle);
+}
 
-    GString *text = g_string_new(NULL);
-    double cpus = evidence->past->profile->meta.logical_cpus;
-    const struct event_priority *priority =
-        past_thread_priority(thread, longest->start + (longest->end - longest->start) / 2);
-    if (priority) {
-        cpu_list_parse(priority->cpus, &inquiry.allowed);
-        inquiry.is_confined = CPU_COUNT(&inquiry.allowed) && CPU_COUNT(&inquiry.allowed) < cpus;
-        describe_priority(&inquiry, priority, text);
-    }
+void evidence_explain(struct evidence *evidence, const struct past_thread *thread,
+                      const struct interval *times, size_t count)
+{
+    struct profile *profile = evidence->past->profile;
+    g_autoptr(GArray) rivals = array_of(struct rival);
+    struct inquiry inquiry = {thread, times, count, .rivals = rivals, .tallies = evidence->tallies};
+    begin_inquiry(&inquiry, evidence);
     visit_uses(&inquiry, &evidence->by_threads, count_thread);
     visit_uses(&inquiry, &evidence->by_outsiders, count_outsider);
-    visit_uses(&inquiry, &evidence->idleness, count_idle);
-    describe_rivals(&inquiry, inquiry.is_confined ? CPU_COUNT(&inquiry.allowed) : cpus, text);
-    double spare = describe_idleness(&inquiry, text);
-    return (struct explanation){g_string_free(text, false), spare};
+    if (inquiry.priority)
+        add_handicaps(profile, &inquiry);
+    add_rivals(profile, &inquiry);
+    add_idle_cpus(profile, &inquiry);
+}
+
+double evidence_spare_cpus(struct evidence *evidence, const struct past_thread *thread,
+                           const struct interval *times, size_t count)
+{
+    struct inquiry inquiry = {thread, times, count};
+    begin_inquiry(&inquiry, evidence);
+    double spare = 0;
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        if (!inquiry.is_confined || CPU_ISSET(cpu, &inquiry.allowed))
+            spare += idle_share(&inquiry, cpu);
+    }
+    return spare;
 }

@@ -17,14 +17,14 @@ void evidence_note_stretch(struct evidence *evidence, const struct past_thread *
 /* After the last note, and before the first question. */
 void evidence_finish(struct evidence *evidence);
 
-struct explanation {
-    char *text;        /* "it runs at nice 19 and may use only CPU 0, which ..." */
-    double spare_cpus; /* how many that it may use were idle on average; 0 if that is not known */
-};
+/* In both, `times` ascend, and there is at least one. */
 
-/* `times` ascend, and there is at least one. */
-struct explanation evidence_explain(struct evidence *evidence, const struct past_thread *thread,
-                                    const struct interval *times, size_t count);
+/* Adds the clues to why the thread had no CPU then. */
+void evidence_explain(struct evidence *evidence, const struct past_thread *thread,
+                      const struct interval *times, size_t count);
+/* How many CPUs that it may use were idle on average; 0 if that is not known. */
+double evidence_spare_cpus(struct evidence *evidence, const struct past_thread *thread,
+                           const struct interval *times, size_t count);
 
 struct steal {
     uint64_t stolen, wanted; /* over all CPUs */

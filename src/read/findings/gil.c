@@ -1,16 +1,10 @@
 /* Python threads that waited for the interpreter's lock, and who held it. */
-#include <stdio.h>
-
-#include "common/base/text.h"
 #include "read/findings/findings.h"
-#include "read/history_decoder/tasks.h"
 #include "read/profile/scripts.h"
 
 #define LEAST_WAIT (100 * MILLISECOND)
 #define MOST_FINDINGS 5
 #define LEAST_SHARE_OF_LIFE 0.1
-/* A holder's name and a state may follow the remark. */
-#define REMARK_DEPTH 3
 
 /* Times by a small number: a tid, or a function. */
 typedef GHashTable Tally;
@@ -23,7 +17,6 @@ struct gil_process {
 
 struct gil {
     struct past *past;
-    const char *remark;
     GHashTable *processes; /* by struct past_process */
 };
 
@@ -60,8 +53,7 @@ static void gil_process_destroy(void *data)
 
 static void *create(struct past *past)
 {
-    struct gil gil = {past, profile_intern(past->profile, REMARK_GIL),
-                      g_hash_table_new_full(NULL, NULL, NULL, gil_process_destroy)};
+    struct gil gil = {past, g_hash_table_new_full(NULL, NULL, NULL, gil_process_destroy)};
     return g_memdup2(&gil, sizeof gil);
 }
 
@@ -71,9 +63,13 @@ static void destroy(void *gil)
     g_free(gil);
 }
 
-static void add_wait(struct gil *gil, const struct past_thread *thread, uint64_t time,
-                     const char *next_remark)
+static void take_stretch(void *self, const struct past_thread *thread,
+                         const struct past_stretch *stretch)
 {
+    struct gil *gil = self;
+    if (stretch->activity != ACTIVITY_BLOCKED || !stretch->gil.is_awaited)
+        return;
+    uint64_t time = stretch->end - stretch->start;
     struct gil_process *process = g_hash_table_lookup(gil->processes, thread->process);
     if (!process) {
         process = g_new(struct gil_process, 1);
@@ -83,25 +79,8 @@ static void add_wait(struct gil *gil, const struct past_thread *thread, uint64_t
     }
     process->wait_time += time;
     add_time(process->waiters, thread->last.tid, time);
-    int holder;
-    if (sscanf(next_remark, REMARK_GIL_HOLDER, &holder) == 1)
-        add_time(process->holders, holder, time);
-}
-
-static void take_stretch(void *self, const struct past_thread *thread,
-                         const struct past_stretch *stretch)
-{
-    struct gil *gil = self;
-    const struct profile *profile = gil->past->profile;
-    const char *inner = "";
-    uint32_t stack = stretch->activity == ACTIVITY_BLOCKED ? stretch->stack : PROFILE_NONE;
-    for (int depth = 0; depth < REMARK_DEPTH && stack != PROFILE_NONE; depth++) {
-        const char *name = profile_leaf_function(profile, stack)->name;
-        if (name == gil->remark)
-            add_wait(gil, thread, stretch->end - stretch->start, inner);
-        inner = name;
-        stack = profile_stack_at(profile, stack)->parent;
-    }
+    if (stretch->gil.holder)
+        add_time(process->holders, stretch->gil.holder, time);
 }
 
 static const struct past_thread *find_thread(const struct past *past,
@@ -133,23 +112,15 @@ static const char *busiest_function(const struct profile *profile, const struct 
     return leader.time ? profile_function_at(profile, leader.key)->name : NULL;
 }
 
-static char *duration_text(uint64_t time)
-{
-    return text_from_milliseconds((double)time / MILLISECOND);
-}
-
-static void describe_holder(const struct past *past, const struct past_process *process,
-                            struct leader leader, GString *text)
+static void add_holder(struct past *past, const struct past_process *process, struct leader leader)
 {
     const struct past_thread *holder = leader.time ? find_thread(past, process, leader.key) : NULL;
     if (!holder)
         return;
-    g_autofree char *title = past_thread_title(holder), *time = duration_text(leader.time);
-    g_string_append_printf(text, " For %s of that, it was held by %s", time, title);
+    ADD_CLUE(past->profile, CLUE_HOLDER, holder->index, .amount = to_milliseconds(leader.time));
     const char *function = busiest_function(past->profile, holder);
     if (function)
-        g_string_append_printf(text, ", which ran mostly in %s", function);
-    g_string_append_c(text, '.');
+        ADD_CLUE(past->profile, CLUE_FUNCTION, .name = function);
 }
 
 static void add_finding(struct past *past, const struct gil_process *waits)
@@ -160,21 +131,13 @@ static void add_finding(struct past *past, const struct gil_process *waits)
     if (!waiter || waits->wait_time < LEAST_WAIT)
         return;
     const struct profile_thread *shown = profile_thread_at(past->profile, waiter->index);
-    double milliseconds = (double)waits->wait_time / MILLISECOND;
-    if (milliseconds <
+    if (to_milliseconds(waits->wait_time) <
         LEAST_SHARE_OF_LIFE * profile_lifetime(past->profile, shown->start, shown->end))
         return;
-
-    g_autofree char *title = past_thread_title(waiter), *time = duration_text(waits->wait_time);
-    g_autoptr(GString) text = g_string_new(title);
-    unsigned others = g_hash_table_size(waits->waiters) - 1;
-    if (others)
-        g_string_append_printf(text, " and %u other thread%s", others, others > 1 ? "s" : "");
-    g_string_append_printf(text, " waited %s%s for Python's GIL.", time, others ? " in all" : "");
-    describe_holder(past, process, leader_of(waits->holders), text);
-    profile_add_finding(past->profile,
-                        &(struct profile_finding){"gil", process->last.pid, waiter->last.tid,
-                                                  milliseconds, text->str});
+    ADD_CLUE(past->profile, CLUE_SUBJECT, waiter->index);
+    ADD_CLUE(past->profile, CLUE_FELLOWS, .number = g_hash_table_size(waits->waiters) - 1);
+    add_holder(past, process, leader_of(waits->holders));
+    past_add_finding(past, FINDING_GIL, waiter, waits->wait_time);
 }
 
 static int compare_longest_first(const void *left, const void *right)

@@ -1,5 +1,4 @@
 /* Time that threads lost to other tasks, a quota, a stop, a lock or the hypervisor. */
-#include "common/base/text.h"
 #include "read/findings/course.h"
 #include "read/findings/evidence.h"
 #include "read/findings/findings.h"
@@ -18,13 +17,13 @@
 
 #define MOST_OF_A_KIND 5
 
-static const struct own_schema gap_schema = {"Gap",
-                                             "{marker.name}: {marker.data.evidence}",
-                                             DISPLAY_CHART | DISPLAY_TABLE | DISPLAY_TIMELINE,
-                                             {{"evidence", "Evidence"},
-                                              {"nice", "Nice value", "integer"},
-                                              {"policy", "Policy"},
-                                              {"cpus", "CPUs allowed"}}};
+static const struct fixed_schema gap_schema = {"Gap",
+                                               "{marker.name}: {marker.data.evidence}",
+                                               DISPLAY_CHART | DISPLAY_TABLE | DISPLAY_TIMELINE,
+                                               {{"evidence", "Evidence"},
+                                                {"nice", "Nice value", "integer"},
+                                                {"policy", "Policy"},
+                                                {"cpus", "CPUs allowed"}}};
 
 struct losses {
     struct past *past;
@@ -32,41 +31,31 @@ struct losses {
     GPtrArray *courses; /* by a thread's index; NULL if it is too brief for a gap or a finding */
 };
 
-static char *duration_text(uint64_t duration)
+static void add_quota(struct profile *profile, const struct past_process *process)
 {
-    return text_from_milliseconds((double)duration / MILLISECOND);
-}
-
-static char *quota_text(const struct past_process *process)
-{
-    if (!process->last.quota_allowance)
-        return g_strdup("its cgroup had used up its CPU quota");
-    g_autofree char *allowance = duration_text(process->last.quota_allowance);
-    g_autofree char *period = duration_text(process->last.quota_period);
-    return g_strdup_printf("its cgroup may use %s of CPU time in every %s", allowance, period);
+    ADD_CLUE(profile, CLUE_QUOTA, .amount = to_milliseconds(process->last.quota_allowance));
+    ADD_CLUE(profile, CLUE_PERIOD, .amount = to_milliseconds(process->last.quota_period));
 }
 
 static void mark_gap(struct losses *losses, const struct past_thread *thread,
                      const struct past_stretch *gap)
 {
     struct own_marker marker = {.schema = &gap_schema, .start = gap->start, .end = gap->end};
-    g_autofree char *evidence = NULL;
+    struct profile *profile = losses->past->profile;
     if (gap->activity == ACTIVITY_STARVED) {
         marker.name = "Starved";
         marker.category = CATEGORY_STARVED;
-        evidence =
-            evidence_explain(losses->evidence, thread, &(struct interval){gap->start, gap->end}, 1)
-                .text;
+        evidence_explain(losses->evidence, thread, &(struct interval){gap->start, gap->end}, 1);
     } else if (gap->activity == ACTIVITY_THROTTLED) {
         marker.name = "Throttled";
         marker.category = CATEGORY_THROTTLED;
-        evidence = quota_text(thread->process);
+        add_quota(profile, thread->process);
     } else {
         marker.name = "Stopped";
         marker.category = CATEGORY_STOPPED;
-        evidence = g_strdup(gap->wait.kind == WAIT_TRACED ? "by a debugger" : "by a signal");
+        ADD_CLUE(profile, gap->wait.kind == WAIT_TRACED ? CLUE_DEBUGGER : CLUE_SIGNAL);
     }
-    marker.values[0] = value_string("evidence", evidence);
+    marker.values[0] = value_clues("evidence", profile);
     const struct event_priority *priority = past_thread_priority(thread, gap->end);
     if (priority) {
         marker.values[1] = value_number("nice", priority->nice);
@@ -74,7 +63,7 @@ static void mark_gap(struct losses *losses, const struct past_thread *thread,
         marker.values[3] = value_string("cpus", priority->cpus);
     }
     past_add_marker(losses->past, thread->index, &marker);
-    profile_thread_at(losses->past->profile, thread->index)->starts_visible = true;
+    profile_thread_at(profile, thread->index)->starts_visible = true;
 }
 
 static uint64_t cpu_wanted(const struct course *course)
@@ -120,52 +109,46 @@ static uint64_t lock_time(const struct course *course)
     return time >= LEAST_LOCK_WAIT && time >= LEAST_LOCK_SHARE * lifetime(course) ? time : 0;
 }
 
-/* Each of these says what follows the thread's name, or gives NULL if the evidence clears it. */
-
-static char *starved_text(struct losses *losses, const struct course *course, const char *lost,
-                          const char *life)
+/* Many brief waits beside an idle CPU are the cost of waking up, and no shortage. */
+static bool is_cost_of_waking(struct losses *losses, const struct course *course)
 {
-    struct explanation explanation =
-        evidence_explain(losses->evidence, course->thread, (const void *)course->starvation->data,
-                         course->starvation->len);
-    g_autofree char *evidence = explanation.text;
-    /* Many brief waits beside an idle CPU are the cost of waking up, and no shortage. */
-    if (explanation.spare_cpus >= 0.5 && course->longest[ACTIVITY_STARVED] < LEAST_STARVATION)
-        return NULL;
-    return g_strdup_printf("wanted a CPU and had none for %s of %s: %s.", lost, life, evidence);
+    return course->longest[ACTIVITY_STARVED] < LEAST_STARVATION &&
+           evidence_spare_cpus(losses->evidence, course->thread,
+                               (const void *)course->starvation->data,
+                               course->starvation->len) >= 0.5;
 }
 
-static char *throttled_text(struct losses *losses G_GNUC_UNUSED, const struct course *course,
-                            const char *lost, const char *life)
+/* Each of these adds the clues to a loss. */
+
+static void starved_clues(struct losses *losses, const struct course *course)
 {
-    g_autofree char *quota = quota_text(course->thread->process);
-    return g_strdup_printf("was throttled for %s of %s: %s.", lost, life, quota);
+    evidence_explain(losses->evidence, course->thread, (const void *)course->starvation->data,
+                     course->starvation->len);
 }
 
-static char *stopped_text(struct losses *losses G_GNUC_UNUSED, const struct course *course,
-                          const char *lost, const char *life)
+static void throttled_clues(struct losses *losses, const struct course *course)
 {
-    return g_strdup_printf("was stopped by %s for %s of %s.",
-                           course->was_traced ? "a debugger" : "a signal", lost, life);
+    add_quota(losses->past->profile, course->thread->process);
 }
 
-static char *lock_text(struct losses *losses G_GNUC_UNUSED, const struct course *course,
-                       const char *lost, const char *life)
+static void stopped_clues(struct losses *losses, const struct course *course)
 {
+    ADD_CLUE(losses->past->profile, course->was_traced ? CLUE_DEBUGGER : CLUE_SIGNAL);
+}
+
+static void lock_clues(struct losses *losses, const struct course *course)
+{
+    struct profile *profile = losses->past->profile;
     const struct past_stretch *longest = &course->longest_lock_wait;
-    g_autofree char *lock = past_wait_title(&longest->wait);
-    if (longest->is_likeness)
-        return g_strdup_printf("waited for locks for %s of %s, in brief waits such as for %s.",
-                               lost, life, lock);
     const struct past_thread *holder = longest->wait.peer ?: longest->wait.waker;
-    g_autofree char *title = holder ? past_thread_title(holder) : g_strdup("another thread");
-    g_autofree char *duration = duration_text(longest->end - longest->start);
-    return g_strdup_printf(
-        "waited for locks for %s of %s: the longest wait, %s, was for %s, held at %s by %s.", lost,
-        life, duration, lock, longest->wait.peer ? "first" : "last", title);
+    g_autofree char *lock = past_wait_title(&longest->wait);
+    ADD_CLUE(profile, longest->is_likeness ? CLUE_BRIEF_WAITS : CLUE_LONGEST_WAIT, .name = lock,
+             .amount = to_milliseconds(longest->end - longest->start));
+    if (holder && !longest->is_likeness)
+        ADD_CLUE(profile, longest->wait.peer ? CLUE_HOLDER : CLUE_RELEASER, holder->index);
 }
 
-/* Each of these gives a text that is the same for threads whose loss has the same cause. */
+/* Each of these gives a key that is the same for threads whose loss has the same cause. */
 
 static char *starved_cause(const struct course *course)
 {
@@ -177,7 +160,9 @@ static char *starved_cause(const struct course *course)
 
 static char *throttled_cause(const struct course *course)
 {
-    return quota_text(course->thread->process);
+    const struct entry_process *process = &course->thread->process->last;
+    return g_strdup_printf("%" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT, process->quota_allowance,
+                           process->quota_period);
 }
 
 static char *stopped_cause(const struct course *course)
@@ -193,16 +178,15 @@ static char *lock_cause(const struct course *course)
 }
 
 static const struct kind {
-    const char *name;
+    enum finding_kind is;
     uint64_t (*loss)(const struct course *course);
-    char *(*text)(struct losses *losses, const struct course *course, const char *lost,
-                  const char *life);
+    void (*add_clues)(struct losses *losses, const struct course *course);
     char *(*cause)(const struct course *course);
 } kinds[] = {
-    {"starved", starved_time, starved_text, starved_cause},
-    {"throttled", throttled_time, throttled_text, throttled_cause},
-    {"stopped", stopped_time, stopped_text, stopped_cause},
-    {"lock", lock_time, lock_text, lock_cause},
+    {FINDING_STARVED, starved_time, starved_clues, starved_cause},
+    {FINDING_THROTTLED, throttled_time, throttled_clues, throttled_cause},
+    {FINDING_STOPPED, stopped_time, stopped_clues, stopped_cause},
+    {FINDING_LOCK, lock_time, lock_clues, lock_cause},
 };
 
 static int compare_worst_first(const void *left, const void *right, void *context)
@@ -215,38 +199,28 @@ static int compare_worst_first(const void *left, const void *right, void *contex
 /* The threads that suffered from one cause. The worst stands for the rest. */
 struct group {
     const struct course *worst;
-    char *text;
     unsigned others;
     uint64_t loss_of_others;
 };
 
 static void add_finding(struct losses *losses, const struct kind *kind, const struct group *group)
 {
+    struct profile *profile = losses->past->profile;
     const struct past_thread *thread = group->worst->thread;
-    g_autofree char *title = past_thread_title(thread),
-                    *lost = duration_text(group->loss_of_others);
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%s %s", title, group->text);
+    ADD_CLUE(profile, CLUE_SUBJECT, thread->index,
+             .amount = to_milliseconds(lifetime(group->worst)));
+    kind->add_clues(losses, group->worst);
     if (group->others)
-        g_string_append_printf(text, " %u other thread%s lost %s in the same way.", group->others,
-                               group->others == 1 ? "" : "s", lost);
-    profile_add_finding(
-        losses->past->profile,
-        &(struct profile_finding){kind->name, thread->process->last.pid, thread->last.tid,
-                                  (double)kind->loss(group->worst) / MILLISECOND, text->str});
-    profile_thread_at(losses->past->profile, thread->index)->starts_visible = true;
-}
-
-static void group_destroy(void *group)
-{
-    g_free(((struct group *)group)->text);
-    g_free(group);
+        ADD_CLUE(profile, CLUE_FELLOWS, .number = group->others,
+                 to_milliseconds(group->loss_of_others));
+    past_add_finding(losses->past, kind->is, thread, kind->loss(group->worst));
+    profile_thread_at(profile, thread->index)->starts_visible = true;
 }
 
 static GPtrArray *group_by_cause(struct losses *losses, const struct kind *kind,
                                  const GPtrArray *courses)
 {
-    GPtrArray *groups = g_ptr_array_new_with_free_func(group_destroy);
+    GPtrArray *groups = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) by_cause = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (unsigned i = 0; i < courses->len; i++) {
         const struct course *course = courses->pdata[i];
@@ -255,13 +229,8 @@ static GPtrArray *group_by_cause(struct losses *losses, const struct kind *kind,
         if (group) {
             group->others++;
             group->loss_of_others += kind->loss(course);
-            continue;
-        }
-        g_autofree char *lost = duration_text(kind->loss(course));
-        g_autofree char *life = duration_text(lifetime(course));
-        struct group first = {course, kind->text(losses, course, lost, life)};
-        if (first.text) {
-            g_ptr_array_add(groups, group = g_memdup2(&first, sizeof first));
+        } else if (kind->is != FINDING_STARVED || !is_cost_of_waking(losses, course)) {
+            g_ptr_array_add(groups, group = g_memdup2(&(struct group){course}, sizeof *group));
             g_hash_table_insert(by_cause, g_steal_pointer(&cause), group);
         }
     }
@@ -281,7 +250,7 @@ static void add_kind(struct losses *losses, const struct kind *kind)
     for (unsigned i = 0; i < MIN(groups->len, MOST_OF_A_KIND); i++)
         add_finding(losses, kind, groups->pdata[i]);
     if (groups->len > MOST_OF_A_KIND)
-        profile_add_fact(losses->past->profile, "Findings not listed", kind->name,
+        profile_add_fact(losses->past->profile, "Findings not listed", finding_kind_name(kind->is),
                          "%u smaller ones", groups->len - MOST_OF_A_KIND);
 }
 
@@ -290,14 +259,8 @@ static void add_steal(struct losses *losses)
     struct steal steal = evidence_steal(losses->evidence);
     if (steal.stolen < LEAST_STEAL || steal.stolen < LEAST_STEAL_SHARE * steal.wanted)
         return;
-    g_autofree char *lost = duration_text(steal.stolen);
-    g_autofree char *text = g_strdup_printf("The hypervisor gave %s of this machine's CPU time to "
-                                            "other guests, %.0f%% of what its CPUs "
-                                            "wanted. Threads show that time as starved.",
-                                            lost, 100.0 * steal.stolen / steal.wanted);
-    profile_add_finding(
-        losses->past->profile,
-        &(struct profile_finding){"steal", 0, 0, (double)steal.stolen / MILLISECOND, text});
+    ADD_CLUE(losses->past->profile, CLUE_SHARE, .amount = (double)steal.stolen / steal.wanted);
+    past_add_finding(losses->past, FINDING_STEAL, NULL, steal.stolen);
 }
 
 static void *create(struct past *past)

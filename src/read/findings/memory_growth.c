@@ -1,5 +1,4 @@
 /* Processes whose resident memory grew much, and steadily. It reads the profile's counters. */
-#include "common/base/text.h"
 #include "read/findings/findings.h"
 #include "read/profile/allocations.h"
 
@@ -49,34 +48,30 @@ static bool find_growth(const GArray *points, struct growth *growth)
     return is_steady;
 }
 
-static void append_cause(GString *text, const struct profile *profile, const struct growth *growth)
+static void add_cause(struct profile *profile, const struct growth *growth)
 {
     if (!(profile_process_at(profile, growth->process)->allocation_interval > 0)) {
-        g_string_append(text, " To see what holds it, record with --memory.");
+        ADD_CLUE(profile, CLUE_NO_HEAP);
         return;
     }
     g_autoptr(GArray) functions =
         profile_memory_by_function(profile, growth->process, MEASURE_PEAK);
     const struct function_memory *first = (void *)functions->data;
-    if (!functions->len || first->own.bytes[MEASURE_PEAK] < amount_of(growth) / 10)
-        return;
-    g_autofree char *held = text_from_bytes(first->own.bytes[MEASURE_PEAK]);
-    g_string_append_printf(text, " At its peak, %s held %s.",
-                           profile_function_at(profile, first->function)->name, held);
+    if (functions->len && first->own.bytes[MEASURE_PEAK] >= amount_of(growth) / 10)
+        ADD_CLUE(profile, CLUE_FUNCTION,
+                 .name = profile_function_at(profile, first->function)->name,
+                 .amount = first->own.bytes[MEASURE_PEAK]);
 }
 
 static void add_finding(struct profile *profile, const struct growth *growth)
 {
+    ADD_CLUE(profile, CLUE_BEFORE, .amount = growth->first.level);
+    ADD_CLUE(profile, CLUE_AFTER, .amount = growth->last.level);
+    ADD_CLUE(profile, CLUE_DURATION, .amount = growth->last.time - growth->first.time);
+    add_cause(profile, growth);
     const struct profile_process *process = profile_process_at(profile, growth->process);
-    g_autofree char *from = text_from_bytes(growth->first.level);
-    g_autofree char *to = text_from_bytes(growth->last.level);
-    g_autofree char *time = text_from_milliseconds(growth->last.time - growth->first.time);
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%s (%d) grew steadily, from %s to %s resident in %s.", process->name,
-                    process->pid, from, to, time);
-    append_cause(text, profile, growth);
-    profile_add_finding(
-        profile, &(struct profile_finding){"memory-growth", process->pid, .text = text->str});
+    profile_add_finding(profile, (struct profile_finding){FINDING_MEMORY_GROWTH, process->pid,
+                                                          .process = process->id});
 }
 
 static int compare_largest_first(const void *a, const void *b)

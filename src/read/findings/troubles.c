@@ -1,8 +1,6 @@
 /* What befell the recording itself: lateness, lost records and pauses. */
-#include <inttypes.h>
 #include <math.h>
 
-#include "common/base/text.h"
 #include "read/findings/findings.h"
 #include "read/history_decoder/own_marker.h"
 
@@ -11,10 +9,11 @@
 /* Losses of one kind that lie this close are one. */
 #define JOINING_DISTANCE (50 * MILLISECOND)
 
-static const struct own_schema trouble_schema = {"Profiler",
-                                                 "{marker.name}",
-                                                 DISPLAY_CHART | DISPLAY_TABLE | DISPLAY_TIMELINE,
-                                                 {{"lost", "Lost"}, {"count", "Count", "integer"}}};
+static const struct fixed_schema trouble_schema = {
+    "Profiler",
+    "{marker.name}",
+    DISPLAY_CHART | DISPLAY_TABLE | DISPLAY_TIMELINE,
+    {{"lost", "Lost"}, {"count", "Count", "integer"}}};
 
 static const char *const loss_names[LOSS_KIND_COUNT] = {
     [LOSS_KERNEL_RECORDS] = "kernel records",
@@ -123,29 +122,8 @@ static void add_finding(struct past *past, const struct total *late, const struc
         MAX(late->time, MAX(lost[LOSS_KERNEL_RECORDS].time, lost[LOSS_TIMER_SAMPLES].time));
     if (late->longest < LEAST_LATENESS && (!records || time < LEAST_LATENESS))
         return;
-    g_autofree char *duration = text_from_milliseconds((double)time / MILLISECOND);
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "Setae's own recorder fell behind for %s", duration);
-    if (records)
-        g_string_append_printf(text, " and lost %" PRIu64 " records", records);
-    g_string_append(text, ". Stacks may be missing there, which says nothing about the program.");
-    profile_add_finding(
-        past->profile,
-        &(struct profile_finding){"profiler-late", 0, 0, (double)time / MILLISECOND, text->str});
-}
-
-static void add_throttled_sampling(struct past *past, const struct total *throttled)
-{
-    if (throttled->time < LEAST_LATENESS)
-        return;
-    double milliseconds = (double)throttled->time / MILLISECOND;
-    g_autofree char *duration = text_from_milliseconds(milliseconds);
-    g_autofree char *text =
-        g_strdup_printf("For %s the kernel took fewer samples than were asked for: it had lowered "
-                        "kernel.perf_event_max_sample_rate. A lower -F avoids that.",
-                        duration);
-    profile_add_finding(past->profile,
-                        &(struct profile_finding){"sampling-throttled", 0, 0, milliseconds, text});
+    ADD_CLUE(past->profile, CLUE_LOST, .number = records);
+    past_add_finding(past, FINDING_PROFILER_LATE, NULL, time);
 }
 
 /* Unless the profile begins later all the same, as with --last. */
@@ -161,23 +139,18 @@ static bool has_lost_its_beginning(const struct past *past, const GArray *troubl
 static void add_lack_of_room(struct past *past, const GArray *troubles)
 {
     struct profile_meta *meta = &past->profile->meta;
-    g_autoptr(GString) text = g_string_new(NULL);
-    if (has_lost_its_beginning(past, troubles)) {
-        g_autofree char *start = text_from_milliseconds(meta->start);
-        g_string_printf(text, "The buffer had no room for the time before %s", start);
-    }
+    bool is_full = has_lost_its_beginning(past, troubles);
+    if (is_full)
+        ADD_CLUE(past->profile, CLUE_SINCE, .amount = meta->start);
     for (enum history_share share = SHARE_TIME + 1; share < SHARE_COUNT; share++) {
         uint64_t count = mark_kind(past, troubles, TROUBLE_NO_ROOM + share).count;
         *(share == SHARE_MARKERS ? &meta->dropped_markers : &meta->dropped_records) += count;
         if (count)
-            g_string_append_printf(text, "%s %" PRIu64 " %s",
-                                   text->len ? " and" : "The buffer had no room for", count,
-                                   history_share_name(share));
+            ADD_CLUE(past->profile, CLUE_LOST, .name = history_share_name(share), count);
+        is_full |= count > 0;
     }
-    if (text->len == 0)
-        return;
-    g_string_append(text, ". A larger --buffer keeps more.");
-    profile_add_finding(past->profile, &(struct profile_finding){"buffer-full", .text = text->str});
+    if (is_full)
+        past_add_finding(past, FINDING_BUFFER_FULL, NULL, 0);
 }
 
 static void finish(void *self)
@@ -194,7 +167,9 @@ static void finish(void *self)
             lost[kind].count;
     }
     add_finding(past, &late, lost);
-    add_throttled_sampling(past, &lost[LOSS_THROTTLED_SAMPLING]);
+    if (lost[LOSS_THROTTLED_SAMPLING].time >= LEAST_LATENESS)
+        past_add_finding(past, FINDING_SAMPLING_THROTTLED, NULL,
+                         lost[LOSS_THROTTLED_SAMPLING].time);
     add_lack_of_room(past, troubles->list);
 }
 

@@ -9,6 +9,7 @@
 
 #include "common/base/error.h"
 #include "common/base/keys.h"
+#include "read/formats/firefox/clues.h"
 #include "read/formats/firefox/read_gecko.h"
 #include "read/formats/firefox/read_processed.h"
 #include "read/formats/firefox/read_wakes.h"
@@ -223,6 +224,7 @@ struct profile *profile_load(struct input *input, enum load_detail detail, GErro
     g_autoptr(GPtrArray) strings = g_ptr_array_new();
     g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) private_objects = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) sentences = g_ptr_array_new();
     struct firefox_reader reader = {
         .profile = profile,
         .detail = detail,
@@ -232,6 +234,7 @@ struct profile *profile_load(struct input *input, enum load_detail detail, GErro
         .threads = threads,
         .private_objects = private_objects,
         .outline_rows = input->unpacked > MOST_EXACT_BYTES ? OUTLINE_ROWS : INFINITY,
+        .sentences = sentences,
         .strings = strings,
         .pools = pools};
     read_by_version(&reader, json_root(document));
@@ -243,6 +246,7 @@ struct profile *profile_load(struct input *input, enum load_detail detail, GErro
     }
     settle_range(profile);
     finish_wakes(&reader);
+    finish_clues(&reader);
     if (has_wakes(profile) && !profile_has_path(profile) && !profile->meta.is_path_fixed)
         profile_find_path(profile);
     return g_steal_pointer(&profile);

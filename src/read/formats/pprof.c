@@ -10,6 +10,7 @@
 #include "read/formats/numbering.h"
 #include "read/formats/writers.h"
 #include "read/profile/totals.h"
+#include "read/profile/wording.h"
 
 enum sample_type {
     TYPE_CPU,
@@ -96,8 +97,10 @@ static void write_header(struct pprof_writer *writer, enum measure measure)
     header.time_nanos = nanoseconds(profile->meta.start_time + profile->meta.start, &(double){0});
     header.duration_nanos = nanoseconds(profile_lifetime(profile, NAN, NAN), &(double){0});
     write_part(writer, &header);
-    FOR_EACH(const struct profile_finding, finding, profile->findings)
-        WRITE_ENTRY(writer, comment, string_index(writer, finding->text));
+    FOR_EACH(const struct profile_finding, finding, profile->findings) {
+        g_autofree char *text = finding_text(profile, finding);
+        WRITE_ENTRY(writer, comment, string_index(writer, text));
+    }
 }
 
 static void write_code(struct pprof_writer *writer)

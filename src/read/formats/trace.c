@@ -4,6 +4,7 @@
  */
 #include "read/formats/json_writer.h"
 #include "read/formats/writers.h"
+#include "read/profile/wording.h"
 
 /* Ids for the second user of a pid or tid start above any that Linux gives. */
 #define FIRST_SPARE_ID (1 << 22)
@@ -90,13 +91,13 @@ static void write_stacks(struct trace_writer *writer, const struct profile_threa
 static void write_arguments(struct trace_writer *writer, const struct profile_marker *marker)
 {
     json_begin_object(writer->json, "args");
-    for (size_t i = 0; i < marker->value_count; i++) {
-        const struct profile_value *value =
-            &g_array_index(writer->profile->values, struct profile_value, marker->first_value + i);
+    FOR_EACH_VALUE(value, writer->profile, marker) {
+        g_autofree char *text =
+            value->type == VALUE_CLUES ? clues_text(writer->profile, value->clues) : NULL;
         if (value->type == VALUE_NUMBER)
             json_put_known_number(writer->json, value->key, value->number);
-        else if (value->type == VALUE_STRING)
-            json_put_string(writer->json, value->key, value->string);
+        else if (value->type != VALUE_BOOLEAN)
+            json_put_string(writer->json, value->key, text ?: value->string);
         else
             json_put_bool(writer->json, value->key, value->boolean);
     }

@@ -2,18 +2,25 @@
 
 #include <math.h>
 
+struct profile_value value_thread(const char *key, struct profile *profile,
+                                  const struct past_thread *thread)
+{
+    if (!thread)
+        return (struct profile_value){0};
+    ADD_CLUE(profile, CLUE_THREAD, thread->index);
+    return value_clues(key, profile);
+}
+
 static bool is_known(const struct profile_value *value)
 {
-    return value->key &&
-           (value->type == VALUE_STRING ? value->string && *value->string : !isnan(value->number));
+    if (value->type == VALUE_STRING)
+        return value->string && *value->string;
+    return value->key && (value->type != VALUE_NUMBER || !isnan(value->number));
 }
 
 void past_add_marker(struct past *past, uint32_t thread, const struct own_marker *marker)
 {
-    const struct own_schema *schema = marker->schema;
-    size_t field_count = 0, value_count = 0;
-    while (field_count < G_N_ELEMENTS(schema->fields) && schema->fields[field_count].key)
-        field_count++;
+    size_t value_count = 0;
     struct profile_value values[G_N_ELEMENTS(marker->values)];
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {
         if (is_known(&marker->values[i]))
@@ -23,8 +30,7 @@ void past_add_marker(struct past *past, uint32_t thread, const struct own_marker
         .name = marker->name,
         .start = past_time(past, marker->start),
         .end = marker->end ? past_time(past, marker->end) : NAN,
-        .schema = profile_add_schema(past->profile, schema->name, schema->label, schema->display,
-                                     schema->fields, field_count),
+        .schema = profile_add_fixed_schema(past->profile, marker->schema),
         .category = marker->category,
         .phase = marker->end ? PHASE_INTERVAL : PHASE_INSTANT,
     };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "read/history_decoder/past.h"
+#include "read/profile/findings.h"
 
 static inline struct profile_value value_number(const char *key, double number)
 {
@@ -13,15 +14,19 @@ static inline struct profile_value value_string(const char *key, const char *str
     return (struct profile_value){key, VALUE_STRING, .string = string};
 }
 
-struct own_schema {
-    const char *name, *label;
-    unsigned display;
-    struct profile_field fields[6];
-};
+/* The clues that have been added since the last were taken. */
+static inline struct profile_value value_clues(const char *key, struct profile *profile)
+{
+    return (struct profile_value){key, VALUE_CLUES, .clues = profile_take_clues(profile)};
+}
+
+/* `thread` may be NULL. */
+struct profile_value value_thread(const char *key, struct profile *profile,
+                                  const struct past_thread *thread);
 
 struct own_marker {
     const char *name;
-    const struct own_schema *schema;
+    const struct fixed_schema *schema;
     uint32_t category;
     uint64_t start, end;            /* an end of 0 makes an instant */
     struct profile_value values[6]; /* those without a key, a string or a number are left out */

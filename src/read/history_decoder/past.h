@@ -60,6 +60,11 @@ struct past_wait {
     uint64_t woken_at;
 };
 
+struct gil_wait {
+    bool is_awaited;
+    int32_t holder; /* a tid; 0 if unknown */
+};
+
 /* A stretch whose chunk numbers have been resolved. */
 struct past_stretch {
     uint64_t start, end;
@@ -69,6 +74,7 @@ struct past_stretch {
     bool has_wait;
     bool is_likeness; /* its wait is not this very one, but stands for many brief ones */
     struct past_wait wait;
+    struct gil_wait gil;
 };
 
 struct past_thread {

@@ -1,5 +1,6 @@
 #include "read/history_decoder/stacks.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "read/history_decoder/modules.h"
@@ -7,11 +8,13 @@
 
 #define MOST_CATEGORIES 255
 #define MOST_INLINED_CALLS 256
+#define FRAME_GIL_HOLDER "[held by thread %d]"
 
 struct chunk_frame {
     struct frame_span span;
     bool is_kernel;
     struct frame_span site; /* of a label; empty for any other frame */
+    struct gil_wait gil;
 };
 
 struct chunk_node {
@@ -132,6 +135,13 @@ static void define_named_frame(struct past_stacks *stacks, const char *name, uin
     define_frame(stacks, profile_add_named_frame(stacks->past->profile, name, category), site);
 }
 
+static struct gil_wait read_remark(const char *remark, uint32_t line)
+{
+    int32_t holder = g_str_equal(remark, REMARK_GIL_HOLDER) ? line : 0;
+    sscanf(remark, FRAME_GIL_HOLDER, &holder); /* as journals 1 and 2 have it */
+    return (struct gil_wait){holder || g_str_equal(remark, REMARK_GIL), holder};
+}
+
 static void read_script(struct past_stacks *stacks, const struct entry_script *entry)
 {
     const struct past *past = stacks->past;
@@ -139,7 +149,14 @@ static void read_script(struct past_stacks *stacks, const struct entry_script *e
                                        .line = entry->first_line,
                                        .name = past_string(past, entry->name) ?: "",
                                        .file = past_string(past, entry->file)};
-    define_frame(stacks, profile_add_script_frame(past->profile, &function, entry->line), 0);
+    struct gil_wait gil =
+        function.file ? (struct gil_wait){0} : read_remark(function.name, entry->line);
+    g_autofree char *name = gil.holder ? g_strdup_printf(FRAME_GIL_HOLDER, gil.holder) : NULL;
+    function.name = name ?: function.name;
+    define_frame(stacks, profile_add_script_frame(past->profile, &function, name ? 0 : entry->line),
+                 0);
+    g_array_index(stacks->chunk_frames, struct chunk_frame, stacks->chunk_frames->len - 1).gil =
+        gil;
 }
 
 static void read_frame(struct past_stacks *stacks, const struct entry_frame *entry)
@@ -325,6 +342,15 @@ uint32_t stacks_resolve(struct past_stacks *stacks, uint32_t node, unsigned flag
     if (flags & STACK_ESTIMATED && (activity == ACTIVITY_STARVED || activity == ACTIVITY_THROTTLED))
         return push(stacks, stack, stacks->estimated_frames[activity]);
     return with_state(stacks, stack, activity);
+}
+
+struct gil_wait stacks_gil_wait(const struct past_stacks *stacks, uint32_t node, unsigned flags)
+{
+    if (flags & STACK_ABSENT || node > stacks->chunk_nodes->len)
+        node = 0;
+    while (is_kernel(stacks, node))
+        node = node_at(stacks, node)->parent;
+    return node ? frame_of(stacks, node)->gil : (struct gil_wait){0};
 }
 
 const char *stacks_symbol(const struct past_stacks *stacks, uint32_t number)

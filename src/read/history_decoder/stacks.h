@@ -19,6 +19,9 @@ uint32_t stacks_resolve(struct past_stacks *stacks, uint32_t node, unsigned flag
                         enum activity activity);
 uint32_t stacks_absent(struct past_stacks *stacks, const char *reason, enum activity activity);
 
+/* What the remarks at the leaf of such a stack say. */
+struct gil_wait stacks_gil_wait(const struct past_stacks *stacks, uint32_t node, unsigned flags);
+
 /* The symbol that holds a stored frame's address, or NULL. */
 const char *stacks_symbol(const struct past_stacks *stacks, uint32_t frame);
 

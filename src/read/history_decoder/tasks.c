@@ -124,15 +124,6 @@ const char *policy_name(int policy)
     return (size_t)policy < G_N_ELEMENTS(names) && names[policy] ? names[policy] : "unknown policy";
 }
 
-char *past_thread_title(const struct past_thread *thread)
-{
-    const struct past_process *process = thread->process;
-    const char *process_name = process->name ? process->name : thread->name;
-    if (thread->last.tid == process->last.pid)
-        return g_strdup_printf("%s (%d)", process_name, thread->last.tid);
-    return g_strdup_printf("%s (%d, a thread of %s)", thread->name, thread->last.tid, process_name);
-}
-
 static double end_time(const struct past *past, uint64_t end)
 {
     return end <= past->end ? past_time(past, end) : NAN;

@@ -16,6 +16,3 @@ void past_thread_destroy(void *thread);
 /* NULL if it is not known. */
 const struct event_priority *past_thread_priority(const struct past_thread *thread, uint64_t time);
 const char *policy_name(int policy);
-
-/* "encoder (4310)", or "worker (4312, in encoder)". Newly allocated. */
-char *past_thread_title(const struct past_thread *thread);

@@ -73,6 +73,7 @@ static void read_stretch(struct past *past, const struct entry_stretch *entry, s
     if (stretch.has_wait)
         stretch.wait = g_array_index(past->waits, struct past_wait, entry->wait - 1);
     stretch.stack = stacks_resolve(past->stacks, entry->node, entry->stack_flags, stretch.activity);
+    stretch.gil = stacks_gil_wait(past->stacks, entry->node, entry->stack_flags);
     g_free(thread->ongoing);
     thread->ongoing = is_ongoing ? g_memdup2(&stretch, sizeof stretch) : NULL;
     if (!is_ongoing) {

@@ -1,4 +1,4 @@
-/* The parts of a profile that need no index: threads, markers, counters, findings and facts. */
+/* The parts of a profile that need no index: threads, markers, counters and facts. */
 #include <math.h>
 
 #include "read/profile/profile.h"
@@ -41,15 +41,6 @@ void profile_add_marker(struct profile *profile, uint32_t thread, struct profile
     g_array_append_val(profile_thread_at(profile, thread)->markers, marker);
 }
 
-void profile_add_finding(struct profile *profile, const struct profile_finding *finding)
-{
-    struct profile_finding interned = *finding;
-    interned.kind = profile_intern(profile, finding->kind);
-    interned.text = profile_intern(profile, finding->text);
-    interned.process = profile_intern(profile, finding->process);
-    g_array_append_val(profile->findings, interned);
-}
-
 void profile_add_fact(struct profile *profile, const char *section, const char *label,
                       const char *format, ...)
 {
@@ -60,15 +51,6 @@ void profile_add_fact(struct profile *profile, const char *section, const char *
     struct profile_fact fact = {profile_intern(profile, section), profile_intern(profile, label),
                                 profile_intern(profile, value)};
     g_array_append_val(profile->facts, fact);
-}
-
-bool finding_is_about(const struct profile *profile, const struct profile_finding *finding,
-                      const struct profile_thread *thread)
-{
-    const struct profile_process *process = profile_process_at(profile, thread->process);
-    return (!finding->pid || finding->pid == process->pid) &&
-           (!finding->tid || finding->tid == thread->tid) &&
-           (!finding->process || g_str_equal(finding->process, process->id));
 }
 
 bool is_true_main_thread(const struct profile *profile, const struct profile_thread *thread)

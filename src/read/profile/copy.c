@@ -3,8 +3,9 @@
 #include <math.h>
 
 #include "read/profile/allocations.h"
+#include "read/profile/files.h"
+#include "read/profile/findings.h"
 #include "read/profile/ranges.h"
-#include "read/profile/scrub.h"
 #include "read/profile/wakes.h"
 
 void profile_copy_init(struct profile_copy *copy, struct profile *to, const struct profile *from)
@@ -16,6 +17,7 @@ void profile_copy_init(struct profile_copy *copy, struct profile *to, const stru
         .states = ALL_STATES,
         .frames = g_hash_table_new(NULL, NULL),
         .stacks = g_hash_table_new(NULL, NULL),
+        .first_clue = to->clues->len,
     };
 }
 
@@ -159,6 +161,10 @@ uint32_t profile_copy_process(struct profile_copy *copy, uint32_t process)
     struct profile_process copied = *profile_process_at(copy->from, process);
     uint32_t index = profile_add_process(copy->to, copied.pid);
     copied.id = profile_process_at(copy->to, index)->id;
+    bool is_cut = fmax(copied.start, copy->from->meta.start) < copy->window.start ||
+                  fmin(copied.end, copy->from->meta.end) > copy->window.end;
+    if (is_cut && copied.io.is_followed)
+        copied.io = (struct process_io){true, NAN, NAN, NAN, NAN};
     copied.start += copy->shift;
     copied.end += copy->shift;
     const char **strings[] = {&copied.name, &copied.type, &copied.command, &copied.host,
@@ -175,6 +181,13 @@ uint32_t profile_copy_process(struct profile_copy *copy, uint32_t process)
             copy_counter(copy, counter, index);
     }
     return index;
+}
+
+/* Their threads are still indexes of `from`. */
+static void add_clues(struct profile_copy *copy, struct clue_span clues)
+{
+    for (uint32_t i = 0; i < clues.count; i++)
+        profile_add_clue(copy->to, profile_clue_at(copy->from, clues.first + i));
 }
 
 static void copy_marker(struct profile_copy *copy, struct profile_marker marker, uint32_t thread)
@@ -199,6 +212,10 @@ static void copy_marker(struct profile_copy *copy, struct profile_marker marker,
         values[i] = g_array_index(from->values, struct profile_value, marker.first_value + i);
         if (values[i].type == VALUE_NUMBER && is_payload_time(values[i].key))
             values[i].number += copy->shift;
+        if (values[i].type == VALUE_CLUES) {
+            add_clues(copy, values[i].clues);
+            values[i].clues = profile_take_clues(copy->to);
+        }
     }
     marker.category = copy_category(copy, marker.category);
     marker.start += copy->shift;
@@ -287,8 +304,65 @@ uint32_t profile_copy_thread(struct profile_copy *copy, const struct profile_thr
             is_of_kept_state(copy, marker))
             copy_marker(copy, *marker, index);
     }
+    for (size_t i = 0; thread->files && i < thread->files->len; i++) {
+        struct file_total total = g_array_index(thread->files, struct file_total, i);
+        if (!is_in_window(copy, total.time))
+            continue;
+        total.time = moved_part(copy, total.time.start, total.time.end);
+        profile_add_file_total(copy->to, index, total);
+    }
     copy_waits(copy, thread, index);
     return index;
+}
+
+/* The first thread that it is about and that was copied, or PROFILE_NONE. */
+static uint32_t place_of_finding(const struct profile *from, const struct profile_finding *finding,
+                                 const uint32_t *places)
+{
+    for (uint32_t i = 0; i < from->threads->len; i++) {
+        if (places[i] != PROFILE_NONE &&
+            finding_is_about(from, finding, profile_thread_at(from, i)))
+            return places[i];
+    }
+    return PROFILE_NONE;
+}
+
+void profile_copy_findings(struct profile_copy *copy, const uint32_t *places)
+{
+    struct profile *to = copy->to;
+    FOR_EACH(const struct profile_finding, original, copy->from->findings) {
+        struct profile_finding finding = *original;
+        uint32_t thread = place_of_finding(copy->from, original, places);
+        if (thread == PROFILE_NONE)
+            continue;
+        if (finding.pid)
+            finding.process = profile_process_at(to, profile_thread_at(to, thread)->process)->id;
+        add_clues(copy, finding.clues);
+        profile_add_finding(to, finding);
+    }
+    for (; copy->first_clue < to->clues->len; copy->first_clue++) {
+        struct profile_clue *clue = profile_clue_at(to, copy->first_clue);
+        if (clue_has_thread(clue) && clue->thread != PROFILE_NONE)
+            clue->thread = places[clue->thread];
+    }
+}
+
+void profile_forget_the_rest(struct profile *part, const struct profile *whole)
+{
+    const struct profile_process *first = profile_process_at(part, 0);
+    if (first->pid != profile_process_at(whole, 0)->pid && whole->meta.has_states) {
+        part->meta.command = first->command;
+        part->meta.product = first->name;
+    }
+    g_autoptr(GHashTable) paths = g_hash_table_new(NULL, NULL);
+    FOR_EACH(const struct profile_library, library, part->libraries)
+        g_hash_table_add(paths, (char *)library->path);
+    for (unsigned i = part->facts->len; i-- > 0;) {
+        const struct profile_fact *fact = &g_array_index(part->facts, struct profile_fact, i);
+        if (g_str_equal(fact->section, SECTION_MISSING_NAMES) &&
+            !g_hash_table_contains(paths, fact->label))
+            g_array_remove_index(part->facts, i);
+    }
 }
 
 struct profile *profile_extract(const struct profile *profile, uint32_t process)
@@ -309,10 +383,7 @@ struct profile *profile_extract(const struct profile *profile, uint32_t process)
                         : PROFILE_NONE;
     }
     profile_copy_wakers(&copy, places);
-    FOR_EACH(const struct profile_finding, finding, profile->findings) {
-        if (takes_all || !finding->pid || finding->pid == profile_process_at(part, 0)->pid)
-            profile_add_finding(part, finding);
-    }
-    profile_scrub(part, profile);
+    profile_copy_findings(&copy, places);
+    profile_forget_the_rest(part, profile);
     return part;
 }

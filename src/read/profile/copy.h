@@ -13,6 +13,7 @@ struct profile_copy {
     enum frame_kinds kinds;      /* of the frames that are kept */
     GHashTable *hidden_tids;     /* whose stacks no marker may show; may be NULL */
     GHashTable *frames, *stacks; /* old index to new */
+    uint32_t first_clue;         /* of those that this copy has added */
 };
 
 #define ALL_STATES ((1U << STATE_COUNT) - 1)
@@ -34,6 +35,15 @@ uint32_t profile_copy_thread(struct profile_copy *copy, const struct profile_thr
 
 /* Call after the last thread. `places` has the new index of each of `from`'s, or PROFILE_NONE. */
 void profile_copy_wakers(struct profile_copy *copy, const uint32_t *places);
+
+/*
+ * Likewise. Takes the findings about the threads that were copied, and leaves in the clues, those
+ * of markers too, no trace of the other threads.
+ */
+void profile_copy_findings(struct profile_copy *copy, const uint32_t *places);
+
+/* Ends the copy of a part: the command and the libraries' paths of the rest go from it. */
+void profile_forget_the_rest(struct profile *part, const struct profile *whole);
 
 /* A profile of one process, or of all for PROFILE_NONE, with nothing in it that they do not use. */
 struct profile *profile_extract(const struct profile *profile, uint32_t process);

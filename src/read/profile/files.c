@@ -2,76 +2,31 @@
 
 #include <math.h>
 
-/* Files round a profile's ends and a marker's differently. */
-#define ROUNDING 0.0025
-
-bool is_file_sums_schema(const char *name)
+bool marker_is_file_call(const struct profile *profile, const struct profile_marker *marker)
 {
-    return g_strcmp0(name, FILE_TOTAL_SCHEMA) == 0 || g_strcmp0(name, KERNEL_IO_SCHEMA) == 0;
+    return profile->meta.has_states && marker->schema != PROFILE_NONE &&
+           g_str_equal(profile_schema_at(profile, marker->schema)->name, FILE_CALL_SCHEMA);
 }
 
-static const char *schema_name(const struct profile *profile, const struct profile_marker *marker)
+void profile_add_file_total(struct profile *profile, uint32_t thread, struct file_total total)
 {
-    return marker->schema == PROFILE_NONE ? "" : profile_schema_at(profile, marker->schema)->name;
+    GArray **files = &profile_thread_at(profile, thread)->files;
+    total.sums.path = profile_intern(profile, total.sums.path);
+    *files = g_array_append_vals(*files ?: array_of(struct file_total), &total, 1);
 }
 
-bool marker_is_about_files(const struct profile *profile, const struct profile_marker *marker)
+static void add_sums(GHashTable *rows, const struct file_row *sums)
 {
-    const char *name = schema_name(profile, marker);
-    return profile->meta.has_states &&
-           (is_file_sums_schema(name) || g_str_equal(name, FILE_CALL_SCHEMA));
-}
-
-static const struct profile_value *value_of(const struct profile *profile,
-                                            const struct profile_marker *marker, const char *key,
-                                            enum value_type type)
-{
-    for (size_t i = 0; i < marker->value_count; i++) {
-        const struct profile_value *value =
-            &g_array_index(profile->values, struct profile_value, marker->first_value + i);
-        if (value->type == type && g_str_equal(value->key, key))
-            return value;
-    }
-    return NULL;
-}
-
-static double number_of(const struct profile *profile, const struct profile_marker *marker,
-                        const char *key, double otherwise)
-{
-    const struct profile_value *value = value_of(profile, marker, key, VALUE_NUMBER);
-    return value ? value->number : otherwise;
-}
-
-static void add_total(GArray *rows, GHashTable *places, const struct profile *profile,
-                      const struct profile_marker *marker)
-{
-    const struct profile_value *path = value_of(profile, marker, "filename", VALUE_STRING);
-    if (!path)
+    struct file_row *row = g_hash_table_lookup(rows, sums->path);
+    if (!row) {
+        g_hash_table_insert(rows, (char *)sums->path, g_memdup2(sums, sizeof *sums));
         return;
-    unsigned place = GPOINTER_TO_UINT(g_hash_table_lookup(places, path->string));
-    if (!place) {
-        place = g_array_append_vals(rows, &(struct file_row){path->string}, 1)->len;
-        g_hash_table_insert(places, (char *)path->string, GUINT_TO_POINTER(place));
     }
-    struct file_row *row = &g_array_index(rows, struct file_row, place - 1);
-    row->calls += number_of(profile, marker, "calls", 0);
-    row->misses += number_of(profile, marker, "misses", 0);
-    row->read += number_of(profile, marker, "read", 0);
-    row->written += number_of(profile, marker, "written", 0);
-    row->ms += number_of(profile, marker, "ms", 0);
-}
-
-/* The count is of the whole life, so it says nothing of a part of that. */
-static void add_kernel_count(struct file_study *study, const struct profile *profile,
-                             const struct profile_marker *marker)
-{
-    bool is_whole = marker->start >= profile->meta.start - ROUNDING &&
-                    marker->end <= profile->meta.end + ROUNDING;
-    study->is_recorded = true;
-    study->kernel_read += is_whole ? number_of(profile, marker, "read", NAN) : NAN;
-    study->kernel_written += is_whole ? number_of(profile, marker, "written", NAN) : NAN;
-    study->unseen_read += number_of(profile, marker, "unseenRead", NAN);
-    study->unseen_written += number_of(profile, marker, "unseenWritten", NAN);
+    row->calls += sums->calls;
+    row->misses += sums->misses;
+    row->read += sums->read;
+    row->written += sums->written;
+    row->ms += sums->ms;
 }
 
 static int compare_costliest_first(const void *left, const void *right)
@@ -89,26 +44,27 @@ static int compare_most_missed_first(const void *left, const void *right)
 struct file_study file_study_create(const struct profile *profile)
 {
     struct file_study study = {false, array_of(struct file_row), array_of(struct file_row)};
-    g_autoptr(GArray) rows = array_of(struct file_row);
-    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
-    bool has_schemas = false;
-    FOR_EACH(const struct profile_schema, schema, profile->schemas)
-        has_schemas |= is_file_sums_schema(schema->name);
-    for (uint32_t i = 0; has_schemas && i < profile->threads->len; i++) {
-        FOR_EACH(const struct profile_marker, marker, profile_thread_at(profile, i)->markers) {
-            if (g_str_equal(schema_name(profile, marker), FILE_TOTAL_SCHEMA))
-                add_total(rows, places, profile, marker);
-            else if (g_str_equal(schema_name(profile, marker), KERNEL_IO_SCHEMA))
-                add_kernel_count(&study, profile, marker);
-        }
+    g_autoptr(GHashTable) rows = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        for (size_t i = 0; thread->files && i < thread->files->len; i++)
+            add_sums(rows, &g_array_index(thread->files, struct file_total, i).sums);
+    }
+    FOR_EACH(const struct profile_process, process, profile->processes) {
+        study.is_recorded |= process->io.is_followed;
+        study.kernel_read += process->io.read;
+        study.kernel_written += process->io.written;
+        study.unseen_read += process->io.unseen_read;
+        study.unseen_written += process->io.unseen_written;
     }
     bool is_counted = study.is_recorded && !isnan(study.kernel_read + study.kernel_written);
-    study.is_recorded |= rows->len > 0;
+    study.is_recorded |= g_hash_table_size(rows) > 0;
     if (!is_counted)
         study.kernel_read = study.kernel_written = NAN;
     study.unseen_read = is_counted ? fmax(study.unseen_read, 0) : NAN;
     study.unseen_written = is_counted ? fmax(study.unseen_written, 0) : NAN;
-    FOR_EACH(const struct file_row, row, rows) {
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, rows);
+    for (const struct file_row *row; g_hash_table_iter_next(&each, NULL, (void **)&row);) {
         if (row->calls > row->misses)
             g_array_append_vals(study.found, row, 1);
         if (row->misses > 0)

@@ -1,30 +1,24 @@
-/*
- * File I/O in a profile. All of it is markers, so that it is filtered and merged with its threads,
- * and its paths lie where the viewer's upload can remove them.
- */
+/* File I/O in a profile: exact totals in tables, and single calls as markers. */
 #pragma once
 
 #include "read/profile/profile.h"
 
 /* Single calls, as Firefox writes them. In a flood, most have none. */
 #define FILE_CALL_SCHEMA "FileIO"
-/* All of a thread's calls on a file in a part of the time: filename, calls, misses, read, written,
- * ms. */
-#define FILE_TOTAL_SCHEMA "setae.FileTotal"
-/*
- * One for each process, over its life. If known: the kernel's count of bytes `read` and `written`,
- * and how many more those are than were seen, `unseenRead` and `unseenWritten`.
- */
-#define KERNEL_IO_SCHEMA "setae.KernelIO"
-
-/* Whether it is one of the last two, whose payloads even a report needs. Accepts NULL. */
-bool is_file_sums_schema(const char *name);
-bool marker_is_about_files(const struct profile *profile, const struct profile_marker *marker);
+bool marker_is_file_call(const struct profile *profile, const struct profile_marker *marker);
 
 struct file_row {
     const char *path;
     double calls, misses, read, written, ms;
 };
+
+/* All of a thread's calls on a file in a part of the time. */
+struct file_total {
+    struct profile_range time;
+    struct file_row sums;
+};
+
+void profile_add_file_total(struct profile *profile, uint32_t thread, struct file_total total);
 
 typedef struct file_study {
     bool is_recorded;

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "read/profile/findings.h"
 #include "read/profile/row_index.h"
 #include "read/profile/stack_index.h"
 
@@ -127,6 +128,7 @@ struct profile *profile_create(void)
         .threads = array_of(struct profile_thread),
         .counters = array_of(struct profile_counter),
         .findings = array_of(struct profile_finding),
+        .clues = array_of(struct profile_clue),
         .facts = array_of(struct profile_fact),
         .pauses = array_of(struct profile_range),
         .indexes = g_new0(struct profile_indexes, 1),
@@ -165,6 +167,7 @@ void profile_destroy(struct profile *profile)
         g_array_unref(thread->markers);
         g_clear_pointer(&thread->wakes, g_array_unref);
         g_clear_pointer(&thread->legs, g_array_unref);
+        g_clear_pointer(&thread->files, g_array_unref);
         g_clear_pointer(&thread->outline, g_array_unref);
         g_free(thread->pooled_times);
     }
@@ -172,9 +175,9 @@ void profile_destroy(struct profile *profile)
         g_clear_pointer(&process->allocations, g_array_unref);
     FOR_EACH(struct profile_counter, counter, profile->counters)
         g_array_unref(counter->points);
-    GArray *lists[] = {profile->values,  profile->causes,   profile->processes,
-                       profile->threads, profile->counters, profile->findings,
-                       profile->facts,   profile->pauses,   profile->stacks};
+    GArray *lists[] = {profile->values,   profile->causes,   profile->processes, profile->threads,
+                       profile->counters, profile->findings, profile->facts,     profile->pauses,
+                       profile->stacks,   profile->clues};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_array_unref(lists[i]);
     FOR_EACH(struct profile_schema, schema, profile->schemas)
@@ -360,4 +363,13 @@ uint32_t profile_add_schema(struct profile *profile, const char *name, const cha
         g_array_append_val(schema->fields, field);
     }
     return index;
+}
+
+uint32_t profile_add_fixed_schema(struct profile *profile, const struct fixed_schema *schema)
+{
+    size_t count = 0;
+    while (count < G_N_ELEMENTS(schema->fields) && schema->fields[count].key)
+        count++;
+    return profile_add_schema(profile, schema->name, schema->label, schema->display, schema->fields,
+                              count);
 }

@@ -112,6 +112,13 @@ enum marker_display {
     DISPLAY_FILE_IO = 1 << 4,
 };
 
+/* A schema that is known in advance. Its fields end at the first without a key. */
+struct fixed_schema {
+    const char *name, *label;
+    unsigned display;
+    struct profile_field fields[6];
+};
+
 struct profile_schema {
     const char *name;
     const char *label; /* a template such as "{marker.data.text}" for chart and table, or NULL */
@@ -123,6 +130,11 @@ enum value_type {
     VALUE_NUMBER,
     VALUE_STRING, /* also for fields that the files store as string indexes */
     VALUE_BOOLEAN,
+    VALUE_CLUES, /* see findings.h */
+};
+
+struct clue_span {
+    uint32_t first, count;
 };
 
 struct profile_value {
@@ -132,6 +144,7 @@ struct profile_value {
         double number;
         const char *string;
         bool boolean;
+        struct clue_span clues;
     };
 };
 
@@ -161,6 +174,12 @@ struct profile_marker {
     uint8_t phase;
 };
 
+/* The kernel's byte counts for a whole life, and how much of them was not seen; or NAN. */
+struct process_io {
+    bool is_followed; /* its files were recorded */
+    double read, written, unseen_read, unseen_written;
+};
+
 struct profile_process {
     int32_t pid;
     int32_t parent_pid; /* 0 if unknown */
@@ -177,6 +196,7 @@ struct profile_process {
     double allocation_interval; /* in bytes; NAN unless allocations were asked for */
     const char *unseen_heap;    /* why they are missing all the same, or NULL */
     GArray *allocations;        /* struct profile_allocation, by start; NULL if there are none */
+    struct process_io io;
 };
 
 struct profile_thread {
@@ -190,6 +210,7 @@ struct profile_thread {
     GArray *markers;     /* struct profile_marker */
     GArray *wakes;       /* struct profile_wake, by time; NULL if there are none */
     GArray *legs;        /* struct profile_range: when the critical path is here; NULL if never */
+    GArray *files;       /* struct file_total; NULL if there are none */
     /* NULL unless a reader pooled the samples of many threads: this one's time in each state. */
     double *pooled_times;
     GArray *outline; /* with pooled_times: what thread_timed_samples() gives */
@@ -207,14 +228,6 @@ struct profile_counter {
     const char *name, *description, *color;
     const char *unit; /* "bytes", "percent" (a level of 1 is 100%) or "" */
     GArray *points;   /* struct profile_point, by time */
-};
-
-struct profile_finding {
-    const char *kind;
-    int32_t pid, tid; /* 0 if it is not about one */
-    double ms;
-    const char *text;
-    const char *process; /* in a merged profile, where pids repeat: the id of its process */
 };
 
 struct profile_range {
@@ -249,7 +262,8 @@ struct profile {
     GArray *categories, *libraries, *functions, *frames, *stacks;
     GArray *schemas, *values, *causes;
     GArray *processes, *threads, *counters;
-    GArray *findings, *facts;
+    GArray *findings, *clues, *facts;
+    uint32_t clues_taken;
     GArray *pauses; /* struct profile_range */
     struct profile_indexes *indexes;
 };
@@ -286,6 +300,7 @@ uint32_t profile_add_named_frame(struct profile *profile, const char *name, uint
 /* The first schema of a name wins. */
 uint32_t profile_add_schema(struct profile *profile, const char *name, const char *label,
                             unsigned display, const struct profile_field *fields, size_t count);
+uint32_t profile_add_fixed_schema(struct profile *profile, const struct fixed_schema *schema);
 
 /* These append an entry in which all else is unknown or empty, and return its index. */
 uint32_t profile_add_process(struct profile *profile, int32_t pid); /* gives it its unique id */
@@ -296,12 +311,8 @@ uint32_t profile_add_counter(struct profile *profile, uint32_t process, const ch
 void profile_add_marker(struct profile *profile, uint32_t thread, struct profile_marker marker,
                         const struct profile_cause *cause, const struct profile_value *values,
                         size_t value_count);
-void profile_add_finding(struct profile *profile, const struct profile_finding *finding);
 void profile_add_fact(struct profile *profile, const char *section, const char *label,
                       const char *format, ...) G_GNUC_PRINTF(4, 5);
-
-bool finding_is_about(const struct profile *profile, const struct profile_finding *finding,
-                      const struct profile_thread *thread);
 
 /* A filter may leave a process any thread as its main one. */
 bool is_true_main_thread(const struct profile *profile, const struct profile_thread *thread);
@@ -373,5 +384,15 @@ struct profile_range profile_marker_range(const struct profile *profile,
 #define FOR_EACH(type, item, array)                                        \
     for (__typeof__(type) *item = (void *)(array)->data,                   \
                           *item##_end = item ? item + (array)->len : NULL; \
+         item != item##_end; item++)
+
+/* The same for the values of a marker. */
+#define FOR_EACH_VALUE(item, profile, marker)                                     \
+    for (const struct profile_value *                                             \
+             item = (marker)->value_count                                         \
+                        ? &g_array_index((profile)->values, struct profile_value, \
+                                         (marker)->first_value)                   \
+                        : NULL,                                                   \
+            *item##_end = item ? item + (marker)->value_count : NULL;             \
          item != item##_end; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */

@@ -1,4 +1,5 @@
-/* File operations as the markers of read/profile/files.h. It reads the profile's counters. */
+/* File operations as the tables and markers of read/profile/files.h. It reads the profile's
+ * counters. */
 #include <math.h>
 
 #include "read/history_decoder/description.h"
@@ -10,34 +11,14 @@
 /* Totals are joined within these many parts of the profile. */
 #define TIME_PARTS 100
 
-static const struct profile_field call_fields[] = {
-    {"operation", "Operation"},  {"source", "Source"}, {"filename", "Filename", "file-path"},
-    {"bytes", "Bytes", "bytes"}, {"result", "Result"},
-};
-
-static const struct own_schema total_schema = {FILE_TOTAL_SCHEMA,
-                                               "{marker.data.filename}",
-                                               DISPLAY_TABLE,
-                                               {{"filename", "Filename", "file-path"},
-                                                {"calls", "Calls", "integer"},
-                                                {"misses", "Not found", "integer"},
-                                                {"read", "Read", "bytes"},
-                                                {"written", "Written", "bytes"},
-                                                {"ms", "Time in the calls", "duration"}}};
-
-static const struct own_schema kernel_schema = {KERNEL_IO_SCHEMA,
-                                                "{marker.name}",
-                                                DISPLAY_TABLE,
-                                                {{"read", "Read", "bytes"},
-                                                 {"written", "Written", "bytes"},
-                                                 {"unseenRead", "Read unseen", "bytes"},
-                                                 {"unseenWritten", "Written unseen", "bytes"}}};
-
-struct total {
-    const char *path;
-    uint32_t thread;
-    uint64_t first, last, sums[FILE_SUM_COUNT];
-};
+static const struct fixed_schema call_schema = {FILE_CALL_SCHEMA,
+                                                "{marker.data.operation} {marker.data.filename}",
+                                                DISPLAY_CHART | DISPLAY_TABLE | DISPLAY_FILE_IO,
+                                                {{"operation", "Operation"},
+                                                 {"source", "Source"},
+                                                 {"filename", "Filename", "file-path"},
+                                                 {"bytes", "Bytes", "bytes"},
+                                                 {"result", "Result"}}};
 
 struct bytes {
     double read, written;
@@ -45,36 +26,21 @@ struct bytes {
 
 struct files {
     struct past *past;
-    GHashTable
-        *open; /* the latest total of each thread and path, and its place in `totals` plus one */
-    GArray *totals;
+    GHashTable *latest; /* by thread, then by path: the place of a total, plus one */
     struct bytes *seen; /* by process, with what is no file */
 };
 
-static guint total_hash(const void *total)
-{
-    return g_direct_hash(((const struct total *)total)->path) +
-           ((const struct total *)total)->thread;
-}
-
-static gboolean total_equal(const void *left, const void *right)
-{
-    const struct total *a = left, *b = right;
-    return a->path == b->path && a->thread == b->thread;
-}
-
 static void *create(struct past *past)
 {
-    struct files files = {past, g_hash_table_new_full(total_hash, total_equal, g_free, NULL),
-                          array_of(struct total)};
+    struct files files = {
+        past, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref)};
     return g_memdup2(&files, sizeof files);
 }
 
 static void destroy(void *self)
 {
     struct files *files = self;
-    g_hash_table_unref(files->open);
-    g_array_unref(files->totals);
+    g_hash_table_unref(files->latest);
     g_free(files->seen);
     g_free(files);
 }
@@ -101,21 +67,35 @@ static void read_call(struct past *past, const struct entry_file_call *entry)
         entry->is_miss ? value_string("result", "not found") : value_number("bytes", entry->bytes),
     };
     bool has_last = entry->is_miss || operation == FILE_READ || operation == FILE_WRITE;
-    struct profile_marker marker = {
-        "FileIO",
-        past_time(past, MAX(entry->start, past->begin)),
-        past_time(past, entry->end),
-        profile_add_schema(past->profile, FILE_CALL_SCHEMA,
-                           "{marker.data.operation} {marker.data.filename}",
-                           DISPLAY_CHART | DISPLAY_TABLE | DISPLAY_FILE_IO, call_fields,
-                           G_N_ELEMENTS(call_fields)),
-        .category = CATEGORY_OTHER,
-        .phase = PHASE_INTERVAL};
+    struct profile_marker marker = {"FileIO",
+                                    past_time(past, MAX(entry->start, past->begin)),
+                                    past_time(past, entry->end),
+                                    profile_add_fixed_schema(past->profile, &call_schema),
+                                    .category = CATEGORY_OTHER,
+                                    .phase = PHASE_INTERVAL};
     struct profile_cause cause = {
         stacks_resolve(past->stacks, entry->node, entry->stack_flags, ACTIVITY_RUNNING),
         thread->last.tid, marker.start};
     profile_add_marker(past->profile, thread->index, marker, &cause, values,
                        G_N_ELEMENTS(values) - !has_last);
+}
+
+/* The one to which calls of this time are added. */
+static struct file_total *total_for(struct files *files, const struct past_thread *thread,
+                                    const char *path, struct profile_range time)
+{
+    struct profile *profile = files->past->profile;
+    GHashTable *places = g_hash_table_lookup(files->latest, thread);
+    if (!places)
+        g_hash_table_insert(files->latest, (void *)thread, places = g_hash_table_new(NULL, NULL));
+    GArray **totals = &profile_thread_at(profile, thread->index)->files;
+    unsigned place = GPOINTER_TO_UINT(g_hash_table_lookup(places, path));
+    if (!place || time.end > g_array_index(*totals, struct file_total, place - 1).time.start +
+                                 profile_lifetime(profile, NAN, NAN) / TIME_PARTS) {
+        profile_add_file_total(profile, thread->index, (struct file_total){time, {path}});
+        g_hash_table_insert(places, (char *)path, GUINT_TO_POINTER(place = (*totals)->len));
+    }
+    return &g_array_index(*totals, struct file_total, place - 1);
 }
 
 static void read_total(struct files *files, const struct entry_file_total *entry)
@@ -131,17 +111,15 @@ static void read_total(struct files *files, const struct entry_file_total *entry
     if (!*path || thread->index == PROFILE_NONE)
         return;
 
-    struct total key = {path, thread->index, CLAMP(entry->first, past->begin, past->end)};
-    unsigned place = GPOINTER_TO_UINT(g_hash_table_lookup(files->open, &key));
-    if (!place || entry->last > g_array_index(files->totals, struct total, place - 1).first +
-                                    (past->end - past->begin) / TIME_PARTS) {
-        place = g_array_append_val(files->totals, key)->len;
-        g_hash_table_replace(files->open, g_memdup2(&key, sizeof key), GUINT_TO_POINTER(place));
-    }
-    struct total *total = &g_array_index(files->totals, struct total, place - 1);
-    total->last = CLAMP(entry->last, total->first, past->end);
-    for (int i = 0; i < FILE_SUM_COUNT; i++)
-        total->sums[i] += entry->sums[i];
+    struct profile_range time = {past_time(past, CLAMP(entry->first, past->begin, past->end)),
+                                 past_time(past, MIN(entry->last, past->end))};
+    struct file_total *total = total_for(files, thread, path, time);
+    total->time.end = fmax(time.end, total->time.start);
+    total->sums.calls += entry->sums[FILE_CALLS];
+    total->sums.misses += entry->sums[FILE_MISSES];
+    total->sums.read += entry->sums[FILE_BYTES_READ];
+    total->sums.written += entry->sums[FILE_BYTES_WRITTEN];
+    total->sums.ms += to_milliseconds(entry->sums[FILE_TIME]);
 }
 
 static void read_entry(void *files, const struct entry_header *entry)
@@ -150,28 +128,6 @@ static void read_entry(void *files, const struct entry_header *entry)
         read_call(((struct files *)files)->past, (const void *)entry);
     else if (entry->type == ENTRY_FILE_TOTAL)
         read_total(files, (const void *)entry);
-}
-
-static double unless_zero(double number)
-{
-    return number ?: NAN;
-}
-
-static void add_total(struct past *past, const struct total *total)
-{
-    const uint64_t *sums = total->sums;
-    struct own_marker marker = {"File totals",
-                                &total_schema,
-                                CATEGORY_OTHER,
-                                total->first,
-                                total->last,
-                                {value_string("filename", total->path),
-                                 value_number("calls", sums[FILE_CALLS]),
-                                 value_number("misses", unless_zero(sums[FILE_MISSES])),
-                                 value_number("read", unless_zero(sums[FILE_BYTES_READ])),
-                                 value_number("written", unless_zero(sums[FILE_BYTES_WRITTEN])),
-                                 value_number("ms", (double)sums[FILE_TIME] / MILLISECOND)}};
-    past_add_marker(past, total->thread, &marker);
 }
 
 /* By process: the first and the last levels of the kernel's counters. */
@@ -224,26 +180,14 @@ static void finish(void *self)
     struct past *past = files->past;
     if (!g_key_file_has_key(past->input->description, DESCRIPTION_GROUP, KEY_FOLLOWS_FILES, NULL))
         return;
-    FOR_EACH(const struct total, total, files->totals)
-        add_total(past, total);
     g_autofree struct bytes *kernel = own_kernel_counts(past);
     /* The counters are not read at the very moment at which history is dropped. */
     double known = past->begin == past->origin ? 1 : NAN;
-    for (unsigned i = 0; i < past->process_list->len; i++) {
-        const struct past_process *process = past->process_list->pdata[i];
-        if (process->index == PROFILE_NONE)
-            continue;
-        struct bytes own = kernel[process->index], seen = files->seen[process->index];
-        struct own_marker marker = {
-            "Kernel's I/O count",
-            &kernel_schema,
-            CATEGORY_OTHER,
-            MAX(process->last.start, past->begin),
-            MIN(process->last.end, past->end),
-            {value_number("read", known * own.read), value_number("written", known * own.written),
-             value_number("unseenRead", known * (own.read - seen.read)),
-             value_number("unseenWritten", known * (own.written - seen.written))}};
-        past_add_marker(past, process->first_thread, &marker);
+    for (uint32_t i = 0; i < past->profile->processes->len; i++) {
+        struct bytes own = {known * kernel[i].read, known * kernel[i].written};
+        profile_process_at(past->profile, i)->io =
+            (struct process_io){true, own.read, own.written, own.read - files->seen[i].read,
+                                own.written - files->seen[i].written};
     }
 }
 

@@ -7,6 +7,7 @@
 #include "read/history_decoder/description.h"
 #include "read/path/walk.h"
 #include "read/profile/copy.h"
+#include "read/profile/findings.h"
 #include "read/profile/wakes.h"
 #include "read/profile_builder/consumers.h"
 
@@ -71,12 +72,6 @@ static void describe(struct past *past)
     }
 }
 
-static int compare_costliest_first(const void *left, const void *right)
-{
-    const struct profile_finding *a = left, *b = right;
-    return a->ms > b->ms ? -1 : a->ms < b->ms;
-}
-
 static bool build(struct past *past, GError **error)
 {
     struct profile *profile = past->profile;
@@ -87,7 +82,7 @@ static bool build(struct past *past, GError **error)
         return false;
     profile->meta.product = profile_process_at(profile, 0)->name;
     profile->meta.command = profile_process_at(profile, 0)->command;
-    g_array_sort(profile->findings, compare_costliest_first);
+    profile_sort_findings(profile);
     profile_settle_wakes(profile);
     profile_find_path(profile);
     return true;

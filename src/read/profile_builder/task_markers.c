@@ -7,18 +7,19 @@
 
 #define LISTED (DISPLAY_CHART | DISPLAY_TABLE)
 
-static const struct own_schema exec_schema = {"Exec",
-                                              "{marker.data.arguments}",
-                                              LISTED,
-                                              {{"program", "Program"}, {"arguments", "Arguments"}}};
+static const struct fixed_schema exec_schema = {
+    "Exec",
+    "{marker.data.arguments}",
+    LISTED,
+    {{"program", "Program"}, {"arguments", "Arguments"}}};
 
-static const struct own_schema exit_schema = {
+static const struct fixed_schema exit_schema = {
     "Exit",
     "{marker.data.status}",
     LISTED,
     {{"status", "Status"}, {"code", "Exit code", "integer"}, {"signal", "Signal", "integer"}}};
 
-static const struct own_schema priority_schema = {
+static const struct fixed_schema priority_schema = {
     "Priority",
     "nice {marker.data.nice}, {marker.data.policy}, CPUs {marker.data.cpus}",
     LISTED,

@@ -3,12 +3,10 @@
 #include <math.h>
 
 #include "common/base/error.h"
-#include "common/base/text.h"
 #include "read/answer/ranks.h"
 #include "read/profile/copy.h"
+#include "read/profile/findings.h"
 #include "read/profile/origin.h"
-
-#define SLOWEST_RANK "slowest-rank"
 
 /* What the parts do not agree on is not true of the whole. */
 static void keep_shared_text(const char **merged, const char *part)
@@ -40,6 +38,21 @@ static double end_within(const struct profile_copy *copy, double end)
     return isnan(end) ? copy->from->meta.end + copy->shift : end;
 }
 
+static void copy_findings(struct profile_copy *copy, const uint32_t *places)
+{
+    GArray *findings = copy->to->findings;
+    unsigned first = findings->len;
+    profile_copy_findings(copy, places);
+    g_autofree char *origin = origin_text(copy->from->meta.host, copy->from->meta.rank);
+    for (unsigned i = findings->len; i-- > first;) {
+        struct profile_finding *finding = profile_finding_at(copy->to, i);
+        if (finding->kind == FINDING_SLOWEST_RANK)
+            g_array_remove_index(findings, i);
+        else if (!finding->origin && *origin)
+            finding->origin = profile_intern(copy->to, origin);
+    }
+}
+
 static void copy_tasks(struct profile_copy *copy)
 {
     struct profile *merged = copy->to;
@@ -68,31 +81,7 @@ static void copy_tasks(struct profile_copy *copy)
         thread->end = end_within(copy, thread->end);
     }
     profile_copy_wakers(copy, places);
-}
-
-/* The part's processes are the last of the merged profile's. */
-static const char *merged_id(const struct profile *merged, const struct profile *part,
-                             const struct profile_finding *finding)
-{
-    uint32_t first = merged->processes->len - part->processes->len;
-    FOR_EACH(const struct profile_thread, thread, part->threads) {
-        if (finding->pid && finding_is_about(part, finding, thread))
-            return profile_process_at(merged, first + thread->process)->id;
-    }
-    return NULL;
-}
-
-static void copy_findings(struct profile *merged, const struct profile *part)
-{
-    g_autofree char *origin = origin_text(part->meta.host, part->meta.rank);
-    FOR_EACH(const struct profile_finding, original, part->findings) {
-        struct profile_finding finding = *original;
-        g_autofree char *text = g_strconcat(origin, *origin ? ": " : "", finding.text, NULL);
-        finding.text = text;
-        finding.process = merged_id(merged, part, original);
-        if (!g_str_equal(finding.kind, SLOWEST_RANK))
-            profile_add_finding(merged, &finding);
-    }
+    copy_findings(copy, places);
 }
 
 /* The others describe one part's machine or recording, and would be untrue of the whole. */
@@ -131,7 +120,6 @@ bool merge_add(struct profile *merged, const struct profile *part, enum alignmen
         g_array_set_size(merged->pauses, 0); /* they would apply to every part's threads */
     }
     copy_tasks(&copy);
-    copy_findings(merged, part);
     return true;
 }
 
@@ -145,14 +133,12 @@ void merge_name_slowest_rank(struct profile *merged)
     bool uses_mpi = false;
     FOR_EACH(const struct rank_times, rank, ranks)
         uses_mpi |= rank->in_mpi > 0;
-    g_autofree char *own = text_from_milliseconds(slowest->outside_mpi);
-    g_autofree char *usual = text_from_milliseconds(median->outside_mpi);
-    g_autofree char *text = g_strdup_printf(
-        "rank %.0f%s%s is the slowest of %u: it took %s%s, and the %s rank %s.", slowest->rank,
-        slowest->host ? " on " : "", slowest->host ? slowest->host : "", ranks->len, own,
-        uses_mpi ? " outside MPI calls" : "", ranks->len == 2 ? "other" : "median", usual);
-    struct profile_finding finding = {
-        SLOWEST_RANK, .ms = slowest->outside_mpi - median->outside_mpi, .text = text};
+    ADD_CLUE(merged, CLUE_RANK, .name = slowest->host, slowest->rank, slowest->outside_mpi);
+    ADD_CLUE(merged, CLUE_MEDIAN_RANK, .number = ranks->len, median->outside_mpi);
+    if (uses_mpi)
+        ADD_CLUE(merged, CLUE_OUTSIDE_MPI);
+    struct profile_finding finding = {FINDING_SLOWEST_RANK,
+                                      .ms = slowest->outside_mpi - median->outside_mpi};
     FOR_EACH(const struct profile_process, process, merged->processes) {
         if (!finding.pid && process->rank == slowest->rank && process->host == slowest->host) {
             finding.pid = process->pid;
@@ -160,7 +146,7 @@ void merge_name_slowest_rank(struct profile *merged)
         }
     }
     /* It goes first, ahead of what each rank found on its own. */
-    profile_add_finding(merged, &finding);
+    profile_add_finding(merged, finding);
     finding = g_array_index(merged->findings, struct profile_finding, merged->findings->len - 1);
     g_array_prepend_val(g_array_set_size(merged->findings, merged->findings->len - 1), finding);
 }

@@ -6,6 +6,7 @@
 #include "read/path/walk.h"
 #include "read/profile/allocations.h"
 #include "read/profile/copy.h"
+#include "read/profile/findings.h"
 #include "read/profile/wakes.h"
 
 /* Files round a profile's ends outward, to the microsecond. */
@@ -136,6 +137,7 @@ static void continue_thread(struct profile_thread *thread, const struct profile_
     extend(&thread->samples, later->samples);
     extend(&thread->markers, later->markers);
     extend(&thread->wakes, later->wakes);
+    extend(&thread->files, later->files);
     extend(&thread->legs, later->legs);
 }
 
@@ -164,6 +166,7 @@ static void join_threads(struct joint *joint, const uint32_t *processes)
             *profile_thread_at(whole, places[i]) = later;
     }
     g_array_set_size(whole->threads, count);
+    profile_copy_findings(&joint->copy, places);
 }
 
 static void join_meta(struct profile *whole, const struct profile *next)
@@ -176,8 +179,6 @@ static void join_meta(struct profile *whole, const struct profile *next)
     whole->meta.end = fmax(whole->meta.end, next->meta.end);
     whole->meta.dropped_records += next->meta.dropped_records;
     whole->meta.dropped_markers += next->meta.dropped_markers;
-    FOR_EACH(const struct profile_finding, finding, next->findings)
-        profile_add_finding(whole, finding);
     g_array_set_size(whole->facts, 0);
     FOR_EACH(const struct profile_fact, fact, next->facts)
         profile_add_fact(whole, fact->section, fact->label, "%s", fact->value);
@@ -198,12 +199,6 @@ static void add_segment(struct joint *joint, struct profile *whole, const struct
     join_meta(whole, next);
 }
 
-static int compare_costliest_first(const void *left, const void *right)
-{
-    const struct profile_finding *a = left, *b = right;
-    return compare_numbers(b->ms, a->ms);
-}
-
 /* A task whose end fell into no segment must not seem to last as long as the whole. */
 static void finish(const struct joint *joint, struct profile *whole)
 {
@@ -219,7 +214,7 @@ static void finish(const struct joint *joint, struct profile *whole)
         g_hash_table_remove_all(tables[i]);
     }
     profile_settle_main_threads(whole);
-    g_array_sort(whole->findings, compare_costliest_first);
+    profile_sort_findings(whole);
     if (profile_has_path(whole))
         profile_find_path(whole);
 }

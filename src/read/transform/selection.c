@@ -7,9 +7,10 @@
 #include "read/path/samples.h"
 #include "read/path/walk.h"
 #include "read/profile/copy.h"
+#include "read/profile/files.h"
+#include "read/profile/findings.h"
 #include "read/profile/origin.h"
 #include "read/profile/ranges.h"
-#include "read/profile/scrub.h"
 
 struct selection selection_of_everything(void)
 {
@@ -239,6 +240,13 @@ static uint32_t copy_part_of_thread(struct profile_copy *copy, struct profile_th
         if (ranges_meet(times, (struct profile_range){wake->start, wake->end + ROUNDING_MS}))
             g_array_append_vals(wakes, wake, 1);
     }
+    g_autoptr(GArray) files = array_of(struct file_total);
+    for (size_t i = 0; thread.files && i < thread.files->len; i++) {
+        const struct file_total *total = &g_array_index(thread.files, struct file_total, i);
+        if (ranges_meet(times, total->time))
+            g_array_append_vals(files, total, 1);
+    }
+    thread.files = files;
     thread.samples = samples;
     thread.legs = legs;
     thread.markers = markers;
@@ -305,32 +313,19 @@ static bool copy_threads(struct profile_copy *copy, const struct selection *sele
             places[i] = profile_copy_thread(copy, &thread, processes[thread.process]);
     }
     profile_copy_wakers(copy, places);
+    profile_copy_findings(copy, places);
     return copy->to->threads->len ||
            fail(error, selection->is_path ? "no selected thread is on that path"
                                           : "no selected thread was alive in that time");
 }
 
-static bool is_about_kept_task(const struct profile *part, const struct profile_finding *finding)
+/* A finding has no times of its own, so it covers more than a part of the time does. */
+static void settle_findings(struct profile *part, const struct selection *selection)
 {
-    FOR_EACH(const struct profile_thread, thread, part->threads) {
-        if (finding_is_about(part, finding, thread))
-            return true;
-    }
-    return false;
-}
-
-/* A finding has no times of its own, so it says when it covers more than the profile does. */
-static void copy_findings(struct profile *part, const struct profile *whole, bool is_cut)
-{
-    FOR_EACH(const struct profile_finding, original, whole->findings) {
-        struct profile_finding finding = *original;
-        static const char note[] = " (in the whole recording)";
-        bool needs_note = is_cut && !g_str_has_suffix(finding.text, note);
-        g_autofree char *text = g_strconcat(finding.text, needs_note ? note : "", NULL);
-        finding.text = text;
-        if (is_about_kept_task(part, &finding))
-            profile_add_finding(part, &finding);
-    }
+    FOR_EACH(struct profile_finding, finding, part->findings)
+        finding->is_of_whole |= cuts_time(selection);
+    if (cuts_time(selection) && !selection->is_for_report)
+        g_array_set_size(part->findings, 0);
 }
 
 /* In words that name nothing, since what was left out may be a secret. */
@@ -374,12 +369,11 @@ struct profile *profile_select(const struct profile *profile, const struct selec
     if (!goals || !copy_threads(&copy, selection, is_matched, goals, error))
         return NULL;
     profile_settle_main_threads(part);
-    if (selection->is_for_report || !cuts_time(selection))
-        copy_findings(part, profile, cuts_time(selection));
+    settle_findings(part, selection);
     describe_filter(part, selection);
     part->meta.is_path_fixed |= picks_tasks(selection) || cuts_threads_apart(selection);
     if (selection->is_path)
         profile_show_path_threads(part);
-    profile_scrub(part, profile);
+    profile_forget_the_rest(part, profile);
     return g_steal_pointer(&part);
 }

@@ -126,9 +126,9 @@ void python_add_calls(struct script_commons *commons, struct added_frames *added
 }
 
 void python_add_leaf(struct script_commons *commons, struct added_frames *added, const char *remark,
-                     unsigned rank)
+                     uint32_t line, unsigned rank)
 {
     struct script_function *function = commons_function(commons, LANGUAGE_PYTHON, remark, NULL, 0);
-    added_frames_put(added, (struct added_frame){frame_of_script(function, 0),
+    added_frames_put(added, (struct added_frame){frame_of_script(function, line),
                                                  .order = INNERMOST_CALL_ORDER + 1 + rank});
 }

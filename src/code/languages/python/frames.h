@@ -9,4 +9,4 @@ void python_add_calls(struct script_commons *commons, struct added_frames *added
 
 /* A remark below all else of the innermost native frame. Those of a higher `rank` come later. */
 void python_add_leaf(struct script_commons *commons, struct added_frames *added, const char *remark,
-                     unsigned rank);
+                     uint32_t line, unsigned rank);

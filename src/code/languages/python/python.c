@@ -123,12 +123,10 @@ static int32_t thread_with_state(const struct interpreter *interpreter, uint64_t
 static void add_gil_wait(const struct script_runtime *runtime, const struct python_notes *notes,
                          struct added_frames *added)
 {
-    python_add_leaf(runtime->commons, added, REMARK_GIL, 0);
+    python_add_leaf(runtime->commons, added, REMARK_GIL, 0, 0);
     int32_t holder = thread_with_state(runtime->state, notes->gil_holder);
-    char remark[sizeof REMARK_GIL_HOLDER + 16];
-    g_snprintf(remark, sizeof remark, REMARK_GIL_HOLDER, holder);
     if (holder && notes->gil_holder != notes->thread)
-        python_add_leaf(runtime->commons, added, remark, 1);
+        python_add_leaf(runtime->commons, added, REMARK_GIL_HOLDER, holder, 1);
 }
 
 static void count_sample(const struct script_runtime *runtime, const struct added_frames *added)

@@ -19,6 +19,12 @@ bool is_for_viewer_only(const char *schema_or_key)
            g_str_has_prefix(schema_or_key, ADDED_KEY);
 }
 
+bool is_added_schema(const char *name)
+{
+    return is_for_viewer_only(name) || g_str_equal(name, PRIVATE_SCHEMA) ||
+           g_str_equal(name, FILE_TOTAL_SCHEMA) || g_str_equal(name, KERNEL_IO_SCHEMA);
+}
+
 size_t find_first_of_thread(const GArray *rows, uint32_t thread)
 {
     size_t low = 0, row_size = g_array_get_element_size((GArray *)rows);

@@ -4,6 +4,7 @@
 
 #include "read/formats/numbering.h"
 #include "read/profile/wakes.h"
+#include "read/profile/wording.h"
 
 #define OF_COMMAND "command"
 #define OF_HOST "host"
@@ -11,6 +12,7 @@
 #define OF_PROFILE_HOST "profile host"
 #define OF_OBJECT "object"
 #define OF_FINDING "finding"
+#define OF_CLUE "clue"
 #define OF_FACT_LABEL "fact label"
 #define OF_FACT_VALUE "fact value"
 
@@ -54,11 +56,12 @@ static const char *find_private_word(const char *text)
     return NULL;
 }
 
-char *public_part_of(const char *text)
+void put_public_part(yajl_gen json, const char *key, const char *text)
 {
     /* A path may hold spaces, so there is no telling where it ends. */
     const char *word = find_private_word(text);
-    return word ? g_strdup_printf("%.*s…", (int)(word - text), text) : g_strdup(text);
+    g_autofree char *part = word ? g_strdup_printf("%.*s…", (int)(word - text), text) : NULL;
+    json_put_string(json, key, part ?: text);
 }
 
 bool has_command_of_first_process(const struct profile *profile)
@@ -78,15 +81,21 @@ static const char *if_private(const char *text)
     return find_private_word(text) ? text : NULL;
 }
 
-static void add_texts_of_meta(GArray *texts, const struct profile *profile)
+static void add_texts_of_meta(GArray *texts, const struct profile *profile, GStringChunk *kept)
 {
     if (!has_command_of_first_process(profile))
         add(texts,
             (struct private_text){0, "Command", OF_PROFILE_COMMAND, 0, profile->meta.command});
     add(texts, (struct private_text){0, "Host", OF_PROFILE_HOST, 0, profile->meta.host});
-    for (uint32_t i = 0; i < profile->findings->len; i++) {
-        const char *text = g_array_index(profile->findings, struct profile_finding, i).text;
-        add(texts, (struct private_text){0, "Finding", OF_FINDING, i, if_private(text)});
+    for (uint32_t i = 0, clues = 0; i < profile->findings->len; i++) {
+        const struct profile_finding *finding = profile_finding_at(profile, i);
+        g_autofree char *text = finding_text(profile, finding);
+        add(texts, (struct private_text){0, "Finding", OF_FINDING, i,
+                                         if_private(g_string_chunk_insert(kept, text))});
+        for (uint32_t at = 0; at < finding->clues.count; at++) {
+            const char *name = profile_clue_at(profile, finding->clues.first + at)->name;
+            add(texts, (struct private_text){0, "Clue", OF_CLUE, clues++, if_private(name)});
+        }
     }
     for (uint32_t i = 0; i < profile->facts->len; i++) {
         const struct profile_fact *fact = &g_array_index(profile->facts, struct profile_fact, i);
@@ -114,10 +123,10 @@ bool is_private_object(const struct private_text *text)
     return g_strcmp0(text->of, OF_OBJECT) == 0 && g_strcmp0(text->text, BLANKED) != 0;
 }
 
-GArray *private_texts_of(const struct profile *profile)
+GArray *private_texts_of(const struct profile *profile, GStringChunk *kept)
 {
     GArray *texts = array_of(struct private_text);
-    add_texts_of_meta(texts, profile);
+    add_texts_of_meta(texts, profile, kept);
     for (uint32_t i = 0; i < profile->threads->len; i++) {
         const struct profile_thread *thread = profile_thread_at(profile, i);
         const struct profile_process *process = profile_process_at(profile, thread->process);
@@ -131,8 +140,9 @@ GArray *private_texts_of(const struct profile *profile)
     return texts;
 }
 
-static const char **find_member(struct profile *profile, const struct private_text *text)
+static const char **find_member(struct firefox_reader *reader, const struct private_text *text)
 {
+    struct profile *profile = reader->profile;
     struct profile_process *process =
         profile_process_at(profile, profile_thread_at(profile, text->thread)->process);
     if (g_str_equal(text->of, OF_COMMAND))
@@ -144,7 +154,9 @@ static const char **find_member(struct profile *profile, const struct private_te
     if (g_str_equal(text->of, OF_PROFILE_HOST))
         return &profile->meta.host;
     if (g_str_equal(text->of, OF_FINDING) && text->index < profile->findings->len)
-        return &g_array_index(profile->findings, struct profile_finding, text->index).text;
+        return (const char **)&reader->sentences->pdata[text->index];
+    if (g_str_equal(text->of, OF_CLUE) && text->index < profile->clues->len)
+        return &profile_clue_at(profile, text->index)->name;
     if (text->index >= profile->facts->len)
         return NULL;
     struct profile_fact *fact = &g_array_index(profile->facts, struct profile_fact, text->index);
@@ -153,11 +165,11 @@ static const char **find_member(struct profile *profile, const struct private_te
     return g_str_equal(text->of, OF_FACT_VALUE) ? &fact->value : NULL;
 }
 
-void private_text_restore(struct profile *profile, const struct private_text *text)
+void private_text_restore(struct firefox_reader *reader, const struct private_text *text)
 {
-    const char **member = text->of ? find_member(profile, text) : NULL;
+    const char **member = text->of ? find_member(reader, text) : NULL;
     if (member && text->text && !g_str_equal(text->text, BLANKED))
-        *member = profile_intern(profile, text->text);
+        *member = profile_intern(reader->profile, text->text);
 }
 
 /* These are private whatever they look like. */
@@ -171,9 +183,7 @@ static bool is_always_private(const struct profile_schema *schema,
 static void add_fields_of_marker(GHashTable *fields, const struct profile *profile,
                                  const struct profile_marker *marker)
 {
-    for (size_t i = 0; i < marker->value_count; i++) {
-        const struct profile_value *value =
-            &g_array_index(profile->values, struct profile_value, marker->first_value + i);
+    FOR_EACH_VALUE(value, profile, marker) {
         if (value->type != VALUE_STRING)
             continue;
         const struct profile_schema *schema = profile_schema_at(profile, marker->schema);

@@ -1,6 +1,6 @@
 #include "read/formats/firefox/read_meta.h"
 
-#include "read/formats/firefox/private_text.h"
+#include "read/formats/firefox/clues.h"
 
 #define MOST_FIELDS 255
 
@@ -59,7 +59,7 @@ void read_schemas(struct firefox_reader *reader, struct json meta)
                 fields[count++] = read_field(field, json_get(schema, "graphs"));
         }
         const char *name = json_string(json_get(schema, "name"));
-        if (name && !g_str_equal(name, PRIVATE_SCHEMA) && !is_for_viewer_only(name)) {
+        if (name && !is_added_schema(name)) {
             profile_add_schema(reader->profile, name, json_string(json_get(schema, "tableLabel")),
                                read_display(json_get(schema, "display")), fields, count);
         }
@@ -121,17 +121,7 @@ void read_findings_and_facts(struct firefox_reader *reader, struct json own)
 {
     struct profile *profile = reader->profile;
     struct json entry;
-    JSON_FOR_EACH(entry, json_get(own, "findings")) {
-        struct profile_finding finding = {
-            .kind = text_or_empty(entry, "kind"),
-            .pid = read_whole(json_get(entry, "pid"), INT32_MAX),
-            .tid = read_whole(json_get(entry, "tid"), INT32_MAX),
-            .ms = read_figure(reader, entry, "ms"),
-            .text = text_or_empty(entry, "text"),
-            .process = json_string(json_get(entry, "process")),
-        };
-        profile_add_finding(profile, &finding);
-    }
+    read_findings(reader, json_get(own, "findings"));
     JSON_FOR_EACH(entry, json_get(own, "facts")) {
         profile_add_fact(profile, text_or_empty(entry, "section"), text_or_empty(entry, "label"),
                          "%s", text_or_empty(entry, "value"));

@@ -1,9 +1,10 @@
 #include "read/formats/firefox/read_rows.h"
 
 #include "read/formats/firefox/allocation_rows.h"
+#include "read/formats/firefox/clues.h"
+#include "read/formats/firefox/file_markers.h"
 #include "read/formats/firefox/private_text.h"
 #include "read/formats/firefox/read_meta.h"
-#include "read/profile/files.h"
 #include "read/profile/wakes.h"
 
 uint32_t read_thread_identity(struct firefox_reader *reader, struct json entry)
@@ -246,10 +247,11 @@ void add_marker_row(struct firefox_reader *reader, uint32_t thread, const struct
         if (is_private_object(&text))
             g_hash_table_insert(reader->private_objects, GUINT_TO_POINTER(text.index),
                                 (char *)text.text);
-        private_text_restore(reader->profile, &text);
+        private_text_restore(reader, &text);
         return;
     }
-    if (type && is_for_viewer_only(type))
+    if (type &&
+        (is_for_viewer_only(type) || read_file_marker(reader, thread, &marker, type, row->data)))
         return;
     if (reader->is_ours && g_strcmp0(type, ALLOCATION_TYPE) == 0) {
         read_allocation(reader, thread, marker.start, row->data);
@@ -266,7 +268,11 @@ void add_marker_row(struct firefox_reader *reader, uint32_t thread, const struct
         cause = reader->read_cause(reader->context, source);
 
     /* Payloads are read even when not kept, so that every command refuses the same files. */
-    bool keeps_payload = reader->detail == LOAD_EVERYTHING || is_file_sums_schema(type);
+    bool keeps_payload = reader->detail == LOAD_EVERYTHING;
+    for (size_t i = 0; keeps_payload && i < count; i++) {
+        if (values[i].type == VALUE_STRING)
+            read_value_clues(reader, row->data, type, &values[i]);
+    }
     if (!reader->error) {
         profile_add_marker(reader->profile, thread, marker,
                            keeps_payload && cause.stack != PROFILE_NONE ? &cause : NULL, values,

@@ -67,6 +67,12 @@ uint64_t read_whole(struct json value, double largest)
     return number >= 0 && number <= largest ? number : 0;
 }
 
+double read_amount(struct json object, const char *key)
+{
+    double number = json_number(json_get(object, key));
+    return isfinite(number) ? number : 0;
+}
+
 const char *read_text(struct firefox_reader *reader, struct json object, const char *key)
 {
     return profile_intern(reader->profile, json_string(json_get(object, key)));

@@ -35,6 +35,7 @@ struct firefox_reader {
     GHashTable *threads;          /* the same */
     GHashTable *private_objects;  /* of the current thread's wakes: their whole names, by number */
     GHashTable *live_allocations; /* process and address to index */
+    GPtrArray *sentences;         /* of the findings, as the file has them */
     GPtrArray *strings;           /* the string table in use; they are not interned */
     uint32_t first_stack;         /* the model's number for row 0 of the stack table in use */
     /* The payload key of a marker's stack, and how to read what it holds. */
@@ -74,6 +75,8 @@ double read_duration(struct firefox_reader *reader, struct json value, const cha
 double read_time(struct firefox_reader *reader, struct json value, const char *what); /* shifted */
 /* A whole number from 0 to `largest`, also from a string; or else 0. */
 uint64_t read_whole(struct json value, double largest);
+/* 0 if it is no finite number. */
+double read_amount(struct json object, const char *key);
 /* Interned. NULL if it is no string. */
 const char *read_text(struct firefox_reader *reader, struct json object, const char *key);
 void use_string_table(struct firefox_reader *reader, struct json table);

@@ -1,13 +1,9 @@
 /* The meta block: the viewer's own keys, its information panel, and meta.setae for the rest. */
+#include "read/formats/firefox/clues.h"
 #include "read/formats/firefox/private_text.h"
 #include "read/formats/firefox/writer.h"
 #include "read/profile/totals.h"
-
-static void put_public_part(yajl_gen json, const char *key, const char *text)
-{
-    g_autofree char *part = public_part_of(text);
-    json_put_string(json, key, part);
-}
+#include "read/profile/wording.h"
 
 static void write_categories(yajl_gen json, const struct profile *profile)
 {
@@ -73,19 +69,7 @@ static void write_processes(yajl_gen json, const struct profile *profile)
 
 void write_findings_and_facts(yajl_gen json, const struct profile *profile)
 {
-    json_begin_array(json, "findings");
-    FOR_EACH(const struct profile_finding, finding, profile->findings) {
-        json_begin_object(json, NULL);
-        json_put_string(json, "kind", finding->kind);
-        json_put_number(json, "pid", finding->pid);
-        json_put_number(json, "tid", finding->tid);
-        json_put_known_string(json, "process", finding->process);
-        json_put_number(json, "ms", to_nanosecond(finding->ms));
-        put_public_part(json, "text", finding->text);
-        json_end_object(json);
-    }
-    json_end_array(json);
-
+    write_findings(json, profile);
     json_begin_array(json, "facts");
     FOR_EACH(const struct profile_fact, fact, profile->facts) {
         json_begin_object(json, NULL);
@@ -174,8 +158,10 @@ void write_information_panel(struct firefox_writer *writer)
     json_begin_array(json, "extra");
     if (profile->findings->len) {
         begin_section(json, "Findings");
-        FOR_EACH(const struct profile_finding, finding, profile->findings)
-            write_entry(json, finding->kind, finding->text);
+        FOR_EACH(const struct profile_finding, finding, profile->findings) {
+            g_autofree char *text = finding_text(profile, finding);
+            write_entry(json, finding_kind_name(finding->kind), text);
+        }
         end_section(json);
     }
     write_own_section(json, profile);

@@ -186,10 +186,8 @@ static void write_wake_table(yajl_gen json, const GArray *wakes)
         json_put_string(json, NULL, kinds.keys->pdata[i]);
     json_end_array(json);
     json_begin_array(json, "objects");
-    for (size_t i = 0; i < objects.keys->len; i++) {
-        g_autofree char *part = public_part_of(objects.keys->pdata[i]);
-        json_put_string(json, NULL, part);
-    }
+    for (size_t i = 0; i < objects.keys->len; i++)
+        put_public_part(json, NULL, objects.keys->pdata[i]);
     json_end_array(json);
     json_end_object(json);
 }

@@ -1,7 +1,10 @@
 #include "read/formats/firefox/writer.h"
 
+#include "read/formats/firefox/clues.h"
+#include "read/formats/firefox/file_markers.h"
 #include "read/formats/firefox/private_text.h"
 #include "read/formats/firefox/write_wakes.h"
+#include "read/profile/wording.h"
 
 struct firefox_writer firefox_writer_create(const struct profile *profile,
                                             const struct save_options *options,
@@ -12,12 +15,12 @@ struct firefox_writer firefox_writer_create(const struct profile *profile,
         .options = options,
         .json = json_writer_create(output),
         .strings = numbering_create(),
-        .private_texts = private_texts_of(profile),
         .private_fields = private_fields_of(profile),
         .links = wake_links_of(profile),
         .texts = g_string_chunk_new(4096),
         .interval = profile->meta.interval > 0 ? profile->meta.interval : 1,
     };
+    writer.private_texts = private_texts_of(profile, writer.texts);
     writer.row_count = writer.private_texts->len;
     FOR_EACH(const struct profile_thread, thread, profile->threads)
         writer.row_count += thread->samples->len + thread->markers->len;
@@ -103,16 +106,27 @@ static void write_schema(struct firefox_writer *writer, const struct profile_sch
     json_end_object(json);
 }
 
+static void write_fixed_schema(struct firefox_writer *writer, const struct fixed_schema *schema)
+{
+    g_autoptr(GArray) fields = array_of(struct profile_field);
+    for (size_t i = 0; i < G_N_ELEMENTS(schema->fields) && schema->fields[i].key; i++)
+        g_array_append_vals(fields, &schema->fields[i], 1);
+    write_schema(writer,
+                 &(struct profile_schema){schema->name, schema->label, schema->display, fields});
+}
+
 void write_schemas(struct firefox_writer *writer)
 {
     json_begin_array(writer->json, "markerSchema");
     FOR_EACH(const struct profile_schema, schema, writer->profile->schemas)
         write_schema(writer, schema);
     for_each_wake_schema(writer, write_schema);
-    g_autoptr(GArray) fields = array_of(struct profile_field);
-    g_array_append_vals(fields, &(struct profile_field){"text", "Text", PRIVATE_FORMAT}, 1);
-    write_schema(writer, &(struct profile_schema){PRIVATE_SCHEMA, "{marker.data.text}",
-                                                  DISPLAY_TABLE, fields});
+    write_fixed_schema(writer, &(struct fixed_schema){PRIVATE_SCHEMA,
+                                                      "{marker.data.text}",
+                                                      DISPLAY_TABLE,
+                                                      {{"text", "Text", PRIVATE_FORMAT}}});
+    write_fixed_schema(writer, &file_total_schema);
+    write_fixed_schema(writer, &kernel_io_schema);
     json_end_array(writer->json);
 }
 
@@ -170,6 +184,7 @@ struct marker_parts markers_to_write(struct firefox_writer *writer,
     }
     writer->thread = thread;
     add_wake_markers(writer, after);
+    add_file_markers(writer->profile, thread, after);
     return (struct marker_parts){{before, g_array_ref(thread->markers), after}};
 }
 
@@ -195,15 +210,18 @@ void write_marker_values(struct firefox_writer *writer, const struct profile_mar
         write_private_text(
             json, &g_array_index(writer->private_texts, struct private_text, marker->first_value));
     write_wake_values(writer, marker);
+    write_file_values(json, writer->profile, writer->thread, marker);
     if (marker->schema >= writer->profile->schemas->len)
         return;
     const struct profile_schema *schema = profile_schema_at(writer->profile, marker->schema);
     json_put_string(json, "type", schema->name);
-    for (size_t i = 0; i < marker->value_count; i++) {
-        const struct profile_value *value =
-            &g_array_index(writer->profile->values, struct profile_value, marker->first_value + i);
+    write_marker_clues(json, writer->profile, marker);
+    FOR_EACH_VALUE(value, writer->profile, marker) {
         if (value->type == VALUE_BOOLEAN) {
             json_put_bool(json, value->key, value->boolean);
+        } else if (value->type == VALUE_CLUES) {
+            g_autofree char *text = clues_text(writer->profile, value->clues);
+            json_put_string(json, value->key, text);
         } else if (value->type == VALUE_NUMBER && g_str_equal(value->key, "otherPid")) {
             /* Like every pid in the viewer, it is a string. */
             char pid[G_ASCII_DTOSTR_BUF_SIZE];

@@ -6,11 +6,6 @@
 #include "read/formats/numbering.h"
 #include "read/formats/writers.h"
 
-/* The schemas of the markers that a writer adds. A first_value is an index into their source. */
-#define PRIVATE_MARKER (PROFILE_NONE - 1)
-#define WAKE_MARKER (PROFILE_NONE - 2)
-#define LEG_MARKER (PROFILE_NONE - 3)
-
 typedef struct firefox_writer {
     const struct profile *profile;
     const struct save_options *options;
@@ -45,7 +40,8 @@ void write_strings(struct firefox_writer *writer, const char *key);
 void write_thread_identity(struct firefox_writer *writer, const struct profile_thread *thread,
                            const char *main_name);
 
-/* Those for a thread's private texts, its own, which may be millions, and its wakes and legs. */
+/* Those for a thread's private texts, its own, which may be millions, and its wakes, legs and
+ * files. */
 typedef struct marker_parts {
     GArray *lists[3];
 } MarkerParts;

@@ -11,6 +11,7 @@
 #include "read/profile/call_tree.h"
 #include "read/profile/labels.h"
 #include "read/profile/totals.h"
+#include "read/profile/wording.h"
 #include "read/render/text/files.h"
 #include "read/render/text/memory.h"
 
@@ -214,11 +215,12 @@ static void write_findings(yajl_gen json, const struct profile *profile)
     json_begin_array(json, "findings");
     FOR_EACH(const struct profile_finding, finding, profile->findings) {
         json_begin_object(json, NULL);
-        json_put_string(json, "kind", finding->kind);
+        g_autofree char *text = finding_text(profile, finding);
+        json_put_string(json, "kind", finding_kind_name(finding->kind));
         put_id(json, "pid", finding->pid);
         put_id(json, "tid", finding->tid);
         json_put_time(json, "ms", finding->ms);
-        json_put_string(json, "text", finding->text);
+        json_put_string(json, "text", text);
         json_end_object(json);
     }
     json_end_array(json);

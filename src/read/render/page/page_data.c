@@ -8,6 +8,7 @@
 #include "read/profile/call_tree.h"
 #include "read/profile/labels.h"
 #include "read/profile/totals.h"
+#include "read/profile/wording.h"
 #include "read/render/page/page_counters.h"
 
 /* Past these the page gets slow to open and too big to attach. It says what was given up. */
@@ -91,8 +92,11 @@ static void write_samples(struct page_writer *writer, const struct profile_threa
     json_end_array(writer->json);
 }
 
-static char *value_text(const struct profile_value *value, const char *format)
+static char *value_text(const struct profile *profile, const struct profile_value *value,
+                        const char *format)
 {
+    if (value->type == VALUE_CLUES)
+        return clues_text(profile, value->clues);
     if (value->type != VALUE_NUMBER)
         return g_strdup(value->type == VALUE_STRING ? value->string
                         : value->boolean            ? "yes"
@@ -126,7 +130,7 @@ static char *marker_details(const struct profile *profile, const struct profile_
                  profile_schema_at(profile, marker->schema)->fields) {
             if (field->key != value->key || field->is_hidden)
                 continue;
-            g_autofree char *text = value_text(value, field->format);
+            g_autofree char *text = value_text(profile, value, field->format);
             g_string_append_printf(details, "%s%s: %s", details->len ? " · " : "", field->label,
                                    text);
         }
@@ -357,8 +361,9 @@ static void write_overview(yajl_gen json, const struct profile *profile)
     json_begin_array(json, "findings");
     FOR_EACH(const struct profile_finding, finding, profile->findings) {
         json_begin_object(json, NULL);
-        put_text(json, "kind", finding->kind);
-        put_text(json, "text", finding->text);
+        g_autofree char *text = finding_text(profile, finding);
+        put_text(json, "kind", finding_kind_name(finding->kind));
+        put_text(json, "text", text);
         json_begin_array(json, "threads");
         for (uint32_t i = 0; finding->pid && i < profile->threads->len; i++) {
             if (finding_is_about(profile, finding, profile_thread_at(profile, i)))

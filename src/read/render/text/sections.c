@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "read/answer/hotspots.h"
 #include "read/profile/totals.h"
+#include "read/profile/wording.h"
 
 #define LIBRARIES_SHOWN 5
 #define LEAST_LIBRARY_SHARE 0.01
@@ -99,7 +100,7 @@ void print_findings(struct terminal *terminal, const struct profile *profile, si
         return;
     print_heading(terminal, "Findings");
     for (size_t i = 0; i < MIN(profile->findings->len, limit); i++) {
-        const char *text = g_array_index(profile->findings, struct profile_finding, i).text;
+        g_autofree char *text = finding_text(profile, profile_finding_at(profile, i));
         terminal_put(terminal, STYLE_RED, "  ! ");
         terminal_put_paragraph(terminal, STYLE_PLAIN, text ? text : "");
     }
