@@ -107,14 +107,8 @@ def test_edges_survive_conversion_and_merging(reader, saved, format):
     assert [row["name"] for row in report["markers"]] == ["request"]
 
 
-def test_the_viewer_shows_legs_and_wakers(reader):
-    content = synthetic.profile(service())
-    content["meta"]["markerSchema"].append({"name": "Wait", "display": ["marker-chart"],
-                                            "fields": []})
-    markers = content["threads"][0]["markers"]
-    for key, value in (("startTime", 100), ("endTime", 600), ("data", {"type": "Wait"})):
-        markers[key][0] = value
-    path = reader.convert(reader.convert(reader.save(content), "once.json"), "twice.json")
+def test_the_viewer_shows_legs_and_wakers(reader, saved):
+    path = reader.convert(reader.convert(saved, "once.json"), "twice.json")
     structure.check_structure(path)
     with pq.load(path) as judge:
         main, worker = (judge.markers(judge.thread(tid=tid)) for tid in (1, 2))
@@ -125,7 +119,7 @@ def test_the_viewer_shows_legs_and_wakers(reader):
     assert [(m["start"], m["duration"], fields(m)["Came from"])
             for m in worker if m["name"] == "Critical path"] == [
         (100, 50, "app (1)"), (450, 150, "cc1 (4)")]
-    [wait] = [fields(m) for m in main if m["start"] == 100]
+    [wait] = [fields(m) for m in main if (m["name"], m["start"]) == ("Wait", 100)]
     [wake] = [fields(m) for m in worker if m["name"] == "Wake"]
     assert (wait["Woken by"], wake["Woke"]) == ("worker (2)", "app (1)")
     assert wait["Wake-up"] == wake["Wake-up"]

@@ -75,6 +75,7 @@ enum event_type {
     EVENT_THREAD,  /* .change */
     EVENT_FILE_TOTAL, /* .file */
     EVENT_BLOCK,      /* .block, when it is made, restated and freed */
+    EVENT_EDGE,       /* .edge */
     EVENT_STRETCH,    /* .stretch */
     EVENT_ONGOING,    /* .stretch: a wait that has not ended, whose stretch follows when it does */
 };
@@ -179,15 +180,6 @@ enum wait_kind {
     WAIT_TRACED,
 };
 
-/* The values are stored in journals. */
-enum wait_ending {
-    ENDED_UNSEEN,
-    ENDED_BY_OBJECT,
-    ENDED_BY_TIMEOUT,
-    ENDED_BY_SIGNAL,
-    ENDED_BY_HANGUP, /* the other end is gone */
-};
-
 /* A call that can wait, which the thread reports itself as it returns. */
 struct event_call {
     uint64_t start;
@@ -214,11 +206,22 @@ struct event_wait {
     const struct wait_object *objects;
     uint64_t period; /* the time between such looks */
     const struct event_call *call;
+    uint64_t deadline; /* when its timeout was due, whatever ended it; 0 if unknown */
 
     struct frame variable; /* from the stacks stage on: where an object lies in a module's data */
     uint32_t peer;         /* from the tasks stage on: a serial, or 0 */
-    uint32_t waker;        /* from the wakes stage on, likewise */
+    uint32_t waker;        /* from the wakes stage on: who made the touch that fits, likewise */
     uint64_t woken_at;
+};
+
+/*
+ * The thread took what it would have had to wait for, had it come sooner: data, or a task's end.
+ * With OBJECT_UNKNOWN and no giver, it ends its own process.
+ */
+struct event_edge {
+    enum object_kind object;
+    uint32_t giver; /* of data, a serial; of an end, which may be long past, the tid or pid */
+    uint64_t given_at;
 };
 
 /* Whether a thread's work is in step with the kernel's tick, as far as is known now. */
@@ -298,6 +301,7 @@ struct event {
         struct event_accounting accounting;
         struct event_wait wait;
         struct touch touch;
+        struct event_edge edge;
         struct event_in_step in_step;
         struct event_throttle throttle;
         struct event_priority priority;

@@ -19,11 +19,21 @@ enum object_kind {
     OBJECT_RWLOCK,
     OBJECT_CONDITION,
     OBJECT_SEMAPHORE,
-    OBJECT_THREAD, /* its end: the tid */
-    OBJECT_CHILD,  /* the pid; 0 for any */
-    OBJECT_SIGNAL, /* 0 */
-    OBJECT_TIME,   /* 0: a plain sleep */
+    OBJECT_THREAD,  /* its end: the tid */
+    OBJECT_CHILD,   /* the pid; 0 for any */
+    OBJECT_SIGNAL,  /* 0 */
+    OBJECT_TIME,    /* 0: a plain sleep */
+    OBJECT_BARRIER, /* its address */
     OBJECT_KIND_COUNT,
+};
+
+/* The values are stored in journals. */
+enum wait_ending {
+    ENDED_UNSEEN,
+    ENDED_BY_OBJECT,
+    ENDED_BY_TIMEOUT,
+    ENDED_BY_SIGNAL,
+    ENDED_BY_HANGUP, /* the other end is gone */
 };
 
 #define WAIT_MAX_OBJECTS 3
@@ -44,5 +54,5 @@ static inline bool object_is_lock(enum object_kind kind)
 
 static inline bool object_is_in_memory(enum object_kind kind)
 {
-    return kind >= OBJECT_FUTEX && kind <= OBJECT_SEMAPHORE;
+    return (kind >= OBJECT_FUTEX && kind <= OBJECT_SEMAPHORE) || kind == OBJECT_BARRIER;
 }

@@ -45,6 +45,8 @@ enum entry_type {
     ENTRY_BIRTH,
     ENTRY_FILE_CALL,
     ENTRY_FILE_TOTAL,
+    ENTRY_EDGE = 60,
+    ENTRY_DEADLINE,
 };
 
 #define ENTRY_ALIGNMENT 4
@@ -112,6 +114,17 @@ ENTRY(wait, 32,
     uint64_t woken_at;
     uint8_t ending, has_timeout;
     uint16_t unnamed_objects;
+);
+
+/* Of the wait that was defined last. */
+ENTRY(deadline, 12,
+    uint64_t time;
+);
+
+/* Detail: enum object_kind. See struct event_edge. */
+ENTRY(edge, 28,
+    uint32_t thread, giver;
+    uint64_t time, given_at;
 );
 
 ENTRY(birth, 12,

@@ -117,7 +117,7 @@ static void add_to_objects(struct row_index *objects, const struct profile_threa
     const struct profile_wake *wake = thread_wake_before(thread, sample->time + sample->weight);
     const struct profile_wake *first = wake ? (void *)thread->wakes->data : NULL;
     for (; wake && wake->end > sample->time; wake = wake == first ? NULL : wake - 1) {
-        if (!wake->object && wake->waker == PROFILE_NONE)
+        if (!wake_has_blocked(wake) || (!wake->object && wake->waker == PROFILE_NONE))
             continue;
         uint32_t row = row_index_add(
             objects, &(struct waited_object){wake->kind, wake->object,

@@ -55,3 +55,14 @@ static inline double round_with_carry(double amount, double *carry)
     *carry += amount - rounded;
     return rounded;
 }
+
+/* A column, to the caller's `json`: `value` for each round of `loop`. */
+#define WRITE_COLUMN_OVER(key, loop, value)      \
+    do {                                         \
+        json_begin_array(json, key);             \
+        loop json_put_number(json, NULL, value); \
+        json_end_array(json);                    \
+    } while (0)
+/* With `row` pointing to each element of `rows`. */
+#define WRITE_COLUMN(key, type, rows, value) \
+    WRITE_COLUMN_OVER(key, FOR_EACH(const type, row, rows), value)

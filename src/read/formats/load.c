@@ -16,6 +16,7 @@
 #include "read/formats/firefox/versions.h"
 #include "read/formats/foreign.h"
 #include "read/path/walk.h"
+#include "read/profile/wakes.h"
 
 #define CHUNK_SIZE (1 << 20)
 
@@ -205,8 +206,10 @@ static void settle_range(struct profile *profile)
 static bool has_wakes(const struct profile *profile)
 {
     FOR_EACH(const struct profile_thread, thread, profile->threads) {
-        if (thread->wakes)
-            return true;
+        FOR_EACH_WAKE(wake, thread) {
+            if (wake->kind != WAKE_OTHER)
+                return true;
+        }
     }
     return false;
 }
@@ -240,6 +243,7 @@ struct profile *profile_load(struct input *input, enum load_detail detail, GErro
     read_by_version(&reader, json_root(document));
     g_free(reader.folded);
     settle_threads(&reader);
+    G_GNUC_UNUSED g_autoptr(GArray) marked_waits = reader.marked_waits;
     if (reader.error) {
         g_propagate_error(error, reader.error);
         return NULL;

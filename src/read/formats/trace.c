@@ -4,6 +4,7 @@
  */
 #include "read/formats/json_writer.h"
 #include "read/formats/writers.h"
+#include "read/profile/wait_markers.h"
 #include "read/profile/wording.h"
 
 /* Ids for the second user of a pid or tid start above any that Linux gives. */
@@ -88,9 +89,15 @@ static void write_stacks(struct trace_writer *writer, const struct profile_threa
     close_slices(writer, 0, now);
 }
 
-static void write_arguments(struct trace_writer *writer, const struct profile_marker *marker)
+static void write_arguments(struct trace_writer *writer, const struct profile_thread *thread,
+                            const struct profile_marker *marker)
 {
     json_begin_object(writer->json, "args");
+    for (int field = 0; marker->schema == WAIT_MARKER && field < WAIT_FIELD_COUNT; field++) {
+        g_autofree char *text =
+            wake_field_text(writer->profile, thread_wake_at(thread, marker->first_value), field);
+        json_put_known_string(writer->json, wait_fields[field].key, text);
+    }
     FOR_EACH_VALUE(value, writer->profile, marker) {
         g_autofree char *text =
             value->type == VALUE_CLUES ? clues_text(writer->profile, value->clues) : NULL;
@@ -116,7 +123,8 @@ static void begin_span_event(struct trace_writer *writer, const char *phase, con
     json_end_object(writer->json);
 }
 
-static void write_marker(struct trace_writer *writer, const struct profile_marker *marker)
+static void write_marker(struct trace_writer *writer, const struct profile_thread *thread,
+                         const struct profile_marker *marker)
 {
     struct profile_range range = profile_marker_range(writer->profile, marker);
     if (marker->phase == PHASE_INSTANT) {
@@ -127,7 +135,7 @@ static void write_marker(struct trace_writer *writer, const struct profile_marke
         writer->spans++;
         begin_span_event(writer, "b", marker->name, range.start);
     }
-    write_arguments(writer, marker);
+    write_arguments(writer, thread, marker);
     json_end_object(writer->json);
     if (marker->phase != PHASE_INSTANT) {
         begin_span_event(writer, "e", marker->name, fmax(range.end, range.start));
@@ -174,8 +182,9 @@ void write_trace(const struct profile *profile, G_GNUC_UNUSED const struct save_
         writer.tid = unique_id(used_tids, thread->tid, profile->processes->len + i);
         write_name(&writer, "thread_name", thread->name);
         write_stacks(&writer, thread);
-        FOR_EACH(const struct profile_marker, marker, thread->markers)
-            write_marker(&writer, marker);
+        g_autoptr(GArray) markers = thread_shown_markers(thread);
+        FOR_EACH(const struct profile_marker, marker, markers)
+            write_marker(&writer, thread, marker);
     }
     FOR_EACH(const struct profile_counter, counter, profile->counters) {
         writer.pid = writer.tid = pids[counter->process];

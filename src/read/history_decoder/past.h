@@ -57,7 +57,9 @@ struct past_wait {
     const char *call, *object;
     const char *variable;                   /* the symbol of the object; NULL if it has none */
     const struct past_thread *peer, *waker; /* NULL if unknown; they may be left out */
-    uint64_t woken_at;
+    uint64_t woken_at, deadline;
+    uint64_t id; /* of the object */
+    bool is_output;
 };
 
 struct gil_wait {

@@ -3,11 +3,7 @@
 #include <inttypes.h>
 
 #include "read/history_decoder/stacks.h"
-
-static const char *const nouns[OBJECT_KIND_COUNT] = {
-    [OBJECT_FUTEX] = "futex",         [OBJECT_MUTEX] = "mutex",         [OBJECT_RWLOCK] = "rwlock",
-    [OBJECT_CONDITION] = "condition", [OBJECT_SEMAPHORE] = "semaphore",
-};
+#include "read/profile/wakes.h"
 
 static void word_descriptor(const struct stored_object *object, const char *name, GString *text)
 {
@@ -29,7 +25,7 @@ static void word_descriptor(const struct stored_object *object, const char *name
 static void word_object(const struct stored_object *object, const char *name, GString *text)
 {
     if (object_is_in_memory(object->kind))
-        g_string_append_printf(text, "%s 0x%" PRIx64, nouns[object->kind], object->id);
+        g_string_append_printf(text, "%s 0x%" PRIx64, object_kind_names[object->kind], object->id);
     else if (object->kind == OBJECT_THREAD)
         g_string_append_printf(text, "end of thread %" PRIu64, object->id);
     else if (object->kind == OBJECT_CHILD && object->id)
@@ -58,7 +54,7 @@ static struct past_wait read_wait(struct past *past, const struct entry_wait *en
     if (entry->unnamed_objects)
         g_string_append_printf(text, " and %u more", entry->unnamed_objects);
     return (struct past_wait){
-        .ending = entry->ending,
+        .ending = entry->ending <= ENDED_BY_HANGUP ? entry->ending : ENDED_UNSEEN,
         .has_timeout = entry->has_timeout,
         .object_kind =
             count == 1 && objects->kind < OBJECT_KIND_COUNT ? objects->kind : OBJECT_UNKNOWN,
@@ -68,6 +64,8 @@ static struct past_wait read_wait(struct past *past, const struct entry_wait *en
         .peer = any_thread(past, entry->peer),
         .waker = any_thread(past, entry->waker),
         .woken_at = entry->woken_at,
+        .id = count == 1 ? objects->id : 0,
+        .is_output = count == 1 && objects->is_output,
     };
 }
 
@@ -84,6 +82,9 @@ void waits_read(struct past *past, const struct entry_header *entry)
 {
     if (entry->type == ENTRY_CHUNK)
         g_array_set_size(past->waits, 0);
+    if (entry->type == ENTRY_DEADLINE && past->waits->len)
+        g_array_index(past->waits, struct past_wait, past->waits->len - 1).deadline =
+            ((const struct entry_deadline *)entry)->time;
     if (entry->type != ENTRY_WAIT && entry->type != ENTRY_WORDED_WAIT)
         return;
     struct past_wait wait = entry->type == ENTRY_WAIT ? read_wait(past, (const void *)entry)
@@ -95,7 +96,7 @@ void waits_read(struct past *past, const struct entry_header *entry)
 
 char *past_wait_title(const struct past_wait *wait)
 {
-    if (wait->variable && nouns[wait->object_kind])
-        return g_strconcat(nouns[wait->object_kind], " ", wait->variable, NULL);
+    if (wait->variable && object_is_in_memory(wait->object_kind))
+        return g_strconcat(object_kind_names[wait->object_kind], " ", wait->variable, NULL);
     return g_strdup(wait->object);
 }

@@ -88,7 +88,7 @@ static bool is_clean_up(const struct profile *profile, const struct profile_thre
 static void pass_wait(struct walk *walk, const struct profile_wake *wake)
 {
     uint32_t waiter = walk->thread;
-    if (wake->waker != PROFILE_NONE) {
+    if (wake->waker != PROFILE_NONE && wake_has_blocked(wake) && !wake->is_brief) {
         stay_until(walk, fmax(fmin(wake->time, profile_thread_at(walk->profile, wake->waker)->end),
                               wake->start));
         if (walk->time > fmax(wake->start, innermost_detour(walk)->time) &&

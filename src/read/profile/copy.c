@@ -229,11 +229,8 @@ static bool is_of_kept_state(const struct profile_copy *copy, const struct profi
     static const struct {
         const char *name;
         enum thread_state state;
-    } kinds[] = {{"Wait", STATE_BLOCKED},
-                 {"Disk wait", STATE_BLOCKED},
-                 {"Starved", STATE_STARVED},
-                 {"Throttled", STATE_THROTTLED},
-                 {"Stopped", STATE_STOPPED}};
+    } kinds[] = {
+        {"Starved", STATE_STARVED}, {"Throttled", STATE_THROTTLED}, {"Stopped", STATE_STOPPED}};
     for (size_t i = 0; copy->states != ALL_STATES && i < G_N_ELEMENTS(kinds); i++) {
         if (g_str_equal(marker->name, kinds[i].name))
             return copy->states & 1U << kinds[i].state;
@@ -258,8 +255,10 @@ static void copy_waits(struct profile_copy *copy, const struct profile_thread *t
     for (size_t i = 0; thread->wakes && i < thread->wakes->len; i++) {
         struct profile_wake wake = g_array_index(thread->wakes, struct profile_wake, i);
         struct profile_range wait = moved_part(copy, wake.start, wake.end);
-        if (wait.end < wait.start)
+        if (wait.end < wait.start ||
+            (wake_has_blocked(&wake) && !(copy->states & 1U << STATE_BLOCKED)))
             continue;
+        wake.deadline += wake.deadline > 0 ? copy->shift : 0;
         wake.start = wait.start;
         wake.end = wait.end;
         wake.time = fmin(wake.time + copy->shift, wait.end);
@@ -275,7 +274,7 @@ void profile_copy_wakers(struct profile_copy *copy, const uint32_t *places)
         if (!wakes)
             continue;
         FOR_EACH(struct profile_wake, wake, wakes)
-            wake->waker = wake->waker == PROFILE_NONE ? PROFILE_NONE : places[wake->waker];
+            wake_renumber(wake, places);
     }
 }
 

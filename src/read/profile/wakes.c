@@ -2,13 +2,33 @@
 
 #include <math.h>
 
-static const char *const kind_names[WAKE_KIND_COUNT] = {
-    [WAKE_OTHER] = "other",         [WAKE_START] = "start",         [WAKE_EXIT] = "exit",
-    [WAKE_JOIN] = "join",           [WAKE_PIPE] = "pipe",           [WAKE_SOCKET] = "socket",
-    [WAKE_MUTEX] = "mutex",         [WAKE_CONDITION] = "condition", [WAKE_SEMAPHORE] = "semaphore",
-    [WAKE_FUTEX] = "futex",         [WAKE_EVENTFD] = "eventfd",     [WAKE_SIGNAL] = "signal",
-    [WAKE_FILE_LOCK] = "file lock", [WAKE_TIMEOUT] = "timeout",     [WAKE_DISK] = "disk",
-};
+const char *const wake_kind_names[] = {"other",   "start",   "exit",      "join",      "pipe",
+                                       "socket",  "mutex",   "condition", "semaphore", "futex",
+                                       "barrier", "eventfd", "signal",    "file lock", "timeout",
+                                       "disk",    "quit",    NULL};
+const char *const wait_request_names[] = {"unknown", "read",  "write",  "disk",  "poll", "accept",
+                                          "connect", "sleep", "child",  "spawn", "join", "lock",
+                                          "gil",     "futex", "signal", NULL};
+const char *const object_kind_names[] = {"unknown", "file",      "file lock",  "pipe",   "socket",
+                                         "eventfd", "epoll",     "descriptor", "futex",  "mutex",
+                                         "rwlock",  "condition", "semaphore",  "thread", "child",
+                                         "signal",  "time",      "barrier",    NULL};
+const char *const wait_ending_names[] = {"unseen", "object", "timeout", "signal", "hangup", NULL};
+const char *const wake_evidence_names[] = {"none", "result", "touch", "inferred", NULL};
+
+G_STATIC_ASSERT(G_N_ELEMENTS(wake_kind_names) == WAKE_KIND_COUNT + 1 &&
+                G_N_ELEMENTS(wait_request_names) == REQUEST_COUNT + 1 &&
+                G_N_ELEMENTS(object_kind_names) == OBJECT_KIND_COUNT + 1 &&
+                G_N_ELEMENTS(wake_evidence_names) == EVIDENCE_COUNT + 1);
+
+unsigned value_of_name(const char *const *names, const char *name)
+{
+    for (unsigned value = 0; name && names[value]; value++) {
+        if (g_str_equal(name, names[value]))
+            return value;
+    }
+    return 0;
+}
 
 void profile_add_wake(struct profile *profile, uint32_t thread, struct profile_wake wake)
 {
@@ -20,10 +40,31 @@ void profile_add_wake(struct profile *profile, uint32_t thread, struct profile_w
 void thread_append_wake(struct profile *profile, uint32_t thread, struct profile_wake wake)
 {
     wake.object = profile_intern(profile, wake.object);
+    wake.symbol = profile_intern(profile, wake.symbol);
+    wake.call = profile_intern(profile, wake.call);
     GArray **wakes = &profile_thread_at(profile, thread)->wakes;
     if (!*wakes)
         *wakes = g_array_new(false, false, sizeof wake);
     g_array_append_val(*wakes, wake);
+}
+
+void wake_renumber(struct profile_wake *wake, const uint32_t *places)
+{
+    wake->waker = wake->waker == PROFILE_NONE ? PROFILE_NONE : places[wake->waker];
+    wake->peer = wake->peer == PROFILE_NONE ? PROFILE_NONE : places[wake->peer];
+}
+
+static void join_open_waits(GArray *wakes)
+{
+    struct profile_wake *rows = (void *)wakes->data;
+    size_t kept = 0;
+    for (size_t i = 0; i < wakes->len; i++) {
+        struct profile_wake wake = rows[i];
+        if (kept && rows[kept - 1].is_open && wake.start <= rows[kept - 1].end + ROUNDING_MS)
+            wake.start = rows[--kept].start;
+        rows[kept++] = wake;
+    }
+    g_array_set_size(wakes, kept);
 }
 
 static int compare_ends(const void *left, const void *right)
@@ -46,6 +87,7 @@ void profile_settle_wakes(struct profile *profile)
             wake->time = fmin(wake->time, wake->end);
             limit = wake->start = fmin(wake->start, wake->end);
         }
+        join_open_waits(thread->wakes);
     }
 }
 
@@ -70,36 +112,14 @@ const struct profile_wake *thread_wake_into(const struct profile_thread *thread,
     if (wake && wake->start > leg.start - ROUNDING_MS && wake->end > leg.start + ROUNDING_MS &&
         wake != (void *)thread->wakes->data)
         wake--;
+    /* Nor does an edge that did not block hide the wait just before it. */
+    while (wake && !wake_has_blocked(wake) && wake != (void *)thread->wakes->data &&
+           wake[-1].end >= leg.start - ROUNDING_MS)
+        wake--;
     return wake && wake->waker_tid && wake->end >= leg.start - ROUNDING_MS ? wake : NULL;
-}
-
-const struct profile_wake *marker_wake(const struct profile *profile,
-                                       const struct profile_thread *thread,
-                                       const struct profile_marker *marker)
-{
-    if (marker->schema >= profile->schemas->len ||
-        !g_str_equal(profile_schema_at(profile, marker->schema)->name, WAIT_SCHEMA))
-        return NULL;
-    double middle = (marker->start + marker->end) / 2;
-    const struct profile_wake *wake = thread_wake_before(thread, middle);
-    return wake && wake->end >= middle ? wake : NULL;
 }
 
 bool wake_is_explained(const struct profile_wake *wake)
 {
     return wake->waker_tid || wake->kind == WAKE_TIMEOUT || wake->kind == WAKE_DISK;
-}
-
-const char *wake_kind_name(enum wake_kind kind)
-{
-    return kind_names[kind];
-}
-
-enum wake_kind wake_kind_of_name(const char *name)
-{
-    for (int kind = 0; kind < WAKE_KIND_COUNT; kind++) {
-        if (g_strcmp0(name, kind_names[kind]) == 0)
-            return kind;
-    }
-    return WAKE_OTHER;
 }

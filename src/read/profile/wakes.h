@@ -1,12 +1,16 @@
-/* What ended each wait of a thread, and who. A wait without an entry has an unknown waker. */
+/*
+ * Each thread's waits, with the edge that ended each and the evidence for it. A row of no length is
+ * an edge that did not block: a birth, or the taking of something that was there already.
+ */
 #pragma once
 
+#include "common/events/wait_object.h"
 #include "read/profile/profile.h"
 
 /* Files round times to a microsecond, so two that differ by this may be the same. */
 #define ROUNDING_MS 0.002
 
-/* Files hold the names of these, not the numbers. */
+/* What ended a wait, or was to end it. Files hold the names of all these enums, not the numbers. */
 enum wake_kind {
     WAKE_OTHER,
     WAKE_START, /* no wait, but the thread's birth: the waker created it, or its process */
@@ -18,30 +22,95 @@ enum wake_kind {
     WAKE_CONDITION,
     WAKE_SEMAPHORE,
     WAKE_FUTEX,
+    WAKE_BARRIER,
     WAKE_EVENTFD,
     WAKE_SIGNAL,
     WAKE_FILE_LOCK,
-    /* These two are causes in themselves, and have no waker. */
+    /* These are causes in themselves, and have no waker. */
     WAKE_TIMEOUT,
     WAKE_DISK,
+    WAKE_QUIT, /* no wait: this thread, and not the main one, ended the process */
     WAKE_KIND_COUNT,
 };
 
-struct profile_wake {
-    double start, end;  /* of the wait */
-    double time;        /* when the waker did it; NAN is taken as `end` */
-    const char *object; /* what was waited for, or NULL; files hold it only in markers */
-    uint32_t waker;     /* a thread's index; PROFILE_NONE if it is unknown or was left out */
-    int32_t waker_tid;  /* outlasts the index when a filter leaves the waker out; 0 if unknown */
-    enum wake_kind kind;
+/* What the thread asked for. */
+enum wait_request {
+    REQUEST_UNKNOWN,
+    REQUEST_READ,
+    REQUEST_WRITE,
+    REQUEST_DISK, /* a sync, or any uninterruptible sleep */
+    REQUEST_POLL, /* whichever comes first of several things */
+    REQUEST_ACCEPT,
+    REQUEST_CONNECT,
+    REQUEST_SLEEP,
+    REQUEST_CHILD,
+    REQUEST_SPAWN, /* a new child's exec, after vfork */
+    REQUEST_JOIN,
+    REQUEST_LOCK, /* a mutex, an rwlock or a file's lock */
+    REQUEST_GIL,
+    REQUEST_FUTEX, /* any other word in memory: `subject` tells which kind */
+    REQUEST_SIGNAL,
+    REQUEST_COUNT,
 };
 
-/* Interns the object and fills in waker_tid. The waker must be in the profile already. */
-void profile_add_wake(struct profile *profile, uint32_t thread, struct profile_wake wake);
-/* The same for a caller that will put the waker's index right later. */
-void thread_append_wake(struct profile *profile, uint32_t thread, struct profile_wake wake);
+/* Why the waker is believed to be the waker. */
+enum wake_evidence {
+    EVIDENCE_NONE,     /* there is no waker, or the file does not say */
+    EVIDENCE_RESULT,   /* the kernel or the call's result named the task */
+    EVIDENCE_TOUCH,    /* it was seen to write, unlock or signal the object */
+    EVIDENCE_INFERRED, /* nothing was seen, but it is the one that fits */
+    EVIDENCE_COUNT,
+};
 
-/* Call after the last one. Puts each thread's in order; where two overlap, the later one wins. */
+struct profile_wake {
+    double start, end; /* of the wait */
+    double time;       /* when the waker did it; before `start` only in a row of no length */
+    double deadline;   /* when its timeout was due; 0 if it had none, or that is unknown */
+    uint64_t address;  /* of an object in memory, or 0 */
+    /* Each may be NULL. The object's name holds the symbol, if it has one. */
+    const char *object, *symbol, *call;
+    /* Indexes of threads; PROFILE_NONE if one is unknown or was left out. */
+    uint32_t waker;
+    uint32_t peer;     /* held the lock when the wait began, or has the other end */
+    int32_t waker_tid; /* outlasts the index when a filter leaves the waker out; 0 if unknown */
+    enum wake_kind kind : 8;
+    enum wait_request request : 8;
+    enum object_kind subject : 8;
+    enum wait_ending ending : 8;
+    enum wake_evidence evidence : 8;
+    bool is_brief : 1; /* it stands for many waits, each too brief to report, and is like one */
+    bool has_peer : 1; /* even if it was left out */
+    bool is_open : 1;  /* it outlasted the recording */
+};
+
+static inline size_t thread_wake_count(const struct profile_thread *thread)
+{
+    return thread->wakes ? thread->wakes->len : 0;
+}
+
+static inline struct profile_wake *thread_wake_at(const struct profile_thread *thread, size_t row)
+{
+    return thread->wakes ? &g_array_index(thread->wakes, struct profile_wake, row) : NULL;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `wake` is a name being declared */
+#define FOR_EACH_WAKE(wake, thread)                                                           \
+    for (struct profile_wake *wake = thread_wake_at(thread, 0),                               \
+                             *wake##_end = thread_wake_at(thread, thread_wake_count(thread)); \
+         wake != wake##_end; wake++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Interns its strings, and fills in waker_tid if the waker is in the profile already. */
+void profile_add_wake(struct profile *profile, uint32_t thread, struct profile_wake wake);
+/* The same for a caller that will call wake_renumber(). */
+void thread_append_wake(struct profile *profile, uint32_t thread, struct profile_wake wake);
+/* `places` gives each thread's new index. */
+void wake_renumber(struct profile_wake *wake, const uint32_t *places);
+
+/*
+ * Call after the last one. Puts each thread's in order; where two overlap, the later one wins. An
+ * open wait and its continuation become one.
+ */
 void profile_settle_wakes(struct profile *profile);
 
 /* The thread's last wake that starts before `time`, which may be over by then; or NULL. */
@@ -51,14 +120,21 @@ const struct profile_wake *thread_wake_before(const struct profile_thread *threa
 const struct profile_wake *thread_wake_into(const struct profile_thread *thread,
                                             struct profile_range leg);
 
-#define WAIT_SCHEMA "Wait"
-/* What ended the wait that a marker of that schema shows; NULL if unknown, or for any other. */
-const struct profile_wake *marker_wake(const struct profile *profile,
-                                       const struct profile_thread *thread,
-                                       const struct profile_marker *marker);
+static inline bool wake_has_blocked(const struct profile_wake *wake)
+{
+    return wake->end > wake->start;
+}
 
 bool wake_is_explained(const struct profile_wake *wake);
 
-/* "pipe", "file lock"... An unknown name gives WAKE_OTHER. */
-const char *wake_kind_name(enum wake_kind kind);
-enum wake_kind wake_kind_of_name(const char *name);
+/* The names of an enum's values, such as "pipe" or "file lock". Each list ends in NULL. */
+extern const char *const wake_kind_names[],
+    *const wait_request_names[], *const object_kind_names[], *const wait_ending_names[],
+                                                                 *const wake_evidence_names[];
+/* 0 for a name that is not in the list. */
+unsigned value_of_name(const char *const *names, const char *name);
+
+static inline const char *wake_kind_name(enum wake_kind kind)
+{
+    return wake_kind_names[kind];
+}

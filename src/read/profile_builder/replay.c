@@ -8,7 +8,6 @@
 #include "read/path/walk.h"
 #include "read/profile/copy.h"
 #include "read/profile/findings.h"
-#include "read/profile/wakes.h"
 #include "read/profile_builder/consumers.h"
 
 static const struct consumer *const consumers[] = {
@@ -83,7 +82,6 @@ static bool build(struct past *past, GError **error)
     profile->meta.product = profile_process_at(profile, 0)->name;
     profile->meta.command = profile_process_at(profile, 0)->command;
     profile_sort_findings(profile);
-    profile_settle_wakes(profile);
     profile_find_path(profile);
     return true;
 }

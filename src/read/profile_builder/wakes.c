@@ -1,5 +1,11 @@
-/* Births and waits as the profile's wakes. The end of a task is a wake that nobody announces. */
+/*
+ * Fills the threads' tables of waits, and decides who ended each. The candidates are the touch that
+ * the recorder matched with the call, and the birth or end of a task, which nobody announces.
+ */
 #include "read/profile/wakes.h"
+
+#include <math.h>
+
 #include "read/history_decoder/waits.h"
 #include "read/profile_builder/consumers.h"
 
@@ -7,34 +13,39 @@
 #define SHORTEST_WAIT (200 * MICROSECOND)
 /* How far the end of a sleep may be misplaced where no switch record dates it. */
 #define DATING_ERROR (15 * MILLISECOND)
-/* A process reports its end, and then takes time to give back its memory, and to get a CPU. */
-#define USUAL_EXIT (100 * MILLISECOND)
-#define LONGEST_EXIT SECOND
+/* A cause is reported first, and then the waker must get a CPU, or give back its memory. */
+#define USUAL_LEAD (100 * MILLISECOND)
+#define LONGEST_LEAD SECOND
 
-/* The birth of a thread, or the end of a process by that of its last thread. */
-struct milestone {
+struct cause {
     uint64_t time;
-    const struct past_thread *thread;
+    const struct past_thread *thread; /* NULL if there is none */
+    enum wake_evidence evidence;
+    bool is_process_end; /* then `thread` is any of its threads */
 };
 
-struct open_wait {
-    struct interval time;
-    struct past_wait wait;
+struct row_place {
+    uint32_t thread, row;
 };
 
 struct wakes {
     struct past *past;
-    GArray *births, *ends;    /* by time */
-    GHashTable *last_threads; /* by process */
-    GHashTable *open_waits;   /* by thread: the latest, whose call may yet sleep again */
+    GArray *births, *ends;  /* struct cause, by time */
+    GPtrArray *by_id;       /* the threads, by tid and then by birth */
+    GHashTable *open_waits; /* by thread: its latest sleep, whose call may yet sleep again */
+    GArray *ended_by;       /* struct row_place: those whose waker must be a process's ender */
+    GHashTable *quitters;   /* by process: the thread that was seen to end it */
 };
 
 static void *create(struct past *past)
 {
-    struct wakes wakes = {past, g_array_new(false, false, sizeof(struct milestone)),
-                          g_array_new(false, false, sizeof(struct milestone)),
-                          g_hash_table_new(NULL, NULL),
-                          g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    struct wakes wakes = {past,
+                          array_of(struct cause),
+                          array_of(struct cause),
+                          g_ptr_array_new(),
+                          g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                          array_of(struct row_place),
+                          g_hash_table_new(NULL, NULL)};
     return g_memdup2(&wakes, sizeof wakes);
 }
 
@@ -43,71 +54,95 @@ static void destroy(void *self)
     struct wakes *wakes = self;
     g_array_unref(wakes->births);
     g_array_unref(wakes->ends);
-    g_hash_table_unref(wakes->last_threads);
+    g_ptr_array_unref(wakes->by_id);
     g_hash_table_unref(wakes->open_waits);
+    g_array_unref(wakes->ended_by);
+    g_hash_table_unref(wakes->quitters);
     g_free(wakes);
 }
 
-static void add_wake(struct past *past, const struct past_thread *thread, struct interval time,
-                     enum wake_kind kind, struct milestone cause, const char *object)
+/* A process's threads lie together in the list. */
+static bool has_siblings(const struct past *past, const struct past_thread *thread)
 {
-    profile_add_wake(
-        past->profile, thread->index,
-        (struct profile_wake){
-            .start = past_time(past, time.start),
-            .end = past_time(past, time.end),
-            .time =
-                past_time(past, cause.thread ? CLAMP(cause.time, time.start, time.end) : time.end),
-            .object = object,
-            .waker = cause.thread ? cause.thread->index : PROFILE_NONE,
-            .waker_tid = cause.thread ? cause.thread->last.tid : 0,
-            .kind = kind});
+    const struct past_thread *const *list = (void *)past->thread_list->pdata;
+    return (thread->number && list[thread->number - 1]->process == thread->process) ||
+           (thread->number + 1 < past->thread_list->len &&
+            list[thread->number + 1]->process == thread->process);
+}
+
+static void add_row(struct wakes *wakes, const struct past_thread *thread, struct profile_wake row,
+                    struct cause cause)
+{
+    struct past *past = wakes->past;
+    row.time = cause.thread ? fmin(past_time(past, cause.time), row.end) : row.end;
+    if (wake_has_blocked(&row))
+        row.time = fmax(row.time, row.start);
+    row.waker = cause.thread ? cause.thread->index : PROFILE_NONE;
+    row.waker_tid = cause.thread ? cause.thread->last.tid : 0;
+    row.evidence = cause.thread ? cause.evidence : EVIDENCE_NONE;
+    profile_add_wake(past->profile, thread->index, row);
+    if (row.waker != PROFILE_NONE && cause.is_process_end && has_siblings(past, cause.thread)) {
+        uint32_t count = profile_thread_at(past->profile, thread->index)->wakes->len;
+        g_array_append_vals(wakes->ended_by, &(struct row_place){thread->index, count - 1}, 1);
+    }
+}
+
+static struct profile_wake instant(double time, enum wake_kind kind)
+{
+    return (struct profile_wake){time, time, .peer = PROFILE_NONE, .kind = kind};
 }
 
 static int compare_times(const void *left, const void *right)
 {
-    const struct milestone *a = left, *b = right;
+    const struct cause *a = left, *b = right;
     return a->time < b->time ? -1 : a->time > b->time;
 }
 
-/* Of threads that end together with their process, the one that called exit() ran last. */
-static bool ends_later(const struct past_thread *a, const struct past_thread *b)
+static int compare_ids(const void *left, const void *right)
 {
-    return a->last.end > b->last.end + (b->last.tid == b->process->last.pid ? DATING_ERROR : 0);
+    const struct entry_thread *a = &(*(struct past_thread *const *)left)->last,
+                              *b = &(*(struct past_thread *const *)right)->last;
+    return a->tid != b->tid ? (a->tid > b->tid) - (a->tid < b->tid)
+                            : (a->start > b->start) - (a->start < b->start);
+}
+
+static struct cause end_of_process(const struct past_thread *thread, enum wake_evidence evidence)
+{
+    return (struct cause){thread->process->last.end, thread, evidence, true};
 }
 
 static void begin(void *self)
 {
     struct wakes *wakes = self;
     struct past *past = wakes->past;
+    const struct past_process *process = NULL;
     for (unsigned i = 0; i < past->thread_list->len; i++) {
         const struct past_thread *thread = past->thread_list->pdata[i];
-        const struct past_thread *last = g_hash_table_lookup(wakes->last_threads, thread->process);
-        if (!last || ends_later(thread, last))
-            g_hash_table_insert(wakes->last_threads, thread->process, (void *)thread);
+        struct cause end = end_of_process(thread, EVIDENCE_INFERRED);
+        if (thread->process != process && end.time != TIME_NEVER)
+            g_array_append_val(wakes->ends, end);
+        process = thread->process;
+
         uint64_t start = thread->last.start;
         if (!thread->creator || start < past->begin)
             continue;
-        g_array_append_vals(wakes->births, &(struct milestone){start, thread}, 1);
+        g_array_append_vals(wakes->births, &(struct cause){start, thread, EVIDENCE_INFERRED}, 1);
         if (thread->index != PROFILE_NONE)
-            add_wake(past, thread, (struct interval){start, start}, WAKE_START,
-                     (struct milestone){start, thread->creator}, NULL);
-    }
-    for (unsigned i = 0; i < past->process_list->len; i++) {
-        const struct past_process *process = past->process_list->pdata[i];
-        struct milestone end = {process->last.end,
-                                g_hash_table_lookup(wakes->last_threads, process)};
-        if (end.thread && end.time != TIME_NEVER)
-            g_array_append_val(wakes->ends, end);
+            add_row(wakes, thread, instant(past_time(past, start), WAKE_START),
+                    (struct cause){start, thread->creator, EVIDENCE_RESULT});
     }
     g_array_sort(wakes->births, compare_times);
     g_array_sort(wakes->ends, compare_times);
+    g_ptr_array_extend(wakes->by_id, past->thread_list, NULL, NULL);
+    g_ptr_array_sort(wakes->by_id, compare_ids);
 }
 
-static uint64_t earliest_cause(struct interval wait)
+/* The times at which the cause of a sleep's end can have been reported. */
+static struct interval reach_of(struct interval sleep)
 {
-    uint64_t lead = CLAMP((wait.end - wait.start) / 10, USUAL_EXIT, LONGEST_EXIT);
-    return MAX(excess(wait.end, lead), excess(wait.start, DATING_ERROR));
+    uint64_t lead = CLAMP((sleep.end - sleep.start) / 10, USUAL_LEAD, LONGEST_LEAD);
+    return (struct interval){MAX(excess(sleep.end, lead), excess(sleep.start, DATING_ERROR)),
+                             sleep.end + DATING_ERROR};
 }
 
 static uint64_t distance(uint64_t a, uint64_t b)
@@ -115,134 +150,328 @@ static uint64_t distance(uint64_t a, uint64_t b)
     return a > b ? a - b : b - a;
 }
 
-/* Among those of the waiter's children, the nearest to the end of the wait. */
-static struct milestone of_a_child(const GArray *milestones, const struct past_thread *waiter,
-                                   struct interval wait)
+/* Among those of the waiter's children, the nearest to the end of the sleep. */
+static struct cause of_a_child(const GArray *causes, const struct past_thread *waiter,
+                               struct interval sleep)
 {
-    const struct milestone *list = (const void *)milestones->data;
+    const struct cause *list = (const void *)causes->data;
+    struct interval reach = reach_of(sleep);
     size_t low = 0;
-    for (size_t high = milestones->len; low < high;) {
+    for (size_t high = causes->len; low < high;) {
         size_t middle = (low + high) / 2;
-        if (list[middle].time < earliest_cause(wait))
+        if (list[middle].time < reach.start)
             low = middle + 1;
         else
             high = middle;
     }
-    struct milestone found = {0};
-    for (size_t i = low; i < milestones->len && list[i].time <= wait.end + DATING_ERROR; i++) {
+    struct cause found = {0};
+    for (size_t i = low; i < causes->len && list[i].time <= reach.end; i++) {
         if (list[i].thread->process->last.parent_pid == waiter->process->last.pid &&
-            distance(list[i].time, wait.end) < distance(found.time, wait.end))
+            distance(list[i].time, sleep.end) < distance(found.time, sleep.end))
             found = list[i];
     }
     return found;
 }
 
-static struct milestone of_the_peer(const struct wakes *wakes, const struct open_wait *open)
+static struct cause of_the_peer(const struct past_wait *wait, struct interval sleep)
 {
-    const struct past_thread *peer = open->wait.peer;
-    struct milestone end = {0};
-    if (peer && open->wait.object_kind == OBJECT_THREAD)
-        end = (struct milestone){peer->last.end, peer};
-    else if (peer)
-        end = (struct milestone){peer->process->last.end,
-                                 g_hash_table_lookup(wakes->last_threads, peer->process)};
+    if (!wait->peer)
+        return (struct cause){0};
     /* A call that returned a task's end needs no date to prove it. */
-    bool is_certain = open->wait.ending == ENDED_BY_OBJECT;
-    bool fits = is_certain ? end.time != TIME_NEVER
-                           : end.time <= open->time.end + DATING_ERROR &&
-                                 end.time >= earliest_cause(open->time);
-    return fits ? end : (struct milestone){0};
+    enum wake_evidence evidence =
+        wait->ending == ENDED_BY_OBJECT ? EVIDENCE_RESULT : EVIDENCE_INFERRED;
+    struct cause end = wait->object_kind == OBJECT_THREAD
+                           ? (struct cause){wait->peer->last.end, wait->peer, evidence}
+                           : end_of_process(wait->peer, evidence);
+    struct interval reach = reach_of(sleep);
+    bool fits = evidence == EVIDENCE_RESULT ? end.time != TIME_NEVER
+                                            : end.time >= reach.start && end.time <= reach.end;
+    return fits ? end : (struct cause){0};
 }
 
-/* After vfork, a parent sleeps until its child makes an exec. */
-static bool is_for_new_child(const struct past_wait *wait)
+static struct cause find_cause(const struct wakes *wakes, const struct past_thread *thread,
+                               const struct past_stretch *stretch, struct profile_wake *row)
 {
-    return wait->call &&
-           (g_str_equal(wait->call, "vfork") || g_str_has_prefix(wait->call, "clone"));
-}
-
-static struct milestone find_cause(const struct wakes *wakes, const struct past_thread *thread,
-                                   const struct open_wait *open, enum wake_kind *kind)
-{
-    const struct past_wait *wait = &open->wait;
-    struct interval time = open->time;
-    /* A touch long before the end of the sleep was for someone else. */
-    bool is_timely =
-        wait->waker && wait->woken_at + 2 * DATING_ERROR + (time.end - time.start) / 10 >= time.end;
-    struct milestone touch = {is_timely ? wait->woken_at : 0, is_timely ? wait->waker : NULL},
-                     end = {0};
-    bool is_signalled = wait->ending == ENDED_BY_SIGNAL && !touch.thread;
-    bool is_hung_up =
-        wait->ending == ENDED_BY_HANGUP || (wait->ending == ENDED_UNSEEN && *kind == WAKE_PIPE);
-
-    if (is_for_new_child(wait)) {
-        struct interval birth = {time.start, time.start};
-        return (struct milestone){time.end, of_a_child(wakes->births, thread, birth).thread};
+    const struct past_wait *wait = &stretch->wait;
+    struct interval sleep = {stretch->start, stretch->end};
+    /* A touch that the thread slept on after was for someone else. */
+    bool is_touched =
+        wait->waker && (stretch->is_likeness || wait->woken_at >= reach_of(sleep).start);
+    struct cause touch = {0}, end = {0};
+    if (is_touched)
+        touch =
+            (struct cause){row->is_brief ? sleep.end : wait->woken_at, wait->waker, EVIDENCE_TOUCH};
+    if (row->is_brief)
+        return touch;
+    if (row->request == REQUEST_SPAWN) {
+        struct cause child =
+            of_a_child(wakes->births, thread, (struct interval){sleep.start, sleep.start});
+        child.time = sleep.end;
+        return child;
     }
-    if (*kind == WAKE_EXIT || *kind == WAKE_JOIN || is_hung_up)
-        end = of_the_peer(wakes, open);
-    if (!end.thread &&
-        (is_signalled || (!wait->peer && (*kind == WAKE_EXIT || wait->ending == ENDED_BY_HANGUP))))
-        end = of_a_child(wakes->ends, thread, time);
+    bool is_signalled = wait->ending == ENDED_BY_SIGNAL && !is_touched;
+    bool is_hung_up =
+        wait->ending == ENDED_BY_HANGUP || (wait->ending == ENDED_UNSEEN && row->kind == WAKE_PIPE);
+    if (row->kind == WAKE_EXIT || row->kind == WAKE_JOIN || is_hung_up)
+        end = of_the_peer(wait, sleep);
+    if (!end.thread && (is_signalled || (!wait->peer && (row->kind == WAKE_EXIT ||
+                                                         wait->ending == ENDED_BY_HANGUP))))
+        end = of_a_child(wakes->ends, thread, sleep);
     if (is_signalled && end.thread)
-        *kind = WAKE_EXIT;
+        row->kind = WAKE_EXIT;
     return end.time > touch.time ? end : touch;
 }
 
-static enum wake_kind kind_of(const struct past_wait *wait)
+static enum wake_kind kind_of_object(enum object_kind object)
 {
+    /* A file that is opened or read without a disk may be a FIFO, or anything. */
     static const enum wake_kind kinds[OBJECT_KIND_COUNT] = {
-        [OBJECT_FILE] = WAKE_DISK,           [OBJECT_FILE_LOCK] = WAKE_FILE_LOCK,
+        [OBJECT_BARRIER] = WAKE_BARRIER,     [OBJECT_FILE_LOCK] = WAKE_FILE_LOCK,
         [OBJECT_PIPE] = WAKE_PIPE,           [OBJECT_SOCKET] = WAKE_SOCKET,
         [OBJECT_EVENTFD] = WAKE_EVENTFD,     [OBJECT_FUTEX] = WAKE_FUTEX,
         [OBJECT_MUTEX] = WAKE_MUTEX,         [OBJECT_RWLOCK] = WAKE_MUTEX,
         [OBJECT_CONDITION] = WAKE_CONDITION, [OBJECT_SEMAPHORE] = WAKE_SEMAPHORE,
         [OBJECT_THREAD] = WAKE_JOIN,         [OBJECT_CHILD] = WAKE_EXIT,
         [OBJECT_SIGNAL] = WAKE_SIGNAL,       [OBJECT_TIME] = WAKE_TIMEOUT};
+    return kinds[object];
+}
+
+static enum wake_kind kind_of(const struct past_wait *wait)
+{
     if (wait->ending == ENDED_BY_TIMEOUT || wait->ending == ENDED_BY_SIGNAL)
         return wait->ending == ENDED_BY_TIMEOUT ? WAKE_TIMEOUT : WAKE_SIGNAL;
-    if (wait->kind == WAIT_DISK)
-        return WAKE_DISK;
-    /* A file that is opened or read without a disk may be a FIFO, or anything. */
-    return wait->object_kind == OBJECT_FILE ? WAKE_OTHER : kinds[wait->object_kind];
+    return wait->kind == WAIT_DISK ? WAKE_DISK : kind_of_object(wait->object_kind);
+}
+
+/* A history knows a system call by its name. */
+static enum wait_request request_of_call(const char *call)
+{
+    static const struct {
+        const char *prefix;
+        enum wait_request request;
+    } calls[] = {
+        {"poll", REQUEST_POLL},     {"ppoll", REQUEST_POLL},      {"select", REQUEST_POLL},
+        {"pselect", REQUEST_POLL},  {"epoll_", REQUEST_POLL},     {"io_uring_enter", REQUEST_POLL},
+        {"read", REQUEST_READ},     {"pread", REQUEST_READ},      {"recv", REQUEST_READ},
+        {"write", REQUEST_WRITE},   {"pwrite", REQUEST_WRITE},    {"send", REQUEST_WRITE},
+        {"accept", REQUEST_ACCEPT}, {"connect", REQUEST_CONNECT}, {"vfork", REQUEST_SPAWN},
+        {"clone", REQUEST_SPAWN}};
+    for (size_t i = 0; call && i < G_N_ELEMENTS(calls); i++) {
+        if (g_str_has_prefix(call, calls[i].prefix))
+            return calls[i].request;
+    }
+    return REQUEST_UNKNOWN;
+}
+
+static enum wait_request request_of(const struct past_stretch *stretch)
+{
+    static const enum wait_request requests[OBJECT_KIND_COUNT] = {
+        [OBJECT_FILE_LOCK] = REQUEST_LOCK,  [OBJECT_MUTEX] = REQUEST_LOCK,
+        [OBJECT_RWLOCK] = REQUEST_LOCK,     [OBJECT_FUTEX] = REQUEST_FUTEX,
+        [OBJECT_CONDITION] = REQUEST_FUTEX, [OBJECT_SEMAPHORE] = REQUEST_FUTEX,
+        [OBJECT_BARRIER] = REQUEST_FUTEX,   [OBJECT_THREAD] = REQUEST_JOIN,
+        [OBJECT_CHILD] = REQUEST_CHILD,     [OBJECT_SIGNAL] = REQUEST_SIGNAL,
+        [OBJECT_TIME] = REQUEST_SLEEP};
+    const struct past_wait *wait = &stretch->wait;
+    if (stretch->gil.is_awaited)
+        return REQUEST_GIL;
+    return wait->kind == WAIT_DISK ? REQUEST_DISK
+                                   : request_of_call(wait->call) ?: requests[wait->object_kind];
 }
 
 static void close_wait(void *key, void *value, void *self)
 {
-    const struct wakes *wakes = self;
-    const struct open_wait *open = value;
-    enum wake_kind kind = kind_of(&open->wait);
-    struct milestone cause = {0};
-    if (kind != WAKE_TIMEOUT && kind != WAKE_DISK && open->time.end < wakes->past->end)
-        cause = find_cause(wakes, key, open, &kind);
-    g_autofree char *object = past_wait_title(&open->wait);
-    if (open->time.end - open->time.start >= SHORTEST_WAIT &&
-        (kind != WAKE_OTHER || object || cause.thread))
-        add_wake(wakes->past, key, open->time, kind, cause, object);
+    struct wakes *wakes = self;
+    const struct past *past = wakes->past;
+    const struct past_stretch *sleep = value;
+    const struct past_wait *wait = &sleep->wait;
+    bool is_open = sleep->end >= past->end && wait->ending == ENDED_UNSEEN;
+    if (sleep->end - sleep->start < SHORTEST_WAIT && !sleep->is_likeness && !is_open)
+        return;
+    g_autofree char *object = past_wait_title(wait);
+    bool has_holder = wait->object_kind == OBJECT_PIPE || wait->object_kind == OBJECT_SOCKET ||
+                      object_is_lock(wait->object_kind);
+    struct profile_wake row = {
+        .start = past_time(past, sleep->start),
+        .end = past_time(past, sleep->end),
+        .deadline = wait->deadline && !sleep->is_likeness ? past_time(past, wait->deadline) : 0,
+        .address = object_is_in_memory(wait->object_kind) ? wait->id : 0,
+        .object = object,
+        .symbol = wait->variable,
+        .call = wait->call && *wait->call ? wait->call : NULL,
+        .peer = has_holder && wait->peer ? wait->peer->index : PROFILE_NONE,
+        .kind = kind_of(wait),
+        .request = request_of(sleep),
+        .subject = wait->object_kind,
+        .ending = wait->ending,
+        .is_brief = sleep->is_likeness,
+        .has_peer = has_holder && wait->peer,
+        .is_open = is_open,
+    };
+    struct cause cause = {0};
+    if (row.kind != WAKE_TIMEOUT && row.kind != WAKE_DISK && !is_open)
+        cause = find_cause(wakes, key, sleep, &row);
+    add_row(wakes, key, row, cause);
 }
 
 static void add_stretch(void *self, const struct past_thread *thread,
                         const struct past_stretch *stretch)
 {
     struct wakes *wakes = self;
-    if (stretch->activity != ACTIVITY_BLOCKED || !stretch->has_wait || stretch->is_likeness)
+    if (stretch->activity != ACTIVITY_BLOCKED || !stretch->has_wait)
         return;
-    struct open_wait *open = g_hash_table_lookup(wakes->open_waits, thread);
-    if (open && open->wait.number == stretch->wait.number) {
-        open->time.end = stretch->end;
+    struct past_stretch *open = g_hash_table_lookup(wakes->open_waits, thread);
+    /* A call may sleep more than once, and a brief one stands for those around it. */
+    if (open && open->wait.number == stretch->wait.number &&
+        open->is_likeness == stretch->is_likeness) {
+        open->end = stretch->end;
         return;
     }
     if (open)
         close_wait((void *)thread, open, wakes);
     else
-        g_hash_table_insert(wakes->open_waits, (void *)thread, open = g_new(struct open_wait, 1));
-    *open = (struct open_wait){{stretch->start, stretch->end}, stretch->wait};
+        g_hash_table_insert(wakes->open_waits, (void *)thread,
+                            open = g_new(struct past_stretch, 1));
+    *open = *stretch;
 }
 
-static void finish(void *wakes)
+/* The last to be born with this id before `time`. */
+static const struct past_thread *thread_with_id(const struct wakes *wakes, int32_t id,
+                                                uint64_t time)
 {
-    g_hash_table_foreach(((struct wakes *)wakes)->open_waits, close_wait, wakes);
+    const struct past_thread *const *list = (void *)wakes->by_id->pdata;
+    size_t low = 0;
+    for (size_t high = wakes->by_id->len; low < high;) {
+        size_t middle = (low + high) / 2;
+        const struct entry_thread *thread = &list[middle]->last;
+        if (thread->tid < id || (thread->tid == id && thread->start <= time))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && list[low - 1]->last.tid == id ? list[low - 1] : NULL;
 }
 
-const struct consumer wakes_consumer = {create, .begin = begin, .stretch = add_stretch,
-                                        .finish = finish, .destroy = destroy};
+static void read_edge(void *self, const struct entry_header *header)
+{
+    struct wakes *wakes = self;
+    struct past *past = wakes->past;
+    const struct entry_edge *entry = (const void *)header;
+    const struct past_thread *thread =
+        header->type == ENTRY_EDGE ? past_thread(past, entry->thread) : NULL;
+    if (!thread || entry->time < past->begin || header->detail >= OBJECT_KIND_COUNT)
+        return;
+    enum object_kind object = header->detail;
+    if (object == OBJECT_UNKNOWN) {
+        g_hash_table_insert(wakes->quitters, thread->process, (void *)thread);
+        return;
+    }
+    struct cause cause = {entry->given_at,
+                          g_hash_table_lookup(past->threads, GUINT_TO_POINTER(entry->giver)),
+                          EVIDENCE_TOUCH};
+    if (object == OBJECT_THREAD || object == OBJECT_CHILD) {
+        const struct past_thread *ended = thread_with_id(wakes, entry->giver, entry->time);
+        cause = !ended                    ? (struct cause){0}
+                : object == OBJECT_THREAD ? (struct cause){ended->last.end, ended, EVIDENCE_RESULT}
+                                          : end_of_process(ended, EVIDENCE_RESULT);
+    }
+    if (cause.thread && entry->time <= thread->end)
+        add_row(wakes, thread, instant(past_time(past, entry->time), kind_of_object(object)),
+                cause);
+}
+
+/* A sleep whose end nobody saw, and after which it hardly ran, is one that it was killed in. */
+static double last_sign_of_life(const struct profile_thread *thread)
+{
+    const struct profile_wake *last = NULL;
+    FOR_EACH_WAKE(wake, thread)
+        last = !last || wake->end > last->end ? wake : last;
+    if (!last || !wake_has_blocked(last) || last->ending != ENDED_UNSEEN || last->waker_tid)
+        return thread->end;
+    double running = 0;
+    FOR_EACH(const struct profile_sample, sample, thread->samples)
+        running += sample->time >= last->end ? sample->cpu : 0;
+    return running * MILLISECOND > DATING_ERROR ? thread->end : last->start;
+}
+
+/* The threads of a process lie together in the profile too, and the first is its main one. */
+static uint32_t infer_ender(const struct profile *profile, uint32_t first)
+{
+    const struct profile_thread *main = profile_thread_at(profile, first);
+    double doubt = (double)DATING_ERROR / MILLISECOND, latest = last_sign_of_life(main) + doubt;
+    double end = profile_process_at(profile, main->process)->end;
+    uint32_t ender = first;
+    for (uint32_t i = first + 1;
+         i < profile->threads->len && profile_thread_at(profile, i)->process == main->process;
+         i++) {
+        double time = last_sign_of_life(profile_thread_at(profile, i));
+        if (time > latest && (end - time) * MILLISECOND < LONGEST_LEAD) {
+            latest = time;
+            ender = i;
+        }
+    }
+    return ender;
+}
+
+static void settle_enders(struct wakes *wakes)
+{
+    struct past *past = wakes->past;
+    struct profile *profile = past->profile;
+    g_autofree uint32_t *enders = g_new(uint32_t, profile->processes->len);
+    for (unsigned i = 0; i < past->process_list->len; i++) {
+        const struct past_process *process = past->process_list->pdata[i];
+        if (process->index == PROFILE_NONE)
+            continue;
+        const struct past_thread *quitter = g_hash_table_lookup(wakes->quitters, process);
+        uint32_t ender = enders[process->index] =
+            quitter ? quitter->index : infer_ender(profile, process->first_thread);
+        double end = profile_thread_at(profile, ender)->end;
+        if (ender == process->first_thread || isnan(end))
+            continue;
+        struct profile_wake row = instant(end, WAKE_QUIT);
+        row.time = end;
+        row.waker = PROFILE_NONE;
+        row.evidence = quitter ? EVIDENCE_TOUCH : EVIDENCE_INFERRED;
+        profile_add_wake(profile, ender, row);
+    }
+    FOR_EACH(const struct row_place, place, wakes->ended_by) {
+        struct profile_wake *row = &g_array_index(profile_thread_at(profile, place->thread)->wakes,
+                                                  struct profile_wake, place->row);
+        row->waker = enders[profile_thread_at(profile, row->waker)->process];
+        row->waker_tid = profile_thread_at(profile, row->waker)->tid;
+    }
+}
+
+/* Every join and reap is reported, so one that had to wait has two rows. */
+static void drop_repeated_ends(struct profile_thread *thread)
+{
+    struct profile_wake *rows = (void *)thread->wakes->data;
+    size_t kept = 0;
+    for (size_t i = 0; i < thread->wakes->len; i++) {
+        struct profile_wake *before = kept ? &rows[kept - 1] : NULL;
+        bool is_end = rows[i].kind == WAKE_EXIT || rows[i].kind == WAKE_JOIN;
+        if (before && is_end && !wake_has_blocked(&rows[i]) && before->kind == rows[i].kind &&
+            before->waker_tid == rows[i].waker_tid)
+            before->evidence = EVIDENCE_RESULT;
+        else
+            rows[kept++] = rows[i];
+    }
+    g_array_set_size(thread->wakes, kept);
+}
+
+static void finish(void *self)
+{
+    struct wakes *wakes = self;
+    struct profile *profile = wakes->past->profile;
+    g_hash_table_foreach(wakes->open_waits, close_wait, wakes);
+    settle_enders(wakes);
+    profile_settle_wakes(profile);
+    FOR_EACH(struct profile_thread, thread, profile->threads) {
+        if (thread->wakes)
+            drop_repeated_ends(thread);
+    }
+}
+
+const struct consumer wakes_consumer = {
+    create,           .begin = begin,    .read = read_edge, .stretch = add_stretch,
+    .finish = finish, .destroy = destroy};

@@ -156,10 +156,8 @@ static void join_threads(struct joint *joint, const uint32_t *processes)
     }
     for (uint32_t i = 0; i < next->threads->len; i++) {
         struct profile_thread later = *profile_thread_at(whole, first + i);
-        for (size_t row = 0; later.wakes && row < later.wakes->len; row++) {
-            uint32_t *waker = &g_array_index(later.wakes, struct profile_wake, row).waker;
-            *waker = *waker == PROFILE_NONE ? PROFILE_NONE : places[*waker];
-        }
+        FOR_EACH_WAKE(wake, &later)
+            wake_renumber(wake, places);
         if (places[i] < first)
             continue_thread(profile_thread_at(whole, places[i]), &later);
         else
@@ -214,6 +212,7 @@ static void finish(const struct joint *joint, struct profile *whole)
         g_hash_table_remove_all(tables[i]);
     }
     profile_settle_main_threads(whole);
+    profile_settle_wakes(whole);
     profile_sort_findings(whole);
     if (profile_has_path(whole))
         profile_find_path(whole);

@@ -101,6 +101,10 @@ static void store(struct archive *archive, const struct event *event)
         if (!is_paused || event->stretch->start < archive->paused_at)
             scribe_stretch(scribe, event->thread, event->stretch);
         break;
+    case EVENT_EDGE:
+        if (!is_paused)
+            scribe_edge(scribe, event);
+        break;
     case EVENT_ONGOING:
         scribe_ongoing(scribe, event->thread, event->stretch);
         break;

@@ -262,6 +262,10 @@ uint32_t dictionary_wait(struct dictionary *dictionary, struct wait *wait)
         entry->header,  call,         variable,          seen->peer,           seen->waker,
         seen->woken_at, seen->ending, seen->has_timeout, seen->unnamed_objects};
     memcpy(entry + 1, objects, tail);
+    if (seen->deadline) {
+        struct entry_deadline *due = append(dictionary, ENTRY_DEADLINE, 0, sizeof *due);
+        due->time = seen->deadline;
+    }
     wait_unref(recent->object);
     *recent = (struct recent){wait_ref(wait), ++dictionary->wait_count};
     return recent->number;

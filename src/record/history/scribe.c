@@ -132,6 +132,16 @@ void scribe_birth(struct scribe *scribe, const struct thread_info *thread)
     APPEND(scribe, ENTRY_BIRTH, 0, entry);
 }
 
+void scribe_edge(struct scribe *scribe, const struct event *event)
+{
+    struct entry_edge entry = {.thread = event->thread->serial,
+                               .giver = event->edge.giver,
+                               .time = event->time,
+                               .given_at = event->edge.given_at};
+    begin(scribe, SHARE_TIME);
+    APPEND(scribe, ENTRY_EDGE, event->edge.object, entry);
+}
+
 static uint16_t flags_of(const struct stack *stack)
 {
     return (stack->truncated ? STACK_TRUNCATED : 0) | (stack->in_kernel ? STACK_IN_KERNEL : 0);

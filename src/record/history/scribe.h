@@ -16,6 +16,7 @@ void scribe_keep_secrets(struct scribe *scribe, bool keeps_secrets);
 
 void scribe_process(struct scribe *scribe, const struct process_info *process);
 void scribe_birth(struct scribe *scribe, const struct thread_info *thread);
+void scribe_edge(struct scribe *scribe, const struct event *event);
 void scribe_thread(struct scribe *scribe, const struct thread_info *thread);
 void scribe_stretch(struct scribe *scribe, const struct thread_info *thread,
                     const struct stretch *stretch);

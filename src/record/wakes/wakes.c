@@ -10,7 +10,8 @@
 #define MEMORY (3 * SECOND)
 /* A touch is reported before the act, and stands for those that follow it closely. */
 #define LEAD (2 * TOUCH_SPACING * MICROSECOND)
-#define DATING_ERROR (100 * MICROSECOND)
+/* A steady stream gives an edge this often, which is enough to keep its two ends in step. */
+#define EDGE_SPACING (5 * MILLISECOND)
 
 struct deed {
     uint64_t time;
@@ -22,6 +23,8 @@ struct deed {
 struct trail {
     uint64_t count;
     struct deed deeds[TOUCHES_KEPT];
+    struct deed unread; /* the first write since the last read; its time is 0 if there is none */
+    uint64_t edge_at;
 };
 
 struct wakes {
@@ -29,18 +32,21 @@ struct wakes {
     bool reads_processes;
     GHashTable *trails;
     struct pairs *pairs;
+    GHashTable *pollers; /* the threads that have asked for a child in vain, and not waited since */
 };
 
 struct wakes *wakes_create(bool reads_processes, struct event_sink next)
 {
     struct wakes wakes = {next, reads_processes,
-                          g_hash_table_new_full(key_hash, NULL, NULL, g_free), pairs_create()};
+                          g_hash_table_new_full(key_hash, NULL, NULL, g_free), pairs_create(),
+                          g_hash_table_new(NULL, NULL)};
     return g_memdup2(&wakes, sizeof wakes);
 }
 
 void wakes_destroy(struct wakes *wakes)
 {
     g_hash_table_unref(wakes->trails);
+    g_hash_table_unref(wakes->pollers);
     pairs_destroy(wakes->pairs);
     g_free(wakes);
 }
@@ -51,21 +57,85 @@ static void *key_of(enum medium medium, uint64_t id, uint32_t process)
     return (void *)(scatter(id + scatter(process)) + medium);
 }
 
+/* Of the touches that the holder of this end waits for. */
+static void *key_of_other_end(const struct wakes *wakes, const struct event *event,
+                              struct touch end)
+{
+    if (end.medium == MEDIUM_UNIX_SOCKET)
+        end.id = pairs_other_end(wakes->pairs, end.id);
+    else if (end.medium == MEDIUM_IP_SOCKET)
+        end.id ^= 1;
+    else if (end.medium == MEDIUM_SIGNAL)
+        end.id = event->pid;
+    return key_of(end.medium, end.id, 0);
+}
+
+static bool is_stream(enum medium medium)
+{
+    return medium == MEDIUM_PIPE || medium == MEDIUM_UNIX_SOCKET || medium == MEDIUM_IP_SOCKET;
+}
+
 static void add_deed(struct wakes *wakes, void *key, struct deed deed)
 {
     struct trail *trail = g_hash_table_lookup(wakes->trails, key);
     if (!trail && g_hash_table_size(wakes->trails) < MOST_OBJECTS)
         g_hash_table_insert(wakes->trails, key, trail = g_new0(struct trail, 1));
-    if (trail)
-        trail->deeds[trail->count++ % TOUCHES_KEPT] = deed;
+    if (!trail)
+        return;
+    trail->deeds[trail->count++ % TOUCHES_KEPT] = deed;
+    if (deed.role == ROLE_GIVE && !trail->unread.time)
+        trail->unread = deed;
+}
+
+static void emit_edge(struct wakes *wakes, const struct event *cause, struct event_edge edge)
+{
+    event_emit(&wakes->next,
+               &(struct event){EVENT_EDGE, ORIGIN_RECORDER, cause->time, cause->pid, cause->tid,
+                               .edge = edge, .process = cause->process, .thread = cause->thread});
+}
+
+static void note_read(struct wakes *wakes, const struct event *event, struct touch touch)
+{
+    struct trail *trail = g_hash_table_lookup(wakes->trails, key_of_other_end(wakes, event, touch));
+    if (!trail)
+        return;
+    struct deed write = trail->unread;
+    trail->unread.time = 0;
+    if (event->type != EVENT_TOUCH || !write.time || write.thread == event->thread->serial ||
+        event->time < trail->edge_at + EDGE_SPACING)
+        return;
+    trail->edge_at = event->time;
+    emit_edge(wakes, event,
+              (struct event_edge){touch.medium == MEDIUM_PIPE ? OBJECT_PIPE : OBJECT_SOCKET,
+                                  write.thread, write.time});
+}
+
+static void note_task_end(struct wakes *wakes, const struct event *event, struct touch touch)
+{
+    enum object_kind object = touch.medium == MEDIUM_THREAD_END ? OBJECT_THREAD : OBJECT_CHILD;
+    void *thread = GUINT_TO_POINTER(event->thread->serial);
+    if (touch.role == ROLE_REFUSED) {
+        g_hash_table_add(wakes->pollers, thread);
+    } else if (touch.role == ROLE_TAKE) {
+        g_hash_table_remove(wakes->pollers, thread);
+        emit_edge(wakes, event, (struct event_edge){object, touch.id});
+    } else if (touch.role == ROLE_GIVE && event->tid != event->pid) {
+        emit_edge(wakes, event, (struct event_edge){OBJECT_UNKNOWN});
+    }
 }
 
 static void note_touch(struct wakes *wakes, const struct event *event, struct touch touch)
 {
+    if (touch.medium == MEDIUM_THREAD_END || touch.medium == MEDIUM_PROCESS_END) {
+        note_task_end(wakes, event, touch);
+        return;
+    }
     if (touch.role >= ROLE_PAIRED) {
         pairs_note(wakes->pairs, &touch);
         return;
     }
+    if (touch.role == ROLE_TAKE && is_stream(touch.medium))
+        note_read(wakes, event, touch);
     struct deed deed = {event->time, event->thread->serial, event->thread->process->serial,
                         touch.role};
     add_deed(wakes, key_of(touch.medium, touch.id, 0), deed);
@@ -73,61 +143,53 @@ static void note_touch(struct wakes *wakes, const struct event *event, struct to
         add_deed(wakes, key_of(touch.medium, touch.id, deed.process), deed);
 }
 
-/* The last that fits before the wake; or if the thread starved through too many, the first after.
+static bool is_during(const struct deed *deed, const struct event *call)
+{
+    return deed->time + LEAD >= call->wait.call->start && deed->thread != call->thread->serial;
+}
+
+/* Data wakes its reader at once. Any other touch may have been for somebody else, if one follows.
  */
-static const struct deed *find_deed(const struct wakes *wakes, void *key, const struct event *event)
+static const struct deed *find_deed(const struct wakes *wakes, void *key, const struct event *event,
+                                    struct touch cause)
 {
-    const struct event_call *call = event->wait.call;
     const struct trail *trail = g_hash_table_lookup(wakes->trails, key);
-    bool knows_delay = call->delay != ACCOUNTING_UNKNOWN && event->wait.kind != WAIT_LOCK;
-    uint64_t woken_by = excess(event->time, knows_delay ? call->delay : 0) + DATING_ERROR;
-    const struct deed *found = NULL;
-    for (uint64_t age = 1; trail && age <= MIN(trail->count, TOUCHES_KEPT); age++) {
+    if (!trail)
+        return NULL;
+    if (is_stream(cause.medium) && cause.role == ROLE_GIVE && is_during(&trail->unread, event))
+        return &trail->unread;
+    for (uint64_t age = 1; age <= MIN(trail->count, TOUCHES_KEPT); age++) {
         const struct deed *deed = &trail->deeds[(trail->count - age) % TOUCHES_KEPT];
-        bool fits = deed->role == call->cause.role ||
-                    (deed->role == ROLE_CLOSE && call->cause.role != ROLE_TAKE && !found &&
-                     (event->wait.object_count && event->wait.objects->kind == OBJECT_FILE_LOCK));
-        if (deed->time + LEAD < call->start)
-            break;
-        if (deed->thread == event->thread->serial || !fits)
-            continue;
-        found = deed;
-        if (deed->time <= woken_by)
-            break;
+        bool unlocks = deed->role == ROLE_CLOSE && cause.medium == MEDIUM_FILE;
+        if ((deed->role == cause.role || unlocks) && is_during(deed, event))
+            return deed;
     }
-    return found;
+    return NULL;
 }
 
-static void *key_of_cause(const struct wakes *wakes, const struct event *event)
+static const struct deed *find_touch(const struct wakes *wakes, const struct event *event,
+                                     struct touch cause)
 {
-    struct touch cause = event->wait.call->cause;
-    if (cause.medium == MEDIUM_UNIX_SOCKET)
-        cause.id = pairs_other_end(wakes->pairs, cause.id);
-    else if (cause.medium == MEDIUM_IP_SOCKET)
-        cause.id ^= 1;
-    else if (cause.medium == MEDIUM_SIGNAL)
-        cause.id = event->pid;
-    return key_of(cause.medium, cause.id, 0);
-}
-
-static const struct deed *find_waker(const struct wakes *wakes, const struct event *event)
-{
-    struct touch cause = event->wait.call->cause;
-    const struct deed *anywhere = find_deed(wakes, key_of_cause(wakes, event), event);
+    const struct deed *anywhere =
+        find_deed(wakes, key_of_other_end(wakes, event, cause), event, cause);
     if (!anywhere || !medium_is_in_memory(cause.medium))
         return anywhere;
     uint32_t process = event->thread->process->serial;
-    const struct deed *here = find_deed(wakes, key_of(cause.medium, cause.id, process), event);
+    const struct deed *here =
+        find_deed(wakes, key_of(cause.medium, cause.id, process), event, cause);
     if (here)
         return here;
-    return wakes->reads_processes && maps_is_shared(event->pid, event->tid, cause.id) ? anywhere
-                                                                                      : NULL;
+    /* It costs a look at /proc, which a brief call is not worth. */
+    bool is_shared = wakes->reads_processes && !event->wait.call->weight &&
+                     maps_is_shared(event->pid, event->tid, cause.id);
+    return is_shared ? anywhere : NULL;
 }
 
 /* A process that ends closes its descriptors unannounced, so its end will have to tell. */
 static uint32_t last_writer(const struct wakes *wakes, const struct event *event)
 {
-    const struct trail *trail = g_hash_table_lookup(wakes->trails, key_of_cause(wakes, event));
+    const struct trail *trail =
+        g_hash_table_lookup(wakes->trails, key_of_other_end(wakes, event, event->wait.call->cause));
     for (uint64_t age = 1; trail && age <= MIN(trail->count, TOUCHES_KEPT); age++) {
         const struct deed *deed = &trail->deeds[(trail->count - age) % TOUCHES_KEPT];
         if (deed->role == ROLE_GIVE && deed->process != event->thread->process->serial)
@@ -136,28 +198,32 @@ static uint32_t last_writer(const struct wakes *wakes, const struct event *event
     return 0;
 }
 
-static void find_ending(struct wakes *wakes, struct event *event)
+static void match_call(struct wakes *wakes, struct event *event)
 {
-    struct event_call call = *event->wait.call;
-    const struct deed *deed = find_waker(wakes, event);
+    static const struct wait_object any_child = {OBJECT_CHILD, -1};
+    struct event_wait *wait = &event->wait;
+    struct touch cause = wait->call->cause;
+    const struct deed *deed = find_touch(wakes, event, cause);
     /* poll() does not say whether what it found was data or the end of it. */
-    if (!deed && call.cause.role == ROLE_GIVE && call.cause.medium <= MEDIUM_IP_SOCKET) {
-        struct event closing = *event;
-        call.cause.role = ROLE_CLOSE;
-        closing.wait.call = &call;
-        deed = find_waker(wakes, &closing);
-    }
+    if (!deed && cause.role == ROLE_GIVE && is_stream(cause.medium))
+        deed = find_touch(wakes, event, (struct touch){cause.id, 0, cause.medium, ROLE_CLOSE});
     if (deed) {
-        event->wait.waker = deed->thread;
-        event->wait.woken_at = deed->time;
+        wait->waker = deed->thread;
+        wait->woken_at = deed->time;
     }
-    if (event->wait.ending == ENDED_BY_HANGUP)
-        event->wait.peer = last_writer(wakes, event);
+    if (wait->ending == ENDED_BY_HANGUP)
+        wait->peer = last_writer(wakes, event);
+    /* A sleep between two questions after a child is a wait for that child. */
+    if (g_hash_table_remove(wakes->pollers, GUINT_TO_POINTER(event->thread->serial)) &&
+        wait->ending == ENDED_BY_TIMEOUT &&
+        (!wait->object_count || wait->objects->kind == OBJECT_TIME)) {
+        wait->objects = &any_child;
+        wait->object_count = 1;
+    }
     /* A read or write that has waited goes on to take or give, and may so wake the other side. */
-    struct touch done = event->wait.call->cause;
-    if (done.medium && done.medium <= MEDIUM_IP_SOCKET && done.role != ROLE_CLOSE) {
-        done.role = done.role == ROLE_GIVE ? ROLE_TAKE : ROLE_GIVE;
-        note_touch(wakes, event, done);
+    if (is_stream(cause.medium) && cause.role != ROLE_CLOSE) {
+        cause.role = cause.role == ROLE_GIVE ? ROLE_TAKE : ROLE_GIVE;
+        note_touch(wakes, event, cause);
     }
 }
 
@@ -170,14 +236,16 @@ static gboolean is_cold(G_GNUC_UNUSED void *key, void *value, void *now)
 void wakes_accept(void *stage, const struct event *event)
 {
     struct wakes *wakes = stage;
-    if (event->type == EVENT_CALL && event->thread && !event->wait.call->weight) {
+    if (event->type == EVENT_CALL && event->thread) {
         struct event resolved = *event;
-        find_ending(wakes, &resolved);
+        match_call(wakes, &resolved);
         event_emit(&wakes->next, &resolved);
         return;
     }
     if (event->type == EVENT_TOUCH && event->thread)
         note_touch(wakes, event, event->touch);
+    else if (event->type == EVENT_THREAD && event->change.kind == TASK_ENDED)
+        g_hash_table_remove(wakes->pollers, GUINT_TO_POINTER(event->thread->serial));
     else if (event->type == EVENT_SETTLE)
         g_hash_table_foreach_remove(wakes->trails, is_cold, (void *)&event->time);
     event_emit(&wakes->next, event);

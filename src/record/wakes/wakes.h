@@ -1,6 +1,7 @@
 /*
- * The stage that finds who ended each long call: the thread that last touched its object before it
- * woke. Where no such touch is known, the waker stays unknown.
+ * The stage that matches touches with the calls that waited for them, and with the reads that did
+ * not have to. It goes by object and order alone: read/profile_builder/wakes.c weighs its findings
+ * against the sleep's real end and the ends of tasks, and decides who woke whom.
  */
 #pragma once
 

@@ -176,8 +176,7 @@ void private_text_restore(struct firefox_reader *reader, const struct private_te
 static bool is_always_private(const struct profile_schema *schema,
                               const struct profile_field *field)
 {
-    return (g_str_equal(schema->name, "Exec") && g_str_equal(field->key, "arguments")) ||
-           (g_str_equal(schema->name, "Wait") && g_str_equal(field->key, "object"));
+    return g_str_equal(schema->name, "Exec") && g_str_equal(field->key, "arguments");
 }
 
 static void add_fields_of_marker(GHashTable *fields, const struct profile *profile,

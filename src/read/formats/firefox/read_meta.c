@@ -1,6 +1,7 @@
 #include "read/formats/firefox/read_meta.h"
 
 #include "read/formats/firefox/clues.h"
+#include "read/profile/wait_markers.h"
 
 #define MOST_FIELDS 255
 
@@ -59,7 +60,7 @@ void read_schemas(struct firefox_reader *reader, struct json meta)
                 fields[count++] = read_field(field, json_get(schema, "graphs"));
         }
         const char *name = json_string(json_get(schema, "name"));
-        if (name && !is_added_schema(name)) {
+        if (name && !is_added_schema(name) && !g_str_equal(name, WAIT_SCHEMA)) {
             profile_add_schema(reader->profile, name, json_string(json_get(schema, "tableLabel")),
                                read_display(json_get(schema, "display")), fields, count);
         }

@@ -5,6 +5,8 @@
 #include "read/formats/firefox/file_markers.h"
 #include "read/formats/firefox/private_text.h"
 #include "read/formats/firefox/read_meta.h"
+#include "read/formats/firefox/read_wakes.h"
+#include "read/profile/wait_markers.h"
 #include "read/profile/wakes.h"
 
 uint32_t read_thread_identity(struct firefox_reader *reader, struct json entry)
@@ -253,6 +255,10 @@ void add_marker_row(struct firefox_reader *reader, uint32_t thread, const struct
     if (type &&
         (is_for_viewer_only(type) || read_file_marker(reader, thread, &marker, type, row->data)))
         return;
+    if (reader->is_ours && g_strcmp0(type, WAIT_SCHEMA) == 0) {
+        read_wait_marker(reader, thread, &marker, row->data);
+        return;
+    }
     if (reader->is_ours && g_strcmp0(type, ALLOCATION_TYPE) == 0) {
         read_allocation(reader, thread, marker.start, row->data);
         return;

@@ -34,6 +34,7 @@ struct firefox_reader {
     GHashTable *processes;        /* id to index plus one */
     GHashTable *threads;          /* the same */
     GHashTable *private_objects;  /* of the current thread's wakes: their whole names, by number */
+    GArray *marked_waits;         /* see read_wait_marker(); NULL until there is one */
     GHashTable *live_allocations; /* process and address to index */
     GPtrArray *sentences;         /* of the findings, as the file has them */
     GPtrArray *strings;           /* the string table in use; they are not interned */

@@ -7,8 +7,7 @@
 
 bool field_names_threads(const char *schema, const char *key)
 {
-    return g_str_equal(schema, "Wait") ? g_str_equal(key, "holder") || g_str_equal(key, "peer")
-                                       : g_str_equal(schema, "Gap") && g_str_equal(key, "evidence");
+    return g_str_equal(schema, "Gap") && g_str_equal(key, "evidence");
 }
 
 /* Lists of indexes, since ids repeat in a merged profile. */

@@ -8,6 +8,7 @@
 #include "read/formats/firefox/allocation_rows.h"
 #include "read/formats/firefox/gecko_location.h"
 #include "read/formats/firefox/write_wakes.h"
+#include "read/formats/firefox/writer.h"
 
 /* About 100 MB of JSON. */
 #define ROW_BUDGET 4e6
@@ -204,7 +205,7 @@ static void write_thread(struct gecko_writer *writer, const struct profile_threa
     json_put_string(json, "name", thread->name);
     json_put_bool(json, "isMain", thread->is_main);
     json_put_bool(json, "startsVisible", thread->starts_visible);
-    write_wakes(common, thread);
+    write_wakes(common->json, common->profile, thread);
     json_end_object(json);
     /* The viewer joins processes of one pid, and makes a string of whatever it finds here. */
     if (strchr(process->id, '.'))

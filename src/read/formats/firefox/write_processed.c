@@ -1,6 +1,7 @@
 /* The Firefox Profiler's processed format: columns, one time base, one flat list of threads. */
 #include "read/formats/firefox/allocation_rows.h"
 #include "read/formats/firefox/write_wakes.h"
+#include "read/formats/firefox/writer.h"
 #include "read/profile/totals.h"
 
 static void write_thread_choice(yajl_gen json, const struct profile *profile)
@@ -180,7 +181,7 @@ static void write_thread(struct firefox_writer *writer, const struct profile_thr
                     isnan(process->start) ? 0 : to_nanosecond(process->start));
     json_put_number(json, "processShutdownTime", to_nanosecond(process->end));
     json_begin_object(json, "setae");
-    write_wakes(writer, thread);
+    write_wakes(writer->json, writer->profile, thread);
     json_end_object(json);
     write_pauses(writer);
     write_samples(writer, thread);

@@ -1,26 +1,22 @@
 #include "read/formats/firefox/write_wakes.h"
 
+#include "read/formats/firefox/common.h"
 #include "read/formats/firefox/private_text.h"
-#include "read/profile/ranges.h"
-#include "read/profile/wakes.h"
+#include "read/profile/row_index.h"
+#include "read/profile/wait_markers.h"
 
 /* So a path has at most this many markers, however often it changes threads. */
 #define MOST_LEG_MARKERS 10000
 /* No address or counter that a program would use for a flow of its own. */
 #define PATH_FLOW "ffffffffffffffff"
 
-/* From a waker to the marker of the wait that it ended. */
 struct link {
     uint32_t waker; /* first, for find_first_of_thread() */
     const struct profile_thread *waiter;
     const struct profile_wake *wake;
 };
 
-static const struct profile_field waker_fields[] = {
-    {ADDED_KEY "Waker", "Woken by", "string"},
-    {ADDED_KEY "Cause", "Ended by", "string"},
-    {ADDED_KEY "Flow", "Wake-up", "terminating-flow-id"},
-};
+static const struct profile_field wait_flow = {ADDED_KEY "Flow", "Wake-up", "terminating-flow-id"};
 
 static const struct profile_field wake_fields[] = {
     {"woke", "Woke", "string"},
@@ -34,23 +30,24 @@ static const struct profile_field leg_fields[] = {
     {"flow", "Path", "flow-id"},
 };
 
-const struct profile_field *waker_fields_of(const struct profile_schema *schema, size_t *count)
+static void clear_schema(void *schema)
 {
-    *count = g_str_equal(schema->name, WAIT_SCHEMA) ? G_N_ELEMENTS(waker_fields) : 0;
-    return waker_fields;
+    g_array_unref(((struct profile_schema *)schema)->fields);
 }
 
-void for_each_wake_schema(struct firefox_writer *writer,
-                          void (*write)(struct firefox_writer *, const struct profile_schema *))
+#define FIELDS(list) g_array_append_vals(array_of(struct profile_field), list, G_N_ELEMENTS(list))
+
+GArray *wake_schemas(void)
 {
-    g_autoptr(GArray) fields = array_of(struct profile_field);
-    g_array_append_vals(fields, wake_fields, G_N_ELEMENTS(wake_fields));
-    write(writer, &(struct profile_schema){WAKE_SCHEMA, "woke {marker.data.woke}",
-                                           DISPLAY_CHART | DISPLAY_TABLE, fields});
-    g_array_append_vals(g_array_set_size(fields, 0), leg_fields, G_N_ELEMENTS(leg_fields));
-    write(writer,
-          &(struct profile_schema){LEG_SCHEMA, "Critical path",
-                                   DISPLAY_CHART | DISPLAY_TABLE | DISPLAY_TIMELINE, fields});
+    const unsigned display = DISPLAY_CHART | DISPLAY_TABLE;
+    const struct profile_schema list[] = {
+        {WAIT_SCHEMA, "{marker.data.call} {marker.data.object}", display,
+         g_array_append_vals(FIELDS(wait_fields), &wait_flow, 1)},
+        {WAKE_SCHEMA, "woke {marker.data.woke}", display, FIELDS(wake_fields)},
+        {LEG_SCHEMA, "Critical path", display | DISPLAY_TIMELINE, FIELDS(leg_fields)}};
+    GArray *schemas = array_of(struct profile_schema);
+    g_array_set_clear_func(schemas, clear_schema);
+    return g_array_append_vals(schemas, list, G_N_ELEMENTS(list));
 }
 
 static int compare_wakers(const void *left, const void *right)
@@ -63,30 +60,27 @@ GArray *wake_links_of(const struct profile *profile)
 {
     GArray *links = array_of(struct link);
     FOR_EACH(const struct profile_thread, thread, profile->threads) {
-        const struct profile_wake *last = NULL;
-        FOR_EACH(const struct profile_marker, marker, thread->markers) {
-            const struct profile_wake *wake = marker_wake(profile, thread, marker);
-            if (!wake || wake == last || wake->waker == PROFILE_NONE)
-                continue;
-            g_array_append_vals(links, &(struct link){wake->waker, thread, wake}, 1);
-            last = wake;
+        FOR_EACH_WAKE(wake, thread) {
+            if (wake_has_marker(wake) && wake->waker != PROFILE_NONE)
+                g_array_append_vals(links, &(struct link){wake->waker, thread, wake}, 1);
         }
     }
     g_array_sort(links, compare_wakers);
     return links;
 }
 
-void add_wake_markers(const struct firefox_writer *writer, GArray *markers)
+void add_wake_markers(struct wake_writer writer, GArray *markers)
 {
-    const struct profile_thread *thread = writer->thread;
-    uint32_t index = thread - profile_thread_at(writer->profile, 0);
-    size_t end = find_first_of_thread(writer->links, index + 1);
-    for (size_t i = find_first_of_thread(writer->links, index); i < end; i++) {
-        double time = fmin(g_array_index(writer->links, struct link, i).wake->time, thread->end);
+    const struct profile_thread *thread = writer.thread;
+    add_wait_markers(thread, markers);
+    uint32_t index = thread - profile_thread_at(writer.profile, 0);
+    size_t end = find_first_of_thread(writer.links, index + 1);
+    for (size_t i = find_first_of_thread(writer.links, index); i < end; i++) {
+        double time = fmin(g_array_index(writer.links, struct link, i).wake->time, thread->end);
         struct profile_marker marker = {"Wake", time, NAN, WAKE_MARKER, PROFILE_NONE, i};
         g_array_append_val(markers, marker);
     }
-    double shortest = profile_lifetime(writer->profile, NAN, NAN) / MOST_LEG_MARKERS;
+    double shortest = profile_lifetime(writer.profile, NAN, NAN) / MOST_LEG_MARKERS;
     for (size_t i = 0; thread->legs && i < thread->legs->len; i++) {
         struct profile_range leg = g_array_index(thread->legs, struct profile_range, i);
         struct profile_marker marker = {
@@ -97,64 +91,57 @@ void add_wake_markers(const struct firefox_writer *writer, GArray *markers)
     }
 }
 
-static void put_thread(yajl_gen json, const char *key, const struct profile_thread *thread)
-{
-    g_autofree char *text =
-        g_strdup_printf("%s (%d)", thread->name ? thread->name : "", thread->tid);
-    json_put_string(json, key, text);
-}
-
-static void put_cause(struct firefox_writer *writer, const struct profile_field *fields,
+static void put_cause(yajl_gen json, const struct profile_field *fields,
                       const struct profile_thread *other, const struct profile_wake *wake)
 {
-    if (other)
-        put_thread(writer->json, fields[0].key, other);
+    g_autofree char *name =
+        other ? g_strdup_printf("%s (%d)", other->name ?: "", other->tid) : NULL;
+    json_put_known_string(json, fields[0].key, name);
     if (wake && wake->kind != WAKE_OTHER)
-        json_put_string(writer->json, fields[1].key, wake_kind_name(wake->kind));
+        json_put_string(json, fields[1].key, wake_kind_name(wake->kind));
 }
 
-static void put_flow(struct firefox_writer *writer, const struct profile_field *fields,
-                     const char *id)
+static void put_flow(struct wake_writer writer, const char *key, const char *id)
 {
-    const char *kept = g_string_chunk_insert_const(writer->texts, id);
-    json_put_number(writer->json, fields[2].key, number_of(&writer->strings, kept));
+    const char *kept = g_string_chunk_insert_const(writer.texts, id);
+    json_put_number(writer.json, key, number_of(writer.strings, kept));
 }
 
-static void put_wake_flow(struct firefox_writer *writer, const struct profile_field *fields,
+static void put_wake_flow(struct wake_writer writer, const char *key,
                           const struct profile_thread *waiter, const struct profile_wake *wake)
 {
     char id[32];
     g_snprintf(id, sizeof id, "f%07x%08x",
-               (unsigned)(waiter - profile_thread_at(writer->profile, 0)),
-               (unsigned)(wake - (struct profile_wake *)waiter->wakes->data));
-    put_flow(writer, fields, id);
+               (unsigned)(waiter - profile_thread_at(writer.profile, 0)),
+               (unsigned)(wake - thread_wake_at(waiter, 0)));
+    put_flow(writer, key, id);
 }
 
-static const struct profile_thread *waker_of(const struct profile *profile,
-                                             const struct profile_wake *wake)
+void write_wake_values(struct wake_writer writer, const struct profile_marker *marker)
 {
-    return wake && wake->waker != PROFILE_NONE ? profile_thread_at(profile, wake->waker) : NULL;
-}
-
-void write_wake_values(struct firefox_writer *writer, const struct profile_marker *marker)
-{
-    const struct profile *profile = writer->profile;
+    const struct profile *profile = writer.profile;
     if (marker->schema == WAKE_MARKER) {
-        const struct link *link = &g_array_index(writer->links, struct link, marker->first_value);
-        json_put_string(writer->json, "type", WAKE_SCHEMA);
-        put_cause(writer, wake_fields, link->waiter, link->wake);
-        put_wake_flow(writer, wake_fields, link->waiter, link->wake);
+        const struct link *link = &g_array_index(writer.links, struct link, marker->first_value);
+        json_put_string(writer.json, "type", WAKE_SCHEMA);
+        put_cause(writer.json, wake_fields, link->waiter, link->wake);
+        put_wake_flow(writer, "flow", link->waiter, link->wake);
     } else if (marker->schema == LEG_MARKER) {
         const struct profile_wake *wake =
-            thread_wake_into(writer->thread, (struct profile_range){marker->start, marker->end});
-        json_put_string(writer->json, "type", LEG_SCHEMA);
-        put_cause(writer, leg_fields, waker_of(profile, wake), wake);
-        put_flow(writer, leg_fields, PATH_FLOW);
-    } else {
-        const struct profile_wake *wake = marker_wake(profile, writer->thread, marker);
-        put_cause(writer, waker_fields, waker_of(profile, wake), wake);
-        if (waker_of(profile, wake))
-            put_wake_flow(writer, waker_fields, writer->thread, wake);
+            thread_wake_into(writer.thread, (struct profile_range){marker->start, marker->end});
+        bool has_waker = wake && wake->waker != PROFILE_NONE;
+        json_put_string(writer.json, "type", LEG_SCHEMA);
+        put_cause(writer.json, leg_fields,
+                  has_waker ? profile_thread_at(profile, wake->waker) : NULL, wake);
+        put_flow(writer, "flow", PATH_FLOW);
+    } else if (marker->schema == WAIT_MARKER) {
+        const struct profile_wake *wake = thread_wake_at(writer.thread, marker->first_value);
+        json_put_string(writer.json, "type", WAIT_SCHEMA);
+        for (enum wait_field field = 0; field < WAIT_FIELD_COUNT; field++) {
+            g_autofree char *text = wake_field_text(profile, wake, field);
+            json_put_known_string(writer.json, wait_fields[field].key, text);
+        }
+        if (wake->waker != PROFILE_NONE)
+            put_wake_flow(writer, wait_flow.key, writer.thread, wake);
     }
 }
 
@@ -163,24 +150,75 @@ static double microseconds_between(double start, double end)
     return rint(end * 1e3) - rint(start * 1e3);
 }
 
-static void write_wake_table(yajl_gen json, const GArray *wakes)
+static uint64_t traits_of(const struct profile_wake *wake)
 {
-    const struct profile_wake *first = (void *)wakes->data;
+    return (uint64_t)wake->peer << 32 | wake->request << 24 | wake->subject << 16 |
+           wake->ending << 8 | wake->evidence << 3 | wake->has_peer << 2 | wake->is_brief << 1 |
+           wake->is_open;
+}
+
+static uint64_t hash_details(const void *row)
+{
+    const struct profile_wake *wake = row;
+    return hash_combine(hash_combine(wake->address, (uintptr_t)wake->call), traits_of(wake));
+}
+
+static gboolean equal_details(const void *left, const void *right)
+{
+    const struct profile_wake *a = left, *b = right;
+    return traits_of(a) == traits_of(b) && a->address == b->address && a->call == b->call &&
+           a->symbol == b->symbol;
+}
+
+static void put_name(yajl_gen json, const char *key, const char *const *names, unsigned value)
+{
+    json_put_known_string(json, key, value ? names[value] : NULL);
+}
+
+static void write_details(yajl_gen json, const struct profile_wake *wake)
+{
+    json_begin_object(json, NULL);
+    put_name(json, "request", wait_request_names, wake->request);
+    put_name(json, "subject", object_kind_names, wake->subject);
+    put_name(json, "ending", wait_ending_names, wake->ending);
+    put_name(json, "evidence", wake_evidence_names, wake->evidence);
+    json_put_known_string(json, "call", wake->call);
+    json_put_known_string(json, "symbol", wake->symbol);
+    json_put_known_number(json, "address", wake->address ? (double)wake->address : NAN);
+    if (wake->has_peer)
+        json_put_number(json, "peer", wake->peer != PROFILE_NONE ? (double)wake->peer : -1);
+    if (wake->is_brief)
+        json_put_bool(json, "brief", true);
+    if (wake->is_open)
+        json_put_bool(json, "open", true);
+    json_end_object(json);
+}
+
+static void write_wake_table(yajl_gen json, const struct profile_thread *thread)
+{
+    const struct profile_wake *first = thread_wake_at(thread, 0);
     g_auto(Numbering) kinds = numbering_create();
     g_auto(Numbering) objects = numbering_create();
+    g_autoptr(GArray) details = array_of(struct profile_wake);
+    struct row_index index = {details, hash_details, equal_details};
+    bool has_deadlines = false;
+    FOR_EACH_WAKE(wake, thread)
+        has_deadlines |= wake->deadline > 0;
+#define COLUMN(key, value) WRITE_COLUMN_OVER(key, FOR_EACH_WAKE(row, thread), value)
     json_begin_object(json, "wakes");
-    WRITE_COLUMN("gap", struct profile_wake, wakes,
-                 microseconds_between(row == first ? 0 : row[-1].end, row->start));
-    WRITE_COLUMN("duration", struct profile_wake, wakes,
-                 microseconds_between(row->start, row->end));
-    WRITE_COLUMN("delay", struct profile_wake, wakes, microseconds_between(row->time, row->end));
-    WRITE_COLUMN("waker", struct profile_wake, wakes,
-                 row->waker != PROFILE_NONE ? (double)row->waker
-                 : row->waker_tid           ? -(double)row->waker_tid
-                                            : NAN);
-    WRITE_COLUMN("kind", struct profile_wake, wakes, number_of(&kinds, wake_kind_name(row->kind)));
-    WRITE_COLUMN("object", struct profile_wake, wakes,
-                 row->object ? (double)number_of(&objects, row->object) : NAN);
+    COLUMN("gap", microseconds_between(row == first ? 0 : row[-1].end, row->start));
+    COLUMN("duration", microseconds_between(row->start, row->end));
+    COLUMN("delay", microseconds_between(row->time, row->end));
+    if (has_deadlines)
+        COLUMN("timeout",
+               row->deadline > 0 ? microseconds_between(row->start, row->deadline) : NAN);
+    COLUMN("waker", row->waker != PROFILE_NONE ? (double)row->waker
+                    : row->waker_tid           ? -(double)row->waker_tid
+                                               : NAN);
+    COLUMN("kind", number_of(&kinds, wake_kind_name(row->kind)));
+    COLUMN("object", row->object ? (double)number_of(&objects, row->object) : NAN);
+    COLUMN("detail", row_index_add(&index, row));
+    row_index_clear(&index);
     json_begin_array(json, "kinds");
     for (size_t i = 0; i < kinds.keys->len; i++)
         json_put_string(json, NULL, kinds.keys->pdata[i]);
@@ -189,15 +227,18 @@ static void write_wake_table(yajl_gen json, const GArray *wakes)
     for (size_t i = 0; i < objects.keys->len; i++)
         put_public_part(json, NULL, objects.keys->pdata[i]);
     json_end_array(json);
+    json_begin_array(json, "details");
+    FOR_EACH(const struct profile_wake, wake, details)
+        write_details(json, wake);
+    json_end_array(json);
     json_end_object(json);
 }
 
-void write_wakes(struct firefox_writer *writer, const struct profile_thread *thread)
+void write_wakes(yajl_gen json, const struct profile *profile, const struct profile_thread *thread)
 {
-    yajl_gen json = writer->json;
-    json_put_number(json, "id", thread - profile_thread_at(writer->profile, 0));
-    if (thread->wakes)
-        write_wake_table(json, thread->wakes);
+    json_put_number(json, "id", thread - profile_thread_at(profile, 0));
+    if (thread_wake_count(thread))
+        write_wake_table(json, thread);
     if (!thread->legs)
         return;
     const struct profile_range *first = (void *)thread->legs->data;

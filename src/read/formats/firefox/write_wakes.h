@@ -1,23 +1,32 @@
 /*
  * Wakes and the path's legs. A table in each thread holds them for Setae. For the viewer they are
- * also shown as markers, which exist only in the file: no reader takes them into the model.
+ * also shown as markers, which exist only in the file.
  */
 #pragma once
 
-#include "read/formats/firefox/writer.h"
-
-/* An array for the writer's `links`. */
-GArray *wake_links_of(const struct profile *profile);
+#include "read/formats/json_writer.h"
+#include "read/formats/numbering.h"
+#include "read/profile/profile.h"
 
 /* Members of the thread's object "setae". */
-void write_wakes(struct firefox_writer *writer, const struct profile_thread *thread);
+void write_wakes(yajl_gen json, const struct profile *profile, const struct profile_thread *thread);
 
-/* Elements of the open list of schemas, and fields to add to a schema of the model's. */
-void for_each_wake_schema(struct firefox_writer *writer,
-                          void (*write)(struct firefox_writer *, const struct profile_schema *));
-const struct profile_field *waker_fields_of(const struct profile_schema *schema, size_t *count);
+/* struct profile_schema */
+GArray *wake_schemas(void);
 
-/* Appends the markers of the writer's current thread. */
-void add_wake_markers(const struct firefox_writer *writer, GArray *markers);
-/* The payload of such a marker, or the waker of a wait; nothing for any other. */
-void write_wake_values(struct firefox_writer *writer, const struct profile_marker *marker);
+/* From each waker to the markers of the waits that it ended. */
+GArray *wake_links_of(const struct profile *profile);
+
+/* What the markers of one thread are written with. */
+struct wake_writer {
+    yajl_gen json;
+    const struct profile *profile;
+    const struct profile_thread *thread;
+    const GArray *links;
+    struct numbering *strings;
+    GStringChunk *texts; /* keeps those of `strings` that the profile does not hold */
+};
+
+void add_wake_markers(struct wake_writer writer, GArray *markers);
+/* The payload of such a marker; nothing for any other. */
+void write_wake_values(struct wake_writer writer, const struct profile_marker *marker);

@@ -68,10 +68,6 @@ static void write_schema_fields(struct firefox_writer *writer, const struct prof
         write_field(writer, field);
         has_graphs |= field->graph != NULL;
     }
-    size_t count;
-    const struct profile_field *added = waker_fields_of(schema, &count);
-    for (size_t i = 0; i < count; i++)
-        write_field(writer, &added[i]);
     json_end_array(json);
     if (!has_graphs)
         return;
@@ -120,7 +116,9 @@ void write_schemas(struct firefox_writer *writer)
     json_begin_array(writer->json, "markerSchema");
     FOR_EACH(const struct profile_schema, schema, writer->profile->schemas)
         write_schema(writer, schema);
-    for_each_wake_schema(writer, write_schema);
+    g_autoptr(GArray) of_wakes = wake_schemas();
+    FOR_EACH(const struct profile_schema, schema, of_wakes)
+        write_schema(writer, schema);
     write_fixed_schema(writer, &(struct fixed_schema){PRIVATE_SCHEMA,
                                                       "{marker.data.text}",
                                                       DISPLAY_TABLE,
@@ -166,6 +164,12 @@ void write_thread_identity(struct firefox_writer *writer, const struct profile_t
     json_put_number(json, "unregisterTime", to_nanosecond(thread->end));
 }
 
+static struct wake_writer wake_writer_of(struct firefox_writer *writer)
+{
+    return (struct wake_writer){writer->json,  writer->profile,  writer->thread,
+                                writer->links, &writer->strings, writer->texts};
+}
+
 struct marker_parts markers_to_write(struct firefox_writer *writer,
                                      const struct profile_thread *thread)
 {
@@ -183,7 +187,7 @@ struct marker_parts markers_to_write(struct firefox_writer *writer,
         g_array_append_val(before, marker);
     }
     writer->thread = thread;
-    add_wake_markers(writer, after);
+    add_wake_markers(wake_writer_of(writer), after);
     add_file_markers(writer->profile, thread, after);
     return (struct marker_parts){{before, g_array_ref(thread->markers), after}};
 }
@@ -209,7 +213,7 @@ void write_marker_values(struct firefox_writer *writer, const struct profile_mar
     if (marker->schema == PRIVATE_MARKER)
         write_private_text(
             json, &g_array_index(writer->private_texts, struct private_text, marker->first_value));
-    write_wake_values(writer, marker);
+    write_wake_values(wake_writer_of(writer), marker);
     write_file_values(json, writer->profile, writer->thread, marker);
     if (marker->schema >= writer->profile->schemas->len)
         return;

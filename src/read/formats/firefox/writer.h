@@ -65,14 +65,3 @@ struct profile_range marker_written_times(const struct profile_marker *marker);
 double counter_change_at(const struct profile_counter *counter, size_t point);
 
 void write_shared_tables(struct firefox_writer *writer); /* the processed format's */
-
-/* A column, to the caller's `json`: `value` for each round of `loop`. */
-#define WRITE_COLUMN_OVER(key, loop, value)      \
-    do {                                         \
-        json_begin_array(json, key);             \
-        loop json_put_number(json, NULL, value); \
-        json_end_array(json);                    \
-    } while (0)
-/* With `row` pointing to each element of `rows`. */
-#define WRITE_COLUMN(key, type, rows, value) \
-    WRITE_COLUMN_OVER(key, FOR_EACH(const type, row, rows), value)

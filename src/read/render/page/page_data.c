@@ -8,6 +8,7 @@
 #include "read/profile/call_tree.h"
 #include "read/profile/labels.h"
 #include "read/profile/totals.h"
+#include "read/profile/wait_markers.h"
 #include "read/profile/wording.h"
 #include "read/render/page/page_counters.h"
 
@@ -109,14 +110,15 @@ static char *value_text(const struct profile *profile, const struct profile_valu
     return g_strdup_printf("%.15g%s%s", value->number, is_unit ? " " : "", is_unit ? format : "");
 }
 
-static void add_waker(GString *details, const struct profile *profile,
-                      const struct profile_thread *thread, const struct profile_marker *marker)
+static void add_wait_details(GString *details, const struct profile *profile,
+                             const struct profile_wake *wake)
 {
-    const struct profile_wake *wake = marker_wake(profile, thread, marker);
-    if (!wake || wake->waker == PROFILE_NONE)
-        return;
-    const struct profile_thread *waker = profile_thread_at(profile, wake->waker);
-    g_string_append_printf(details, " · Woken by: %s (%d)", waker->name, waker->tid);
+    for (enum wait_field field = 0; field < WAIT_FIELD_COUNT; field++) {
+        g_autofree char *text = wake_field_text(profile, wake, field);
+        if (text)
+            g_string_append_printf(details, "%s%s: %s", details->len ? " · " : "",
+                                   wait_fields[field].label, text);
+    }
 }
 
 static char *marker_details(const struct profile *profile, const struct profile_thread *thread,
@@ -135,7 +137,8 @@ static char *marker_details(const struct profile *profile, const struct profile_
                                    text);
         }
     }
-    add_waker(details, profile, thread, marker);
+    if (marker->schema == WAIT_MARKER)
+        add_wait_details(details, profile, thread_wake_at(thread, marker->first_value));
     return g_string_free(details, false);
 }
 
@@ -156,7 +159,8 @@ static size_t fit_marker_budget(struct page_writer *writer)
 {
     g_autoptr(GArray) lengths = g_array_new(false, false, sizeof(double));
     FOR_EACH(const struct profile_thread, thread, writer->profile->threads) {
-        FOR_EACH(const struct profile_marker, marker, thread->markers)
+        g_autoptr(GArray) markers = thread_shown_markers(thread);
+        FOR_EACH(const struct profile_marker, marker, markers)
             g_array_append_vals(lengths, &(double){marker_length(writer->profile, marker)}, 1);
     }
     writer->shortest_marker = -1;
@@ -181,8 +185,9 @@ static uint32_t loose_node(const struct page_writer *writer, size_t index)
 static void write_markers(struct page_writer *writer, const struct profile_thread *thread)
 {
     const struct profile *profile = writer->profile;
+    g_autoptr(GArray) markers = thread_shown_markers(thread);
     json_begin_array(writer->json, "markers");
-    FOR_EACH(const struct profile_marker, marker, thread->markers) {
+    FOR_EACH(const struct profile_marker, marker, markers) {
         double length = marker_length(profile, marker);
         if (length < writer->shortest_marker ||
             (length == writer->shortest_marker && !writer->shortest_left))

@@ -66,8 +66,8 @@ static void print_markers(struct terminal *terminal, const struct profile *profi
 {
     g_autoptr(GArray) markers = marker_statistics(profile);
     /* Other sections say more of what Setae's own markers show. */
-    static const char *const own[] = {"Wait", "Disk wait", "Starved",  "Throttled", "Stopped",
-                                      "Exec", "Exit",      "Priority", NULL};
+    static const char *const own[] = {"Starved", "Throttled", "Stopped", "Exec",
+                                      "Exit",    "Priority",  NULL};
     for (size_t i = markers->len; is_brief && profile->meta.has_states && i-- > 0;) {
         if (g_strv_contains(own, g_array_index(markers, struct marker_statistics, i).name))
             g_array_remove_index(markers, i);

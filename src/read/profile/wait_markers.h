@@ -1,0 +1,31 @@
+/* A long wait as the marker that the viewer, the page and a trace show for it. */
+#pragma once
+
+#include "read/profile/wakes.h"
+
+#define WAIT_SCHEMA "Wait"
+#define WAIT_MARKER (PROFILE_NONE - 6)
+
+enum wait_field {
+    WAIT_FIELD_KIND,
+    WAIT_FIELD_CALL,
+    WAIT_FIELD_OBJECT,
+    WAIT_FIELD_SYMBOL,
+    WAIT_FIELD_HOLDER,
+    WAIT_FIELD_PEER,
+    WAIT_FIELD_WAKER,
+    WAIT_FIELD_CAUSE,
+    WAIT_FIELD_EVIDENCE,
+    WAIT_FIELD_COUNT,
+};
+
+extern const struct profile_field wait_fields[WAIT_FIELD_COUNT];
+
+bool wake_has_marker(const struct profile_wake *wake);
+/* Appends markers of the schema WAIT_MARKER, whose first_value is the row of their wait. */
+void add_wait_markers(const struct profile_thread *thread, GArray *markers);
+/* A copy of the thread's own markers, followed by those. */
+GArray *thread_shown_markers(const struct profile_thread *thread);
+/* Newly allocated; NULL if it is unknown. */
+char *wake_field_text(const struct profile *profile, const struct profile_wake *wake,
+                      enum wait_field field);
