@@ -15,6 +15,8 @@ from bench.table import judge
 
 MIB = 1 << 20
 BEYOND_BUFFER_MIB = 32
+# What the save of a full default buffer may take.
+SAVE_MIB, SAVE_SECONDS = 100, 8
 # What fills the buffer, its MiB (fewer for what fills it slowly), and the options that it needs.
 FILLINGS: dict[str, tuple[int, Words]] = {
     "threads": (128, []),
@@ -79,7 +81,9 @@ def judge_save(
         time.sleep(0.02)
     if waiter.returncode:
         raise RuntimeError(f"{what} failed")
-    judge(f"{what}, of {time.monotonic() - start:.1f} s", most - buffer_mib, BEYOND_BUFFER_MIB)
+    seconds = time.monotonic() - start
+    judge(what, most - buffer_mib, SAVE_MIB)
+    judge("  its seconds", seconds, SAVE_SECONDS)
 
 
 def history_mib(lab: Lab, recorder: int) -> float:

@@ -103,9 +103,7 @@ def test_markers_with_stacks_are_saved_in_silence(denied, build):
 
 @pytest.fixture
 def on_disk(denied):
-    """A set-up whose directory, which is also its TMPDIR, can hold the heap."""
-    if any(name.endswith("SAN_OPTIONS") for name in os.environ):
-        pytest.skip("a sanitizer has a heap of its own")
+    """A set-up whose directory, which is also its TMPDIR, can hold the scratch file."""
     fs_ioc_fiemap = 0xC020660B
     with tempfile.TemporaryFile(dir=denied.directory) as file:
         try:
@@ -134,7 +132,7 @@ def start_full(setup, build, *options):
 
 
 def resident_mib(pid):
-    """Anonymous memory, and the pages of the heap's file."""
+    """Anonymous memory, and the pages of the scratch file."""
     anonymous = Path(f"/proc/{pid}/status").read_text().split("RssAnon:")[1].split()[0]
     of_file = re.findall(r"/#\d+ \(deleted\)\n(?:.*\n)*?Rss: +(\d+)",
                          Path(f"/proc/{pid}/smaps").read_text())
@@ -144,6 +142,8 @@ def resident_mib(pid):
 
 def test_a_large_profile_is_not_kept_in_memory(on_disk, build):
     """Its markers and their texts take more than the buffer."""
+    if any(name.endswith("SAN_OPTIONS") for name in os.environ):
+        pytest.skip("a sanitizer keeps what has been freed")
     fifo = on_disk.directory / "out.json"
     os.mkfifo(fifo)
     fifo.chmod(0o666)
@@ -184,14 +184,15 @@ def test_a_profile_is_the_same_wherever_it_is_built(on_disk, build):
         recorder.communicate("")
     journal = on_disk.directory / "profile.json.gz.journal"
 
-    def convert(source):
-        with open(journal, "rb") as stdin, on_disk.start(
-                on_disk.setae, "convert", source, "-f", "firefox", "-o", "-", stdin=stdin,
-                text=False, errors=None) as converter:
+    def convert(*limit):
+        with on_disk.start(*limit, on_disk.setae, "convert", journal, "-f", "firefox", "-o", "-",
+                           text=False, errors=None) as converter:
             first = converter.stdout.read(1)
             has_file = "(deleted)" in Path(f"/proc/{converter.pid}/maps").read_text()
             digest = hashlib.sha256(first + converter.stdout.read()).hexdigest()
         assert converter.returncode == 0
         return has_file, digest
-    in_memory, in_file = convert("-"), convert(journal)  # a stream's size is not known
-    assert (in_memory[0], in_file[0]) == (False, True) and in_memory[1] == in_file[1]
+    has_file, digest = convert()
+    assert has_file
+    assert convert("prlimit", f"--fsize={8 << 20}") == (True, digest)  # the rest is in memory
+    assert convert("prlimit", "--fsize=0") == (False, digest)

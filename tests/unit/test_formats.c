@@ -79,7 +79,7 @@ static void add_thread(struct profile *profile, GRand *random, uint32_t process,
         struct profile_sample sample = {thread->end, grain * (1 + below(random, 20 / grain)), 0,
                                         below(random, profile->stacks->len)};
         sample.cpu = below(random, 2) ? sample.weight : 0;
-        g_array_append_val(thread->samples, sample);
+        column_append(thread->samples, &sample);
         thread->end += sample.weight;
     }
     for (int i = below(random, 6); i > 0; i--)
@@ -106,7 +106,7 @@ static struct profile *random_profile(guint32 seed, double grain)
         uint32_t counter = profile_add_counter(profile, index, PICK(random, names));
         for (int time = 0; time < 5; time++) {
             struct profile_point point = {time, g_rand_int(random) / 4.0};
-            g_array_append_val(profile_counter_at(profile, counter)->points, point);
+            column_append(profile_counter_at(profile, counter)->points, &point);
         }
     }
     profile_settle_main_threads(profile);
@@ -155,7 +155,7 @@ static void describe_marker(GString *text, const struct profile *profile,
 }
 
 /* The Gecko format has a row for each interval, and not the samples' own weights. */
-static void describe_samples(GString *text, const struct profile *profile, const GArray *samples,
+static void describe_samples(GString *text, const struct profile *profile, const Column *samples,
                              enum profile_format format)
 {
     FOR_EACH(const struct profile_sample, sample, samples) {

@@ -8,7 +8,7 @@
 
 #include "commands/recorder/describe.h"
 #include "common/base/error.h"
-#include "common/base/spill.h"
+#include "common/base/scratch.h"
 #include "read/path/walk.h"
 #include "read/profile/copy.h"
 #include "read/profile/wording.h"
@@ -73,14 +73,15 @@ static void allow_interruption(bool is_allowed)
     }
 }
 
-/* The room that is lacking may be that which the heap has taken. */
+/* The room that is lacking may be that which the profile itself has taken. */
 static bool save_to_file(const struct profile *profile, const char *path,
                          const struct save_options *options, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     if (profile_save(profile, path, options, &failure))
         return true;
-    if ((error_number(failure) == ENOSPC || error_number(failure) == EDQUOT) && spill_end())
+    if ((error_number(failure) == ENOSPC || error_number(failure) == EDQUOT) &&
+        scratch_move_to_memory())
         return profile_save(profile, path, options, error);
     g_propagate_error(error, g_steal_pointer(&failure));
     return false;
@@ -156,24 +157,6 @@ static void warn_of_losses(const struct profile *profile)
     }
 }
 
-/*
- * A saver shares the chunks with the recorder, and would keep those alive that it drops, so a large
- * history goes to the disk first. The last save then has the buffer's memory to itself.
- */
-static GPtrArray *take_history(const struct recording *recording, const char *path, bool is_last)
-{
-    struct history *history = pipeline_history(recording->pipeline);
-    bool spills =
-        spill_begin(history->size, excess(history->budget, history->size),
-                    is_last ? history->budget : 0, output_is_plain_file(path) ? path : NULL);
-    GPtrArray *chunks = history_take_chunks(history);
-    for (unsigned i = 0; spills && i < chunks->len; i++) {
-        g_autoptr(GBytes) chunk = chunks->pdata[i];
-        chunks->pdata[i] = g_bytes_new(g_bytes_get_data(chunk, NULL), g_bytes_get_size(chunk));
-    }
-    return chunks;
-}
-
 char *output_save(struct recording *recording, const char *pattern, bool is_last, GError **error)
 {
     const struct recorder_options *options = recording->options;
@@ -190,13 +173,14 @@ char *output_save(struct recording *recording, const char *pattern, bool is_last
                       {options->format, options->embed_source, show_progress, &progress}};
     g_autofree char *pid = g_strdup_printf("%d", recording->root_pid);
     g_autofree char *likely_path = output_expand(job.pattern, pid, recording->save_number);
-    g_autoptr(GPtrArray) stream = take_history(recording, likely_path, is_last);
+    g_autoptr(GPtrArray) stream = history_take_chunks(pipeline_history(pipeline));
     struct replay_input input = {stream,
                                  pipeline_history(pipeline)->whole_from,
                                  recording->description,
                                  pipeline_binaries(pipeline),
                                  show_progress,
-                                 &progress};
+                                 &progress,
+                                 output_is_plain_file(likely_path) ? likely_path : NULL};
     g_autoptr(Profile) profile = replay_history(&input, error);
 
     /* The last of its threads may have ended just before the segment began. */

@@ -17,7 +17,6 @@
 #include "commands/recorder/saves.h"
 #include "commands/recorder/signals.h"
 #include "common/base/error.h"
-#include "common/base/spill.h"
 #include "record/rings/timers.h"
 
 /* Larger blocks get mappings of their own, so that a dropped chunk goes back to the system. */
@@ -267,7 +266,6 @@ static void wait_for_command(struct recording *recording)
     launch_reap(recording);
     for (signals_handle(recording); !recording->has_no_children && !recording->root_was_reaped;
          signals_handle(recording)) {
-        spill_end();
         poll(&(struct pollfd){recording->signals, POLLIN}, 1, -1);
         recording->signals_read_at = clock_now();
     }
@@ -304,8 +302,6 @@ bool recorder_run(const struct recorder_options *options, int *wait_status, GErr
     if (has_started && recording_is_launch(&recording))
         wait_for_command(&recording);
     witness_stop(&recording.witness);
-    if (options->on_save) /* which may take long */
-        spill_end();
     aftercare_finish(&recording.aftercare, recording.signals);
     close(recording.signals);
 

@@ -10,7 +10,6 @@
 #include "commands/cli/reading.h"
 #include "commands/viewer/server.h"
 #include "common/base/error.h"
-#include "common/base/spill.h"
 #include "common/base/text.h"
 #include "read/formats/json_document.h"
 #include "read/profile/scripts.h"
@@ -138,8 +137,6 @@ static int serve(const char *path, const struct selection *selection,
             close(content);
         content = write_to_memory(profile, options->embeds_source, &error);
     }
-
-    spill_end(); /* the browser is forked */
 
     /* Before the server's thread starts, so that it inherits the mask. */
     sigset_t endings;

@@ -79,7 +79,7 @@ static double starved_on_path(const struct profile *profile)
 {
     g_autoptr(GArray) times = NULL;
     FOR_EACH(const struct profile_thread, thread, profile->threads) {
-        g_autoptr(GArray) samples = path_samples(profile, thread);
+        g_autoptr(Column) samples = path_samples(profile, thread);
         FOR_EACH(const struct profile_sample, sample, samples) {
             if (profile_stack_state(profile, sample->stack) == STATE_STARVED)
                 ranges_add(&times,

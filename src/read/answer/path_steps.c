@@ -75,7 +75,7 @@ GArray *path_steps(const struct profile *profile)
     GArray *steps = g_array_new(false, false, sizeof(struct path_step));
     FOR_EACH(const struct profile_thread, thread, profile->threads) {
         struct step_maker maker = {profile, thread, times, steps};
-        g_autoptr(GArray) samples = path_samples(profile, thread);
+        g_autoptr(Column) samples = path_samples(profile, thread);
         const struct profile_sample *first = (void *)samples->data;
         for (size_t done = 0; done < samples->len;)
             done = add_step(&maker, first + done, first + samples->len) - first;

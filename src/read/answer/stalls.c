@@ -37,7 +37,7 @@ static uint32_t leaf_code(const struct profile *profile, uint32_t stack)
  * The function in which an event loop asks for work, or PROFILE_NONE. Waiting there is no stall,
  * and passing through it ends a busy stretch, also when there is no need to wait.
  */
-static uint32_t find_event_call(const struct profile *profile, const GArray *samples)
+static uint32_t find_event_call(const struct profile *profile, const Column *samples)
 {
     FOR_EACH(const struct profile_sample, sample, samples) {
         if (profile_stack_state(profile, sample->stack) != STATE_BLOCKED)
@@ -52,7 +52,7 @@ static uint32_t find_event_call(const struct profile *profile, const GArray *sam
 static GArray *find_runs(const struct waiting *waiting, const struct profile_thread *thread)
 {
     const struct profile *profile = waiting->profile;
-    const GArray *samples = thread_timed_samples(thread);
+    const Column *samples = thread_timed_samples(thread);
     uint32_t event_call = find_event_call(profile, samples);
     GArray *runs = array_of(struct run);
     struct run *last = NULL;
@@ -142,7 +142,7 @@ static void describe_busy_stretch(const struct profile *profile, struct stall *s
 {
     g_autoptr(GArray) range = NULL;
     ranges_add(&range, (struct profile_range){stall->start, stall->start + stall->length});
-    g_autoptr(GArray) samples = samples_within(thread_timed_samples(stall->thread), range);
+    g_autoptr(Column) samples = samples_within(thread_timed_samples(stall->thread), range);
     g_autoptr(GHashTable) calls = g_hash_table_new_full(key_hash, NULL, NULL, g_free);
     double in[STATE_COUNT] = {0};
     struct call best = {stall->stack};

@@ -14,7 +14,7 @@ struct growth {
     struct profile_point first, last;
 };
 
-static double level_at(const GArray *points, double time)
+static double level_at(const Column *points, double time)
 {
     double level = 0;
     FOR_EACH(const struct profile_point, point, points)
@@ -28,7 +28,7 @@ static double amount_of(const struct growth *growth)
 }
 
 /* It runs from the first level to the highest, after which a little time may go to tearing down. */
-static bool find_growth(const GArray *points, struct growth *growth)
+static bool find_growth(const Column *points, struct growth *growth)
 {
     if (points->len < LEAST_POINTS)
         return false;

@@ -182,7 +182,7 @@ void write_trace(const struct profile *profile, G_GNUC_UNUSED const struct save_
         writer.tid = unique_id(used_tids, thread->tid, profile->processes->len + i);
         write_name(&writer, "thread_name", thread->name);
         write_stacks(&writer, thread);
-        g_autoptr(GArray) markers = thread_shown_markers(thread);
+        g_autoptr(Column) markers = thread_shown_markers(thread);
         FOR_EACH(const struct profile_marker, marker, markers)
             write_marker(&writer, thread, marker);
     }

@@ -87,7 +87,7 @@ static int compare_lists(const void *left, const void *right)
 
 /*
  * A chunk's rows are added list by list, after all that they can refer to. Taking turns among
- * thousands of lists would need as many pages of the profile at once.
+ * thousands of lists would touch as many pages of the profile at once.
  */
 static void end_chunk(struct past *past)
 {
@@ -96,6 +96,7 @@ static void end_chunk(struct past *past)
         read_entry(past, each->entry);
     g_array_set_size(past->postponed, 0);
     g_array_set_size(past->strings, 0);
+    scratch_rest();
 }
 
 static bool read_string(struct past *past, const struct entry_string *entry, size_t size)

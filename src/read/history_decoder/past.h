@@ -23,6 +23,7 @@ struct replay_input {
     /* Called now and then with the share that is done, from 0 to 1. May be NULL. */
     void (*progress)(void *context, double done);
     void *context;
+    const char *neighbour; /* a file beside which a large profile may be built, or NULL */
 };
 
 struct interval {

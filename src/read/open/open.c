@@ -1,13 +1,7 @@
 #include "read/open/open.h"
 
-#include <sys/stat.h>
-
-#include "common/base/spill.h"
 #include "read/open/local_symbols.h"
 #include "read/profile_builder/journal_load.h"
-
-/* What a journal's profile may take before it goes to a disk. */
-#define JOURNAL_MEMORY (UINT64_C(64) << 20)
 
 static struct profile *load_any_format(const char *path, enum load_detail detail, GError **error)
 {
@@ -18,9 +12,6 @@ static struct profile *load_any_format(const char *path, enum load_detail detail
     const void *head = input_head(input, &size);
     if (!journal_has_magic(head, size))
         return profile_load(input, detail, error);
-    struct stat status;
-    if (stat(path, &status) == 0)
-        spill_begin(status.st_size, JOURNAL_MEMORY, JOURNAL_MEMORY, path);
     GBytes *bytes = input_read_all(input, error);
     return bytes ? journal_load(bytes, error) : NULL;
 }

@@ -4,7 +4,7 @@
 
 #include "read/profile/ranges.h"
 
-static const struct profile_sample *sample_at(const GArray *samples, size_t index)
+static const struct profile_sample *sample_at(const Column *samples, size_t index)
 {
     return &g_array_index(samples, struct profile_sample, index);
 }
@@ -36,14 +36,14 @@ static double next_boundary(const struct profile_thread *thread, double time)
 }
 
 static void add_pieces(const struct profile *profile, const struct profile_thread *thread,
-                       size_t index, struct profile_range leg, GArray *pieces)
+                       size_t index, struct profile_range leg, Column *pieces)
 {
-    const GArray *samples = thread_timed_samples(thread);
+    const Column *samples = thread_timed_samples(thread);
     struct profile_sample sample = *sample_at(samples, index);
     if (!sample_clip(&sample, leg))
         return;
     if (!is_blocked(profile, &sample)) {
-        g_array_append_val(pieces, sample);
+        column_append(pieces, &sample);
         return;
     }
     double start = sample.time, end = sample.time + sample.weight;
@@ -52,15 +52,15 @@ static void add_pieces(const struct profile *profile, const struct profile_threa
         struct profile_range part = {start, next < end - ROUNDING_MS ? next : end};
         struct profile_sample piece = sample;
         sample_clip(&piece, part);
-        g_array_append_val(pieces, piece);
+        column_append(pieces, &piece);
         start = part.end;
     }
 }
 
-GArray *path_samples(const struct profile *profile, const struct profile_thread *thread)
+Column *path_samples(const struct profile *profile, const struct profile_thread *thread)
 {
-    const GArray *samples = thread_timed_samples(thread);
-    GArray *pieces = g_array_new(false, false, sizeof(struct profile_sample));
+    const Column *samples = thread_timed_samples(thread);
+    Column *pieces = column_of(struct profile_sample);
     if (!thread->legs)
         return pieces;
     FOR_EACH(const struct profile_range, leg, thread->legs) {

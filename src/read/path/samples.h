@@ -4,7 +4,7 @@
 #include "read/profile/wakes.h"
 
 /* The thread's samples, cut to its legs and where one of its waits starts or ends. */
-GArray *path_samples(const struct profile *profile, const struct profile_thread *thread);
+Column *path_samples(const struct profile *profile, const struct profile_thread *thread);
 
 /* The wait in which a sample of path_samples() lies, or NULL. */
 const struct profile_wake *path_sample_wake(const struct profile_thread *thread,

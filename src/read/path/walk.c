@@ -105,7 +105,7 @@ static void pass_wait(struct walk *walk, const struct profile_wake *wake)
 /* At a thread's birth. Returns false if the path begins here. */
 static bool pass_birth(struct walk *walk)
 {
-    const GArray *wakes = profile_thread_at(walk->profile, walk->thread)->wakes;
+    const Column *wakes = profile_thread_at(walk->profile, walk->thread)->wakes;
     const struct profile_wake *first = wakes ? (void *)wakes->data : NULL;
     if (first && first->kind == WAKE_START && move_to(walk, first->waker))
         return true;

@@ -188,13 +188,13 @@ GArray *profile_memory_rows(const struct profile *profile)
 void profile_weigh_by(struct profile *profile, enum measure measure)
 {
     FOR_EACH(struct profile_thread, thread, profile->threads)
-        g_array_set_size(thread->samples, 0);
+        thread->samples->len = 0;
     g_autoptr(GArray) rows = profile_memory_rows(profile);
     FOR_EACH(const struct memory_row, row, rows) {
         struct profile_sample sample = {profile->meta.start, row->sums.bytes[measure], 0,
                                         row->stack};
         if (sample.weight > 0)
-            g_array_append_val(row->thread->samples, sample);
+            column_append(row->thread->samples, &sample);
     }
 }
 

@@ -9,9 +9,9 @@ uint32_t profile_add_thread(struct profile *profile, uint32_t process, int32_t t
                                     .tid = tid,
                                     .start = NAN,
                                     .end = NAN,
-                                    .samples = array_of(struct profile_sample),
-                                    .markers = array_of(struct profile_marker)};
-    return g_array_append_val(profile->threads, thread)->len - 1;
+                                    .samples = column_of(struct profile_sample),
+                                    .markers = column_of(struct profile_marker)};
+    return column_append(profile->threads, &thread);
 }
 
 uint32_t profile_add_counter(struct profile *profile, uint32_t process, const char *name)
@@ -19,7 +19,7 @@ uint32_t profile_add_counter(struct profile *profile, uint32_t process, const ch
     struct profile_counter counter = {.process = process,
                                       .name = profile_intern(profile, name),
                                       .unit = profile_intern(profile, ""),
-                                      .points = array_of(struct profile_point)};
+                                      .points = column_of(struct profile_point)};
     return g_array_append_val(profile->counters, counter)->len - 1;
 }
 
@@ -28,7 +28,7 @@ void profile_add_marker(struct profile *profile, uint32_t thread, struct profile
                         size_t value_count)
 {
     marker.name = profile_intern(profile, marker.name ? marker.name : "");
-    marker.cause = cause ? g_array_append_vals(profile->causes, cause, 1)->len - 1 : PROFILE_NONE;
+    marker.cause = cause ? column_append(profile->causes, cause) : PROFILE_NONE;
     marker.first_value = profile->values->len;
     marker.value_count = MIN(value_count, UINT8_MAX);
     for (size_t i = 0; i < marker.value_count; i++) {
@@ -36,9 +36,9 @@ void profile_add_marker(struct profile *profile, uint32_t thread, struct profile
         value.key = profile_intern(profile, value.key);
         if (value.type == VALUE_STRING)
             value.string = profile_intern(profile, value.string ? value.string : "");
-        g_array_append_val(profile->values, value);
+        column_append(profile->values, &value);
     }
-    g_array_append_val(profile_thread_at(profile, thread)->markers, marker);
+    column_append(profile_thread_at(profile, thread)->markers, &marker);
 }
 
 void profile_add_fact(struct profile *profile, const char *section, const char *label,

@@ -134,7 +134,7 @@ static void copy_counter(struct profile_copy *copy, const struct profile_counter
     FOR_EACH(const struct profile_point, point, original->points) {
         struct profile_point moved = {point->time + copy->shift, point->level};
         if (is_in_window(copy, (struct profile_range){point->time, point->time}))
-            g_array_append_val(counter->points, moved);
+            column_append(counter->points, &moved);
     }
 }
 
@@ -269,7 +269,7 @@ static void copy_waits(struct profile_copy *copy, const struct profile_thread *t
 void profile_copy_wakers(struct profile_copy *copy, const uint32_t *places)
 {
     for (uint32_t i = 0; i < copy->from->threads->len; i++) {
-        GArray *wakes =
+        Column *wakes =
             places[i] == PROFILE_NONE ? NULL : profile_thread_at(copy->to, places[i])->wakes;
         if (!wakes)
             continue;
@@ -296,7 +296,7 @@ uint32_t profile_copy_thread(struct profile_copy *copy, const struct profile_thr
             continue;
         sample.time += copy->shift;
         sample.stack = copy_stack(copy, sample.stack);
-        g_array_append_val(copied->samples, sample);
+        column_append(copied->samples, &sample);
     }
     FOR_EACH(const struct profile_marker, marker, thread->markers) {
         if (is_in_window(copy, profile_marker_range(copy->from, marker)) &&

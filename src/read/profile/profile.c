@@ -5,13 +5,11 @@
 
 #include "read/profile/findings.h"
 #include "read/profile/row_index.h"
-#include "read/profile/stack_index.h"
 
 struct profile_indexes {
     GStringChunk *text;
     GHashTable *strings;
-    struct row_index categories, libraries, functions, frames, schemas;
-    struct stack_index stacks;
+    struct row_index categories, libraries, functions, frames, stacks, schemas;
     GHashTable *pid_uses; /* pid to the number of processes that have had it */
     GHashTable *sources;  /* file name to text */
     const char *state_frames[STATE_COUNT];
@@ -99,6 +97,17 @@ static gboolean equal_frames(const void *left, const void *right)
            a->symbol_size == b->symbol_size && a->is_estimated == b->is_estimated;
 }
 
+static uint64_t hash_stack(const void *row)
+{
+    const struct profile_stack *stack = row;
+    return (uint64_t)stack->parent << 32 | stack->frame;
+}
+
+static gboolean equal_stacks(const void *a, const void *b)
+{
+    return hash_stack(a) == hash_stack(b);
+}
+
 static GArray *create_table(struct row_index *index, size_t row_size,
                             uint64_t (*hash)(const void *row), GEqualFunc equal)
 {
@@ -121,11 +130,10 @@ struct profile *profile_create(void)
                  .logical_cpus = NAN,
                  .dropped_records = NAN,
                  .dropped_markers = NAN},
-        .stacks = array_of(struct profile_stack),
-        .values = array_of(struct profile_value),
-        .causes = array_of(struct profile_cause),
+        .values = column_of(struct profile_value),
+        .causes = column_of(struct profile_cause),
         .processes = array_of(struct profile_process),
-        .threads = array_of(struct profile_thread),
+        .threads = column_of(struct profile_thread),
         .counters = array_of(struct profile_counter),
         .findings = array_of(struct profile_finding),
         .clues = array_of(struct profile_clue),
@@ -146,7 +154,8 @@ struct profile *profile_create(void)
                                       hash_function, equal_functions);
     profile->frames =
         create_table(&indexes->frames, sizeof(struct profile_frame), hash_frame, equal_frames);
-    indexes->stacks = stack_index_create(profile->stacks);
+    profile->stacks =
+        create_table(&indexes->stacks, sizeof(struct profile_stack), hash_stack, equal_stacks);
     profile->schemas =
         create_table(&indexes->schemas, sizeof(struct profile_schema), hash_name, equal_names);
     indexes->frame_states = g_byte_array_new();
@@ -163,33 +172,34 @@ void profile_destroy(struct profile *profile)
     if (!profile)
         return;
     FOR_EACH(struct profile_thread, thread, profile->threads) {
-        g_array_unref(thread->samples);
-        g_array_unref(thread->markers);
-        g_clear_pointer(&thread->wakes, g_array_unref);
+        column_destroy(thread->samples);
+        column_destroy(thread->markers);
+        column_destroy(thread->wakes);
         g_clear_pointer(&thread->legs, g_array_unref);
         g_clear_pointer(&thread->files, g_array_unref);
-        g_clear_pointer(&thread->outline, g_array_unref);
+        column_destroy(thread->outline);
         g_free(thread->pooled_times);
     }
     FOR_EACH(struct profile_process, process, profile->processes)
         g_clear_pointer(&process->allocations, g_array_unref);
     FOR_EACH(struct profile_counter, counter, profile->counters)
-        g_array_unref(counter->points);
-    GArray *lists[] = {profile->values,   profile->causes,   profile->processes, profile->threads,
-                       profile->counters, profile->findings, profile->facts,     profile->pauses,
-                       profile->stacks,   profile->clues};
+        column_destroy(counter->points);
+    column_destroy(profile->threads);
+    column_destroy(profile->values);
+    column_destroy(profile->causes);
+    GArray *lists[] = {profile->processes, profile->counters, profile->findings,
+                       profile->clues,     profile->facts,    profile->pauses};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_array_unref(lists[i]);
     FOR_EACH(struct profile_schema, schema, profile->schemas)
         g_array_unref(schema->fields);
     struct profile_indexes *indexes = profile->indexes;
     struct row_index *tables[] = {&indexes->categories, &indexes->libraries, &indexes->functions,
-                                  &indexes->frames, &indexes->schemas};
+                                  &indexes->frames,     &indexes->stacks,    &indexes->schemas};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         row_index_clear(tables[i]);
         g_array_unref(tables[i]->rows);
     }
-    stack_index_clear(&indexes->stacks);
     g_byte_array_unref(indexes->frame_states);
 
     g_hash_table_unref(indexes->sources);
@@ -330,7 +340,7 @@ uint32_t profile_add_named_frame(struct profile *profile, const char *name, uint
 
 uint32_t profile_add_stack(struct profile *profile, uint32_t parent, uint32_t frame)
 {
-    return stack_index_add(&profile->indexes->stacks, parent, frame);
+    return row_index_add(&profile->indexes->stacks, &(struct profile_stack){parent, frame});
 }
 
 uint32_t profile_append_stack(struct profile *profile, uint32_t parent, uint32_t frame)

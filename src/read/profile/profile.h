@@ -12,6 +12,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/base/column.h"
+
 #define PROFILE_NONE UINT32_MAX
 
 /* Setae's own format version, which says what the conventions and the extra keys mean. */
@@ -206,14 +208,14 @@ struct profile_thread {
     bool is_main;        /* exactly one thread in each process */
     bool starts_visible; /* in the viewer */
     double start, end;   /* end is NAN if it outlived the recording */
-    GArray *samples;     /* struct profile_sample, by time */
-    GArray *markers;     /* struct profile_marker */
-    GArray *wakes;       /* struct profile_wake, by time; NULL if there are none */
+    Column *samples;     /* struct profile_sample, by time */
+    Column *markers;     /* struct profile_marker */
+    Column *wakes;       /* struct profile_wake, by time; NULL if there are none */
     GArray *legs;        /* struct profile_range: when the critical path is here; NULL if never */
     GArray *files;       /* struct file_total; NULL if there are none */
     /* NULL unless a reader pooled the samples of many threads: this one's time in each state. */
     double *pooled_times;
-    GArray *outline; /* with pooled_times: what thread_timed_samples() gives */
+    Column *outline; /* with pooled_times: what thread_timed_samples() gives */
 };
 
 struct profile_point {
@@ -227,7 +229,7 @@ struct profile_counter {
     uint32_t process;
     const char *name, *description, *color;
     const char *unit; /* "bytes", "percent" (a level of 1 is 100%) or "" */
-    GArray *points;   /* struct profile_point, by time */
+    Column *points;   /* struct profile_point, by time */
 };
 
 struct profile_range {
@@ -260,8 +262,8 @@ struct profile_meta {
 struct profile {
     struct profile_meta meta;
     GArray *categories, *libraries, *functions, *frames, *stacks;
-    GArray *schemas, *values, *causes;
-    GArray *processes, *threads, *counters;
+    GArray *schemas, *processes, *counters;
+    Column *threads, *values, *causes;
     GArray *findings, *clues, *facts;
     uint32_t clues_taken;
     GArray *pauses; /* struct profile_range */
@@ -362,7 +364,7 @@ static inline const struct profile_function *profile_leaf_function(const struct 
 }
 
 /* Its own samples, in time order. In a very large pooled profile, one may stand for several. */
-static inline const GArray *thread_timed_samples(const struct profile_thread *thread)
+static inline const Column *thread_timed_samples(const struct profile_thread *thread)
 {
     return thread->outline ? thread->outline : thread->samples;
 }
@@ -379,12 +381,12 @@ struct profile_range profile_marker_range(const struct profile *profile,
 
 #define array_of(type) g_array_new(false, false, sizeof(type))
 
-/* Declares `item`, a pointer to each element of a GArray that does not grow meanwhile. */
+/* Declares `item`, a pointer to each row of a GArray or Column that does not grow meanwhile. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name being declared */
 #define FOR_EACH(type, item, array)                                        \
     for (__typeof__(type) *item = (void *)(array)->data,                   \
                           *item##_end = item ? item + (array)->len : NULL; \
-         item != item##_end; item++)
+         item != item##_end; scratch_pass((item##_end - ++item) * sizeof *item, sizeof *item))
 
 /* The same for the values of a marker. */
 #define FOR_EACH_VALUE(item, profile, marker)                                     \

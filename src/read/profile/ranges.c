@@ -82,7 +82,7 @@ GPtrArray *ranges_by_thread(const struct profile *profile)
     return sets;
 }
 
-size_t samples_count_before(const GArray *samples, double time)
+size_t samples_count_before(const Column *samples, double time)
 {
     size_t low = 0;
     for (size_t high = samples->len; low < high;) {
@@ -95,16 +95,16 @@ size_t samples_count_before(const GArray *samples, double time)
     return low;
 }
 
-GArray *samples_within(const GArray *samples, const GArray *ranges)
+Column *samples_within(const Column *samples, const GArray *ranges)
 {
-    GArray *parts = array_of(struct profile_sample);
+    Column *parts = column_of(struct profile_sample);
     for (size_t r = 0; ranges && r < ranges->len; r++) {
         size_t first = samples_count_before(samples, range_at(ranges, r).start);
         size_t end = samples_count_before(samples, range_at(ranges, r).end);
         for (size_t i = first - (first > 0); i < end; i++) {
             struct profile_sample part = g_array_index(samples, struct profile_sample, i);
             if (sample_clip(&part, range_at(ranges, r)))
-                g_array_append_val(parts, part);
+                column_append(parts, &part);
         }
     }
     return parts;

@@ -18,8 +18,8 @@ GPtrArray *ranges_by_thread(const struct profile *profile);
 #define ranges_at(sets, thread) (*(GArray **)&(sets)->pdata[thread])
 
 /* The parts of `samples`, which are in time order, that lie in the ranges. */
-GArray *samples_within(const GArray *samples, const GArray *ranges);
+Column *samples_within(const Column *samples, const GArray *ranges);
 /* How many start before `time`. */
-size_t samples_count_before(const GArray *samples, double time);
+size_t samples_count_before(const Column *samples, double time);
 /* Cuts a sample down to its part inside `window`. Returns false if there is none. */
 bool sample_clip(struct profile_sample *sample, struct profile_range window);

@@ -23,7 +23,7 @@ bool wake_has_marker(const struct profile_wake *wake)
     return wake->end - wake->start >= SHORTEST_MARKED_MS && !wake->is_brief;
 }
 
-void add_wait_markers(const struct profile_thread *thread, GArray *markers)
+void add_wait_markers(const struct profile_thread *thread, Column *markers)
 {
     FOR_EACH_WAKE(wake, thread) {
         struct profile_marker marker = {wake->request == REQUEST_DISK ? "Disk wait" : "Wait",
@@ -34,14 +34,14 @@ void add_wait_markers(const struct profile_thread *thread, GArray *markers)
                                         wake - thread_wake_at(thread, 0),
                                         .phase = PHASE_INTERVAL};
         if (wake_has_marker(wake))
-            g_array_append_val(markers, marker);
+            column_append(markers, &marker);
     }
 }
 
-GArray *thread_shown_markers(const struct profile_thread *thread)
+Column *thread_shown_markers(const struct profile_thread *thread)
 {
-    GArray *markers = array_of(struct profile_marker);
-    g_array_append_vals(markers, thread->markers->data, thread->markers->len);
+    Column *markers = column_of(struct profile_marker);
+    column_extend(markers, thread->markers->data, thread->markers->len);
     add_wait_markers(thread, markers);
     return markers;
 }

@@ -23,9 +23,9 @@ extern const struct profile_field wait_fields[WAIT_FIELD_COUNT];
 
 bool wake_has_marker(const struct profile_wake *wake);
 /* Appends markers of the schema WAIT_MARKER, whose first_value is the row of their wait. */
-void add_wait_markers(const struct profile_thread *thread, GArray *markers);
+void add_wait_markers(const struct profile_thread *thread, Column *markers);
 /* A copy of the thread's own markers, followed by those. */
-GArray *thread_shown_markers(const struct profile_thread *thread);
+Column *thread_shown_markers(const struct profile_thread *thread);
 /* Newly allocated; NULL if it is unknown. */
 char *wake_field_text(const struct profile *profile, const struct profile_wake *wake,
                       enum wait_field field);

@@ -42,10 +42,10 @@ void thread_append_wake(struct profile *profile, uint32_t thread, struct profile
     wake.object = profile_intern(profile, wake.object);
     wake.symbol = profile_intern(profile, wake.symbol);
     wake.call = profile_intern(profile, wake.call);
-    GArray **wakes = &profile_thread_at(profile, thread)->wakes;
+    Column **wakes = &profile_thread_at(profile, thread)->wakes;
     if (!*wakes)
-        *wakes = g_array_new(false, false, sizeof wake);
-    g_array_append_val(*wakes, wake);
+        *wakes = column_of(struct profile_wake);
+    column_append(*wakes, &wake);
 }
 
 void wake_renumber(struct profile_wake *wake, const uint32_t *places)
@@ -54,7 +54,7 @@ void wake_renumber(struct profile_wake *wake, const uint32_t *places)
     wake->peer = wake->peer == PROFILE_NONE ? PROFILE_NONE : places[wake->peer];
 }
 
-static void join_open_waits(GArray *wakes)
+static void join_open_waits(Column *wakes)
 {
     struct profile_wake *rows = (void *)wakes->data;
     size_t kept = 0;
@@ -64,7 +64,7 @@ static void join_open_waits(GArray *wakes)
             wake.start = rows[--kept].start;
         rows[kept++] = wake;
     }
-    g_array_set_size(wakes, kept);
+    wakes->len = kept;
 }
 
 static int compare_ends(const void *left, const void *right)
@@ -79,7 +79,7 @@ void profile_settle_wakes(struct profile *profile)
     FOR_EACH(struct profile_thread, thread, profile->threads) {
         if (!thread->wakes)
             continue;
-        g_array_sort(thread->wakes, compare_ends);
+        column_sort(thread->wakes, compare_ends);
         double limit = INFINITY;
         for (size_t i = thread->wakes->len; i-- > 0;) {
             struct profile_wake *wake = &g_array_index(thread->wakes, struct profile_wake, i);

@@ -53,12 +53,6 @@ static struct profile_counter *counter_of(struct counters *counters,
     return counter;
 }
 
-static struct profile_point *last_point(const struct profile_counter *counter)
-{
-    GArray *points = counter->points;
-    return points->len ? &g_array_index(points, struct profile_point, points->len - 1) : NULL;
-}
-
 static void read_entry(void *self, const struct entry_header *header)
 {
     const struct past *past = ((struct counters *)self)->past;
@@ -69,11 +63,11 @@ static void read_entry(void *self, const struct entry_header *header)
     if (!counter)
         return;
     struct profile_point point = {past_time(past, MAX(entry->time, past->begin)), entry->level};
-    struct profile_point *last = last_point(counter);
+    struct profile_point *last = column_last(counter->points);
     if (last && last->time >= point.time)
         last->level = point.level;
     else
-        g_array_append_val(counter->points, point);
+        column_append(counter->points, &point);
 }
 
 /* The machine's levels are shares, taken at even steps. */
@@ -93,11 +87,11 @@ static void finish(void *counters)
     FOR_EACH(const struct profile_counter, counter, profile->counters) {
         if (counter->description)
             add_average(profile, counter);
-        struct profile_point point = *last_point(counter);
+        struct profile_point point = *(struct profile_point *)column_last(counter->points);
         double end = fmin(profile_process_at(profile, counter->process)->end, profile->meta.end);
         if (end > point.time) {
             point.time = end;
-            g_array_append_val(counter->points, point);
+            column_append(counter->points, &point);
         }
     }
 }

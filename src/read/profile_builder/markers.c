@@ -234,7 +234,7 @@ static void add_marker(struct replay_markers *markers, const struct past_thread 
                        payload.values, payload.count);
 }
 
-static GArray *rows_of(const struct replay_markers *markers, uint32_t thread)
+static Column *rows_of(const struct replay_markers *markers, uint32_t thread)
 {
     return profile_thread_at(markers->past->profile, thread)->markers;
 }
@@ -298,10 +298,14 @@ static void finish(void *self)
     FOR_EACH(const struct profile_thread, thread, profile->threads) {
         unsigned kept = 0;
         FOR_EACH(const struct profile_marker, row, thread->markers) {
-            if (row->phase != PHASE_INTERVAL || row->end >= profile->meta.start)
-                g_array_index(thread->markers, struct profile_marker, kept++) = *row;
+            if (row->phase == PHASE_INTERVAL && row->end < profile->meta.start)
+                continue;
+            struct profile_marker *place =
+                &g_array_index(thread->markers, struct profile_marker, kept++);
+            if (place != row) /* or every page would be written again */
+                *place = *row;
         }
-        g_array_set_size(thread->markers, kept);
+        thread->markers->len = kept;
     }
 }
 

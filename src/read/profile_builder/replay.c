@@ -10,6 +10,11 @@
 #include "read/profile/findings.h"
 #include "read/profile_builder/consumers.h"
 
+/* The profile of a history of this size is built in a file. */
+#define LARGE_HISTORY (12 << 20)
+/* The most of that file that a byte of history leads to, with the holes that columns leave. */
+#define MOST_GROWTH 16
+
 static const struct consumer *const consumers[] = {
     &task_markers_consumer,
     &samples_consumer,
@@ -88,6 +93,11 @@ static bool build(struct past *past, GError **error)
 
 struct profile *replay_history(const struct replay_input *input, GError **error)
 {
+    uint64_t size = 0;
+    for (unsigned i = 0; i < input->stream->len; i++)
+        size += g_bytes_get_size(input->stream->pdata[i]);
+    if (size >= LARGE_HISTORY)
+        scratch_open(size * MOST_GROWTH, input->neighbour);
     g_autoptr(Profile) profile = profile_create();
     struct past past;
     past_init(&past, input, profile, consumers);

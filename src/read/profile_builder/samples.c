@@ -9,7 +9,7 @@ static void add_rows(void *self, const struct past_thread *thread,
                      const struct past_stretch *stretch)
 {
     struct past *past = self;
-    GArray *rows = profile_thread_at(past->profile, thread->index)->samples;
+    Column *rows = profile_thread_at(past->profile, thread->index)->samples;
     uint64_t cell = MAX((past->end - past->begin) / GRID_ROWS, MILLISECOND);
     for (uint64_t start = stretch->start, end; start < stretch->end; start = end) {
         end = stretch->end;
@@ -19,7 +19,7 @@ static void add_rows(void *self, const struct past_thread *thread,
         struct profile_sample row = {past_time(past, start), weight,
                                      stretch->activity == ACTIVITY_RUNNING ? weight : 0,
                                      stretch->stack};
-        g_array_append_val(rows, row);
+        column_append(rows, &row);
     }
 }
 

@@ -456,7 +456,7 @@ static void drop_repeated_ends(struct profile_thread *thread)
         else
             rows[kept++] = rows[i];
     }
-    g_array_set_size(thread->wakes, kept);
+    thread->wakes->len = kept;
 }
 
 static void finish(void *self)

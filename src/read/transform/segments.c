@@ -69,6 +69,16 @@ static void extend(GArray **array, GArray *more)
     }
 }
 
+static void extend_column(Column **column, Column *more)
+{
+    if (*column && more) {
+        column_extend(*column, more->data, more->len);
+        column_destroy(more);
+    } else if (more) {
+        *column = more;
+    }
+}
+
 static void join_counters(struct profile *whole, uint32_t first_new, uint32_t process)
 {
     for (uint32_t i = whole->counters->len; i-- > first_new;) {
@@ -77,7 +87,7 @@ static void join_counters(struct profile *whole, uint32_t first_new, uint32_t pr
         for (struct profile_counter *old = profile_counter_at(whole, 0);
              old < profile_counter_at(whole, first_new); old++) {
             if (old->process == process && old->name == counter->name) {
-                extend(&old->points, counter->points);
+                extend_column(&old->points, counter->points);
                 g_array_remove_index(whole->counters, i);
                 break;
             }
@@ -118,14 +128,14 @@ static uint32_t join_process(struct joint *joint, uint32_t original)
 }
 
 /* The next segment has the intervals that were still open. */
-static void drop_open_markers(GArray *markers)
+static void drop_open_markers(Column *markers)
 {
     unsigned kept = 0;
     FOR_EACH(const struct profile_marker, marker, markers) {
         if (marker->phase != PHASE_OPEN)
             g_array_index(markers, struct profile_marker, kept++) = *marker;
     }
-    g_array_set_size(markers, kept);
+    markers->len = kept;
 }
 
 static void continue_thread(struct profile_thread *thread, const struct profile_thread *later)
@@ -134,9 +144,9 @@ static void continue_thread(struct profile_thread *thread, const struct profile_
     thread->end = later->end;
     thread->starts_visible |= later->starts_visible;
     drop_open_markers(thread->markers);
-    extend(&thread->samples, later->samples);
-    extend(&thread->markers, later->markers);
-    extend(&thread->wakes, later->wakes);
+    extend_column(&thread->samples, later->samples);
+    extend_column(&thread->markers, later->markers);
+    extend_column(&thread->wakes, later->wakes);
     extend(&thread->files, later->files);
     extend(&thread->legs, later->legs);
 }
@@ -163,7 +173,7 @@ static void join_threads(struct joint *joint, const uint32_t *processes)
         else
             *profile_thread_at(whole, places[i]) = later;
     }
-    g_array_set_size(whole->threads, count);
+    whole->threads->len = count;
     profile_copy_findings(&joint->copy, places);
 }
 

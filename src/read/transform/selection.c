@@ -226,19 +226,19 @@ static GPtrArray *times_of_goals(const struct profile *profile, const GArray *go
 static uint32_t copy_part_of_thread(struct profile_copy *copy, struct profile_thread thread,
                                     const GArray *times, bool is_path, uint32_t process)
 {
-    g_autoptr(GArray) samples =
+    g_autoptr(Column) samples =
         is_path ? path_samples(copy->from, &thread) : samples_within(thread.samples, times);
     g_autoptr(GArray) legs = ranges_common(thread.legs, times);
-    g_autoptr(GArray) markers = array_of(struct profile_marker);
+    g_autoptr(Column) markers = column_of(struct profile_marker);
     FOR_EACH(const struct profile_marker, marker, thread.markers) {
         if (ranges_meet(times, profile_marker_range(copy->from, marker)))
-            g_array_append_vals(markers, marker, 1);
+            column_append(markers, marker);
     }
-    g_autoptr(GArray) wakes = array_of(struct profile_wake);
+    g_autoptr(Column) wakes = column_of(struct profile_wake);
     for (size_t i = 0; thread.wakes && i < thread.wakes->len; i++) {
         const struct profile_wake *wake = &g_array_index(thread.wakes, struct profile_wake, i);
         if (ranges_meet(times, (struct profile_range){wake->start, wake->end + ROUNDING_MS}))
-            g_array_append_vals(wakes, wake, 1);
+            column_append(wakes, wake);
     }
     g_autoptr(GArray) files = array_of(struct file_total);
     for (size_t i = 0; thread.files && i < thread.files->len; i++) {

@@ -24,14 +24,14 @@ const struct fixed_schema kernel_io_schema = {KERNEL_IO_SCHEMA,
                                                {"unseenWritten", "Written unseen", "bytes"}}};
 
 void add_file_markers(const struct profile *profile, const struct profile_thread *thread,
-                      GArray *markers)
+                      Column *markers)
 {
     for (uint32_t i = 0; thread->files && i < thread->files->len; i++) {
         const struct file_total *total = &g_array_index(thread->files, struct file_total, i);
         struct profile_marker marker = {"File totals",          total->time.start, total->time.end,
                                         FILE_TOTAL_MARKER,      PROFILE_NONE,      i,
                                         .phase = PHASE_INTERVAL};
-        g_array_append_val(markers, marker);
+        column_append(markers, &marker);
     }
     const struct profile_process *process = profile_process_at(profile, thread->process);
     struct profile_marker marker = {"Kernel's I/O count",
@@ -41,7 +41,7 @@ void add_file_markers(const struct profile *profile, const struct profile_thread
                                     PROFILE_NONE,
                                     .phase = PHASE_INTERVAL};
     if (thread->is_main && process->io.is_followed)
-        g_array_append_val(markers, marker);
+        column_append(markers, &marker);
 }
 
 void write_file_values(yajl_gen json, const struct profile *profile,

@@ -11,7 +11,7 @@ extern const struct fixed_schema file_total_schema, kernel_io_schema;
 
 /* Appends the thread's, whose schemas are FILE_TOTAL_MARKER and KERNEL_IO_MARKER. */
 void add_file_markers(const struct profile *profile, const struct profile_thread *thread,
-                      GArray *markers);
+                      Column *markers);
 /* The payload of such a marker; nothing for any other. */
 void write_file_values(yajl_gen json, const struct profile *profile,
                        const struct profile_thread *thread, const struct profile_marker *marker);

@@ -106,7 +106,7 @@ static void add_texts_of_meta(GArray *texts, const struct profile *profile, GStr
 }
 
 /* They are numbered in the order of their first use, as in the thread's table of wakes. */
-static void add_objects(GArray *texts, uint32_t thread, const GArray *wakes)
+static void add_objects(GArray *texts, uint32_t thread, const Column *wakes)
 {
     g_auto(Numbering) objects = numbering_create();
     FOR_EACH(const struct profile_wake, wake, wakes) {

@@ -161,7 +161,7 @@ static void read_samples_and_markers(struct thread_reader *reader, struct json e
     struct profile_thread *thread = profile_thread_at(common->profile, index);
     struct rows rows = OPEN_ROWS(common, entry, "samples", "stack", "time", "threadCPUDelta");
     const struct json *cells = rows.cells;
-    GArray *samples = begin_samples(common, thread);
+    Column *samples = begin_samples(common, thread);
     while (next_row(common, &rows)) {
         struct sample_row row = {read_stack(reader, cells[0], "samples.stack"),
                                  read_time(common, cells[1], "a sample's time"),

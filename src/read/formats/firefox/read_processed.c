@@ -36,7 +36,7 @@ enum sample_column {
 
 /* Folding needs no CPU times. This leaves whatever is wrong or unusual in the table. */
 static void fold_plain_rows(struct firefox_reader *reader, struct table *table, double unit,
-                            struct profile_thread *thread, GArray *samples, double *nanoseconds)
+                            struct profile_thread *thread, Column *samples, double *nanoseconds)
 {
     struct batch batch = {0};
     struct table after;
@@ -71,7 +71,7 @@ static void read_samples(struct firefox_reader *reader, struct json entry,
         reader_fail(reader, "its samples are weighted in '%.40s', which is not time", type);
     double unit = is_timed ? 1 : reader->profile->meta.interval, nanoseconds = 0;
 
-    GArray *samples = begin_samples(reader, thread);
+    Column *samples = begin_samples(reader, thread);
     struct table table = OPEN_TABLE(reader, entry, "samples", "stack", "time", "timeDeltas",
                                     "weight", "threadCPUDelta");
     if (folds_samples(reader) && !reader->first_stack)

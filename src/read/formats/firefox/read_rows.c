@@ -34,13 +34,13 @@ bool folds_samples(const struct firefox_reader *reader)
     return reader->detail != LOAD_EVERYTHING && reader->profile->meta.has_states;
 }
 
-GArray *begin_samples(struct firefox_reader *reader, struct profile_thread *thread)
+Column *begin_samples(struct firefox_reader *reader, struct profile_thread *thread)
 {
     const struct profile_process *process = profile_process_at(reader->profile, thread->process);
     if (!folds_samples(reader))
         return thread->samples;
     thread->pooled_times = g_new0(double, STATE_COUNT);
-    thread->outline = array_of(struct profile_sample);
+    thread->outline = column_of(struct profile_sample);
     /* Ranks are compared by the stacks of single threads. */
     if (!isnan(process->rank))
         return thread->samples;
@@ -61,7 +61,7 @@ static void learn_new_stacks(struct firefox_reader *reader)
     reader->folded_count = count;
 }
 
-static void extend_outline(const struct firefox_reader *reader, GArray *outline,
+static void extend_outline(const struct firefox_reader *reader, Column *outline,
                            const struct profile_sample *rows, size_t count)
 {
     const struct profile_meta *meta = &reader->profile->meta;
@@ -75,13 +75,13 @@ static void extend_outline(const struct firefox_reader *reader, GArray *outline,
               reader->folded[last->stack].state == reader->folded[row->stack].state))) {
             last->weight = row->time + row->weight - last->time;
         } else if (row->weight > 0 && (!last || row->time >= last->time)) {
-            g_array_append_vals(outline, row, 1);
+            column_append(outline, row);
             last = &g_array_index(outline, struct profile_sample, outline->len - 1);
         }
     }
 }
 
-void fold_samples(struct firefox_reader *reader, struct profile_thread *thread, GArray *samples,
+void fold_samples(struct firefox_reader *reader, struct profile_thread *thread, Column *samples,
                   const struct profile_sample *rows, size_t count)
 {
     learn_new_stacks(reader);
@@ -99,12 +99,12 @@ void fold_samples(struct firefox_reader *reader, struct profile_thread *thread, 
         if (folded->row < samples->len && sums[folded->row].stack == sample->stack)
             sums[folded->row].weight += sample->weight;
         else
-            folded->row = g_array_append_vals(samples, sample, 1)->len - 1;
+            folded->row = column_append(samples, sample);
     }
     extend_outline(reader, thread->outline, rows, count);
 }
 
-void add_sample_row(struct firefox_reader *reader, struct profile_thread *thread, GArray *samples,
+void add_sample_row(struct firefox_reader *reader, struct profile_thread *thread, Column *samples,
                     const struct sample_row *row)
 {
     if (isnan(row->time) || !(row->weight >= 0))
@@ -123,7 +123,7 @@ void add_sample_row(struct firefox_reader *reader, struct profile_thread *thread
     if (folds_samples(reader))
         fold_samples(reader, thread, samples, &sample, 1);
     else
-        g_array_append_val(samples, sample);
+        column_append(samples, &sample);
 }
 
 static int compare_times(const void *left, const void *right)
@@ -132,7 +132,7 @@ static int compare_times(const void *left, const void *right)
     return (a->time > b->time) - (a->time < b->time);
 }
 
-void finish_samples(struct firefox_reader *reader, GArray *samples)
+void finish_samples(struct firefox_reader *reader, Column *samples)
 {
     struct profile_sample *rows = (void *)samples->data;
     if (!samples->len || folds_samples(reader))
@@ -144,7 +144,7 @@ void finish_samples(struct firefox_reader *reader, GArray *samples)
         last->cpu = 0;
     for (size_t i = 1; i < samples->len; i++) {
         if (rows[i].time < rows[i - 1].time) {
-            g_array_sort(samples, compare_times);
+            column_sort(samples, compare_times);
             return;
         }
     }
@@ -287,7 +287,7 @@ void add_marker_row(struct firefox_reader *reader, uint32_t thread, const struct
 }
 
 /* Firefox writes many intervals as two halves, which pair by name, the last opened first. */
-void finish_markers(struct firefox_reader *reader, GArray *markers)
+void finish_markers(struct firefox_reader *reader, Column *markers)
 {
     if (reader->is_ours)
         return;
@@ -316,15 +316,15 @@ void finish_markers(struct firefox_reader *reader, GArray *markers)
         }
         rows[kept++] = marker;
     }
-    g_array_set_size(markers, kept);
+    markers->len = kept;
 }
 
-void add_counter_row(struct firefox_reader *reader, GArray *points, double time, struct json change)
+void add_counter_row(struct firefox_reader *reader, Column *points, double time, struct json change)
 {
     struct profile_point point = {time, json_number(change)};
     if (isnan(point.time) || !isfinite(point.level))
         reader_fail(reader, "a counter has a row without a time or a count");
     if (points->len)
         point.level += g_array_index(points, struct profile_point, points->len - 1).level;
-    g_array_append_val(points, point);
+    column_append(points, &point);
 }

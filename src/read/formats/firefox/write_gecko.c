@@ -69,7 +69,7 @@ static void write_row(yajl_gen json, const double *cells, size_t count)
     write_row(json, (double[]){__VA_ARGS__}, G_N_ELEMENTS(((double[]){__VA_ARGS__})))
 
 /* A row falls after each interval of sampled time, and has the stack of that moment. */
-static void write_samples(struct gecko_writer *writer, const GArray *samples)
+static void write_samples(struct gecko_writer *writer, const Column *samples)
 {
     yajl_gen json = writer->common->json;
     double interval = writer->common->interval, time = -INFINITY;

@@ -43,7 +43,7 @@ static void write_meta(struct firefox_writer *writer)
  * A row holds the CPU used since the row before, so what the last sample used needs one more row,
  * without weight.
  */
-static bool needs_closing_row(const GArray *samples)
+static bool needs_closing_row(const Column *samples)
 {
     return samples->len && g_array_index(samples, struct profile_sample, samples->len - 1).cpu > 0;
 }
@@ -231,6 +231,7 @@ static void write_counter(struct firefox_writer *writer, const struct profile_co
     json_put_number(json, "length", counter->points->len);
     json_end_object(json);
     write_counter_display(json, counter);
+    firefox_writer_advance(writer, counter->points->len);
     json_end_object(json);
 }
 

@@ -69,7 +69,7 @@ GArray *wake_links_of(const struct profile *profile)
     return links;
 }
 
-void add_wake_markers(struct wake_writer writer, GArray *markers)
+void add_wake_markers(struct wake_writer writer, Column *markers)
 {
     const struct profile_thread *thread = writer.thread;
     add_wait_markers(thread, markers);
@@ -78,7 +78,7 @@ void add_wake_markers(struct wake_writer writer, GArray *markers)
     for (size_t i = find_first_of_thread(writer.links, index); i < end; i++) {
         double time = fmin(g_array_index(writer.links, struct link, i).wake->time, thread->end);
         struct profile_marker marker = {"Wake", time, NAN, WAKE_MARKER, PROFILE_NONE, i};
-        g_array_append_val(markers, marker);
+        column_append(markers, &marker);
     }
     double shortest = profile_lifetime(writer.profile, NAN, NAN) / MOST_LEG_MARKERS;
     for (size_t i = 0; thread->legs && i < thread->legs->len; i++) {
@@ -87,7 +87,7 @@ void add_wake_markers(struct wake_writer writer, GArray *markers)
             "Critical path",        leg.start, leg.end, LEG_MARKER, PROFILE_NONE, i,
             .phase = PHASE_INTERVAL};
         if (leg.end - leg.start >= shortest)
-            g_array_append_val(markers, marker);
+            column_append(markers, &marker);
     }
 }
 

@@ -27,6 +27,6 @@ struct wake_writer {
     GStringChunk *texts; /* keeps those of `strings` that the profile does not hold */
 };
 
-void add_wake_markers(struct wake_writer writer, GArray *markers);
+void add_wake_markers(struct wake_writer writer, Column *markers);
 /* The payload of such a marker; nothing for any other. */
 void write_wake_values(struct wake_writer writer, const struct profile_marker *marker);

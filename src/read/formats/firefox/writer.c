@@ -24,6 +24,8 @@ struct firefox_writer firefox_writer_create(const struct profile *profile,
     writer.row_count = writer.private_texts->len;
     FOR_EACH(const struct profile_thread, thread, profile->threads)
         writer.row_count += thread->samples->len + thread->markers->len;
+    FOR_EACH(const struct profile_counter, counter, profile->counters)
+        writer.row_count += counter->points->len;
     return writer;
 }
 
@@ -41,7 +43,10 @@ void firefox_writer_advance(struct firefox_writer *writer, size_t rows)
 {
     size_t total = MAX(writer->row_count, 1), percent_before = writer->rows_done * 100 / total;
     writer->rows_done = MIN(writer->rows_done + rows, total);
-    if (writer->options->progress && writer->rows_done * 100 / total > percent_before)
+    if (writer->rows_done * 100 / total == percent_before)
+        return;
+    scratch_rest();
+    if (writer->options->progress)
         writer->options->progress(writer->options->context, (double)writer->rows_done / total);
 }
 
@@ -176,7 +181,7 @@ struct marker_parts markers_to_write(struct firefox_writer *writer,
     const GArray *texts = writer->private_texts;
     uint32_t index = thread - profile_thread_at(writer->profile, 0);
     size_t first = find_first_of_thread(texts, index), end = find_first_of_thread(texts, index + 1);
-    GArray *before = array_of(struct profile_marker), *after = array_of(struct profile_marker);
+    Column *before = column_of(struct profile_marker), *after = column_of(struct profile_marker);
     for (size_t i = first; i < end; i++) {
         struct profile_marker marker = {
             .name = g_array_index(texts, struct private_text, i).name,
@@ -184,18 +189,18 @@ struct marker_parts markers_to_write(struct firefox_writer *writer,
             .schema = PRIVATE_MARKER,
             .cause = PROFILE_NONE,
             .first_value = i};
-        g_array_append_val(before, marker);
+        column_append(before, &marker);
     }
     writer->thread = thread;
     add_wake_markers(wake_writer_of(writer), after);
     add_file_markers(writer->profile, thread, after);
-    return (struct marker_parts){{before, g_array_ref(thread->markers), after}};
+    return (struct marker_parts){{before, thread->markers, after}};
 }
 
 void marker_parts_clear(struct marker_parts *parts)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(parts->lists); i++)
-        g_array_unref(parts->lists[i]);
+    column_destroy(parts->lists[0]);
+    column_destroy(parts->lists[2]);
 }
 
 static void write_private_text(yajl_gen json, const struct private_text *text)

@@ -17,7 +17,7 @@ typedef struct firefox_writer {
     GStringChunk *texts;                 /* those of `strings` that the profile does not hold */
     const struct profile_thread *thread; /* of the last markers_to_write() */
     double interval;
-    size_t rows_done, row_count; /* samples and markers, for progress */
+    size_t rows_done, row_count; /* samples, markers and points, for progress */
 } FirefoxWriter;
 
 struct firefox_writer firefox_writer_create(const struct profile *profile,
@@ -43,7 +43,7 @@ void write_thread_identity(struct firefox_writer *writer, const struct profile_t
 /* Those for a thread's private texts, its own, which may be millions, and its wakes, legs and
  * files. */
 typedef struct marker_parts {
-    GArray *lists[3];
+    Column *lists[3];
 } MarkerParts;
 
 struct marker_parts markers_to_write(struct firefox_writer *writer,

@@ -44,7 +44,7 @@ static void write_live_bytes(yajl_gen json, const struct profile *profile, uint3
 {
     const struct profile_process *process = profile_process_at(profile, index);
     g_autoptr(GArray) changes = process_heap_changes(process);
-    g_autoptr(GArray) points = array_of(struct profile_point);
+    g_autoptr(Column) points = column_of(struct profile_point);
     struct profile_point point = {0};
     FOR_EACH(const struct heap_change, change, changes) {
         double bytes =
@@ -52,10 +52,10 @@ static void write_live_bytes(yajl_gen json, const struct profile *profile, uint3
                 .bytes;
         point = (struct profile_point){change->time,
                                        fmax(point.level + (change->is_free ? -bytes : bytes), 0)};
-        g_array_append_val(points, point);
+        column_append(points, &point);
     }
     point.time = fmax(point.time, fmin(process->end, profile->meta.end));
-    g_array_append_val(points, point);
+    column_append(points, &point);
     write_counter(
         json, profile,
         &(struct profile_counter){index, "Live allocations", .unit = "bytes", .points = points});

@@ -53,7 +53,7 @@ static const uint32_t *nodes_of(const struct page_writer *writer,
 static GArray *join_samples(struct page_writer *writer, const struct profile_thread *thread)
 {
     const uint32_t *nodes = nodes_of(writer, thread);
-    GArray *rows = g_array_new(false, false, sizeof(struct profile_sample));
+    GArray *rows = array_of(struct profile_sample);
     size_t slice_start = 0;
     double slice_time = NAN, end = NAN;
     FOR_EACH(const struct profile_sample, sample, thread->samples) {
@@ -159,7 +159,7 @@ static size_t fit_marker_budget(struct page_writer *writer)
 {
     g_autoptr(GArray) lengths = g_array_new(false, false, sizeof(double));
     FOR_EACH(const struct profile_thread, thread, writer->profile->threads) {
-        g_autoptr(GArray) markers = thread_shown_markers(thread);
+        g_autoptr(Column) markers = thread_shown_markers(thread);
         FOR_EACH(const struct profile_marker, marker, markers)
             g_array_append_vals(lengths, &(double){marker_length(writer->profile, marker)}, 1);
     }
@@ -185,7 +185,7 @@ static uint32_t loose_node(const struct page_writer *writer, size_t index)
 static void write_markers(struct page_writer *writer, const struct profile_thread *thread)
 {
     const struct profile *profile = writer->profile;
-    g_autoptr(GArray) markers = thread_shown_markers(thread);
+    g_autoptr(Column) markers = thread_shown_markers(thread);
     json_begin_array(writer->json, "markers");
     FOR_EACH(const struct profile_marker, marker, markers) {
         double length = marker_length(profile, marker);
@@ -343,7 +343,7 @@ static double explained_path_time(const struct profile *profile)
 {
     double time = 0;
     FOR_EACH(const struct profile_thread, thread, profile->threads) {
-        g_autoptr(GArray) samples = path_samples(profile, thread);
+        g_autoptr(Column) samples = path_samples(profile, thread);
         FOR_EACH(const struct profile_sample, sample, samples)
             time += path_sample_explained(profile, thread, sample);
     }

@@ -127,7 +127,7 @@ static const char *function_name(const struct study *study, uint32_t stack)
 static void add_waiters(const struct account *account, const struct profile_thread *thread)
 {
     const struct profile *profile = account->study->profile;
-    const GArray *samples = thread_timed_samples(thread);
+    const Column *samples = thread_timed_samples(thread);
     FOR_EACH(const struct profile_range, leg, thread->legs) {
         const struct profile_wake *wake = thread_wake_into(thread, *leg);
         if (!wake || wake->waker == PROFILE_NONE ||
@@ -149,7 +149,7 @@ static void add_thread(struct account *account, uint32_t index)
     const struct profile *profile = account->study->profile;
     const struct profile_thread *thread = profile_thread_at(profile, index);
     struct party *party = party_at(account, index);
-    g_autoptr(GArray) samples = path_samples(profile, thread);
+    g_autoptr(Column) samples = path_samples(profile, thread);
     double time = 0;
     FOR_EACH(const struct profile_sample, sample, samples) {
         time += sample->weight;

@@ -27,6 +27,6 @@ static void test_equal_stacks_are_one(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/stack-index/equal-stacks-are-one", test_equal_stacks_are_one);
+    g_test_add_func("/stack-table/equal-stacks-are-one", test_equal_stacks_are_one);
     return g_test_run();
 }
