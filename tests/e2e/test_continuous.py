@@ -131,6 +131,15 @@ def test_two_slow_requests_are_one_save_with_their_past(denied, serving, kind, e
     assert len(saved.threads[0].named_markers("request")) > 20
 
 
+@pytest.mark.parametrize("ending, kept", [("exit 0", 1), ("kill -USR1 $$", 2)])
+def test_keep_prefers_an_incident_to_an_uneventful_end(denied, serving, ending, kept):
+    script = f"{serving} 5; until [ -e told ]; do sleep 0.02; done; {ending}"
+    denied.run(denied.setae, "record", "--last", "1s", "--save-on", "marker:serving:50ms", "--keep",
+               "1", "--on-save", 'test -s "$SETAE_FILE" && echo >>told', "sh", "-c", script)
+    assert numbered(denied) == [f"profile.{kept}.json.gz"]
+    assert (denied.directory / "told").read_text() == "\n\n"
+
+
 def test_idling_is_no_stall(denied, serving):
     with denied.start(denied.setae, "record", "--last", "1s", "--save-on", "stall:300ms",
                       serving, 60, "idle") as recorder:

@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from support.running import TIMEOUT
-from support.waiting import read_until, wait_until
+from support.waiting import read_until, saver_of, wait_until
 
 
 def start_steady(setup, build, *options, **more):
@@ -151,7 +151,7 @@ def test_a_large_profile_is_not_kept_in_memory(on_disk, build):
         recorder.stdin.close()
         with open(fifo, "rb") as reading:
             size = len(reading.read(4 << 20))  # all is built, and the recorder waits for room
-            held = resident_mib(recorder.pid)
+            held = resident_mib(saver_of(recorder))
             size += len(reading.read())
     assert recorder.returncode == 0 and size > 16 << 20
     assert held < 24

@@ -1,6 +1,8 @@
 """Waiting for something to become true of a process that a test has started."""
 
+import contextlib
 import time
+from pathlib import Path
 
 from support.running import TIMEOUT, measurements
 
@@ -21,3 +23,12 @@ def read_until(process, key):
         assert line, f"the output ended before {key}"
         seen.update(measurements(line))
     return seen
+
+
+def saver_of(recorder):
+    """The pid of the child that is saving, or None."""
+    for child in Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text().split():
+        with contextlib.suppress(OSError):
+            if Path(f"/proc/{child}/oom_score_adj").read_text() == "1000\n":
+                return int(child)
+    return None

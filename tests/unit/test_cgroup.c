@@ -74,6 +74,20 @@ static void test_version_2_in_a_container(void)
     cgroup_deinit(&cgroup);
 }
 
+static void test_memory_limit(void)
+{
+    g_autofree char *mount = make_hierarchy();
+    g_autofree char *first = mount_table(mount, "/", "cgroup cgroup rw,memory");
+    g_autofree char *second = mount_table(mount, "/", "cgroup2 cgroup2 rw");
+    g_assert_cmpuint(cgroup_memory_limit("0::/outer/inner\n", second), ==, UINT64_MAX);
+    put(mount, "outer/inner/memory.limit_in_bytes", "9000\n");
+    put(mount, "outer/memory.limit_in_bytes", "5000\n");
+    put(mount, "outer/inner/memory.max", "max\n");
+    put(mount, "memory.max", "7000\n");
+    g_assert_cmpuint(cgroup_memory_limit("4:memory:/outer/inner\n0::/\n", first), ==, 5000);
+    g_assert_cmpuint(cgroup_memory_limit("0::/outer/inner\n", second), ==, 7000);
+}
+
 static void test_missing_files_are_no_quota(void)
 {
     g_autofree char *mount = make_hierarchy();
@@ -97,5 +111,6 @@ int main(int argc, char **argv)
     g_test_add_func("/cgroup/version-1", test_version_1);
     g_test_add_func("/cgroup/version-2-in-a-container", test_version_2_in_a_container);
     g_test_add_func("/cgroup/missing-files-are-no-quota", test_missing_files_are_no_quota);
+    g_test_add_func("/cgroup/memory-limit", test_memory_limit);
     return g_test_run();
 }

@@ -147,6 +147,7 @@ static void test_cut_shortens_journal(void)
 
     for (uint64_t size = history.budget / 2; size > history.budget / 100; size /= 4) {
         history_cut(&history);
+        history_drop_before_cut(&history);
         while (history.size < size) {
             struct life life = write_life(scribe, &history, &process, lives->len + 2, random);
             g_array_append_val(lives, life);

@@ -24,6 +24,7 @@ bool parse_options(const struct command_help *help, const GOptionEntry *entries,
 int command_record(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_ctl(int argc, char **argv);
+int command_see_command_out(int argc, char **argv);
 int command_serve_library(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_view(int argc, char **argv);

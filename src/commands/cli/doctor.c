@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "commands/cli/commands.h"
-#include "commands/recorder/recorder.h"
+#include "commands/recorder/options.h"
 #include "common/base/clock.h"
 #include "common/base/error.h"
 #include "common/proc/proc.h"
@@ -66,9 +66,9 @@ static void check_perf(struct checkup *checkup)
         print_row("Perf events", "denied: %s", checkup->refusal->message);
         int code = checkup->refusal->code;
         if (checkup->is_filtered && (code == EPERM || code == ENOSYS))
-            advise(
-                checkup, gain,
-                "allow perf_event_open in the seccomp profile; with Docker, add --cap-add PERFMON");
+            advise(checkup, gain,
+                   "allow perf_event_open in the seccomp profile: with Docker, --cap-add PERFMON;\n"
+                   "      with systemd, a further SystemCallFilter=perf_event_open");
         else if (code == EACCES && checkup->paranoia > 2)
             advise(checkup, gain, "sudo sysctl kernel.perf_event_paranoid=2");
         else if (code == ENOMEM)

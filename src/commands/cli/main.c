@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "commands/cli/commands.h"
+#include "commands/recorder/options.h"
 #include "common/base/error.h"
 #include "common/wire/messages.h"
 
@@ -19,6 +20,7 @@ static const struct command {
     {"diff", command_diff, "Compare two runs"},
     {"merge", command_merge, "Join ranks or hosts on one timeline"},
     {"doctor", command_doctor, "Say what this machine allows, and what would improve it"},
+    {BREAKDOWN_COMMAND, command_see_command_out, NULL},
     {KEEPER_COMMAND, command_serve_library, NULL},
     {NULL},
 };

@@ -10,8 +10,6 @@
 #include "common/base/error.h"
 #include "common/base/units.h"
 
-#define EXIT_OWN_FAILURE 125
-
 static const struct command_help help = {
     "[--] COMMAND [ARGUMENT...]",
     "Profile a command and all its descendants, or with -p a running process and its descendants.",
@@ -260,10 +258,13 @@ int command_record(int argc, char **argv)
 
     struct recorder_options options = recorder_default_options();
     g_autoptr(GError) error = NULL;
-    int wait_status;
-    if (take_options(&words, argv + 1, &options, &error) &&
-        recorder_run(&options, &wait_status, &error))
-        return end_as(wait_status);
+    if (take_options(&words, argv + 1, &options, &error))
+        return end_as(recorder_run(&options));
     say("%s", error->message);
-    return error->domain == LAUNCH_ERROR ? error->code : EXIT_OWN_FAILURE;
+    return EXIT_OWN_FAILURE;
+}
+
+int command_see_command_out(G_GNUC_UNUSED int argc, char **argv)
+{
+    return end_as(recorder_see_command_out(argv + 1));
 }

@@ -140,7 +140,5 @@ int command_serve_library(int argc, char **argv)
         if (!take_setting(&settings[i], argv + 2, &options))
             return EXIT_USAGE;
     }
-    g_autoptr(GError) error = NULL;
-    int wait_status;
-    return recorder_run(&options, &wait_status, &error) ? 0 : 1;
+    return recorder_run(&options) != 0;
 }

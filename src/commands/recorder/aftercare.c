@@ -10,29 +10,31 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "commands/recorder/helper.h"
+#include "common/base/clock.h"
 #include "common/base/error.h"
-#include "common/proc/proc.h"
 
 #define SILENT_WAIT_MS 1000
 
 struct message {
     enum {
         FILE_SAVED,
+        ROOM_WANTED,
         NO_MORE_FILES,
         GIVE_UP,
     } kind;
     struct saved_file file;
+    uint64_t wanted_size;
     char path[PATH_MAX];
 };
 
 struct file {
     struct saved_file saved;
     struct stat status; /* so that nothing else that takes its name is removed */
-    bool is_waiting, has_failed, is_surplus;
+    bool is_waiting, has_failed;
     char path[];
 };
 
@@ -42,15 +44,20 @@ struct carer {
     GQueue kept, waiting; /* of struct file, oldest first; each holds a reference */
     struct file *current; /* whose command runs */
     pid_t child;
-    bool has_told_of_delay;
+    bool has_told_of_delay, has_told_of_full_disk;
 };
+
+static bool is_unchanged(const struct file *file)
+{
+    struct stat now;
+    return lstat(file->path, &now) == 0 && now.st_ino == file->status.st_ino &&
+           now.st_dev == file->status.st_dev &&
+           memcmp(&now.st_mtim, &file->status.st_mtim, sizeof now.st_mtim) == 0;
+}
 
 static void remove_file(const struct file *file)
 {
-    struct stat now;
-    if (lstat(file->path, &now) < 0 || now.st_ino != file->status.st_ino ||
-        now.st_dev != file->status.st_dev ||
-        memcmp(&now.st_mtim, &file->status.st_mtim, sizeof now.st_mtim) != 0)
+    if (!is_unchanged(file))
         return;
     if (unlink(file->path) < 0)
         say("--keep: cannot remove %s: %s", file->path, g_strerror(errno));
@@ -69,17 +76,37 @@ static unsigned count_saves(const GQueue *files)
     return count;
 }
 
-static void prune(struct carer *carer)
+/* The file of a command that runs stays until that ends. */
+static void stop_keeping(struct carer *carer, struct file *file)
 {
-    while (count_saves(&carer->kept) > carer->keep) {
-        struct file *file = g_queue_pop_head(&carer->kept);
-        file->is_surplus = true;
-        if (file != carer->current)
-            remove_file(file);
-        if (g_queue_remove(&carer->waiting, file))
-            g_rc_box_release(file);
+    g_queue_remove(&carer->kept, file);
+    file->saved.is_surplus = true;
+    if (file != carer->current)
+        remove_file(file);
+    if (g_queue_remove(&carer->waiting, file))
         g_rc_box_release(file);
+    g_rc_box_release(file);
+}
+
+/* Removes the oldest files of other saves, but none unless together they make enough room. */
+static bool make_room(struct carer *carer, unsigned number, uint64_t size)
+{
+    g_autoptr(GPtrArray) oldest = g_ptr_array_new();
+    for (const GList *link = carer->kept.head; link && size; link = link->next) {
+        struct file *file = link->data;
+        if (file != carer->current && file->saved.number != number && is_unchanged(file)) {
+            g_ptr_array_add(oldest, file);
+            size = excess(size, (uint64_t)file->status.st_blocks * S_BLKSIZE);
+        }
     }
+    if (size)
+        return false;
+    if (!carer->has_told_of_full_disk)
+        say("the disk is full, so --keep removes older files to make room for each new one");
+    carer->has_told_of_full_disk = true;
+    for (unsigned i = 0; i < oldest->len; i++)
+        stop_keeping(carer, oldest->pdata[i]);
+    return true;
 }
 
 static void take_file(struct carer *carer, const struct message *message)
@@ -97,10 +124,12 @@ static void take_file(struct carer *carer, const struct message *message)
         say("--on-save is falling behind: it still runs for %s", carer->current->path);
         carer->has_told_of_delay = true;
     }
-    if (carer->keep && file->saved.number) {
+    if (carer->keep && file->saved.number && !file->saved.is_surplus)
         g_queue_push_tail(&carer->kept, g_rc_box_acquire(file));
-        prune(carer);
-    }
+    if (file->saved.is_surplus && !carer->command)
+        remove_file(file);
+    while (count_saves(&carer->kept) > carer->keep)
+        stop_keeping(carer, g_queue_peek_head(&carer->kept));
     g_rc_box_release(file);
 }
 
@@ -131,7 +160,7 @@ static void end_command(struct carer *carer, const char *failure)
     file->has_failed = failure;
     if (failure)
         say("--on-save failed for %s: %s", file->path, failure);
-    if (file->is_surplus)
+    if (file->saved.is_surplus)
         remove_file(file);
     g_rc_box_release(file);
     carer->has_told_of_delay &= carer->waiting.length > 0;
@@ -167,25 +196,12 @@ static _Noreturn void give_up(const struct carer *carer)
     _exit(0);
 }
 
-/* The commands talk on stderr, like the recorder, and hold nothing of the program's open. */
-static void isolate(int socket)
-{
-    g_autoptr(GArray) descriptors = proc_list_ids("/proc/self/fd");
-    for (unsigned i = 0; i < descriptors->len; i++) {
-        int descriptor = g_array_index(descriptors, int32_t, i);
-        if (descriptor > STDERR_FILENO && descriptor != socket)
-            close(descriptor);
-    }
-    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    dup2(STDERR_FILENO, STDOUT_FILENO);
-    prctl(PR_SET_NAME, "setae-aftercare");
-    prctl(PR_SET_CHILD_SUBREAPER, 1); /* or the recorder would adopt and record their orphans */
-}
-
 /* It outlives a killed recorder for as long as files are waiting. */
 static _Noreturn void serve(struct carer carer, int socket)
 {
-    isolate(socket);
+    open("/dev/null", O_RDONLY); /* the commands' standard input */
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    prctl(PR_SET_CHILD_SUBREAPER, 1); /* or the recorder would adopt and record their orphans */
     sigset_t children;
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
@@ -201,6 +217,9 @@ static _Noreturn void serve(struct carer carer, int socket)
             watches[0].fd = -1;
         if (message.kind == FILE_SAVED)
             take_file(&carer, &message);
+        else if (message.kind == ROOM_WANTED)
+            send(socket, &(bool){make_room(&carer, message.file.number, message.wanted_size)}, 1,
+                 MSG_NOSIGNAL);
         else if (message.kind == GIVE_UP)
             give_up(&carer);
         else
@@ -217,8 +236,7 @@ bool aftercare_start(struct aftercare *aftercare, const char *command, unsigned 
         return true;
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return fail_errno(error, errno, "cannot make a socket");
-    /* With no exit signal, it is not among the children that wait() reports. */
-    long pid = syscall(SYS_clone, 0, 0, 0, 0, 0);
+    int32_t pid = helper_fork("setae-aftercare", (int[]){ends[1], STDERR_FILENO}, 2);
     if (pid == 0)
         serve((struct carer){command, keep}, ends[1]);
     int code = errno;
@@ -243,6 +261,14 @@ void aftercare_tell(const struct aftercare *aftercare, struct saved_file file, c
         say("--on-save and --keep cannot see to %s: %s", path, g_strerror(errno));
 }
 
+bool aftercare_make_room(const struct aftercare *aftercare, unsigned number, uint64_t size)
+{
+    bool has_room = false;
+    return aftercare->pid &&
+           send_message(aftercare, &(struct message){ROOM_WANTED, {number}, size}) &&
+           recv(aftercare->socket, &has_room, 1, 0) == 1 && has_room;
+}
+
 static bool is_asked_to_end(int signals)
 {
     struct signalfd_siginfo info;
@@ -255,7 +281,7 @@ void aftercare_finish(struct aftercare *aftercare, int signals)
     if (!aftercare->pid)
         return;
     send_message(aftercare, &(struct message){NO_MORE_FILES});
-    struct pollfd watches[] = {{aftercare->socket, POLLIN}, {signals, POLLIN}};
+    struct pollfd watches[] = {{aftercare->socket, POLLRDHUP}, {signals, POLLIN}};
     for (int patience = SILENT_WAIT_MS; !watches[0].revents;) {
         if (poll(watches, G_N_ELEMENTS(watches), patience) == 0) {
             say("waiting for --on-save; Ctrl-C gives up");
@@ -264,6 +290,6 @@ void aftercare_finish(struct aftercare *aftercare, int signals)
             send_message(aftercare, &(struct message){GIVE_UP});
         }
     }
-    waitpid(aftercare->pid, NULL, __WALL);
+    helper_wait(aftercare->pid);
     close(aftercare->socket);
 }

@@ -87,9 +87,6 @@ static void attach_thread(void *context, const struct event *found)
 void attach_tree(struct recording *recording)
 {
     struct discovery *discovery = poller_discovery(recording->poller);
-    if (recording_is_for_library(recording))
-        discovery->helper = getppid();
-
     struct scan scan = {recording};
     for (unsigned i = 0, before = UINT_MAX; i < MOST_SCANS && scan.found != before; i++) {
         before = scan.found;

@@ -1,5 +1,4 @@
 #include "commands/recorder/describe.h"
-#include "record/perf/open.h"
 
 #include <sys/utsname.h>
 
@@ -7,6 +6,7 @@
 #include "common/base/cpu_list.h"
 #include "common/base/error.h"
 #include "read/history_decoder/description.h"
+#include "record/perf/open.h"
 
 #define NOT_AVAILABLE "not available"
 
@@ -125,7 +125,7 @@ GKeyFile *describe_recording(const struct recording *recording)
     return description;
 }
 
-void describe_real_rate(struct recording *recording)
+static void describe_real_rate(struct recording *recording)
 {
     double seconds = (double)recording->running_time / SECOND;
     g_autoptr(GString) text = g_string_new(NULL);
@@ -145,16 +145,19 @@ void describe_real_rate(struct recording *recording)
                               perf_source_early_stacks_used(recording->perf));
 }
 
-void describe_cause(struct recording *recording)
+void describe_save(struct recording *recording)
 {
-    put_text(recording->description, "Recording", "Saved because", recording->trigger_cause);
-}
-
-void describe_missing_scripts(struct recording *recording, bool prints)
-{
+    GKeyFile *description = recording->description;
+    describe_real_rate(recording);
+    if (recording->saver.is_own)
+        put_text(description, "Recording", "Saved because", recording->trigger_cause);
+    if (recording->saver.is_own && recording->options->every) {
+        put_number(description, KEY_SEGMENT, recording->save_number);
+        put_number(description, KEY_SEGMENT_START, recording->segment_start);
+    }
     const char *const *notices = pipeline_script_notices(recording->pipeline);
     g_autofree char *all = *notices ? g_strjoinv("; ", (char **)notices) : NULL;
-    put_text(recording->description, "Recording", "Missing script frames", all);
-    for (; prints && *notices; notices++)
+    put_text(description, "Recording", "Missing script frames", all);
+    for (; recording->saver.is_final && *notices; notices++)
         say("%s", *notices);
 }

@@ -9,10 +9,5 @@ void recording_announce_engine(const struct recording *recording);
 /* As read/history_decoder/description.h has it. */
 GKeyFile *describe_recording(const struct recording *recording);
 
-/* Adds what can be known only at the end. */
-void describe_real_rate(struct recording *recording);
-/* The event that --save-on has noticed, if any. */
-void describe_cause(struct recording *recording);
-
-/* Adds which script frames are missing and why, and prints that too if asked. */
-void describe_missing_scripts(struct recording *recording, bool prints);
+/* In a saver: adds what is known only now. The final one also says which frames are missing. */
+void describe_save(struct recording *recording);

@@ -46,9 +46,11 @@ void launch_close_inherited(const struct inheritance *inheritance)
     close(null);
 }
 
-static _Noreturn void become_command(char **command, char **environment,
+static _Noreturn void become_command(const struct recording *recording, char **environment,
                                      const struct inheritance *inheritance, int report)
 {
+    char **command = recording->options->command;
+    environment = service_hand_over(&recording->service, environment);
     sigaction(SIGCHLD, &inheritance->child_action, NULL);
     sigprocmask(SIG_SETMASK, &inheritance->signal_mask, NULL);
     execvpe(command[0], command, environment);
@@ -105,14 +107,12 @@ bool launch_command(struct recording *recording, const struct inheritance *inher
     if (pipe2(report, O_CLOEXEC) < 0)
         return fail_errno(error, errno, "cannot make a pipe");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    struct discovery *discovery = poller_discovery(recording->poller);
-    discovery->adopter = getpid();
-    discovery->helper = recording->witness.pid;
+    poller_discovery(recording->poller)->adopter = getpid();
 
     uint64_t birth = clock_now();
     pid_t pid = fork();
     if (pid == 0)
-        become_command(command, environment, inheritance, report[1]);
+        become_command(recording, environment, inheritance, report[1]);
     int code = errno;
     close(report[1]);
     bool has_started = pid > 0 && read(report[0], &code, sizeof code) == 0;
@@ -127,7 +127,7 @@ bool launch_command(struct recording *recording, const struct inheritance *inher
                                                                : g_strerror(code));
         return false;
     }
-    recording->root_pid = pid;
+    recording->root_pid = recording->parent.command = pid;
     announce_root(recording, birth);
     return true;
 }
@@ -141,31 +141,45 @@ static void tell_end(struct recording *recording, int32_t pid, int wait_status)
     event_queue_add(recording->queue, &event);
 }
 
+static void end_command(struct recording *recording, int wait_status)
+{
+    struct service *service = &recording->service;
+    /* Whatever it said before it ended may name another process in its place. */
+    int32_t *command = &recording->parent.command, ended = *command;
+    service_relay(service, command);
+    if (*command != ended)
+        return;
+    bool has_successor = service->successor && process_parent(service->successor) == getpid();
+    *command = has_successor ? service->successor : 0;
+    service->successor = 0;
+    recording->parent.wait_status = wait_status;
+}
+
 void launch_reap(struct recording *recording)
 {
+    struct parenthood *parent = &recording->parent;
     siginfo_t change = {0};
-    if (waitid(P_PID, recording->root_pid, &change, WSTOPPED | WCONTINUED | WNOHANG) < 0 ||
+    if (waitid(P_PID, parent->command, &change, WSTOPPED | WCONTINUED | WNOHANG) < 0 ||
         change.si_pid)
-        recording->root_stop_signal = change.si_code == CLD_STOPPED ? change.si_status : 0;
+        parent->stop_signal = change.si_code == CLD_STOPPED ? change.si_status : 0;
     for (;;) {
         siginfo_t child = {0};
-        recording->has_no_children = waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) < 0;
+        parent->has_no_children = waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) < 0;
+        if (parent->has_no_children) /* a successor may have been reaped by its own parent */
+            parent->command = 0;
         if (!child.si_pid)
             return;
-        if (child.si_pid == recording->saver) {
+        if (child.si_pid == recording->saver.pid) {
             saves_reap(recording);
             continue;
         }
-        bool is_recorded = recording->pipeline;
-        if (is_recorded)
+        if (recording->phase != PHASE_OVER)
             poller_look_at_zombie(recording->poller, child.si_pid);
         int wait_status;
         waitpid(child.si_pid, &wait_status, 0);
-        if (is_recorded)
+        if (recording->phase != PHASE_OVER)
             tell_end(recording, child.si_pid, wait_status);
-        if (child.si_pid == recording->root_pid && !recording->root_was_reaped) {
-            recording->root_was_reaped = true;
-            recording->wait_status = wait_status;
-        }
+        if (child.si_pid == parent->command)
+            end_command(recording, wait_status);
     }
 }

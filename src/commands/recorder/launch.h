@@ -14,8 +14,9 @@ struct inheritance {
 void inheritance_init(struct inheritance *inheritance);
 void inheritance_deinit(struct inheritance *inheritance);
 
-/* If the command cannot start, the error is in LAUNCH_ERROR and its code is a shell's: 126 or 127.
- */
+/* The command could not be started. The code is a shell's: 126 or 127. */
+#define LAUNCH_ERROR (g_quark_from_static_string("setae-launch"))
+
 bool launch_command(struct recording *recording, const struct inheritance *inheritance,
                     GError **error);
 

@@ -1,9 +1,10 @@
-/* What `setae record` and the library's variables have in common. */
+#include "commands/recorder/options.h"
+
 #include <sched.h>
 
-#include "commands/recorder/recorder.h"
 #include "common/base/clock.h"
 #include "common/base/error.h"
+#include "common/proc/cgroup.h"
 #include "record/history/history.h"
 
 #define HIGHEST_RATE 20000
@@ -11,6 +12,8 @@
 #define SHORTEST_SEGMENT (100 * MILLISECOND)
 #define SMALLEST_STACK (1 << 10)
 #define LARGEST_STACK (64 << 10)
+#define DEFAULT_BUFFER (UINT64_C(128) << 20)
+#define BUFFERS_PER_MEMORY_LIMIT 8
 #define MOST_WORKERS 64
 #define CPUS_PER_WORKER 16
 #define MOST_DEFAULT_WORKERS 8
@@ -22,13 +25,24 @@ static unsigned default_workers(void)
     return CLAMP(CPU_COUNT(&allowed) / CPUS_PER_WORKER, 1, MOST_DEFAULT_WORKERS);
 }
 
+/* A limit is the program's too, and the kernel would kill one of the two at it. */
+static uint64_t default_buffer(void)
+{
+    g_autofree char *membership = NULL, *mounts = NULL;
+    if (!g_file_get_contents("/proc/self/cgroup", &membership, NULL, NULL) ||
+        !g_file_get_contents("/proc/self/mountinfo", &mounts, NULL, NULL))
+        return DEFAULT_BUFFER;
+    uint64_t part = cgroup_memory_limit(membership, mounts) / BUFFERS_PER_MEMORY_LIMIT;
+    return CLAMP(part, HISTORY_MIN_BUDGET, DEFAULT_BUFFER);
+}
+
 struct recorder_options recorder_default_options(void)
 {
     return (struct recorder_options){
         .library_socket = -1,
         .output = DEFAULT_OUTPUT,
         .interval = MILLISECOND,
-        .buffer_size = UINT64_C(128) << 20,
+        .buffer_size = default_buffer(),
         .stack_size = 32 << 10,
         .runtime_stack_size = LARGEST_STACK,
         .workers = default_workers(),

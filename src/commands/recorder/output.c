@@ -4,9 +4,10 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/statvfs.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#include "commands/recorder/describe.h"
 #include "common/base/error.h"
 #include "common/base/scratch.h"
 #include "read/path/walk.h"
@@ -38,7 +39,7 @@ static void show_progress(void *context, double done)
 struct job {
     const struct recording *recording;
     const char *pattern;
-    bool is_own; /* it is under the recording's own name */
+    bool is_surplus;
     struct save_options options;
 };
 
@@ -73,18 +74,43 @@ static void allow_interruption(bool is_allowed)
     }
 }
 
-/* The room that is lacking may be that which the profile itself has taken. */
-static bool save_to_file(const struct profile *profile, const char *path,
-                         const struct save_options *options, GError **error)
+static bool lacks_room(const GError *error)
 {
-    g_autoptr(GError) failure = NULL;
-    if (profile_save(profile, path, options, &failure))
+    return error_number(error) == ENOSPC || error_number(error) == EDQUOT;
+}
+
+/* First that of a journal which has failed, and then that of the oldest files. */
+static bool make_room(const struct job *job, const char *path, uint64_t size)
+{
+    const struct recording *recording = job->recording;
+    if (!recording->saver.is_own || job->is_surplus)
+        return false;
+    if (recording->options->every && recording->journal_has_failed &&
+        journal_give_up_room(recording->journal))
         return true;
-    if ((error_number(failure) == ENOSPC || error_number(failure) == EDQUOT) &&
-        scratch_move_to_memory())
-        return profile_save(profile, path, options, error);
-    g_propagate_error(error, g_steal_pointer(&failure));
-    return false;
+    g_autofree char *folder = g_path_get_dirname(path);
+    struct statvfs disk = {0};
+    statvfs(folder, &disk);
+    /* A quota does not show. */
+    uint64_t lacking = excess(size, disk.f_bavail * disk.f_frsize) ?: size;
+    return aftercare_make_room(&recording->aftercare, recording->save_number, lacking);
+}
+
+static bool save_to_file(const struct job *job, const struct profile *profile, const char *path,
+                         GError **error)
+{
+    for (uint64_t size = 0; !profile_save(profile, path, &job->options, error);) {
+        if (!lacks_room(*error))
+            return false;
+        /* The room that is lacking may be that which the profile itself has taken. */
+        if (!scratch_move_to_memory()) {
+            size = size ?: profile_file_size(profile, path, &job->options);
+            if (!size || !make_room(job, path, size))
+                return false;
+        }
+        g_clear_error(error);
+    }
+    return true;
 }
 
 /* Returns the path. */
@@ -96,14 +122,16 @@ static char *save_file(const struct job *job, const struct profile *profile, con
     bool is_stream = !output_is_plain_file(path);
     if (is_stream)
         allow_interruption(true);
-    bool is_saved = (is_stream ? profile_save : save_to_file)(profile, path, &job->options, error);
+    bool is_saved = is_stream ? profile_save(profile, path, &job->options, error)
+                              : save_to_file(job, profile, path, error);
     if (is_stream)
         allow_interruption(false);
     if (!is_saved)
         return NULL;
     const struct profile_meta *meta = &profile->meta;
-    struct saved_file file = {job->is_own ? number : 0, (meta->start_time + meta->start) / 1e3,
-                              (meta->start_time + meta->end) / 1e3};
+    struct saved_file file = {job->recording->saver.is_own ? number : 0,
+                              (meta->start_time + meta->start) / 1e3,
+                              (meta->start_time + meta->end) / 1e3, job->is_surplus};
     aftercare_tell(&job->recording->aftercare, file, path);
     return g_steal_pointer(&path);
 }
@@ -134,7 +162,7 @@ static void rescue(const struct recording *recording, const struct profile *prof
     } else {
         g_autofree char *directory = g_dir_make_tmp("setae-XXXXXX", NULL);
         place = directory ? g_build_filename(directory, DEFAULT_OUTPUT, NULL) : NULL;
-        if (!place || !save_to_file(profile, place, &(struct save_options){FORMAT_FIREFOX}, NULL))
+        if (!place || !profile_save(profile, place, &(struct save_options){FORMAT_FIREFOX}, NULL))
             return;
     }
     g_autofree char *cause = error->message;
@@ -157,19 +185,25 @@ static void warn_of_losses(const struct profile *profile)
     }
 }
 
-char *output_save(struct recording *recording, const char *pattern, bool is_last, GError **error)
+/* An uneventful end is worth less than the incidents that fill --keep. */
+static bool is_surplus(const struct recording *recording)
 {
+    const struct recorder_options *options = recording->options;
+    bool has_crashed = WIFSIGNALED(recording->parent.wait_status) && !recording->was_asked_to_end;
+    return recording->saver.is_final && !options->every && options->keep &&
+           recording->saved_count >= options->keep && !recording->trigger_cause && !has_crashed;
+}
+
+char *output_save(struct recording *recording, const char *pattern, GError **error)
+{
+    bool is_last = recording->saver.is_final;
     const struct recorder_options *options = recording->options;
     struct pipeline *pipeline = recording->pipeline;
     bool is_talkative = is_last && !options->quiet;
     struct progress progress = {"naming functions", is_talkative && stderr_is_terminal()
                                                         ? clock_now() + PROGRESS_AFTER
                                                         : TIME_NEVER};
-    describe_real_rate(recording);
-    if (!pattern)
-        describe_cause(recording);
-    describe_missing_scripts(recording, is_last);
-    struct job job = {recording, pattern ?: options->output ?: DEFAULT_OUTPUT, !pattern,
+    struct job job = {recording, pattern ?: options->output ?: DEFAULT_OUTPUT, is_surplus(recording),
                       {options->format, options->embed_source, show_progress, &progress}};
     g_autofree char *pid = g_strdup_printf("%d", recording->root_pid);
     g_autofree char *likely_path = output_expand(job.pattern, pid, recording->save_number);
@@ -206,7 +240,9 @@ char *output_save(struct recording *recording, const char *pattern, bool is_last
     char *where = others
                       ? g_strdup_printf("saved %s and %u more, one for each process", path, others)
                       : g_strconcat("saved ", path, NULL);
-    if (is_talkative) {
+    if (is_talkative && job.is_surplus) {
+        say("--keep keeps the earlier saves, and not the end of the recording");
+    } else if (is_talkative) {
         summary_print(profile,
                       output_is_plain_file(path) && options->format != FORMAT_PPROF ? path : NULL,
                       stderr);

@@ -7,6 +7,6 @@
 /*
  * Saves a finished pipeline, using up its history. Returns a newly allocated line that says where.
  * A NULL pattern is the recording's own.
- * The last save talks on stderr unless it is quiet, and if it fails, says where the recording is.
+ * The final save talks on stderr unless it is quiet, and if it fails, says where the recording is.
  */
-char *output_save(struct recording *recording, const char *pattern, bool is_last, GError **error);
+char *output_save(struct recording *recording, const char *pattern, GError **error);

@@ -30,7 +30,7 @@ void pipeline_set_state(struct pipeline *pipeline, enum recording_state state, u
 /* Stores what is settled by now. Every event up to then must have been accepted. */
 void pipeline_settle(struct pipeline *pipeline, uint64_t now);
 
-/* Drops the history up to now, which a copy of the pipeline is saving. */
+/* Makes what follows independent of the history up to now, which a copy is saving. */
 void pipeline_cut(struct pipeline *pipeline, uint64_t now);
 
 /* Stores everything, and frees the stages. Only the history and the binaries are left. */

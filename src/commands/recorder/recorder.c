@@ -10,10 +10,11 @@
 #include <unistd.h>
 
 #include "commands/recorder/attach.h"
+#include "commands/recorder/breakdown.h"
 #include "commands/recorder/control.h"
 #include "commands/recorder/describe.h"
+#include "commands/recorder/file_name.h"
 #include "commands/recorder/launch.h"
-#include "commands/recorder/output.h"
 #include "commands/recorder/saves.h"
 #include "commands/recorder/signals.h"
 #include "common/base/error.h"
@@ -114,8 +115,11 @@ static void open_pipeline(struct recording *recording)
     uint64_t now = recording->origin;
     struct discovery *discovery = poller_discovery(recording->poller);
     discovery_begin(discovery, now);
-    discovery->saver = &recording->saver;
-    discovery->aftercare = recording->aftercare.pid;
+    discovery->saver = &recording->saver.pid;
+    discovery->helpers[0] =
+        recording_is_for_library(recording) ? getppid() : recording->witness.pid;
+    discovery->helpers[1] = recording->aftercare.pid;
+    discovery->helpers[2] = recording->service.helper;
 
     recording->next_poll = clock_now() + FIRST_POLL_AFTER;
     recording->starts_at = options->delay ? now + options->delay : TIME_NEVER;
@@ -138,13 +142,15 @@ static bool start(struct recording *recording, const struct inheritance *inherit
         return false;
     if (recording_is_launch(recording))
         witness_start(&recording->witness, options->command);
-    if (!open_engines(recording, error))
+    if ((recording_is_launch(recording) && !service_start(&recording->service, error)) ||
+        !open_engines(recording, error))
         return false;
     open_pipeline(recording);
     if (recording_is_launch(recording) && !launch_command(recording, inheritance, error))
         return false;
     /* Only now, since the command would inherit them. Huge pages would fill every sparse table. */
     descriptors_raise_limit();
+    breakdown_prepare(recording);
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     if (!recording_is_launch(recording)) {
         attach_tree(recording);
@@ -161,6 +167,7 @@ static bool start(struct recording *recording, const struct inheritance *inherit
             launch_close_inherited(inheritance);
     }
     recording->status.is_enabled = !options->quiet && stderr_is_terminal();
+    recording->phase = PHASE_RECORDING;
     return true;
 }
 
@@ -171,7 +178,7 @@ static bool has_ended(const struct recording *recording)
     if (recording->should_end || recording->drained_until >= recording->ends_at)
         return true;
     if (recording_is_launch(recording))
-        return waits_for_all ? recording->has_no_children : recording->root_was_reaped;
+        return waits_for_all ? recording->parent.has_no_children : !recording->parent.command;
     for (unsigned i = 0; i < recording->attached->len; i++) {
         if (process_lives(tasks_process(tasks, g_array_index(recording->attached, int32_t, i))))
             return false;
@@ -184,18 +191,22 @@ static void run(struct recording *recording)
     enum {
         SIGNALS,
         REQUESTS,
+        NOTIFICATIONS,
         PERF,
         WATCH_COUNT
     };
     struct pollfd watches[WATCH_COUNT] = {
         [SIGNALS] = {recording->signals, POLLIN},
         [REQUESTS] = {recording->requests.watcher, POLLIN},
+        [NOTIFICATIONS] = {recording->service.inbox, POLLIN},
         [PERF] = {recording->perf ? perf_source_descriptor(recording->perf) : -1, POLLIN},
     };
     while (!has_ended(recording)) {
         uint64_t wake_at = MIN(recording->next_poll, MIN(recording->starts_at, recording->ends_at));
         ppoll(watches, WATCH_COUNT, &(struct timespec){.tv_nsec = excess(wake_at, clock_now())},
               NULL);
+        if (watches[NOTIFICATIONS].revents)
+            service_relay(&recording->service, &recording->parent.command);
         recording_drain(recording);
         if (recording->drained_until >= recording->starts_at) {
             recording->starts_at = TIME_NEVER;
@@ -215,32 +226,41 @@ static void run(struct recording *recording)
     }
 }
 
-static bool finish(struct recording *recording, GError **error)
+/* With no recording to see to: waits for a signal or a notification, and passes it on. */
+static void stand_by(struct recording *recording)
 {
-    const struct recorder_options *options = recording->options;
+    struct pollfd watches[] = {{recording->signals, POLLIN}, {recording->service.inbox, POLLIN}};
+    poll(watches, G_N_ELEMENTS(watches), -1);
+    recording->signals_read_at = clock_now();
+    service_relay(&recording->service, &recording->parent.command);
+    signals_handle(recording);
+}
+
+static void finish(struct recording *recording)
+{
     recording_catch_up(recording);
     /* From here on, whatever still runs pays nothing. */
     if (recording->perf)
         perf_source_stop(recording->perf);
     runtime_source_end(recording->runtime);
     status_line_clear(&recording->status);
-    saves_finish(recording);
+    recording->phase = PHASE_ENDING;
+    for (saves_advance(recording); recording->saver.pid; saves_advance(recording))
+        stand_by(recording);
 
-    bool has_history = pipeline_state(recording->pipeline) != RECORDING_STOPPED;
-    g_autofree char *where = NULL;
-    if (has_history && options->output) {
-        recording_seal(recording);
-        recording_update_journal(recording);
-        saves_begin_own(recording);
-        where = output_save(recording, NULL, true, error);
-    } else if (!recording_is_for_library(recording)) {
+    recording->phase = PHASE_OVER;
+    if (pipeline_state(recording->pipeline) != RECORDING_STOPPED && recording->options->output) {
+        for (saves_start_final(recording); recording->saver.pid;)
+            stand_by(recording);
+        return;
+    }
+    if (!recording_is_for_library(recording))
         say("nothing was saved: %s", recording->starts_at == TIME_NEVER
                                          ? "the recording had been stopped"
                                          : "the delay had not yet passed");
-    }
-    bool is_good = where || !has_history || !options->output;
-    journal_destroy(g_steal_pointer(&recording->journal), is_good);
-    return is_good;
+    journal_destroy(g_steal_pointer(&recording->journal), true);
+    if (recording->exit_connection != NOBODY)
+        control_reply(recording->exit_connection, 0, "");
 }
 
 static void close_stages(struct recording *recording)
@@ -260,18 +280,18 @@ static void close_stages(struct recording *recording)
     listener_deinit(&recording->requests);
 }
 
-/* It may run on after the end of its recording. */
-static void wait_for_command(struct recording *recording)
+/* The command may run on after the end of its recording. */
+static void see_command_out(struct recording *recording)
 {
-    launch_reap(recording);
-    for (signals_handle(recording); !recording->has_no_children && !recording->root_was_reaped;
-         signals_handle(recording)) {
-        poll(&(struct pollfd){recording->signals, POLLIN}, 1, -1);
-        recording->signals_read_at = clock_now();
-    }
+    for (launch_reap(recording); recording->parent.command || recording->saver.pid;)
+        stand_by(recording);
+    service_relay(&recording->service, &recording->parent.command);
+    service_stop(&recording->service);
+    witness_stop(&recording->witness);
+    aftercare_finish(&recording->aftercare, recording->signals);
 }
 
-bool recorder_run(const struct recorder_options *options, int *wait_status, GError **error)
+int recorder_run(const struct recorder_options *options)
 {
     mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_SIZE);
     struct inheritance inheritance;
@@ -280,7 +300,8 @@ bool recorder_run(const struct recorder_options *options, int *wait_status, GErr
         .options = options,
         .attached = g_array_new(false, false, sizeof(int32_t)),
         .signals = signals_take_over(),
-        .exit_connection = -1,
+        .service.inbox = -1,
+        .exit_connection = NOBODY,
     };
     g_autoptr(GError) failure = NULL;
     bool has_started = start(&recording, &inheritance, &failure);
@@ -290,24 +311,32 @@ bool recorder_run(const struct recorder_options *options, int *wait_status, GErr
         g_autofree char *welcome = has_started ? runtime_source_welcome(recording.runtime) : NULL;
         reply_send(options->library_socket, failure ? error_number(failure) : 0,
                    failure ? failure->message : welcome);
+    } else if (failure) {
+        say("%s", failure->message);
     }
     if (has_started) {
         run(&recording);
-        finish(&recording, &failure);
+        finish(&recording);
     }
-    if (recording.exit_connection >= 0)
-        control_reply(recording.exit_connection, failure ? error_number(failure) : 0,
-                      failure ? failure->message : "");
     close_stages(&recording);
-    if (has_started && recording_is_launch(&recording))
-        wait_for_command(&recording);
-    witness_stop(&recording.witness);
-    aftercare_finish(&recording.aftercare, recording.signals);
-    close(recording.signals);
+    see_command_out(&recording);
+    breakdown_prepare(NULL);
+    if (failure && failure->domain == LAUNCH_ERROR)
+        return W_EXITCODE(failure->code, 0);
+    return failure || recording.has_failed ? W_EXITCODE(EXIT_OWN_FAILURE, 0)
+                                           : recording.parent.wait_status;
+}
 
-    *wait_status = recording.wait_status;
-    if (!failure)
-        return true;
-    g_propagate_error(error, g_steal_pointer(&failure));
-    return false;
+int recorder_see_command_out(char **arguments)
+{
+    struct recorder_options options = {.library_socket = -1};
+    struct recording recording = {.options = &options, .signals = signals_take_over()};
+    if (!breakdown_recover(&recording, arguments)) {
+        say("'%s' is started by a recorder, and not by hand", BREAKDOWN_COMMAND);
+        return W_EXITCODE(EXIT_OWN_FAILURE, 0);
+    }
+    if (recording.parent.command)
+        witness_start(&recording.witness, arguments);
+    see_command_out(&recording);
+    return recording.parent.wait_status;
 }

@@ -5,7 +5,6 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
-#include "read/history_decoder/description.h"
 
 #define SETTLE_PERIOD (250 * MILLISECOND)
 #define LEAST_LATENESS (50 * MILLISECOND)
@@ -118,20 +117,21 @@ void recording_open_journal(struct recording *recording, const char *output)
     create_journal(recording);
 }
 
-void recording_drop_failed_journal(struct recording *recording)
+void recording_end_segment(struct recording *recording, bool is_saved)
 {
+    struct history *history = pipeline_history(recording->pipeline);
+    /* One that has outgrown the buffer may be too large ever to be saved. */
+    bool is_given_up = !is_saved && history->size > history->budget / 2;
+    if (is_given_up)
+        say("the segment that was not saved fills most of the buffer, and is dropped after all");
+    else if (!is_saved)
+        return;
+    recording->segment_start = history->cut_at;
+    history_drop_before_cut(history);
+    malloc_trim(0); /* or the heap would keep the size of the worst moment so far */
     if (recording->journal_has_failed)
         journal_destroy(g_steal_pointer(&recording->journal), true);
     recording->journal_has_failed = false;
-}
-
-void recording_begin_segment(struct recording *recording, uint64_t now)
-{
-    pipeline_cut(recording->pipeline, now);
-    malloc_trim(0); /* or the heap would keep the size of the worst moment so far */
-    recording->segment_start = now;
-    g_key_file_remove_key(recording->description, DESCRIPTION_GROUP, KEY_SEGMENT, NULL);
-    g_key_file_remove_key(recording->description, DESCRIPTION_GROUP, KEY_SEGMENT_START, NULL);
     if (recording->journal_path && !recording->journal)
         create_journal(recording);
 }

@@ -4,8 +4,9 @@
 #include <signal.h>
 
 #include "commands/recorder/aftercare.h"
+#include "commands/recorder/options.h"
 #include "commands/recorder/pipeline.h"
-#include "commands/recorder/recorder.h"
+#include "commands/recorder/service.h"
 #include "commands/recorder/status_line.h"
 #include "commands/recorder/witness.h"
 #include "common/events/queue.h"
@@ -18,7 +19,30 @@
 
 #define LOAD_PERIOD (100 * MILLISECOND)
 
+#define NOBODY (-1) /* in the place of a connection */
+
+/* The recorder as the command's parent. */
+struct parenthood {
+    int32_t command; /* 0 if there is none, or it has been reaped */
+    int wait_status;
+    int stop_signal; /* 0 while the command is not stopped */
+    bool has_no_children;
+    uint64_t suspension_asked_at;
+};
+
+struct saver {
+    int32_t pid;    /* 0 while no save is under way */
+    int connection; /* of whoever waits for the file */
+    bool is_own;    /* it saves under the recording's own name */
+    bool is_final;
+};
+
 struct recording {
+    enum {
+        PHASE_OVER, /* or not begun */
+        PHASE_RECORDING,
+        PHASE_ENDING, /* the saves that were asked for are made, before the final one */
+    } phase;
     const struct recorder_options *options;
     int32_t root_pid; /* the command, or the first of `attached` */
     GArray *attached; /* the pids of the processes that were asked for */
@@ -35,7 +59,7 @@ struct recording {
     struct event_queue *queue; /* for the events that come out of order */
     struct poller *poller;
     struct machine *machine;
-    struct pipeline *pipeline;                   /* NULL once it is over */
+    struct pipeline *pipeline;                   /* NULL once it is saved */
     uint64_t samples[ORIGIN_PROC], running_time; /* by engine, and in all, pauses included */
     uint64_t script_samples; /* of the timer's: those that stand in for perf's */
     struct journal *journal;
@@ -53,20 +77,21 @@ struct recording {
     unsigned end_requests; /* the second one ends the recording, whatever the program does */
     bool was_asked_to_end;
     struct witness witness;
-    int root_stop_signal; /* 0 while the command is not stopped */
-    uint64_t suspension_asked_at;
-    bool root_was_reaped, has_no_children;
-    int wait_status;
+    struct parenthood parent;
+    struct service service;
+
     struct listener requests;
-    int32_t saver;        /* the child that is saving; 0 for none */
+    struct saver saver;
     GQueue waiting_saves; /* of struct control_request */
     unsigned save_number; /* of the latest under the recording's own name */
+    unsigned saved_count; /* how many of those were written */
+    bool has_failed;      /* the final save */
     uint64_t segment_start, next_segment;
     struct triggers *triggers; /* NULL if there are none */
     char *trigger_cause;       /* of the save that is to come at trigger_due, or NULL */
     uint64_t trigger_due, triggers_rest_until;
     struct aftercare aftercare;
-    int exit_connection; /* of the library that waits for the file, or -1 */
+    int exit_connection; /* of the library that waits for the final file */
 };
 
 static inline bool recording_is_launch(const struct recording *recording)
@@ -97,11 +122,9 @@ void recording_do_rounds(struct recording *recording);
 /* Beside the output. If that fails, it says so, and the recording goes on. */
 void recording_open_journal(struct recording *recording, const char *output);
 void recording_update_journal(struct recording *recording);
-/* It may have filled the disk that a segment needs. The next segment gets a new one. */
-void recording_drop_failed_journal(struct recording *recording);
 
-/* Drops the history, which has been saved up to `now`. */
-void recording_begin_segment(struct recording *recording, uint64_t now);
+/* After the save of what came before the pipeline's cut. If it failed, the segment goes on. */
+void recording_end_segment(struct recording *recording, bool is_saved);
 
 /* "recording for 3.20 s: 4 processes, 9 threads, 1.2 MiB of history". Newly allocated. */
 char *recording_status_text(const struct recording *recording);

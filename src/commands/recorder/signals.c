@@ -4,6 +4,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "commands/recorder/breakdown.h"
+#include "commands/recorder/helper.h"
 #include "commands/recorder/launch.h"
 
 #define SUSPENSION_PATIENCE SECOND
@@ -14,7 +16,6 @@
 
 int signals_take_over(void)
 {
-    /* A fault of the recorder's own still kills it: the kernel unblocks the signal for that. */
     sigset_t all = signals_block_all();
     return signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
 }
@@ -41,43 +42,44 @@ static bool is_job_of_shell(void)
 /* A shell takes the job for stopped only when the recorder is. Anyone may stop just the command. */
 static bool job_is_suspended(const struct recording *recording)
 {
-    if (!recording->root_stop_signal)
+    if (!recording->parent.stop_signal)
         return false;
     bool is_in_foreground = tcgetpgrp(STDERR_FILENO) == getpgrp();
-    return clock_now() < recording->suspension_asked_at + SUSPENSION_PATIENCE ||
-           (recording->root_stop_signal == SIGTSTP && is_in_foreground) || is_job_of_shell();
+    return clock_now() < recording->parent.suspension_asked_at + SUSPENSION_PATIENCE ||
+           (recording->parent.stop_signal == SIGTSTP && is_in_foreground) || is_job_of_shell();
 }
 
 static void suspend_with_command(struct recording *recording)
 {
-    if (recording->pipeline) {
+    if (recording->phase != PHASE_OVER) {
         g_usleep(STOPPING_TIME / MICROSECOND);
         /* Once to find the threads that were stopped before they could report, once to see them. */
         poller_discovery(recording->poller)->wants_scan = true;
         recording_catch_up(recording);
         recording_catch_up(recording);
     }
-    witness_wake_with(&recording->witness, recording->root_pid);
-    suspend(recording, recording->root_stop_signal);
+    witness_wake_with(&recording->witness, recording->parent.command);
+    suspend(recording, recording->parent.stop_signal);
     witness_wake_with(&recording->witness, 0);
     recording->next_poll = clock_now();
-    if (recording->pipeline)
+    if (recording->phase != PHASE_OVER)
         poller_resume(recording->poller, recording->next_poll - HEAD_START);
-    recording->root_stop_signal = recording->suspension_asked_at = 0;
+    recording->parent.stop_signal = recording->parent.suspension_asked_at = 0;
 
     struct task_stat stat;
-    if (task_stat_read(recording->root_pid, recording->root_pid, &stat) && stat.state == 'T')
-        kill(recording->root_pid, SIGCONT);
+    if (task_stat_read(recording->parent.command, recording->parent.command, &stat) &&
+        stat.state == 'T')
+        kill(recording->parent.command, SIGCONT);
 }
 
 static void pass_on(struct recording *recording, int number)
 {
     if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU)
-        recording->suspension_asked_at = clock_now();
-    if (getpgid(recording->root_pid) == getpgrp() &&
+        recording->parent.suspension_asked_at = clock_now();
+    if (getpgid(recording->parent.command) == getpgrp() &&
         witness_saw(&recording->witness, number, recording->signals_read_at))
         return;
-    kill(recording->root_pid, number);
+    kill(recording->parent.command, number);
     recording->should_end |=
         (number == SIGINT || number == SIGTERM) && ++recording->end_requests > 1;
 }
@@ -91,7 +93,7 @@ static void handle(struct recording *recording, int number)
     } else if (recording_is_for_library(recording)) {
         /* The program may catch the same signal, and its shutdown is what the profile is for. */
         recording->should_end |= number == SIGTERM && ++recording->end_requests > 1;
-    } else if (recording_is_launch(recording) && !recording->root_was_reaped) {
+    } else if (recording->parent.command) {
         pass_on(recording, number);
     } else if (number == SIGTSTP) {
         suspend(recording, number);
@@ -99,6 +101,8 @@ static void handle(struct recording *recording, int number)
         recording->should_end |= asks_to_end;
     }
     recording->was_asked_to_end |= asks_to_end;
+    if (asks_to_end && recording->saver.is_final) /* it may wait for a reader or a server */
+        kill(recording->saver.pid, number);
 }
 
 /* A failed write, a limit of its own, or the end of its own suspension. */
@@ -112,7 +116,9 @@ void signals_handle(struct recording *recording)
 {
     struct signalfd_siginfo signal;
     while (read(recording->signals, &signal, sizeof signal) == sizeof signal) {
-        if (!is_own_affair(&signal))
+        if ((int)signal.ssi_signo == SIGNAL_SENT_AGAIN && (pid_t)signal.ssi_pid == getpid())
+            handle(recording, signal.ssi_int);
+        else if (!is_own_affair(&signal))
             handle(recording, signal.ssi_signo);
     }
     if (job_is_suspended(recording))

@@ -1,15 +1,13 @@
 #include "commands/recorder/witness.h"
 
-#include <errno.h>
 #include <glib.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "commands/recorder/helper.h"
 #include "common/base/clock.h"
 #include "common/proc/proc.h"
 
@@ -17,27 +15,13 @@
 #define PATIENCE (30 * MILLISECOND)
 #define SAME_OCCASION (100 * MILLISECOND)
 
-sigset_t signals_block_all(void)
-{
-    sigset_t all;
-    memset(&all, 0xff, sizeof all);
-    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, NSIG / 8);
-    return all;
-}
-
-static _Noreturn void watch(const struct witness *witness, char **command, pid_t recorder)
+static _Noreturn void watch(const struct witness *witness, char **arguments, pid_t recorder)
 {
     sigset_t all = signals_block_all();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    g_autoptr(GArray) descriptors = proc_list_ids("/proc/self/fd");
-    for (unsigned i = 0; i < descriptors->len; i++)
-        close(g_array_index(descriptors, int32_t, i));
-    close(STDIN_FILENO);
-
     /* Whoever signals the recorder by its name must not hit the witness as well. */
-    const char *last = command[g_strv_length(command) - 1];
+    const char *last = arguments[g_strv_length(arguments) - 1];
     memset(program_invocation_name, 0, last + strlen(last) - program_invocation_name);
-    prctl(PR_SET_NAME, "signal-witness");
     while (getppid() == recorder) {
         struct timespec period = {.tv_nsec = WATCH_PERIOD};
         int signal = sigtimedwait(&all, NULL, witness->notes->watched ? &period : NULL);
@@ -51,15 +35,14 @@ static _Noreturn void watch(const struct witness *witness, char **command, pid_t
     _exit(0);
 }
 
-void witness_start(struct witness *witness, char **command)
+void witness_start(struct witness *witness, char **arguments)
 {
     pid_t recorder = getpid();
     witness->notes = mmap(NULL, sizeof *witness->notes, PROT_READ | PROT_WRITE,
                           MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    /* With no exit signal, it is not among the children that wait() reports. */
-    long pid = witness->notes == MAP_FAILED ? -1 : syscall(SYS_clone, 0, 0, 0, 0, 0);
+    int32_t pid = witness->notes == MAP_FAILED ? -1 : helper_fork("signal-witness", NULL, 0);
     if (pid == 0)
-        watch(witness, command, recorder);
+        watch(witness, arguments, recorder);
     witness->pid = MAX(pid, 0);
 }
 
@@ -68,8 +51,7 @@ void witness_stop(struct witness *witness)
     if (!witness->pid)
         return;
     kill(witness->pid, SIGKILL);
-    waitpid(witness->pid, NULL, __WALL);
-    munmap(witness->notes, sizeof *witness->notes);
+    helper_wait(witness->pid);
 }
 
 /* A witness that is starved has the signal pending still. */

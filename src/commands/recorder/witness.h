@@ -17,11 +17,8 @@ struct witness {
     } * notes; /* shared with it */
 };
 
-/* Also the two that libc keeps for itself, which anyone can send. Returns the set. */
-sigset_t signals_block_all(void);
-
-/* `command` is the tail of the recorder's own arguments. Without a witness, all is passed on. */
-void witness_start(struct witness *witness, char **command);
+/* `arguments` is the tail of the recorder's own arguments. Without a witness, all is passed on. */
+void witness_start(struct witness *witness, char **arguments);
 void witness_stop(struct witness *witness);
 
 /* Whether it has had it about `since` or later. Waits a moment, for senders that go pid by pid. */

@@ -5,20 +5,21 @@
 
 #include "common/base/clock.h"
 
-static bool lists_cpu(const char *controllers)
+static bool lists(const char *controllers, const char *controller)
 {
     g_auto(GStrv) names = g_strsplit(controllers, ",", -1);
-    return g_strv_contains((const char *const *)names, "cpu");
+    return g_strv_contains((const char *const *)names, controller);
 }
 
-/* The cpu controller is in the unified hierarchy unless a version 1 hierarchy has it. */
-static char *path_in_hierarchy(const char *membership, bool *is_version_2)
+/* A controller is in the unified hierarchy unless a version 1 hierarchy has it. */
+static char *path_in_hierarchy(const char *membership, const char *controller, bool *is_version_2)
 {
     g_auto(GStrv) lines = g_strsplit(membership, "\n", -1);
     char *path = NULL;
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
-        if (g_strv_length(fields) == 3 && (lists_cpu(fields[1]) || (!*fields[1] && !path))) {
+        if (g_strv_length(fields) == 3 &&
+            (lists(fields[1], controller) || (!*fields[1] && !path))) {
             g_free(path);
             path = g_strdup(fields[2]);
             *is_version_2 = !*fields[1];
@@ -28,10 +29,11 @@ static char *path_in_hierarchy(const char *membership, bool *is_version_2)
 }
 
 /* A line of mountinfo: "ID PARENT DEVICE ROOT POINT OPTIONS... - TYPE SOURCE OPTIONS". */
-static void try_mount(struct cgroup *cgroup, const char *line, const char *path)
+static void try_mount(struct cgroup *cgroup, const char *controller, const char *line,
+                      const char *path)
 {
     const char *tail = strstr(line, cgroup->is_version_2 ? " - cgroup2 " : " - cgroup ");
-    if (!tail || (!cgroup->is_version_2 && !lists_cpu(strrchr(tail, ' ') + 1)))
+    if (!tail || (!cgroup->is_version_2 && !lists(strrchr(tail, ' ') + 1, controller)))
         return;
     g_auto(GStrv) fields = g_strsplit(line, " ", 6);
     if (g_strv_length(fields) < 6)
@@ -46,13 +48,19 @@ static void try_mount(struct cgroup *cgroup, const char *line, const char *path)
         g_strconcat(cgroup->mount, g_str_equal(path + length, "/") ? "" : path + length, NULL);
 }
 
-void cgroup_init(struct cgroup *cgroup, const char *membership, const char *mounts)
+static void locate(struct cgroup *cgroup, const char *controller, const char *membership,
+                   const char *mounts)
 {
     *cgroup = (struct cgroup){0};
-    g_autofree char *path = path_in_hierarchy(membership, &cgroup->is_version_2);
+    g_autofree char *path = path_in_hierarchy(membership, controller, &cgroup->is_version_2);
     g_auto(GStrv) lines = g_strsplit(mounts, "\n", -1);
     for (char **line = lines; path && *line && !cgroup->directory; line++)
-        try_mount(cgroup, *line, path);
+        try_mount(cgroup, controller, *line, path);
+}
+
+void cgroup_init(struct cgroup *cgroup, const char *membership, const char *mounts)
+{
+    locate(cgroup, "cpu", membership, mounts);
 }
 
 void cgroup_deinit(struct cgroup *cgroup)
@@ -61,6 +69,30 @@ void cgroup_deinit(struct cgroup *cgroup)
     g_free(cgroup->directory);
     g_free(cgroup->statistics_path);
     kept_file_close(&cgroup->statistics);
+}
+
+/* Shortens the directory to its parent's. Returns false at the top. */
+static bool ascend(const struct cgroup *cgroup, char *directory)
+{
+    if (strlen(directory) <= strlen(cgroup->mount))
+        return false;
+    *strrchr(directory, '/') = '\0';
+    return true;
+}
+
+uint64_t cgroup_memory_limit(const char *membership, const char *mounts)
+{
+    struct cgroup cgroup;
+    locate(&cgroup, "memory", membership, mounts);
+    uint64_t limit = UINT64_MAX;
+    for (bool has_more = cgroup.directory; has_more; has_more = ascend(&cgroup, cgroup.directory)) {
+        char text[32];
+        proc_read(text, sizeof text, "%s/%s", cgroup.directory,
+                  cgroup.is_version_2 ? "memory.max" : "memory.limit_in_bytes");
+        limit = MIN(limit, strtoull(text, NULL, 10) ?: UINT64_MAX);
+    }
+    cgroup_deinit(&cgroup);
+    return limit;
 }
 
 static struct event_quota quota_in(const char *directory, bool is_version_2)
@@ -82,7 +114,7 @@ void cgroup_read_quota(struct cgroup *cgroup)
     g_autofree char *statistics_path = NULL;
     struct event_quota *tightest = &cgroup->quota;
     *tightest = (struct event_quota){0};
-    while (directory) {
+    for (bool has_more = directory; has_more; has_more = ascend(cgroup, directory)) {
         struct event_quota quota = quota_in(directory, cgroup->is_version_2);
         if (quota.allowance &&
             (!tightest->allowance || (double)quota.allowance / quota.period <
@@ -91,9 +123,6 @@ void cgroup_read_quota(struct cgroup *cgroup)
             g_free(statistics_path);
             statistics_path = g_build_filename(directory, "cpu.stat", NULL);
         }
-        if (strlen(directory) <= strlen(cgroup->mount))
-            break;
-        *strrchr(directory, '/') = '\0';
     }
     if (g_strcmp0(statistics_path, cgroup->statistics_path) != 0) {
         g_free(cgroup->statistics_path);

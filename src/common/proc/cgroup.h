@@ -1,4 +1,4 @@
-/* CPU quotas, in either version of cgroups. */
+/* CPU quotas and memory limits, in either version of cgroups. */
 #pragma once
 
 #include "common/events/event.h"
@@ -24,3 +24,6 @@ void cgroup_read_quota(struct cgroup *cgroup);
 
 /* The throttling that has ended since the previous call. Its duration is 0 if there was none. */
 struct event_throttle cgroup_read_throttling(struct cgroup *cgroup, uint64_t now);
+
+/* The tightest, in bytes, or UINT64_MAX. Takes the same texts as cgroup_init(). */
+uint64_t cgroup_memory_limit(const char *membership, const char *mounts);

@@ -16,6 +16,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "common/proc/optional_call.h"
 #include "common/proc/proc.h"
 #include "common/wire/recent_calls.h"
 
@@ -96,7 +97,8 @@ bool system_call_parse(const char *text, struct system_call *call)
 size_t task_read_memory(int32_t tid, uint64_t address, void *bytes, size_t size)
 {
     struct iovec here = {bytes, size}, there = {(void *)address, size};
-    ssize_t length = process_vm_readv(tid, &here, 1, &there, 1, 0);
+    ssize_t length =
+        optional_system_call(SYS_process_vm_readv, tid, (long)&here, 1, (long)&there, 1);
     return MAX(length, 0);
 }
 

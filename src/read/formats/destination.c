@@ -13,12 +13,15 @@ typedef struct {
     char *path;      /* with links followed; NULL for a stream */
     char *earlier;   /* where the present file will go; NULL if there is none */
     char *temporary; /* NULL unless it exists and is ours to remove */
+    int nameless;    /* the file, while it has no name; 0 for none */
 } Destination;
 
 static void destination_clear(Destination *destination)
 {
     if (destination->temporary)
         unlink(destination->temporary);
+    if (destination->nameless > 0)
+        close(destination->nameless);
     g_free(destination->temporary);
     g_free(destination->earlier);
     g_free(destination->path);
@@ -65,14 +68,30 @@ static int locate(const char *path, Destination *destination)
     return code ? code : check_replaceable(destination->earlier);
 }
 
+/* Without a name where the file system allows that, so that a killed writer leaves nothing. */
 static int create_temporary(Destination *destination)
 {
     g_autofree char *folder = g_path_get_dirname(destination->path);
+    if (access("/proc/self/fd", X_OK) == 0)
+        destination->nameless = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    if (destination->nameless > 0)
+        return fcntl(destination->nameless, F_DUPFD_CLOEXEC, 0);
     g_autofree char *name = g_build_filename(folder, ".setae-XXXXXX", NULL);
     int descriptor = g_mkstemp_full(name, O_WRONLY | O_CLOEXEC, 0600);
     if (descriptor >= 0)
         destination->temporary = g_steal_pointer(&name);
     return descriptor;
+}
+
+/* A link cannot replace a file, so this name is only for the moment until the rename. */
+static bool name_temporary(Destination *destination)
+{
+    g_autofree char *folder = g_path_get_dirname(destination->path);
+    g_autofree char *name = g_strdup_printf("%s/.setae-%08x", folder, g_random_int());
+    g_autofree char *file = g_strdup_printf("/proc/self/fd/%d", destination->nameless);
+    if (linkat(AT_FDCWD, file, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0)
+        destination->temporary = g_steal_pointer(&name);
+    return destination->temporary;
 }
 
 bool destination_check(const char *path, GError **error)
@@ -92,6 +111,8 @@ bool destination_check(const char *path, GError **error)
 /* No fsync(): it would be most of a short run's cost, and the earlier file is kept anyway. */
 static bool move_into_place(Destination *destination, GError **error)
 {
+    if (!destination->temporary && !name_temporary(destination))
+        return fail_errno(error, errno, "cannot write '%s'", destination->path);
     g_autofree char *temporary = g_steal_pointer(&destination->temporary);
     bool is_clear = !destination->earlier || rename(destination->path, destination->earlier) == 0 ||
                     errno == ENOENT;

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "common/base/error.h"
 #include "read/formats/destination.h"
@@ -116,6 +118,19 @@ bool profile_save(const struct profile *profile, const char *path,
         return false;
     warn_if_too_big(&save);
     return true;
+}
+
+uint64_t profile_file_size(const struct profile *profile, const char *path,
+                           const struct save_options *options)
+{
+    int file = memfd_create("profile", MFD_CLOEXEC);
+    if (file < 0)
+        return 0;
+    struct output *output = output_open(dup(file), is_compressed(&formats[options->format], path));
+    write_profile(&(struct save){profile, options}, output);
+    off_t size = output_close(output) ? 0 : lseek(file, 0, SEEK_END);
+    close(file);
+    return size;
 }
 
 int profile_save_to_descriptor(const struct profile *profile, int descriptor,

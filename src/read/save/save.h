@@ -17,6 +17,10 @@ bool profile_check_writable(const char *path, GError **error);
 bool profile_save(const struct profile *profile, const char *path,
                   const struct save_options *options, GError **error);
 
+/* Of the file that profile_save() would write. It is made in memory; 0 if that fails. */
+uint64_t profile_file_size(const struct profile *profile, const char *path,
+                           const struct save_options *options);
+
 /* Gzipped, to a descriptor that stays the caller's. Returns 0 or an errno. */
 int profile_save_to_descriptor(const struct profile *profile, int descriptor,
                                const struct save_options *options);

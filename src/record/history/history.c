@@ -26,6 +26,8 @@ static size_t chunk_limit(const struct history *history)
 static void open_chunk(struct history *history, enum history_share share)
 {
     struct history_stream *stream = &history->streams[share];
+    if (stream->chunks.tail)
+        ((struct chunk *)stream->chunks.tail->data)->closed = history->now;
     size_t capacity = chunk_limit(history) + CHUNK_SLACK;
     struct chunk *chunk = g_malloc(sizeof *chunk + capacity);
     *chunk = (struct chunk){stream->end, history->now, TIME_NEVER, .capacity = capacity};
@@ -81,12 +83,14 @@ static bool push_out_chunk(struct history *history)
         return false;
     struct history_loss loss = {oldest(fullest)->opened, oldest(fullest)->closed,
                                 oldest(fullest)->items};
+    bool is_being_saved = oldest(fullest)->offset < fullest->cut_offset;
     drop_oldest(history, fullest);
     if (fullest == &history->streams[SHARE_TIME]) {
         drop_before(history, loss.end);
         loss.count = 1; /* it is measured in time */
     }
-    add_loss(fullest, loss);
+    if (!is_being_saved)
+        add_loss(fullest, loss);
     return true;
 }
 
@@ -145,7 +149,6 @@ void history_make_room(struct history *history, enum history_share share)
             history->span && history->now - chunk->opened > history->span / CHUNKS_PER_SPAN;
         if (chunk->size < chunk_limit(history) && !is_old)
             return;
-        chunk->closed = history->now;
     }
     open_chunk(history, share);
 }
@@ -237,10 +240,25 @@ void history_clear(struct history *history)
 
 void history_cut(struct history *history)
 {
-    history_clear(history);
+    history->cut_at = history->now;
     for (enum history_share share = 0; share < SHARE_COUNT; share++) {
-        if (history->streams[share].chunk_number)
+        struct history_stream *stream = &history->streams[share];
+        stream->cut_offset = stream->end;
+        stream->loss = (struct history_loss){0};
+    }
+    for (enum history_share share = 0; share < SHARE_COUNT; share++) {
+        if (history->streams[share].chunks.length)
             open_chunk(history, share);
+    }
+}
+
+void history_drop_before_cut(struct history *history)
+{
+    history->whole_from = MAX(history->whole_from, history->cut_at);
+    for (enum history_share share = 0; share < SHARE_COUNT; share++) {
+        struct history_stream *stream = &history->streams[share];
+        while (oldest(stream) && oldest(stream)->offset < stream->cut_offset)
+            drop_oldest(history, stream);
     }
 }
 

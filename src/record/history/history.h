@@ -28,6 +28,7 @@ struct history_stream {
     uint64_t size;         /* of the chunks together */
     uint64_t end;          /* the offset of the next byte */
     uint32_t chunk_number; /* of the open chunk, from 1 */
+    uint64_t cut_offset;
     uint64_t restated_at, restated_offset;
     struct history_loss loss; /* since history_take_loss() */
 };
@@ -42,7 +43,7 @@ struct history {
     struct history_stream streams[SHARE_COUNT];
     uint64_t size;       /* of the streams together */
     uint64_t whole_from; /* nothing of SHARE_TIME after this has been dropped */
-    uint64_t now;
+    uint64_t now, cut_at;
     GArray *pauses; /* struct history_pause, oldest first: they do not count toward the span */
 };
 
@@ -85,8 +86,12 @@ void history_note_restated(struct history *history, enum history_share share);
 /* Drops everything. The history is whole from now. */
 void history_clear(struct history *history);
 
-/* The same, but what is written next goes to new chunks even if it was in the open ones. */
+/*
+ * What is written next goes to new chunks. The old ones stay until they are dropped, and are not
+ * counted as lost if they are pushed out before that.
+ */
 void history_cut(struct history *history);
+void history_drop_before_cut(struct history *history);
 
 /* Hands over the chunks as GBytes, in the order of entries.h. Only history_deinit() may follow. */
 GPtrArray *history_take_chunks(struct history *history);

@@ -25,9 +25,8 @@ struct journal {
     int descriptor;
     struct write_queue *writes;
     struct journal_header header;
-    GArray *used[SHARE_COUNT]; /* struct used_block, by offset */
-    GArray *free;              /* the same, in any order */
-    uint64_t block_count;
+    GArray *used[SHARE_COUNT];     /* struct used_block, by offset */
+    GByteArray *is_taken;          /* for each block of the file */
     uint64_t written[SHARE_COUNT]; /* offsets in the streams */
     bool is_behind;                /* the last batch left some news out */
 };
@@ -72,7 +71,7 @@ struct journal *journal_create(const char *path, const char *description, GError
         .writes = write_queue_create(descriptor),
         .header = {{JOURNAL_MAGIC, JOURNAL_VERSION, strlen(description)},
                    .description_checksum = journal_checksum(description, strlen(description))},
-        .free = g_array_new(false, false, sizeof(struct used_block)),
+        .is_taken = g_byte_array_new(),
     };
     for (enum history_share share = 0; share < SHARE_COUNT; share++)
         journal->used[share] = g_array_new(false, false, sizeof(struct used_block));
@@ -92,12 +91,15 @@ static struct used_block *block_at(const GArray *blocks, unsigned index)
 /* Returns the index of the block that begins at this offset, which is the last or a new one. */
 static uint64_t take_block(struct journal *journal, enum history_share share, uint64_t offset)
 {
-    GArray *used = journal->used[share], *free = journal->free;
+    GArray *used = journal->used[share];
     if (used->len && block_at(used, used->len - 1)->offset == offset)
         return block_at(used, used->len - 1)->index;
-    struct used_block block = {
-        free->len ? block_at(free, free->len - 1)->index : journal->block_count++, offset};
-    g_array_set_size(free, MAX(free->len, 1) - 1);
+    /* The first that is free, so that the file can shrink after a large segment. */
+    GByteArray *is_taken = journal->is_taken;
+    const uint8_t *free = is_taken->len ? memchr(is_taken->data, false, is_taken->len) : NULL;
+    struct used_block block = {free ? free - is_taken->data : is_taken->len, offset};
+    g_byte_array_set_size(is_taken, is_taken->len + !free);
+    is_taken->data[block.index] = true;
     g_array_append_val(used, block);
     return block.index;
 }
@@ -145,8 +147,7 @@ static bool release_dropped_blocks(struct journal *journal, enum history_share s
     GArray *used = journal->used[share];
     unsigned count = 0;
     while (count < used->len && block_at(used, count)->offset < range->start)
-        count++;
-    g_array_append_vals(journal->free, used->data, count);
+        journal->is_taken->data[block_at(used, count++)->index] = false;
     g_array_remove_range(used, 0, count);
     return count;
 }
@@ -158,13 +159,12 @@ static void add_news(struct journal *journal, const struct history *history)
     bool has_dropped = false;
     for (enum history_share share = 0; share < SHARE_COUNT; share++)
         has_dropped |= release_dropped_blocks(journal, share, &history->streams[share]);
-    if (has_dropped)
+    if (has_dropped) {
         write_header(journal);
-    /* Or the file would keep the size of the largest segment so far. */
-    if (has_dropped && journal->free->len == journal->block_count) {
-        journal->block_count = 0;
-        g_array_set_size(journal->free, 0);
-        write_queue_truncate(journal->writes, journal_block_position(header, 0));
+        GByteArray *is_taken = journal->is_taken;
+        while (is_taken->len && !is_taken->data[is_taken->len - 1])
+            g_byte_array_set_size(is_taken, is_taken->len - 1);
+        write_queue_truncate(journal->writes, journal_block_position(header, is_taken->len));
     }
     journal->is_behind = false;
     for (enum history_share share = 0; share < SHARE_COUNT; share++)
@@ -209,17 +209,23 @@ bool journal_is_in_place(const struct journal *journal)
            ours.st_dev == named.st_dev && ours.st_ino == named.st_ino;
 }
 
+bool journal_give_up_room(const struct journal *journal)
+{
+    return lseek(journal->descriptor, 0, SEEK_END) > 0 && ftruncate(journal->descriptor, 0) == 0;
+}
+
 void journal_destroy(struct journal *journal, bool removes_file)
 {
     if (!journal)
         return;
-    if (removes_file && journal_is_in_place(journal))
+    if ((removes_file || lseek(journal->descriptor, 0, SEEK_END) == 0) &&
+        journal_is_in_place(journal))
         unlink(journal->path);
     write_queue_destroy(journal->writes);
     close(journal->descriptor);
     for (enum history_share share = 0; share < SHARE_COUNT; share++)
         g_array_unref(journal->used[share]);
-    g_array_unref(journal->free);
+    g_byte_array_unref(journal->is_taken);
     g_free(journal->path);
     g_free(journal);
 }

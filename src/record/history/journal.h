@@ -20,5 +20,8 @@ const char *journal_path(const struct journal *journal);
 /* False if it has been removed, or another recording to the same output has taken its name. */
 bool journal_is_in_place(const struct journal *journal);
 
-/* Accepts NULL. */
+/* Empties the file of one that has failed. Returns false if that was done before. */
+bool journal_give_up_room(const struct journal *journal);
+
+/* Accepts NULL. An empty file is always removed. */
 void journal_destroy(struct journal *journal, bool removes_file);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/proc/optional_call.h"
 #include "common/proc/proc.h"
 #include "record/perf/records.h"
 
@@ -51,7 +52,8 @@ struct perf_event_attr perf_attributes(uint64_t interval, uint32_t stack_size)
 
 int perf_open(const struct perf_event_attr *attributes, int32_t tid, int cpu)
 {
-    int descriptor = syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    int descriptor = optional_system_call(SYS_perf_event_open, (long)attributes, tid, cpu, -1,
+                                          PERF_FLAG_FD_CLOEXEC);
     return descriptor < 0 ? -errno : descriptor;
 }
 

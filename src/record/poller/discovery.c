@@ -44,8 +44,11 @@ static bool is_member(const struct search *search, int32_t pid)
 static bool adopts(const struct search *search, int32_t parent_pid, int32_t pid)
 {
     const struct discovery *discovery = search->discovery;
-    return pid != getpid() && pid != discovery->helper && pid != discovery->aftercare &&
-           pid != *discovery->saver &&
+    for (size_t i = 0; i < G_N_ELEMENTS(discovery->helpers); i++) {
+        if (pid == discovery->helpers[i])
+            return false;
+    }
+    return pid != getpid() && pid != *discovery->saver &&
            (is_member(search, parent_pid) || (parent_pid && parent_pid == discovery->adopter));
 }
 

@@ -12,8 +12,7 @@ struct id_reading {
 struct discovery {
     struct event_sink sink;
     GHashTable *threads, *processes; /* keyed by the ids that are known */
-    int32_t helper;                  /* the recorder's keeper or witness; 0 for none */
-    int32_t aftercare;               /* the same for the process that sees to saved files */
+    int32_t helpers[3];              /* the recorder's own processes; 0 for none */
     const int32_t *saver;            /* where the caller keeps the pid of its own child */
     int32_t adopter;                 /* its children belong to the recording; 0 for none */
     uint64_t begun;                  /* the recording's start */

@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "common/proc/optional_call.h"
 #include "common/wire/recent_calls.h"
 #include "record/poller/watch.h"
 
@@ -77,7 +78,7 @@ static void read_counters(struct poller *poller, struct process_watch *watch, ui
 static void first_look(struct poller *poller, struct process_watch *watch, uint64_t now)
 {
     watch->was_polled = true;
-    watch->pidfd = syscall(SYS_pidfd_open, watch->pid, 0);
+    watch->pidfd = optional_system_call(SYS_pidfd_open, watch->pid, 0);
     if (watch->pidfd >= 0 && !descriptor_may_be_kept(watch->pidfd)) {
         close(watch->pidfd);
         watch->pidfd = -1;

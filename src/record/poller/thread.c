@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/cpu_list.h"
+#include "common/proc/optional_call.h"
 #include "record/poller/look.h"
 
 #define DATING_ATTEMPTS 3
@@ -230,7 +231,8 @@ void thread_watch_check_priority(struct poller *poller, struct thread_watch *wat
     const struct thread_info *thread = watch->info;
     cpu_set_t allowed;
     watch->checked_at = now;
-    if (syscall(SYS_sched_getattr, thread->tid, &attributes, sizeof attributes, 0) < 0)
+    if (optional_system_call(SYS_sched_getattr, thread->tid, (long)&attributes, sizeof attributes,
+                             0) < 0)
         return;
     if (sched_getaffinity(thread->tid, sizeof allowed, &allowed) < 0)
         CPU_ZERO(&allowed);

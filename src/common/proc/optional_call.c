@@ -1,0 +1,50 @@
+#include "common/proc/optional_call.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SYSTEM_CALL_NUMBERS 1024
+
+enum verdict {
+    UNTRIED,
+    HARMLESS,
+    FATAL
+};
+
+static long call(long number, const long a[6])
+{
+    return syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+}
+
+static enum verdict try_in_child(long number, const long arguments[6])
+{
+    if (prctl(PR_GET_SECCOMP) <= 0)
+        return HARMLESS;
+    /* With no exit signal, it is seen by no other wait(). */
+    long pid = syscall(SYS_clone, 0, 0, 0, 0, 0);
+    if (pid == 0) {
+        prctl(PR_SET_DUMPABLE, 0); /* RLIMIT_CORE would not stop a core that goes to a pipe */
+        signal(SIGSYS, SIG_DFL);
+        call(number, arguments);
+        syscall(SYS_exit_group, 0);
+    }
+    int status;
+    if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, __WALL)) < 0)
+        return UNTRIED;
+    return status ? FATAL : HARMLESS;
+}
+
+long optional_call(long number, const long arguments[6])
+{
+    static _Atomic unsigned char verdicts[SYSTEM_CALL_NUMBERS];
+    if (verdicts[number] == UNTRIED)
+        verdicts[number] = try_in_child(number, arguments);
+    if (verdicts[number] == HARMLESS)
+        return call(number, arguments);
+    errno = EPERM;
+    return -1;
+}
