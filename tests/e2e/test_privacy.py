@@ -108,6 +108,17 @@ def test_a_finding_is_worded_from_its_clues(reader):
                         r"held at first by a \(1\) b \(\d+\)\.", finding["text"])
 
 
+def test_a_marker_keeps_no_stack_or_name_of_a_thread_that_is_left_out(user, build):
+    program = build("library/markers.c", library=True)
+    whole = contents(user.record(program).profile.path)
+    assert user.run(user.setae, "convert", "-t", "target", "-o", "part.json").returncode == 0
+    recorded = user.record(program, options=["--threads", "target"]).profile.path
+    for part in (contents(user.directory / "part.json"), contents(recorded)):
+        assert b"resize" in part
+        for secret in (b"origin thread", b"queue_job"):
+            assert secret in whole and secret not in part
+
+
 def test_threads_that_are_not_recorded_leave_no_trace(user, build):
     user.record("sh", "-c", f'sleep 0.2 | "{build("steady.c")}"', options=["--threads", "sleeper"])
     saved = contents(user.directory / "profile.json.gz")

@@ -24,9 +24,9 @@ void scratch_rest(void);
 /* Gives the disk its room back. Blocks keep their addresses. Returns false if there is no file. */
 bool scratch_move_to_memory(void);
 
-/* For a loop over rows that may be here, with so many bytes left: rests after every MiB. */
-static inline void scratch_pass(size_t left, size_t row_size)
+/* For a loop over rows that may be here, with so many bytes done or left: rests after every MiB. */
+static inline void scratch_pass(size_t bytes, size_t row_size)
 {
-    if (left % (1 << 20) < row_size && left >= 1 << 20)
+    if (bytes % (1 << 20) < row_size && bytes >= 1 << 20)
         scratch_rest();
 }

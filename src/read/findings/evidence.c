@@ -9,6 +9,8 @@
 #define RIVALS_NAMED 3  /* inside the recording, and as many outside it */
 #define RIVAL_SHARE 0.1 /* of one CPU */
 #define IDLE_SHARE 0.8
+/* Uses are sorted in batches: to sort them all at once would take as much memory again. */
+#define BATCH 32768
 
 /* Someone had `share` of a CPU, or the CPU was idle for that share. */
 struct use {
@@ -19,7 +21,7 @@ struct use {
 };
 
 struct uses {
-    GArray *list; /* by start, once finished */
+    Column *list; /* each batch by start, once it is full or the last */
     uint64_t longest;
 };
 
@@ -42,9 +44,9 @@ struct evidence *evidence_create(struct past *past)
     struct evidence *evidence = g_new(struct evidence, 1);
     *evidence = (struct evidence){
         .past = past,
-        .by_threads = {g_array_new(false, false, sizeof(struct use))},
-        .by_outsiders = {g_array_new(false, false, sizeof(struct use))},
-        .idleness = {g_array_new(false, false, sizeof(struct use))},
+        .by_threads = {column_of(struct use)},
+        .by_outsiders = {column_of(struct use)},
+        .idleness = {column_of(struct use)},
         .outsiders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
     return evidence;
@@ -52,25 +54,39 @@ struct evidence *evidence_create(struct past *past)
 
 void evidence_destroy(struct evidence *evidence)
 {
-    g_array_unref(evidence->by_threads.list);
-    g_array_unref(evidence->by_outsiders.list);
-    g_array_unref(evidence->idleness.list);
+    column_destroy(evidence->by_threads.list);
+    column_destroy(evidence->by_outsiders.list);
+    column_destroy(evidence->idleness.list);
     g_hash_table_unref(evidence->outsiders);
     g_free(evidence->tallies);
     g_free(evidence);
 }
 
+static int compare_starts(const void *a, const void *b)
+{
+    return COMPARE(((const struct use *)a)->start, ((const struct use *)b)->start);
+}
+
+static void sort_last_batch(struct uses *uses)
+{
+    size_t first = (size_t)excess(uses->list->len, 1) / BATCH * BATCH;
+    if (uses->list->len)
+        qsort(&g_array_index(uses->list, struct use, first), uses->list->len - first,
+              sizeof(struct use), compare_starts);
+}
+
 /* Uses are kept short, which bounds how far back a search must look. */
 static void add_use(struct uses *uses, struct use use)
 {
-    struct use *last =
-        uses->list->len ? &g_array_index(uses->list, struct use, uses->list->len - 1) : NULL;
+    struct use *last = column_last(uses->list);
     if (last && last->user == use.user && last->cpu == use.cpu && last->share == use.share &&
         last->end == use.start && use.end - last->start <= PLACEMENT_ERROR) {
         use.start = last->start;
         *last = use;
     } else {
-        g_array_append_val(uses->list, use);
+        if (uses->list->len % BATCH == 0)
+            sort_last_batch(uses);
+        column_append(uses->list, &use);
     }
     uses->longest = MAX(uses->longest, use.end - use.start);
 }
@@ -136,18 +152,12 @@ void evidence_read(struct evidence *evidence, const struct entry_header *entry)
         note_if_left_out(evidence, (const void *)entry);
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-    const struct use *a = left, *b = right;
-    return a->start < b->start ? -1 : a->start > b->start;
-}
-
 void evidence_finish(struct evidence *evidence)
 {
     evidence->tallies = g_new0(double, evidence->past->thread_list->len);
-    g_array_sort(evidence->by_threads.list, compare_starts);
-    g_array_sort(evidence->by_outsiders.list, compare_starts);
-    g_array_sort(evidence->idleness.list, compare_starts);
+    sort_last_batch(&evidence->by_threads);
+    sort_last_batch(&evidence->by_outsiders);
+    sort_last_batch(&evidence->idleness);
 }
 
 struct steal evidence_steal(const struct evidence *evidence)
@@ -179,21 +189,19 @@ typedef void use_visitor(struct inquiry *inquiry, const struct use *use, double 
 
 static void visit_uses(struct inquiry *inquiry, const struct uses *uses, use_visitor *visit)
 {
-    const struct use *list = (const void *)uses->list->data;
-    for (const struct interval *time = inquiry->times; time < inquiry->times + inquiry->count;
-         time++) {
-        size_t low = 0;
-        for (size_t high = uses->list->len; low < high;) {
-            size_t middle = (low + high) / 2;
-            if (list[middle].start < excess(time->start, uses->longest))
-                low = middle + 1;
-            else
-                high = middle;
-        }
-        for (size_t i = low; i < uses->list->len && list[i].start < time->end; i++) {
-            uint64_t overlap = excess(MIN(list[i].end, time->end), MAX(list[i].start, time->start));
-            if (overlap)
-                visit(inquiry, &list[i], overlap / inquiry->duration);
+    for (size_t first = 0; first < uses->list->len; first += BATCH) {
+        const struct use *list = &g_array_index(uses->list, struct use, first);
+        size_t count = MIN(uses->list->len - first, BATCH);
+        const struct interval *time = inquiry->times, *end = time + inquiry->count;
+        time += COUNT_WHILE(i, inquiry->count, time[i].end <= list->start);
+        for (; time < end && time->start < list[count - 1].start + uses->longest; time++) {
+            size_t at = COUNT_WHILE(i, count, list[i].start < excess(time->start, uses->longest));
+            for (; at < count && list[at].start < time->end; at++) {
+                uint64_t overlap =
+                    excess(MIN(list[at].end, time->end), MAX(list[at].start, time->start));
+                if (overlap)
+                    visit(inquiry, &list[at], overlap / inquiry->duration);
+            }
         }
     }
 }

@@ -86,8 +86,7 @@ static void take_stretch(void *self, const struct past_thread *thread,
 static const struct past_thread *find_thread(const struct past *past,
                                              const struct past_process *process, uint32_t tid)
 {
-    for (unsigned i = 0; i < past->thread_list->len; i++) {
-        const struct past_thread *thread = past->thread_list->pdata[i];
+    FOR_EACH_THREAD(past) {
         if (thread->process == process && thread->last.tid == (int32_t)tid &&
             thread->index != PROFILE_NONE)
             return thread;

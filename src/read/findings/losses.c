@@ -282,8 +282,7 @@ static void destroy(void *self)
 static void begin(void *self)
 {
     struct losses *losses = self;
-    for (unsigned i = 0; i < losses->past->thread_list->len; i++) {
-        const struct past_thread *thread = losses->past->thread_list->pdata[i];
+    FOR_EACH_THREAD(losses->past) {
         bool is_brief = thread->end - thread->cursor < LONG_WAIT;
         if (thread->index != PROFILE_NONE)
             g_ptr_array_add(losses->courses, is_brief ? NULL : course_create(thread));

@@ -1,9 +1,4 @@
-/*
- * Reads a history, and hands what it holds to consumers that know nothing of each other. The
- * stream is read twice. The survey learns the last word on every task, and which addresses need
- * names. The profile then gets its tasks and frames, and the second pass can write straight into
- * it.
- */
+/* A history as the consumers see it: its tasks, and its stretches with their numbers resolved. */
 #pragma once
 
 #include "code/binary/store.h"
@@ -105,7 +100,7 @@ struct past {
     GArray *strings, *waits, *postponed;   /* of the chunk being read */
     GHashTable *processes, *threads;       /* by serial */
     GPtrArray *process_list, *thread_list; /* by birth, once surveyed */
-    GHashTable *threads_by_id;             /* NULL until it is needed */
+    GArray *threads_by_id;                 /* NULL until it is needed */
     uint64_t wait_count;
     GArray *pauses; /* intervals, ascending */
     struct past_stacks *stacks;
@@ -128,12 +123,17 @@ struct consumer {
     void (*destroy)(void *self);
 };
 
-/* The list ends in NULL, and gives the order of the calls. The stream is untrusted. */
-void past_init(struct past *past, const struct replay_input *input, struct profile *profile,
-               const struct consumer *const *consumers);
-void past_deinit(struct past *past);
-bool past_survey(struct past *past, GError **error);
-bool past_read(struct past *past, GError **error);
+/* The threads lie in scratch.h's storage. NULL after the last. */
+static inline struct past_thread *past_thread_at(const struct past *past, unsigned number)
+{
+    scratch_pass(number * sizeof(struct past_thread), sizeof(struct past_thread));
+    return number < past->thread_list->len ? past->thread_list->pdata[number] : NULL;
+}
+
+/* Declares `thread`, a pointer to each, once the survey has ordered them. */
+#define FOR_EACH_THREAD(past)                                          \
+    for (struct past_thread *thread = past_thread_at(past, 0); thread; \
+         thread = past_thread_at(past, thread->number + 1))
 
 static inline double past_time(const struct past *past, uint64_t time)
 {
@@ -147,5 +147,12 @@ const char *past_string(const struct past *past, uint32_t number);
 /* NULL unless the thread is in the profile. */
 struct past_thread *past_thread(const struct past *past, uint32_t serial);
 
-/* After the survey. It may be left out. An id that several threads have had names none of them. */
-const struct past_thread *past_thread_with_id(struct past *past, int32_t tid);
+/* By the recording's filter, and not because it ended before the profile begins. Accepts NULL. */
+static inline bool past_thread_is_left_out(const struct past *past,
+                                           const struct past_thread *thread)
+{
+    return thread && thread->index == PROFILE_NONE && thread->last.end > past->begin;
+}
+
+/* The last to be born with this id by that time, or NULL. It may be left out. After the survey. */
+const struct past_thread *past_thread_with_id(struct past *past, int32_t tid, uint64_t time);

@@ -64,7 +64,7 @@ void tasks_survey_thread(struct past *past, const struct entry_thread *entry)
             g_hash_table_lookup(past->processes, GUINT_TO_POINTER(entry->process));
         if (!process)
             return;
-        thread = g_new(struct past_thread, 1);
+        thread = scratch_resize(NULL, 0, sizeof *thread);
         *thread = (struct past_thread){.process = process, .index = PROFILE_NONE};
         g_hash_table_insert(past->threads, key, thread);
         g_ptr_array_add(past->thread_list, thread);
@@ -99,11 +99,11 @@ void past_process_destroy(void *process)
     g_free(process);
 }
 
-void past_thread_destroy(void *thread)
+void past_thread_destroy(struct past_thread *thread)
 {
-    g_clear_pointer(&((struct past_thread *)thread)->priorities, g_array_unref);
-    g_free(((struct past_thread *)thread)->ongoing);
-    g_free(thread);
+    g_clear_pointer(&thread->priorities, g_array_unref);
+    g_free(thread->ongoing);
+    scratch_resize(thread, sizeof *thread, 0);
 }
 
 const struct event_priority *past_thread_priority(const struct past_thread *thread, uint64_t time)
@@ -172,23 +172,37 @@ static void add_thread(struct past *past, struct past_thread *thread)
 }
 
 /* By process, in the order of birth, and within each with the main thread first. */
-static int compare_threads(const void *left, const void *right)
+struct thread_place {
+    uint32_t process, serial; /* the serial is 0 for a main thread */
+    struct past_thread *thread;
+};
+
+static int compare_places(const void *left, const void *right)
 {
-    const struct past_thread *a = *(void *const *)left, *b = *(void *const *)right;
-    bool a_is_main = a->last.tid == a->process->last.pid,
-         b_is_main = b->last.tid == b->process->last.pid;
-    if (a->process != b->process)
-        return a->process->last.serial < b->process->last.serial ? -1 : 1;
-    if (a_is_main != b_is_main)
-        return a_is_main ? -1 : 1;
-    return a->last.serial < b->last.serial ? -1 : a->last.serial > b->last.serial;
+    const struct thread_place *a = left, *b = right;
+    return COMPARE(a->process, b->process) ?: COMPARE(a->serial, b->serial);
+}
+
+/* By keys of their own, since the threads themselves may be on a disk. */
+static void sort_threads(struct past *past)
+{
+    g_autoptr(GArray) places = array_of(struct thread_place);
+    for (struct past_thread *thread; (thread = past_thread_at(past, places->len));) {
+        const struct entry_process *process = &thread->process->last;
+        struct thread_place place = {
+            process->serial, thread->last.tid == process->pid ? 0 : thread->last.serial, thread};
+        g_array_append_val(places, place);
+    }
+    g_array_sort(places, compare_places);
+    for (unsigned i = 0; i < places->len; i++)
+        past->thread_list->pdata[i] = g_array_index(places, struct thread_place, i).thread;
 }
 
 static void add_threads(struct past *past, const char *patterns)
 {
     g_auto(GStrv) filter = thread_filter_parse(patterns);
     for (unsigned i = 0; i < past->thread_list->len; i++) {
-        struct past_thread *thread = past->thread_list->pdata[i];
+        struct past_thread *thread = past_thread_at(past, i);
         struct past_process *process = thread->process;
         thread->number = i;
         if (!process->name)
@@ -201,7 +215,7 @@ static void add_threads(struct past *past, const char *patterns)
 
 void tasks_add_to_profile(struct past *past, const char *patterns)
 {
-    g_ptr_array_sort(past->thread_list, compare_threads);
+    sort_threads(past);
     add_threads(past, patterns);
     if (patterns && past->profile->threads->len == 0) {
         say("no thread matches '%s', so all are kept", patterns);

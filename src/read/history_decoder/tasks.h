@@ -11,7 +11,7 @@ void tasks_survey_birth(struct past *past, const struct entry_birth *entry);
 void tasks_add_to_profile(struct past *past, const char *patterns);
 
 void past_process_destroy(void *process);
-void past_thread_destroy(void *thread);
+void past_thread_destroy(struct past_thread *thread);
 
 /* NULL if it is not known. */
 const struct event_priority *past_thread_priority(const struct past_thread *thread, uint64_t time);

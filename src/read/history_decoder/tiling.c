@@ -90,8 +90,7 @@ void tiling_read(struct past *past, const struct entry_header *entry, stretch_si
 
 void tiling_finish(struct past *past, stretch_sink *sink)
 {
-    for (unsigned i = 0; i < past->thread_list->len; i++) {
-        struct past_thread *thread = past->thread_list->pdata[i];
+    FOR_EACH_THREAD(past) {
         if (thread->ongoing) {
             fill_hole(past, thread, thread->ongoing->start, sink);
             advance(past, thread, *thread->ongoing, sink);

@@ -75,7 +75,7 @@ static struct past_wait read_worded_wait(struct past *past, const struct entry_w
                               .has_timeout = true,
                               .call = past_string(past, entry->call),
                               .object = past_string(past, entry->object),
-                              .peer = past_thread_with_id(past, entry->holder_tid)};
+                              .peer = past_thread_with_id(past, entry->holder_tid, TIME_NEVER)};
 }
 
 void waits_read(struct past *past, const struct entry_header *entry)

@@ -175,9 +175,9 @@ void profile_find_path(struct profile *profile)
 {
     struct path_goal goal = {path_root_thread(profile), {-INFINITY, INFINITY}};
     g_autoptr(GPtrArray) legs = path_walk(profile, &goal, 1);
-    for (uint32_t i = 0; i < profile->threads->len; i++) {
-        g_clear_pointer(&profile_thread_at(profile, i)->legs, g_array_unref);
-        profile_thread_at(profile, i)->legs = g_steal_pointer(&legs->pdata[i]);
+    FOR_EACH(struct profile_thread, thread, profile->threads) {
+        g_clear_pointer(&thread->legs, g_array_unref);
+        thread->legs = g_steal_pointer(&legs->pdata[thread - profile_thread_at(profile, 0)]);
     }
     profile_show_path_threads(profile);
 }

@@ -138,14 +138,18 @@ static void copy_counter(struct profile_copy *copy, const struct profile_counter
     }
 }
 
+static bool is_hidden(const struct profile_copy *copy, int32_t tid)
+{
+    return copy->hidden_tids && g_hash_table_contains(copy->hidden_tids, GINT_TO_POINTER(tid));
+}
+
 /* What was made before the window and is live in it is carried. */
 static void copy_allocations(struct profile_copy *copy, const struct profile_process *original,
                              struct profile_process *process)
 {
     FOR_EACH(const struct profile_allocation, each, original->allocations) {
-        void *tid = GINT_TO_POINTER(each->tid ?: original->pid);
         if (each->start > copy->window.end || each->end <= copy->window.start ||
-            (copy->hidden_tids && g_hash_table_contains(copy->hidden_tids, tid)))
+            is_hidden(copy, each->tid ?: original->pid))
             continue;
         struct profile_allocation allocation = *each;
         allocation.is_carried |= each->start < copy->window.start;
@@ -196,7 +200,8 @@ static void copy_marker(struct profile_copy *copy, struct profile_marker marker,
     struct profile_cause cause = {0};
     if (marker.cause != PROFILE_NONE)
         cause = g_array_index(from->causes, struct profile_cause, marker.cause);
-    if (copy->hidden_tids && g_hash_table_contains(copy->hidden_tids, GINT_TO_POINTER(cause.tid)))
+    bool hides_cause = is_hidden(copy, cause.tid);
+    if (hides_cause)
         marker.cause = PROFILE_NONE;
     if (marker.cause != PROFILE_NONE) {
         cause.stack = copy_stack(copy, cause.stack);
@@ -208,20 +213,24 @@ static void copy_marker(struct profile_copy *copy, struct profile_marker marker,
                                            (void *)schema->fields->data, schema->fields->len);
     }
     struct profile_value values[UINT8_MAX];
-    for (size_t i = 0; i < marker.value_count; i++) {
-        values[i] = g_array_index(from->values, struct profile_value, marker.first_value + i);
-        if (values[i].type == VALUE_NUMBER && is_payload_time(values[i].key))
-            values[i].number += copy->shift;
-        if (values[i].type == VALUE_CLUES) {
-            add_clues(copy, values[i].clues);
-            values[i].clues = profile_take_clues(copy->to);
+    size_t count = 0;
+    FOR_EACH_VALUE(original, from, &marker) {
+        if (hides_cause && g_str_equal(original->key, CAUSE_THREAD_KEY))
+            continue;
+        struct profile_value *value = &values[count++];
+        *value = *original;
+        if (value->type == VALUE_NUMBER && is_payload_time(value->key))
+            value->number += copy->shift;
+        if (value->type == VALUE_CLUES) {
+            add_clues(copy, value->clues);
+            value->clues = profile_take_clues(copy->to);
         }
     }
     marker.category = copy_category(copy, marker.category);
     marker.start += copy->shift;
     marker.end += copy->shift;
     profile_add_marker(copy->to, thread, marker, marker.cause == PROFILE_NONE ? NULL : &cause,
-                       values, marker.value_count);
+                       values, count);
 }
 
 static bool is_of_kept_state(const struct profile_copy *copy, const struct profile_marker *marker)

@@ -3,7 +3,6 @@
 
 #include <math.h>
 
-#include "read/profile/findings.h"
 #include "read/profile/row_index.h"
 
 struct profile_indexes {

@@ -13,6 +13,8 @@
 #include <stdint.h>
 
 #include "common/base/column.h"
+#include "common/base/order.h"
+#include "read/profile/clues.h"
 
 #define PROFILE_NONE UINT32_MAX
 
@@ -132,11 +134,7 @@ enum value_type {
     VALUE_NUMBER,
     VALUE_STRING, /* also for fields that the files store as string indexes */
     VALUE_BOOLEAN,
-    VALUE_CLUES, /* see findings.h */
-};
-
-struct clue_span {
-    uint32_t first, count;
+    VALUE_CLUES, /* see clues.h */
 };
 
 struct profile_value {
@@ -164,6 +162,8 @@ struct profile_cause {
     int32_t tid; /* the thread that captured it */
     double time;
 };
+
+#define CAUSE_THREAD_KEY "stackThread" /* a marker's value that names that thread */
 
 struct profile_marker {
     const char *name;

@@ -154,8 +154,7 @@ static struct bytes *own_kernel_counts(const struct past *past)
     struct bytes *own = g_new0(struct bytes, count);
     read_counters(past->profile, first, last);
     g_autoptr(GHashTable) by_pid = g_hash_table_new(NULL, NULL);
-    for (unsigned i = 0; i < past->thread_list->len; i++) {
-        const struct past_thread *thread = past->thread_list->pdata[i];
+    FOR_EACH_THREAD(past) {
         struct past_process *process = thread->process;
         uint32_t index = process->index;
         if (index == PROFILE_NONE || thread->index != process->first_thread)

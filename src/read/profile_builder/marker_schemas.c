@@ -19,14 +19,14 @@ static const char *const reserved_keys[] = {"type",
                                             "innerWindowID",
                                             "otherPid",
                                             FIELD_KEY_TEXT,
-                                            FIELD_KEY_ORIGIN,
+                                            CAUSE_THREAD_KEY,
                                             FIELD_KEY_FLOW,
                                             FIELD_KEY_FLOW_END,
                                             NULL};
 
 static const struct profile_field common_fields[] = {
     {FIELD_KEY_TEXT, "Text", "string"},
-    {FIELD_KEY_ORIGIN, "Stack from thread", "string"},
+    {CAUSE_THREAD_KEY, "Stack from thread", "string"},
     {FIELD_KEY_FLOW, "Flow", "flow-id"},
     {FIELD_KEY_FLOW_END, "Ends flow", "terminating-flow-id"},
 };

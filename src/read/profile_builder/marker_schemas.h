@@ -6,7 +6,6 @@
 
 /* Fields that any of the program's markers may have. */
 #define FIELD_KEY_TEXT "text"
-#define FIELD_KEY_ORIGIN "stackThread"
 #define FIELD_KEY_FLOW "flow"
 #define FIELD_KEY_FLOW_END "flowEnd"
 

@@ -183,15 +183,14 @@ static void add_common_values(struct past *past, const struct stored_marker *mar
     if (details->stack_flags & STACK_ABSENT)
         return;
 
-    const struct past_thread *origin = past_thread_with_id(past, details->stack_tid);
+    const struct past_thread *origin =
+        past_thread_with_id(past, details->stack_tid, details->stack_time);
     const char *name = past_string(past, details->stack_thread_name);
-    bool lived_then = origin && origin->last.start <= details->stack_time;
-    snprintf(payload->origin, sizeof payload->origin, "%.100s (%d)",
-             lived_then ? origin->name
-             : name     ? name
-                        : "thread",
+    if (past_thread_is_left_out(past, origin))
+        return;
+    snprintf(payload->origin, sizeof payload->origin, "%.100s (%d)", origin ? origin->name : name ?: "thread",
              details->stack_tid);
-    payload->values[payload->count++] = value_string(FIELD_KEY_ORIGIN, payload->origin);
+    payload->values[payload->count++] = value_string(CAUSE_THREAD_KEY, payload->origin);
     payload->cause = (struct profile_cause){
         stacks_resolve(past->stacks, details->node, details->stack_flags, ACTIVITY_RUNNING),
         details->stack_tid, past_time(past, details->stack_time)};
@@ -207,6 +206,7 @@ static void add_marker(struct replay_markers *markers, const struct past_thread 
         marker_schemas_at(&markers->schemas, marker->details->schema);
     struct payload payload;
     payload.count = 0;
+    payload.cause.stack = PROFILE_NONE;
     if (schema)
         add_typed_values(past, marker, schema, &payload);
     add_common_values(past, marker, &payload);
@@ -229,7 +229,7 @@ static void add_marker(struct replay_markers *markers, const struct past_thread 
                              : CATEGORY_OTHER,
         .phase = phase,
     };
-    bool has_cause = !(marker->details->stack_flags & STACK_ABSENT);
+    bool has_cause = payload.cause.stack != PROFILE_NONE;
     profile_add_marker(past->profile, thread->index, row, has_cause ? &payload.cause : NULL,
                        payload.values, payload.count);
 }

@@ -54,8 +54,8 @@ static void read_block(struct memory *memory, const struct entry_block *entry)
     struct profile_process *process = process_of(past, entry->process);
     const struct past_thread *thread =
         g_hash_table_lookup(past->threads, GUINT_TO_POINTER(entry->thread));
-    bool is_left_out = thread && thread->index == PROFILE_NONE && thread->last.end > past->begin;
-    if (!process || is_left_out || entry->start > past->end || !entry->size || !entry->bytes)
+    if (!process || past_thread_is_left_out(past, thread) || entry->start > past->end ||
+        !entry->size || !entry->bytes)
         return;
     uint32_t owner = process - profile_process_at(past->profile, 0);
     uint64_t place = (uint64_t)g_hash_table_lookup(memory->places, (void *)entry->id);

@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "read/findings/findings.h"
+#include "read/history_decoder/decoder.h"
 #include "read/history_decoder/description.h"
 #include "read/path/walk.h"
 #include "read/profile/copy.h"

@@ -78,8 +78,7 @@ static void add_process_markers(struct past *past, const struct past_process *pr
 static void begin(void *self)
 {
     struct past *past = self;
-    for (unsigned i = 0; i < past->thread_list->len; i++) {
-        const struct past_thread *thread = past->thread_list->pdata[i];
+    FOR_EACH_THREAD(past) {
         if (thread->index != PROFILE_NONE && thread->priorities)
             add_priority_markers(past, thread);
         if (thread->index != PROFILE_NONE && thread->index == thread->process->first_thread)

@@ -31,7 +31,6 @@ struct row_place {
 struct wakes {
     struct past *past;
     GArray *births, *ends;  /* struct cause, by time */
-    GPtrArray *by_id;       /* the threads, by tid and then by birth */
     GHashTable *open_waits; /* by thread: its latest sleep, whose call may yet sleep again */
     GArray *ended_by;       /* struct row_place: those whose waker must be a process's ender */
     GHashTable *quitters;   /* by process: the thread that was seen to end it */
@@ -42,7 +41,6 @@ static void *create(struct past *past)
     struct wakes wakes = {past,
                           array_of(struct cause),
                           array_of(struct cause),
-                          g_ptr_array_new(),
                           g_hash_table_new_full(NULL, NULL, NULL, g_free),
                           array_of(struct row_place),
                           g_hash_table_new(NULL, NULL)};
@@ -54,7 +52,6 @@ static void destroy(void *self)
     struct wakes *wakes = self;
     g_array_unref(wakes->births);
     g_array_unref(wakes->ends);
-    g_ptr_array_unref(wakes->by_id);
     g_hash_table_unref(wakes->open_waits);
     g_array_unref(wakes->ended_by);
     g_hash_table_unref(wakes->quitters);
@@ -98,14 +95,6 @@ static int compare_times(const void *left, const void *right)
     return a->time < b->time ? -1 : a->time > b->time;
 }
 
-static int compare_ids(const void *left, const void *right)
-{
-    const struct entry_thread *a = &(*(struct past_thread *const *)left)->last,
-                              *b = &(*(struct past_thread *const *)right)->last;
-    return a->tid != b->tid ? (a->tid > b->tid) - (a->tid < b->tid)
-                            : (a->start > b->start) - (a->start < b->start);
-}
-
 static struct cause end_of_process(const struct past_thread *thread, enum wake_evidence evidence)
 {
     return (struct cause){thread->process->last.end, thread, evidence, true};
@@ -116,8 +105,7 @@ static void begin(void *self)
     struct wakes *wakes = self;
     struct past *past = wakes->past;
     const struct past_process *process = NULL;
-    for (unsigned i = 0; i < past->thread_list->len; i++) {
-        const struct past_thread *thread = past->thread_list->pdata[i];
+    FOR_EACH_THREAD(past) {
         struct cause end = end_of_process(thread, EVIDENCE_INFERRED);
         if (thread->process != process && end.time != TIME_NEVER)
             g_array_append_val(wakes->ends, end);
@@ -126,15 +114,15 @@ static void begin(void *self)
         uint64_t start = thread->last.start;
         if (!thread->creator || start < past->begin)
             continue;
-        g_array_append_vals(wakes->births, &(struct cause){start, thread, EVIDENCE_INFERRED}, 1);
+        if (thread->creator->process != thread->process)
+            g_array_append_vals(wakes->births, &(struct cause){start, thread, EVIDENCE_INFERRED},
+                                1);
         if (thread->index != PROFILE_NONE)
             add_row(wakes, thread, instant(past_time(past, start), WAKE_START),
                     (struct cause){start, thread->creator, EVIDENCE_RESULT});
     }
     g_array_sort(wakes->births, compare_times);
     g_array_sort(wakes->ends, compare_times);
-    g_ptr_array_extend(wakes->by_id, past->thread_list, NULL, NULL);
-    g_ptr_array_sort(wakes->by_id, compare_ids);
 }
 
 /* The times at which the cause of a sleep's end can have been reported. */
@@ -335,23 +323,6 @@ static void add_stretch(void *self, const struct past_thread *thread,
     *open = *stretch;
 }
 
-/* The last to be born with this id before `time`. */
-static const struct past_thread *thread_with_id(const struct wakes *wakes, int32_t id,
-                                                uint64_t time)
-{
-    const struct past_thread *const *list = (void *)wakes->by_id->pdata;
-    size_t low = 0;
-    for (size_t high = wakes->by_id->len; low < high;) {
-        size_t middle = (low + high) / 2;
-        const struct entry_thread *thread = &list[middle]->last;
-        if (thread->tid < id || (thread->tid == id && thread->start <= time))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && list[low - 1]->last.tid == id ? list[low - 1] : NULL;
-}
-
 static void read_edge(void *self, const struct entry_header *header)
 {
     struct wakes *wakes = self;
@@ -370,7 +341,7 @@ static void read_edge(void *self, const struct entry_header *header)
                           g_hash_table_lookup(past->threads, GUINT_TO_POINTER(entry->giver)),
                           EVIDENCE_TOUCH};
     if (object == OBJECT_THREAD || object == OBJECT_CHILD) {
-        const struct past_thread *ended = thread_with_id(wakes, entry->giver, entry->time);
+        const struct past_thread *ended = past_thread_with_id(past, entry->giver, entry->time);
         cause = !ended                    ? (struct cause){0}
                 : object == OBJECT_THREAD ? (struct cause){ended->last.end, ended, EVIDENCE_RESULT}
                                           : end_of_process(ended, EVIDENCE_RESULT);
@@ -404,6 +375,7 @@ static uint32_t infer_ender(const struct profile *profile, uint32_t first)
     for (uint32_t i = first + 1;
          i < profile->threads->len && profile_thread_at(profile, i)->process == main->process;
          i++) {
+        scratch_pass(i * sizeof *main, sizeof *main);
         double time = last_sign_of_life(profile_thread_at(profile, i));
         if (time > latest && (end - time) * MILLISECOND < LONGEST_LEAD) {
             latest = time;

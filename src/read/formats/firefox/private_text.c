@@ -127,8 +127,8 @@ GArray *private_texts_of(const struct profile *profile, GStringChunk *kept)
 {
     GArray *texts = array_of(struct private_text);
     add_texts_of_meta(texts, profile, kept);
-    for (uint32_t i = 0; i < profile->threads->len; i++) {
-        const struct profile_thread *thread = profile_thread_at(profile, i);
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        uint32_t i = thread - profile_thread_at(profile, 0);
         const struct profile_process *process = profile_process_at(profile, thread->process);
         if (thread->is_main)
             add(texts, (struct private_text){i, "Command", OF_COMMAND, 0, process->command});

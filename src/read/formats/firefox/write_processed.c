@@ -239,9 +239,9 @@ static void write_counters(struct firefox_writer *writer)
 {
     const struct profile *profile = writer->profile;
     g_autofree uint32_t *main_threads = g_new0(uint32_t, profile->processes->len + 1);
-    for (uint32_t i = 0; i < profile->threads->len; i++) {
-        if (profile_thread_at(profile, i)->is_main)
-            main_threads[profile_thread_at(profile, i)->process] = i;
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        if (thread->is_main)
+            main_threads[thread->process] = thread - profile_thread_at(profile, 0);
     }
     json_begin_array(writer->json, "counters");
     FOR_EACH(const struct profile_counter, counter, profile->counters) {
