@@ -63,8 +63,8 @@ def test_a_lock_wait_is_not_buried_under_idle_threads(reader):
     assert section(text, "Waiting, by object") == [
         ["600 ms", "signal", "row 7", "db (2) waited for db (1)"]]
     assert reader.report(path)["wait_objects"] == [
-        {"kind": "socket", "name": "client", "ms": 1000},
-        {"kind": "signal", "name": "row 7", "ms": 600}]
+        {"kind": "socket", "name": "client", "ms": 1000, "held_up_ms": 0},
+        {"kind": "signal", "name": "row 7", "ms": 600, "held_up_ms": 600}]
     assert reader.report(path, "--state", "running")["wait_objects"] == []
 
 
@@ -77,7 +77,8 @@ def test_stalls_come_with_a_range_to_paste(reader):
     steady = thread(2, "steady", [("start work", 100), ("start rest nanosleep [blocked]", 100)] * 9)
     path = reader.save(synthetic.profile([process(1, "db", [thread(1, "db", rows), steady])]))
     assert [tuple(stall.values()) for stall in reader.report(path)["stalls"]] == [
-        (1, 1, 200, 600, "running", "keys"), (1, 1, 1700, 300, "blocked", "fetch")]
+        (1, 1, 200, 600, "running", "keys", 0, False),
+        (1, 1, 1700, 300, "blocked", "fetch", 0, False)]
     stack, (options, _) = section(reader.output("report", path), "Stalls")[:2]
     assert stack == ["600 ms", "running", "main → loop → call → keys"]
     assert reader.report(path, *options.split())["functions"][0]["self_ms"] == 300

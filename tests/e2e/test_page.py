@@ -98,7 +98,7 @@ def test_selecting_threads(open_page):
         Keys.CONTROL).perform()
     assert page.scope() == "1.10 s in 2 threads"
     page.one("#modes button", "Running").click()
-    assert page.texts("#hottest td") == ["hash", "200 ms", "index", "100 ms"]
+    assert page.texts("#hottest td") == ["hash", "", "200 ms", "index", "", "100 ms"]
 
 
 def test_selecting_and_zooming_a_range(open_page):
@@ -173,7 +173,7 @@ def test_firefox_profile(open_page):
 def test_a_build_leads_with_its_path_and_fits_in_lanes(open_page):
     page = open_page(synthetic.build_profile())
     assert page.one("#path-figures").text == "3.15 s, 100% explained"
-    assert page.texts(".party span") == ["cc1 × 40", "ld -o app"]
+    assert page.texts(".party span") == ["cc1, 40 in turn", "ld -o app"]
     assert page.texts(".party small")[0].startswith("slow.c 1.00 s")
     assert page.texts(".track-name") == ["Critical path", "make1", "cc1× 40", "ld -o app42"]
     page.one(".party", "cc1").click()

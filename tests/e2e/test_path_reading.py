@@ -104,7 +104,7 @@ def test_edges_survive_conversion_and_merging(reader, saved, format):
     again = reader.convert("merged.json", "again.json")
     report = reader.report(again, "--path-of", 1)
     assert times_of(report) == pytest.approx({1: 498, 2: 200, 3: 2, 4: 300}, abs=1)
-    assert [row["name"] for row in report["markers"]] == ["request"]
+    assert [row["name"] for row in report["markers"]] == ["Wait", "request"]
 
 
 def test_the_viewer_shows_legs_and_wakers(reader, saved):

@@ -39,8 +39,8 @@ def test_json_has_the_true_figures(reader, server):
     assert [(f["kind"], f["pid"], f["tid"], f["ms"]) for f in report["findings"]] == [
         ("starved", 200, 200, 500)]
     assert [tuple(wait.values()) for wait in report["waits"]] == [
-        ("starved", "index", None, 500), ("blocked", "rest", "nanosleep", 400),
-        ("blocked", "work", "pthread_mutex_lock", 300)]
+        ("starved", "index", None, 500, 0), ("blocked", "rest", "nanosleep", 400, 0),
+        ("blocked", "work", "pthread_mutex_lock", 300, 0)]
 
 
 def test_a_wait_belongs_to_the_caller_of_the_standard_library(reader):

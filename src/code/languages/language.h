@@ -1,6 +1,7 @@
 /* What a language gives, and what it is given. Whatever it reads from a process is untrusted. */
 #pragma once
 
+#include "code/languages/traits.h"
 #include "code/unwind/guide.h"
 
 /* One language's runtime in one process. */
@@ -18,6 +19,7 @@ struct script_runtime {
 /* The members after `close` may be NULL. */
 struct language {
     const char *symbol; /* exported by the runtime's binary, and by no other */
+    const struct standard_library *library;
     /* Returns the state; or NULL, after a notice, if this build is not understood. */
     void *(*open)(const struct script_runtime *runtime);
     void (*close)(void *state);
@@ -37,3 +39,7 @@ struct language {
 };
 
 extern const struct language python_language, hotspot_language, node_language;
+extern const struct standard_library python_library, hotspot_library, node_library;
+
+/* By enum script_language. */
+extern const struct language *const language_table[LANGUAGE_COUNT];

@@ -5,8 +5,13 @@
 #include "code/languages/language.h"
 #include "common/wire/records.h"
 
-static const struct language *const all[] = {&python_language, &hotspot_language, &node_language};
-#define COUNT G_N_ELEMENTS(all)
+const struct language *const language_table[LANGUAGE_COUNT] = {
+    [LANGUAGE_PYTHON] = &python_language,
+    [LANGUAGE_JAVA] = &hotspot_language,
+    [LANGUAGE_JAVASCRIPT] = &node_language,
+};
+static const struct language *const *const all = &language_table[LANGUAGE_NONE + 1];
+#define COUNT (LANGUAGE_COUNT - 1)
 
 /* A slot without a language is free. One without a state holds a build that is not understood. */
 struct process_runtimes {

@@ -1,11 +1,10 @@
-#include "read/answer/diff.h"
-
 #include <math.h>
 #include <string.h>
 
 #include "commands/cli/reading.h"
 #include "common/base/error.h"
 #include "read/formats/destination.h"
+#include "read/render/report.h"
 
 /* As with diff(1), so that a script can tell a regression from a broken run. */
 #define EXIT_REGRESSION 1

@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include "common/base/text.h"
-#include "read/answer/hotspots.h"
+#include "read/answer/attribution.h"
+#include "read/answer/functions.h"
 #include "read/path/samples.h"
 #include "read/profile/allocations.h"
 #include "read/profile/ranges.h"
@@ -24,17 +25,6 @@ struct run {
     double figures[FIGURE_COUNT];
 };
 
-static uint64_t hash_change(const void *row)
-{
-    return (uintptr_t)((const struct function_change *)row)->name;
-}
-
-static gboolean equal_changes(const void *left, const void *right)
-{
-    const struct function_change *a = left, *b = right;
-    return a->name == b->name && a->library == b->library;
-}
-
 /* By function. Two builds of a program often have two file names, so its own code gets none. */
 static const char **find_library_names(const struct profile *profile)
 {
@@ -49,13 +39,15 @@ static const char **find_library_names(const struct profile *profile)
     return names;
 }
 
-static struct function_change *change_of(struct row_index *changes, const struct profile *profile,
+static struct function_change *change_of(struct grouping *changes, const struct profile *profile,
                                          const char **libraries, uint32_t function)
 {
-    struct function_change key = {g_intern_string(profile_function_at(profile, function)->name),
-                                  g_intern_string(libraries[function])};
-    uint32_t row = row_index_add(changes, &key);
-    return &g_array_index(changes->rows, struct function_change, row);
+    const char *name = g_intern_string(function_name(profile, function));
+    const char *library = g_intern_string(libraries[function]);
+    struct function_change *change = grouping_row(changes, (uintptr_t)name, (uintptr_t)library);
+    change->name = name;
+    change->library = library;
+    return change;
 }
 
 /* Less than the whole recording once a filter has left out what lasted longer. */
@@ -108,25 +100,29 @@ static void measure(double figures[FIGURE_COUNT], const struct profile *profile,
         figures[FIGURE_MEMORY] = fmax(figures[FIGURE_MEMORY], process->peak_memory);
 }
 
-static void add_functions(struct row_index *tables, const struct profile *profile, enum side side)
+static void add_functions(struct grouping *tables, const struct profile *profile, enum side side)
 {
     g_autofree double *weights = profile_stack_weights(profile);
-    g_autoptr(GArray) functions = hotspots_by_function(profile, weights);
-    g_autoptr(GArray) sites = hotspots_by_wait(profile, weights);
+    g_autoptr(GArray) functions = time_by_function(profile, weights);
     g_autoptr(GArray) allocations =
         profile_memory_by_function(profile, PROFILE_NONE, MEASURE_ALLOCATED);
     g_autofree const char **libraries = find_library_names(profile);
     FOR_EACH(const struct function_times, times, functions) {
         struct function_change *change =
             change_of(&tables[TABLE_RUNNING], profile, libraries, times->function);
-        change->self[side] += times->running.self;
-        change->total[side] += times->running.total;
+        change->self[side] += times->running.ms;
+        change->total[side] += times->running_total;
         change_of(&tables[TABLE_WAITING], profile, libraries, times->function)->total[side] +=
-            times->waiting.total;
+            times->waiting_total;
     }
-    FOR_EACH(const struct wait_site, site, sites)
-        change_of(&tables[TABLE_WAITING], profile, libraries, site->caller)->self[side] +=
-            site->time;
+    struct attribution attribution = attribution_create(profile, weights);
+    for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
+        if (weights[stack] > 0 && profile_apparent_state(profile, stack) != STATE_RUNNING)
+            change_of(&tables[TABLE_WAITING], profile, libraries,
+                      stack_site(&attribution, stack).caller)
+                ->self[side] += weights[stack];
+    }
+    attribution_clear(&attribution);
     FOR_EACH(const struct function_memory, each, allocations) {
         struct function_change *change =
             change_of(&tables[TABLE_ALLOCATED], profile, libraries, each->function);
@@ -298,8 +294,7 @@ struct diff diff_create(void)
     struct diff diff = {{array_of(struct run), array_of(struct run)},
                         .warnings = g_ptr_array_new_with_free_func(g_free)};
     for (int table = 0; table < TABLE_COUNT; table++)
-        diff.tables[table] =
-            (struct row_index){array_of(struct function_change), hash_change, equal_changes};
+        diff.tables[table] = grouping_create(sizeof(struct function_change));
     return diff;
 }
 
@@ -307,10 +302,8 @@ void diff_clear(struct diff *diff)
 {
     for (int side = BEFORE; side < SIDE_COUNT; side++)
         g_array_unref(diff->runs[side]);
-    for (int table = 0; table < TABLE_COUNT; table++) {
-        row_index_clear(&diff->tables[table]);
-        g_array_unref(diff->tables[table].rows);
-    }
+    for (int table = 0; table < TABLE_COUNT; table++)
+        g_array_unref(grouping_finish(&diff->tables[table]));
     g_ptr_array_unref(diff->warnings);
     g_free(diff->breakage);
 }

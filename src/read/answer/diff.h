@@ -1,11 +1,7 @@
 /* What got slower or faster between two sets of runs. Functions are matched by name and library. */
 #pragma once
 
-#include <stdio.h>
-
-#include "read/formats/output.h"
-#include "read/profile/profile.h"
-#include "read/profile/row_index.h"
+#include "read/answer/grouping.h"
 
 enum side {
     BEFORE,
@@ -43,7 +39,7 @@ struct function_change {
 
 typedef struct diff {
     GArray *runs[SIDE_COUNT];
-    struct row_index tables[TABLE_COUNT];
+    struct grouping tables[TABLE_COUNT];
     /* After diff_finish(), these are set, and each table's rows go by the size of the change. */
     struct comparison figures[FIGURE_COUNT];
     GPtrArray *warnings;
@@ -64,6 +60,3 @@ void diff_finish(struct diff *diff);
 
 /* NULL, or a newly allocated line, if the figure grew by more than `share` and than its noise. */
 char *diff_regression(const struct diff *diff, enum figure figure, double share);
-
-void diff_print(const struct diff *diff, size_t limit, FILE *out);
-void diff_write_json(const struct diff *diff, struct output *output);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "read/answer/grouping.h"
+
 #define SHORTEST_GAP_MS 20
 #define SHORTEST_GAP_SAMPLES 3
 
@@ -14,15 +16,9 @@ static bool overlaps_pause(const struct profile *profile, const struct sample_ga
     return false;
 }
 
-static int compare_lengths(const void *left, const void *right)
-{
-    const struct sample_gap *a = left, *b = right;
-    return (a->length < b->length) - (a->length > b->length);
-}
-
 GArray *sample_gaps(const struct profile *profile)
 {
-    GArray *gaps = g_array_new(false, false, sizeof(struct sample_gap));
+    GArray *gaps = array_of(struct sample_gap);
     if (profile->meta.has_states)
         return gaps;
     FOR_EACH(const struct profile_thread, thread, profile->threads) {
@@ -35,6 +31,5 @@ GArray *sample_gaps(const struct profile *profile)
                 g_array_append_val(gaps, gap);
         }
     }
-    g_array_sort(gaps, compare_lengths);
-    return gaps;
+    return LARGEST_FIRST(gaps, struct sample_gap, length);
 }

@@ -2,42 +2,25 @@
 
 #include <math.h>
 
+#include "read/answer/grouping.h"
 #include "read/profile/files.h"
-
-struct tally {
-    size_t count;
-    GArray *durations;
-};
-
-static int compare_durations(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
+#include "read/profile/wait_markers.h"
 
 /* By nearest rank, so that it is a duration that occurred. */
-static double percentile(const GArray *sorted, size_t percent)
+static double percentile(const GArray *longest_first, size_t percent)
 {
-    return sorted->len ? g_array_index(sorted, double, (sorted->len * percent + 99) / 100 - 1)
-                       : NAN;
+    size_t count = longest_first->len;
+    return count ? g_array_index(longest_first, double, count - (count * percent + 99) / 100) : NAN;
 }
 
-static struct marker_statistics summarize(const char *name, const struct tally *tally)
+static void summarize(struct marker_statistics *row, GArray *durations)
 {
-    GArray *durations = tally->durations;
-    g_array_sort(durations, compare_durations);
-    struct marker_statistics statistics = {
-        .name = name,
-        .count = tally->count,
-        .total = durations->len ? 0 : NAN,
-        .median = percentile(durations, 50),
-        .p90 = percentile(durations, 90),
-        .p99 = percentile(durations, 99),
-        .longest = percentile(durations, 100),
-    };
-    FOR_EACH(const double, duration, durations)
-        statistics.total += *duration;
-    return statistics;
+    sort_largest_first(durations, 0);
+    row->median = percentile(durations, 50);
+    row->p90 = percentile(durations, 90);
+    row->p99 = percentile(durations, 99);
+    row->longest = percentile(durations, 100);
+    row->total = durations->len ? row->total : NAN;
 }
 
 static int compare_statistics(const void *left, const void *right)
@@ -51,33 +34,27 @@ static int compare_statistics(const void *left, const void *right)
 
 GArray *marker_statistics(const struct profile *profile)
 {
-    g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    struct grouping names = grouping_create(sizeof(struct marker_statistics));
+    g_autoptr(GPtrArray) durations = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     FOR_EACH(const struct profile_thread, thread, profile->threads) {
-        FOR_EACH(const struct profile_marker, marker, thread->markers) {
-            if (marker_is_file_call(profile, marker))
+        g_autoptr(Column) markers = thread_shown_markers(thread);
+        FOR_EACH(const struct profile_marker, marker, markers) {
+            if (marker->schema != WAIT_MARKER && marker_is_file_call(profile, marker))
                 continue;
-            struct tally *tally = g_hash_table_lookup(tallies, marker->name);
-            if (!tally) {
-                tally = g_new0(struct tally, 1);
-                tally->durations = g_array_new(false, false, sizeof(double));
-                g_hash_table_insert(tallies, (char *)marker->name, tally);
-            }
-            tally->count++;
+            struct marker_statistics *row = grouping_row(&names, (uintptr_t)marker->name, 0);
+            if (!row->count++)
+                g_ptr_array_add(durations, array_of(double));
+            row->name = marker->name;
+            if (marker->phase != PHASE_INTERVAL)
+                continue;
             double duration = marker->end - marker->start;
-            if (marker->phase == PHASE_INTERVAL)
-                g_array_append_val(tally->durations, duration);
+            row->total += duration;
+            g_array_append_val(durations->pdata[grouping_index(&names, row)], duration);
         }
     }
-
-    GArray *all = g_array_new(false, false, sizeof(struct marker_statistics));
-    GHashTableIter iterator;
-    void *name, *tally;
-    for (g_hash_table_iter_init(&iterator, tallies);
-         g_hash_table_iter_next(&iterator, &name, &tally);) {
-        struct marker_statistics statistics = summarize(name, tally);
-        g_array_append_val(all, statistics);
-        g_array_unref(((struct tally *)tally)->durations);
-    }
-    g_array_sort(all, compare_statistics);
-    return all;
+    GArray *rows = grouping_finish(&names);
+    for (size_t i = 0; i < rows->len; i++)
+        summarize(&g_array_index(rows, struct marker_statistics, i), durations->pdata[i]);
+    g_array_sort(rows, compare_statistics);
+    return rows;
 }

@@ -1,21 +1,17 @@
 /* The critical path as a list: each step is one thread in one state. */
 #pragma once
 
-#include <yajl/yajl_gen.h>
-
+#include "read/answer/attribution.h"
 #include "read/profile/wakes.h"
 
 struct path_step {
     const struct profile_thread *thread;
     double start, end, explained;
     enum thread_state state;
-    uint32_t stack; /* one in the function that has most of the step */
+    uint32_t function; /* that has most of the step */
     /* What ended this wait; for another state, the wait just before. NULL if there is none. */
     const struct profile_wake *wake;
 };
 
 /* struct path_step, in time order. */
-GArray *path_steps(const struct profile *profile);
-
-/* The member "critical_path". */
-void write_path_json(yajl_gen json, const struct profile *profile);
+GArray *path_steps(const struct attribution *attribution);

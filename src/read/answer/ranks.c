@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "read/profile/row_index.h"
+#include "read/answer/grouping.h"
 #include "read/profile/totals.h"
 
 /* The standard reserves both prefixes; Fortran's symbols have them in lower case. */
@@ -36,39 +36,21 @@ static void add_thread(struct rank_times *rank, const struct profile *profile,
     rank->outside_mpi = fmax(rank->life.end - rank->life.start - rank->in_mpi, 0);
 }
 
-static uint64_t hash_rank(const void *row)
-{
-    return g_double_hash(&((const struct rank_times *)row)->rank);
-}
-
-static gboolean equal_ranks(const void *left, const void *right)
-{
-    const struct rank_times *a = left, *b = right;
-    return a->rank == b->rank && a->host == b->host;
-}
-
-static int compare_slowness(const void *left, const void *right)
-{
-    const struct rank_times *a = left, *b = right;
-    return (a->outside_mpi < b->outside_mpi) - (a->outside_mpi > b->outside_mpi);
-}
-
 GArray *rank_times(const struct profile *profile)
 {
-    GArray *ranks = g_array_new(false, false, sizeof(struct rank_times));
-    struct row_index index = {ranks, hash_rank, equal_ranks};
+    struct grouping ranks = grouping_create(sizeof(struct rank_times));
     g_autofree bool *is_in_mpi = NULL;
     FOR_EACH(const struct profile_thread, thread, profile->threads) {
         const struct profile_process *process = profile_process_at(profile, thread->process);
         if (isnan(process->rank))
             continue;
-        if (!is_in_mpi)
-            is_in_mpi = find_mpi_stacks(profile);
-        uint32_t row =
-            row_index_add(&index, &(struct rank_times){process->rank, process->host, {NAN, NAN}});
-        add_thread(&g_array_index(ranks, struct rank_times, row), profile, thread, is_in_mpi);
+        is_in_mpi = is_in_mpi ?: find_mpi_stacks(profile);
+        unsigned count = ranks.rows->len;
+        struct rank_times *rank =
+            grouping_row(&ranks, llrint(process->rank), (uintptr_t)process->host);
+        if (ranks.rows->len > count)
+            *rank = (struct rank_times){process->rank, process->host, {NAN, NAN}};
+        add_thread(rank, profile, thread, is_in_mpi);
     }
-    row_index_clear(&index);
-    g_array_sort(ranks, compare_slowness);
-    return ranks;
+    return LARGEST_FIRST(grouping_finish(&ranks), struct rank_times, outside_mpi);
 }

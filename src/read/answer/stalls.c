@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-#include "common/base/keys.h"
-#include "read/answer/hotspots.h"
+#include "read/answer/grouping.h"
 #include "read/path/samples.h"
 #include "read/profile/ranges.h"
 
@@ -30,30 +29,38 @@ struct run {
 
 static uint32_t leaf_code(const struct profile *profile, uint32_t stack)
 {
-    return profile_leaf_frame(profile, innermost_user_code(profile, stack))->function;
+    return function_of(profile, innermost_user_code(profile, stack));
 }
 
 /*
  * The function in which an event loop asks for work, or PROFILE_NONE. Waiting there is no stall,
- * and passing through it ends a busy stretch, also when there is no need to wait.
+ * and passing through it ends a busy stretch, also when there is no need to wait. A thread may poll
+ * for a single answer too, so it is the one with the most time.
  */
-static uint32_t find_event_call(const struct profile *profile, const Column *samples)
+static uint32_t find_event_call(const struct waiting *waiting, const struct profile_thread *thread)
 {
-    FOR_EACH(const struct profile_sample, sample, samples) {
-        if (profile_stack_state(profile, sample->stack) != STATE_BLOCKED)
+    const struct profile *profile = waiting->attribution->profile;
+    struct grouping times = grouping_create(sizeof(double));
+    uint32_t leader = PROFILE_NONE;
+    double most = 0;
+    FOR_EACH(const struct profile_sample, sample, thread_timed_samples(thread)) {
+        if (profile_stack_state(profile, sample->stack) != STATE_BLOCKED ||
+            waiting_purpose(waiting, thread, sample) != PURPOSE_EVENTS)
             continue;
         uint32_t function = leaf_code(profile, sample->stack);
-        if (name_has_any(profile_function_at(profile, function)->name, "poll select accept"))
-            return function;
+        double time = *(double *)grouping_row(&times, function, 0) += sample->weight;
+        leader = time > most ? function : leader;
+        most = fmax(most, time);
     }
-    return PROFILE_NONE;
+    g_array_unref(grouping_finish(&times));
+    return leader;
 }
 
 static GArray *find_runs(const struct waiting *waiting, const struct profile_thread *thread)
 {
-    const struct profile *profile = waiting->profile;
+    const struct profile *profile = waiting->attribution->profile;
     const Column *samples = thread_timed_samples(thread);
-    uint32_t event_call = find_event_call(profile, samples);
+    uint32_t event_call = find_event_call(waiting, thread);
     GArray *runs = array_of(struct run);
     struct run *last = NULL;
     const struct profile_wake *last_wake = NULL;
@@ -73,13 +80,15 @@ static GArray *find_runs(const struct waiting *waiting, const struct profile_thr
             last->denied += denied;
             continue;
         }
-        struct run run = {is_blocked ? hotspots_function(profile, sample->stack) : PROFILE_NONE,
+        struct run run = {is_blocked ? stack_function(waiting->attribution, sample->stack)
+                                     : PROFILE_NONE,
                           sample->time, sample->weight, sample->stack, .denied = denied};
         /* Starting up takes longer than what follows. */
         run.may_stall = !(sample->time < thread->start + ROUNDING_MS);
         /* Time without a stack may be any number of waits. */
         if (is_blocked)
             run.may_stall = waiting_role(waiting, thread, sample) == ROLE_HELD_UP &&
+                            waiting_purpose(waiting, thread, sample) != PURPOSE_WORK &&
                             !is_pseudo_function(profile, run.kind);
         g_array_append_val(runs, run);
         last = &g_array_index(runs, struct run, runs->len - 1);
@@ -119,64 +128,62 @@ static void add_stalls(GArray *stalls, const struct waiting *waiting,
         double least = fmax(fmax(SHORTEST_STALL_MS, UNUSUAL_FACTOR * usual),
                             OUTLIER_FACTOR * all[end - 1 - rare].length);
         for (size_t i = first; end - first >= FEWEST_ALIKE && i < end; i++) {
-            struct stall stall = {thread,
-                                  all[i].start,
-                                  all[i].length,
-                                  usual,
-                                  all[i].kind == PROFILE_NONE ? STATE_RUNNING : STATE_BLOCKED,
-                                  innermost_user_code(waiting->profile, all[i].stack),
-                                  all[i].kind};
-            if (all[i].may_stall && stall.length - all[i].denied >= least)
-                g_array_append_val(stalls, stall);
+            if (!all[i].may_stall || all[i].length - all[i].denied < least)
+                continue;
+            bool is_wait = all[i].kind != PROFILE_NONE;
+            struct stall stall = {
+                thread,
+                all[i].start,
+                {all[i].length},
+                usual,
+                is_wait ? STATE_BLOCKED : STATE_RUNNING,
+                is_wait ? stack_of_call(waiting->attribution, all[i].stack)
+                        : innermost_user_code(waiting->attribution->profile, all[i].stack),
+                all[i].kind};
+            g_array_append_val(stalls, stall);
         }
     }
 }
 
-/* Stacks that differ only in lines and addresses are one call here. */
-struct call {
-    uint32_t stack, depth;
-    double time;
-};
-
 static void describe_busy_stretch(const struct profile *profile, struct stall *stall)
 {
+    double length = stall->length.ms, in[STATE_COUNT] = {0};
     g_autoptr(GArray) range = NULL;
-    ranges_add(&range, (struct profile_range){stall->start, stall->start + stall->length});
+    ranges_add(&range, (struct profile_range){stall->start, stall->start + length});
     g_autoptr(Column) samples = samples_within(thread_timed_samples(stall->thread), range);
-    g_autoptr(GHashTable) calls = g_hash_table_new_full(key_hash, NULL, NULL, g_free);
-    double in[STATE_COUNT] = {0};
-    struct call best = {stall->stack};
+    /* Stacks that differ only in lines and addresses are one call here. */
+    struct grouping calls = grouping_create(sizeof(double));
+    uint32_t deepest = 0;
     FOR_EACH(const struct profile_sample, sample, samples) {
         enum thread_state state = profile_stack_state(profile, sample->stack);
         in[state] += sample->weight;
         stall->state = in[state] > in[stall->state] ? state : stall->state;
+        amount_add(&stall->length, profile, sample->stack, sample->weight);
         uint32_t leaf = innermost_user_code(profile, sample->stack), depth = 0;
-        for (uint32_t at = leaf; at != PROFILE_NONE; at = profile_stack_at(profile, at)->parent)
+        for (uint32_t at = leaf; at != PROFILE_NONE; at = parent_of(profile, at))
             depth++;
-        for (uint32_t at = leaf; depth; at = profile_stack_at(profile, at)->parent, depth--) {
-            void *key = key_from_pair(depth, profile_leaf_frame(profile, at)->function);
-            struct call *call = g_hash_table_lookup(calls, key);
-            if (!call)
-                g_hash_table_insert(calls, key,
-                                    call = g_memdup2(&(struct call){at, depth}, sizeof *call));
-            call->time += sample->weight;
-            if (call->time >= NEARLY_ALL * stall->length && depth > best.depth)
-                best = *call;
+        for (uint32_t at = leaf; depth; at = parent_of(profile, at), depth--) {
+            double *time = grouping_row(&calls, depth, function_of(profile, at));
+            if ((*time += sample->weight) >= NEARLY_ALL * length && depth > deepest) {
+                deepest = depth;
+                stall->stack = at;
+            }
         }
     }
-    stall->stack = best.stack;
-    stall->function = profile_leaf_frame(profile, best.stack)->function;
+    g_array_unref(grouping_finish(&calls));
+    stall->length.ms = length;
+    stall->function = function_of(profile, stall->stack);
 }
 
 GArray *find_stalls(const struct waiting *waiting)
 {
-    const struct profile *profile = waiting->profile;
+    const struct profile *profile = waiting->attribution->profile;
     GArray *stalls = array_of(struct stall);
     FOR_EACH(const struct profile_thread, thread, profile->threads) {
         if (profile->meta.has_states && has_rhythm(profile, thread))
             add_stalls(stalls, waiting, thread);
     }
-    hotspots_sort(stalls, offsetof(struct stall, length));
+    LARGEST_FIRST(stalls, struct stall, length);
     g_array_set_size(stalls, MIN(stalls->len, MOST_STALLS));
     for (size_t i = stalls->len; i-- > 0;) {
         struct stall *stall = &g_array_index(stalls, struct stall, i);

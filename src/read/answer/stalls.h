@@ -5,7 +5,8 @@
 
 struct stall {
     const struct profile_thread *thread;
-    double start, length;
+    double start;
+    struct amount length;
     double usual;            /* the median of its kind in this thread */
     enum thread_state state; /* blocked for a wait; otherwise the one with most of the time */
     uint32_t stack;          /* the deepest call that holds nearly all of it */

@@ -1,50 +1,46 @@
 #include "read/answer/waiting.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "read/answer/hotspots.h"
 #include "read/path/samples.h"
 #include "read/path/walk.h"
 #include "read/profile/ranges.h"
-#include "read/profile/row_index.h"
+#include "read/profile/scripts.h"
 
 /* An idle thread is awake, and on the critical path, for less than this share of its time. */
 #define IDLE_SHARE 0.01
-/* How far above a wait a function's name may tell that it takes a lock. */
-#define LOCK_DEPTH 12
+/* No library's way from its entry to the system call is longer. */
+#define LIBRARY_DEPTH 32
 
-static bool names_a_lock(const char *name)
-{
-    for (const char *at = name; (at = strcasestr(at, "lock")); at++) {
-        if (at == name || *at == 'L' || !strchr("bBcC", at[-1]))
-            return true;
-    }
-    return false;
-}
+struct stack_purposes {
+    bool is_known;
+    uint8_t of_call, of_library;
+};
 
-/* The role that a blocked stack has in an idle thread. */
-static enum wait_role classify(const struct profile *profile, uint32_t stack)
+/* A script's library knows more than its runtime, and outer native code more than inner. */
+static struct stack_purposes read_purposes(const struct attribution *attribution, uint32_t stack)
 {
-    struct wait_site site = hotspots_wait_site(profile, stack);
-    const char *call =
-        site.call == PROFILE_NONE ? "" : profile_function_at(profile, site.call)->name;
-    if (name_has_any(call, "waitpid wait4 wait3 waitid pthread_join thread::join") ||
-        g_str_equal(call + strspn(call, "_"), "wait"))
-        return ROLE_PARENT;
-    if (name_has_any(call, "write send sync"))
-        return ROLE_HELD_UP;
-    for (int depth = 0; stack != PROFILE_NONE && depth < LOCK_DEPTH;) {
-        const char *name = profile_leaf_function(profile, stack)->name;
-        bool is_kernel = profile_leaf_frame(profile, stack)->category == CATEGORY_KERNEL;
-        /* A template's arguments may name a lock that the function does not take. */
-        g_autofree char *plain = g_strndup(name, strcspn(name, "<("));
-        if (!is_kernel && names_a_lock(plain))
-            return ROLE_HELD_UP;
-        depth += !is_kernel;
-        stack = profile_stack_at(profile, stack)->parent;
+    const struct profile *profile = attribution->profile;
+    struct stack_purposes purposes = {true};
+    for (int depth = 0; stack != PROFILE_NONE && depth < LIBRARY_DEPTH;
+         stack = parent_of(profile, stack)) {
+        const struct profile_frame *frame = profile_leaf_frame(profile, stack);
+        if (frame->category == CATEGORY_KERNEL)
+            continue;
+        struct function_traits traits =
+            frame_traits(attribution, profile_stack_at(profile, stack)->frame);
+        if (traits.is_system_call)
+            purposes.of_call = purposes.of_call ?: traits.purpose;
+        else if (traits.purpose)
+            purposes.of_library = traits.purpose;
+        if (frame_is_script(profile, frame) && !traits.is_standard &&
+            !is_pseudo_function(profile, frame->function))
+            break;
+        if (frame_is_script(profile, frame) && traits.purpose)
+            break;
+        depth++;
     }
-    return ROLE_IDLE;
+    return purposes;
 }
 
 static bool is_end_of_child(const struct profile *profile, const struct profile_thread *thread,
@@ -58,22 +54,53 @@ static bool is_end_of_child(const struct profile *profile, const struct profile_
            sender->end <= wake->end;
 }
 
+static enum wait_purpose recorded_purpose(const struct profile *profile,
+                                          const struct profile_thread *thread,
+                                          const struct profile_wake *wake)
+{
+    static const enum wait_purpose purposes[REQUEST_COUNT] = {
+        [REQUEST_READ] = PURPOSE_INPUT,    [REQUEST_WRITE] = PURPOSE_OUTPUT,
+        [REQUEST_DISK] = PURPOSE_OUTPUT,   [REQUEST_POLL] = PURPOSE_EVENTS,
+        [REQUEST_ACCEPT] = PURPOSE_EVENTS, [REQUEST_CONNECT] = PURPOSE_OUTPUT,
+        [REQUEST_SLEEP] = PURPOSE_INPUT,   [REQUEST_CHILD] = PURPOSE_END,
+        [REQUEST_SPAWN] = PURPOSE_END,     [REQUEST_JOIN] = PURPOSE_END,
+        [REQUEST_LOCK] = PURPOSE_LOCK,     [REQUEST_GIL] = PURPOSE_LOCK,
+        [REQUEST_FUTEX] = PURPOSE_NOTICE,  [REQUEST_SIGNAL] = PURPOSE_INPUT,
+    };
+    if (!wake)
+        return PURPOSE_UNKNOWN;
+    return is_end_of_child(profile, thread, wake) ? PURPOSE_END : purposes[wake->request];
+}
+
+enum wait_purpose waiting_purpose(const struct waiting *waiting,
+                                  const struct profile_thread *thread,
+                                  const struct profile_sample *sample)
+{
+    struct stack_purposes *stack = &waiting->purposes[sample->stack];
+    if (!stack->is_known)
+        *stack = read_purposes(waiting->attribution, sample->stack);
+    /* Older files and other tools' have only the C library's function to go by. */
+    enum wait_purpose seen =
+        recorded_purpose(waiting->attribution->profile, thread, path_sample_wake(thread, sample))
+            ?: stack->of_call;
+    bool is_exact = seen == PURPOSE_LOCK || seen == PURPOSE_OUTPUT || seen == PURPOSE_END;
+    return is_exact ? seen : stack->of_library ?: seen;
+}
+
 enum wait_role waiting_role(const struct waiting *waiting, const struct profile_thread *thread,
                             const struct profile_sample *sample)
 {
-    const struct profile *profile = waiting->profile;
+    const struct profile *profile = waiting->attribution->profile;
     if (profile_apparent_state(profile, sample->stack) != STATE_BLOCKED)
         return ROLE_HELD_UP;
-    uint8_t *known = &waiting->stack_roles[sample->stack];
-    if (!*known)
-        *known = classify(profile, sample->stack) + 1;
-    const struct profile_wake *wake = path_sample_wake(thread, sample);
-    if (wake && is_end_of_child(profile, thread, wake))
+    enum wait_purpose purpose = waiting_purpose(waiting, thread, sample);
+    if (purpose == PURPOSE_END)
         return ROLE_PARENT;
-    bool is_obstacle = wake && (wake->kind == WAKE_MUTEX || wake->kind == WAKE_FILE_LOCK ||
-                                wake->kind == WAKE_DISK);
-    bool is_idle = !is_obstacle && waiting->is_idle[thread - profile_thread_at(profile, 0)];
-    return *known - 1 == ROLE_IDLE && !is_idle ? ROLE_HELD_UP : *known - 1;
+    /* A wait of which nothing is known may be a hang. Firefox says itself that it is idle. */
+    bool may_idle = purpose != PURPOSE_LOCK && purpose != PURPOSE_OUTPUT &&
+                    (purpose != PURPOSE_UNKNOWN || !profile->meta.has_states);
+    return may_idle && waiting->is_idle[thread - profile_thread_at(profile, 0)] ? ROLE_IDLE
+                                                                                : ROLE_HELD_UP;
 }
 
 static bool is_idle(const struct profile *profile, const struct profile_thread *thread)
@@ -91,18 +118,6 @@ static bool is_idle(const struct profile *profile, const struct profile_thread *
     return is_whole && fmax(running, ranges_length(thread->legs)) < IDLE_SHARE * total;
 }
 
-static uint64_t hash_object(const void *row)
-{
-    const struct waited_object *object = row;
-    return hash_combine((uintptr_t)object->name, object->waker);
-}
-
-static gboolean equal_objects(const void *left, const void *right)
-{
-    const struct waited_object *a = left, *b = right;
-    return a->name == b->name && a->kind == b->kind && a->waker == b->waker;
-}
-
 static bool tells_more(const struct profile_wake *wake, const struct profile_wake *other)
 {
     if ((wake->waker == PROFILE_NONE) != (other->waker == PROFILE_NONE))
@@ -111,7 +126,7 @@ static bool tells_more(const struct profile_wake *wake, const struct profile_wak
 }
 
 /* A blocked sample may hold several waits, and a wait several samples. */
-static void add_to_objects(struct row_index *objects, const struct profile_thread *thread,
+static void add_to_objects(struct grouping *objects, const struct profile_thread *thread,
                            const struct profile_sample *sample, enum wait_role role)
 {
     const struct profile_wake *wake = thread_wake_before(thread, sample->time + sample->weight);
@@ -119,12 +134,13 @@ static void add_to_objects(struct row_index *objects, const struct profile_threa
     for (; wake && wake->end > sample->time; wake = wake == first ? NULL : wake - 1) {
         if (!wake_has_blocked(wake) || (!wake->object && wake->waker == PROFILE_NONE))
             continue;
-        uint32_t row = row_index_add(
-            objects, &(struct waited_object){wake->kind, wake->object,
-                                             wake->object ? PROFILE_NONE : wake->waker});
-        struct waited_object *object = &g_array_index(objects->rows, struct waited_object, row);
+        struct waited_object *object =
+            grouping_row(objects, (uintptr_t)wake->object,
+                         (uint64_t)wake->kind << 32 | (wake->object ? 0 : wake->waker));
         double time =
             fmin(wake->end, sample->time + sample->weight) - fmax(wake->start, sample->time);
+        object->kind = wake->kind;
+        object->name = wake->object;
         object->time += time;
         if (role != ROLE_HELD_UP)
             continue;
@@ -136,38 +152,80 @@ static void add_to_objects(struct row_index *objects, const struct profile_threa
     }
 }
 
-static void add_thread(struct waiting *waiting, struct row_index *objects,
+static void add_thread(struct waiting *waiting, struct grouping *objects,
                        const struct profile_thread *thread)
 {
-    double idle_before = waiting->totals[ROLE_IDLE];
+    bool has_idled = false;
     FOR_EACH(const struct profile_sample, sample, thread_timed_samples(thread)) {
-        enum thread_state state = profile_apparent_state(waiting->profile, sample->stack);
-        if (state == STATE_RUNNING)
+        if (profile_apparent_state(waiting->attribution->profile, sample->stack) != STATE_BLOCKED)
             continue;
         enum wait_role role = waiting_role(waiting, thread, sample);
         waiting->weights[role][sample->stack] += sample->weight;
-        waiting->totals[role] += sample->weight;
-        if (state == STATE_BLOCKED)
-            add_to_objects(objects, thread, sample, role);
+        has_idled |= role == ROLE_IDLE;
+        add_to_objects(objects, thread, sample, role);
     }
-    waiting->idle_threads += waiting->totals[ROLE_IDLE] > idle_before;
+    waiting->idle_threads += has_idled;
 }
 
-struct waiting waiting_create(const struct profile *profile)
+struct site_time *site_row(struct grouping *sites, struct site site, enum wait_role role)
 {
-    struct waiting waiting = {profile, .objects = array_of(struct waited_object),
-                              .stack_roles = g_new0(uint8_t, profile->stacks->len + 1),
+    struct site_time *row = grouping_row(sites, (uint64_t)site.caller << 32 | site.call,
+                                         (uint64_t)site.origin << 32 | site.state << 8 | role);
+    row->site = site;
+    row->role = role;
+    return row;
+}
+
+/* The outline of a very large file gives each stack's roles, and the exact weights its time. */
+static GArray *find_sites(struct waiting *waiting, const double *stack_weights)
+{
+    const struct profile *profile = waiting->attribution->profile;
+    struct grouping sites = grouping_create(sizeof(struct site_time));
+    for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
+        if (stack_weights[stack] == 0 || profile_apparent_state(profile, stack) == STATE_RUNNING)
+            continue;
+        struct site site = stack_site(waiting->attribution, stack);
+        double outlined = 0;
+        for (int role = 0; role < ROLE_COUNT; role++)
+            outlined += waiting->weights[role][stack];
+        for (int role = 0; role < ROLE_COUNT; role++) {
+            double *weight = &waiting->weights[role][stack];
+            double share = outlined > 0 ? *weight / outlined : role == ROLE_HELD_UP;
+            if (share == 0)
+                continue;
+            waiting->totals[role] += *weight = share * stack_weights[stack];
+            amount_add(&site_row(&sites, site, role)->time, profile, stack, *weight);
+        }
+    }
+    return LARGEST_FIRST(grouping_finish(&sites), struct site_time, time);
+}
+
+GArray *waiting_by_call(const struct waiting *waiting)
+{
+    struct grouping calls = grouping_create(sizeof(struct site_time));
+    FOR_EACH(const struct site_time, row, waiting->sites) {
+        struct site site = {row->site.state, PROFILE_NONE, row->site.caller, row->site.call};
+        amount_add_all(&site_row(&calls, site, ROLE_HELD_UP)->time, &row->time);
+    }
+    return LARGEST_FIRST(grouping_finish(&calls), struct site_time, time);
+}
+
+struct waiting waiting_create(const struct attribution *attribution, const double *stack_weights)
+{
+    const struct profile *profile = attribution->profile;
+    struct waiting waiting = {attribution,
+                              .purposes = g_new0(struct stack_purposes, profile->stacks->len + 1),
                               .is_idle = g_new0(bool, profile->threads->len + 1)};
     for (int role = 0; role < ROLE_COUNT; role++)
         waiting.weights[role] = g_new0(double, profile->stacks->len + 1);
-    struct row_index objects = {waiting.objects, hash_object, equal_objects};
+    struct grouping objects = grouping_create(sizeof(struct waited_object));
     uint32_t root = path_root_thread(profile);
     for (uint32_t i = 0; i < profile->threads->len; i++) {
         waiting.is_idle[i] = i != root && is_idle(profile, profile_thread_at(profile, i));
         add_thread(&waiting, &objects, profile_thread_at(profile, i));
     }
-    row_index_clear(&objects);
-    hotspots_sort(waiting.objects, offsetof(struct waited_object, time));
+    waiting.objects = LARGEST_FIRST(grouping_finish(&objects), struct waited_object, held_up);
+    waiting.sites = find_sites(&waiting, stack_weights);
     return waiting;
 }
 
@@ -175,7 +233,8 @@ void waiting_clear(struct waiting *waiting)
 {
     for (int role = 0; role < ROLE_COUNT; role++)
         g_free(waiting->weights[role]);
+    g_array_unref(waiting->sites);
     g_array_unref(waiting->objects);
-    g_free(waiting->stack_roles);
+    g_free(waiting->purposes);
     g_free(waiting->is_idle);
 }

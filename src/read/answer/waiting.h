@@ -1,6 +1,9 @@
 /* Waiting time, with what holds nobody up set apart from the rest. */
 #pragma once
 
+#include "read/answer/amount.h"
+#include "read/answer/attribution.h"
+#include "read/answer/grouping.h"
 #include "read/profile/wakes.h"
 
 enum wait_role {
@@ -10,29 +13,43 @@ enum wait_role {
     ROLE_COUNT,
 };
 
+struct site_time {
+    struct site site;
+    enum wait_role role;
+    struct amount time;
+};
+
+struct site_time *site_row(struct grouping *sites, struct site site, enum wait_role role);
+
 struct waited_object {
     enum wake_kind kind;
-    const char *name;
-    uint32_t waker; /* without a name, such as for a signal, the waker stands for the object */
+    const char *name; /* without one, such as for a signal, the waker stands for the object */
     double time, held_up;
     const struct profile_thread *waiter; /* of its longest wait, with a known waker if any has */
     const struct profile_wake *longest;
 };
 
-typedef struct waiting {
-    const struct profile *profile;
-    double *weights[ROLE_COUNT]; /* by stack: the time not running */
+struct waiting {
+    const struct attribution *attribution;
+    GArray *sites;   /* struct site_time, the longest first */
+    GArray *objects; /* struct waited_object, those that held up most first */
     double totals[ROLE_COUNT];
     unsigned idle_threads;
-    GArray *objects; /* struct waited_object, the longest first */
-    uint8_t *stack_roles;
+    double *weights[ROLE_COUNT]; /* by stack */
+    struct stack_purposes *purposes;
     bool *is_idle; /* by thread */
-} Waiting;
+};
 
-struct waiting waiting_create(const struct profile *profile);
+struct waiting waiting_create(const struct attribution *attribution, const double *stack_weights);
 void waiting_clear(struct waiting *waiting);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Waiting, waiting_clear)
 
-/* Of a sample that is not running. */
+/* Of a blocked sample: what the recorder saw, made more exact by the libraries on its stack. */
+enum wait_purpose waiting_purpose(const struct waiting *waiting,
+                                  const struct profile_thread *thread,
+                                  const struct profile_sample *sample);
+/* ROLE_HELD_UP for any sample that is not blocked. */
 enum wait_role waiting_role(const struct waiting *waiting, const struct profile_thread *thread,
                             const struct profile_sample *sample);
+
+/* The sites without their origins and roles. */
+GArray *waiting_by_call(const struct waiting *waiting);

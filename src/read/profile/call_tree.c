@@ -250,11 +250,6 @@ static void descend(struct builder *builder, const struct stack_links *links, ui
     }
 }
 
-GArray *call_tree_create_pruned(const struct profile *profile, double least)
-{
-    return call_tree_create_partial(profile, NULL, least);
-}
-
 static double part_of(const struct profile_sample *sample, const double *shares)
 {
     return shares ? sample->weight * shares[sample->stack] : sample->weight;

@@ -40,11 +40,10 @@ GArray *call_tree_create_with(const struct profile *profile, enum call_tree_top 
                               GPtrArray *sample_nodes, GArray *loose_stacks);
 
 /*
- * These three leave out the calls whose total is under `least`, and count their time as their
+ * These two leave out the calls whose total is under `least`, and count their time as their
  * parent's own. That is far less work than the whole tree.
  */
-GArray *call_tree_create_pruned(const struct profile *profile, double least); /* TOP_PROGRAM */
-/* The same, for the given share, from 0 to 1, of each stack's time. */
+/* With TOP_PROGRAM, of each stack's share of its time, from 0 to 1; or of all, for NULL. */
 GArray *call_tree_create_partial(const struct profile *profile, const double *shares, double least);
 GArray *call_tree_create_inverted(const struct profile *profile, const double *stack_weights,
                                   double least);

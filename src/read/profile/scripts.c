@@ -19,33 +19,35 @@ uint32_t profile_add_script_frame(struct profile *profile, const struct script_f
     return profile_add_frame(profile, &frame);
 }
 
-static bool is_language(const struct profile *profile, uint32_t category)
+static enum script_language language_of(const struct profile *profile, uint32_t category)
 {
     for (enum script_language language = LANGUAGE_NONE + 1; language < LANGUAGE_COUNT; language++) {
         if (g_str_equal(profile_category_at(profile, category)->name,
                         script_language_name(language)))
-            return true;
+            return language;
     }
-    return false;
+    return LANGUAGE_NONE;
 }
 
 bool profile_may_have_scripts(const struct profile *profile)
 {
     for (uint32_t i = CATEGORY_PROFILER + 1; i < profile->categories->len; i++) {
-        if (is_language(profile, i))
+        if (language_of(profile, i))
             return true;
     }
     return false;
 }
 
-bool frame_is_script(const struct profile *profile, const struct profile_frame *frame)
+enum script_language frame_language(const struct profile *profile,
+                                    const struct profile_frame *frame)
 {
     if (frame->category <= CATEGORY_PROFILER)
-        return false;
+        return LANGUAGE_NONE;
     /* Firefox puts its engine's own code and labels in the category of the language. */
     const struct profile_function *function = profile_function_at(profile, frame->function);
-    return function->library == PROFILE_NONE && (function->file || profile->meta.has_states) &&
-           is_language(profile, frame->category);
+    return function->library == PROFILE_NONE && (function->file || profile->meta.has_states)
+               ? language_of(profile, frame->category)
+               : LANGUAGE_NONE;
 }
 
 bool *profile_find_script_functions(const struct profile *profile)

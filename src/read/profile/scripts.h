@@ -20,8 +20,10 @@ uint32_t profile_add_script_frame(struct profile *profile, const struct script_f
 /* Quick, and false for nearly all profiles without script frames. */
 bool profile_may_have_scripts(const struct profile *profile);
 
-/* Also true of a remark of Setae's among such frames. */
-bool frame_is_script(const struct profile *profile, const struct profile_frame *frame);
+/* LANGUAGE_NONE for native code. A remark of Setae's has the language of the frames around it. */
+enum script_language frame_language(const struct profile *profile,
+                                    const struct profile_frame *frame);
+#define frame_is_script(profile, frame) (frame_language(profile, frame) != LANGUAGE_NONE)
 
 /* The part of a stack that ends in its last script function, or PROFILE_NONE. */
 uint32_t profile_innermost_script(const struct profile *profile, uint32_t stack);

@@ -81,7 +81,9 @@ struct coverage profile_coverage(const struct profile *profile, const double *st
         bool is_running = profile_stack_state(profile, stack) == STATE_RUNNING;
         struct stack_quality *quality = is_running ? &coverage.running : &coverage.waiting;
         double *parts[] = {&quality->whole, &quality->truncated, &quality->missing};
-        *parts[roots[stack]] += stack_weights[stack];
+        bool is_estimated =
+            roots[stack] != ROOT_MISSING && profile_stack_is_estimated(profile, stack);
+        *(is_estimated ? &quality->estimated : parts[roots[stack]]) += stack_weights[stack];
         quality->total += stack_weights[stack];
     }
     return coverage;
@@ -96,6 +98,8 @@ char *stack_quality_text(const struct stack_quality *quality)
     g_string_printf(text, "%.1f%% whole stacks", quality->whole * percent);
     if (quality->truncated * percent >= 0.05)
         g_string_append_printf(text, ", %.1f%% truncated", quality->truncated * percent);
+    if (quality->estimated * percent >= 0.05)
+        g_string_append_printf(text, ", %.1f%% estimated", quality->estimated * percent);
     if (quality->missing * percent >= 0.05)
         g_string_append_printf(text, ", %.1f%% without a stack", quality->missing * percent);
     return g_string_free(text, false);

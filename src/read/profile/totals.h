@@ -21,9 +21,9 @@ double thread_cpu_time(const struct profile_thread *thread);
 /* Its weight if it was running; without states, what the thread's clock says, or 0. */
 double sample_cpu_time(const struct profile *profile, const struct profile_sample *sample);
 
-/* How time divides by the quality of its stacks. */
+/* How time divides by the quality of its stacks. The first two were seen. */
 struct stack_quality {
-    double whole, truncated, missing, total;
+    double whole, truncated, missing, estimated, total;
 };
 
 struct coverage {

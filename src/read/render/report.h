@@ -1,10 +1,11 @@
-/* Where the time went, and why: for a terminal, and for scripts. */
+/* The answer in words: for a terminal in text/, for scripts in json/, and for a browser in page/.
+ */
 #pragma once
 
 #include <stdio.h>
 
+#include "read/answer/diff.h"
 #include "read/formats/output.h"
-#include "read/profile/profile.h"
 
 #define REPORT_SCHEMA_VERSION 1
 
@@ -20,3 +21,6 @@ struct report_options {
 void report_print(const struct profile *profile, const struct report_options *options, FILE *out);
 void report_write_json(const struct profile *profile, const struct report_options *options,
                        struct output *output);
+
+void diff_print(const struct diff *diff, size_t limit, FILE *out);
+void diff_write_json(const struct diff *diff, struct output *output);

@@ -191,6 +191,7 @@ static char *thread_name(const struct script_runtime *runtime, uint64_t sp)
 
 const struct language hotspot_language = {
     .symbol = "gHotSpotVMStructs",
+    .library = &hotspot_library,
     .open = open_runtime,
     .close = close_runtime,
     .thread_name = thread_name,

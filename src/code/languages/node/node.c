@@ -127,6 +127,7 @@ static void add_frames(const struct script_runtime *runtime, struct added_frames
 
 const struct language node_language = {
     .symbol = NODE_SYMBOL,
+    .library = &node_library,
     .open = open_runtime,
     .close = close_runtime,
     .prepare = prepare,

@@ -160,6 +160,7 @@ static void add_frames(const struct script_runtime *runtime, struct added_frames
 
 const struct language python_language = {
     .symbol = "PyEval_EvalCode",
+    .library = &python_library,
     .open = open_runtime,
     .close = close_runtime,
     .inherit = inherit,

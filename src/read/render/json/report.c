@@ -1,65 +1,109 @@
 /* docs/reading.md describes every key. A figure that the file cannot give is null. */
 #include "read/render/report.h"
-#include "read/answer/gaps.h"
-#include "read/answer/hotspots.h"
-#include "read/answer/markers.h"
-#include "read/answer/parallelism.h"
-#include "read/answer/path_steps.h"
-#include "read/answer/ranks.h"
-#include "read/answer/stalls.h"
+
 #include "read/formats/json_writer.h"
+#include "read/path/walk.h"
 #include "read/profile/call_tree.h"
-#include "read/profile/labels.h"
-#include "read/profile/totals.h"
 #include "read/profile/wording.h"
-#include "read/render/text/files.h"
-#include "read/render/text/memory.h"
+#include "read/render/words.h"
+
+/* The statement that follows one of these writes the members. */
+#define ONCE(flag, begin, end) for (bool flag = ((begin), true); flag; (flag) = ((end), false))
+#define WITHIN(begin, end) ONCE(G_PASTE(is_open_, __COUNTER__), begin, end)
+#define OBJECT(key) WITHIN(json_begin_object(json, key), json_end_object(json))
+#define ARRAY(key) WITHIN(json_begin_array(json, key), json_end_array(json))
+#define TABLE_WHERE(key, type, row, rows, condition) \
+    ARRAY(key)                                       \
+        FOR_EACH(const type, row, rows)              \
+            if (condition)                           \
+                OBJECT(NULL)
+#define TABLE(key, type, row, rows) TABLE_WHERE(key, type, row, rows, true)
 
 static void put_id(yajl_gen json, const char *key, int32_t id)
 {
     json_put_number(json, key, id ? (double)id : NAN);
 }
 
-static void put_function_name(yajl_gen json, const char *key, const struct profile *profile,
-                              uint32_t function)
+static void put_moment(yajl_gen json, const struct profile *profile,
+                       const struct profile_thread *thread, double start, double length)
 {
-    json_put_string(json, key,
-                    function == PROFILE_NONE ? NULL : profile_function_at(profile, function)->name);
+    json_put_number(json, "pid", profile_process_at(profile, thread->process)->pid);
+    json_put_number(json, "tid", thread->tid);
+    json_put_time(json, "start_ms", start - profile->meta.start);
+    json_put_time(json, "ms", length);
 }
 
-static void write_thread(yajl_gen json, const struct profile *profile,
-                         const struct profile_thread *thread)
+static void put_doubts(yajl_gen json, const struct profile *profile, const struct amount *amount)
 {
-    bool has_states = profile->meta.has_states;
-    struct state_times times = {0};
-    state_times_add_thread(&times, profile, thread);
-    json_begin_object(json, NULL);
+    json_put_time(json, "estimated_ms", amount->estimated);
+    json_put_bool(json, "few_samples", amount_has_few_samples(amount, profile));
+}
+
+static void write_path(yajl_gen json, const Answer *answer)
+{
+    const struct profile *profile = answer->profile;
+    json_put_time(json, "ms", answer->path.length);
+    json_put_time(json, "explained_ms", fmin(answer->path.explained, answer->path.length));
+    TABLE("parties", struct party, party, answer->path.parties) {
+        json_put_string(json, "name", party->name);
+        json_put_number(json, "threads", party->threads->len);
+        json_put_time(json, "ms", party->time);
+        TABLE(party->has_commands ? "commands" : "functions", struct named_time, detail,
+              party->details) {
+            json_put_string(json, "name", detail->name);
+            json_put_time(json, "ms", detail->time.ms);
+            put_doubts(json, profile, &detail->time);
+        }
+    }
+    TABLE("steps", struct path_step, step, answer->path_steps) {
+        put_moment(json, profile, step->thread, step->start, step->end - step->start);
+        json_put_string(json, "state", thread_state_name(step->state));
+        json_put_string(json, "function", function_name(profile, step->function));
+        put_id(json, "woken_by", step->wake ? step->wake->waker_tid : 0);
+        json_put_string(json, "cause", step->wake ? wake_kind_name(step->wake->kind) : NULL);
+    }
+}
+
+static void write_findings(yajl_gen json, const struct profile *profile)
+{
+    TABLE("findings", struct profile_finding, finding, profile->findings) {
+        g_autofree char *text = finding_text(profile, finding);
+        json_put_string(json, "kind", finding_kind_name(finding->kind));
+        put_id(json, "pid", finding->pid);
+        put_id(json, "tid", finding->tid);
+        json_put_time(json, "ms", finding->ms);
+        json_put_string(json, "text", text);
+    }
+}
+
+static void write_thread(yajl_gen json, const Answer *answer, const struct profile_thread *thread)
+{
+    const struct profile *profile = answer->profile;
+    const struct task_times *times =
+        &answer->tasks.by_thread[thread - profile_thread_at(profile, 0)];
     json_put_number(json, "tid", thread->tid);
     json_put_string(json, "name", thread->name);
     json_put_time(json, "lifetime_ms", profile_lifetime(profile, thread->start, thread->end));
-    json_put_time(json, "recorded_ms", times.total);
+    json_put_time(json, "recorded_ms", times->states.total);
     for (int state = 0; state < STATE_COUNT; state++) {
         g_autofree char *key = g_strconcat(thread_state_name(state), "_ms", NULL);
-        json_put_time(json, key, has_states ? times.in[state] : NAN);
+        json_put_time(json, key, profile->meta.has_states ? times->states.in[state] : NAN);
     }
-    json_put_time(json, "cpu_ms", has_states ? times.in[STATE_RUNNING] : thread_cpu_time(thread));
-    json_put_number(json, "samples", has_states ? NAN : (double)thread->samples->len);
-    json_end_object(json);
+    json_put_time(json, "cpu_ms", times->cpu);
+    json_put_number(json, "samples", times->samples);
 }
 
-static void write_processes(yajl_gen json, const struct profile *profile)
+static void write_processes(yajl_gen json, const Answer *answer)
 {
+    const struct profile *profile = answer->profile;
     GSList **threads = profile_threads_by_process(profile);
-    g_autoptr(GArray) labels = process_labels(profile);
-    json_begin_array(json, "processes");
-    for (uint32_t i = 0; i < profile->processes->len; i++) {
-        const struct profile_process *process = profile_process_at(profile, i);
-        json_begin_object(json, NULL);
+    TABLE("processes", struct profile_process, process, profile->processes) {
+        size_t index = process - profile_process_at(profile, 0);
         json_put_number(json, "pid", process->pid);
         json_put_string(json, "id", process->id);
         put_id(json, "ppid", process->parent_pid);
         json_put_string(json, "name", process->name);
-        json_put_string(json, "label", label_at(labels, i)->text);
+        json_put_string(json, "label", label_at(answer->labels, index)->text);
         json_put_string(json, "command", process->command);
         json_put_number(json, "nice", process->nice);
         json_put_time(json, "start_ms", process->start - profile->meta.start);
@@ -69,112 +113,76 @@ static void write_processes(yajl_gen json, const struct profile *profile)
         json_put_number(json, "exit_signal", process->exit_signal);
         json_put_string(json, "host", process->host ? process->host : profile->meta.host);
         json_put_number(json, "rank", isnan(process->rank) ? profile->meta.rank : process->rank);
-        json_begin_array(json, "threads");
-        for (const GSList *link = threads[i]; link; link = link->next)
-            write_thread(json, profile, link->data);
-        json_end_array(json);
-        json_end_object(json);
+        ARRAY("threads") {
+            for (const GSList *link = threads[index]; link; link = link->next)
+                OBJECT(NULL)
+                    write_thread(json, answer, link->data);
+        }
     }
-    json_end_array(json);
     profile_free_thread_lists(profile, threads);
 }
 
-static void write_libraries(yajl_gen json, const struct profile *profile, const GArray *functions)
+static void write_functions(yajl_gen json, const Answer *answer)
 {
-    g_autoptr(GArray) libraries = hotspots_by_library(profile, functions);
-    json_begin_array(json, "libraries");
-    FOR_EACH(const struct library_time, library, libraries) {
-        json_begin_object(json, NULL);
-        json_put_string(json, "name", library->name);
-        json_put_time(json, "running_self_ms", profile->meta.has_states ? library->running : NAN);
-        json_end_object(json);
-    }
-    json_end_array(json);
-}
-
-static void write_functions(yajl_gen json, const struct profile *profile, const double *weights)
-{
-    g_autoptr(GArray) functions = hotspots_by_function(profile, weights);
-    hotspots_sort(functions, offsetof(struct function_times, wall.self));
+    const struct profile *profile = answer->profile;
+    g_autoptr(GArray) functions =
+        LARGEST_FIRST(g_array_copy(answer->functions), struct function_times, self);
     double known = profile->meta.has_states ? 1 : NAN;
-    json_begin_array(json, "functions");
-    FOR_EACH(const struct function_times, times, functions) {
-        json_begin_object(json, NULL);
-        put_function_name(json, "name", profile, times->function);
+    TABLE("functions", struct function_times, times, functions) {
+        json_put_string(json, "name", function_name(profile, times->function));
         json_put_string(json, "library", profile_library_name(profile, times->function));
         json_put_string(json, "file", profile_function_at(profile, times->function)->file);
-        json_put_time(json, "self_ms", times->wall.self);
-        json_put_time(json, "total_ms", times->wall.total);
-        json_put_time(json, "running_self_ms", known * times->running.self);
-        json_put_time(json, "running_total_ms", known * times->running.total);
-        json_put_time(json, "waiting_self_ms", known * times->waiting.self);
-        json_put_time(json, "waiting_total_ms", known * times->waiting.total);
-        json_end_object(json);
+        json_put_time(json, "self_ms", times->self);
+        json_put_time(json, "total_ms", times->total);
+        json_put_time(json, "running_self_ms", known * times->running.ms);
+        json_put_time(json, "running_total_ms", known * times->running_total);
+        json_put_time(json, "waiting_self_ms", known * times->waiting.ms);
+        json_put_time(json, "waiting_total_ms", known * times->waiting_total);
+        json_put_time(json, "estimated_ms", times->running.estimated + times->waiting.estimated);
+        json_put_bool(json, "few_samples", amount_has_few_samples(&times->running, profile));
     }
-    json_end_array(json);
-    write_libraries(json, profile, functions);
+    TABLE("libraries", struct library_time, library, answer->libraries) {
+        json_put_string(json, "name", library->name);
+        json_put_time(json, "running_self_ms", known * library->running);
+    }
 }
 
-static void write_waits(yajl_gen json, const struct profile *profile, const double *weights)
+static void put_wait(yajl_gen json, const struct profile *profile, const struct site_time *row)
 {
-    g_autoptr(GArray) sites = hotspots_by_wait(profile, weights);
-    json_begin_array(json, "waits");
-    FOR_EACH(const struct wait_site, site, sites) {
-        json_begin_object(json, NULL);
-        json_put_string(json, "state", profile_state_name(profile, site->state));
-        put_function_name(json, "caller", profile, site->caller);
-        put_function_name(json, "call", profile, site->call);
-        json_put_time(json, "ms", site->time);
-        json_end_object(json);
-    }
-    json_end_array(json);
+    json_put_string(json, "state", profile_state_name(profile, row->site.state));
+    json_put_string(json, "caller", function_name(profile, row->site.caller));
+    json_put_string(json, "call", function_name(profile, row->site.call));
+    json_put_time(json, "ms", row->time.ms);
+    json_put_time(json, "estimated_ms", row->time.estimated);
 }
 
-static void write_stalls(yajl_gen json, const struct waiting *waiting)
+static void write_waiting(yajl_gen json, const Answer *answer)
 {
-    const struct profile *profile = waiting->profile;
-    g_autoptr(GArray) stalls = find_stalls(waiting);
-    json_begin_array(json, "stalls");
-    FOR_EACH(const struct stall, stall, stalls) {
-        json_begin_object(json, NULL);
-        json_put_number(json, "pid", profile_process_at(profile, stall->thread->process)->pid);
-        json_put_number(json, "tid", stall->thread->tid);
-        json_put_time(json, "start_ms", stall->start - profile->meta.start);
-        json_put_time(json, "ms", stall->length);
-        json_put_string(json, "state", thread_state_name(stall->state));
-        put_function_name(json, "function", profile, stall->function);
-        json_end_object(json);
+    const struct profile *profile = answer->profile;
+    const struct waiting *waiting = &answer->waiting;
+    g_autoptr(GArray) calls = waiting_by_call(waiting);
+    TABLE("waits", struct site_time, row, calls)
+        put_wait(json, profile, row);
+    TABLE_WHERE("held_up", struct site_time, row, waiting->sites, row->role == ROLE_HELD_UP) {
+        json_put_string(json, "origin", function_name(profile, row->site.origin));
+        put_wait(json, profile, row);
     }
-    json_end_array(json);
-}
-
-static void write_waiting(yajl_gen json, const struct profile *profile)
-{
-    g_auto(Waiting) waiting = waiting_create(profile);
-    json_begin_array(json, "wait_objects");
-    FOR_EACH(const struct waited_object, object, waiting.objects) {
-        if (!object->name)
-            continue;
-        json_begin_object(json, NULL);
+    g_autoptr(GArray) objects =
+        LARGEST_FIRST(g_array_copy(waiting->objects), struct waited_object, time);
+    TABLE_WHERE("wait_objects", struct waited_object, object, objects, object->name) {
         json_put_string(json, "kind", wake_kind_name(object->kind));
         json_put_string(json, "name", object->name);
         json_put_time(json, "ms", object->time);
-        json_end_object(json);
+        json_put_time(json, "held_up_ms", object->held_up);
     }
-    json_end_array(json);
-    json_put_time(json, "idle_ms", waiting.totals[ROLE_IDLE]);
-    json_put_time(json, "waiting_for_children_ms", waiting.totals[ROLE_PARENT]);
-    write_stalls(json, &waiting);
-}
-
-static void write_parallelism(yajl_gen json, const struct profile *profile)
-{
-    double cpus[PARALLELISM_BINS];
-    measure_parallelism(profile, cpus);
-    json_begin_array(json, "busy_cpus");
-    for (int bin = 0; bin < PARALLELISM_BINS; bin++)
-        json_put_number(json, NULL, rint(cpus[bin] * 1e3) / 1e3);
-    json_end_array(json);
+    json_put_time(json, "idle_ms", waiting->totals[ROLE_IDLE]);
+    json_put_time(json, "waiting_for_children_ms", waiting->totals[ROLE_PARENT]);
+    TABLE("stalls", struct stall, stall, answer->stalls) {
+        put_moment(json, profile, stall->thread, stall->start, stall->length.ms);
+        json_put_string(json, "state", thread_state_name(stall->state));
+        json_put_string(json, "function", function_name(profile, stall->function));
+        put_doubts(json, profile, &stall->length);
+    }
 }
 
 /* A list with depths, not nested objects: a stack may be deeper than parsers allow. */
@@ -184,54 +192,83 @@ static void write_subtree(yajl_gen json, const GArray *tree, uint32_t parent, in
     for (uint32_t i = call_node_at(tree, parent)->first_child;
          i != PROFILE_NONE && call_node_at(tree, i)->total >= least;
          i = call_node_at(tree, i)->next_sibling) {
-        json_begin_object(json, NULL);
-        json_put_number(json, "depth", depth);
-        json_put_string(json, "name", call_node_at(tree, i)->name);
-        json_put_time(json, "total_ms", call_node_at(tree, i)->total);
-        json_end_object(json);
+        OBJECT(NULL) {
+            json_put_number(json, "depth", depth);
+            json_put_string(json, "name", call_node_at(tree, i)->name);
+            json_put_time(json, "total_ms", call_node_at(tree, i)->total);
+        }
         write_subtree(json, tree, i, depth + 1, least);
     }
 }
 
-static void write_trees(yajl_gen json, const struct profile *profile, const double *weights,
-                        double least_share)
+static void write_tree(yajl_gen json, const Answer *answer, struct tree_request request)
 {
-    double least = profile_whole_weight(profile, weights) * least_share;
-    GArray *tree = call_tree_create_pruned(profile, least);
-    json_begin_array(json, "call_tree");
-    write_subtree(json, tree, CALL_TREE_ROOT, 0, least);
-    json_end_array(json);
-    g_array_unref(tree);
-
-    tree = call_tree_create_inverted(profile, weights, least);
-    json_begin_array(json, "inverted_call_tree");
-    write_subtree(json, tree, CALL_TREE_ROOT, 0, least);
-    json_end_array(json);
-    g_array_unref(tree);
+    double least;
+    g_autoptr(GArray) tree = answer_call_tree(answer, request, &least);
+    ARRAY(request.is_inverted ? "inverted_call_tree" : "call_tree")
+        write_subtree(json, tree, CALL_TREE_ROOT, 0, least);
 }
 
-static void write_findings(yajl_gen json, const struct profile *profile)
+static void write_files(yajl_gen json, const struct file_study *files)
 {
-    json_begin_array(json, "findings");
-    FOR_EACH(const struct profile_finding, finding, profile->findings) {
-        json_begin_object(json, NULL);
-        g_autofree char *text = finding_text(profile, finding);
-        json_put_string(json, "kind", finding_kind_name(finding->kind));
-        put_id(json, "pid", finding->pid);
-        put_id(json, "tid", finding->tid);
-        json_put_time(json, "ms", finding->ms);
-        json_put_string(json, "text", text);
-        json_end_object(json);
+    if (!files->is_recorded) {
+        json_put_null(json, "files");
+        json_put_null(json, "missing_files");
+        json_put_null(json, "io");
+        return;
     }
-    json_end_array(json);
+    TABLE("files", struct file_row, row, files->found) {
+        json_put_string(json, "path", row->path);
+        json_put_number(json, "calls", row->calls);
+        json_put_number(json, "read_bytes", row->read);
+        json_put_number(json, "written_bytes", row->written);
+        json_put_time(json, "ms", row->ms);
+    }
+    TABLE("missing_files", struct file_row, row, files->missing) {
+        json_put_string(json, "path", row->path);
+        json_put_number(json, "calls", row->misses);
+    }
+    OBJECT("io") {
+        json_put_number(json, "kernel_read_bytes", files->kernel_read);
+        json_put_number(json, "kernel_written_bytes", files->kernel_written);
+        json_put_number(json, "unseen_read_bytes", files->unseen_read);
+        json_put_number(json, "unseen_written_bytes", files->unseen_written);
+    }
 }
 
-static void write_markers(yajl_gen json, const struct profile *profile)
+static void put_sums(yajl_gen json, const char *prefix, const struct memory_sums *sums,
+                     bool is_known)
 {
-    g_autoptr(GArray) markers = marker_statistics(profile);
-    json_begin_array(json, "markers");
-    FOR_EACH(const struct marker_statistics, row, markers) {
-        json_begin_object(json, NULL);
+    static const char *const keys[MEASURE_COUNT] = {NULL, "allocated_bytes", "live_bytes",
+                                                    "peak_bytes"};
+    for (int measure = MEASURE_ALLOCATED; measure < MEASURE_COUNT; measure++) {
+        g_autofree char *key = g_strconcat(prefix, keys[measure], NULL);
+        json_put_number(json, key, is_known ? rint(sums->bytes[measure]) : NAN);
+    }
+}
+
+static void write_memory(yajl_gen json, const Answer *answer)
+{
+    const struct profile *profile = answer->profile;
+    const struct memory_use *memory = &answer->memory;
+    put_sums(json, "", &memory->whole, memory->is_known);
+    TABLE("functions", struct function_memory, each, memory->functions) {
+        json_put_string(json, "name", function_name(profile, each->function));
+        json_put_string(json, "library", profile_library_name(profile, each->function));
+        put_sums(json, "", &each->total, true);
+        put_sums(json, "own_", &each->own, true);
+        json_put_bool(json, "few_samples", memory_has_few_samples(memory, &each->own));
+    }
+    TABLE_WHERE("unseen", struct profile_process, process, profile->processes,
+                process->unseen_heap) {
+        json_put_number(json, "pid", process->pid);
+        json_put_string(json, "reason", process->unseen_heap);
+    }
+}
+
+static void write_moments(yajl_gen json, const Answer *answer)
+{
+    TABLE("markers", struct marker_statistics, row, answer->markers) {
         json_put_string(json, "name", row->name);
         json_put_number(json, "count", row->count);
         json_put_time(json, "total_ms", row->total);
@@ -239,92 +276,79 @@ static void write_markers(yajl_gen json, const struct profile *profile)
         json_put_time(json, "p90_ms", row->p90);
         json_put_time(json, "p99_ms", row->p99);
         json_put_time(json, "max_ms", row->longest);
-        json_end_object(json);
     }
-    json_end_array(json);
-}
-
-static void write_gaps(yajl_gen json, const struct profile *profile)
-{
-    g_autoptr(GArray) gaps = sample_gaps(profile);
-    json_begin_array(json, "gaps");
-    FOR_EACH(const struct sample_gap, gap, gaps) {
-        json_begin_object(json, NULL);
-        json_put_number(json, "pid", profile_process_at(profile, gap->thread->process)->pid);
-        json_put_number(json, "tid", gap->thread->tid);
-        json_put_time(json, "start_ms", gap->start - profile->meta.start);
-        json_put_time(json, "ms", gap->length);
+    TABLE("gaps", struct sample_gap, gap, answer->gaps) {
+        put_moment(json, answer->profile, gap->thread, gap->start, gap->length);
         json_put_time(json, "cpu_ms", gap->cpu);
-        json_end_object(json);
     }
-    json_end_array(json);
 }
 
-static void write_ranks(yajl_gen json, const struct profile *profile)
+static void write_ranks(yajl_gen json, const Answer *answer)
 {
-    g_autoptr(GArray) ranks = rank_times(profile);
-    json_begin_array(json, "ranks");
-    FOR_EACH(const struct rank_times, rank, ranks) {
-        json_begin_object(json, NULL);
+    TABLE("ranks", struct rank_times, rank, answer->ranks) {
         json_put_number(json, "rank", rank->rank);
         json_put_string(json, "host", rank->host);
         json_put_time(json, "wall_ms", rank->life.end - rank->life.start);
         json_put_time(json, "cpu_ms", rank->cpu);
         json_put_time(json, "in_mpi_ms", rank->in_mpi);
         json_put_time(json, "outside_mpi_ms", rank->outside_mpi);
-        json_end_object(json);
     }
-    json_end_array(json);
 }
 
 static void write_quality(yajl_gen json, const char *key, const struct stack_quality *quality)
 {
-    json_begin_object(json, key);
-    json_put_time(json, "whole_ms", quality->whole);
-    json_put_time(json, "truncated_ms", quality->truncated);
-    json_put_time(json, "no_stack_ms", quality->missing);
-    json_end_object(json);
+    OBJECT(key) {
+        json_put_time(json, "whole_ms", quality->whole);
+        json_put_time(json, "truncated_ms", quality->truncated);
+        json_put_time(json, "estimated_ms", quality->estimated);
+        json_put_time(json, "no_stack_ms", quality->missing);
+    }
 }
 
-static void write_coverage(yajl_gen json, const struct profile *profile, const double *weights)
+static void write_coverage(yajl_gen json, const Answer *answer)
 {
-    if (!profile->meta.has_states) {
-        json_put_null(json, "coverage");
-        return;
-    }
-    struct coverage coverage = profile_coverage(profile, weights);
-    json_begin_object(json, "coverage");
-    write_quality(json, "running", &coverage.running);
-    write_quality(json, "waiting", &coverage.waiting);
-    json_put_number(json, "dropped_records", profile->meta.dropped_records);
-    json_put_number(json, "dropped_markers", profile->meta.dropped_markers);
-    json_end_object(json);
+    write_quality(json, "running", &answer->coverage.running);
+    write_quality(json, "waiting", &answer->coverage.waiting);
+    json_put_number(json, "dropped_records", answer->profile->meta.dropped_records);
+    json_put_number(json, "dropped_markers", answer->profile->meta.dropped_markers);
+}
+
+static void write_if(yajl_gen json, const char *key, bool is_known,
+                     void (*write_members)(yajl_gen, const Answer *), const Answer *answer)
+{
+    if (!is_known)
+        json_put_null(json, key);
+    else
+        OBJECT(key)
+            write_members(json, answer);
 }
 
 void report_write_json(const struct profile *profile, const struct report_options *options,
                        struct output *output)
 {
     g_auto(yajl_gen) json = json_writer_create_indented(output);
-    g_autofree double *weights = profile_stack_weights(profile);
+    g_autoptr(Answer) answer = answer_create(profile, WITH_MARKERS | WITH_PATH_STEPS);
     json_begin_object(json, NULL);
     json_put_number(json, "schema", REPORT_SCHEMA_VERSION);
-    json_put_time(json, "duration_ms", profile_lifetime(profile, NAN, NAN));
+    json_put_time(json, "duration_ms", answer->tasks.wall);
     json_put_number(json, "interval_ms", profile->meta.interval);
     json_put_string(json, "engine", profile->meta.engine);
     json_put_string(json, "command", profile->meta.command);
-    write_path_json(json, profile);
+    write_if(json, "critical_path", profile_has_path(profile), write_path, answer);
     write_findings(json, profile);
-    write_processes(json, profile);
-    write_functions(json, profile, weights);
-    write_waits(json, profile, weights);
-    write_waiting(json, profile);
-    write_parallelism(json, profile);
-    write_trees(json, profile, weights, options->least_share);
-    write_files(json, profile);
-    write_memory(json, profile);
-    write_markers(json, profile);
-    write_gaps(json, profile);
-    write_ranks(json, profile);
-    write_coverage(json, profile, weights);
+    write_processes(json, answer);
+    write_functions(json, answer);
+    write_waiting(json, answer);
+    ARRAY("busy_cpus") {
+        for (int bin = 0; bin < BUSY_BINS; bin++)
+            json_put_number(json, NULL, rint(answer->tasks.busy_cpus[bin] * 1e3) / 1e3);
+    }
+    write_tree(json, answer, (struct tree_request){false, false, options->least_share});
+    write_tree(json, answer, (struct tree_request){true, false, options->least_share});
+    write_files(json, &answer->files);
+    write_if(json, "memory", answer->memory.is_sampled, write_memory, answer);
+    write_moments(json, answer);
+    write_ranks(json, answer);
+    write_if(json, "coverage", profile->meta.has_states, write_coverage, answer);
     json_end_object(json);
 }

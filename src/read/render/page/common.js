@@ -7,13 +7,20 @@
  * @property {string} title
  * @property {number} duration
  * @property {number} skipped What a filter cut off the start.
- * @property {number} explained Of the critical path's time.
+ * @property {number} doubtfulShare Of a row, from which on its estimates are pointed out.
+ * @property {number} fewMilliseconds Less running time than this rests on few samples.
+ * @property {number} fewBytes
+ * @property {number} pathLength
+ * @property {number} explainedPercent
+ * @property {Party[]} parties
  * @property {string | null} filter
  * @property {boolean} hasStates
  * @property {string[]} states
  * @property {{kind: string, text: string, threads: number[]}[]} findings
  * @property {[string, string][]} notes
  * @property {number[]} nodes
+ * @property {number[]} leaves
+ * @property {number[]} rows
  * @property {Process[]} processes
  * @property {ThreadData[]} threads
  * @property {number[]} allocations
@@ -35,11 +42,20 @@
  * @typedef {Span & {name: string, details: string, thread: Thread, node: number,
  *                   stackTid: number}} Marker
  */
-/** @typedef {(node: number, start: number, end: number) => void} SampleVisitor */
 /**
- * @typedef {{parent: number, state: number, name: string, library: string, color: string,
+ * @typedef {{title: string, times: number[], threads: number[],
+ *            details: [string, string][]}} Party
+ */
+/**
+ * @typedef {{parent: number, name: string, library: string, color: string,
  *            children: number[]}} CallNode
  */
+/** @typedef {{state: number, name: string, tail: string, library: string, apart: string}} Site */
+/**
+ * @typedef {{node: number, site: Site, state: number, isEstimated: boolean,
+ *            isSampled: boolean}} Leaf
+ */
+/** @typedef {(leaf: Leaf, start: number, end: number) => void} SampleVisitor */
 
 const RUNNING = 0;
 const BLOCKED = 1;
@@ -49,17 +65,32 @@ function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
+/** @param {number[]} flat @param {number} size */
+function* records(flat, size) {
+  for (let at = 0; at < flat.length; at += size) yield flat.slice(at, at + size);
+}
+
 /** @type {PageData} */
 const data = JSON.parse(byId("data").textContent ?? "");
 
 /** @type {CallNode[]} */
 const nodes = [];
-for (let at = 0; at < data.nodes.length; at += 5) {
-  const [parent, state, ...texts] = data.nodes.slice(at, at + 5);
+for (const [parent, ...texts] of records(data.nodes, 4)) {
   const [name, library, color] = texts.map((index) => data.strings[index]);
   nodes[parent]?.children.push(nodes.length);
-  nodes.push({ parent, state, name, library, color, children: [] });
+  nodes.push({ parent, name, library, color, children: [] });
 }
+
+/** @type {Site[]} What the table has rows for. */
+const sites = Array.from(records(data.rows, 5), ([state, ...texts]) => {
+  const [name, tail, library, apart] = texts.map((index) => data.strings[index]);
+  return { state, name, tail, library, apart };
+});
+
+/** @type {Leaf[]} */
+const leaves = Array.from(records(data.leaves, 3), ([node, row, marks]) => ({
+  node, site: sites[row], state: sites[row].state, isEstimated: marks % 2 > 0, isSampled: marks > 1,
+}));
 
 class Thread {
   /** @param {ThreadData} source */
@@ -71,23 +102,19 @@ class Thread {
     const count = source.samples.length / 3;
     this.starts = new Float64Array(count);
     this.ends = new Float64Array(count);
-    this.nodes = new Uint32Array(count);
+    this.leaves = new Uint32Array(count);
     for (let row = 0, microseconds = 0; row < count; row++) {
       this.starts[row] = (microseconds += source.samples[3 * row]) / 1000;
       this.ends[row] = (microseconds += source.samples[3 * row + 1]) / 1000;
-      this.nodes[row] = source.samples[3 * row + 2];
+      this.leaves[row] = source.samples[3 * row + 2];
     }
     this.start = this.starts[0] ?? 0;
     this.end = this.ends[count - 1] ?? 0;
     /** @type {Span[]} When the critical path is on this thread. */
-    this.legs = [];
-    for (let at = 0; at < source.legs.length; at += 2) {
-      this.legs.push({ start: source.legs[at], end: source.legs[at + 1] });
-    }
+    this.legs = Array.from(records(source.legs, 2), ([start, end]) => ({ start, end }));
     /** @type {Marker[]} */
     this.markers = [];
-    for (let at = 0; at < source.markers.length; at += 6) {
-      const [start, length, name, details, node, stackTid] = source.markers.slice(at, at + 6);
+    for (const [start, length, name, details, node, stackTid] of records(source.markers, 6)) {
       this.markers.push({
         start, end: start + length, name: data.strings[name], details: data.strings[details],
         thread: this, node, stackTid,
@@ -113,7 +140,7 @@ class Thread {
       else high = middle;
     }
     for (; row < this.ends.length && this.starts[row] < span.end; row++) {
-      visit(this.nodes[row], Math.max(this.starts[row], span.start),
+      visit(leaves[this.leaves[row]], Math.max(this.starts[row], span.start),
         Math.min(this.ends[row], span.end));
     }
   }
@@ -128,7 +155,7 @@ class Thread {
   /** @param {Span} span */
   stateTimes(span) {
     const times = data.states.map(() => 0);
-    this.visitSamples(span, (node, start, end) => (times[nodes[node].state] += end - start));
+    this.visitSamples(span, ({ state }, start, end) => (times[state] += end - start));
     return times;
   }
 }
@@ -186,10 +213,10 @@ function formatMoment(time) {
 
 /** @param {number} bytes */
 function formatBytes(bytes) {
-  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), 4);
+  const power = Math.min(Math.floor(Math.log2(Math.max(bytes * 1024 / 999.5, 1)) / 10), 4);
   const amount = bytes / 1024 ** power;
   const unit = ["B", "KiB", "MiB", "GiB", "TiB"][power];
-  return `${amount.toFixed(power && amount < 99.95 ? 1 : 0)} ${unit}`;
+  return `${amount.toFixed(!power || amount >= 99.95 ? 0 : amount >= 9.995 ? 1 : 2)} ${unit}`;
 }
 
 /** @param {number[]} times By state. */

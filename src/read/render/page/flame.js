@@ -7,17 +7,10 @@ const HOTTEST_ROWS = 14;
 /** In the order of their columns. */
 const MEMORY_MODES = ["allocated", "live", "peak"];
 
-/** A state, or a reason for a missing stack. @param {CallNode} node */
-function isPseudoLeaf({ name, library }) {
-  return !library && name.startsWith("[") && name.endsWith("]") && name !== "[no stack]";
-}
-
-/** A wait, and time in the kernel, count for the function that led to them. */
-function codeOf(/** @type {number} */ leaf) {
-  let node = leaf;
-  while (isPseudoLeaf(nodes[node]) && nodes[node].parent > 0) node = nodes[node].parent;
-  return node;
-}
+/**
+ * Time or bytes. `sampled` is the part that samples stand for, or the largest measure of bytes.
+ * @typedef {{size: number, estimated: number, sampled: number}} Amount
+ */
 
 class FlameGraph {
   area = byId("flame");
@@ -27,6 +20,8 @@ class FlameGraph {
   focus = 0;
   self = new Float64Array(nodes.length);
   total = new Float64Array(nodes.length);
+  /** @type {Map<Site, Amount>} */
+  amounts = new Map();
   /** The node that the arrow keys move from. */
   cursor = 0;
   isMatch = new Uint8Array(nodes.length);
@@ -114,12 +109,23 @@ class FlameGraph {
       `${this.format(total)} (${formatShare(total, this.total[0])}), self ${this.format(self)}`];
   }
 
+  /** @param {number} node @param {Site} site @param {number} size */
+  add(node, site, size) {
+    this.self[node] += size;
+    const amount = this.amounts.get(site) ?? { size: 0, estimated: 0, sampled: 0 };
+    this.amounts.set(site, amount);
+    amount.size += size;
+    return amount;
+  }
+
   /** @param {Thread[]} included */
   addTime(included) {
     /** @type {SampleVisitor} */
-    const add = (node, start, end) => {
-      const kind = nodes[node].state === RUNNING ? "running" : "waiting";
-      if (this.mode === "all" || this.mode === kind) this.self[node] += end - start;
+    const add = ({ node, site, state, isEstimated, isSampled }, start, end) => {
+      if (this.mode === (state === RUNNING ? "waiting" : "running")) return;
+      const amount = this.add(node, site, end - start);
+      if (isEstimated) amount.estimated += end - start;
+      if (isSampled) amount.sampled += end - start;
     };
     for (const thread of included) {
       if (selection.isPathOnly) thread.visitPath(selection.span, add);
@@ -129,10 +135,11 @@ class FlameGraph {
 
   /** @param {Set<Thread>} included */
   addBytes(included) {
-    const rows = data.allocations;
-    const column = 2 + MEMORY_MODES.indexOf(this.mode);
-    for (let at = 0; at < rows.length; at += 5) {
-      if (included.has(threads[rows[at]])) this.self[rows[at + 1]] += rows[at + column];
+    for (const [thread, node, row, ...bytes] of records(data.allocations, 6)) {
+      if (!included.has(threads[thread])) continue;
+      const [allocated, , peak] = bytes;
+      this.add(node, sites[row], bytes[MEMORY_MODES.indexOf(this.mode)]).sampled +=
+        Math.max(allocated, peak);
     }
   }
 
@@ -140,6 +147,7 @@ class FlameGraph {
     const { included, range, isPathOnly } = selection;
     const isMemory = MEMORY_MODES.includes(this.mode);
     this.self.fill(0);
+    this.amounts.clear();
     if (isMemory) this.addBytes(new Set(included));
     else this.addTime(included);
     this.total.set(this.self);
@@ -160,20 +168,28 @@ class FlameGraph {
     this.draw();
   }
 
+  /** @param {Amount} amount */
+  doubtAbout({ size, estimated, sampled }) {
+    if (estimated >= data.doubtfulShare * size) {
+      return `${(100 * estimated / size).toFixed(0)}% estimated`;
+    }
+    const few = MEMORY_MODES.includes(this.mode) ? data.fewBytes : data.fewMilliseconds;
+    return sampled > size / 2 && sampled < few ? "few samples" : "";
+  }
+
+  /** What holds nobody up comes last, as the text sets it apart. */
   listHottest() {
-    /** @type {Map<string, number>} */
-    const times = new Map();
-    this.self.forEach((time, leaf) => {
-      if (!time) return;
-      const { name } = nodes[codeOf(leaf)];
-      times.set(name, (times.get(name) ?? 0) + time);
-    });
-    const hottest = [...times].sort((a, b) => b[1] - a[1]).slice(0, HOTTEST_ROWS);
-    byId("hottest").replaceChildren(...hottest.map(([name, time]) => {
-      const row = element("tr", element("td", element("button", name)),
-        element("td", this.format(time)));
-      row.title = name;
-      row.style.setProperty("--share", formatShare(time, this.total[0]));
+    const hottest = [...this.amounts].filter(([, { size }]) => size > 0)
+      .sort(([a, first], [b, second]) => +!b.apart - +!a.apart || second.size - first.size);
+    byId("hottest").replaceChildren(...hottest.slice(0, HOTTEST_ROWS).map(([site, amount]) => {
+      const { name, tail, library, state, apart } = site;
+      const doubt = this.doubtAbout(amount);
+      const note = [apart || (state === RUNNING ? "" : data.states[state]), doubt].filter(Boolean);
+      const row = element("tr", element("td", element("button", name + tail)),
+        element("td", note.join(", ")), element("td", (doubt && "~") + this.format(amount.size)));
+      row.title = `${name}${tail}  ${library}`;
+      row.classList.toggle("apart", apart !== "");
+      row.style.setProperty("--share", formatShare(amount.size, this.total[0]));
       row.addEventListener("click", () => {
         this.search.value = this.search.value === name ? "" : name;
         this.draw();

@@ -1,8 +1,5 @@
 // Fills in the parts of the page that only show, and starts those that respond.
 
-const PATH_PARTIES = 4;
-const LEAST_PARTY_SHARE = 0.02;
-
 /** @param {number} count @param {string} one @param {string} many */
 function countText(count, one, many) {
   return [count.toLocaleString("en"), count === 1 ? one : many];
@@ -40,56 +37,16 @@ function showFixedText() {
   }
 }
 
-/** @param {Thread[]} some @param {Span} span */
-function pathTime(some, span) {
-  return sum(some.flatMap(({ legs }) => legs.map((leg) => Math.max(overlap(leg, span), 0))));
-}
-
-/** The innermost call that is not the system's, if there is one. @param {number} leaf */
-function callerOf(leaf) {
-  for (let at = codeOf(leaf); at > 0; at = nodes[at].parent) {
-    const node = nodes[at];
-    if (!isPseudoLeaf(node) && !/^(kernel$|libc\.so)/.test(node.library)) return node;
-  }
-  return nodes[codeOf(leaf)];
-}
-
-/** Its longest commands, or else the functions that had its time. @param {Thread[]} party */
-function partyDetails(party) {
-  /** @type {Map<string, number>} */
-  const times = new Map();
-  const hasCommands = new Set(party.map((thread) => thread.process.detail)).size > 1;
-  for (const thread of party) {
-    thread.visitPath(WHOLE_TIME, (leaf, start, end) => {
-      const name = hasCommands ? thread.process.detail ?? "" : callerOf(leaf).name;
-      times.set(name, (times.get(name) ?? 0) + end - start);
-    });
-  }
-  const least = hasCommands ? 0 : LEAST_PARTY_SHARE * sum([...times.values()]);
-  return ranked([...times], ([, time]) => time).filter(([, time]) => time >= least).slice(0, 3)
-    .map(([name, time]) => `${name.slice(0, 60)} ${formatTime(time)}`).join(", ");
-}
-
-/** @param {Thread[]} party @param {number} length Of the whole path. @param {Timeline} timeline */
-function makePartyRow(party, length, timeline) {
-  const [first] = party;
+/** @param {Party} party @param {Timeline} timeline */
+function makePartyRow({ title, times, threads: indexes, details }, timeline) {
   const bar = element("i");
-  const times = data.states.map(() => 0);
-  for (const thread of party) {
-    thread.visitPath(WHOLE_TIME, (node, start, end) => (times[nodes[node].state] += end - start));
-  }
-  times.forEach((time, state) => {
-    if (!time) return;
-    const { style } = bar.appendChild(element("i"));
-    Object.assign(style, { width: formatShare(time, length), background: `var(--state-${state})` });
-  });
-  const name = party.length === 1 ? first.label
-    : `${first.isMain ? first.process.kind : first.name.replace(/\d+$/, "*")} × ${party.length}`;
+  times.forEach((time, state) => Object.assign(bar.appendChild(element("i")).style,
+    { width: formatShare(time, data.pathLength), background: `var(--state-${state})` }));
   const row = makeButton(() => {
-    timeline.reset(party);
+    timeline.reset(indexes.map((index) => threads[index]));
     togglePath();
-  }, element("b", formatTime(sum(times))), bar, element("span", name),
-  element("small", partyDetails(party)));
+  }, element("b", formatTime(sum(times))), bar, element("span", title),
+  element("small", details.map(([name, time]) => `${name.slice(0, 60)} ${time}`).join(", ")));
   row.className = "party";
   row.title = formatStates(times);
   return row;
@@ -97,16 +54,10 @@ function makePartyRow(party, length, timeline) {
 
 /** @param {Timeline} timeline */
 function showPath(timeline) {
-  const onPath = threads.filter((thread) => thread.legs.length);
-  const length = pathTime(onPath, WHOLE_TIME);
-  byId("path").hidden = byId("path-only").hidden = !length;
-  byId("path-figures").textContent = `${formatTime(length)}, ${
-    Math.min(Math.floor((100 * data.explained) / length + 0.01), 100)}% explained`;
-  const parties = groupBy(onPath, ({ process, name, isMain }) =>
-    `${process.kind}\n${isMain ? "" : name.replace(/\d*$/, "*")}`);
-  byId("parties").append(...ranked(parties, (party) => pathTime(party, WHOLE_TIME))
-    .filter((party) => pathTime(party, WHOLE_TIME) >= LEAST_PARTY_SHARE * length)
-    .slice(0, PATH_PARTIES).map((party) => makePartyRow(party, length, timeline)));
+  byId("path").hidden = byId("path-only").hidden = !data.pathLength;
+  byId("path-figures").textContent =
+    `${formatTime(data.pathLength)}, ${data.explainedPercent}% explained`;
+  byId("parties").append(...data.parties.map((party) => makePartyRow(party, timeline)));
 }
 
 /** @param {Timeline} timeline */

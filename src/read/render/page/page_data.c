@@ -1,30 +1,42 @@
+/*
+ * The page adds up whatever is selected, but knows no rule. Each sample comes as a leaf, which says
+ * in which node of the flame graph, and in which row of the table, its time counts.
+ */
 #include "read/render/page/page_data.h"
 
 #include "common/base/text.h"
 #include "read/formats/markup.h"
 #include "read/formats/numbering.h"
-#include "read/path/samples.h"
-#include "read/profile/allocations.h"
 #include "read/profile/call_tree.h"
-#include "read/profile/labels.h"
-#include "read/profile/totals.h"
 #include "read/profile/wait_markers.h"
 #include "read/profile/wording.h"
 #include "read/render/page/page_counters.h"
+#include "read/render/words.h"
 
 /* Past these the page gets slow to open and too big to attach. It says what was given up. */
 #define SAMPLE_BUDGET 400000
 #define MARKER_BUDGET 60000
 #define COARSE_SLICES 500
+#define PATH_PARTIES 6
+#define LEAST_PARTY_SHARE 0.01
+
+struct leaf {
+    uint32_t node, row;
+    enum wait_role role;
+    bool is_estimated, is_sampled;
+    uint32_t last_sample; /* the row of samples that last had it, in whichever thread */
+};
 
 struct page_writer {
+    const Answer *answer;
     const struct profile *profile;
     yajl_gen json;
     struct numbering strings;
-    GStringChunk *text;      /* holds the strings that are made here */
-    GPtrArray *sample_nodes; /* by thread, then by sample */
-    uint32_t *node_rows;     /* by node: the row that last had it, in whichever thread */
-    GArray *loose_stacks;    /* of the markers' causes, by cause; then of the rows of memory */
+    GStringChunk *text;           /* holds the strings that are made here */
+    GPtrArray *sample_nodes;      /* by thread, then by sample */
+    struct grouping leaves, rows; /* the rows are struct site_time, without their times */
+    uint32_t *stack_leaves;       /* by stack: the leaf that it last had, plus one */
+    GArray *loose_stacks;         /* of the markers' causes, by cause; then of the rows of memory */
     GArray *memory_rows;
     double slice; /* within this much time, samples lose their order; 0 for never */
     double shortest_marker;
@@ -49,7 +61,35 @@ static const uint32_t *nodes_of(const struct page_writer *writer,
     return writer->sample_nodes->pdata[thread - profile_thread_at(writer->profile, 0)];
 }
 
-/* Rows whose `stack` is a node. Equal neighbours are joined, and so are equal rows of one slice. */
+#define leaf_at(writer, i) (&g_array_index((writer)->leaves.rows, struct leaf, i))
+
+static uint32_t row_of(struct page_writer *writer, struct site site, enum wait_role role)
+{
+    return grouping_index(&writer->rows, site_row(&writer->rows, site, role));
+}
+
+static uint32_t leaf_of(struct page_writer *writer, const struct profile_thread *thread,
+                        const struct profile_sample *sample, uint32_t node)
+{
+    enum wait_role role = waiting_role(&writer->answer->waiting, thread, sample);
+    uint32_t *last = &writer->stack_leaves[sample->stack];
+    if (*last && leaf_at(writer, *last - 1)->node == node &&
+        leaf_at(writer, *last - 1)->role == role)
+        return *last - 1;
+    uint32_t row = row_of(writer, stack_site(&writer->answer->attribution, sample->stack), role);
+    bool is_estimated = profile_stack_is_estimated(writer->profile, sample->stack);
+    struct leaf *leaf = grouping_row(&writer->leaves, node, (uint64_t)row << 1 | is_estimated);
+    *leaf = (struct leaf){node,
+                          row,
+                          role,
+                          is_estimated,
+                          stack_is_sampled(writer->profile, sample->stack),
+                          leaf->last_sample};
+    *last = grouping_index(&writer->leaves, leaf) + 1;
+    return *last - 1;
+}
+
+/* Rows whose `stack` is a leaf. Equal neighbours are joined, and so are equal rows of one slice. */
 static GArray *join_samples(struct page_writer *writer, const struct profile_thread *thread)
 {
     const uint32_t *nodes = nodes_of(writer, thread);
@@ -57,7 +97,8 @@ static GArray *join_samples(struct page_writer *writer, const struct profile_thr
     size_t slice_start = 0;
     double slice_time = NAN, end = NAN;
     FOR_EACH(const struct profile_sample, sample, thread->samples) {
-        uint32_t node = *nodes++, *row = &writer->node_rows[node];
+        uint32_t leaf = leaf_of(writer, thread, sample, *nodes++);
+        uint32_t *row = &leaf_at(writer, leaf)->last_sample;
         bool is_adjacent = sample->time - end < 0.002;
         if (!(sample->time + sample->weight - slice_time <= writer->slice)) {
             bool continues = is_adjacent && rows->len == slice_start + 1 && *row == slice_start;
@@ -66,17 +107,17 @@ static GArray *join_samples(struct page_writer *writer, const struct profile_thr
         }
         end = sample->time + sample->weight;
         if (*row >= slice_start && *row < rows->len &&
-            g_array_index(rows, struct profile_sample, *row).stack == node) {
+            g_array_index(rows, struct profile_sample, *row).stack == leaf) {
             g_array_index(rows, struct profile_sample, *row).weight += sample->weight;
         } else {
-            struct profile_sample added = {slice_time, sample->weight, .stack = node};
+            struct profile_sample added = {slice_time, sample->weight, .stack = leaf};
             *row = g_array_append_val(rows, added)->len - 1;
         }
     }
     return rows;
 }
 
-/* Three whole numbers a row: microseconds since the last row's end, its length, and its node. */
+/* Three whole numbers a row: microseconds since the last row's end, its length, and its leaf. */
 static void write_samples(struct page_writer *writer, const struct profile_thread *thread)
 {
     g_autoptr(GArray) rows = join_samples(writer, thread);
@@ -148,12 +189,6 @@ static double marker_length(const struct profile *profile, const struct profile_
     return fmax(range.end - range.start, 0);
 }
 
-static int compare_lengths(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a < b) - (a > b);
-}
-
 /* Keeps the longest. Returns how many are left out. */
 static size_t fit_marker_budget(struct page_writer *writer)
 {
@@ -166,7 +201,7 @@ static size_t fit_marker_budget(struct page_writer *writer)
     writer->shortest_marker = -1;
     if (lengths->len <= MARKER_BUDGET)
         return 0;
-    g_array_sort(lengths, compare_lengths);
+    sort_largest_first(lengths, 0);
     writer->shortest_marker = g_array_index(lengths, double, MARKER_BUDGET - 1);
     for (size_t i = 0; i < MARKER_BUDGET; i++)
         writer->shortest_left += g_array_index(lengths, double, i) == writer->shortest_marker;
@@ -221,9 +256,9 @@ static void write_legs(yajl_gen json, const struct profile *profile, const GArra
     json_end_array(json);
 }
 
-/* Five numbers a row: its thread, its node, and the bytes allocated, live at the end and at peak.
+/* Six numbers each: its thread, node and row, and the bytes allocated, live at the end and at peak.
  */
-static void write_allocations(const struct page_writer *writer)
+static void write_allocations(struct page_writer *writer)
 {
     const struct profile *profile = writer->profile;
     size_t index = profile->causes->len;
@@ -231,6 +266,9 @@ static void write_allocations(const struct page_writer *writer)
     FOR_EACH(const struct memory_row, row, writer->memory_rows) {
         json_put_number(writer->json, NULL, row->thread - profile_thread_at(profile, 0));
         json_put_number(writer->json, NULL, loose_node(writer, index++));
+        struct site site = {STATE_RUNNING, PROFILE_NONE, allocation_site(profile, row->stack),
+                            PROFILE_NONE};
+        json_put_number(writer->json, NULL, row_of(writer, site, ROLE_HELD_UP));
         for (int measure = MEASURE_ALLOCATED; measure < MEASURE_COUNT; measure++)
             json_put_number(writer->json, NULL, rint(row->sums.bytes[measure]));
     }
@@ -256,9 +294,8 @@ static void write_threads(struct page_writer *writer)
     json_end_array(json);
 }
 
-static void write_processes(yajl_gen json, const struct profile *profile)
+static void write_processes(yajl_gen json, const struct profile *profile, const GArray *labels)
 {
-    g_autoptr(GArray) labels = process_labels(profile);
     json_begin_array(json, "processes");
     for (uint32_t i = 0; i < profile->processes->len; i++) {
         const struct profile_process *process = profile_process_at(profile, i);
@@ -274,25 +311,44 @@ static void write_processes(yajl_gen json, const struct profile *profile)
     json_end_array(json);
 }
 
-/* Five numbers a node: its parent, its state, and its name, library and colour. */
+/* Four numbers a node: its parent, and its name, library and colour. */
 static void write_nodes(struct page_writer *writer, const GArray *tree)
 {
     const struct profile *profile = writer->profile;
-    g_autofree uint8_t *states = g_new0(uint8_t, tree->len);
-    FOR_EACH(const struct profile_thread, thread, profile->threads) {
-        const uint32_t *nodes = nodes_of(writer, thread);
-        FOR_EACH(const struct profile_sample, sample, thread->samples)
-            states[*nodes++] = profile_apparent_state(profile, sample->stack);
-    }
     json_begin_array(writer->json, "nodes");
     for (uint32_t i = 0; i < tree->len; i++) {
         const struct call_node *node = call_node_at(tree, i);
         bool is_root = i == CALL_TREE_ROOT;
         json_put_number(writer->json, NULL, is_root ? -1.0 : node->parent);
-        json_put_number(writer->json, NULL, states[i]);
         put_string_index(writer, is_root ? "all" : node->name);
         put_string_index(writer, node->library);
         put_string_index(writer, frame_color(profile, node->frame));
+    }
+    json_end_array(writer->json);
+}
+
+/*
+ * Three numbers a leaf: its node, its row, and 1 if it is estimated plus 2 if it is sampled. Five a
+ * row: its state, its first function, what follows that, its library, and why it is set apart.
+ */
+static void write_leaves_and_rows(struct page_writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    json_begin_array(writer->json, "leaves");
+    FOR_EACH(const struct leaf, leaf, writer->leaves.rows) {
+        json_put_number(writer->json, NULL, leaf->node);
+        json_put_number(writer->json, NULL, leaf->row);
+        json_put_number(writer->json, NULL, leaf->is_estimated + 2 * leaf->is_sampled);
+    }
+    json_end_array(writer->json);
+    json_begin_array(writer->json, "rows");
+    FOR_EACH(const struct site_time, row, writer->rows.rows) {
+        g_autofree char *tail = site_tail(profile, row->site);
+        json_put_number(writer->json, NULL, row->site.state);
+        put_string_index(writer, function_name(profile, site_head(row->site)));
+        put_string_index(writer, tail);
+        put_string_index(writer, profile_library_name(profile, site_head(row->site)));
+        put_string_index(writer, role_name(row->role));
     }
     json_end_array(writer->json);
 }
@@ -313,24 +369,22 @@ static void put_count_note(yajl_gen json, const char *label, double count)
     put_note(json, label, text);
 }
 
-static void write_notes(const struct page_writer *writer, const double *weights,
-                        size_t omitted_markers)
+static void write_notes(const struct page_writer *writer, size_t omitted_markers)
 {
     const struct profile *profile = writer->profile;
     yajl_gen json = writer->json;
     json_begin_array(json, "notes");
     if (profile->meta.has_states) {
-        struct coverage coverage = profile_coverage(profile, weights);
-        g_autofree char *running = stack_quality_text(&coverage.running);
-        g_autofree char *waiting = stack_quality_text(&coverage.waiting);
+        g_autofree char *running = stack_quality_text(&writer->answer->coverage.running);
+        g_autofree char *waiting = stack_quality_text(&writer->answer->coverage.waiting);
         put_note(json, "Running time", running);
         put_note(json, "Waiting time", waiting);
     }
     put_count_note(json, "Dropped records", profile->meta.dropped_records);
     put_count_note(json, "Dropped markers", profile->meta.dropped_markers);
     put_count_note(json, "Short markers left out of this page", omitted_markers);
-    g_autofree char *slice = writer->slice ? text_from_milliseconds(writer->slice) : NULL;
-    put_note(json, "This page keeps the order of samples to within", slice);
+    put_note(json, "This page keeps the order of samples to within",
+             writer->slice ? TIME(writer->slice) : NULL);
     put_note(json, "Engine", profile->meta.engine);
     put_note(json, "CPU", profile->meta.cpu_name);
     FOR_EACH(const struct profile_fact, fact, profile->facts)
@@ -339,23 +393,49 @@ static void write_notes(const struct page_writer *writer, const double *weights,
     json_end_array(json);
 }
 
-static double explained_path_time(const struct profile *profile)
+static void write_party(yajl_gen json, const struct profile *profile, const struct party *party)
 {
-    double time = 0;
-    FOR_EACH(const struct profile_thread, thread, profile->threads) {
-        g_autoptr(Column) samples = path_samples(profile, thread);
-        FOR_EACH(const struct profile_sample, sample, samples)
-            time += path_sample_explained(profile, thread, sample);
-    }
-    return time;
+    g_autofree char *title = party_title(party);
+    json_begin_object(json, NULL);
+    put_text(json, "title", title);
+    json_begin_array(json, "times");
+    for (int state = 0; state < STATE_COUNT; state++)
+        json_put_time(json, NULL, party->in[state]);
+    json_end_array(json);
+    json_begin_array(json, "threads");
+    FOR_EACH(const uint32_t, thread, party->threads)
+        json_put_number(json, NULL, *thread);
+    json_end_array(json);
+    json_begin_array(json, "details");
+    FOR_EACH(const struct named_time, detail, party->details)
+        put_note(json, detail->name, marked_time(&detail->time, profile).text);
+    json_end_array(json);
+    json_end_object(json);
 }
 
-static void write_overview(yajl_gen json, const struct profile *profile)
+static void write_path(yajl_gen json, const Answer *answer)
 {
+    const struct path_parties *path = &answer->path;
+    json_put_time(json, "pathLength", path->length);
+    json_put_number(json, "explainedPercent", path_explained_percent(path));
+    json_begin_array(json, "parties");
+    size_t shown = 0;
+    FOR_EACH(const struct party, party, path->parties) {
+        if (shown++ < PATH_PARTIES && party->time >= LEAST_PARTY_SHARE * path->length)
+            write_party(json, answer->profile, party);
+    }
+    json_end_array(json);
+}
+
+static void write_overview(yajl_gen json, const Answer *answer)
+{
+    const struct profile *profile = answer->profile;
     put_text(json, "title", profile_title(profile));
-    json_put_time(json, "duration", profile_lifetime(profile, NAN, NAN));
+    json_put_time(json, "duration", answer->tasks.wall);
     json_put_time(json, "skipped", profile->meta.skipped);
-    json_put_time(json, "explained", explained_path_time(profile));
+    json_put_number(json, "doubtfulShare", DOUBTFUL_SHARE);
+    json_put_time(json, "fewMilliseconds", least_sampled_time(profile));
+    json_put_number(json, "fewBytes", answer->memory.few_bytes);
     g_autofree char *filter = profile_filter_text(profile);
     put_text(json, "filter", filter);
     json_put_bool(json, "hasStates", profile->meta.has_states);
@@ -401,16 +481,25 @@ static GArray *find_loose_stacks(const struct profile *profile, const GArray *me
 
 void write_page_data(yajl_gen json, const struct profile *profile)
 {
-    g_autofree double *weights = profile_stack_weights(profile);
+    g_autoptr(Answer) answer = answer_create(profile, 0);
     g_autoptr(GPtrArray) sample_nodes = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) memory_rows = profile_memory_rows(profile);
     g_autoptr(GArray) loose_stacks = find_loose_stacks(profile, memory_rows);
     g_autoptr(GArray) tree =
         call_tree_create_with(profile, TOP_PROGRAM, sample_nodes, loose_stacks);
-    g_autofree uint32_t *node_rows = g_new0(uint32_t, tree->len);
+    g_autofree uint32_t *stack_leaves = g_new0(uint32_t, profile->stacks->len + 1);
     g_autoptr(GStringChunk) text = g_string_chunk_new(16384);
-    struct page_writer writer = {profile,      json,      numbering_create(), text,
-                                 sample_nodes, node_rows, loose_stacks,       memory_rows};
+    struct page_writer writer = {answer,
+                                 profile,
+                                 json,
+                                 numbering_create(),
+                                 text,
+                                 sample_nodes,
+                                 .leaves = grouping_create(sizeof(struct leaf)),
+                                 .rows = grouping_create(sizeof(struct site_time)),
+                                 stack_leaves,
+                                 loose_stacks,
+                                 memory_rows};
     size_t samples = 0;
     FOR_EACH(const struct profile_thread, thread, profile->threads)
         samples += thread->samples->len;
@@ -418,12 +507,14 @@ void write_page_data(yajl_gen json, const struct profile *profile)
         writer.slice = profile_lifetime(profile, NAN, NAN) / COARSE_SLICES;
 
     json_begin_object(json, NULL);
-    write_overview(json, profile);
-    write_notes(&writer, weights, fit_marker_budget(&writer));
+    write_overview(json, answer);
+    write_path(json, answer);
+    write_notes(&writer, fit_marker_budget(&writer));
     write_nodes(&writer, tree);
     write_threads(&writer);
-    write_processes(json, profile);
+    write_processes(json, profile, answer->labels);
     write_allocations(&writer);
+    write_leaves_and_rows(&writer);
     write_page_counters(json, profile);
     json_begin_array(json, "strings");
     for (size_t i = 0; i < writer.strings.keys->len; i++)
@@ -431,4 +522,6 @@ void write_page_data(yajl_gen json, const struct profile *profile)
     json_end_array(json);
     json_end_object(json);
     numbering_clear(&writer.strings);
+    g_array_unref(grouping_finish(&writer.leaves));
+    g_array_unref(grouping_finish(&writer.rows));
 }

@@ -20,8 +20,9 @@ function livesOf(some) {
 function describeSample(thread, time) {
   /** @type {string[]} */
   const lines = [];
-  thread.visitSamples({ start: time, end: time + 1e-6 }, (node) =>
-    lines.push(`${thread.name} was ${data.states[nodes[node].state]}: ${formatStack(node)}`));
+  thread.visitSamples({ start: time, end: time + 1e-6 }, ({ node, state, isEstimated }) =>
+    lines.push(`${thread.name} was ${data.states[state]}${
+      isEstimated ? ", at a guess in" : ""}: ${formatStack(node)}`));
   return lines;
 }
 

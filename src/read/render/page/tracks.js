@@ -49,10 +49,10 @@ class Track {
    */
   drawStates(visitAll) {
     const shares = data.states.map(() => new Float32Array(this.width));
-    visitAll((node, start, end) => {
+    visitAll(({ state }, start, end) => {
       const [left, right] = [this.xOf(start), this.xOf(end)];
       for (let x = Math.floor(left); x < right; x++) {
-        shares[nodes[node].state][x] += Math.min(x + 1, right) - Math.max(x, left);
+        shares[state][x] += Math.min(x + 1, right) - Math.max(x, left);
       }
     });
     const filled = new Float32Array(this.width);

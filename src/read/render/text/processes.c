@@ -1,11 +1,12 @@
-#include "read/render/text/processes.h"
-
+/* The process tree, with like tasks in one row; the longest commands; and ranks. */
 #include <math.h>
 #include <signal.h>
-#include <string.h>
 
-#include "read/profile/totals.h"
+#include "read/profile/origin.h"
+#include "read/render/text/sections.h"
 
+/* With fewer processes, their table shows each. */
+#define FEWEST_COMMANDS 8
 /* Fewer like siblings than this get a row each. */
 #define SMALLEST_GROUP 4
 #define FEW_TASKS 12
@@ -20,8 +21,8 @@ struct task {
     const struct profile_process *process; /* NULL for a thread */
     char *label, *kind;                    /* tasks of one kind share a row */
     const char *name;                      /* of a thread */
-    double lifetime, cpu, sample_count;
-    struct state_times times;
+    double lifetime;
+    struct task_times times;
     double demand; /* the time that it and its descendants wanted a CPU */
     GPtrArray *children, *threads;
 };
@@ -38,28 +39,22 @@ struct table {
 
 static void add_figures(struct task *sum, const struct task *part)
 {
-    for (int state = 0; state < STATE_COUNT; state++)
-        sum->times.in[state] += part->times.in[state];
-    if (!isnan(part->cpu))
-        sum->cpu = fmax(sum->cpu, 0) + part->cpu;
-    sum->sample_count += part->sample_count;
+    task_times_add(&sum->times, &part->times);
     sum->demand += part->demand;
 }
 
-static struct task thread_task(const struct profile *profile, const struct profile_thread *thread)
+static struct task thread_task(const struct profile *profile, const struct profile_thread *thread,
+                               const struct task_times *times)
 {
-    struct task task = {
+    return (struct task){
         .label = g_strdup_printf("%s (%d)", thread->name, thread->tid),
         .kind = thread->is_main ? g_strdup("main thread") : thread_kind(thread),
         .name = thread->name,
         .lifetime = profile_lifetime(profile, thread->start, thread->end),
-        .cpu = thread_cpu_time(thread),
-        .sample_count = thread->samples->len,
+        .times = *times,
+        .demand = profile->meta.has_states ? times->states.total - times->states.in[STATE_BLOCKED]
+                                           : fmax(times->cpu, 0),
     };
-    state_times_add_thread(&task.times, profile, thread);
-    task.demand = profile->meta.has_states ? task.times.total - task.times.in[STATE_BLOCKED]
-                                           : fmax(task.cpu, 0);
-    return task;
 }
 
 static struct task process_task(const struct profile *profile,
@@ -71,7 +66,7 @@ static struct task process_task(const struct profile *profile,
         .label = g_strdup_printf("%s (%s)", label->text, process->id),
         .kind = g_strdup(label->kind),
         .lifetime = profile_lifetime(profile, process->start, process->end),
-        .cpu = NAN,
+        .times.cpu = NAN,
         .children = g_ptr_array_new(),
         .threads = g_ptr_array_new(),
     };
@@ -147,7 +142,7 @@ static void print_row(const struct table *table, const GPtrArray *group, int dep
 {
     struct terminal *terminal = table->terminal;
     const struct task *first = group->pdata[0];
-    struct task sum = {.cpu = NAN};
+    struct task sum = {.times.cpu = NAN};
     const char *kind = first->name ?: first->kind;
     for (size_t i = 0; i < group->len; i++) {
         if (((struct task *)group->pdata[i])->name != first->name)
@@ -160,16 +155,15 @@ static void print_row(const struct table *table, const GPtrArray *group, int dep
         g_strdup_printf("%*s%s%s", 2 + 2 * MIN(depth, DEEPEST_INDENT), "",
                         first->process ? "" : "· ", name ? name : first->label);
     terminal_put_cell(terminal, first->process ? STYLE_PLAIN : STYLE_DIM, table->name_width, label);
-    terminal_put_time(terminal, STYLE_PLAIN, sum.lifetime);
+    put_time(terminal, STYLE_PLAIN, sum.lifetime);
     for (int state = 0; state < STATE_COUNT; state++) {
-        double time = sum.times.in[state];
+        double time = sum.times.states.in[state];
         if (table->shows[state])
-            terminal_put_time(terminal, time >= sum.lifetime / 10 ? state_style(state) : STYLE_DIM,
-                              time);
+            put_time(terminal, time >= sum.lifetime / 10 ? state_style(state) : STYLE_DIM, time);
     }
     if (!table->has_states) {
-        terminal_put_time(terminal, STYLE_PLAIN, sum.cpu);
-        terminal_put(terminal, STYLE_PLAIN, "%*.0f", TIME_WIDTH, sum.sample_count);
+        put_time(terminal, STYLE_PLAIN, sum.times.cpu);
+        terminal_put(terminal, STYLE_PLAIN, "%*.0f", TIME_WIDTH, sum.times.samples);
     }
     if (first->process)
         put_status(terminal, group);
@@ -285,25 +279,24 @@ static void begin_table(struct table *table, const struct state_times *all)
         CLAMP(terminal->width - (int)titles->len - STATUS_WIDTH, NARROWEST_NAME, WIDEST_NAME);
     terminal_end_line(terminal);
     terminal_put_cell(terminal, STYLE_BOLD, table->name_width, "Processes");
-    terminal_put(terminal, STYLE_DIM, "%s  status", titles->str);
-    terminal_end_line(terminal);
+    terminal_put_line(terminal, STYLE_DIM, "%s  status", titles->str);
 }
 
-void print_process_table(struct terminal *terminal, const struct study *study, struct rows rows)
+void print_process_table(struct terminal *terminal, const Answer *answer, struct rows rows)
 {
-    const struct profile *profile = study->profile;
+    const struct profile *profile = answer->profile;
     size_t processes = profile->processes->len, count = processes + profile->threads->len;
     g_autofree struct task *tasks = g_new0(struct task, count + 1);
-    struct task all = {0};
+    double demand = 0;
     for (size_t i = 0; i < processes; i++)
         tasks[i] =
-            process_task(profile, profile_process_at(profile, i), label_at(study->labels, i));
+            process_task(profile, profile_process_at(profile, i), label_at(answer->labels, i));
     for (size_t i = processes; i < count; i++) {
         const struct profile_thread *thread = profile_thread_at(profile, i - processes);
-        tasks[i] = thread_task(profile, thread);
+        tasks[i] = thread_task(profile, thread, &answer->tasks.by_thread[i - processes]);
         g_ptr_array_add(tasks[thread->process].threads, &tasks[i]);
         add_figures(&tasks[thread->process], &tasks[i]);
-        add_figures(&all, &tasks[i]);
+        demand += tasks[i].demand;
     }
     g_autoptr(GPtrArray) roots = g_ptr_array_new();
     link_processes(tasks, processes, roots);
@@ -311,8 +304,8 @@ void print_process_table(struct terminal *terminal, const struct study *study, s
     size_t left_out = 0;
     struct table table = {
         terminal, profile->meta.has_states, .left_out = &left_out, .limit = rows.limit,
-        .least_demand = profile->threads->len > FEW_TASKS ? rows.least_share * all.demand : 0};
-    begin_table(&table, &all.times);
+        .least_demand = profile->threads->len > FEW_TASKS ? rows.least_share * demand : 0};
+    begin_table(&table, &answer->tasks.all.states);
     print_tasks(&table, roots, SMALLEST_GROUP, 0);
     print_remainder(terminal, left_out, 0);
     for (size_t i = 0; i < count; i++) {
@@ -321,4 +314,41 @@ void print_process_table(struct terminal *terminal, const struct study *study, s
         g_clear_pointer(&tasks[i].children, g_ptr_array_unref);
         g_clear_pointer(&tasks[i].threads, g_ptr_array_unref);
     }
+}
+
+void print_commands(struct terminal *terminal, const Answer *answer, size_t limit, bool is_whole)
+{
+    size_t count = 0, shown = 0;
+    FOR_EACH(const struct command_time, command, answer->tasks.commands)
+        count += is_whole || command->is_leaf;
+    if (count < (is_whole ? 1 : FEWEST_COMMANDS))
+        return;
+    print_heading(terminal, "Longest commands", is_whole ? NULL : "-p PID shows one in full");
+    FOR_EACH(const struct command_time, command, answer->tasks.commands) {
+        if (!(is_whole || command->is_leaf) || shown++ >= limit)
+            continue;
+        const struct profile_process *process =
+            profile_process_at(answer->profile, command->process);
+        PUT_TIMES(terminal, command->lifetime);
+        terminal_put(terminal, STYLE_DIM, "  %7s  ", process->id);
+        terminal_put_paragraph(terminal, STYLE_PLAIN, "%s",
+                               is_whole ? process->command
+                                        : label_at(answer->labels, command->process)->text);
+    }
+    if (is_whole)
+        print_remainder(terminal, count, limit);
+}
+
+void print_ranks(struct terminal *terminal, const Answer *answer, size_t limit)
+{
+    if (answer->ranks->len < 2)
+        return;
+    PRINT_TABLE_HEADING(terminal, "Ranks, slowest first", "non-MPI", "in MPI", "wall", "CPU");
+    FOR_FIRST(const struct rank_times, rank, answer->ranks, limit) {
+        g_autofree char *origin = origin_text(rank->host, rank->rank);
+        PUT_TIMES(terminal, rank->outside_mpi, rank->in_mpi, rank->life.end - rank->life.start,
+                  rank->cpu);
+        terminal_put_line(terminal, STYLE_PLAIN, "  %s", origin);
+    }
+    print_remainder(terminal, answer->ranks->len, limit);
 }

@@ -1,10 +1,7 @@
 #include "read/render/text/summary.h"
 
 #include "common/base/text.h"
-#include "read/render/text/files.h"
-#include "read/render/text/memory.h"
-#include "read/render/text/path.h"
-#include "read/render/text/waits.h"
+#include "read/render/text/sections.h"
 
 #define SCREEN_LINES 24
 /* The headings of the two tables, the coverage and the next steps, with the shell's prompt. */
@@ -23,24 +20,24 @@ static void print_next_steps(const char *path, FILE *out)
 void summary_print(const struct profile *profile, const char *path, FILE *out)
 {
     struct terminal terminal = terminal_open(out);
-    g_auto(Study) study = study_create(profile);
+    g_autoptr(Answer) answer = answer_create(profile, 0);
     terminal_put(&terminal, STYLE_BOLD, "setae: ");
-    print_overview(&terminal, profile);
-    print_path(&terminal, &study, (struct rows){4, LEAST_SHARE});
-    print_findings(&terminal, profile, 2);
-    print_stalls(&terminal, &study, (struct rows){1, LEAST_SHARE});
-    print_files_summary(&terminal, profile);
-    print_memory_summary(&terminal, profile);
+    print_overview(&terminal, answer);
+    print_path(&terminal, answer, (struct rows){4, LEAST_SHARE});
+    print_findings(&terminal, answer, 2);
+    print_stalls(&terminal, answer, (struct rows){1, LEAST_SHARE});
+    print_files(&terminal, answer, 3, true);
+    print_memory(&terminal, answer, 4, true);
     /* The tables get what is left of the screen. */
     int room = SCREEN_LINES - CLOSING_LINES - terminal.lines;
-    bool runs = running_time(&study) >= LEAST_SHARE * profile_lifetime(profile, NAN, NAN);
+    bool runs = answer->running >= LEAST_SHARE * answer->tasks.wall;
     if (runs) {
-        print_running(&terminal, &study, (struct rows){CLAMP((room + 1) / 2, 1, 5), LEAST_SHARE});
-        print_libraries(&terminal, &study, true);
+        print_running(&terminal, answer, (struct rows){CLAMP((room + 1) / 2, 1, 5), LEAST_SHARE});
+        print_libraries(&terminal, answer, true);
     }
     if (!runs || room >= 2)
-        print_waits(&terminal, &study, (struct rows){CLAMP(room / 2, 1, 4), LEAST_SHARE}, false);
-    print_coverage(&terminal, &study);
+        print_waits(&terminal, answer, (struct rows){CLAMP(room / 2, 1, 4), LEAST_SHARE}, false);
+    print_coverage(&terminal, answer);
     if (path)
         print_next_steps(path, out);
 }

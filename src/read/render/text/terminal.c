@@ -1,6 +1,5 @@
 #include "read/render/text/terminal.h"
 
-#include <math.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -56,7 +55,7 @@ static void put_within(struct terminal *terminal, enum style style, const char *
         [STYLE_YELLOW] = "33", [STYLE_BLUE] = "34", [STYLE_MAGENTA] = "35",
     };
     room = MIN(room, terminal->width - terminal->column);
-    if (room <= 0)
+    if (room <= 0 || !*text)
         return;
     g_autofree char *safe = text_for_terminal(text);
     int used;
@@ -93,14 +92,6 @@ void terminal_put_cell(struct terminal *terminal, enum style style, int width, c
     pad_to(terminal, end);
 }
 
-void terminal_put_time(struct terminal *terminal, enum style style, double milliseconds)
-{
-    g_autofree char *text =
-        isnan(milliseconds) ? g_strdup("-") : text_from_milliseconds(milliseconds);
-    pad_to(terminal, terminal->column + TIME_WIDTH - terminal_text_width(text));
-    put_within(terminal, style, text, NO_LIMIT);
-}
-
 void terminal_end_line(struct terminal *terminal)
 {
     fputc('\n', terminal->out);
@@ -108,8 +99,12 @@ void terminal_end_line(struct terminal *terminal)
     terminal->lines++;
 }
 
-void terminal_put_paragraph(struct terminal *terminal, enum style style, const char *text)
+void terminal_put_paragraph(struct terminal *terminal, enum style style, const char *format, ...)
 {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
     int indent = MIN(terminal->column, terminal->width / 2);
     int right = terminal->width == NO_LIMIT ? G_MAXINT / 2 : MIN(terminal->width, PARAGRAPH_WIDTH);
     g_autofree char *safe = text_for_terminal(text);

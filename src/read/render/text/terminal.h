@@ -31,13 +31,16 @@ void terminal_put(struct terminal *terminal, enum style style, const char *forma
     G_GNUC_PRINTF(3, 4);
 /* Exactly `width` columns, padded on the right or cut. */
 void terminal_put_cell(struct terminal *terminal, enum style style, int width, const char *text);
-/* A time, or a dash for NAN, at the right of TIME_WIDTH columns. */
-void terminal_put_time(struct terminal *terminal, enum style style, double milliseconds);
-#define TIME_WIDTH 10
 void terminal_end_line(struct terminal *terminal);
+#define terminal_put_line(terminal, ...) \
+    (terminal_put(terminal, __VA_ARGS__), terminal_end_line(terminal))
 
-/* Ends the line with `text`, wrapped onto more lines that start at the current column. */
-void terminal_put_paragraph(struct terminal *terminal, enum style style, const char *text);
+/* Ends the line with text that wraps onto more lines, which start at the current column. */
+void terminal_put_paragraph(struct terminal *terminal, enum style style, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+/* The same, indented under a table. */
+#define terminal_put_note(terminal, ...) \
+    (terminal_put(terminal, STYLE_PLAIN, "  "), terminal_put_paragraph(terminal, __VA_ARGS__))
 
 /* Columns that `text` takes once it is made safe. */
 int terminal_text_width(const char *text);

@@ -1,9 +1,8 @@
-#include "read/render/text/tree.h"
-
-#include "read/answer/hotspots.h"
+/* A call tree as indented lines. */
 #include "read/profile/call_tree.h"
 #include "read/render/text/sections.h"
 
+#define FEWEST_LINES 10
 /* A long chain shows this many calls at each end. */
 #define CHAIN_END_LENGTH 2
 /* A call with this much of the time is shown, however long that makes the tree. */
@@ -12,9 +11,12 @@
 
 struct printer {
     struct terminal *terminal;
+    const struct attribution *attribution;
     const GArray *tree;
-    double least;
-    bool folds_chains, hides_kernel;
+    double least; /* nodes with a smaller total are left out */
+    /* Leaves out start-up frames, and the middle of a run of calls that pass on all their time. */
+    bool folds_chains;
+    bool hides_kernel;
 };
 
 static const struct call_node *shown_node(const struct printer *printer, uint32_t index)
@@ -42,19 +44,16 @@ static bool is_start_up(const struct printer *printer, const struct call_node *n
     if (!printer->folds_chains || node->frame == PROFILE_NONE || !callee ||
         node->self > printer->least)
         return false;
-    return g_str_equal(node->name, "_start") || g_str_has_prefix(node->name, "__libc_start_") ||
-           g_str_has_prefix(callee->name, "__libc_start_main") ||
-           g_str_has_prefix(node->name, "std::") || g_str_has_prefix(node->name, "core::") ||
-           g_str_equal(node->name, "runtime.goexit") ||
-           (node->library && (g_str_has_prefix(node->library, "libc.so") ||
-                              name_has_any(node->library, "libpthread libstdc++")));
+    /* In a stripped program, the entry point has no name. */
+    return frame_traits(printer->attribution, node->frame).is_start_up ||
+           g_str_has_prefix(callee->name, "__libc_start_main");
 }
 
 static void print_node(const struct printer *printer, const struct call_node *node, int depth,
                        bool starts_chain)
 {
     struct terminal *terminal = printer->terminal;
-    terminal_put_time(terminal, STYLE_PLAIN, node->total);
+    PUT_TIMES(terminal, node->total);
     terminal_put(terminal, STYLE_DIM, " %5.1f%%  %*s%s",
                  100 * node->total / call_node_at(printer->tree, CALL_TREE_ROOT)->total,
                  2 * MIN(depth, DEEPEST_INDENT), "", starts_chain ? "▸ " : "  ");
@@ -77,9 +76,8 @@ static const struct call_node *print_chain(const struct printer *printer,
         if (hidden < 2 || i < CHAIN_END_LENGTH || i >= CHAIN_END_LENGTH + hidden) {
             print_node(printer, node, depth, i == 0);
         } else if (i == CHAIN_END_LENGTH) {
-            terminal_put(printer->terminal, STYLE_DIM, "%*s⋮ %d calls",
-                         TIME_WIDTH + 11 + 2 * MIN(depth, DEEPEST_INDENT), "", hidden);
-            terminal_end_line(printer->terminal);
+            terminal_put_line(printer->terminal, STYLE_DIM, "%*s⋮ %d calls",
+                              TIME_WIDTH + 11 + 2 * MIN(depth, DEEPEST_INDENT), "", hidden);
         }
         if (i == length - 1)
             return node;
@@ -115,18 +113,35 @@ static int count_lines(struct printer printer, bool is_inverted)
     return scratch.lines;
 }
 
-void print_call_tree(struct terminal *terminal, const GArray *tree, const struct tree_style *style)
+static void print_tree(struct terminal *terminal, const Answer *answer,
+                       const struct report_options *options, int room, bool is_inverted)
 {
-    struct printer printer = {terminal, tree, style->least, style->folds_chains,
-                              style->most_lines && !style->is_inverted};
+    bool is_abridged = options->limit != SIZE_MAX;
+    const double *totals = answer->waiting.totals;
+    struct tree_request request = {is_inverted,
+                                   is_abridged && totals[ROLE_IDLE] + totals[ROLE_PARENT] > 0,
+                                   options->least_share};
+    struct printer printer = {terminal, &answer->attribution, .folds_chains = is_abridged,
+                              .hides_kernel = options->fits_tree && !is_inverted};
+    g_autoptr(GArray) tree = answer_call_tree(answer, request, &printer.least);
+    printer.tree = tree;
     const struct call_node *root = call_node_at(tree, CALL_TREE_ROOT);
-    while (style->most_lines && printer.least > 0 &&
+    while (options->fits_tree && printer.least > 0 &&
            printer.least < HIGHEST_LEAST_SHARE * root->total &&
-           count_lines(printer, style->is_inverted) > style->most_lines)
+           count_lines(printer, is_inverted) > MAX(room, FEWEST_LINES))
         printer.least *= 1.2;
     if (!shown_node(&printer, root->first_child))
         return;
-    print_noted_heading(terminal, style->is_inverted ? "Inverted call tree" : "Call tree",
-                        style->note);
-    print_children(&printer, root, 0, !style->is_inverted);
+    print_heading(terminal, is_inverted ? "Inverted call tree" : "Call tree",
+                  request.sets_apart ? "without idle threads and waits for children" : NULL);
+    print_children(&printer, root, 0, !is_inverted);
+}
+
+void print_trees(struct terminal *terminal, const Answer *answer,
+                 const struct report_options *options, int room)
+{
+    if (options->limit == SIZE_MAX || !options->is_inverted)
+        print_tree(terminal, answer, options, room, false);
+    if (options->limit == SIZE_MAX || options->is_inverted)
+        print_tree(terminal, answer, options, room, true);
 }

@@ -1,0 +1,11 @@
+/* The libraries of compiled languages, which need no help to be unwound. */
+#pragma once
+
+#include "code/languages/traits.h"
+
+extern const struct native_library {
+    const char *wrappers; /* standard functions that the compiler often puts in the program */
+    const char *starters, *system_libraries;
+    const struct waiting_function *system_calls; /* without their leading underscores */
+    const struct waiting_function *waits;
+} native_library;

@@ -1,0 +1,54 @@
+#include "read/render/text/sections.h"
+
+#define LIBRARIES_SHOWN 5
+#define LEAST_LIBRARY_SHARE 0.01
+#define UNNAMED_SHARE 0.3
+
+void print_running(struct terminal *terminal, const Answer *answer, struct rows rows)
+{
+    const struct profile *profile = answer->profile;
+    if (answer->running <= 0)
+        return;
+    if (profile->meta.has_states)
+        print_heading(terminal, "Running, by function", "self, and with its callees");
+    else
+        print_heading(terminal, "Not idle, by function",
+                      "samples × interval: self, and with its callees");
+    size_t shown = 0;
+    FOR_EACH(const struct function_times, times, answer->functions) {
+        if (!rows_admit(rows, shown++, times->running.ms / answer->running))
+            break;
+        put_amount(terminal, profile, &times->running);
+        terminal_put(terminal, STYLE_GREEN, " %5.1f%%", 100 * times->running.ms / answer->running);
+        PUT_TIMES(terminal, times->running_total);
+        terminal_put(terminal, STYLE_PLAIN, "  ");
+        put_function(terminal, profile, times->function);
+        end_with_doubt(terminal, doubt_words(&times->running, profile).text);
+    }
+}
+
+/* A line under that table, and one on debug symbols if unnamed code leads. */
+void print_libraries(struct terminal *terminal, const Answer *answer, bool only_if_unnamed)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    const struct library_time *nameless = NULL;
+    size_t shown = 0;
+    FOR_EACH(const struct library_time, library, answer->libraries) {
+        double share = library->running / answer->running;
+        if (!library->name || share < LEAST_LIBRARY_SHARE || shown == LIBRARIES_SHOWN)
+            continue;
+        g_string_append_printf(line, "%s%s %.0f%%", shown++ ? ", " : "", library->name,
+                               100 * share);
+        if (!nameless && library->unnamed >= UNNAMED_SHARE * answer->running)
+            nameless = library;
+    }
+    if (shown > 1 && !only_if_unnamed) {
+        terminal_put(terminal, STYLE_DIM, "  By library: ");
+        terminal_put_paragraph(terminal, STYLE_PLAIN, "%s", line->str);
+    }
+    if (nameless)
+        terminal_put_note(
+            terminal, STYLE_YELLOW,
+            "%.0f%% is in %s without names: install its debug symbols, or set DEBUGINFOD_URLS.",
+            100 * nameless->unnamed / answer->running, nameless->name);
+}
