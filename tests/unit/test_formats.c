@@ -32,8 +32,9 @@ static void add_stacks(struct profile *profile, GRand *random)
         profile_add_library(profile, &(struct profile_library){"app", "/opt/app", "ef01"}),
     };
     for (int i = 1 + below(random, 40); i > 0; i--) {
-        struct profile_function function = {PICK(random, names), PICK(random, libraries),
-                                            below(random, 2) ? "/src/a.c" : NULL, below(random, 3)};
+        struct profile_function function = {PICK(random, names),
+                                            below(random, 2) ? "/src/a.c" : NULL,
+                                            PICK(random, libraries), below(random, 3)};
         struct profile_frame frame = {.function = profile_add_function(profile, &function),
                                       .category = below(random, CATEGORY_PROFILER + 1),
                                       .line = below(random, 500),
@@ -239,7 +240,7 @@ static double tree_total(GArray *tree)
 
 static double whole_time(const struct profile *profile)
 {
-    return profile ? tree_total(call_tree_create(profile, TOP_THREAD, NULL)) : 0;
+    return profile ? tree_total(call_tree_create(profile, TOP_THREAD, NULL, NULL)) : 0;
 }
 
 static void test_totals_survive(void)

@@ -1,23 +1,10 @@
 #include "read/answer/grouping.h"
 
-#include <string.h>
-
 typedef uint64_t key_words[2];
-
-static uint64_t hash_key(const void *key)
-{
-    const uint64_t *words = key;
-    return hash_combine(hash_combine(0, words[0]), words[1]);
-}
-
-static gboolean equal_keys(const void *a, const void *b)
-{
-    return memcmp(a, b, sizeof(key_words)) == 0;
-}
 
 struct grouping grouping_create(size_t row_size)
 {
-    return (struct grouping){{array_of(key_words), hash_key, equal_keys},
+    return (struct grouping){{array_of(key_words), sizeof(key_words)},
                              g_array_new(false, true, row_size)};
 }
 

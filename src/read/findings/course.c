@@ -2,22 +2,11 @@
 
 #include "read/findings/evidence.h"
 
-struct course *course_create(const struct past_thread *thread)
+struct course *course_create(Keeper *keeper, const struct past_thread *thread)
 {
-    struct course course = {thread,
-                            .starvation = g_array_new(false, false, sizeof(struct interval)),
-                            .gaps = g_array_new(false, false, sizeof(struct past_stretch))};
-    return g_memdup2(&course, sizeof course);
-}
-
-void course_destroy(void *data)
-{
-    struct course *course = data;
-    if (!course)
-        return;
-    g_array_unref(course->starvation);
-    g_array_unref(course->gaps);
-    g_free(course);
+    return kept_struct(keeper, struct course, thread,
+                       .starvation = kept_array(keeper, struct interval),
+                       .gaps = kept_array(keeper, struct past_stretch));
 }
 
 static void add_starvation(struct course *course, const struct past_stretch *stretch)

@@ -13,8 +13,7 @@ struct course {
     GArray *gaps;       /* the long stretches in which it was kept from the CPU */
 };
 
-struct course *course_create(const struct past_thread *thread);
-void course_destroy(void *course); /* accepts NULL */
+struct course *course_create(Keeper *keeper, const struct past_thread *thread);
 void course_add(struct course *course, const struct past_stretch *stretch);
 /* After the last stretch. */
 void course_close(struct course *course);

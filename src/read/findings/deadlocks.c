@@ -18,14 +18,7 @@ struct deadlocks {
 
 static void *create(struct past *past)
 {
-    struct deadlocks deadlocks = {past, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-    return g_memdup2(&deadlocks, sizeof deadlocks);
-}
-
-static void destroy(void *deadlocks)
-{
-    g_hash_table_unref(((struct deadlocks *)deadlocks)->stuck);
-    g_free(deadlocks);
+    return kept_struct(past->keeper, struct deadlocks, past, kept_map(past->keeper, g_free));
 }
 
 static void add_stretch(void *self, const struct past_thread *thread,
@@ -127,5 +120,4 @@ static void finish(void *self)
     }
 }
 
-const struct consumer deadlocks_consumer = {create, .stretch = add_stretch, .finish = finish,
-                                            .destroy = destroy};
+const struct consumer deadlocks_consumer = {create, .stretch = add_stretch, .finish = finish};

@@ -41,25 +41,10 @@ struct evidence {
 
 struct evidence *evidence_create(struct past *past)
 {
-    struct evidence *evidence = g_new(struct evidence, 1);
-    *evidence = (struct evidence){
-        .past = past,
-        .by_threads = {column_of(struct use)},
-        .by_outsiders = {column_of(struct use)},
-        .idleness = {column_of(struct use)},
-        .outsiders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-    };
-    return evidence;
-}
-
-void evidence_destroy(struct evidence *evidence)
-{
-    column_destroy(evidence->by_threads.list);
-    column_destroy(evidence->by_outsiders.list);
-    column_destroy(evidence->idleness.list);
-    g_hash_table_unref(evidence->outsiders);
-    g_free(evidence->tallies);
-    g_free(evidence);
+    Keeper *keeper = past->keeper;
+    return kept_struct(keeper, struct evidence, past, {kept_column(keeper, struct use)},
+                       {kept_column(keeper, struct use)}, {kept_column(keeper, struct use)},
+                       kept_table(keeper, g_str_hash, g_str_equal, g_free, g_free));
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -154,7 +139,8 @@ void evidence_read(struct evidence *evidence, const struct entry_header *entry)
 
 void evidence_finish(struct evidence *evidence)
 {
-    evidence->tallies = g_new0(double, evidence->past->thread_list->len);
+    evidence->tallies =
+        keep(evidence->past->keeper, g_new0(double, evidence->past->thread_list->len), g_free);
     sort_last_batch(&evidence->by_threads);
     sort_last_batch(&evidence->by_outsiders);
     sort_last_batch(&evidence->idleness);
@@ -239,7 +225,7 @@ static void count_idle(struct inquiry *inquiry, const struct use *use, double ov
 static int compare_busiest_first(const void *left, const void *right)
 {
     double a = *((const struct rival *)left)->tally, b = *((const struct rival *)right)->tally;
-    return a > b ? -1 : a < b;
+    return COMPARE(b, a);
 }
 
 static void add_handicaps(struct profile *profile, const struct inquiry *inquiry)

@@ -7,7 +7,6 @@
 #define PLACEMENT_ERROR (15 * MILLISECOND)
 
 struct evidence *evidence_create(struct past *past);
-void evidence_destroy(struct evidence *evidence);
 
 /* Takes any entry, and ignores those that are not its business. */
 void evidence_read(struct evidence *evidence, const struct entry_header *entry);

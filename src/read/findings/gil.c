@@ -43,24 +43,9 @@ static struct leader leader_of(Tally *tally)
     return leader;
 }
 
-static void gil_process_destroy(void *data)
-{
-    struct gil_process *process = data;
-    g_hash_table_unref(process->waiters);
-    g_hash_table_unref(process->holders);
-    g_free(process);
-}
-
 static void *create(struct past *past)
 {
-    struct gil gil = {past, g_hash_table_new_full(NULL, NULL, NULL, gil_process_destroy)};
-    return g_memdup2(&gil, sizeof gil);
-}
-
-static void destroy(void *gil)
-{
-    g_hash_table_unref(((struct gil *)gil)->processes);
-    g_free(gil);
+    return kept_struct(past->keeper, struct gil, past, kept_map(past->keeper, NULL));
 }
 
 static void take_stretch(void *self, const struct past_thread *thread,
@@ -72,9 +57,9 @@ static void take_stretch(void *self, const struct past_thread *thread,
     uint64_t time = stretch->end - stretch->start;
     struct gil_process *process = g_hash_table_lookup(gil->processes, thread->process);
     if (!process) {
-        process = g_new(struct gil_process, 1);
-        *process = (struct gil_process){thread->process, 0, g_hash_table_new(NULL, NULL),
-                                        g_hash_table_new(NULL, NULL)};
+        Keeper *keeper = gil->past->keeper;
+        process = kept_struct(keeper, struct gil_process, thread->process, 0,
+                              kept_map(keeper, NULL), kept_map(keeper, NULL));
         g_hash_table_insert(gil->processes, thread->process, process);
     }
     process->wait_time += time;
@@ -83,15 +68,12 @@ static void take_stretch(void *self, const struct past_thread *thread,
         add_time(process->holders, stretch->gil.holder, time);
 }
 
-static const struct past_thread *find_thread(const struct past *past,
-                                             const struct past_process *process, uint32_t tid)
+/* NULL unless it is in the profile. */
+static const struct past_thread *find_thread(struct past *past, const struct past_process *process,
+                                             uint32_t tid)
 {
-    FOR_EACH_THREAD(past) {
-        if (thread->process == process && thread->last.tid == (int32_t)tid &&
-            thread->index != PROFILE_NONE)
-            return thread;
-    }
-    return NULL;
+    const struct past_thread *thread = past_thread_with_id(past, tid, process->last.end);
+    return thread && thread->process == process && thread->index != PROFILE_NONE ? thread : NULL;
 }
 
 /* NULL if none of its running time has script frames. */
@@ -142,7 +124,7 @@ static void add_finding(struct past *past, const struct gil_process *waits)
 static int compare_longest_first(const void *left, const void *right)
 {
     const struct gil_process *a = left, *b = right;
-    return (a->wait_time < b->wait_time) - (a->wait_time > b->wait_time);
+    return COMPARE(b->wait_time, a->wait_time);
 }
 
 static void finish(void *self)
@@ -156,5 +138,4 @@ static void finish(void *self)
         add_finding(gil->past, at->data);
 }
 
-const struct consumer gil_consumer = {create, .stretch = take_stretch, .finish = finish,
-                                      .destroy = destroy};
+const struct consumer gil_consumer = {create, .stretch = take_stretch, .finish = finish};

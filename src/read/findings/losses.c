@@ -193,7 +193,7 @@ static int compare_worst_first(const void *left, const void *right, void *contex
 {
     const struct kind *kind = context;
     uint64_t a = kind->loss(*(void *const *)left), b = kind->loss(*(void *const *)right);
-    return a > b ? -1 : a < b;
+    return COMPARE(b, a);
 }
 
 /* The threads that suffered from one cause. The worst stands for the rest. */
@@ -265,17 +265,8 @@ static void add_steal(struct losses *losses)
 
 static void *create(struct past *past)
 {
-    struct losses losses = {past, evidence_create(past),
-                            g_ptr_array_new_with_free_func(course_destroy)};
-    return g_memdup2(&losses, sizeof losses);
-}
-
-static void destroy(void *self)
-{
-    struct losses *losses = self;
-    evidence_destroy(losses->evidence);
-    g_ptr_array_unref(losses->courses);
-    g_free(losses);
+    return kept_struct(past->keeper, struct losses, past, evidence_create(past),
+                       kept_list(past->keeper, NULL));
 }
 
 /* A history can hold a million brief threads, whose courses would outweigh it. */
@@ -285,7 +276,8 @@ static void begin(void *self)
     FOR_EACH_THREAD(losses->past) {
         bool is_brief = thread->end - thread->cursor < LONG_WAIT;
         if (thread->index != PROFILE_NONE)
-            g_ptr_array_add(losses->courses, is_brief ? NULL : course_create(thread));
+            g_ptr_array_add(losses->courses,
+                            is_brief ? NULL : course_create(losses->past->keeper, thread));
     }
 }
 
@@ -320,5 +312,4 @@ static void finish(void *self)
     add_steal(losses);
 }
 
-const struct consumer losses_consumer = {create,      NULL,   begin,  read_entry,
-                                         add_stretch, finish, destroy};
+const struct consumer losses_consumer = {create, NULL, begin, read_entry, add_stretch, finish};

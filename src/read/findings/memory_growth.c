@@ -76,7 +76,7 @@ static void add_finding(struct profile *profile, const struct growth *growth)
 
 static int compare_largest_first(const void *a, const void *b)
 {
-    return (amount_of(a) < amount_of(b)) - (amount_of(a) > amount_of(b));
+    return COMPARE(amount_of(b), amount_of(a));
 }
 
 static void finish(void *past)

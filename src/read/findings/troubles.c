@@ -36,14 +36,8 @@ struct troubles {
 
 static void *create(struct past *past)
 {
-    struct troubles troubles = {past, g_array_new(false, false, sizeof(struct entry_trouble))};
-    return g_memdup2(&troubles, sizeof troubles);
-}
-
-static void destroy(void *troubles)
-{
-    g_array_unref(((struct troubles *)troubles)->list);
-    g_free(troubles);
+    return kept_struct(past->keeper, struct troubles, past,
+                       kept_array(past->keeper, struct entry_trouble));
 }
 
 static void survey(void *troubles, const struct entry_header *entry)
@@ -173,4 +167,4 @@ static void finish(void *self)
     add_lack_of_room(past, troubles->list);
 }
 
-const struct consumer troubles_consumer = {create, survey, .finish = finish, .destroy = destroy};
+const struct consumer troubles_consumer = {create, survey, .finish = finish};

@@ -34,7 +34,7 @@ static void write_children(struct folded_writer *writer, uint32_t parent)
 void write_folded(const struct profile *profile, const struct save_options *options,
                   struct output *output)
 {
-    g_autoptr(GArray) tree = call_tree_create(profile, TOP_THREAD, NULL);
+    g_autoptr(GArray) tree = call_tree_create(profile, TOP_THREAD, NULL, NULL);
     g_autoptr(GString) line = g_string_new(NULL);
     write_children(
         &(struct folded_writer){output, tree, line, options->measure == MEASURE_TIME ? 1e3 : 1},

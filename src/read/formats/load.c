@@ -220,7 +220,7 @@ struct profile *profile_load(struct input *input, enum load_detail detail, GErro
     if (!parse(input, document, error))
         return NULL;
     g_autoptr(Profile) profile = profile_create();
-    g_autoptr(GArray) categories = g_array_new(false, false, sizeof(uint32_t));
+    g_autoptr(GArray) categories = array_of(uint32_t);
     g_autoptr(GHashTable) pools = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) live_allocations = g_hash_table_new(key_hash, NULL);

@@ -164,7 +164,7 @@ static void write_sample(struct pprof_writer *writer, const struct profile_threa
         labels[i].key = string_index(writer, pairs[i][0]);
         labels[i].text = string_index(writer, pairs[i][1]);
     }
-    g_autoptr(GArray) locations = g_array_new(false, false, sizeof(uint64_t));
+    g_autoptr(GArray) locations = array_of(uint64_t);
     for (uint32_t at = stack; at != PROFILE_NONE; at = profile_stack_at(profile, at)->parent)
         g_array_append_vals(locations, &(uint64_t){profile_stack_at(profile, at)->frame + 1}, 1);
 

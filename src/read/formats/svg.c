@@ -81,7 +81,7 @@ static void write_box(const struct svg_writer *writer, uint32_t index, double x,
 void write_svg(const struct profile *profile, const struct save_options *options,
                struct output *output)
 {
-    g_autoptr(GArray) tree = call_tree_create(profile, TOP_THREAD, NULL);
+    g_autoptr(GArray) tree = call_tree_create(profile, TOP_THREAD, NULL, NULL);
     double total = call_node_at(tree, CALL_TREE_ROOT)->total;
     struct svg_writer writer = {profile, output, tree, total > 0 ? (WIDTH - 2 * MARGIN) / total : 0,
                                 options->measure == MEASURE_TIME};

@@ -75,7 +75,7 @@ static void enter_stack(struct trace_writer *writer, uint32_t stack, double time
 /* Each sample keeps its weight, and follows the one before unless there is a real gap. */
 static void write_stacks(struct trace_writer *writer, const struct profile_thread *thread)
 {
-    g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
+    g_autoptr(GArray) path = array_of(uint32_t);
     double now = writer->profile->meta.start;
     FOR_EACH(const struct profile_sample, sample, thread->samples) {
         double slack = writer->open->len ? writer->profile->meta.interval / 2 : 0;
@@ -163,7 +163,7 @@ void write_trace(const struct profile *profile, G_GNUC_UNUSED const struct save_
                  struct output *output)
 {
     g_auto(yajl_gen) json = json_writer_create(output);
-    g_autoptr(GArray) open = g_array_new(false, false, sizeof(uint32_t));
+    g_autoptr(GArray) open = array_of(uint32_t);
     g_autoptr(GHashTable) used_pids = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) used_tids = g_hash_table_new(NULL, NULL);
     g_autofree double *pids = g_new0(double, profile->processes->len + 1);

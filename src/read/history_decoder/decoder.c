@@ -65,40 +65,6 @@ static void read_entry(struct past *past, const struct entry_header *entry)
     TELL_CONSUMERS(past, read, entry)
 }
 
-/* The list in the profile that an entry only adds to, or 0. */
-static uint64_t list_of(const struct entry_header *entry)
-{
-    const struct entry_counter *counter = (const void *)entry;
-    if (entry->type == ENTRY_STRETCH || entry->type == ENTRY_ONGOING)
-        return ((const struct entry_stretch *)entry)->thread;
-    return entry->type == ENTRY_COUNTER ? (uint64_t)counter->name << 32 | counter->process : 0;
-}
-
-struct postponed {
-    uint64_t list;
-    const struct entry_header *entry;
-};
-
-static int compare_lists(const void *left, const void *right)
-{
-    const struct postponed *a = left, *b = right;
-    return (a->list > b->list) - (a->list < b->list);
-}
-
-/*
- * A chunk's rows are added list by list, after all that they can refer to. Taking turns among
- * thousands of lists would touch as many pages of the profile at once.
- */
-static void end_chunk(struct past *past)
-{
-    g_array_sort(past->postponed, compare_lists); /* it is stable */
-    FOR_EACH(const struct postponed, each, past->postponed)
-        read_entry(past, each->entry);
-    g_array_set_size(past->postponed, 0);
-    g_array_set_size(past->strings, 0);
-    scratch_rest();
-}
-
 static bool read_string(struct past *past, const struct entry_string *entry, size_t size)
 {
     struct chunk_string string = {(const char *)(entry + 1), entry->size};
@@ -118,12 +84,13 @@ static bool for_each_entry(struct past *past, GBytes *bytes,
             (entry->type < G_N_ELEMENTS(entry_sizes) && size < entry_sizes[entry->type]))
             return false;
         if (entry->type == ENTRY_CHUNK)
-            end_chunk(past);
+            g_array_set_size(past->strings, 0);
         if (entry->type == ENTRY_STRING && !read_string(past, (const void *)entry, size))
             return false;
         visit(past, entry);
     }
-    end_chunk(past);
+    g_array_set_size(past->strings, 0);
+    scratch_rest();
     return true;
 }
 
@@ -158,15 +125,6 @@ bool past_survey(struct past *past, GError **error)
     return true;
 }
 
-static void read_or_postpone(struct past *past, const struct entry_header *entry)
-{
-    struct postponed postponed = {list_of(entry), entry};
-    if (postponed.list)
-        g_array_append_val(past->postponed, postponed);
-    else
-        read_entry(past, entry);
-}
-
 bool past_read(struct past *past, GError **error)
 {
     g_autofree char *patterns =
@@ -180,7 +138,7 @@ bool past_read(struct past *past, GError **error)
     GPtrArray *stream = past->input->stream;
     for (unsigned i = 0; i < stream->len; i++) {
         g_autoptr(GBytes) bytes = g_steal_pointer(&stream->pdata[i]);
-        for_each_entry(past, bytes, read_or_postpone);
+        for_each_entry(past, bytes, read_entry);
     }
     tiling_finish(past, tell_stretch);
     TELL_CONSUMERS(past, finish)
@@ -192,20 +150,21 @@ void past_init(struct past *past, const struct replay_input *input, struct profi
 {
     uint64_t origin =
         g_key_file_get_uint64(input->description, DESCRIPTION_GROUP, KEY_ORIGIN, NULL);
+    Keeper *keeper = keeper_create();
     *past = (struct past){
         .input = input,
         .profile = profile,
         .origin = origin,
         .begin = MAX(origin, input->whole_from),
-        .strings = g_array_new(false, false, sizeof(struct chunk_string)),
-        .waits = g_array_new(false, false, sizeof(struct past_wait)),
-        .processes = g_hash_table_new(NULL, NULL),
-        .threads = g_hash_table_new(NULL, NULL),
-        .process_list = g_ptr_array_new_with_free_func(past_process_destroy),
-        .thread_list = g_ptr_array_new(),
-        .pauses = g_array_new(false, false, sizeof(struct interval)),
-        .postponed = array_of(struct postponed),
-        .consumers = g_array_new(false, false, sizeof(struct instance)),
+        .keeper = keeper,
+        .strings = kept_array(keeper, struct chunk_string),
+        .waits = kept_array(keeper, struct past_wait),
+        .processes = kept_map(keeper, NULL),
+        .threads = kept_map(keeper, NULL),
+        .process_list = kept_list(keeper, past_process_destroy),
+        .thread_list = kept_list(keeper, NULL),
+        .pauses = kept_array(keeper, struct interval),
+        .consumers = kept_array(keeper, struct instance),
     };
     past->stacks = past_stacks_create(past);
     for (const struct consumer *const *of = consumers; *of; of++) {
@@ -216,16 +175,7 @@ void past_init(struct past *past, const struct replay_input *input, struct profi
 
 void past_deinit(struct past *past)
 {
-    TELL_CONSUMERS(past, destroy)
-    past_stacks_destroy(past->stacks);
-    GArray *arrays[] = {past->strings, past->waits, past->pauses, past->postponed, past->consumers};
-    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
-        g_array_unref(arrays[i]);
-    g_hash_table_unref(past->processes);
-    g_hash_table_unref(past->threads);
-    g_clear_pointer(&past->threads_by_id, g_array_unref);
-    g_ptr_array_unref(past->process_list);
     for (unsigned i = 0; i < past->thread_list->len; i++)
         past_thread_destroy(past_thread_at(past, i));
-    g_ptr_array_unref(past->thread_list);
+    g_array_unref(past->keeper);
 }

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "code/symbols/symbolizer.h"
 #include "common/base/error.h"
 #include "common/base/keys.h"
 #include "read/history_decoder/description.h"
@@ -24,20 +23,11 @@ static void past_module_destroy(void *data)
     g_free(module);
 }
 
-void modules_init(struct past_modules *modules)
+struct past_modules modules_create(Keeper *keeper)
 {
-    *modules = (struct past_modules){
-        .by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .list = g_ptr_array_new_with_free_func(past_module_destroy),
-        .frames = g_array_new(false, false, sizeof(uint32_t)),
-    };
-}
-
-void modules_deinit(struct past_modules *modules)
-{
-    g_hash_table_unref(modules->by_identity);
-    g_ptr_array_unref(modules->list);
-    g_array_unref(modules->frames);
+    return (struct past_modules){kept_table(keeper, g_str_hash, g_str_equal, g_free, NULL),
+                                 kept_list(keeper, past_module_destroy),
+                                 kept_array(keeper, uint32_t)};
 }
 
 struct past_module *modules_find(struct past_modules *modules,
@@ -74,6 +64,26 @@ struct frame_span past_module_frames(const struct past_module *module, uint64_t 
     return (struct frame_span){packed >> 32, (uint32_t)packed};
 }
 
+void add_symbol_frames(struct profile *profile, const struct symbol *symbol, uint32_t library,
+                       struct profile_frame like, GArray *frames)
+{
+    if (like.address != PROFILE_NO_ADDRESS) {
+        like.symbol_name = symbol->positions[0].function;
+        like.symbol_address = symbol->function_start;
+        like.symbol_size = symbol->function_size;
+    }
+    for (like.inline_depth = 0; like.inline_depth < symbol->position_count; like.inline_depth++) {
+        const struct source_position *position = &symbol->positions[like.inline_depth];
+        struct profile_function function = {position->function,
+                                            position->function_file ?: position->file, library,
+                                            position->function_line};
+        like.function = profile_add_function(profile, &function);
+        /* A function has one file in the viewer, and a line of another would mislead. */
+        like.line = g_strcmp0(function.file, position->file) == 0 ? position->line : 0;
+        g_array_append_vals(frames, &(uint32_t){profile_add_frame(profile, &like)}, 1);
+    }
+}
+
 struct naming {
     struct profile *profile;
     GArray *frames;
@@ -89,27 +99,9 @@ static void add_frames(void *context, size_t index, const struct symbol *symbol)
     uint64_t address = naming->addresses[index];
     g_hash_table_insert(naming->module->spans, (void *)address,
                         key_from_pair(naming->frames->len, symbol->position_count));
-    for (size_t depth = 0; depth < symbol->position_count; depth++) {
-        const struct source_position *position = &symbol->positions[depth];
-        const char *file = position->function_file ? position->function_file : position->file;
-        struct profile_function function = {position->function, naming->library, file,
-                                            position->function_line};
-        struct profile_frame frame = {
-            .function = profile_add_function(naming->profile, &function),
-            .category = naming->category,
-            /* A function has one file in the viewer, and a line of another would mislead. */
-            .line = g_strcmp0(file, position->file) == 0 ? position->line : 0,
-            .inline_depth = depth,
-            .address = naming->keeps_addresses ? address : PROFILE_NO_ADDRESS,
-        };
-        if (naming->keeps_addresses) {
-            frame.symbol_name = symbol->positions[0].function;
-            frame.symbol_address = symbol->function_start;
-            frame.symbol_size = symbol->function_size;
-        }
-        uint32_t number = profile_add_frame(naming->profile, &frame);
-        g_array_append_val(naming->frames, number);
-    }
+    struct profile_frame like = {.category = naming->category,
+                                 .address = naming->keeps_addresses ? address : PROFILE_NO_ADDRESS};
+    add_symbol_frames(naming->profile, symbol, naming->library, like, naming->frames);
 }
 
 static void add_library(struct naming *naming, const char *architecture)
@@ -136,7 +128,7 @@ static void add_library(struct naming *naming, const char *architecture)
 static int compare_addresses(const void *left, const void *right)
 {
     uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return a < b ? -1 : a > b;
+    return COMPARE(a, b);
 }
 
 void modules_symbolize(struct past_modules *modules, struct past *past)

@@ -1,6 +1,7 @@
 /* The distinct addresses of a history, each named once. */
 #pragma once
 
+#include "code/symbols/symbolizer.h"
 #include "read/history_decoder/past.h"
 
 /* The profile's frames for one address: the real function, then the calls inlined in it. */
@@ -14,8 +15,7 @@ struct past_modules {
     GArray *frames; /* indexes into the profile's frames */
 };
 
-void modules_init(struct past_modules *modules);
-void modules_deinit(struct past_modules *modules);
+struct past_modules modules_create(Keeper *keeper);
 
 struct past_module *modules_find(struct past_modules *modules,
                                  const struct module_identity *identity);
@@ -26,3 +26,7 @@ bool past_module_is_kernel(const struct past_module *module);
 void modules_symbolize(struct past_modules *modules, struct past *past);
 
 struct frame_span past_module_frames(const struct past_module *module, uint64_t address);
+
+/* Adds to `frames` the profile's for a symbol. All but its names, lines and symbol are `like`'s. */
+void add_symbol_frames(struct profile *profile, const struct symbol *symbol, uint32_t library,
+                       struct profile_frame like, GArray *frames);

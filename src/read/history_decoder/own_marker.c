@@ -2,15 +2,6 @@
 
 #include <math.h>
 
-struct profile_value value_thread(const char *key, struct profile *profile,
-                                  const struct past_thread *thread)
-{
-    if (!thread)
-        return (struct profile_value){0};
-    ADD_CLUE(profile, CLUE_THREAD, thread->index);
-    return value_clues(key, profile);
-}
-
 static bool is_known(const struct profile_value *value)
 {
     if (value->type == VALUE_STRING)

@@ -20,10 +20,6 @@ static inline struct profile_value value_clues(const char *key, struct profile *
     return (struct profile_value){key, VALUE_CLUES, .clues = profile_take_clues(profile)};
 }
 
-/* `thread` may be NULL. */
-struct profile_value value_thread(const char *key, struct profile *profile,
-                                  const struct past_thread *thread);
-
 struct own_marker {
     const char *name;
     const struct fixed_schema *schema;

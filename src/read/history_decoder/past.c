@@ -36,7 +36,7 @@ static int compare_ids(const void *left, const void *right)
 const struct past_thread *past_thread_with_id(struct past *past, int32_t tid, uint64_t time)
 {
     if (!past->threads_by_id) {
-        past->threads_by_id = array_of(struct holder_of_id);
+        past->threads_by_id = kept_array(past->keeper, struct holder_of_id);
         FOR_EACH_THREAD(past) {
             struct holder_of_id holder = {thread->last.start, thread->last.tid, thread->number};
             g_array_append_val(past->threads_by_id, holder);

@@ -96,8 +96,9 @@ struct chunk_string {
 struct past {
     const struct replay_input *input;
     struct profile *profile;
+    Keeper *keeper;                        /* for the decoder and its consumers */
     uint64_t origin, begin, end;           /* the profile's time 0, and what it covers */
-    GArray *strings, *waits, *postponed;   /* of the chunk being read */
+    GArray *strings, *waits;               /* of the chunk being read */
     GHashTable *processes, *threads;       /* by serial */
     GPtrArray *process_list, *thread_list; /* by birth, once surveyed */
     GArray *threads_by_id;                 /* NULL until it is needed */
@@ -120,7 +121,6 @@ struct consumer {
     void (*stretch)(void *self, const struct past_thread *thread,
                     const struct past_stretch *stretch);
     void (*finish)(void *self);
-    void (*destroy)(void *self);
 };
 
 /* The threads lie in scratch.h's storage. NULL after the last. */

@@ -50,15 +50,11 @@ uint32_t category_from_program(struct profile *profile, const char *name, const 
 struct past_stacks *past_stacks_create(struct past *past)
 {
     struct profile *profile = past->profile;
-    struct past_stacks *stacks = g_new(struct past_stacks, 1);
-    *stacks = (struct past_stacks){
-        .past = past,
-        .chunk_modules = g_ptr_array_new(),
-        .chunk_frames = g_array_new(false, false, sizeof(struct chunk_frame)),
-        .chunk_nodes = g_array_new(false, false, sizeof(struct chunk_node)),
-        .path = g_array_new(false, false, sizeof(uint32_t)),
-    };
-    modules_init(&stacks->modules);
+    Keeper *keeper = past->keeper;
+    struct past_stacks *stacks =
+        kept_struct(keeper, struct past_stacks, past, modules_create(keeper),
+                    kept_list(keeper, NULL), kept_array(keeper, struct chunk_frame),
+                    kept_array(keeper, struct chunk_node), kept_array(keeper, uint32_t));
     uint32_t *states = stacks->state_frames;
     states[ACTIVITY_BLOCKED] = profile_add_named_frame(profile, FRAME_BLOCKED, CATEGORY_IDLE);
     states[ACTIVITY_STARVED] = profile_add_named_frame(profile, FRAME_STARVED, CATEGORY_STARVED);
@@ -75,16 +71,6 @@ struct past_stacks *past_stacks_create(struct past *past)
     stacks->no_stack_frame = profile_add_named_frame(profile, FRAME_NO_STACK, CATEGORY_OTHER);
     stacks->truncated_frame = profile_add_named_frame(profile, FRAME_TRUNCATED, CATEGORY_OTHER);
     return stacks;
-}
-
-void past_stacks_destroy(struct past_stacks *stacks)
-{
-    modules_deinit(&stacks->modules);
-    g_ptr_array_unref(stacks->chunk_modules);
-    g_array_unref(stacks->chunk_frames);
-    g_array_unref(stacks->chunk_nodes);
-    g_array_unref(stacks->path);
-    g_free(stacks);
 }
 
 static void read_module(struct past_stacks *stacks, const struct entry_module *entry)

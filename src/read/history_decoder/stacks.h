@@ -4,7 +4,6 @@
 #include "read/history_decoder/past.h"
 
 struct past_stacks *past_stacks_create(struct past *past);
-void past_stacks_destroy(struct past_stacks *stacks);
 
 /* Both take any entry, and ignore those that are not their business. */
 void stacks_survey(struct past_stacks *stacks, const struct entry_header *entry);

@@ -19,14 +19,7 @@ void tiling_survey_pause(struct past *past, const struct entry_pause *entry)
 static const struct interval *next_pause(const GArray *pauses, uint64_t time)
 {
     const struct interval *list = (const void *)pauses->data;
-    size_t low = 0;
-    for (size_t high = pauses->len; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (list[middle].end <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_WHILE(i, pauses->len, list[i].end <= time);
     return low < pauses->len ? &list[low] : NULL;
 }
 

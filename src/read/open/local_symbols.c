@@ -2,17 +2,12 @@
 
 #include <string.h>
 
-#include "code/symbols/symbolizer.h"
-
-/* The frames that stand for an address: its real function, then each call inlined in it. */
-struct expansion {
-    uint32_t first, count; /* in `expanded`; a count of 0 keeps the frame */
-};
+#include "read/history_decoder/modules.h"
 
 struct naming {
     struct profile *profile;
-    struct expansion *expansions; /* by old frame */
-    GArray *expanded;             /* uint32_t */
+    struct frame_span *expansions; /* by old frame, in `expanded`; a count of 0 keeps it */
+    GArray *expanded;              /* uint32_t */
     /* The library being named: its frames by address, and where each address's frames start. */
     uint32_t library;
     const GArray *frames;
@@ -27,38 +22,23 @@ static bool is_bare_address(const struct profile *profile, const struct profile_
            (g_str_has_prefix(function->name, "0x") || strstr(function->name, "+0x"));
 }
 
-static void expand_frame(struct naming *naming, uint32_t old, const struct symbol *symbol)
-{
-    struct profile_frame frame = *profile_frame_at(naming->profile, old);
-    frame.symbol_name = symbol->positions[0].function;
-    frame.symbol_address = symbol->function_start;
-    frame.symbol_size = symbol->function_size;
-    naming->expansions[old] = (struct expansion){naming->expanded->len, symbol->position_count};
-    for (size_t depth = 0; depth < symbol->position_count; depth++) {
-        const struct source_position *position = &symbol->positions[depth];
-        struct profile_function function = {position->function, naming->library,
-                                            position->function_file ?: position->file,
-                                            position->function_line};
-        frame.function = profile_add_function(naming->profile, &function);
-        frame.line = g_strcmp0(position->file, function.file) == 0 ? position->line : 0;
-        frame.inline_depth = depth;
-        uint32_t added = profile_add_frame(naming->profile, &frame);
-        g_array_append_val(naming->expanded, added);
-    }
-}
-
 static void on_symbol(void *context, size_t index, const struct symbol *symbol)
 {
     struct naming *naming = context;
-    for (size_t i = naming->starts[index]; i < naming->starts[index + 1]; i++)
-        expand_frame(naming, g_array_index(naming->frames, uint32_t, i), symbol);
+    for (size_t i = naming->starts[index]; i < naming->starts[index + 1]; i++) {
+        uint32_t old = g_array_index(naming->frames, uint32_t, i);
+        naming->expansions[old] =
+            (struct frame_span){naming->expanded->len, symbol->position_count};
+        add_symbol_frames(naming->profile, symbol, naming->library,
+                          *profile_frame_at(naming->profile, old), naming->expanded);
+    }
 }
 
 static int compare_addresses(const void *left, const void *right, void *profile)
 {
     uint64_t a = profile_frame_at((struct profile *)profile, *(const uint32_t *)left)->address;
     uint64_t b = profile_frame_at((struct profile *)profile, *(const uint32_t *)right)->address;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 /* A sandboxed process may not know a library's path, while its parent does. */
@@ -108,7 +88,7 @@ static void replace_stacks(struct naming *naming)
     g_autofree uint32_t *replacements = g_new(uint32_t, count + 1);
     for (uint32_t i = 0; i < count; i++) {
         struct profile_stack old = *profile_stack_at(profile, i);
-        struct expansion expansion = naming->expansions[old.frame];
+        struct frame_span expansion = naming->expansions[old.frame];
         uint32_t stack = old.parent == PROFILE_NONE ? PROFILE_NONE : replacements[old.parent];
         if (!expansion.count)
             stack = profile_add_stack(profile, stack, old.frame);
@@ -135,7 +115,7 @@ static GArray **find_bare_frames(const struct profile *profile)
             continue;
         GArray **list = &frames[profile_function_at(profile, frame->function)->library];
         if (!*list)
-            *list = g_array_new(false, false, sizeof(uint32_t));
+            *list = array_of(uint32_t);
         g_array_append_val(*list, i);
     }
     return frames;
@@ -157,8 +137,8 @@ bool add_local_symbols(struct profile *profile)
 {
     if (profile->meta.has_states)
         return false;
-    g_autofree struct expansion *expansions = g_new0(struct expansion, profile->frames->len + 1);
-    g_autoptr(GArray) expanded = g_array_new(false, false, sizeof(uint32_t));
+    g_autofree struct frame_span *expansions = g_new0(struct frame_span, profile->frames->len + 1);
+    g_autoptr(GArray) expanded = array_of(uint32_t);
     struct naming naming = {profile, expansions, expanded};
     g_autofree GArray **frames = find_bare_frames(profile);
     g_autoptr(GString) missing = g_string_new(NULL);

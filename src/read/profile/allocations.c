@@ -42,7 +42,7 @@ void process_add_allocation(struct profile_process *process,
 static int compare_times(const void *left, const void *right)
 {
     double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 void process_sort_allocations(struct profile_process *process)

@@ -17,29 +17,16 @@ struct builder {
     struct placement *placements; /* by stack */
 };
 
-static uint64_t hash_node(const void *row)
-{
-    const struct call_node *node = row;
-    return hash_combine(hash_combine(node->parent, 0), (uintptr_t)node->name);
-}
-
-static gboolean equal_nodes(const void *left, const void *right)
-{
-    const struct call_node *a = left, *b = right;
-    return a->parent == b->parent && a->name == b->name && a->library == b->library;
-}
-
 static uint32_t add_node(struct row_index *nodes, uint32_t parent, const char *name,
                          const char *library, uint32_t frame)
 {
-    struct call_node node = {name, library, 0, 0, frame, parent, PROFILE_NONE, PROFILE_NONE};
+    struct call_node node = {name, library, parent, frame, 0, 0, PROFILE_NONE, PROFILE_NONE};
     return row_index_add(nodes, &node);
 }
 
 static struct row_index create_nodes(void)
 {
-    struct row_index nodes = {g_array_new(false, false, sizeof(struct call_node)), hash_node,
-                              equal_nodes};
+    struct row_index nodes = {array_of(struct call_node), KEY_UP_TO(struct call_node, parent)};
     add_node(&nodes, PROFILE_NONE, NULL, NULL, PROFILE_NONE);
     return nodes;
 }
@@ -71,7 +58,7 @@ static int compare_totals(const void *left, const void *right, void *tree)
     double a = call_node_at((GArray *)tree, *(const uint32_t *)left)->total;
     double b = call_node_at((GArray *)tree, *(const uint32_t *)right)->total;
     /* Of equals, the one that was seen first comes first. */
-    return (a < b) - (a > b) ?: *(const uint32_t *)left < *(const uint32_t *)right ? -1 : 1;
+    return COMPARE(b, a) ?: *(const uint32_t *)left < *(const uint32_t *)right ? -1 : 1;
 }
 
 /* Works out totals from self times, and links the children. */
@@ -127,14 +114,7 @@ static uint32_t add_top(struct builder *builder, const struct profile_thread *th
 }
 
 GArray *call_tree_create(const struct profile *profile, enum call_tree_top top,
-                         GPtrArray *sample_nodes)
-{
-    g_autoptr(GArray) none = array_of(struct loose_stack);
-    return call_tree_create_with(profile, top, sample_nodes, none);
-}
-
-GArray *call_tree_create_with(const struct profile *profile, enum call_tree_top top,
-                              GPtrArray *sample_nodes, GArray *loose_stacks)
+                         GPtrArray *sample_nodes, GArray *loose_stacks)
 {
     g_autofree struct placement *placements = g_new0(struct placement, profile->stacks->len + 1);
     struct builder builder = {profile, create_nodes(), placements};
@@ -154,7 +134,8 @@ GArray *call_tree_create_with(const struct profile *profile, enum call_tree_top 
         if (nodes)
             g_ptr_array_add(sample_nodes, nodes);
     }
-    FOR_EACH(struct loose_stack, loose, loose_stacks) {
+    for (size_t i = 0; loose_stacks && i < loose_stacks->len; i++) {
+        struct loose_stack *loose = &g_array_index(loose_stacks, struct loose_stack, i);
         uint32_t start = has_top ? add_top(&builder, loose->thread, top) : CALL_TREE_ROOT;
         loose->node = place_stack(&builder, start, loose->stack);
     }
@@ -239,12 +220,12 @@ static void descend(struct builder *builder, const struct stack_links *links, ui
         if (parent != PROFILE_NONE)
             totals[parent] += totals[stack];
     }
-    g_autoptr(GArray) walkers = g_array_new(false, false, sizeof(struct walker));
+    g_autoptr(GArray) walkers = array_of(struct walker);
     add_siblings(walkers, links, totals, links->first_root, top);
     while (walkers->len) {
         advance(&builder->nodes, builder->profile, walkers, totals, least);
         g_autoptr(GArray) callers = walkers;
-        walkers = g_array_new(false, false, sizeof(struct walker));
+        walkers = array_of(struct walker);
         FOR_EACH(const struct walker, caller, callers)
             add_siblings(walkers, links, totals, links->first_child[caller->stack], caller->node);
     }
@@ -291,7 +272,7 @@ GArray *call_tree_create_inverted(const struct profile *profile, const double *s
                                   double least)
 {
     struct row_index nodes = create_nodes();
-    g_autoptr(GArray) walkers = g_array_new(false, false, sizeof(struct walker));
+    g_autoptr(GArray) walkers = array_of(struct walker);
     for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
         if (stack_weights[stack] == 0)
             continue;

@@ -7,9 +7,9 @@
 
 struct call_node {
     const char *name, *library; /* the root has neither */
-    double self, total;
+    uint32_t parent;            /* a smaller index */
     uint32_t frame; /* one of those merged here; PROFILE_NONE for the root, a process or a thread */
-    uint32_t parent;                    /* a smaller index */
+    double self, total;
     uint32_t first_child, next_sibling; /* largest first; PROFILE_NONE at the end */
 };
 
@@ -21,13 +21,6 @@ enum call_tree_top {
     TOP_THREAD,  /* the process's name, then the thread's if that is another */
 };
 
-/*
- * An array of struct call_node. `sample_nodes`, unless NULL, gets an array of uint32_t appended
- * for each thread: the node of each of its samples.
- */
-GArray *call_tree_create(const struct profile *profile, enum call_tree_top top,
-                         GPtrArray *sample_nodes);
-
 /* A stack that no sample need have, such as a marker's. */
 struct loose_stack {
     const struct profile_thread *thread;
@@ -35,9 +28,12 @@ struct loose_stack {
     uint32_t node; /* the result */
 };
 
-/* The same, with a node for each struct loose_stack as well. */
-GArray *call_tree_create_with(const struct profile *profile, enum call_tree_top top,
-                              GPtrArray *sample_nodes, GArray *loose_stacks);
+/*
+ * An array of struct call_node. `sample_nodes`, unless NULL, gets an array of uint32_t appended
+ * for each thread: the node of each of its samples. `loose_stacks`, unless NULL, get theirs too.
+ */
+GArray *call_tree_create(const struct profile *profile, enum call_tree_top top,
+                         GPtrArray *sample_nodes, GArray *loose_stacks);
 
 /*
  * These two leave out the calls whose total is under `least`, and count their time as their

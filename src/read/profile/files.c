@@ -32,13 +32,13 @@ static void add_sums(GHashTable *rows, const struct file_row *sums)
 static int compare_costliest_first(const void *left, const void *right)
 {
     const struct file_row *a = left, *b = right;
-    return (a->ms < b->ms) - (a->ms > b->ms) ?: g_strcmp0(a->path, b->path);
+    return COMPARE(b->ms, a->ms) ?: g_strcmp0(a->path, b->path);
 }
 
 static int compare_most_missed_first(const void *left, const void *right)
 {
     const struct file_row *a = left, *b = right;
-    return (a->misses < b->misses) - (a->misses > b->misses) ?: compare_costliest_first(a, b);
+    return COMPARE(b->misses, a->misses) ?: compare_costliest_first(a, b);
 }
 
 struct file_study file_study_create(const struct profile *profile)

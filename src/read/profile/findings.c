@@ -80,7 +80,7 @@ void profile_add_finding(struct profile *profile, struct profile_finding finding
 static int compare_costliest_first(const void *left, const void *right)
 {
     const struct profile_finding *a = left, *b = right;
-    return (a->ms < b->ms) - (a->ms > b->ms);
+    return COMPARE(b->ms, a->ms);
 }
 
 void profile_sort_findings(struct profile *profile)

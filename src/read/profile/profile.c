@@ -6,13 +6,14 @@
 #include "read/profile/row_index.h"
 
 struct profile_indexes {
+    Keeper *keeper; /* of these, and of the profile's own tables */
     GStringChunk *text;
     GHashTable *strings;
     struct row_index categories, libraries, functions, frames, stacks, schemas;
     GHashTable *pid_uses; /* pid to the number of processes that have had it */
     GHashTable *sources;  /* file name to text */
     const char *state_frames[STATE_COUNT];
-    GByteArray *frame_states; /* for each frame; small enough to stay in the CPU's cache */
+    GArray *frame_states; /* for each frame; small enough to stay in the CPU's cache */
 };
 
 static const struct profile_category builtin_categories[] = {
@@ -40,82 +41,30 @@ static const struct {
     [STATE_UNKNOWN] = {"unknown", FRAME_UNKNOWN},
 };
 
-/* Categories and schemas are known by the name that they start with. */
-static uint64_t hash_name(const void *row)
+static GArray *create_table(Keeper *keeper, struct row_index *index, GArray *rows, size_t key_size)
 {
-    return (uintptr_t)(*(const char *const *)row);
+    *index = (struct row_index){rows, key_size};
+    keep(keeper, index, (GDestroyNotify)row_index_clear);
+    return rows;
 }
 
-static gboolean equal_names(const void *a, const void *b)
-{
-    return hash_name(a) == hash_name(b);
-}
-
-static gboolean equal_libraries(const void *left, const void *right)
-{
-    const struct profile_library *a = left, *b = right;
-    return a->name == b->name && a->path == b->path && a->build_id == b->build_id &&
-           a->architecture == b->architecture;
-}
-
-static uint64_t hash_library(const void *row)
-{
-    const struct profile_library *library = row;
-    return hash_combine(hash_combine(hash_name(row), 0) + (uintptr_t)library->path,
-                        (uintptr_t)library->build_id << 16);
-}
-
-static uint64_t hash_function(const void *row)
-{
-    const struct profile_function *function = row;
-    uint64_t hash =
-        hash_combine(hash_name(row), (uint64_t)function->library << 32 | function->line);
-    return hash_combine(hash, (uintptr_t)function->file);
-}
-
-static gboolean equal_functions(const void *left, const void *right)
-{
-    const struct profile_function *a = left, *b = right;
-    return a->name == b->name && a->library == b->library && a->file == b->file &&
-           a->line == b->line;
-}
-
-static uint64_t hash_frame(const void *row)
-{
-    const struct profile_frame *frame = row;
-    uint64_t hash = hash_combine(frame->category, (uint64_t)frame->function << 32 | frame->line);
-    return hash_combine(hash + frame->inline_depth, frame->address);
-}
-
-static gboolean equal_frames(const void *left, const void *right)
-{
-    const struct profile_frame *a = left, *b = right;
-    return a->function == b->function && a->category == b->category && a->line == b->line &&
-           a->inline_depth == b->inline_depth && a->address == b->address &&
-           a->symbol_name == b->symbol_name && a->symbol_address == b->symbol_address &&
-           a->symbol_size == b->symbol_size && a->is_estimated == b->is_estimated;
-}
-
-static uint64_t hash_stack(const void *row)
-{
-    const struct profile_stack *stack = row;
-    return (uint64_t)stack->parent << 32 | stack->frame;
-}
-
-static gboolean equal_stacks(const void *a, const void *b)
-{
-    return hash_stack(a) == hash_stack(b);
-}
-
-static GArray *create_table(struct row_index *index, size_t row_size,
-                            uint64_t (*hash)(const void *row), GEqualFunc equal)
-{
-    *index = (struct row_index){g_array_new(false, false, row_size), hash, equal};
-    return index->rows;
-}
+/* Equal strings are equal pointers, so rows are compared by their bytes. */
+#define TABLE(name, type, last_of_key)                                     \
+    .name = create_table(keeper, &indexes->name, kept_array(keeper, type), \
+                         KEY_UP_TO(type, last_of_key))
 
 struct profile *profile_create(void)
 {
+    Keeper *keeper = keeper_create();
+    struct profile_indexes *indexes = g_new(struct profile_indexes, 1);
+    *indexes = (struct profile_indexes){
+        .keeper = keeper,
+        .text = keep(keeper, g_string_chunk_new(16384), (GDestroyNotify)g_string_chunk_free),
+        .strings = kept_table(keeper, g_str_hash, g_str_equal, NULL, NULL),
+        .pid_uses = kept_map(keeper, NULL),
+        .sources = kept_map(keeper, NULL),
+        .frame_states = kept_array(keeper, uint8_t),
+    };
     struct profile *profile = g_new(struct profile, 1);
     *profile = (struct profile){
         .meta = {.start_time = NAN,
@@ -129,36 +78,23 @@ struct profile *profile_create(void)
                  .logical_cpus = NAN,
                  .dropped_records = NAN,
                  .dropped_markers = NAN},
-        .values = column_of(struct profile_value),
-        .causes = column_of(struct profile_cause),
-        .processes = array_of(struct profile_process),
-        .threads = column_of(struct profile_thread),
-        .counters = array_of(struct profile_counter),
-        .findings = array_of(struct profile_finding),
-        .clues = array_of(struct profile_clue),
-        .facts = array_of(struct profile_fact),
-        .pauses = array_of(struct profile_range),
-        .indexes = g_new0(struct profile_indexes, 1),
+        .values = kept_column(keeper, struct profile_value),
+        .causes = kept_column(keeper, struct profile_cause),
+        .processes = kept_array(keeper, struct profile_process),
+        .threads = kept_column(keeper, struct profile_thread),
+        .counters = kept_array(keeper, struct profile_counter),
+        .findings = kept_array(keeper, struct profile_finding),
+        .clues = kept_array(keeper, struct profile_clue),
+        .facts = kept_array(keeper, struct profile_fact),
+        .pauses = kept_array(keeper, struct profile_range),
+        TABLE(categories, struct profile_category, name),
+        TABLE(libraries, struct profile_library, architecture),
+        TABLE(functions, struct profile_function, line),
+        TABLE(frames, struct profile_frame, is_estimated),
+        TABLE(stacks, struct profile_stack, frame),
+        TABLE(schemas, struct profile_schema, name),
+        .indexes = indexes,
     };
-    struct profile_indexes *indexes = profile->indexes;
-    indexes->text = g_string_chunk_new(16384);
-    indexes->strings = g_hash_table_new(g_str_hash, g_str_equal);
-    indexes->pid_uses = g_hash_table_new(NULL, NULL);
-    indexes->sources = g_hash_table_new(NULL, NULL);
-    profile->categories =
-        create_table(&indexes->categories, sizeof(struct profile_category), hash_name, equal_names);
-    profile->libraries = create_table(&indexes->libraries, sizeof(struct profile_library),
-                                      hash_library, equal_libraries);
-    profile->functions = create_table(&indexes->functions, sizeof(struct profile_function),
-                                      hash_function, equal_functions);
-    profile->frames =
-        create_table(&indexes->frames, sizeof(struct profile_frame), hash_frame, equal_frames);
-    profile->stacks =
-        create_table(&indexes->stacks, sizeof(struct profile_stack), hash_stack, equal_stacks);
-    profile->schemas =
-        create_table(&indexes->schemas, sizeof(struct profile_schema), hash_name, equal_names);
-    indexes->frame_states = g_byte_array_new();
-
     for (size_t i = 0; i < G_N_ELEMENTS(builtin_categories); i++)
         profile_add_category(profile, builtin_categories[i].name, builtin_categories[i].color);
     for (int state = 0; state < STATE_COUNT; state++)
@@ -183,29 +119,8 @@ void profile_destroy(struct profile *profile)
         g_clear_pointer(&process->allocations, g_array_unref);
     FOR_EACH(struct profile_counter, counter, profile->counters)
         column_destroy(counter->points);
-    column_destroy(profile->threads);
-    column_destroy(profile->values);
-    column_destroy(profile->causes);
-    GArray *lists[] = {profile->processes, profile->counters, profile->findings,
-                       profile->clues,     profile->facts,    profile->pauses};
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-        g_array_unref(lists[i]);
-    FOR_EACH(struct profile_schema, schema, profile->schemas)
-        g_array_unref(schema->fields);
-    struct profile_indexes *indexes = profile->indexes;
-    struct row_index *tables[] = {&indexes->categories, &indexes->libraries, &indexes->functions,
-                                  &indexes->frames,     &indexes->stacks,    &indexes->schemas};
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-        row_index_clear(tables[i]);
-        g_array_unref(tables[i]->rows);
-    }
-    g_byte_array_unref(indexes->frame_states);
-
-    g_hash_table_unref(indexes->sources);
-    g_hash_table_unref(indexes->pid_uses);
-    g_hash_table_unref(indexes->strings);
-    g_string_chunk_free(indexes->text);
-    g_free(indexes);
+    g_array_unref(profile->indexes->keeper);
+    g_free(profile->indexes);
     g_free(profile);
 }
 
@@ -260,7 +175,8 @@ const char *profile_source(const struct profile *profile, const char *file)
 
 enum thread_state profile_stack_state(const struct profile *profile, uint32_t stack)
 {
-    return profile->indexes->frame_states->data[profile_stack_at(profile, stack)->frame];
+    return g_array_index(profile->indexes->frame_states, uint8_t,
+                         profile_stack_at(profile, stack)->frame);
 }
 
 enum thread_state profile_apparent_state(const struct profile *profile, uint32_t stack)
@@ -322,9 +238,9 @@ uint32_t profile_add_frame(struct profile *profile, const struct profile_frame *
     struct profile_frame interned = *frame;
     interned.symbol_name = profile_intern(profile, frame->symbol_name);
     uint32_t index = row_index_add(&profile->indexes->frames, &interned);
-    GByteArray *known = profile->indexes->frame_states;
+    GArray *known = profile->indexes->frame_states;
     if (index == known->len)
-        g_byte_array_append(known, &(uint8_t){state_of_function(profile, frame->function)}, 1);
+        g_array_append_vals(known, &(uint8_t){state_of_function(profile, frame->function)}, 1);
     return index;
 }
 
@@ -359,7 +275,7 @@ uint32_t profile_add_schema(struct profile *profile, const char *name, const cha
 
     schema->label = profile_intern(profile, label);
     schema->display = display;
-    schema->fields = array_of(struct profile_field);
+    schema->fields = kept_array(profile->indexes->keeper, struct profile_field);
     for (size_t i = 0; i < count; i++) {
         struct profile_field field = {
             .key = profile_intern(profile, fields[i].key),

@@ -12,7 +12,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/base/column.h"
+#include "common/base/keeper.h"
 #include "common/base/order.h"
 #include "read/profile/clues.h"
 
@@ -65,9 +65,8 @@ struct profile_library {
 };
 
 struct profile_function {
-    const char *name;
+    const char *name, *file;
     uint32_t library;
-    const char *file;
     uint32_t line; /* of its declaration; 0 if unknown */
 };
 

@@ -16,7 +16,7 @@ void ranges_add(GArray **ranges, struct profile_range range)
 static int compare_starts(const void *left, const void *right)
 {
     const struct profile_range *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
+    return COMPARE(a->start, b->start);
 }
 
 void ranges_settle(GArray *ranges)
@@ -36,14 +36,8 @@ void ranges_settle(GArray *ranges)
 
 bool ranges_meet(const GArray *ranges, struct profile_range range)
 {
-    size_t count = ranges ? ranges->len : 0, low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (range_at(ranges, middle).end < range.start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t count = ranges ? ranges->len : 0;
+    size_t low = COUNT_WHILE(i, count, range_at(ranges, i).end < range.start);
     return low < count && range_at(ranges, low).start <= range.end;
 }
 
@@ -84,15 +78,8 @@ GPtrArray *ranges_by_thread(const struct profile *profile)
 
 size_t samples_count_before(const Column *samples, double time)
 {
-    size_t low = 0;
-    for (size_t high = samples->len; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (g_array_index(samples, struct profile_sample, middle).time < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_WHILE(i, samples->len,
+                       g_array_index(samples, struct profile_sample, i).time < time);
 }
 
 Column *samples_within(const Column *samples, const GArray *ranges)

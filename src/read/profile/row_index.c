@@ -1,15 +1,30 @@
 #include "read/profile/row_index.h"
 
+#include <string.h>
+
 static const void *row_at(const struct row_index *index, size_t position)
 {
     return index->rows->data + position * g_array_get_element_size(index->rows);
 }
 
+static uint64_t hash_of(const char *key, size_t size)
+{
+    uint64_t hash = 0, word;
+    for (; size >= sizeof word; key += sizeof word, size -= sizeof word) {
+        memcpy(&word, key, sizeof word);
+        hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+        hash ^= hash >> 32;
+    }
+    while (size--)
+        hash = hash * 31 + (uint8_t)key[size];
+    return hash * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+}
+
 static uint32_t *find_slot(const struct row_index *index, const void *row)
 {
-    size_t mask = index->slot_count - 1;
-    size_t at = hash_combine(index->hash(row), 0) & mask;
-    while (index->slots[at] && !index->equal(row_at(index, index->slots[at] - 1), row))
+    size_t mask = index->slot_count - 1, at = hash_of(row, index->key_size) & mask;
+    while (index->slots[at] &&
+           memcmp(row_at(index, index->slots[at] - 1), row, index->key_size) != 0)
         at = (at + 1) & mask;
     return &index->slots[at];
 }

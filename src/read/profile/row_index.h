@@ -5,19 +5,15 @@
 #include <stdint.h>
 
 struct row_index {
-    GArray *rows; /* not owned; rows that others append are indexed at the next call */
-    uint64_t (*hash)(const void *row);
-    GEqualFunc equal;
+    GArray *rows;    /* not owned; rows that others append are indexed at the next call */
+    size_t key_size; /* rows are equal if so many of their first bytes are; these hold no padding */
     uint32_t *slots; /* a row's index plus one, or 0 */
     size_t slot_count, indexed_count;
 };
 
+/* The size of a key whose last member is this one. */
+#define KEY_UP_TO(type, member) (offsetof(type, member) + sizeof(__typeof__(((type *)0)->member)))
+
 /* The index of an equal row, appending `row` if there is none. */
 uint32_t row_index_add(struct row_index *index, const void *row);
 void row_index_clear(struct row_index *index);
-
-static inline uint64_t hash_combine(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    return hash ^ (hash >> 32);
-}

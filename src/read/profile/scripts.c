@@ -8,7 +8,7 @@ uint32_t profile_add_script_frame(struct profile *profile, const struct script_f
                                   ? g_strconcat("\"", function->name, "\"", NULL)
                                   : NULL;
     const char *language = script_language_name(function->language);
-    struct profile_function named = {quoted ? quoted : function->name, PROFILE_NONE, function->file,
+    struct profile_function named = {quoted ? quoted : function->name, function->file, PROFILE_NONE,
                                      function->line};
     struct profile_frame frame = {
         .function = profile_add_function(profile, &named),

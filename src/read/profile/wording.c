@@ -8,7 +8,7 @@ struct sentence {
     const struct profile_finding *finding; /* NULL for a marker's value */
     const struct profile_clue *clues, *end;
     GString *text;
-    GPtrArray *pieces; /* freed with the sentence */
+    Keeper *pieces; /* freed with the sentence */
 };
 
 #define SAY(sentence, ...) g_string_append_printf((sentence)->text, __VA_ARGS__)
@@ -32,15 +32,14 @@ static bool has(const struct sentence *s, enum clue_kind kind)
     return find(s, kind)->kind == kind;
 }
 
-static const char *keep(struct sentence *s, char *piece)
+static const char *piece(struct sentence *s, char *text)
 {
-    g_ptr_array_add(s->pieces, piece);
-    return piece;
+    return keep(s->pieces, text, g_free);
 }
 
 static const char *duration(struct sentence *s, double milliseconds)
 {
-    return keep(s, text_from_milliseconds(milliseconds));
+    return piece(s, text_from_milliseconds(milliseconds));
 }
 
 static const char *time_in(struct sentence *s, enum clue_kind kind)
@@ -50,12 +49,12 @@ static const char *time_in(struct sentence *s, enum clue_kind kind)
 
 static const char *bytes_in(struct sentence *s, enum clue_kind kind)
 {
-    return keep(s, text_from_bytes(find(s, kind)->amount));
+    return piece(s, text_from_bytes(find(s, kind)->amount));
 }
 
 static const char *who(struct sentence *s, const struct profile_clue *clue)
 {
-    return keep(s, thread_title(s->profile, clue->thread));
+    return piece(s, thread_title(s->profile, clue->thread));
 }
 
 static const char *plural(const struct profile_clue *clue)
@@ -123,12 +122,12 @@ static const char *list_of(struct sentence *s,
     g_autoptr(GString) list = g_string_new(NULL);
     const char *last = NULL;
     FOR_EACH_CLUE(s) {
-        const char *item = keep(s, word(s, clue));
+        const char *item = piece(s, word(s, clue));
         if (item && last)
             g_string_append_printf(list, "%s%s", list->len ? ", " : "", last);
         last = item ?: last;
     }
-    return list->len ? keep(s, g_strconcat(list->str, " and ", last, NULL)) : last;
+    return list->len ? piece(s, g_strconcat(list->str, " and ", last, NULL)) : last;
 }
 
 static void word_starvation(struct sentence *s)
@@ -176,7 +175,7 @@ static void word_lock_waits(struct sentence *s)
 
 static void word_loss(struct sentence *s)
 {
-    const char *part = keep(
+    const char *part = piece(
         s, g_strdup_printf("for %s of %s", duration(s, s->finding->ms), time_in(s, CLUE_SUBJECT)));
     SAY(s, "%s ", who(s, find(s, CLUE_SUBJECT)));
     if (s->finding->kind == FINDING_LOCK) {
@@ -244,7 +243,7 @@ static const char *name_of_process(struct sentence *s)
 {
     FOR_EACH(const struct profile_thread, thread, s->profile->threads) {
         if (finding_is_about(s->profile, s->finding, thread))
-            return keep(s, process_untagged_name(profile_process_at(s->profile, thread->process)));
+            return piece(s, process_untagged_name(profile_process_at(s->profile, thread->process)));
     }
     return "A process";
 }
@@ -308,7 +307,7 @@ static void word_pieces(struct sentence *s)
 static char *word(const struct profile *profile, const struct profile_finding *finding,
                   struct clue_span span, void (*how)(struct sentence *))
 {
-    g_autoptr(GPtrArray) pieces = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(Keeper) pieces = keeper_create();
     const struct profile_clue *clues = span.count ? profile_clue_at(profile, span.first) : NULL;
     struct sentence s = {
         profile, finding, clues, clues ? clues + span.count : NULL, g_string_new(NULL), pieces};

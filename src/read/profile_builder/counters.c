@@ -11,14 +11,8 @@ struct counters {
 
 static void *create(struct past *past)
 {
-    struct counters counters = {past, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
-    return g_memdup2(&counters, sizeof counters);
-}
-
-static void destroy(void *counters)
-{
-    g_hash_table_unref(((struct counters *)counters)->indexes);
-    g_free(counters);
+    return kept_struct(past->keeper, struct counters, past,
+                       kept_table(past->keeper, g_str_hash, g_str_equal, g_free, NULL));
 }
 
 static struct profile_counter *counter_of(struct counters *counters,
@@ -96,5 +90,4 @@ static void finish(void *counters)
     }
 }
 
-const struct consumer counters_consumer = {create, .read = read_entry, .finish = finish,
-                                           .destroy = destroy};
+const struct consumer counters_consumer = {create, .read = read_entry, .finish = finish};

@@ -32,23 +32,15 @@ struct files {
 
 static void *create(struct past *past)
 {
-    struct files files = {
-        past, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref)};
-    return g_memdup2(&files, sizeof files);
-}
-
-static void destroy(void *self)
-{
-    struct files *files = self;
-    g_hash_table_unref(files->latest);
-    g_free(files->seen);
-    g_free(files);
+    return kept_struct(past->keeper, struct files, past,
+                       kept_map(past->keeper, (GDestroyNotify)g_hash_table_unref));
 }
 
 static void begin(void *self)
 {
     struct files *files = self;
-    files->seen = g_new0(struct bytes, files->past->profile->processes->len);
+    files->seen = keep(files->past->keeper,
+                       g_new0(struct bytes, files->past->profile->processes->len), g_free);
 }
 
 static void read_call(struct past *past, const struct entry_file_call *entry)
@@ -191,4 +183,4 @@ static void finish(void *self)
 }
 
 const struct consumer files_consumer = {create, .begin = begin, .read = read_entry,
-                                        .finish = finish, .destroy = destroy};
+                                        .finish = finish};

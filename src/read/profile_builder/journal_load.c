@@ -31,7 +31,7 @@ static char *describe_damage(const struct journal_contents *contents, GKeyFile *
     uint64_t origin = g_key_file_get_uint64(description, DESCRIPTION_GROUP, KEY_ORIGIN, NULL);
     if (contents->missing[SHARE_TIME] && contents->whole_until > origin) {
         g_autofree char *time =
-            text_from_milliseconds((double)(contents->whole_until - origin) / MILLISECOND);
+            text_from_milliseconds(to_milliseconds(contents->whole_until - origin));
         g_string_append_printf(text, "; the threads are whole up to %s", time);
     }
     return text->len ? g_strdup(text->str) : NULL;

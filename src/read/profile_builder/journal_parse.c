@@ -4,6 +4,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/error.h"
+#include "common/base/order.h"
 
 /* Puts one stream together. Nothing of a chunk can be read after a hole in it. */
 struct assembly {
@@ -76,7 +77,7 @@ struct found_block {
 static int compare_offsets(const void *left, const void *right)
 {
     const struct found_block *a = left, *b = right;
-    return (a->header.offset > b->header.offset) - (a->header.offset < b->header.offset);
+    return COMPARE(a->header.offset, b->header.offset);
 }
 
 /* The intact ones, by offset. */

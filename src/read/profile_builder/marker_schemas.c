@@ -31,20 +31,11 @@ static const struct profile_field common_fields[] = {
     {FIELD_KEY_FLOW_END, "Ends flow", "terminating-flow-id"},
 };
 
-void marker_schemas_init(struct marker_schemas *schemas, struct past *past)
+struct marker_schemas marker_schemas_create(struct past *past)
 {
-    *schemas = (struct marker_schemas){
-        .past = past,
-        .of_chunk = g_array_new(false, false, sizeof(struct chunk_schema)),
-        .signatures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        .plain = PROFILE_NONE,
-    };
-}
-
-void marker_schemas_deinit(struct marker_schemas *schemas)
-{
-    g_array_unref(schemas->of_chunk);
-    g_hash_table_unref(schemas->signatures);
+    return (struct marker_schemas){
+        past, kept_array(past->keeper, struct chunk_schema),
+        kept_table(past->keeper, g_str_hash, g_str_equal, g_free, g_free), PROFILE_NONE};
 }
 
 /* Two schemas of one name but different fields must not share it. */

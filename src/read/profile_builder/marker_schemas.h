@@ -23,8 +23,7 @@ struct marker_schemas {
     uint32_t plain;
 };
 
-void marker_schemas_init(struct marker_schemas *schemas, struct past *past);
-void marker_schemas_deinit(struct marker_schemas *schemas);
+struct marker_schemas marker_schemas_create(struct past *past);
 
 /* Takes any entry. */
 void marker_schemas_read(struct marker_schemas *schemas, const struct entry_header *entry);

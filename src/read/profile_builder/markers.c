@@ -47,23 +47,9 @@ static gboolean pair_equal(const void *left, const void *right)
 
 static void *create(struct past *past)
 {
-    struct replay_markers *markers = g_new(struct replay_markers, 1);
-    *markers = (struct replay_markers){
-        .past = past,
-        .open_intervals = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL),
-        .messages = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL),
-    };
-    marker_schemas_init(&markers->schemas, past);
-    return markers;
-}
-
-static void destroy(void *self)
-{
-    struct replay_markers *markers = self;
-    marker_schemas_deinit(&markers->schemas);
-    g_hash_table_unref(markers->open_intervals);
-    g_hash_table_unref(markers->messages);
-    g_free(markers);
+    return kept_struct(past->keeper, struct replay_markers, past, marker_schemas_create(past),
+                       kept_table(past->keeper, pair_hash, pair_equal, g_free, NULL),
+                       kept_table(past->keeper, pair_hash, pair_equal, g_free, NULL));
 }
 
 struct stored_marker {
@@ -309,5 +295,4 @@ static void finish(void *self)
     }
 }
 
-const struct consumer markers_consumer = {create, survey, .read = read_entry, .finish = finish,
-                                          .destroy = destroy};
+const struct consumer markers_consumer = {create, survey, .read = read_entry, .finish = finish};

@@ -15,14 +15,8 @@ struct memory {
 
 static void *create(struct past *past)
 {
-    struct memory memory = {past, g_hash_table_new(key_hash, NULL)};
-    return g_memdup2(&memory, sizeof memory);
-}
-
-static void destroy(void *memory)
-{
-    g_hash_table_unref(((struct memory *)memory)->places);
-    g_free(memory);
+    return kept_struct(past->keeper, struct memory, past,
+                       kept_table(past->keeper, key_hash, NULL, NULL, NULL));
 }
 
 static void begin(void *memory)
@@ -117,4 +111,4 @@ static void finish(void *memory)
 }
 
 const struct consumer memory_consumer = {create, .begin = begin, .read = read_entry,
-                                         .finish = finish, .destroy = destroy};
+                                         .finish = finish};

@@ -15,7 +15,7 @@ static void add_rows(void *self, const struct past_thread *thread,
         end = stretch->end;
         if (end - start > 2 * cell)
             end = start + cell - (start - past->begin) % cell;
-        double weight = (double)(end - start) / MILLISECOND;
+        double weight = to_milliseconds(end - start);
         struct profile_sample row = {past_time(past, start), weight,
                                      stretch->activity == ACTIVITY_RUNNING ? weight : 0,
                                      stretch->stack};

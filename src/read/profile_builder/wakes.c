@@ -38,24 +38,9 @@ struct wakes {
 
 static void *create(struct past *past)
 {
-    struct wakes wakes = {past,
-                          array_of(struct cause),
-                          array_of(struct cause),
-                          g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                          array_of(struct row_place),
-                          g_hash_table_new(NULL, NULL)};
-    return g_memdup2(&wakes, sizeof wakes);
-}
-
-static void destroy(void *self)
-{
-    struct wakes *wakes = self;
-    g_array_unref(wakes->births);
-    g_array_unref(wakes->ends);
-    g_hash_table_unref(wakes->open_waits);
-    g_array_unref(wakes->ended_by);
-    g_hash_table_unref(wakes->quitters);
-    g_free(wakes);
+    return kept_struct(past->keeper, struct wakes, past, kept_array(past->keeper, struct cause),
+                       kept_array(past->keeper, struct cause), kept_map(past->keeper, g_free),
+                       kept_array(past->keeper, struct row_place), kept_map(past->keeper, NULL));
 }
 
 /* A process's threads lie together in the list. */
@@ -444,6 +429,5 @@ static void finish(void *self)
     }
 }
 
-const struct consumer wakes_consumer = {
-    create,           .begin = begin,    .read = read_edge, .stretch = add_stretch,
-    .finish = finish, .destroy = destroy};
+const struct consumer wakes_consumer = {create, .begin = begin, .read = read_edge,
+                                        .stretch = add_stretch, .finish = finish};

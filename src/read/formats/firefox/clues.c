@@ -93,7 +93,7 @@ void read_value_clues(struct firefox_reader *reader, struct json payload, const 
     struct json list = json_get(json_get(payload, CLUES_KEY), value->key);
     if (json_type(list) == JSON_ARRAY)
         read_clues(reader->profile, list);
-    else if (field_names_threads(schema, value->key))
+    else if (g_str_equal(schema, "Gap") && g_str_equal(value->key, "evidence"))
         ADD_CLUE(reader->profile, CLUE_WORDS, .name = value->string);
     else
         return;

@@ -27,13 +27,6 @@ bool is_added_schema(const char *name)
 
 size_t find_first_of_thread(const GArray *rows, uint32_t thread)
 {
-    size_t low = 0, row_size = g_array_get_element_size((GArray *)rows);
-    for (size_t high = rows->len; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (*(const uint32_t *)(rows->data + middle * row_size) < thread)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    size_t row_size = g_array_get_element_size((GArray *)rows);
+    return COUNT_WHILE(i, rows->len, *(const uint32_t *)(rows->data + i * row_size) < thread);
 }

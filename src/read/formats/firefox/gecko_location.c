@@ -36,9 +36,10 @@ static uint32_t add_address_function(struct profile *profile, const char *locati
         *relative = address - mapping->start + mapping->offset;
         g_autofree char *name = g_strdup_printf(
             "%s+0x%" PRIx64, profile_library_at(profile, mapping->library)->name, *relative);
-        return profile_add_function(profile, &(struct profile_function){name, mapping->library});
+        return profile_add_function(profile,
+                                    &(struct profile_function){name, NULL, mapping->library});
     }
-    return profile_add_function(profile, &(struct profile_function){location, PROFILE_NONE});
+    return profile_add_function(profile, &(struct profile_function){location, NULL, PROFILE_NONE});
 }
 
 /* Cuts "name (in library)", and whatever follows that, down to the name. */

@@ -86,7 +86,7 @@ static void read_frames_and_stacks(struct thread_reader *reader, struct json thr
         g_array_append_val(reader->frames, row);
     }
 
-    g_autoptr(GArray) depths = g_array_new(false, false, sizeof(uint16_t));
+    g_autoptr(GArray) depths = array_of(uint16_t);
     rows = OPEN_ROWS(common, thread, "stackTable", "prefix", "frame");
     while (next_row(common, &rows)) {
         double parent = read_duration(common, rows.cells[0], "stackTable.prefix");
@@ -193,8 +193,8 @@ static uint32_t read_thread(struct firefox_reader *common, struct json entry,
         thread->starts_visible = json_is_true(json_get(own, "startsVisible"));
     }
 
-    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame_row));
-    g_autoptr(GArray) stacks = g_array_new(false, false, sizeof(struct stack_row));
+    g_autoptr(GArray) frames = array_of(struct frame_row);
+    g_autoptr(GArray) stacks = array_of(struct stack_row);
     struct thread_reader reader = {common, mappings, frames, stacks};
     common->context = &reader;
     use_string_table(common, require(common, entry, "stringTable", JSON_ARRAY));
@@ -224,7 +224,7 @@ static void read_counter(struct firefox_reader *reader, struct json entry, uint3
 
 static GArray *read_mappings(struct firefox_reader *reader, struct json libraries)
 {
-    GArray *mappings = g_array_new(false, false, sizeof(struct gecko_mapping));
+    GArray *mappings = array_of(struct gecko_mapping);
     struct json library;
     JSON_FOR_EACH(library, libraries) {
         struct gecko_mapping mapping = {

@@ -199,7 +199,7 @@ void read_processed(struct firefox_reader *reader, struct json root)
     if (!reader->is_ours)
         read_findings_and_facts(reader, json_get(json_get(root, "profilingLog"), "setae"));
 
-    g_autoptr(GArray) libraries = g_array_new(false, false, sizeof(uint32_t));
+    g_autoptr(GArray) libraries = array_of(uint32_t);
     g_autoptr(GPtrArray) files = g_ptr_array_new();
     struct json shared = json_get(root, "shared"),
                 first = json_next(&(struct json_cursor[]){json_elements(threads)}[0]);

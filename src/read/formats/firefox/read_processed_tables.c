@@ -257,7 +257,7 @@ static void read_stacks(struct tables_reader *reader, struct json owner)
 {
     struct firefox_reader *common = reader->common;
     struct profile *profile = common->profile;
-    g_autoptr(GArray) depths = g_array_new(false, false, sizeof(uint16_t));
+    g_autoptr(GArray) depths = array_of(uint16_t);
     bool has_offsets = has_stack_offsets(json_get(owner, "stackTable"));
     struct table table =
         OPEN_TABLE(common, owner, "stackTable", has_offsets ? "prefixOffset" : "prefix", "frame");
@@ -293,10 +293,10 @@ static void read_stacks(struct tables_reader *reader, struct json owner)
 void read_tables(struct firefox_reader *common, struct json owner, GArray *libraries,
                  GPtrArray *files)
 {
-    g_autoptr(GArray) resources = g_array_new(false, false, sizeof(uint32_t));
-    g_autoptr(GArray) symbols = g_array_new(false, false, sizeof(struct profile_frame));
-    g_autoptr(GArray) functions = g_array_new(false, false, sizeof(struct function_row));
-    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame_row));
+    g_autoptr(GArray) resources = array_of(uint32_t);
+    g_autoptr(GArray) symbols = array_of(struct profile_frame);
+    g_autoptr(GArray) functions = array_of(struct function_row);
+    g_autoptr(GArray) frames = array_of(struct frame_row);
     struct tables_reader reader = {common, libraries, resources, files, symbols, functions, frames};
     read_resources(&reader, owner);
     read_symbols(&reader, owner);

@@ -129,7 +129,7 @@ void add_sample_row(struct firefox_reader *reader, struct profile_thread *thread
 static int compare_times(const void *left, const void *right)
 {
     const struct profile_sample *a = left, *b = right;
-    return (a->time > b->time) - (a->time < b->time);
+    return COMPARE(a->time, b->time);
 }
 
 void finish_samples(struct firefox_reader *reader, Column *samples)

@@ -5,11 +5,6 @@
 
 #include "read/profile/wording.h"
 
-bool field_names_threads(const char *schema, const char *key)
-{
-    return g_str_equal(schema, "Gap") && g_str_equal(key, "evidence");
-}
-
 /* Lists of indexes, since ids repeat in a merged profile. */
 static GHashTable *threads_by_tid(const struct profile *profile)
 {

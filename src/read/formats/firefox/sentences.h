@@ -6,7 +6,5 @@
 
 #include "read/profile/findings.h"
 
-bool field_names_threads(const char *schema, const char *key);
-
 /* After the last thread. `tids` starts as NULL, and is kept between calls. */
 struct clue_span clues_of_sentence(struct profile *profile, GHashTable **tids, const char *text);

@@ -82,28 +82,17 @@ static uint32_t frame_library(const struct profile *profile, const struct profil
 }
 
 struct native_symbol {
-    uint32_t library;
     const char *name;
-    uint64_t address, size;
+    uint64_t address;
+    uint32_t library;
+    uint64_t size;
 };
-
-static uint64_t hash_symbol(const void *row)
-{
-    const struct native_symbol *symbol = row;
-    return hash_combine(hash_combine(symbol->library, (uintptr_t)symbol->name), symbol->address);
-}
-
-static gboolean equal_symbols(const void *left, const void *right)
-{
-    const struct native_symbol *a = left, *b = right;
-    return a->library == b->library && a->name == b->name && a->address == b->address;
-}
 
 static double symbol_row(struct row_index *symbols, const struct profile *profile,
                          const struct profile_frame *frame)
 {
-    struct native_symbol symbol = {frame_library(profile, frame), frame->symbol_name,
-                                   frame->symbol_address, frame->symbol_size};
+    struct native_symbol symbol = {frame->symbol_name, frame->symbol_address,
+                                   frame_library(profile, frame), frame->symbol_size};
     return symbol.name && symbol.library != PROFILE_NONE ? (double)row_index_add(symbols, &symbol)
                                                          : NAN;
 }
@@ -113,8 +102,8 @@ static void write_frames_and_symbols(struct firefox_writer *writer)
     yajl_gen json = writer->json;
     const struct profile *profile = writer->profile;
     const GArray *frames = profile->frames;
-    g_autoptr(GArray) symbols = g_array_new(false, false, sizeof(struct native_symbol));
-    struct row_index symbol_index = {symbols, hash_symbol, equal_symbols};
+    g_autoptr(GArray) symbols = array_of(struct native_symbol);
+    struct row_index symbol_index = {symbols, KEY_UP_TO(struct native_symbol, library)};
 
     json_begin_object(json, "frameTable");
     WRITE_COLUMN("address", struct profile_frame, frames,

@@ -157,18 +157,11 @@ static uint64_t traits_of(const struct profile_wake *wake)
            wake->is_open;
 }
 
-static uint64_t hash_details(const void *row)
-{
-    const struct profile_wake *wake = row;
-    return hash_combine(hash_combine(wake->address, (uintptr_t)wake->call), traits_of(wake));
-}
-
-static gboolean equal_details(const void *left, const void *right)
-{
-    const struct profile_wake *a = left, *b = right;
-    return traits_of(a) == traits_of(b) && a->address == b->address && a->call == b->call &&
-           a->symbol == b->symbol;
-}
+struct details {
+    uint64_t traits, address;
+    const char *call, *symbol;
+    const struct profile_wake *first; /* that has them */
+};
 
 static void put_name(yajl_gen json, const char *key, const char *const *names, unsigned value)
 {
@@ -199,8 +192,8 @@ static void write_wake_table(yajl_gen json, const struct profile_thread *thread)
     const struct profile_wake *first = thread_wake_at(thread, 0);
     g_auto(Numbering) kinds = numbering_create();
     g_auto(Numbering) objects = numbering_create();
-    g_autoptr(GArray) details = array_of(struct profile_wake);
-    struct row_index index = {details, hash_details, equal_details};
+    g_autoptr(GArray) details = array_of(struct details);
+    struct row_index index = {details, KEY_UP_TO(struct details, symbol)};
     bool has_deadlines = false;
     FOR_EACH_WAKE(wake, thread)
         has_deadlines |= wake->deadline > 0;
@@ -217,7 +210,8 @@ static void write_wake_table(yajl_gen json, const struct profile_thread *thread)
                                                : NAN);
     COLUMN("kind", number_of(&kinds, wake_kind_name(row->kind)));
     COLUMN("object", row->object ? (double)number_of(&objects, row->object) : NAN);
-    COLUMN("detail", row_index_add(&index, row));
+    COLUMN("detail", row_index_add(&index, &(struct details){traits_of(row), row->address,
+                                                             row->call, row->symbol, row}));
     row_index_clear(&index);
     json_begin_array(json, "kinds");
     for (size_t i = 0; i < kinds.keys->len; i++)
@@ -228,8 +222,8 @@ static void write_wake_table(yajl_gen json, const struct profile_thread *thread)
         put_public_part(json, NULL, objects.keys->pdata[i]);
     json_end_array(json);
     json_begin_array(json, "details");
-    FOR_EACH(const struct profile_wake, wake, details)
-        write_details(json, wake);
+    FOR_EACH(const struct details, each, details)
+        write_details(json, each->first);
     json_end_array(json);
     json_end_object(json);
 }

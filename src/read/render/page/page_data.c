@@ -485,8 +485,7 @@ void write_page_data(yajl_gen json, const struct profile *profile)
     g_autoptr(GPtrArray) sample_nodes = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) memory_rows = profile_memory_rows(profile);
     g_autoptr(GArray) loose_stacks = find_loose_stacks(profile, memory_rows);
-    g_autoptr(GArray) tree =
-        call_tree_create_with(profile, TOP_PROGRAM, sample_nodes, loose_stacks);
+    g_autoptr(GArray) tree = call_tree_create(profile, TOP_PROGRAM, sample_nodes, loose_stacks);
     g_autofree uint32_t *stack_leaves = g_new0(uint32_t, profile->stacks->len + 1);
     g_autoptr(GStringChunk) text = g_string_chunk_new(16384);
     struct page_writer writer = {answer,
