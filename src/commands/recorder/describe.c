@@ -137,9 +137,12 @@ static void describe_real_rate(struct recording *recording)
                                recording->samples[ORIGIN_RUNTIME] / seconds);
     put_text(recording->description, "Recording", "Real rate",
              text->len ? text->str : "no samples");
-    g_key_file_set_uint64(recording->description, "Recording", "Samples",
-                          recording->samples[recording->perf ? ORIGIN_PERF : ORIGIN_RUNTIME] +
-                              recording->script_samples);
+    uint64_t samples = recording->samples[recording->perf ? ORIGIN_PERF : ORIGIN_RUNTIME] +
+                       recording->script_samples;
+    g_key_file_set_uint64(recording->description, "Recording", "Samples", samples);
+    if (samples)
+        g_key_file_set_uint64(recording->description, DESCRIPTION_GROUP, KEY_SAMPLE_PERIOD,
+                              recording->running_time / samples);
     if (recording->perf && recording->options->workers > 1)
         g_key_file_set_uint64(recording->description, "Recording", "Samples unwound by workers",
                               perf_source_early_stacks_used(recording->perf));

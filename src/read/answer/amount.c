@@ -1,6 +1,10 @@
 #include "read/answer/amount.h"
 
+#include <math.h>
+
 #include "read/answer/attribution.h"
+
+#define SLOWEST_TICK_MS 10
 
 void amount_add(struct amount *amount, const struct profile *profile, uint32_t stack, double ms)
 {
@@ -18,7 +22,9 @@ void amount_add_all(struct amount *amount, const struct amount *more)
 
 double least_sampled_time(const struct profile *profile)
 {
-    return FEWEST_SAMPLES * profile->meta.interval;
+    /* The timer cannot beat the tick. Past that, the mean only shows time that had no samples. */
+    double interval = profile->meta.interval;
+    return FEWEST_SAMPLES * fmax(interval, fmin(fmax(profile->meta.sample_period, 0), SLOWEST_TICK_MS));
 }
 
 bool amount_is_estimated(const struct amount *amount)

@@ -10,6 +10,7 @@
 #define KEY_ORIGIN "origin"         /* the monotonic time that the profile calls 0 */
 #define KEY_START_TIME "start-time" /* the same moment as Unix time, in nanoseconds */
 #define KEY_INTERVAL "interval"
+#define KEY_SAMPLE_PERIOD "sample-period" /* the running time for each sample that was taken */
 #define KEY_ALLOCATION_INTERVAL "allocation-interval"
 #define KEY_SEGMENT "segment"             /* its number, if that is what is saved */
 #define KEY_SEGMENT_START "segment-start" /* a monotonic time */

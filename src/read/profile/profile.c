@@ -71,6 +71,7 @@ struct profile *profile_create(void)
                  .start = NAN,
                  .end = NAN,
                  .interval = NAN,
+                 .sample_period = NAN,
                  .has_states = true,
                  .rank = NAN,
                  .segment = NAN,

@@ -247,6 +247,7 @@ struct profile_meta {
     double start_time; /* Unix time in milliseconds */
     double start, end; /* what the profile covers; start is past 0 once history has been dropped */
     double interval;
+    double sample_period; /* the running time for each sample that was really taken */
     bool has_states; /* weights are wall-clock time and leaves give states: false for Firefox's */
     const char *product, *command, *engine;
     const char *host, *os, *cpu_name;

@@ -52,6 +52,7 @@ static void describe(struct past *past)
     struct profile_meta *meta = &past->profile->meta;
     meta->start_time = described_number(past, KEY_START_TIME) / MILLISECOND;
     meta->interval = fmax(described_number(past, KEY_INTERVAL), MICROSECOND) / MILLISECOND;
+    meta->sample_period = described_number(past, KEY_SAMPLE_PERIOD) / MILLISECOND;
     meta->engine = described_text(past, KEY_ENGINE);
     meta->host = described_text(past, KEY_HOST);
     meta->os = described_text(past, KEY_SYSTEM);

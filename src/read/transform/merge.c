@@ -20,6 +20,7 @@ static void merge_meta(struct profile_meta *merged, const struct profile_meta *p
     merged->start = fmin(merged->start, part->start + shift);
     merged->end = fmax(merged->end, part->end + shift);
     merged->interval = fmin(merged->interval, part->interval);
+    merged->sample_period = fmax(merged->sample_period, part->sample_period);
     merged->dropped_records += part->dropped_records;
     merged->dropped_markers += part->dropped_markers;
     keep_shared_text(&merged->command, part->command);

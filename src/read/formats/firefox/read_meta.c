@@ -160,6 +160,7 @@ static void read_own_meta(struct firefox_reader *reader, struct json own, struct
     profile->meta.rank = read_figure(reader, own, "rank");
     profile->meta.segment = read_figure(reader, own, "segment");
     profile->meta.dropped_records = read_figure(reader, own, "droppedRecords");
+    profile->meta.sample_period = read_figure(reader, own, "samplePeriod");
     profile->meta.dropped_markers = read_figure(reader, own, "droppedMarkers");
 
     read_own_processes(reader, json_get(own, "processes"), threads);

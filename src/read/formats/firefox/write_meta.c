@@ -96,6 +96,7 @@ void write_setae_meta(struct firefox_writer *writer)
     json_put_known_number(json, "segment", meta->segment);
     json_put_known_number(json, "droppedRecords", meta->dropped_records);
     json_put_known_number(json, "droppedMarkers", meta->dropped_markers);
+    json_put_known_number(json, "samplePeriod", meta->sample_period);
     if (writer->interval > meta->interval)
         json_put_number(json, "recordedInterval", meta->interval);
     write_processes(json, writer->profile);
