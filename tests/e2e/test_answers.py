@@ -114,3 +114,50 @@ def test_the_summary_of_a_real_build_names_its_slow_file(anyone):
     assert "slow.c" in " ".join(section(summary, "Critical path")[0])
     path = anyone.report()["critical_path"]
     assert path["explained_ms"] > 0.95 * path["ms"]
+
+
+def test_rows_show_what_they_rest_on(reader):
+    path = reader.save(synthetic.doubtful_profile())
+    text, report = reader.output("report", path, "--limit", 9), reader.report(path)
+    assert section(text, "Waiting, by caller") == [
+        ["~400 ms", "starved", "guessed", "app", "(75% estimated)"],
+        ["200 ms", "starved", "seen", "app"], ["5.0 ms", "blocked", "nap → nanosleep"]]
+    assert section(text, "Running, by function") == [
+        ["400 ms", "93.0%", "400 ms", "seen", "app"],
+        ["~30.0 ms", "7.0%", "30.0 ms", "rare", "app", "(few samples)"]]
+    assert "waiting time: 48.8% whole stacks, 51.2% estimated" in text
+    assert report["coverage"]["waiting"] == {"whole_ms": 295, "truncated_ms": 0,
+                                             "estimated_ms": 310, "no_stack_ms": 0}
+    assert [(row["caller"], row["estimated_ms"]) for row in report["waits"]] == [
+        ("guessed", 300), ("seen", 10), ("nap", 0)]
+    assert [row["name"] for row in report["functions"] if row["few_samples"]] == ["rare"]
+
+
+def held_up_in(report):
+    """The callers that waited for a large part of the run, and were not set apart."""
+    return {row["caller"] for row in report["held_up"]
+            if row["state"] == "blocked" and row["ms"] > report["duration_ms"] / 4}
+
+
+def test_kinds_of_wait_are_the_recorders_and_not_the_names(anyone, build):
+    anyone.record(build("misleading_names.c"))
+    assert held_up_in(anyone.report()) == {"main", "sit_idle", "take_a_break"}
+
+
+def test_a_file_without_kinds_hides_only_the_waits_that_it_can_tell(reader):
+    stacks = ["lock_free_worker pthread_cond_wait", "transfer pthread_mutex_lock",
+              "mystery syscall", "reap waitpid"]
+    threads = [thread(1, "app", [("main", 1000)]),
+               *(thread(tid, "other", [(f"start {stack} [blocked]", 1000)])
+                 for tid, stack in enumerate(stacks, 2))]
+    report = reader.report(reader.save(synthetic.profile([process(1, "app", threads)])))
+    assert held_up_in(report) == {"transfer", "mystery"}
+    assert (report["idle_ms"], report["waiting_for_children_ms"]) == (1000, 1000)
+
+
+def test_a_slow_answer_is_a_stall_though_the_thread_first_polled_for_one(reader):
+    ask, rest = "main query poll [blocked]", "main next_request select [blocked]"
+    usual = [(ask, 2), ("main", 1), (rest, 9), ("main", 1)] * 50
+    rows = [*usual, (ask, 250), ("main", 1), (rest, 600), ("main", 1), *usual]
+    report = reader.report(reader.save(synthetic.profile([single(1, "worker", rows)])))
+    assert [(stall["function"], stall["ms"]) for stall in report["stalls"]] == [("query", 250)]

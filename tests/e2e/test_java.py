@@ -81,3 +81,14 @@ def test_native_only_sets_no_flag(denied, java):
         recording = denied.record(*java, *flags, options=options)
         (line,) = [line for line in recording.result.stdout.splitlines() if "NonSafepoints" in line]
         assert ("true" in line, bool(script_functions(recording.profile))) == (is_set, is_set)
+
+
+def test_a_deadlock_is_not_idle_but_an_empty_pool_is(user, java):
+    user.record(*java, "Standstill")
+    report = user.report()
+    assert {row["caller"]: row["call"].split("(")[0] for row in report["held_up"]
+            if row["state"] == "blocked" and row["ms"] > 700} == {
+        "Standstill.main": "Thread.sleep", "Standstill.credit": "ObjectMonitor::enter",
+        "Standstill.debit": "ObjectMonitor::enter", "Standstill.audit": "ReentrantLock.lock"}
+    tree = user.run(user.setae, "report").stdout.split("Call tree")[1]
+    assert "Standstill.credit" in tree and "JavaCalls::" not in tree

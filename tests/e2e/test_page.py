@@ -13,6 +13,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 from support import synthetic
 from support.browser import start_browser
+from support.languages import script
 
 GREEN, GREY, RED = [0x27, 0xae, 0x6b], [0xcc, 0xd6, 0xe4], [0xec, 0x4b, 0x4b]
 
@@ -282,3 +283,82 @@ def test_memory_tracks_and_allocations(open_page, user, build):
     page.one(".track-name", "Resident memory").click()
     assert float(re.search(r"Up to (\S+) MiB", page.one("#tooltip").text)[1]) == pytest.approx(
         report["processes"][0]["peak_rss_bytes"] / 2 ** 20, rel=0.2)
+
+
+def table_of(page, mode):
+    """(name, figure) for the rows that are not set apart."""
+    page.one("#modes button", mode).click()
+    cells = page.texts("#hottest tr:not(.apart) td")
+    return list(zip(cells[::3], cells[2::3]))
+
+
+def assert_rows_are(shown, expected):
+    """The page's rows are the largest of the (name, figure) pairs, to the digits that it gives."""
+    units = {"µs": 1e-3, "ms": 1, "s": 1e3, "B": 1, "KiB": 2 ** 10, "MiB": 2 ** 20, "GiB": 2 ** 30}
+    largest = sorted((pair for pair in expected if pair[1]), key=lambda pair: -pair[1])
+    assert len(shown) == min(len(largest), 14)
+    for (name, text), (_, figure_in_its_place) in zip(shown, largest):
+        number, unit = text.lstrip("~").split()
+        figure = pytest.approx(float(number) * units[unit], rel=0.006, abs=0.06)
+        assert figure_in_its_place == figure and (name, figure) in largest
+
+
+def assert_page_agrees(page, report):
+    assert_rows_are(table_of(page, "Running"),
+                    [(row["name"], row["running_self_ms"]) for row in report["functions"]])
+    assert_rows_are(table_of(page, "Waiting"), [
+        (" ⋯ ".join(filter(None, [row["origin"], row["caller"]]))
+         + (f" → {row['call']}" if row["call"] else ""), row["ms"]) for row in report["held_up"]])
+
+
+def first_row(text, title):
+    return re.search(rf"^{title}.*\n(?: +at end.*\n)?(.*)", text, re.M)[1]
+
+
+def test_page_text_and_json_name_a_scripts_function(open_page, reader, user):
+    user.record("/usr/bin/python3", script(user, "strings.py"))
+    path = user.directory / "profile.json.gz"
+    page, report = open_page(path), reader.report(path)
+    assert table_of(page, "Running")[0][0] == "make_names"
+    assert table_of(page, "Waiting")[0][0] == "rest → Event.wait"
+    text = reader.output("report", path)
+    assert "make_names" in first_row(text, "Running, by function")
+    assert "rest → Event.wait" in first_row(text, "Waiting, by caller")
+    assert_page_agrees(page, report)
+    party = report["critical_path"]["parties"][0]
+    assert page.texts(".party span")[0] == party["name"]
+    assert re.findall(r"(\S+) ~?[\d.]+ m?s", page.texts(".party small")[0]) == [
+        row["name"] for row in party["functions"]]
+
+    page.one("#from").send_keys("0.05", Keys.TAB, "0.25", Keys.TAB)
+    page.one(".track-name.nested").click()
+    assert_page_agrees(page, reader.report(path, "--from", "50ms", "--to", "250ms",
+                                           "-t", report["processes"][0]["pid"]))
+
+
+def test_page_text_and_json_name_the_leaker(open_page, reader, user, build):
+    user.record(build("memory/leaks.cc"), options=["--memory"])
+    path = user.directory / "profile.json.gz"
+    page, functions = open_page(path), reader.report(path)["memory"]["functions"]
+    assert table_of(page, "Live")[0][0] == functions[0]["name"] == "remember()"
+    assert "remember()" in first_row(reader.output("report", path), "Allocations")
+    for mode, key in {"Allocated": "allocated", "Live": "live", "At peak": "peak"}.items():
+        assert_rows_are(table_of(page, mode),
+                        [(row["name"], row[f"own_{key}_bytes"]) for row in functions])
+
+
+def test_rows_show_what_they_rest_on(open_page):
+    page = open_page(synthetic.doubtful_profile())
+    assert page.texts("#hottest td") == [
+        "seen", "", "400 ms", "guessed", "starved, 75% estimated", "~400 ms",
+        "seen", "starved", "200 ms", "rare", "few samples", "~30.0 ms",
+        "nap → nanosleep", "blocked", "5.0 ms"]
+    assert "Waiting time: 48.8% whole stacks, 51.2% estimated" in page.texts("#notes span")
+
+
+def test_what_holds_nobody_up_comes_last(open_page):
+    page = open_page(synthetic.profile([synthetic.process(1, "app", [
+        synthetic.thread(1, "app", [("main", 900), ("main nap nanosleep [blocked]", 100)]),
+        synthetic.thread(2, "pool", [("start next_task read [blocked]", 1000)])])]))
+    assert page.texts("#hottest td:not(:last-child)") == [
+        "main", "", "nap → nanosleep", "blocked", "next_task → read", "idle"]

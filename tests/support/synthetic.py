@@ -7,6 +7,9 @@ START_TIME = 1_700_000_000_000
 CATEGORIES = [{"name": name, "color": color, "subcategories": ["Other"]} for name, color in [
     ("Other", "grey"), ("Idle", "transparent"), ("Program", "yellow"), ("Library", "blue"),
     ("Starved", "red")]]
+CATEGORIES[-1]["subcategories"].append("Estimated")
+# In a stack: the leaf [starved], under a stack that nobody saw.
+GUESS = "[starved]?"
 UNITS = {"time": "ms", "eventDelay": "ms", "threadCPUDelta": "ns"}
 LIBC_FUNCTIONS = {"nanosleep", "read", "memcpy", "futex_wait", "pthread_mutex_lock"}
 
@@ -50,14 +53,15 @@ def _shared_tables(strings, functions, stacks, source):
         return -1 if name.startswith("[") else int(name in LIBC_FUNCTIONS)
 
     def category(name):
-        return {"[blocked]": 1, "[starved]": 4}.get(name, [2, 3, 0][library(name)])
+        return {"[blocked]": 1, "[starved]": 4, GUESS: 4}.get(name, [2, 3, 0][library(name)])
 
     return {
         "stackTable": table([(frame, 0 if parent is None else row - parent)
                              for (parent, frame), row in stacks.items()], "frame", "prefixOffset"),
-        "frameTable": table([(row, category(name)) for name, row in functions.items()],
-                            "func", "category"),
-        "funcTable": table([(strings[name], library(name),
+        "frameTable": table([(row, category(name), int(name == GUESS))
+                             for name, row in functions.items()],
+                            "func", "category", "subcategory"),
+        "funcTable": table([(strings["[starved]" if name == GUESS else name], library(name),
                              0 if source and library(name) == 0 else None) for name in functions],
                            "name", "resource", "source"),
         "resourceTable": table([(strings["app"], 1), (strings["libc.so.6"], 1)], "name", "type"),
@@ -229,3 +233,11 @@ def build_profile():
         time += ms
     make = single(1, "make", [("main reap read [blocked]", time)], 0, wakes, command="make")
     return profile([make, *children])
+
+
+def doubtful_profile():
+    """Sampled every 4 ms. Of the starved time in `guessed`, three quarters are estimates."""
+    rows = [("main seen", 400), ("main seen [starved]", 190), (f"main seen {GUESS}", 10),
+            ("main guessed [starved]", 100), (f"main guessed {GUESS}", 300), ("main rare", 30),
+            ("main nap nanosleep [blocked]", 5)]
+    return profile([single(1, "app", rows)], version=3, samplePeriod=4)

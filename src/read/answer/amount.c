@@ -24,7 +24,8 @@ double least_sampled_time(const struct profile *profile)
 {
     /* The timer cannot beat the tick. Past that, the mean only shows time that had no samples. */
     double interval = profile->meta.interval;
-    return FEWEST_SAMPLES * fmax(interval, fmin(fmax(profile->meta.sample_period, 0), SLOWEST_TICK_MS));
+    return FEWEST_SAMPLES *
+           fmax(interval, fmin(fmax(profile->meta.sample_period, 0), SLOWEST_TICK_MS));
 }
 
 bool amount_is_estimated(const struct amount *amount)

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "read/profile/call_tree.h"
-
 #define MISSING_SHARE 0.1
 
 /* The reason with most of the running, or the waiting, time that has no stack. */
@@ -83,22 +81,4 @@ void answer_destroy(struct answer *answer)
     attribution_clear(&answer->attribution);
     g_free(answer->weights);
     g_free(answer);
-}
-
-GArray *answer_call_tree(const struct answer *answer, struct tree_request request, double *least)
-{
-    const struct profile *profile = answer->profile;
-    const struct waiting *waiting = &answer->waiting;
-    double whole = profile_whole_weight(profile, answer->weights);
-    /* By stack: what is kept of it, as a time for the inverted tree and as a share otherwise. */
-    g_autofree double *kept = request.sets_apart ? g_new(double, profile->stacks->len + 1) : NULL;
-    for (uint32_t i = 0; kept && i < profile->stacks->len; i++) {
-        double apart = waiting->weights[ROLE_IDLE][i] + waiting->weights[ROLE_PARENT][i];
-        double share = apart > 0 ? waiting->weights[ROLE_HELD_UP][i] / answer->weights[i] : 1;
-        kept[i] = request.is_inverted ? share * answer->weights[i] : share;
-        whole -= apart;
-    }
-    *least = fmax(whole, 0) * request.least_share;
-    return request.is_inverted ? call_tree_create_inverted(profile, kept ?: answer->weights, *least)
-                               : call_tree_create_partial(profile, kept, *least);
 }

@@ -53,12 +53,3 @@ typedef struct answer {
 struct answer *answer_create(const struct profile *profile, unsigned extras);
 void answer_destroy(struct answer *answer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Answer, answer_destroy)
-
-struct tree_request {
-    bool is_inverted;
-    bool sets_apart;    /* leaves out idle threads and waits for children */
-    double least_share; /* of its time, that a call must have */
-};
-
-/* struct call_node. Sets *least to the time that a call must have. */
-GArray *answer_call_tree(const struct answer *answer, struct tree_request request, double *least);

@@ -48,6 +48,16 @@ struct function_traits frame_traits(const struct attribution *attribution, uint3
     return known->traits;
 }
 
+bool frame_is_users(const struct attribution *attribution, uint32_t index)
+{
+    const struct profile *profile = attribution->profile;
+    const struct profile_frame *frame = profile_frame_at(profile, index);
+    return (frame->category == CATEGORY_PROGRAM || frame_is_script(profile, frame)) &&
+           !frame_traits(attribution, index).is_standard &&
+           !is_pseudo_function(profile, frame->function) &&
+           !is_unnamed(function_name(profile, frame->function));
+}
+
 static struct function_traits leaf_traits(const struct attribution *attribution, uint32_t stack)
 {
     return frame_traits(attribution, profile_stack_at(attribution->profile, stack)->frame);
@@ -146,6 +156,16 @@ struct call {
     uint32_t caller, callee;
 };
 
+/* Among nothing but the standard library: the function that says what the wait is for, if any. */
+static uint32_t telling_script(const struct attribution *attribution, uint32_t script)
+{
+    const struct profile *profile = attribution->profile;
+    uint32_t at = script;
+    while (at != PROFILE_NONE && !leaf_traits(attribution, at).purpose)
+        at = profile_innermost_script(profile, parent_of(profile, at));
+    return at == PROFILE_NONE ? script : at;
+}
+
 /* From the innermost function outside the standard library, to what best tells the wait. */
 static struct call script_call(const struct attribution *attribution, uint32_t stack, uint32_t code,
                                uint32_t script)
@@ -156,7 +176,7 @@ static struct call script_call(const struct attribution *attribution, uint32_t s
         call = (struct call){profile_innermost_script(profile, parent_of(profile, call.caller)),
                              call.caller};
     if (call.caller == PROFILE_NONE)
-        call = (struct call){script, PROFILE_NONE};
+        call = (struct call){telling_script(attribution, script), PROFILE_NONE};
     for (uint32_t at = stack; at != script; at = parent_of(profile, at)) {
         struct function_traits traits = leaf_traits(attribution, at);
         if (traits.purpose && !traits.is_system_call &&
@@ -206,17 +226,29 @@ static bool may_wrap_a_wait(const struct profile *profile, uint32_t stack)
     return false;
 }
 
+uint32_t nearest_named(const struct profile *profile, uint32_t stack)
+{
+    for (uint32_t at = stack;
+         at != PROFILE_NONE && library_of(profile, at) == library_of(profile, stack);
+         at = parent_of(profile, at)) {
+        if (!is_unnamed(profile_leaf_function(profile, at)->name))
+            return at;
+    }
+    return stack;
+}
+
 static uint32_t origin_of(const struct attribution *attribution, uint32_t stack)
 {
     const struct profile *profile = attribution->profile;
-    uint32_t origin = PROFILE_NONE;
+    uint32_t origin = PROFILE_NONE, caller = stack;
     for (; may_wrap_a_wait(profile, stack); stack = parent_of(profile, stack)) {
         if (attribution->wait_callers[function_of(profile, stack)] == SEVERAL_CALLERS)
             origin = parent_of(profile, stack);
         else if (origin != PROFILE_NONE)
             break;
     }
-    return origin;
+    origin = nearest_named(profile, origin == PROFILE_NONE ? caller : origin);
+    return origin == caller ? PROFILE_NONE : origin;
 }
 
 struct site stack_site(const struct attribution *attribution, uint32_t stack)

@@ -19,6 +19,8 @@ struct attribution attribution_create(const struct profile *profile, const doubl
 void attribution_clear(struct attribution *attribution);
 
 struct function_traits frame_traits(const struct attribution *attribution, uint32_t frame);
+/* Whether it is a named function of the program or a script, and not of a standard library. */
+bool frame_is_users(const struct attribution *attribution, uint32_t frame);
 
 /* The stack without its state, and without the insides of a script's runtime. */
 uint32_t innermost_code(const struct profile *profile, uint32_t stack);
@@ -29,11 +31,13 @@ uint32_t innermost_user_code(const struct profile *profile, uint32_t stack);
  */
 uint32_t visible_caller(const struct profile *profile, uint32_t stack);
 
+/* For code without a name, the nearest caller in its library that has one; otherwise `stack`. */
+uint32_t nearest_named(const struct profile *profile, uint32_t stack);
+
 /* Where a thread was, in functions. Any but the caller may be PROFILE_NONE. */
 struct site {
     enum thread_state state;
-    uint32_t
-        origin; /* if the caller only wraps the wait: where the callers of all such part ways */
+    uint32_t origin; /* above a caller that has no name, or only wraps the wait: a better one */
     uint32_t caller; /* the running function; or the program's own that waited, if that is known */
     uint32_t call;   /* what it called in order to wait */
 };

@@ -68,7 +68,8 @@ static const char *telling_name(const struct attribution *attribution, uint32_t 
     if (profile_stack_state(profile, stack) == STATE_BLOCKED)
         site = stack_site(attribution, stack);
     else
-        site.caller = stack_function(attribution, stack);
+        site.caller =
+            function_of(profile, nearest_named(profile, innermost_user_code(profile, stack)));
     const char *name = function_name(profile, site_head(site));
     return is_unnamed(name) ? function_name(profile, site.call) ?: "unnamed code" : name;
 }

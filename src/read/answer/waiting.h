@@ -43,6 +43,11 @@ struct waiting {
 struct waiting waiting_create(const struct attribution *attribution, const double *stack_weights);
 void waiting_clear(struct waiting *waiting);
 
+static inline double waiting_time_apart(const struct waiting *waiting)
+{
+    return waiting->totals[ROLE_IDLE] + waiting->totals[ROLE_PARENT];
+}
+
 /* Of a blocked sample: what the recorder saw, made more exact by the libraries on its stack. */
 enum wait_purpose waiting_purpose(const struct waiting *waiting,
                                   const struct profile_thread *thread,

@@ -291,3 +291,18 @@ GArray *call_tree_create_inverted(const struct profile *profile, const double *s
     }
     return finish_tree(&nodes);
 }
+
+GArray *call_tree_without(const GArray *tree, const bool *is_hidden)
+{
+    struct row_index nodes = create_nodes();
+    g_autofree uint32_t *places = g_new0(uint32_t, tree->len);
+    for (uint32_t i = 0; i < tree->len; i++) {
+        const struct call_node *node = call_node_at(tree, i);
+        if (i != CALL_TREE_ROOT)
+            places[i] = is_hidden[i] ? places[node->parent]
+                                     : add_node(&nodes, places[node->parent], node->name,
+                                                node->library, node->frame);
+        call_node_at(nodes.rows, places[i])->self += node->self;
+    }
+    return finish_tree(&nodes);
+}

@@ -43,3 +43,6 @@ GArray *call_tree_create(const struct profile *profile, enum call_tree_top top,
 GArray *call_tree_create_partial(const struct profile *profile, const double *shares, double least);
 GArray *call_tree_create_inverted(const struct profile *profile, const double *stack_weights,
                                   double least);
+
+/* A copy in which each hidden node's time and calls are its parent's. The root cannot be hidden. */
+GArray *call_tree_without(const GArray *tree, const bool *is_hidden);

@@ -1,9 +1,9 @@
 /* docs/reading.md describes every key. A figure that the file cannot give is null. */
 #include "read/render/report.h"
 
+#include "read/answer/tree.h"
 #include "read/formats/json_writer.h"
 #include "read/path/walk.h"
-#include "read/profile/call_tree.h"
 #include "read/profile/wording.h"
 #include "read/render/words.h"
 
@@ -343,8 +343,8 @@ void report_write_json(const struct profile *profile, const struct report_option
         for (int bin = 0; bin < BUSY_BINS; bin++)
             json_put_number(json, NULL, rint(answer->tasks.busy_cpus[bin] * 1e3) / 1e3);
     }
-    write_tree(json, answer, (struct tree_request){false, false, options->least_share});
-    write_tree(json, answer, (struct tree_request){true, false, options->least_share});
+    write_tree(json, answer, (struct tree_request){false, options->least_share});
+    write_tree(json, answer, (struct tree_request){true, options->least_share});
     write_files(json, &answer->files);
     write_if(json, "memory", answer->memory.is_sampled, write_memory, answer);
     write_moments(json, answer);

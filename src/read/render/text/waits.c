@@ -64,8 +64,7 @@ void print_waits(struct terminal *terminal, const Answer *answer, struct rows ro
         put_site(terminal, profile, row->site);
         end_with_doubt(terminal, doubt_words(&row->time, profile).text);
     }
-    if (!shows_apart || shows_all ||
-        waiting->totals[ROLE_PARENT] + waiting->totals[ROLE_IDLE] <= least_time(answer, rows))
+    if (!shows_apart || shows_all || waiting_time_apart(waiting) <= least_time(answer, rows))
         return;
     if (!shown)
         print_heading(terminal, title, NULL);
