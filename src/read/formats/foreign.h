@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "read/formats/json_document.h"
+#include "read/formats/json_value.h"
 
 /* The start of a file, unpacked, with a NUL after it. */
 const char *describe_foreign_bytes(const char *head, size_t size);

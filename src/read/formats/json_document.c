@@ -1,36 +1,14 @@
 /*
- * yajl parses; each value becomes a tag and a few bytes on one tape. Nearly all of a large profile
- * is runs of plain numbers, which take a short cut around yajl at over twice its speed.
+ * yajl parses, and the values go onto a tape. Nearly all of a large profile is runs of plain
+ * numbers, which take a short cut around yajl at over twice its speed.
  */
 #include "read/formats/json_document.h"
 
-#include <math.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 #include <yajl/yajl_parse.h>
 
 #include "common/base/error.h"
+#include "read/formats/json_tape.h"
 
-enum tag {
-    TAG_NULL,
-    TAG_FALSE,
-    TAG_TRUE,
-    TAG_ARRAY, /* these three: a 32-bit size, then that many bytes */
-    TAG_OBJECT,
-    TAG_STRING,
-    TAG_DOUBLE, /* eight bytes */
-    /* The low three bits of these two give the size of a little-endian number that follows. */
-    TAG_WORD = 8,     /* an index into `words` */
-    TAG_DECIMAL = 16, /* plus eight times the number of decimals; all the digits */
-};
-
-#define SIZE_BITS 7
-/* Numbers are moved eight bytes at a time, so there must be that many after any tag. */
-#define LONGEST_ENCODING 9
-
-/* Fewer than 16 digits are exact in a double, so one division rounds as strtod() would. */
-#define MOST_DIGITS 15
 /* Keys and other short strings repeat, and are stored once. */
 #define LONGEST_WORD 32
 #define MOST_WORDS 16384
@@ -38,9 +16,7 @@ enum tag {
 #define PIECE_SIZE 256
 
 struct json_document {
-    GString *tape;
-    GPtrArray *words;
-    /* Needed only while parsing. */
+    struct json_tape tape;
     yajl_handle parser;
     GHashTable *word_indexes;
     size_t open[JSON_DEPTH_LIMIT], depth; /* where the size of each open container goes */
@@ -67,23 +43,6 @@ static inline char *encode(char *to, uint8_t tag, uint64_t number)
 static inline char *encode_decimal(char *to, struct decimal number)
 {
     return encode(to, TAG_DECIMAL + 8 * number.decimals, number.digits);
-}
-
-static inline uint64_t load_eight(const void *bytes)
-{
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return GUINT64_FROM_LE(word);
-}
-
-static inline uint64_t low_bytes(uint64_t word, size_t count)
-{
-    return word & ((UINT64_C(1) << 8 * count) - 1);
-}
-
-static inline uint64_t decode(const uint8_t *at)
-{
-    return low_bytes(load_eight(at + 1), *at & SIZE_BITS);
 }
 
 #define EACH_BYTE UINT64_C(0x0101010101010101)
@@ -138,14 +97,14 @@ static void put_tag_and_bytes(GString *tape, uint8_t tag, const void *bytes, siz
 static int on_null(void *context)
 {
     struct json_document *document = context;
-    g_string_append_c(document->tape, TAG_NULL);
+    g_string_append_c(document->tape.bytes, TAG_NULL);
     return true;
 }
 
 static int on_boolean(void *context, int value)
 {
     struct json_document *document = context;
-    g_string_append_c(document->tape, value ? TAG_TRUE : TAG_FALSE);
+    g_string_append_c(document->tape.bytes, value ? TAG_TRUE : TAG_FALSE);
     return true;
 }
 
@@ -156,11 +115,11 @@ static int on_number(void *context, const char *text, size_t size)
     document->number_end = text + size;
     if (scan_decimal(text, text + size, &number) == text + size) {
         char bytes[LONGEST_ENCODING];
-        g_string_append_len(document->tape, bytes, encode_decimal(bytes, number) - bytes);
+        g_string_append_len(document->tape.bytes, bytes, encode_decimal(bytes, number) - bytes);
     } else {
         g_autofree char *terminated = g_strndup(text, size);
         double value = g_ascii_strtod(terminated, NULL);
-        put_tag_and_bytes(document->tape, TAG_DOUBLE, &value, sizeof value);
+        put_tag_and_bytes(document->tape.bytes, TAG_DOUBLE, &value, sizeof value);
     }
     return true;
 }
@@ -172,15 +131,15 @@ static bool put_word(struct json_document *document, const unsigned char *text, 
     word[size] = '\0';
     size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(document->word_indexes, word));
     if (!number) {
-        if (document->words->len == MOST_WORDS)
+        if (document->tape.words->len == MOST_WORDS)
             return false;
         char *kept = g_strdup(word);
-        g_ptr_array_add(document->words, kept);
-        number = document->words->len;
+        g_ptr_array_add(document->tape.words, kept);
+        number = document->tape.words->len;
         g_hash_table_insert(document->word_indexes, kept, GSIZE_TO_POINTER(number));
     }
     char bytes[LONGEST_ENCODING];
-    g_string_append_len(document->tape, bytes, encode(bytes, TAG_WORD, number - 1) - bytes);
+    g_string_append_len(document->tape.bytes, bytes, encode(bytes, TAG_WORD, number - 1) - bytes);
     return true;
 }
 
@@ -189,9 +148,9 @@ static int on_string(void *context, const unsigned char *text, size_t size)
     struct json_document *document = context;
     if (size > LONGEST_WORD || !put_word(document, text, size)) {
         uint32_t stored = size + 1;
-        put_tag_and_bytes(document->tape, TAG_STRING, &stored, sizeof stored);
-        g_string_append_len(document->tape, (const char *)text, size);
-        g_string_append_c(document->tape, '\0');
+        put_tag_and_bytes(document->tape.bytes, TAG_STRING, &stored, sizeof stored);
+        g_string_append_len(document->tape.bytes, (const char *)text, size);
+        g_string_append_c(document->tape.bytes, '\0');
     }
     return true;
 }
@@ -200,8 +159,8 @@ static bool open_container(struct json_document *document, enum tag tag)
 {
     if (document->depth == JSON_DEPTH_LIMIT)
         return false;
-    put_tag_and_bytes(document->tape, tag, &(uint32_t){0}, sizeof(uint32_t));
-    document->open[document->depth++] = document->tape->len;
+    put_tag_and_bytes(document->tape.bytes, tag, &(uint32_t){0}, sizeof(uint32_t));
+    document->open[document->depth++] = document->tape.bytes->len;
     return true;
 }
 
@@ -219,8 +178,8 @@ static int on_close(void *context)
 {
     struct json_document *document = context;
     size_t content = document->open[--document->depth];
-    uint32_t size = document->tape->len - content;
-    memcpy(document->tape->str + content - sizeof size, &size, sizeof size);
+    uint32_t size = document->tape.bytes->len - content;
+    memcpy(document->tape.bytes->str + content - sizeof size, &size, sizeof size);
     return true;
 }
 
@@ -238,8 +197,8 @@ struct json_document *json_document_create(void)
         .yajl_end_array = on_close,
     };
     struct json_document *document = g_new0(struct json_document, 1);
-    document->tape = g_string_new(NULL);
-    document->words = g_ptr_array_new_with_free_func(g_free);
+    document->tape.bytes = g_string_new(NULL);
+    document->tape.words = g_ptr_array_new_with_free_func(g_free);
     document->word_indexes = g_hash_table_new(g_str_hash, g_str_equal);
     document->parser = yajl_alloc(&callbacks, NULL, document);
     /* A name cut in mid-character is repaired later, and is no reason to refuse a profile. */
@@ -251,8 +210,8 @@ void json_document_destroy(struct json_document *document)
 {
     yajl_free(document->parser);
     g_hash_table_unref(document->word_indexes);
-    g_ptr_array_unref(document->words);
-    g_string_free(document->tape, true);
+    g_ptr_array_unref(document->tape.words);
+    g_string_free(document->tape.bytes, true);
     g_free(document);
 }
 
@@ -271,7 +230,7 @@ static bool fail_to_parse(struct json_document *document, yajl_status status, GE
 static bool is_in_array(const struct json_document *document)
 {
     return document->depth &&
-           document->tape->str[document->open[document->depth - 1] - sizeof(uint32_t) - 1] ==
+           document->tape.bytes->str[document->open[document->depth - 1] - sizeof(uint32_t) - 1] ==
                TAG_ARRAY;
 }
 
@@ -287,7 +246,7 @@ static const char *take_numbers(struct json_document *document, const char *text
         const char *comma = scan_decimal(text + (text < end && *text == ' '), end, &number);
         bool is_taken = comma && comma < end && *comma == ',';
         if (!is_taken || to > bytes + sizeof bytes - LONGEST_ENCODING) {
-            g_string_append_len(document->tape, bytes, to - bytes);
+            g_string_append_len(document->tape.bytes, bytes, to - bytes);
             to = bytes;
         }
         if (!is_taken)
@@ -304,7 +263,7 @@ static bool parse_pieces(struct json_document *document, const char *text, const
         const char *comma = end - text > PIECE_SIZE && !is_in_long_token
                                 ? memchr(text + PIECE_SIZE, ',', end - text - PIECE_SIZE)
                                 : NULL;
-        size_t taped = document->tape->len;
+        size_t taped = document->tape.bytes->len;
         const char *next = comma ? comma + 1 : end;
         document->number_end = NULL;
         yajl_status status = yajl_parse(document->parser, (const unsigned char *)text, next - text);
@@ -313,7 +272,7 @@ static bool parse_pieces(struct json_document *document, const char *text, const
         if (comma && document->number_end == comma && is_in_array(document))
             next = take_numbers(document, next, end);
         /* yajl scans an unfinished string from its start each time that it gets more. */
-        is_in_long_token = document->tape->len == taped;
+        is_in_long_token = document->tape.bytes->len == taped;
         document->fed += next - text;
         text = next;
     }
@@ -323,12 +282,12 @@ static bool parse_pieces(struct json_document *document, const char *text, const
 bool json_document_feed(struct json_document *document, const void *text, size_t size,
                         GError **error)
 {
-    size_t before = document->tape->len;
+    size_t before = document->tape.bytes->len;
     if (!parse_pieces(document, text, (const char *)text + size, error))
         return false;
     document->fed_since_value =
-        document->tape->len == before ? document->fed_since_value + size : 0;
-    if (document->fed > JSON_SIZE_LIMIT || document->tape->len > JSON_SIZE_LIMIT)
+        document->tape.bytes->len == before ? document->fed_since_value + size : 0;
+    if (document->fed > JSON_SIZE_LIMIT || document->tape.bytes->len > JSON_SIZE_LIMIT)
         return fail(error, "it is larger than the limit of %d GiB of JSON",
                     (int)(JSON_SIZE_LIMIT >> 30));
     if (document->fed_since_value > JSON_STRING_LIMIT)
@@ -342,130 +301,11 @@ bool json_document_finish(struct json_document *document, GError **error)
     if (yajl_complete_parse(document->parser) != yajl_status_ok)
         return fail(error, "it is cut off after %" G_GUINT64_FORMAT " bytes of JSON",
                     document->fed);
-    g_string_append_len(document->tape, (char[LONGEST_ENCODING]){0}, LONGEST_ENCODING);
+    g_string_append_len(document->tape.bytes, (char[LONGEST_ENCODING]){0}, LONGEST_ENCODING);
     return true;
 }
 
 struct json json_root(const struct json_document *document)
 {
-    return (struct json){document, (const uint8_t *)document->tape->str};
-}
-
-static inline const uint8_t *end_of(const uint8_t *at)
-{
-    uint8_t tag = *at++;
-    if (tag >= TAG_WORD)
-        return at + (tag & SIZE_BITS);
-    if (tag <= TAG_TRUE)
-        return at;
-    if (tag == TAG_DOUBLE)
-        return at + sizeof(double);
-    uint32_t size;
-    memcpy(&size, at, sizeof size);
-    return at + sizeof size + size;
-}
-
-enum json_type json_type(struct json value)
-{
-    static const enum json_type types[] = {
-        [TAG_NULL] = JSON_NULL,     [TAG_FALSE] = JSON_BOOLEAN, [TAG_TRUE] = JSON_BOOLEAN,
-        [TAG_ARRAY] = JSON_ARRAY,   [TAG_OBJECT] = JSON_OBJECT, [TAG_STRING] = JSON_STRING,
-        [TAG_DOUBLE] = JSON_NUMBER,
-    };
-    if (!value.at)
-        return JSON_MISSING;
-    if (*value.at >= TAG_WORD)
-        return *value.at >= TAG_DECIMAL ? JSON_NUMBER : JSON_STRING;
-    return types[*value.at];
-}
-
-static inline double decimal_at(const uint8_t *at)
-{
-    static const double powers[MOST_DIGITS] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
-                                               1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
-    return (int64_t)decode(at) / powers[(*at - TAG_DECIMAL) / 8];
-}
-
-double json_number(struct json value)
-{
-    if (value.at && *value.at >= TAG_DECIMAL)
-        return decimal_at(value.at);
-    if (!value.at || *value.at != TAG_DOUBLE)
-        return NAN;
-    double number;
-    memcpy(&number, value.at + 1, sizeof number);
-    return number;
-}
-
-const char *json_string(struct json value)
-{
-    if (!value.at || json_type(value) != JSON_STRING)
-        return NULL;
-    if (*value.at >= TAG_WORD)
-        return value.document->words->pdata[decode(value.at)];
-    return (const char *)value.at + 1 + sizeof(uint32_t);
-}
-
-bool json_is_true(struct json value)
-{
-    return value.at && *value.at == TAG_TRUE;
-}
-
-static struct json_cursor content_of(struct json value, enum tag tag)
-{
-    if (!value.at || *value.at != tag)
-        return (struct json_cursor){0};
-    return (struct json_cursor){{value.document, value.at + 1 + sizeof(uint32_t)},
-                                end_of(value.at)};
-}
-
-struct json_cursor json_elements(struct json array)
-{
-    return content_of(array, TAG_ARRAY);
-}
-
-struct json_cursor json_members(struct json object)
-{
-    return content_of(object, TAG_OBJECT);
-}
-
-struct json json_next(struct json_cursor *cursor)
-{
-    struct json value = cursor->next;
-    if (!value.at || value.at == cursor->end)
-        return (struct json){0};
-    cursor->next.at = end_of(value.at);
-    return value;
-}
-
-size_t json_next_numbers(struct json_cursor *cursor, double *numbers, size_t most)
-{
-    size_t count = 0;
-    struct json value = cursor->next;
-    for (; count < most && value.at != cursor->end && *value.at >= TAG_DECIMAL;
-         value.at = end_of(value.at))
-        numbers[count++] = decimal_at(value.at);
-    cursor->next = value;
-    return count;
-}
-
-struct json json_get(struct json object, const char *key)
-{
-    struct json_cursor members = json_members(object);
-    for (;;) {
-        const char *name = json_string(json_next(&members));
-        struct json value = json_next(&members);
-        if (!name || !strcmp(name, key))
-            return value;
-    }
-}
-
-void json_discard(struct json object)
-{
-    struct json_cursor members = json_members(object);
-    uintptr_t page = sysconf(_SC_PAGESIZE);
-    uintptr_t start = ((uintptr_t)members.next.at + page - 1) & -page;
-    uintptr_t end = (uintptr_t)members.end & -page;
-    if (start < end)
-        madvise((void *)start, end - start, MADV_DONTNEED);
+    return (struct json){&document->tape, (const uint8_t *)document->tape.bytes->str};
 }

@@ -15,6 +15,7 @@
 #include "read/formats/firefox/read_wakes.h"
 #include "read/formats/firefox/versions.h"
 #include "read/formats/foreign.h"
+#include "read/formats/json_document.h"
 #include "read/path/walk.h"
 #include "read/profile/wakes.h"
 
@@ -220,30 +221,24 @@ struct profile *profile_load(struct input *input, enum load_detail detail, GErro
     if (!parse(input, document, error))
         return NULL;
     g_autoptr(Profile) profile = profile_create();
-    g_autoptr(GArray) categories = array_of(uint32_t);
-    g_autoptr(GHashTable) pools = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) live_allocations = g_hash_table_new(key_hash, NULL);
-    g_autoptr(GPtrArray) strings = g_ptr_array_new();
-    g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) private_objects = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) sentences = g_ptr_array_new();
+    g_autoptr(Keeper) keeper = keeper_create();
     struct firefox_reader reader = {
         .profile = profile,
+        .keeper = keeper,
         .detail = detail,
-        .categories = categories,
-        .processes = processes,
-        .live_allocations = live_allocations,
-        .threads = threads,
-        .private_objects = private_objects,
+        .categories = kept_array(keeper, uint32_t),
+        .processes = kept_map(keeper, NULL),
+        .live_allocations = kept_table(keeper, key_hash, NULL, NULL, NULL),
+        .threads = kept_map(keeper, NULL),
+        .private_objects = kept_map(keeper, NULL),
         .outline_rows = input->unpacked > MOST_EXACT_BYTES ? OUTLINE_ROWS : INFINITY,
-        .sentences = sentences,
-        .strings = strings,
-        .pools = pools};
+        .sentences = kept_list(keeper, NULL),
+        .strings = kept_list(keeper, NULL),
+        .pools = kept_map(keeper, NULL),
+    };
     read_by_version(&reader, json_root(document));
     g_free(reader.folded);
     settle_threads(&reader);
-    G_GNUC_UNUSED g_autoptr(GArray) marked_waits = reader.marked_waits;
     if (reader.error) {
         g_propagate_error(error, reader.error);
         return NULL;

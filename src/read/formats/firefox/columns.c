@@ -1,11 +1,43 @@
 #include "read/formats/firefox/columns.h"
 
+#include <string.h>
+
 #include "read/formats/firefox/versions.h"
+
+static struct table open_rows(struct firefox_reader *reader, struct json source,
+                              const char *const *keys)
+{
+    struct json schema = require(reader, source, "schema", JSON_OBJECT);
+    struct table table = {.rows = json_elements(require(reader, source, "data", JSON_ARRAY))};
+    require(reader, schema, keys[0], JSON_NUMBER);
+    for (; keys[table.width]; table.width++)
+        table.positions[table.width] = json_number(json_get(schema, keys[table.width]));
+    return table;
+}
+
+static bool next_gecko_row(struct firefox_reader *reader, struct table *table)
+{
+    struct json cell, row = json_next(&table->rows);
+    if (row.at && json_type(row) != JSON_ARRAY)
+        reader_fail(reader, "a table has a row that is not an array");
+    memset(table->cells, 0, sizeof table->cells);
+    size_t position = 0;
+    JSON_FOR_EACH(cell, row) {
+        for (size_t i = 0; i < table->width; i++) {
+            if (table->positions[i] == position)
+                table->cells[i] = cell;
+        }
+        position++;
+    }
+    return row.at && !reader->error;
+}
 
 struct table open_table(struct firefox_reader *reader, struct json owner, const char *name,
                         const char *const *keys)
 {
     struct json source = require(reader, owner, name, JSON_OBJECT);
+    if (reader->is_gecko)
+        return open_rows(reader, source, keys);
     struct table table = {name, .stated_length = json_number(json_get(source, "length"))};
     table.flag_column = json_elements(json_get(source, "flags"));
     for (; keys[table.width]; table.width++) {
@@ -19,6 +51,8 @@ struct table open_table(struct firefox_reader *reader, struct json owner, const 
 
 bool next_row(struct firefox_reader *reader, struct table *table)
 {
+    if (reader->is_gecko)
+        return next_gecko_row(reader, table);
     if (table->flag_column.end)
         table->flags = read_whole(json_next(&table->flag_column), UINT32_MAX);
     for (size_t i = 0; i < table->width; i++) {
@@ -37,6 +71,15 @@ bool next_row(struct firefox_reader *reader, struct table *table)
         reader_fail(reader, "%s has %zu rows, but a length of %.15g", table->name, table->rows_read,
                     table->stated_length);
     return table->cells[0].at && !reader->error;
+}
+
+double next_time(struct firefox_reader *reader, struct json time, struct json delta,
+                 double *nanoseconds)
+{
+    if (time.at)
+        return read_time(reader, time, "a row's time");
+    *nanoseconds += rint(read_duration(reader, delta, "a row's time") * 1e6);
+    return *nanoseconds / 1e6;
 }
 
 bool peek_batch(const struct table *table, struct batch *batch, struct table *after)

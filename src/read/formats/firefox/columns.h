@@ -1,4 +1,4 @@
-/* Walks a table of the processed format, whose columns are parallel arrays. */
+/* Walks a table: parallel arrays in the processed format, or rows and their schema in Gecko's. */
 #pragma once
 
 #include "read/formats/firefox/reader.h"
@@ -10,6 +10,8 @@ struct table {
     struct json_cursor columns[MOST_COLUMNS];
     struct json cells[MOST_COLUMNS]; /* of the current row, in the order asked for */
     size_t width, rows_read;
+    struct json_cursor rows; /* in the Gecko format; then there are no `columns` */
+    double positions[MOST_COLUMNS];
     double stated_length;
     struct json_cursor flag_column;
     unsigned flags, needed_flags[MOST_COLUMNS];
@@ -23,6 +25,10 @@ struct table open_table(struct firefox_reader *reader, struct json owner, const 
     open_table(reader, owner, name, (const char *const[]){__VA_ARGS__, NULL})
 
 bool next_row(struct firefox_reader *reader, struct table *table);
+
+/* A table has either column. The sum is kept in nanoseconds, so that it does not drift. */
+double next_time(struct firefox_reader *reader, struct json time, struct json delta,
+                 double *nanoseconds);
 
 #define BATCH_ROWS 256
 

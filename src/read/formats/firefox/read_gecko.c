@@ -1,54 +1,12 @@
 /* The Gecko format: an object for each process, and tables of rows private to each thread. */
 #include "read/formats/firefox/read_gecko.h"
 
-#include <string.h>
-
+#include "read/formats/firefox/columns.h"
 #include "read/formats/firefox/gecko_location.h"
 #include "read/formats/firefox/read_meta.h"
 #include "read/formats/firefox/read_rows.h"
+#include "read/formats/firefox/read_samples.h"
 #include "read/formats/firefox/read_wakes.h"
-
-#define MOST_COLUMNS 6
-
-/* Walks a table's rows, whose schema says where each column is. */
-struct rows {
-    struct json_cursor cursor;
-    double positions[MOST_COLUMNS];
-    struct json cells[MOST_COLUMNS]; /* of the current row, in the order asked for */
-    size_t width;
-};
-
-static struct rows open_rows(struct firefox_reader *reader, struct json owner, const char *name,
-                             const char *const *keys)
-{
-    struct json table = require(reader, owner, name, JSON_OBJECT);
-    struct json schema = require(reader, table, "schema", JSON_OBJECT);
-    struct rows rows = {json_elements(require(reader, table, "data", JSON_ARRAY))};
-    require(reader, schema, keys[0], JSON_NUMBER);
-    for (; keys[rows.width]; rows.width++)
-        rows.positions[rows.width] = json_number(json_get(schema, keys[rows.width]));
-    return rows;
-}
-
-#define OPEN_ROWS(reader, owner, name, ...) \
-    open_rows(reader, owner, name, (const char *const[]){__VA_ARGS__, NULL})
-
-static bool next_row(struct firefox_reader *reader, struct rows *rows)
-{
-    struct json cell, row = json_next(&rows->cursor);
-    if (row.at && json_type(row) != JSON_ARRAY)
-        reader_fail(reader, "a table has a row that is not an array");
-    memset(rows->cells, 0, sizeof rows->cells);
-    size_t position = 0;
-    JSON_FOR_EACH(cell, row) {
-        for (size_t i = 0; i < rows->width; i++) {
-            if (rows->positions[i] == position)
-                rows->cells[i] = cell;
-        }
-        position++;
-    }
-    return row.at && !reader->error;
-}
 
 struct frame_row {
     bool is_estimated;
@@ -73,8 +31,8 @@ struct thread_reader {
 static void read_frames_and_stacks(struct thread_reader *reader, struct json thread)
 {
     struct firefox_reader *common = reader->common;
-    struct rows rows =
-        OPEN_ROWS(common, thread, "frameTable", "location", "line", "category", "subcategory");
+    struct table rows =
+        OPEN_TABLE(common, thread, "frameTable", "location", "line", "category", "subcategory");
     while (next_row(common, &rows)) {
         struct frame_row row = {
             .location = read_string_index(common, rows.cells[0], "frameTable.location"),
@@ -87,7 +45,7 @@ static void read_frames_and_stacks(struct thread_reader *reader, struct json thr
     }
 
     g_autoptr(GArray) depths = array_of(uint16_t);
-    rows = OPEN_ROWS(common, thread, "stackTable", "prefix", "frame");
+    rows = OPEN_TABLE(common, thread, "stackTable", "prefix", "frame");
     while (next_row(common, &rows)) {
         double parent = read_duration(common, rows.cells[0], "stackTable.prefix");
         uint32_t frame = read_index(common, rows.cells[1], reader->frames->len, "stackTable.frame");
@@ -134,49 +92,10 @@ static uint32_t model_stack(struct thread_reader *reader, uint32_t index, bool i
     return row->stacks[is_caller];
 }
 
-static uint32_t read_stack(struct thread_reader *reader, struct json cell, const char *what)
+static uint32_t read_stack(struct firefox_reader *common, struct json cell, const char *what)
 {
-    return model_stack(reader, read_optional_index(reader->common, cell, reader->stacks->len, what),
-                       false);
-}
-
-static struct profile_cause read_cause(void *context, struct json source)
-{
-    struct thread_reader *reader = context;
-    struct profile_cause cause = {PROFILE_NONE, read_whole(json_get(source, "tid"), INT32_MAX)};
-    if (json_is_absent(json_get(source, "samples")))
-        return cause;
-    struct rows rows = OPEN_ROWS(reader->common, source, "samples", "stack", "time");
-    if (next_row(reader->common, &rows)) {
-        cause.stack = read_stack(reader, rows.cells[0], "a marker's stack");
-        cause.time = read_time(reader->common, rows.cells[1], "the time of a marker's stack");
-    }
-    return cause;
-}
-
-static void read_samples_and_markers(struct thread_reader *reader, struct json entry,
-                                     uint32_t index)
-{
-    struct firefox_reader *common = reader->common;
-    struct profile_thread *thread = profile_thread_at(common->profile, index);
-    struct rows rows = OPEN_ROWS(common, entry, "samples", "stack", "time", "threadCPUDelta");
-    const struct json *cells = rows.cells;
-    Column *samples = begin_samples(common, thread);
-    while (next_row(common, &rows)) {
-        struct sample_row row = {read_stack(reader, cells[0], "samples.stack"),
-                                 read_time(common, cells[1], "a sample's time"),
-                                 common->profile->meta.interval, cells[2]};
-        add_sample_row(common, thread, samples, &row);
-    }
-    finish_samples(common, samples);
-
-    rows = OPEN_ROWS(common, entry, "markers", "name", "startTime", "endTime", "phase", "category",
-                     "data");
-    while (next_row(common, &rows))
-        add_marker_row(
-            common, index,
-            &(struct marker_row){cells[0], cells[1], cells[2], cells[3], cells[4], cells[5]});
-    finish_markers(common, thread->markers);
+    struct thread_reader *reader = common->context;
+    return model_stack(reader, read_optional_index(common, cell, reader->stacks->len, what), false);
 }
 
 /* Returns the thread's process. */
@@ -199,27 +118,12 @@ static uint32_t read_thread(struct firefox_reader *common, struct json entry,
     common->context = &reader;
     use_string_table(common, require(common, entry, "stringTable", JSON_ARRAY));
     read_frames_and_stacks(&reader, entry);
-    read_samples_and_markers(&reader, entry, index);
+    read_samples(common, entry, thread);
+    read_markers(common, entry, index);
     read_wakes(common, own, index);
     common->context = NULL;
     json_discard(entry);
     return thread->process;
-}
-
-static void read_counter(struct firefox_reader *reader, struct json entry, uint32_t process)
-{
-    const char *name = read_text(reader, entry, "name");
-    uint32_t index = profile_add_counter(reader->profile, process, name ? name : "");
-    struct profile_counter *counter = profile_counter_at(reader->profile, index);
-    const char *unit = read_text(reader, json_get(entry, "setae"), "unit");
-    bool is_memory = g_strcmp0(json_string(json_get(entry, "category")), "Memory") == 0;
-    counter->unit = unit ? unit : profile_intern(reader->profile, is_memory ? "bytes" : "");
-    counter->description = read_text(reader, entry, "description");
-    counter->color = read_text(reader, entry, "color");
-    struct rows rows = OPEN_ROWS(reader, entry, "samples", "time", "count");
-    while (next_row(reader, &rows))
-        add_counter_row(reader, counter->points,
-                        read_time(reader, rows.cells[0], "a counter's time"), rows.cells[1]);
 }
 
 static GArray *read_mappings(struct firefox_reader *reader, struct json libraries)
@@ -267,8 +171,8 @@ static void read_process(struct firefox_reader *reader, struct json source)
 
 void read_gecko(struct firefox_reader *reader, struct json root)
 {
-    reader->cause_key = "stack";
-    reader->read_cause = read_cause;
+    reader->is_gecko = true;
+    reader->read_stack = read_stack;
     read_meta(reader, json_get(root, "meta"), (struct json){0});
     read_pauses(reader, json_get(root, "pausedRanges"));
     read_process(reader, root);

@@ -6,6 +6,7 @@
 #include "read/formats/firefox/read_meta.h"
 #include "read/formats/firefox/read_processed_tables.h"
 #include "read/formats/firefox/read_rows.h"
+#include "read/formats/firefox/read_samples.h"
 #include "read/formats/firefox/read_wakes.h"
 #include "read/formats/firefox/versions.h"
 
@@ -14,91 +15,6 @@ static uint32_t read_stack(struct firefox_reader *reader, struct json cell, cons
     uint32_t row =
         read_optional_index(reader, cell, reader->profile->stacks->len - reader->first_stack, what);
     return row == PROFILE_NONE ? row : reader->first_stack + row;
-}
-
-/* A table has either column. The sum is kept in nanoseconds, so that it does not drift. */
-static double next_time(struct firefox_reader *reader, struct json time, struct json delta,
-                        double *nanoseconds)
-{
-    if (time.at)
-        return read_time(reader, time, "a row's time");
-    *nanoseconds += rint(read_duration(reader, delta, "a row's time") * 1e6);
-    return *nanoseconds / 1e6;
-}
-
-enum sample_column {
-    SAMPLE_STACK,
-    SAMPLE_TIME,
-    SAMPLE_DELTA,
-    SAMPLE_WEIGHT,
-    SAMPLE_CPU,
-};
-
-/* Folding needs no CPU times. This leaves whatever is wrong or unusual in the table. */
-static void fold_plain_rows(struct firefox_reader *reader, struct table *table, double unit,
-                            struct profile_thread *thread, Column *samples, double *nanoseconds)
-{
-    struct batch batch = {0};
-    struct table after;
-    if (!table->columns[SAMPLE_WEIGHT].end ||
-        (!table->columns[SAMPLE_TIME].end && !table->columns[SAMPLE_DELTA].end))
-        return;
-    while (peek_batch(table, &batch, &after)) {
-        struct profile_sample rows[BATCH_ROWS];
-        double reached = *nanoseconds;
-        for (size_t i = 0; i < BATCH_ROWS; i++) {
-            double stack = batch.columns[SAMPLE_STACK][i], weight = batch.columns[SAMPLE_WEIGHT][i];
-            reached += rint(batch.columns[SAMPLE_DELTA][i] * 1e6);
-            double time =
-                table->columns[SAMPLE_TIME].end ? batch.columns[SAMPLE_TIME][i] : reached / 1e6;
-            if (!is_index(stack, reader->profile->stacks->len) || weight > LONGEST_TIME ||
-                time > LONGEST_TIME)
-                return;
-            rows[i] = (struct profile_sample){time, unit * weight, NAN, stack};
-        }
-        *nanoseconds = reached;
-        fold_samples(reader, thread, samples, rows, BATCH_ROWS);
-        *table = after;
-    }
-}
-
-static void read_samples(struct firefox_reader *reader, struct json entry,
-                         struct profile_thread *thread)
-{
-    const char *type = json_string(json_get(json_get(entry, "samples"), "weightType"));
-    bool is_timed = g_strcmp0(type, "tracing-ms") == 0;
-    if (type && !is_timed && !g_str_equal(type, "samples"))
-        reader_fail(reader, "its samples are weighted in '%.40s', which is not time", type);
-    double unit = is_timed ? 1 : reader->profile->meta.interval, nanoseconds = 0;
-
-    Column *samples = begin_samples(reader, thread);
-    struct table table = OPEN_TABLE(reader, entry, "samples", "stack", "time", "timeDeltas",
-                                    "weight", "threadCPUDelta");
-    if (folds_samples(reader) && !reader->first_stack)
-        fold_plain_rows(reader, &table, unit, thread, samples, &nanoseconds);
-    while (next_row(reader, &table)) {
-        const struct json *cells = table.cells;
-        struct sample_row row = {
-            .stack = read_stack(reader, cells[SAMPLE_STACK], "samples.stack"),
-            .time = next_time(reader, cells[SAMPLE_TIME], cells[SAMPLE_DELTA], &nanoseconds),
-            .weight = unit * (cells[SAMPLE_WEIGHT].at
-                                  ? read_duration(reader, cells[SAMPLE_WEIGHT], "a sample's weight")
-                                  : 1),
-            .cpu_delta = cells[SAMPLE_CPU],
-        };
-        add_sample_row(reader, thread, samples, &row);
-    }
-    finish_samples(reader, samples);
-}
-
-static struct profile_cause read_cause(void *context, struct json cause)
-{
-    struct firefox_reader *reader = context;
-    return (struct profile_cause){
-        read_stack(reader, json_get(cause, "stack"), "a marker's stack"),
-        read_whole(json_get(cause, "tid"), INT32_MAX),
-        read_time(reader, json_get(cause, "time"), "the time of a marker's stack"),
-    };
 }
 
 static void read_allocations(struct firefox_reader *reader, struct json entry, uint32_t process)
@@ -135,45 +51,9 @@ static void read_thread(struct firefox_reader *reader, struct json entry)
         read_pauses(reader, json_get(entry, "pausedRanges"));
     read_samples(reader, entry, thread);
     read_allocations(reader, entry, thread->process);
-
-    struct table table = OPEN_TABLE(reader, entry, "markers", "name", "startTime", "endTime",
-                                    "phase", "category", "data");
-    while (next_row(reader, &table)) {
-        const struct json *cells = table.cells;
-        add_marker_row(
-            reader, index,
-            &(struct marker_row){cells[0], cells[1], cells[2], cells[3], cells[4], cells[5]});
-    }
-    finish_markers(reader, thread->markers);
+    read_markers(reader, entry, index);
     read_wakes(reader, json_get(entry, "setae"), index);
     json_discard(entry);
-}
-
-static void read_counter(struct firefox_reader *reader, struct json entry)
-{
-    enum {
-        COUNT,
-        TIME,
-        DELTA
-    };
-    const char *name = read_text(reader, entry, "name");
-    uint32_t index = profile_add_counter(
-        reader->profile, find_process(reader, json_get(entry, "pid")), name ? name : "");
-    struct profile_counter *counter = profile_counter_at(reader->profile, index);
-    struct json display = json_get(entry, "display");
-    counter->description = read_text(reader, entry, "description");
-    counter->color = read_text(reader, display, "color");
-    if (json_string(json_get(display, "unit")))
-        counter->unit = read_text(reader, display, "unit");
-    else if (g_strcmp0(json_string(json_get(entry, "category")), "Memory") == 0)
-        counter->unit = profile_intern(reader->profile, "bytes");
-
-    double nanoseconds = 0;
-    struct table table = OPEN_TABLE(reader, entry, "samples", "count", "time", "timeDeltas");
-    while (next_row(reader, &table)) {
-        double time = next_time(reader, table.cells[TIME], table.cells[DELTA], &nanoseconds);
-        add_counter_row(reader, counter->points, time, table.cells[COUNT]);
-    }
 }
 
 /* Another tool may follow Setae's conventions, or pass on its file without meta.setae. */
@@ -189,9 +69,7 @@ static bool has_state_frames(const struct profile *profile)
 void read_processed(struct firefox_reader *reader, struct json root)
 {
     struct json entry, meta = json_get(root, "meta");
-    reader->cause_key = "cause";
-    reader->read_cause = read_cause;
-    reader->context = reader;
+    reader->read_stack = read_stack;
     struct json threads =
         within_limit(reader, require(reader, root, "threads", JSON_ARRAY), "threads");
     read_meta(reader, meta, threads);
@@ -223,7 +101,7 @@ void read_processed(struct firefox_reader *reader, struct json root)
         read_thread(reader, entry);
     }
     JSON_FOR_EACH(entry, within_limit(reader, json_get(root, "counters"), "counters"))
-        read_counter(reader, entry);
+        read_counter(reader, entry, find_process(reader, json_get(entry, "pid")));
     JSON_FOR_EACH(entry, json_get(meta, "initialVisibleThreads")) {
         /* The viewer leaves this list as it was when it removes threads. */
         if (is_index(json_number(entry), reader->profile->threads->len))

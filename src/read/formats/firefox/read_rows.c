@@ -2,12 +2,12 @@
 
 #include "read/formats/firefox/allocation_rows.h"
 #include "read/formats/firefox/clues.h"
+#include "read/formats/firefox/columns.h"
 #include "read/formats/firefox/file_markers.h"
 #include "read/formats/firefox/private_text.h"
 #include "read/formats/firefox/read_meta.h"
 #include "read/formats/firefox/read_wakes.h"
 #include "read/profile/wait_markers.h"
-#include "read/profile/wakes.h"
 
 uint32_t read_thread_identity(struct firefox_reader *reader, struct json entry)
 {
@@ -29,125 +29,25 @@ uint32_t read_thread_identity(struct firefox_reader *reader, struct json entry)
     return index;
 }
 
-bool folds_samples(const struct firefox_reader *reader)
+static const char *cause_key(const struct firefox_reader *reader)
 {
-    return reader->detail != LOAD_EVERYTHING && reader->profile->meta.has_states;
+    return reader->is_gecko ? "stack" : "cause";
 }
 
-Column *begin_samples(struct firefox_reader *reader, struct profile_thread *thread)
+/* The stack that a payload has, if any. The Gecko format wraps it in a table of one sample. */
+static struct profile_cause read_cause(struct firefox_reader *reader, struct json payload)
 {
-    const struct profile_process *process = profile_process_at(reader->profile, thread->process);
-    if (!folds_samples(reader))
-        return thread->samples;
-    thread->pooled_times = g_new0(double, STATE_COUNT);
-    thread->outline = column_of(struct profile_sample);
-    /* Ranks are compared by the stacks of single threads. */
-    if (!isnan(process->rank))
-        return thread->samples;
-    void *key = process->name ? (void *)process->name : (void *)process->id;
-    if (!g_hash_table_contains(reader->pools, key))
-        g_hash_table_insert(reader->pools, key, thread->samples);
-    return g_hash_table_lookup(reader->pools, key);
-}
-
-static void learn_new_stacks(struct firefox_reader *reader)
-{
-    size_t count = reader->profile->stacks->len;
-    if (count == reader->folded_count)
-        return;
-    reader->folded = g_renew(struct folded_stack, reader->folded, count);
-    for (size_t i = reader->folded_count; i < count; i++)
-        reader->folded[i] = (struct folded_stack){0, profile_stack_state(reader->profile, i)};
-    reader->folded_count = count;
-}
-
-static void extend_outline(const struct firefox_reader *reader, Column *outline,
-                           const struct profile_sample *rows, size_t count)
-{
-    const struct profile_meta *meta = &reader->profile->meta;
-    double grain = (meta->end - meta->start) / reader->outline_rows;
-    struct profile_sample *last =
-        outline->len ? &g_array_index(outline, struct profile_sample, outline->len - 1) : NULL;
-    for (const struct profile_sample *row = rows; row < rows + count; row++) {
-        if (last && fabs(last->time + last->weight - row->time) <= ROUNDING_MS &&
-            (last->stack == row->stack ||
-             (last->weight + row->weight <= grain &&
-              reader->folded[last->stack].state == reader->folded[row->stack].state))) {
-            last->weight = row->time + row->weight - last->time;
-        } else if (row->weight > 0 && (!last || row->time >= last->time)) {
-            column_append(outline, row);
-            last = &g_array_index(outline, struct profile_sample, outline->len - 1);
-        }
+    struct json source = json_get(payload, cause_key(reader));
+    struct json stack = json_get(source, "stack"), time = json_get(source, "time");
+    if (reader->is_gecko && !json_is_absent(json_get(source, "samples"))) {
+        struct table table = OPEN_TABLE(reader, source, "samples", "stack", "time");
+        next_row(reader, &table);
+        stack = table.cells[0];
+        time = table.cells[1];
     }
-}
-
-void fold_samples(struct firefox_reader *reader, struct profile_thread *thread, Column *samples,
-                  const struct profile_sample *rows, size_t count)
-{
-    learn_new_stacks(reader);
-    /* With many stacks both lookups miss the cache: let the misses overlap. */
-    for (size_t i = 0; i < count; i++) {
-        uint32_t row = reader->folded[rows[i].stack].row;
-        if (row < samples->len)
-            __builtin_prefetch(&g_array_index(samples, struct profile_sample, row).stack);
-    }
-    for (const struct profile_sample *sample = rows; sample < rows + count; sample++) {
-        struct folded_stack *folded = &reader->folded[sample->stack];
-        thread->pooled_times[folded->state] += sample->weight;
-        /* The row may be left from another array, so it has to prove itself. */
-        struct profile_sample *sums = (void *)samples->data;
-        if (folded->row < samples->len && sums[folded->row].stack == sample->stack)
-            sums[folded->row].weight += sample->weight;
-        else
-            folded->row = column_append(samples, sample);
-    }
-    extend_outline(reader, thread->outline, rows, count);
-}
-
-void add_sample_row(struct firefox_reader *reader, struct profile_thread *thread, Column *samples,
-                    const struct sample_row *row)
-{
-    if (isnan(row->time) || !(row->weight >= 0))
-        reader_fail(reader, "a sample has no time, or a weight that is missing or negative");
-    if (samples->len && !folds_samples(reader)) {
-        struct profile_sample *last =
-            &g_array_index(samples, struct profile_sample, samples->len - 1);
-        double cpu = json_number(row->cpu_delta) * reader->cpu_unit;
-        if (cpu >= 0 && cpu < G_MAXINT32)
-            last->cpu = isnan(last->cpu) ? cpu : last->cpu + cpu;
-    }
-    /* Such rows only bring the CPU time of the one before. */
-    if (reader->error || row->stack == PROFILE_NONE || row->weight == 0)
-        return;
-    struct profile_sample sample = {row->time, row->weight, NAN, row->stack};
-    if (folds_samples(reader))
-        fold_samples(reader, thread, samples, &sample, 1);
-    else
-        column_append(samples, &sample);
-}
-
-static int compare_times(const void *left, const void *right)
-{
-    const struct profile_sample *a = left, *b = right;
-    return COMPARE(a->time, b->time);
-}
-
-void finish_samples(struct firefox_reader *reader, Column *samples)
-{
-    struct profile_sample *rows = (void *)samples->data;
-    if (!samples->len || folds_samples(reader))
-        return;
-    /* Setae leaves out the closing row when the last sample used no CPU. */
-    struct profile_sample *last = &rows[samples->len - 1];
-    if (reader->profile->meta.has_states && isnan(last->cpu) &&
-        profile_stack_state(reader->profile, last->stack) != STATE_RUNNING)
-        last->cpu = 0;
-    for (size_t i = 1; i < samples->len; i++) {
-        if (rows[i].time < rows[i - 1].time) {
-            column_sort(samples, compare_times);
-            return;
-        }
-    }
+    return (struct profile_cause){reader->read_stack(reader, stack, "a marker's stack"),
+                                  read_whole(json_get(source, "tid"), INT32_MAX),
+                                  read_time(reader, time, "the time of a marker's stack")};
 }
 
 /* The viewer has code of its own for these, which needs nested values that the model drops. */
@@ -197,7 +97,7 @@ static size_t read_values(struct firefox_reader *reader, struct json payload, ui
     struct json_cursor members = json_members(payload);
     for (const char *key; count < UINT8_MAX && (key = json_string(json_next(&members)));) {
         struct json source = json_next(&members);
-        if (g_str_equal(key, "type") || g_str_equal(key, reader->cause_key) ||
+        if (g_str_equal(key, "type") || g_str_equal(key, cause_key(reader)) ||
             is_for_viewer_only(key))
             continue;
         values[count].key = profile_intern(reader->profile, key);
@@ -211,27 +111,35 @@ static size_t read_values(struct firefox_reader *reader, struct json payload, ui
 static void read_allocation(struct firefox_reader *reader, uint32_t thread, double time,
                             struct json payload)
 {
-    struct json cause = json_get(payload, reader->cause_key);
     struct allocation_row row = {
         time,
         json_number(json_get(payload, "memoryAddress")),
         json_number(json_get(payload, "size")),
-        json_type(cause) == JSON_OBJECT ? reader->read_cause(reader->context, cause).stack
-                                        : PROFILE_NONE,
+        read_cause(reader, payload).stack,
         read_whole(json_get(payload, "threadId"), INT32_MAX),
         json_number(json_get(payload, "count")),
     };
     add_allocation_row(reader, profile_thread_at(reader->profile, thread)->process, &row);
 }
 
-void add_marker_row(struct firefox_reader *reader, uint32_t thread, const struct marker_row *row)
+enum marker_column {
+    NAME,
+    START,
+    END,
+    PHASE,
+    CATEGORY,
+    DATA
+};
+
+static void read_marker(struct firefox_reader *reader, uint32_t thread, const struct json *cells)
 {
-    uint32_t category = read_category(reader, row->category, "a marker's category");
+    struct json payload = cells[DATA];
+    uint32_t category = read_category(reader, cells[CATEGORY], "a marker's category");
     struct profile_marker marker = {
-        .name = read_string_index(reader, row->name, "a marker's name"),
-        .start = read_time(reader, row->start, "a marker's start"),
-        .end = read_time(reader, row->end, "a marker's end"),
-        .phase = read_index(reader, row->phase, PHASE_CLOSE + 1, "a marker's phase"),
+        .name = read_string_index(reader, cells[NAME], "a marker's name"),
+        .start = read_time(reader, cells[START], "a marker's start"),
+        .end = read_time(reader, cells[END], "a marker's end"),
+        .phase = read_index(reader, cells[PHASE], PHASE_CLOSE + 1, "a marker's phase"),
         .category = category == PROFILE_NONE ? CATEGORY_OTHER : category,
         .schema = PROFILE_NONE,
     };
@@ -241,11 +149,11 @@ void add_marker_row(struct firefox_reader *reader, uint32_t thread, const struct
 
     struct profile_value values[UINT8_MAX];
     size_t count = 0;
-    const char *type = json_string(json_get(row->data, "type"));
+    const char *type = json_string(json_get(payload, "type"));
     if (g_strcmp0(type, PRIVATE_SCHEMA) == 0) {
-        struct private_text text = {thread, marker.name, json_string(json_get(row->data, "of")),
-                                    read_whole(json_get(row->data, "index"), UINT32_MAX),
-                                    json_string(json_get(row->data, "text"))};
+        struct private_text text = {thread, marker.name, json_string(json_get(payload, "of")),
+                                    read_whole(json_get(payload, "index"), UINT32_MAX),
+                                    json_string(json_get(payload, "text"))};
         if (is_private_object(&text))
             g_hash_table_insert(reader->private_objects, GUINT_TO_POINTER(text.index),
                                 (char *)text.text);
@@ -253,31 +161,28 @@ void add_marker_row(struct firefox_reader *reader, uint32_t thread, const struct
         return;
     }
     if (type &&
-        (is_for_viewer_only(type) || read_file_marker(reader, thread, &marker, type, row->data)))
+        (is_for_viewer_only(type) || read_file_marker(reader, thread, &marker, type, payload)))
         return;
     if (reader->is_ours && g_strcmp0(type, WAIT_SCHEMA) == 0) {
-        read_wait_marker(reader, thread, &marker, row->data);
+        read_wait_marker(reader, thread, &marker, payload);
         return;
     }
     if (reader->is_ours && g_strcmp0(type, ALLOCATION_TYPE) == 0) {
-        read_allocation(reader, thread, marker.start, row->data);
+        read_allocation(reader, thread, marker.start, payload);
         return;
     }
     if (type && (reader->is_ours || !has_unkept_payload(type))) {
         marker.schema =
             profile_add_schema(reader->profile, type, NULL, DISPLAY_CHART | DISPLAY_TABLE, NULL, 0);
-        count = read_values(reader, row->data, marker.schema, values);
+        count = read_values(reader, payload, marker.schema, values);
     }
-    struct json source = json_get(row->data, reader->cause_key);
-    struct profile_cause cause = {.stack = PROFILE_NONE};
-    if (json_type(source) == JSON_OBJECT)
-        cause = reader->read_cause(reader->context, source);
+    struct profile_cause cause = read_cause(reader, payload);
 
     /* Payloads are read even when not kept, so that every command refuses the same files. */
     bool keeps_payload = reader->detail == LOAD_EVERYTHING;
     for (size_t i = 0; keeps_payload && i < count; i++) {
         if (values[i].type == VALUE_STRING)
-            read_value_clues(reader, row->data, type, &values[i]);
+            read_value_clues(reader, payload, type, &values[i]);
     }
     if (!reader->error) {
         profile_add_marker(reader->profile, thread, marker,
@@ -287,10 +192,8 @@ void add_marker_row(struct firefox_reader *reader, uint32_t thread, const struct
 }
 
 /* Firefox writes many intervals as two halves, which pair by name, the last opened first. */
-void finish_markers(struct firefox_reader *reader, Column *markers)
+static void join_halves(Column *markers)
 {
-    if (reader->is_ours)
-        return;
     g_autoptr(GHashTable) open =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_queue_free);
     struct profile_marker *rows = (void *)markers->data;
@@ -319,12 +222,36 @@ void finish_markers(struct firefox_reader *reader, Column *markers)
     markers->len = kept;
 }
 
-void add_counter_row(struct firefox_reader *reader, Column *points, double time, struct json change)
+void read_markers(struct firefox_reader *reader, struct json entry, uint32_t thread)
 {
-    struct profile_point point = {time, json_number(change)};
-    if (isnan(point.time) || !isfinite(point.level))
-        reader_fail(reader, "a counter has a row without a time or a count");
-    if (points->len)
-        point.level += g_array_index(points, struct profile_point, points->len - 1).level;
-    column_append(points, &point);
+    struct table table = OPEN_TABLE(reader, entry, "markers", "name", "startTime", "endTime",
+                                    "phase", "category", "data");
+    while (next_row(reader, &table))
+        read_marker(reader, thread, table.cells);
+    if (!reader->is_ours)
+        join_halves(profile_thread_at(reader->profile, thread)->markers);
+}
+
+void read_counter(struct firefox_reader *reader, struct json entry, uint32_t process)
+{
+    struct profile *profile = reader->profile;
+    uint32_t index = profile_add_counter(profile, process, read_text(reader, entry, "name") ?: "");
+    struct profile_counter *counter = profile_counter_at(profile, index);
+    struct json display = json_get(entry, reader->is_gecko ? "setae" : "display");
+    bool is_memory = g_strcmp0(read_text(reader, entry, "category"), "Memory") == 0;
+    counter->description = read_text(reader, entry, "description");
+    counter->color = read_text(reader, reader->is_gecko ? entry : display, "color");
+    counter->unit =
+        read_text(reader, display, "unit") ?: profile_intern(profile, is_memory ? "bytes" : "");
+
+    double nanoseconds = 0;
+    struct profile_point point = {0};
+    struct table table = OPEN_TABLE(reader, entry, "samples", "count", "time", "timeDeltas");
+    while (next_row(reader, &table)) {
+        point.time = next_time(reader, table.cells[1], table.cells[2], &nanoseconds);
+        point.level += json_number(table.cells[0]);
+        if (isnan(point.time) || !isfinite(point.level))
+            reader_fail(reader, "a counter has a row without a time or a count");
+        column_append(counter->points, &point);
+    }
 }

@@ -167,7 +167,7 @@ void read_wait_marker(struct firefox_reader *reader, uint32_t thread,
     const char *tid = peer ? strrchr(peer, '(') : NULL;
     wake.has_peer = peer;
     struct marked_wait marked = {thread, tid ? strtol(tid + 1, NULL, 10) : 0, wake};
-    reader->marked_waits = reader->marked_waits ?: array_of(struct marked_wait);
+    reader->marked_waits = reader->marked_waits ?: kept_array(reader->keeper, struct marked_wait);
     g_array_append_val(reader->marked_waits, marked);
 }
 

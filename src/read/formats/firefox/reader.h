@@ -7,7 +7,7 @@
 #include <math.h>
 
 #include "read/formats/firefox/common.h"
-#include "read/formats/json_document.h"
+#include "read/formats/json_value.h"
 #include "read/formats/load_detail.h"
 
 #define MOST_ENTRIES 3000000
@@ -23,9 +23,11 @@ struct folded_stack {
 
 struct firefox_reader {
     struct profile *profile;
+    Keeper *keeper;
     enum load_detail detail;
     GError *error;
-    size_t entry_count;           /* see within_limit() */
+    size_t entry_count; /* see within_limit() */
+    bool is_gecko;
     bool is_ours;                 /* the file has meta.setae */
     bool is_one_command;          /* the profile's command is its first process's */
     double shift;                 /* added to the times of the process being read */
@@ -39,9 +41,8 @@ struct firefox_reader {
     GPtrArray *sentences;         /* of the findings, as the file has them */
     GPtrArray *strings;           /* the string table in use; they are not interned */
     uint32_t first_stack;         /* the model's number for row 0 of the stack table in use */
-    /* The payload key of a marker's stack, and how to read what it holds. */
-    const char *cause_key;
-    struct profile_cause (*read_cause)(void *context, struct json cause);
+    /* The model's stack for a cell, or PROFILE_NONE. */
+    uint32_t (*read_stack)(struct firefox_reader *reader, struct json cell, const char *what);
     void *context;
     /* For less than LOAD_EVERYTHING. */
     struct folded_stack *folded; /* by stack */

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "read/formats/json_document.h"
+#include "read/formats/json_value.h"
 
 #define GECKO_OLDEST_VERSION 29 /* before Firefox 128 */
 #define GECKO_NEWEST_VERSION 36
