@@ -40,7 +40,7 @@ static void add_stacks(struct profile *profile, GRand *random)
                                       .line = below(random, 500),
                                       .inline_depth = below(random, 3),
                                       .address = PROFILE_NO_ADDRESS};
-        frame.is_estimated = category_has_estimates(frame.category) && below(random, 2);
+        frame.is_estimated = below(random, 2);
         if (function.library != PROFILE_NONE && below(random, 4))
             frame.address = g_rand_int(random);
         uint32_t parent = below(random, profile->stacks->len + 1) - 1;

@@ -102,9 +102,7 @@ static void look(struct simulation *simulation, enum activity activity)
     simulation->totals.state = activity == ACTIVITY_BLOCKED ? RUN_STATE_ASLEEP : RUN_STATE_RUNNABLE;
     tell(simulation, (struct event){EVENT_ACCOUNTING, .accounting = simulation->totals}, NULL);
     if (activity == ACTIVITY_BLOCKED)
-        tell(simulation,
-             (struct event){EVENT_WAIT, .wait = {.system_call = "read", .period = LOOK_PERIOD}},
-             stack_in(0));
+        tell(simulation, (struct event){EVENT_WAIT, .wait = {.system_call = "read"}}, stack_in(0));
     simulation->next_look += LOOK_PERIOD;
     if (simulation->now >= simulation->next_settle) {
         tell(simulation, (struct event){EVENT_SETTLE}, NULL);
@@ -241,8 +239,7 @@ static struct event random_event(GRand *random, uint64_t now)
             (struct event_accounting){amount, amount % 3 ? amount / 2 : ACCOUNTING_UNKNOWN,
                                       amount % 2, g_rand_int_range(random, 0, 3)};
     else if (event.type == EVENT_WAIT)
-        event.wait = (struct event_wait){g_rand_int_range(random, 0, 5), .system_call = "",
-                                         .period = LOOK_PERIOD};
+        event.wait = (struct event_wait){g_rand_int_range(random, 0, 5), .system_call = ""};
     else if (event.type == EVENT_THROTTLE)
         event.throttle = (struct event_throttle){amount % SECOND, now - LOOK_PERIOD};
     return event;
@@ -322,7 +319,7 @@ static void switch_after(struct simulation *thread, uint64_t time, enum switch_k
 }
 
 /* Perf's samples are in function 0. Returns whether a wait for a CPU goes to function 1. */
-static bool blames_the_other(uint64_t run_after_sample, bool is_seen, uint64_t timer_sample_after)
+static bool blames_the_other(uint64_t run_after_sample, bool is_seen)
 {
     const uint64_t wait = 12 * MILLISECOND;
     struct books books;
@@ -336,10 +333,7 @@ static bool blames_the_other(uint64_t run_after_sample, bool is_seen, uint64_t t
     if (is_seen)
         tell(&thread, (struct event){EVENT_PREEMPTED_IN}, stack_in(1));
     switch_after(&thread, wait, SWITCH_IN);
-    thread.now += timer_sample_after;
-    thread.has_perf = false;
-    tell(&thread, sample, stack_in(1));
-    thread.has_perf = true;
+    thread.now += MILLISECOND;
     for (int i = 0; i < 20; i++, thread.now += MILLISECOND)
         tell(&thread, sample, stack_in(0));
     close_books(&books, thread.now);
@@ -349,47 +343,9 @@ static bool blames_the_other(uint64_t run_after_sample, bool is_seen, uint64_t t
 
 static void test_a_preemption_goes_to_where_it_was_seen(void)
 {
-    g_assert_false(blames_the_other(MILLISECOND, false, MILLISECOND));
-    g_assert_true(blames_the_other(MILLISECOND, true, MILLISECOND));
-    g_assert_true(blames_the_other(MILLISECOND, false, 10 * MICROSECOND));
-    g_assert_false(blames_the_other(3 * MILLISECOND, true, MILLISECOND));
-}
-
-static struct stack *stack_under(uint64_t function, uint64_t leaf)
-{
-    struct stack *stack = stack_create(2, 0);
-    stack->frames[0] = (struct frame){function, MODULE_NONE};
-    stack->frames[1] = (struct frame){leaf, MODULE_NONE};
-    return stack;
-}
-
-/* All samples are in function 0. Every fifth wait is seen: `in_other` of each four in function 1.
- */
-static double share_of_waits_in_the_other(unsigned in_other)
-{
-    struct books books;
-    struct simulation thread = {open_books(&books, true), true, BIRTH};
-    tell(&thread, (struct event){EVENT_THREAD_START}, NULL);
-    for (unsigned round = 0; round < 2000; round++) {
-        switch_after(&thread, TICK, SWITCH_IN);
-        thread.now += MILLISECOND;
-        tell(&thread, (struct event){EVENT_SAMPLE, .sample.period = MILLISECOND},
-             stack_under(0, round));
-        switch_after(&thread, MILLISECOND / 2, SWITCH_OUT_PREEMPTED);
-        if (round % 5 == 0)
-            tell(&thread, (struct event){EVENT_PREEMPTED_IN},
-                 stack_under(round / 5 % 4 < in_other, 0));
-    }
-    close_books(&books, thread.now);
-    return (double)books.starved_in_function[1] /
-           (books.starved_in_function[0] + books.starved_in_function[1]);
-}
-
-static void test_unseen_preemptions_follow_a_habit_but_not_a_chance(void)
-{
-    g_assert_cmpfloat_with_epsilon(share_of_waits_in_the_other(4), 1, 0.02);
-    g_assert_cmpfloat_with_epsilon(share_of_waits_in_the_other(3), 0.75, 0.02);
-    g_assert_cmpfloat_with_epsilon(share_of_waits_in_the_other(1), 0.25 / 5, 0.001);
+    g_assert_false(blames_the_other(MILLISECOND, false));
+    g_assert_true(blames_the_other(MILLISECOND, true));
+    g_assert_false(blames_the_other(3 * MILLISECOND, true));
 }
 
 static void test_stolen_time_is_found_while_the_thread_waits(void)
@@ -442,7 +398,6 @@ int main(int argc, char **argv)
     g_test_add_func("/ledger/late-birth",
                     test_the_runtime_completes_a_birth_that_proc_showed_first);
     g_test_add_func("/ledger/late-sample", test_a_late_sample_just_before_settling);
-    g_test_add_func("/ledger/habit", test_unseen_preemptions_follow_a_habit_but_not_a_chance);
     g_test_add_func("/ledger/stolen", test_stolen_time_is_found_while_the_thread_waits);
     return g_test_run();
 }

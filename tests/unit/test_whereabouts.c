@@ -46,8 +46,7 @@ static void check(const char *samples, const char *on_stack, const char *expecte
     struct snapshot bytes = lay_out(on_stack, words);
     bytes.size = whereabouts_wanted(whereabouts, &bytes.bytes_address);
     bytes.bytes += bytes.bytes_address - BOTTOM;
-    bool is_latest;
-    const struct stack *stack = whereabouts_judge(whereabouts, &bytes, &is_latest);
+    const struct stack *stack = whereabouts_judge(whereabouts, &bytes);
     char found[WORDS] = "";
     for (size_t i = 0; stack && i < stack->depth; i++)
         found[i] = (char)stack->frames[i].address;

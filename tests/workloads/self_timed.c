@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/socket.h>
 
 #include "check.h"
 
@@ -67,7 +68,9 @@ struct step {
         WORK_UNTIL,
         SLEEP,
         SLEEP_UNTIL,
-        SYNC
+        SYNC,
+        ASK,
+        ANSWER
     } kind;
     double ms;
     int times;
@@ -78,11 +81,12 @@ static struct timespec time_of(double ms)
     return (struct timespec){ms / 1e3, (int64_t)(ms * 1e6) % 1000000000};
 }
 
-static int file;
+static int file, ends[2];
 
 static inline __attribute__((always_inline)) void take(struct step step)
 {
     struct timespec time = time_of(step.ms);
+    char byte = 0;
     for (int i = 0; i <= step.times; i++) {
         if (step.kind == SLEEP)
             nanosleep(&time, NULL);
@@ -90,6 +94,10 @@ static inline __attribute__((always_inline)) void take(struct step step)
             clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
         else if (step.kind == SYNC)
             CHECK(pwrite(file, &i, sizeof i, 0) > 0 && fsync(file) == 0);
+        else if (step.kind == ASK)
+            CHECK(write(ends[0], &byte, 1) == 1 && read(ends[0], &byte, 1) == 1);
+        else if (step.kind == ANSWER)
+            CHECK(read(ends[1], &byte, 1) == 1 && burn(step.ms) && write(ends[1], &byte, 1) == 1);
         else if (step.kind == WORK)
             burn(step.ms);
         while (step.kind == WORK_UNTIL && wall_ms() < step.ms) {
@@ -123,6 +131,9 @@ static void turn(const char *shape, double start)
     } else if (!strcmp(shape, "naps")) {
         first((struct step){WORK, 0.02 + 0.07 * drand48(), 0});
         second((struct step){SLEEP, 1.1, 0});
+    } else if (!strcmp(shape, "rpc")) {
+        first((struct step){WORK, 0.1 + 0.3 * drand48(), 0});
+        second((struct step){ASK, 0, 0});
     } else if (!strcmp(shape, "phases")) {
         double scale = (1 + drand48()) * (1 << lrand48() % 8);
         first((struct step){WORK, 0.3 * scale, 0});
@@ -155,6 +166,13 @@ static void *pool_member(void *number)
     return NULL;
 }
 
+static void *server(void *unused)
+{
+    for (start_clocks();;)
+        third((struct step){ANSWER, 0.2, 0});
+    return unused;
+}
+
 int main(int count, char **arguments)
 {
     CHECK(count == 3);
@@ -166,6 +184,10 @@ int main(int count, char **arguments)
             pool[i] = start_thread(pool_member, (void *)(i * 37));
         for (int i = 0; i < POOL_SIZE; i++)
             join_thread(pool[i]);
+    }
+    if (!strcmp(arguments[1], "rpc")) {
+        CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+        start_thread(server, NULL);
     }
     for (start_clocks(); last.wall < deadline;)
         turn(arguments[1], last.wall);

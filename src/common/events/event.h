@@ -192,6 +192,9 @@ struct event_call {
     struct touch cause;                          /* that it had been waiting for */
 };
 
+/* The usual time between two looks at a thread. */
+#define POLL_PERIOD (10 * MILLISECOND)
+
 /* A look at a thread that is off the CPU by its own choice, or stopped; or a call of its. */
 struct event_wait {
     enum wait_kind kind;
@@ -204,7 +207,6 @@ struct event_wait {
     const struct snapshot *snapshot; /* NULL if the recorder may not read it */
     const char *system_call;         /* lasts for ever; "" if unknown */
     const struct wait_object *objects;
-    uint64_t period; /* the time between such looks */
     const struct event_call *call;
     uint64_t deadline; /* when its timeout was due, whatever ended it; 0 if unknown */
 
@@ -227,7 +229,7 @@ struct event_edge {
 /* Whether a thread's work is in step with the kernel's tick, as far as is known now. */
 struct event_in_step {
     double blind_share; /* of its running time, which the timer's samples do not stand for */
-    bool is_suspected;  /* and the verdict is to come soon */
+    bool is_doubted;    /* there are signs of such a share, which prove nothing yet */
 };
 
 /* The process's cgroup was throttled for this long, and released since `released_after`. */

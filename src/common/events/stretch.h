@@ -32,6 +32,9 @@ bool wait_is_stop(const struct wait *wait);
 /* The same call on the same object from the same place. */
 bool wait_equal(const struct wait *a, const struct wait *b);
 
+/* It can take this long to find that a thread is in step with the tick. */
+#define DOUBT_REACH (3 * SECOND)
+
 struct stretch {
     uint64_t start, duration;
     enum activity activity;
@@ -39,6 +42,7 @@ struct stretch {
     const char *absence; /* "not sampled"; NULL for time in the kernel */
     struct wait *wait;   /* this very sleep, or with `is_likeness` one that stands for it */
     bool is_likeness;
-    bool is_estimated; /* of a wait for a CPU: the stack is borrowed from another moment */
+    bool is_estimated; /* the stack is borrowed from another moment, or its samples are in doubt */
+    bool casts_doubt;  /* and so is the running since the thread's last sleep, up to DOUBT_REACH */
     int cpu;           /* where it ran; -1 if unknown */
 };

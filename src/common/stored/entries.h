@@ -152,7 +152,8 @@ ENTRY(thread, 56,
 );
 
 enum { STACK_TRUNCATED = 1, STACK_IN_KERNEL = 2, STACK_ABSENT = 4, STACK_OF_LIKENESS = 8,
-       STACK_ESTIMATED = 16 };
+       STACK_ESTIMATED = 16,
+ STACK_CASTS_DOUBT = 32 };
 
 /* Detail: enum activity. With STACK_ABSENT, `node` is the string that says why. */
 ENTRY(stretch, 36,

@@ -70,6 +70,7 @@ struct past_stretch {
     uint32_t stack;
     int cpu;
     bool has_wait;
+    bool casts_doubt; /* see struct stretch */
     bool is_likeness; /* its wait is not this very one, but stands for many brief ones */
     struct past_wait wait;
     struct gil_wait gil;

@@ -29,7 +29,6 @@ struct past_stacks {
     GArray *chunk_frames, *chunk_nodes;
     GArray *path; /* nodes on their way into the profile */
     uint32_t state_frames[ACTIVITY_COUNT], kernel_frame, no_stack_frame, truncated_frame;
-    uint32_t estimated_frames[ACTIVITY_COUNT];
 };
 
 uint32_t category_from_program(struct profile *profile, const char *name, const char *color)
@@ -62,11 +61,6 @@ struct past_stacks *past_stacks_create(struct past *past)
         profile_add_named_frame(profile, FRAME_THROTTLED, CATEGORY_THROTTLED);
     states[ACTIVITY_STOPPED] = profile_add_named_frame(profile, FRAME_STOPPED, CATEGORY_STOPPED);
     states[ACTIVITY_UNKNOWN] = profile_add_named_frame(profile, FRAME_UNKNOWN, CATEGORY_OTHER);
-    for (int activity = ACTIVITY_STARVED; activity <= ACTIVITY_THROTTLED; activity++) {
-        struct profile_frame frame = *profile_frame_at(profile, states[activity]);
-        frame.is_estimated = true;
-        stacks->estimated_frames[activity] = profile_add_frame(profile, &frame);
-    }
     stacks->kernel_frame = profile_add_named_frame(profile, FRAME_KERNEL, CATEGORY_KERNEL);
     stacks->no_stack_frame = profile_add_named_frame(profile, FRAME_NO_STACK, CATEGORY_OTHER);
     stacks->truncated_frame = profile_add_named_frame(profile, FRAME_TRUNCATED, CATEGORY_OTHER);
@@ -325,9 +319,8 @@ uint32_t stacks_resolve(struct past_stacks *stacks, uint32_t node, unsigned flag
     uint32_t stack = stack_of(stacks, node, flags & STACK_TRUNCATED);
     if (activity == ACTIVITY_RUNNING && flags & STACK_IN_KERNEL && !is_kernel(stacks, node))
         stack = push(stacks, stack, stacks->kernel_frame);
-    if (flags & STACK_ESTIMATED && (activity == ACTIVITY_STARVED || activity == ACTIVITY_THROTTLED))
-        return push(stacks, stack, stacks->estimated_frames[activity]);
-    return with_state(stacks, stack, activity);
+    stack = with_state(stacks, stack, activity);
+    return flags & STACK_ESTIMATED ? profile_add_estimate(stacks->past->profile, stack) : stack;
 }
 
 struct gil_wait stacks_gil_wait(const struct past_stacks *stacks, uint32_t node, unsigned flags)

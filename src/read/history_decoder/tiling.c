@@ -59,6 +59,7 @@ static void read_stretch(struct past *past, const struct entry_stretch *entry, s
         .activity = MIN(entry->header.detail, ACTIVITY_UNKNOWN),
         .cpu = entry->cpu,
         .has_wait = entry->wait && entry->wait <= past->waits->len,
+        .casts_doubt = entry->stack_flags & STACK_CASTS_DOUBT,
         .is_likeness = entry->stack_flags & STACK_OF_LIKENESS,
     };
     if (!thread || MIN(stretch.end, thread->end) <= thread->cursor)

@@ -94,7 +94,11 @@ static uint32_t copy_kept_frames(struct profile_copy *copy, uint32_t index)
 static uint32_t copy_stack(struct profile_copy *copy, uint32_t index)
 {
     uint32_t copied = copy_kept_frames(copy, index);
-    return copied == PROFILE_NONE && index != PROFILE_NONE ? stand_in(copy) : copied;
+    if (index == PROFILE_NONE)
+        return index;
+    copied = copied == PROFILE_NONE ? stand_in(copy) : copied;
+    bool may_lose_leaf = copy->kinds != FRAMES_ALL && profile_stack_is_estimated(copy->from, index);
+    return may_lose_leaf ? profile_add_estimate(copy->to, copied) : copied;
 }
 
 static bool is_in_window(const struct profile_copy *copy, struct profile_range range)

@@ -259,6 +259,14 @@ uint32_t profile_add_stack(struct profile *profile, uint32_t parent, uint32_t fr
     return row_index_add(&profile->indexes->stacks, &(struct profile_stack){parent, frame});
 }
 
+uint32_t profile_add_estimate(struct profile *profile, uint32_t stack)
+{
+    struct profile_frame leaf = *profile_leaf_frame(profile, stack);
+    leaf.is_estimated = true;
+    return profile_add_stack(profile, profile_stack_at(profile, stack)->parent,
+                             profile_add_frame(profile, &leaf));
+}
+
 uint32_t profile_append_stack(struct profile *profile, uint32_t parent, uint32_t frame)
 {
     struct profile_stack stack = {parent, frame};

@@ -80,13 +80,8 @@ struct profile_frame {
     /* The real function around the address. */
     const char *symbol_name;
     uint64_t symbol_address, symbol_size;
-    bool is_estimated; /* of a state's frame: see profile_stack_is_estimated() */
+    bool is_estimated; /* of a leaf: see profile_stack_is_estimated() */
 };
-
-static inline bool category_has_estimates(uint32_t category)
-{
-    return category == CATEGORY_STARVED || category == CATEGORY_THROTTLED;
-}
 
 struct profile_stack {
     uint32_t parent; /* a smaller index, or PROFILE_NONE at a root */
@@ -297,6 +292,8 @@ uint32_t profile_add_frame(struct profile *profile, const struct profile_frame *
 uint32_t profile_add_stack(struct profile *profile, uint32_t parent, uint32_t frame);
 /* For tables that hold few repeats: saves the time and memory of looking for an equal entry. */
 uint32_t profile_append_stack(struct profile *profile, uint32_t parent, uint32_t frame);
+/* The same stack as an estimate. */
+uint32_t profile_add_estimate(struct profile *profile, uint32_t stack);
 /* A frame with only a name: a label, or one of the FRAME_ names. */
 uint32_t profile_add_named_frame(struct profile *profile, const char *name, uint32_t category);
 /* The first schema of a name wins. */
@@ -351,7 +348,7 @@ static inline const struct profile_frame *profile_leaf_frame(const struct profil
     return profile_frame_at(profile, profile_stack_at(profile, stack)->frame);
 }
 
-/* Nobody saw where the thread waited for a CPU, so the stack is that of a sample close by. */
+/* The stack was not seen then: it is borrowed from another moment, or its samples are in doubt. */
 static inline bool profile_stack_is_estimated(const struct profile *profile, uint32_t stack)
 {
     return profile_leaf_frame(profile, stack)->is_estimated;

@@ -159,7 +159,8 @@ static void put_stretch(struct scribe *scribe, enum entry_type type,
         .wait = dictionary_wait(dictionary, stretch->wait),
         .stack_flags = (stretch->stack ? flags_of(stretch->stack) : STACK_ABSENT) |
                        (stretch->is_likeness ? STACK_OF_LIKENESS : 0) |
-                       (stretch->is_estimated ? STACK_ESTIMATED : 0),
+                       (stretch->is_estimated ? STACK_ESTIMATED : 0) |
+                       (stretch->casts_doubt ? STACK_CASTS_DOUBT : 0),
         .cpu = stretch->cpu,
         .start = stretch->start,
         .duration = stretch->duration,

@@ -10,15 +10,14 @@ void account_deinit(struct account *account)
     axis_deinit(&account->timer_samples);
     g_clear_pointer(&account->throttlings, g_array_unref);
     axis_deinit(&account->starved_calls);
-    g_free(account->rhythm);
-    habit_deinit(&account->habit);
 }
 
 void account_sample(struct account *account, const struct event *event, struct stack *stack)
 {
     timeline_seen_running(&account->timeline, event->time, event->sample.cpu);
     const struct event_sample *sample = &event->sample;
-    struct mark mark = {.time = event->time, .period = sample->period, .stack = stack};
+    struct mark mark = {
+        .time = event->time, .period = sample->period, .spacing = sample->tick, .stack = stack};
     const struct slices *slices = &account->timeline.slices;
     if (!timeline_has_switches(&account->timeline)) /* the totals lag, and ticks are missed */
         account->sampled_until = slices->run_time + 4 * sample->tick;
@@ -29,7 +28,6 @@ void account_sample(struct account *account, const struct event *event, struct s
         axis_add(&account->perf_samples, mark);
         return;
     }
-    timeline_resumed_in(&account->timeline, event->time, stack);
     /* A thread that pauses can miss a few ticks by chance. One that never paused cannot. */
     bool is_past_chance = event->time - account->timer_sampled_at < sample->period / 4 * 5 ||
                           sample->lateness >= MOST_TICKS_MISSED * sample->tick;
@@ -91,19 +89,20 @@ void account_call(struct account *account, const struct event *event)
     struct wait *wait = wait_create(&event->wait, stack_ref(event->stack));
     if (call->weight) {
         slices_note_call(slices, event->wait.system_call);
+        struct pool_sums *sums = &account->pool.sums;
+        *(call->stands_for_starved ? &sums->picked_awake : &sums->picked_asleep) += call->weight;
         enum sleep_class length = slices_class_of(slices, event->time - call->start);
         axis_add(call->stands_for_starved ? &account->starved_calls : &slices->seen_sleeps[length],
-                 (struct mark){event->time, .pace = call->weight, call->weight, .wait = wait});
+                 (struct mark){event->time, .pace = call->weight, call->weight, .is_of_call = true,
+                               .wait = wait});
         return;
     }
     bool has_slept = call->totals.sleeps != account->sleeps_after_call;
     account->sleeps_after_call = call->totals.sleeps;
     weigh_running_in_call(account, event);
     timeline_call(&account->timeline, event->time, call, wait);
-    if (!account->rhythm && account->tick)
-        account->rhythm = g_new0(struct rhythm, 1);
-    if (account->rhythm && has_slept)
-        rhythm_note(account->rhythm, (struct burst){event->time, call->totals.run_time});
+    if (account->tick && has_slept)
+        rhythm_note(&account->rhythm, account->tick, event->time, call->totals.run_time);
 }
 
 /* It was chosen among earlier samples, which say little once they stop, as in a long system call.
@@ -119,7 +118,7 @@ void account_throttle(struct account *account, uint64_t time, const struct event
     if (!account->throttlings)
         account->throttlings = g_array_new(false, false, sizeof(struct throttling));
     struct throttling throttling = {
-        .from = excess(throttle->released_after, throttle->duration + DEFAULT_LOOK_PERIOD),
+        .from = excess(throttle->released_after, throttle->duration + POLL_PERIOD),
         .to = time,
         .left = throttle->duration,
     };

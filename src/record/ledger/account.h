@@ -1,7 +1,7 @@
 /* What has been observed of one thread, until it is settled: its timeline and its samples. */
 #pragma once
 
-#include "record/ledger/habit.h"
+#include "record/ledger/pool.h"
 #include "record/ledger/rhythm.h"
 #include "record/ledger/timeline.h"
 
@@ -19,12 +19,12 @@ struct account {
     uint64_t held_back_until;   /* the time of the latest sample that came late */
     uint64_t sampled_until;     /* the run time up to which its latest sample is recent */
     int64_t running_until_mark; /* in long calls */
-    struct rhythm *rhythm;      /* NULL until it has made a long call while `tick` is known */
+    struct rhythm rhythm;
     struct event_in_step in_step;
-    struct habit habit;
-    struct axis starved_calls; /* along the waits for a CPU that have no wait of their own */
+    struct axis starved_calls; /* along the waits for a CPU that are in the pool */
     uint64_t settled_starved, sleeps_after_call;
-    bool reports_calls, has_slept;
+    struct pool pool;
+    bool reports_calls, has_slept, was_doubted;
     bool is_unreadable; /* the last look at a sleep was denied */
 };
 

@@ -4,6 +4,7 @@
 
 /* Samples are spaced irregularly where threads migrate or switch often. */
 #define GENEROUS_PERIODS 4
+#define SPARSE_SPACINGS 2.5
 /* A place makes up one part in this many of its distance from the position, and is never further.
  */
 #define FOLLOWING 8
@@ -124,7 +125,7 @@ struct share axis_share(struct axis *axis, uint64_t position, enum reach reach)
     uint64_t after_was_due = after ? excess(after->place, after->lateness) : UINT64_MAX;
     if (after && position >= after_was_due)
         return (struct share){after->knows_lateness ? after : NULL, after->place,
-                              !after->knows_lateness};
+                              .is_held_back = !after->knows_lateness};
 
     uint64_t before_ends = before ? before->place + reach_of(before, reach) : 0;
     uint64_t after_begins = after ? excess(after_was_due, reach_of(after, reach)) : UINT64_MAX;
@@ -137,11 +138,13 @@ struct share axis_share(struct axis *axis, uint64_t position, enum reach reach)
         before_ends = none_missed ? middle : MIN(before_ends, middle);
         after_begins = none_missed ? middle : MAX(after_begins, middle);
     }
+    bool is_sparse = before && after && before->spacing && after->spacing &&
+                     after_was_due - before->place > SPARSE_SPACINGS * after->spacing;
     if (position < before_ends)
-        return (struct share){before, before_ends};
+        return (struct share){before, before_ends, is_sparse};
     if (position < after_begins || !after)
         return (struct share){NULL, after_begins, .unsampled = unsampled_before_exec(axis)};
-    return (struct share){after, after_was_due};
+    return (struct share){after, after_was_due, is_sparse};
 }
 
 const struct mark *axis_nearest(struct axis *axis, uint64_t position, bool prefers_earlier)

@@ -24,9 +24,10 @@ struct mark {
     uint64_t place;      /* where it is taken to lie when time is shared out */
     uint64_t pace;       /* the mean distance of such marks; 0 if they are spaced exactly */
     uint64_t period;     /* the expected distance to its neighbours */
+    uint64_t spacing;    /* of a timer sample: that of the others, while none is missed */
     uint64_t lateness;   /* so much before its position, no other mark could be made */
     bool knows_lateness; /* the stack was the same all through that */
-    bool is_of_call;     /* it stands for running in calls, and says nothing of the code around */
+    bool is_of_call;     /* it stands for time in calls, and says nothing of the code around */
     enum fence fence;
     struct stack *stack; /* of a sample */
     struct wait *wait;
@@ -47,6 +48,7 @@ enum reach {
 struct share {
     const struct mark *mark; /* NULL if none is near enough */
     uint64_t until;          /* the answer holds up to this position */
+    bool is_sparse;          /* the mark stands in for others that were missed */
     bool is_held_back;       /* there is no mark, since none could be made */
     bool precedes_runtime;   /* nor could one be made yet */
     const char *unsampled;   /* the reason for having none, if the image has since been replaced */

@@ -20,30 +20,6 @@ static void switched(struct slices *slices, uint64_t time, const struct event_sw
                                                             : PART_PREEMPTED;
 }
 
-/*
- * Switch records show when a woken thread got a CPU, but not when it was woken, and they leave out
- * the switch itself. Both were booked as sleep, and each sleep since the last reading gives its
- * part.
- */
-static void take_from_each_sleep(struct slices *slices, enum part part, uint64_t amount)
-{
-    unsigned first = slices->list->len;
-    uint64_t wakes = 0;
-    for (; first > 0; first--) {
-        const struct slice *slice = slice_at(slices, first - 1);
-        if (slice->start + slice_duration(slice) <= slices->read_at)
-            break;
-        wakes += slice->wakes;
-    }
-    for (unsigned i = first; wakes && i < slices->list->len; i++) {
-        struct slice *slice = slice_at(slices, i);
-        amount -= slices_convert_blocked(slices, slice, part, amount * slice->wakes / wakes);
-        wakes -= slice->wakes;
-    }
-    for (unsigned i = slices->list->len; amount && i-- > first;)
-        amount -= slices_convert_blocked(slices, slice_at(slices, i), part, amount);
-}
-
 /* Rebooks up to `amount`, in the latest slices first. Returns how much there was to move. */
 static uint64_t move_latest(struct slices *slices, enum part from, enum part to, uint64_t amount)
 {
@@ -111,14 +87,17 @@ static void read_totals(struct slices *slices, G_GNUC_UNUSED struct totals_notes
     bool is_waiting = slices->current == PART_WAKING || slices->current == PART_PREEMPTED;
     if (is_waiting && slices->has_baseline)
         return;
+    /* The records leave out the wait between waking and running, and the switch itself. */
     if (slices->has_baseline) {
-        take_from_each_sleep(slices, PART_WAKING, excess(reading->run_delay, slices->run_delay));
-        take_from_each_sleep(slices, PART_RUNNING, excess(reading->run_time, slices->run_time));
+        uint64_t waking = excess(reading->run_delay, slices->run_delay);
+        slices_book_other_wakings(slices, slices_book_known_wakings(slices, waking), 0);
+        slices_take_back_sleep(slices, PART_WAKING, excess(reading->run_delay, slices->run_delay));
+        slices_book_switching(slices, excess(reading->run_time, slices->run_time));
     }
     slices->run_time = lags ? MAX(slices->run_time, reading->run_time) : reading->run_time;
     slices->has_baseline = true;
     slices->run_delay = reading->run_delay;
-    slices->read_at = time;
+    slices->read_at = slices->squared_at = time;
 }
 
 const struct estimator by_switches = {take_over, switched, read_totals, .cut = cut,

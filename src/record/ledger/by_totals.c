@@ -1,16 +1,11 @@
 /*
  * Books the kernel's totals for a thread. Two things make them lag: a running thread's run time is
  * brought up to date only at a scheduler tick, and a wait for the CPU is added to its run delay
- * only when the wait ends.
+ * only when the wait ends. A thread that reads its own totals gets no run delay at all.
  */
 #include "record/ledger/estimator.h"
 
-/* Turns the ends of the latest sleeps into `part`, as far as they go. */
-static void take_back_sleep(struct slices *slices, enum part part, uint64_t amount)
-{
-    for (unsigned i = slices->list->len; amount && i-- > 0;)
-        amount -= slices_convert_blocked(slices, slice_at(slices, i), part, amount);
-}
+#define MANY_SLEEPS UINT32_MAX
 
 struct progress {
     uint64_t running, starved;
@@ -27,19 +22,23 @@ static struct progress measure(struct slices *slices, uint64_t time, uint64_t bo
     uint64_t starved = excess(run_delay, slices->run_delay);
 
     uint64_t overflow = excess(running + starved, room);
-    take_back_sleep(slices, PART_WAKING, MIN(overflow, starved));
-    take_back_sleep(slices, PART_RUNNING, excess(overflow, starved));
+    slices_take_back_sleep(slices, PART_WAKING, MIN(overflow, starved));
+    slices_take_back_sleep(slices, PART_RUNNING, excess(overflow, starved));
 
     running = MIN(excess(reading->run_time, slices->run_time), room);
     starved = MIN(excess(run_delay, slices->run_delay), room - running);
     return (struct progress){running, starved, room - running - starved};
 }
 
-/* Time on a virtual CPU that the host gave to someone else: the kernel counts it as nothing. */
-static void book_stolen(struct slices *slices, uint64_t duration)
+/*
+ * Time in which the thread neither ran nor slept. If the run delay lacks it, the host gave the
+ * virtual CPU to someone else.
+ */
+static void book_awake(struct slices *slices, const struct event_accounting *reading,
+                       uint64_t duration)
 {
     slices_book(slices, PART_PREEMPTED, duration);
-    slices->run_delay -= duration;
+    slices->run_delay -= reading->run_delay == ACCOUNTING_UNKNOWN ? 0 : duration;
 }
 
 static void book_share(struct slices *slices, enum part part, uint64_t *left, uint64_t turns)
@@ -62,6 +61,17 @@ static void book_in_turns(struct slices *slices, struct progress *progress, uint
     }
 }
 
+/* A wait that was not going on at the last reading is put in the middle of the running. */
+static void book_progress(struct slices *slices, enum part starved, struct progress progress)
+{
+    bool is_first = starved == PART_WAKING || slices->current == PART_PREEMPTED ||
+                    slices->preempted_in || progress.starved < slices->grain;
+    uint64_t lead = is_first ? 0 : progress.running / 2;
+    slices_book(slices, PART_RUNNING, lead);
+    slices_book(slices, starved, progress.starved);
+    slices_book(slices, PART_RUNNING, progress.running - lead);
+}
+
 static void book_without_sleep(struct slices *slices, struct totals_notes *notes, uint64_t time,
                                const struct event_accounting *reading)
 {
@@ -71,8 +81,7 @@ static void book_without_sleep(struct slices *slices, struct totals_notes *notes
     if (reading->run_delay == ACCOUNTING_UNKNOWN && reading->state == RUN_STATE_ON_CPU)
         progress = (struct progress){progress.running, progress.rest};
     book_in_turns(slices, &progress, &(uint64_t){0});
-    slices_book(slices, starved, progress.starved);
-    slices_book(slices, PART_RUNNING, progress.running);
+    book_progress(slices, starved, progress);
 
     if (reading->run_time == notes->run_time) {
         slices->current = starved;
@@ -80,7 +89,7 @@ static void book_without_sleep(struct slices *slices, struct totals_notes *notes
     }
     notes->may_be_waking = false;
     uint64_t may_lag = time - slices->read_at + LONGEST_SCHEDULER_TICK;
-    book_stolen(slices, excess(progress.rest, may_lag));
+    book_awake(slices, reading, excess(progress.rest, may_lag));
     slices->current = PART_RUNNING;
 }
 
@@ -103,8 +112,9 @@ static uint64_t blocked_before_running(const struct slices *slices, uint64_t fro
 static uint64_t sleeps_since(const struct slices *slices, const struct totals_notes *notes,
                              const struct event_accounting *reading)
 {
-    if (reading->sleeps == ACCOUNTING_UNKNOWN || notes->sleeps == ACCOUNTING_UNKNOWN)
-        return UINT32_MAX;
+    if (reading->sleeps == ACCOUNTING_UNKNOWN ||
+        (reading->sleeps && notes->sleeps == ACCOUNTING_UNKNOWN))
+        return MANY_SLEEPS;
     return excess(reading->sleeps, notes->sleeps) + (slices->current == PART_BLOCKED);
 }
 
@@ -123,9 +133,10 @@ static void book_with_sleep(struct slices *slices, struct totals_notes *notes, u
     from = MAX(slices->since, MIN(from, excess(time, grown)));
 
     struct progress progress = measure(slices, time, from, reading);
-    uint64_t stolen = excess(progress.rest, excess(time, vouched));
-    progress.rest -= stolen;
-    if (reading->run_delay == ACCOUNTING_UNKNOWN && !was_asleep) {
+    uint64_t awake = excess(progress.rest, excess(time, vouched));
+    progress.rest -= awake;
+    if (reading->run_delay == ACCOUNTING_UNKNOWN && reading->sleeps == ACCOUNTING_UNKNOWN &&
+        !was_asleep) {
         slices_book(slices, PART_UNKNOWN, progress.rest);
         progress.rest = 0;
     }
@@ -139,7 +150,7 @@ static void book_with_sleep(struct slices *slices, struct totals_notes *notes, u
     before = slept_once ? before : MIN(before, SLEEP_REACH);
     /* Among other sleeps, one that was seen at one end is sure of no more than its half. */
     uint64_t sleeps = sleeps_since(slices, notes, reading);
-    if (sleeps > 1U + (was_asleep && ends_asleep) && sleeps != UINT32_MAX) {
+    if (sleeps > 1U + (was_asleep && ends_asleep) && sleeps != MANY_SLEEPS) {
         before = MIN(before, excess(time, from) / 2);
         after = MIN(after, excess(time, from) / 2);
     }
@@ -155,12 +166,11 @@ static void book_with_sleep(struct slices *slices, struct totals_notes *notes, u
                          sleeps > ends_asleep;
     notes->may_be_waking = reading->state == RUN_STATE_RUNNABLE && sleeps > was_asleep;
     /* Nothing says which of several sleeps the wait for a CPU followed. */
-    if (sleeps > 1U + ends_asleep && sleeps != UINT32_MAX)
+    if (sleeps > 1U + ends_asleep && sleeps != MANY_SLEEPS)
         g_clear_pointer(&slices->woken_from, wait_unref);
     book_in_turns(slices, &progress, &unseen);
-    slices_book(slices, follows_sleep ? PART_WAKING : PART_PREEMPTED, progress.starved);
-    slices_book(slices, PART_RUNNING, progress.running);
-    book_stolen(slices, stolen);
+    book_progress(slices, follows_sleep ? PART_WAKING : PART_PREEMPTED, progress);
+    book_awake(slices, reading, awake);
     notes->unseen_start = slices->since;
     slices_book(slices, PART_BLOCKED, unseen);
 
@@ -170,47 +180,60 @@ static void book_with_sleep(struct slices *slices, struct totals_notes *notes, u
 static void start_from(struct slices *slices, uint64_t time, const struct event_accounting *reading)
 {
     slices->current = reading->state == RUN_STATE_ASLEEP ? PART_BLOCKED : PART_RUNNING;
-    if (time > slices->since + slices->look_period)
+    if (time > slices->since + POLL_PERIOD)
         slices_book(slices, PART_UNKNOWN, time - slices->since);
     slices->has_baseline = reading->run_delay != ACCOUNTING_UNKNOWN;
     slices->run_time = reading->run_time;
     slices->run_delay = reading->run_delay;
 }
 
-/*
- * The call has the end of the time since the last reading. What lies before it is the running, and
- * of the rest a like share of each state, unless the thread slept only in the call.
- */
+/* The call has the end of the time since the last reading, and the running comes before it. */
 static void book_call(struct slices *slices, const struct totals_notes *notes, uint64_t time,
                       const struct event_accounting *reading, uint64_t start)
 {
-    bool has_other_sleeps = sleeps_since(slices, notes, reading) > 1;
+    uint64_t sleeps = sleeps_since(slices, notes, reading);
     struct progress left = measure(slices, time, slices->since, reading);
-    uint64_t before = excess(start, slices->since), waiting = left.starved + left.rest;
-    uint64_t running = MIN(left.running, before), gap = before - running;
-    uint64_t starved =
-        has_other_sleeps && waiting ? (double)gap * left.starved / waiting : MIN(gap, left.starved);
-    starved = CLAMP(starved, excess(gap, left.rest), MIN(gap, left.starved));
-    uint64_t blocked = gap - starved;
+    uint64_t before = excess(start, slices->since), running = MIN(left.running, before);
+    uint64_t gap = MIN(before - running, left.rest), in_call = left.rest - gap;
     bool was_asleep_before = slices->current == PART_BLOCKED && slices->read_at < start;
     struct wait *seen_in_call = was_asleep_before ? NULL : g_steal_pointer(&slices->wait);
+    struct progress earlier = {running};
     if (was_asleep_before) {
-        uint64_t certain =
-            MIN(blocked, slices->read_at - MIN(slices->since, slices->read_at) + SLEEP_REACH);
+        uint64_t certain = MIN(gap, excess(slices->read_at, slices->since) + SLEEP_REACH);
         slices_book_sleep(slices, certain);
-        blocked -= certain;
+        gap -= certain;
+    } else if (slices->current != PART_BLOCKED) {
+        earlier.starved = sleeps > 1 ? excess(gap, excess(start, slices->read_at)) : gap;
+        gap -= earlier.starved;
     }
-    slices_book(slices, PART_PREEMPTED, starved);
-    slices_book(slices, PART_RUNNING, running);
-    /* Without other sleeps, it is what the totals lack, and goes on in the call. */
-    slices_book(slices, has_other_sleeps ? PART_BLOCKED : PART_UNKNOWN, blocked);
+    book_in_turns(slices, &earlier, &gap);
+    book_progress(slices, PART_PREEMPTED, earlier);
+    slices_book(slices, PART_BLOCKED, gap);
 
     slices->sealed_at = slices->since;
     slices->wait = seen_in_call;
-    slices_book_sleep(slices, left.rest - (gap - starved));
-    slices_book(slices, PART_WAKING, left.starved - starved);
+    if (sleeps)
+        slices_book_sleep(slices, in_call);
+    else
+        slices_book(slices, slices->current == PART_WAKING ? PART_WAKING : PART_PREEMPTED, in_call);
     slices_book(slices, PART_RUNNING, left.running - running);
     slices->current = PART_RUNNING;
+}
+
+/* Gives the sleeps that are booked their part of the run delay. The rest is for the time since. */
+static void square(struct slices *slices, const struct totals_notes *notes, uint64_t time,
+                   const struct event_accounting *reading, bool never_slept)
+{
+    /* Stolen time may have been taken for a wait. */
+    slices->run_delay = MIN(slices->run_delay, reading->run_delay);
+    uint64_t delay = slices_book_known_wakings(slices, reading->run_delay - slices->run_delay);
+    uint64_t off_cpu =
+        excess(excess(time, slices->since), excess(reading->run_time, slices->run_time));
+    bool has_woken = sleeps_since(slices, notes, reading) > (reading->state == RUN_STATE_ASLEEP);
+    bool was_awake = slices->current != PART_BLOCKED;
+    uint64_t certain =
+        never_slept ? off_cpu : was_awake * MIN(excess(slices->read_at, slices->since), off_cpu);
+    slices_book_other_wakings(slices, excess(delay, certain), has_woken ? off_cpu - certain : 0);
 }
 
 static void read_totals(struct slices *slices, struct totals_notes *notes, uint64_t time,
@@ -218,10 +241,9 @@ static void read_totals(struct slices *slices, struct totals_notes *notes, uint6
 {
     bool was_asleep = slices->current == PART_BLOCKED;
     bool has_run = reading->run_time != notes->run_time;
-    bool has_same_sleeps = reading->sleeps == 0 || (reading->sleeps != ACCOUNTING_UNKNOWN &&
-                                                    reading->sleeps == notes->sleeps);
-    bool never_slept =
-        !was_asleep && reading->state != RUN_STATE_ASLEEP && (!has_run || has_same_sleeps);
+    uint64_t sleeps = sleeps_since(slices, notes, reading);
+    bool never_slept = !was_asleep && reading->state != RUN_STATE_ASLEEP &&
+                       (sleeps == MANY_SLEEPS ? !has_run : sleeps == 0);
     if (reading->cpu >= 0)
         slices->cpu = reading->cpu;
 
@@ -235,15 +257,19 @@ static void read_totals(struct slices *slices, struct totals_notes *notes, uint6
         slices->has_baseline = false;
     }
 
+    if (slices->has_baseline && reading->run_delay != ACCOUNTING_UNKNOWN)
+        square(slices, notes, time, reading, never_slept);
     if (!slices->has_baseline)
         start_from(slices, time, reading);
-    else if (never_slept)
-        book_without_sleep(slices, notes, time, reading);
     else if (call_start != TIME_NEVER)
         book_call(slices, notes, time, reading, call_start);
+    else if (never_slept)
+        book_without_sleep(slices, notes, time, reading);
     else if (has_run || !was_asleep || reading->state != RUN_STATE_ASLEEP)
         book_with_sleep(slices, notes, time, reading);
 
+    if (reading->run_delay != ACCOUNTING_UNKNOWN && slices->current != PART_WAKING)
+        slices->squared_at = time;
     slices->read_at = time;
     notes->run_time = reading->run_time;
     notes->sleeps = reading->sleeps;

@@ -14,26 +14,42 @@ struct pass {
     const struct settling *settling;
     struct axis *samples;
     enum reach reach;
-    double blind_share; /* of the running time */
+    struct event_in_step in_step;
     uint64_t cursor;
     struct stretch held; /* kept back in case the next one continues it */
 };
 
 /* Which time an axis runs along: a sleep_class, or one of these. */
 #define RUNNING_TIME SLEEP_CLASS_COUNT
-#define WAKING_TIME (SLEEP_CLASS_COUNT + 1)
+#define POOLED_STARVED_TIME (SLEEP_CLASS_COUNT + 1)
 
 static bool is_pooled(const struct slice *slice)
 {
     return slice->kind != SLICE_OWN_WAIT && !slice->call;
 }
 
-static uint64_t amount_in(const struct slice *slice, unsigned kind_of_time)
+/* A sleep that was seen in a hook and never reported may have been several. */
+static bool may_be_brief_calls(const struct slice *slice)
+{
+    const struct stack *seen = slice->wait ? slice->wait->stack : NULL;
+    return is_pooled(slice) || (!slice->call && seen && seen->in_waiting_hook);
+}
+
+/* Switch records tell which waits followed a sleep, and which are too long for a brief call. */
+static uint64_t in_pool(const struct slices *slices, const struct slice *slice, enum part part)
+{
+    bool is_known =
+        slices->knows_sleep_lengths && (part == PART_WAKING || slice->kind != SLICE_MIXED);
+    return is_pooled(slice) && !slice->preempted_in && !is_known ? slice->parts[part] : 0;
+}
+
+static uint64_t amount_in(const struct slices *slices, const struct slice *slice,
+                          unsigned kind_of_time)
 {
     if (kind_of_time == RUNNING_TIME)
         return slice->parts[PART_RUNNING];
-    if (kind_of_time == WAKING_TIME)
-        return is_pooled(slice) ? slice->parts[PART_WAKING] : 0;
+    if (kind_of_time == POOLED_STARVED_TIME)
+        return in_pool(slices, slice, PART_WAKING) + in_pool(slices, slice, PART_PREEMPTED);
     bool counts = is_pooled(slice) && slice->sleep_class == kind_of_time;
     return counts ? slice->parts[PART_BLOCKED] : 0;
 }
@@ -46,7 +62,7 @@ static void place_marks(const struct slices *slices, struct axis *axis, uint64_t
     const struct mark *mark = axis_unplaced(axis);
     for (unsigned i = 0; mark && i < slices->list->len; i++) {
         const struct slice *slice = slice_at(slices, i);
-        uint64_t duration = slice_duration(slice), amount = amount_in(slice, kind_of_time);
+        uint64_t duration = slice_duration(slice), amount = amount_in(slices, slice, kind_of_time);
         for (; mark && mark->time <= slice->start + duration; mark = axis_unplaced(axis)) {
             double share = (double)excess(mark->time, slice->start) / duration;
             axis_place(axis, position + (uint64_t)(share * amount));
@@ -69,20 +85,15 @@ static void choose_samples(struct pass *pass, uint64_t running)
         !account->perf_samples.placed && (axis_has_observations(&account->timer_samples) ||
                                           !timeline_has_switches(&account->timeline));
 
-    double blind_share = account->in_step.blind_share;
-    if (account->rhythm && (has_only_timer || !perf_suffices))
-        blind_share = MAX(blind_share, rhythm_blind_share(account->rhythm, account->tick,
-                                                          account->timeline.slices.run_time));
-    /* What the timer cannot see is not worth giving up perf's stacks for most of the time. */
-    if (by_perf > running / 2)
-        by_timer *= 1 - blind_share;
-
     bool uses_timer = has_only_timer || (!perf_suffices && by_timer > by_perf);
     pass->samples = uses_timer ? &account->timer_samples : &account->perf_samples;
     bool gaps_are_kernel = !uses_timer && pass->settling->perf_misses_kernel &&
                            running > by_perf + running / 10 + 2 * account->timeline.slices.grain;
     pass->reach = gaps_are_kernel ? REACH_STRICT : REACH_GENEROUS;
-    pass->blind_share = uses_timer ? blind_share : 0;
+    if (uses_timer)
+        pass->in_step = account->in_step.is_doubted
+                            ? account->in_step
+                            : rhythm_judge(&account->rhythm, account->timeline.slices.run_time);
 }
 
 static void release_held(struct pass *pass)
@@ -96,6 +107,8 @@ static void put(struct pass *pass, struct stretch stretch)
     struct stretch *held = &pass->held;
     if (stretch.duration == 0)
         return;
+    stretch.casts_doubt = pass->in_step.is_doubted && !pass->account->was_doubted;
+    pass->account->was_doubted = pass->in_step.is_doubted;
     stretch.start = pass->cursor;
     pass->cursor += stretch.duration;
 
@@ -104,6 +117,8 @@ static void put(struct pass *pass, struct stretch stretch)
         stretch.absence = NULL;
     else if (stretch.start < settling->lost_to && pass->cursor > settling->lost_from)
         stretch.absence = RECORDS_LOST;
+
+    stretch.is_estimated &= stretch.stack != NULL;
 
     if (held->duration && held->activity == stretch.activity && held->stack == stretch.stack &&
         held->absence == stretch.absence && held->wait == stretch.wait &&
@@ -175,13 +190,16 @@ static void put_running(struct pass *pass, const struct slice *slice)
         const char *absence;
         struct share share = share_running(pass, position, &absence);
         account->settled_running = MIN(share.until, end);
-        uint64_t unseen = pass->blind_share * (account->settled_running - position);
+        bool is_by_ticks = !share.mark || !share.mark->is_of_call;
+        uint64_t unseen =
+            is_by_ticks * pass->in_step.blind_share * (account->settled_running - position);
         blind += unseen;
         put(pass, (struct stretch){
                       .duration = account->settled_running - position - unseen,
                       .activity = ACTIVITY_RUNNING,
                       .stack = share.mark ? share.mark->stack : NULL,
                       .absence = absence,
+                      .is_estimated = pass->in_step.is_doubted || share.is_sparse,
                       .cpu = slice->cpu,
                   });
     }
@@ -220,7 +238,7 @@ static void put_starved(struct pass *pass, uint64_t duration, struct stack *stac
                               ACTIVITY_THROTTLED,
                               stack,
                               absence,
-                              .is_estimated = stack && is_estimated,
+                              .is_estimated = is_estimated,
                               .cpu = -1};
     put(pass, stretch);
     stretch.duration = duration - throttled;
@@ -228,63 +246,65 @@ static void put_starved(struct pass *pass, uint64_t duration, struct stack *stac
     put(pass, stretch);
 }
 
-static void put_preempted(struct pass *pass, const struct wait *call, uint64_t duration)
+static void put_preempted(struct pass *pass, struct stack *seen, uint64_t duration)
 {
     struct account *account = pass->account;
-    if (!duration)
-        return;
     struct share share = axis_share(pass->samples, account->settled_running, pass->reach);
-    if (call)
-        put_starved(pass, duration, call->stack, pass->settling->unsampled, false);
-    else if (share.precedes_runtime)
-        put_starved(pass, duration, stack_near(account, &account->perf_samples, duration), LOADING,
-                    true);
-    else if (pass->blind_share == 1 || share.is_held_back)
-        put_starved(pass, duration, NULL, share.is_held_back ? HELD_BACK : IN_STEP, false);
-    else
-        put_starved(pass, duration,
-                    habit_correct(&account->habit, account->settled_running,
-                                  stack_near(account, pass->samples, duration)),
-                    share.unsampled ?: pass->settling->unsampled, true);
+    struct axis *samples = share.precedes_runtime ? &account->perf_samples : pass->samples;
+    const char *absence = share.precedes_runtime ? LOADING
+                          : share.is_held_back   ? HELD_BACK
+                          : pass->in_step.is_doubted ? IN_STEP
+                                                 : share.unsampled ?: pass->settling->unsampled;
+    bool borrows = !seen && !share.is_held_back;
+    put_starved(pass, duration, borrows ? stack_near(account, samples, duration) : seen, absence,
+                borrows);
 }
 
-static void put_seen_preemption(struct pass *pass, struct stack *stack, uint64_t duration)
-{
-    struct account *account = pass->account;
-    habit_note(&account->habit, account->settled_running,
-               stack_near(account, pass->samples, duration), stack);
-    put_starved(pass, duration, stack, NULL, false);
-}
-
-/* A thread that has been woken is still where it slept. */
+/* A woken thread is still where it slept. Totals alone may count a preemption as part of that. */
 static void put_own_sleep(struct pass *pass, const struct slice *slice)
 {
     struct stretch sleep = sleep_stretch(slice->call ?: slice->wait, slice->parts[PART_BLOCKED]);
     put(pass, sleep);
-    put_starved(pass, slice->parts[PART_WAKING], sleep.stack, sleep.absence, false);
+    put_starved(pass, slice->parts[PART_WAKING], sleep.stack, sleep.absence,
+                !slice->call && !timeline_has_switches(&pass->account->timeline));
     if (sleep.wait)
         pass->account->is_unreadable = !sleep.stack;
 }
 
-static void put_short_wakings(struct pass *pass, const struct slice *slice)
+static enum pool_place place_of_wait(struct pass *pass, const struct slice *slice, enum part part)
 {
     struct account *account = pass->account;
-    /* The totals do not tell waking from preemption, but a long wait in a call has been reported.
-     */
-    bool may_be_preempted = !timeline_has_switches(&account->timeline) &&
-                            pass->cursor >= account->timeline.started_at &&
-                            (account->reports_calls || !account->has_slept);
-    for (uint64_t end = account->settled_starved + slice->parts[PART_WAKING];
-         account->settled_starved < end;) {
-        uint64_t position = account->settled_starved;
-        struct share share = axis_share(&account->starved_calls, position,
-                                        may_be_preempted ? REACH_STRICT : REACH_GENEROUS);
-        account->settled_starved = MIN(share.until, end);
-        uint64_t duration = account->settled_starved - position;
-        if (share.mark || may_be_preempted)
-            put_preempted(pass, share.mark ? share.mark->wait : NULL, duration);
-        else
-            put_starved(pass, duration, NULL, account->has_slept ? NOT_SEEN : NOT_STARTED, false);
+    const struct timeline *timeline = &account->timeline;
+    bool has_no_picks = account->has_slept && !account->reports_calls;
+    if (part == PART_WAKING &&
+        (timeline_has_switches(timeline) || pass->cursor < timeline->started_at || has_no_picks))
+        return POOL_AFTER_SLEEP;
+    return in_pool(&timeline->slices, slice, part)
+               ? pool_draw(&account->pool, slice->parts[part], part == PART_WAKING)
+               : POOL_ELSEWHERE;
+}
+
+static void put_wait_for_cpu(struct pass *pass, const struct slice *slice, enum part part)
+{
+    struct account *account = pass->account;
+    uint64_t duration = slice->parts[part];
+    if (!duration)
+        return;
+    enum pool_place place = place_of_wait(pass, slice, part);
+    if (place == POOL_AFTER_SLEEP) {
+        const struct mark *sleep =
+            axis_share(&account->timeline.slices.seen_sleeps[slice->sleep_class],
+                       account->settled_sleep[slice->sleep_class], REACH_GENEROUS)
+                .mark;
+        /* A pick stands for the wait after its sleep too. A look from outside does not. */
+        put_starved(pass, duration, sleep && sleep->is_of_call ? sleep->wait->stack : NULL,
+                    account->has_slept ? NOT_SEEN : NOT_STARTED, true);
+    } else if (place == POOL_IN_CALL) {
+        const struct mark *pick =
+            axis_share(&account->starved_calls, account->settled_starved, REACH_GENEROUS).mark;
+        put_preempted(pass, pick ? pick->wait->stack : NULL, duration);
+    } else {
+        put_preempted(pass, slice->call ? slice->call->stack : slice->preempted_in, duration);
     }
 }
 
@@ -293,15 +313,14 @@ static void put_slice(struct pass *pass, const struct slice *slice)
     pass->account->has_slept |= slice->wakes > 0;
     if (is_pooled(slice)) {
         put_short_sleeps(pass, slice);
-        put_short_wakings(pass, slice);
+        put_wait_for_cpu(pass, slice, PART_WAKING);
     } else {
         put_own_sleep(pass, slice);
     }
     put_running(pass, slice);
-    if (slice->preempted_in && !slice->call && pass->blind_share < 1)
-        put_seen_preemption(pass, slice->preempted_in, slice->parts[PART_PREEMPTED]);
-    else
-        put_preempted(pass, slice->call, slice->parts[PART_PREEMPTED]);
+    put_wait_for_cpu(pass, slice, PART_PREEMPTED);
+    pass->account->settled_starved +=
+        amount_in(&pass->account->timeline.slices, slice, POOLED_STARVED_TIME);
     put(pass, (struct stretch){.duration = slice->parts[PART_UNKNOWN],
                                .activity = ACTIVITY_UNKNOWN,
                                .absence = "not observed",
@@ -332,7 +351,7 @@ static uint64_t sampled_for_good_until(const struct account *account)
         return 0;
     if (slices->current != PART_RUNNING && slices->current != PART_PREEMPTED)
         return TIME_NEVER;
-    return account->in_step.is_suspected ? 0 : slices->sampled_at;
+    return account->in_step.is_doubted ? 0 : slices->sampled_at;
 }
 
 void account_settle(struct account *account, uint64_t until, const struct settling *settling)
@@ -350,6 +369,9 @@ void account_settle(struct account *account, uint64_t until, const struct settli
         if (slice->start + slice_duration(slice) > until)
             break;
         running += slice->parts[PART_RUNNING];
+        account->pool.sums.blocked += may_be_brief_calls(slice) ? slice->parts[PART_BLOCKED] : 0;
+        account->pool.sums.waking += in_pool(slices, slice, PART_WAKING);
+        account->pool.sums.preempted += in_pool(slices, slice, PART_PREEMPTED);
     }
     if (count == 0)
         return;
@@ -360,7 +382,7 @@ void account_settle(struct account *account, uint64_t until, const struct settli
     place_marks(slices, &account->timer_samples, account->settled_running, RUNNING_TIME, ran_until);
     for (int i = 0; i < SLEEP_CLASS_COUNT; i++)
         place_marks(slices, &slices->seen_sleeps[i], account->settled_sleep[i], i, whole_until);
-    place_marks(slices, &account->starved_calls, account->settled_starved, WAKING_TIME,
+    place_marks(slices, &account->starved_calls, account->settled_starved, POOLED_STARVED_TIME,
                 whole_until);
 
     struct pass pass = {account, settling, .cursor = slice_at(slices, 0)->start};
@@ -368,6 +390,7 @@ void account_settle(struct account *account, uint64_t until, const struct settli
     for (unsigned i = 0; i < count; i++)
         put_slice(&pass, slice_at(slices, i));
     release_held(&pass);
+    pool_fade(&account->pool);
 
     g_array_remove_range(slices->list, 0, count);
     axis_trim(&account->perf_samples, account->settled_running);

@@ -15,9 +15,9 @@ void slices_init(struct slices *slices, uint64_t start, bool existed, uint64_t g
         .since = start,
         .cpu = -1,
         .current = existed ? PART_UNKNOWN : PART_WAKING,
-        .look_period = DEFAULT_LOOK_PERIOD,
         .has_baseline = !existed,
         .read_at = start,
+        .squared_at = start,
     };
     g_array_set_clear_func(slices->list, slice_clear);
 }
@@ -111,9 +111,9 @@ void slices_note_call(struct slices *slices, const char *system_call)
 static void note_short_sleep(struct slices *slices, uint64_t duration, uint64_t kept)
 {
     struct wait *wait = slices->wait;
-    double unseen_share = 1 - (double)kept / slices->look_period;
+    double unseen_share = 1 - (double)kept / POLL_PERIOD;
     if (!slices->knows_sleep_lengths) /* readings give a sleep's length only to within a period */
-        unseen_share = duration < 2 * slices->look_period;
+        unseen_share = duration < 2 * POLL_PERIOD;
     /* The thread picks among such calls itself. Of a fleeting one, only the name is known. */
     bool is_hooked =
         wait->stack ? wait->stack->in_waiting_hook : was_picked(slices, wait->seen.system_call);
@@ -126,14 +126,14 @@ static void note_short_sleep(struct slices *slices, uint64_t duration, uint64_t 
         return;
     *credit -= 1;
     axis_add(&slices->seen_sleeps[sleep_class], (struct mark){.time = slices->since + duration / 2,
-                                                              .period = slices->look_period,
-                                                              .pace = slices->look_period,
+                                                              .period = POLL_PERIOD,
+                                                              .pace = POLL_PERIOD,
                                                               .wait = wait_ref(wait)});
 }
 
 void slices_book_sleep(struct slices *slices, uint64_t duration)
 {
-    bool should_have_been_seen = duration >= 2 * slices->look_period;
+    bool should_have_been_seen = duration >= 2 * POLL_PERIOD;
     bool was_seen = slices->wait && !slices->wait->seen.is_fleeting;
     bool is_own = was_seen ? duration >= slices->grain : should_have_been_seen;
     if (slices->wait)
@@ -158,7 +158,7 @@ void slices_book_current(struct slices *slices, uint64_t until)
         slices_book(slices, slices->current, duration);
 }
 
-uint64_t slices_convert_blocked(struct slices *slices, struct slice *slice, enum part part,
+static uint64_t convert_blocked(struct slices *slices, struct slice *slice, enum part part,
                                 uint64_t wanted)
 {
     uint64_t amount = MIN(wanted, slice->parts[PART_BLOCKED]);
@@ -171,4 +171,82 @@ uint64_t slices_convert_blocked(struct slices *slices, struct slice *slice, enum
         slices->starved_total += amount;
     }
     return amount;
+}
+
+typedef uint64_t slice_weight(const struct slice *slice);
+
+static uint64_t time_after_wake(const struct slice *slice)
+{
+    uint64_t blocked = slice->woken_at ? slice->parts[PART_BLOCKED] : 0;
+    return MIN(excess(slice->start + blocked, slice->woken_at), blocked);
+}
+
+/* A long sleep is no more likely to end in a long wait than one of a turn on a CPU. */
+static uint64_t room_for_waking(const struct slice *slice)
+{
+    uint64_t blocked = slice->woken_at ? 0 : slice->parts[PART_BLOCKED];
+    return MIN(blocked, slice->wakes * TURN_LENGTH);
+}
+
+/* A long wait makes a long call, so one that was reported is the likelier place for it. */
+static uint64_t room_in_call(const struct slice *slice)
+{
+    return slice->call ? room_for_waking(slice) : 0;
+}
+
+static uint64_t wake_count(const struct slice *slice)
+{
+    return slice->wakes;
+}
+
+static uint64_t weigh_unsquared(const struct slices *slices, slice_weight *weight)
+{
+    uint64_t total = 0;
+    for (unsigned i = slices->list->len; i-- > 0;) {
+        const struct slice *slice = slice_at(slices, i);
+        if (slice->start + slice_duration(slice) <= slices->squared_at)
+            break;
+        total += weight(slice);
+    }
+    return total;
+}
+
+/* Returns how much of the amount found no room. */
+static uint64_t share_out(struct slices *slices, enum part part, uint64_t amount,
+                          slice_weight *weight)
+{
+    uint64_t left = weigh_unsquared(slices, weight);
+    for (unsigned i = slices->list->len; left && i-- > 0;) {
+        struct slice *slice = slice_at(slices, i);
+        uint64_t own = weight(slice);
+        amount -= convert_blocked(slices, slice, part, MIN((double)amount * own / left, amount));
+        left -= own;
+    }
+    return amount;
+}
+
+uint64_t slices_book_known_wakings(struct slices *slices, uint64_t amount)
+{
+    uint64_t known = MIN(amount, weigh_unsquared(slices, time_after_wake));
+    return amount - known + share_out(slices, PART_WAKING, known, time_after_wake);
+}
+
+void slices_book_other_wakings(struct slices *slices, uint64_t amount, uint64_t unbooked)
+{
+    amount = share_out(slices, PART_WAKING, amount, room_in_call);
+    double room = weigh_unsquared(slices, room_for_waking);
+    if (room)
+        share_out(slices, PART_WAKING, amount * room / (room + MIN(unbooked, TURN_LENGTH)),
+                  room_for_waking);
+}
+
+void slices_book_switching(struct slices *slices, uint64_t amount)
+{
+    share_out(slices, PART_RUNNING, amount, wake_count);
+}
+
+void slices_take_back_sleep(struct slices *slices, enum part part, uint64_t amount)
+{
+    for (unsigned i = slices->list->len; amount && i-- > 0;)
+        amount -= convert_blocked(slices, slice_at(slices, i), part, amount);
 }

@@ -45,6 +45,7 @@ struct slice {
     struct wait *wait;          /* NULL if the sleep was not seen */
     struct wait *call;          /* the long call that it lies in, if the thread has reported one */
     struct stack *preempted_in; /* if that is known */
+    uint64_t woken_at;          /* by the waker's or the timeout's moment; 0 if unknown */
     uint32_t wakes;
     int cpu;
 };
@@ -61,11 +62,11 @@ struct slices {
     struct wait *wait;          /* the current sleep, once seen */
     struct wait *woken_from;    /* the sleep that was booked last, if nothing has been since */
     struct stack *preempted_in; /* of the current wait for a CPU, once seen */
-    uint64_t look_period;
 
     /* The kernel's totals that `since` corresponds to, and when they were last read. */
     bool has_baseline;
     uint64_t run_time, run_delay, read_at;
+    uint64_t squared_at; /* later sleeps may still hold the waits for a CPU that followed them */
     uint64_t starved_total, sampled_at;
     uint64_t in_bursts_until; /* the run time up to which its last sleep counts as recent */
 
@@ -88,9 +89,18 @@ void slices_book(struct slices *slices, enum part part, uint64_t duration);
 void slices_book_sleep(struct slices *slices, uint64_t duration);
 void slices_book_current(struct slices *slices, uint64_t until);
 
-/* Turns up to `wanted` of the slice's sleep into another part. Returns how much that was. */
-uint64_t slices_convert_blocked(struct slices *slices, struct slice *slice, enum part part,
-                                uint64_t wanted);
+/*
+ * A sleep is booked until its thread has a CPU again, and only the poller's totals say how much of
+ * that was a wait for one. These turn the ends of sleeps into other parts, by at most `amount`.
+ */
+/* The time after the moments at which they are known to have been woken. Returns what is left. */
+uint64_t slices_book_known_wakings(struct slices *slices, uint64_t amount);
+/* Among the other sleeps, and one that is not booked yet and has lasted for `unbooked`. */
+void slices_book_other_wakings(struct slices *slices, uint64_t amount, uint64_t unbooked);
+/* The cost of the switches. */
+void slices_book_switching(struct slices *slices, uint64_t amount);
+/* The latest first, however old. */
+void slices_take_back_sleep(struct slices *slices, enum part part, uint64_t amount);
 
 static inline struct slice *slice_at(const struct slices *slices, unsigned index)
 {

@@ -5,7 +5,6 @@
 
 /* A running thread's total lags by up to this much. */
 #define LONGEST_SCHEDULER_TICK (10 * MILLISECOND)
-#define DEFAULT_LOOK_PERIOD (10 * MILLISECOND)
 
 /* Run delay and throttling are read a few looks after the time that they are about. */
 #define CORRECTION_WINDOW (40 * MILLISECOND)
@@ -17,8 +16,6 @@
 #define MIXED_SLICE_GRAINS 4
 /* The reading before a call may be this much older than the call. */
 #define CALL_LEAD (150 * MICROSECOND)
-/* A signal that is pending when a thread gets a CPU has been handled by then. */
-#define SIGNAL_DELIVERY (100 * MICROSECOND)
 /* A new thread that has run for less than this is not taken to have been preempted. */
 #define FIRST_STEPS (500 * MICROSECOND)
 /* A call that ran for longer did more than sleep, perhaps in a signal handler. */
@@ -28,6 +25,7 @@
 #define SLEEP_REACH (25 * MILLISECOND)
 /* More running than this between two readings means that the recorder was away. */
 #define LONG_RUN (50 * MILLISECOND)
+/* About as long as a scheduler lets a thread run while another waits. */
 #define TURN_LENGTH (5 * MILLISECOND)
 
 /* Longer work gets samples enough that their spacing at its ends does not matter. */
@@ -40,5 +38,3 @@
 #define SHORT_SLEEP_MEMORY SECOND
 /* After this long without a CPU, a thread may find a deadline passed and turn to other work. */
 #define LONG_STARVATION (10 * MILLISECOND)
-/* Of running time: for so long, waits for a CPU that were seen say where others are. */
-#define HABIT_MEMORY (250 * MILLISECOND)

@@ -76,7 +76,6 @@ void timeline_wait(struct timeline *timeline, struct wait *wait)
     }
     wait_unref(slices->wait);
     slices->wait = wait;
-    slices->look_period = wait->seen.period;
 }
 
 static bool stack_goes_on_from(const struct stack *deeper, const struct stack *stack)
@@ -117,6 +116,7 @@ void timeline_call(struct timeline *timeline, uint64_t time, const struct event_
         if (slice->wait)
             add_what_was_seen(wait, slice->wait);
         slice->call = wait_ref(wait);
+        slice->woken_at = call->due_at ?: wait->seen.woken_at;
     }
     wait_unref(wait);
 }
@@ -130,21 +130,6 @@ void timeline_preempted_in(struct timeline *timeline, struct stack *stack)
         return;
     stack_unref(slices->preempted_in);
     slices->preempted_in = stack_ref(stack);
-}
-
-/* The signal of the tick that preempted a thread is delivered before it takes another step. */
-void timeline_resumed_in(struct timeline *timeline, uint64_t time, struct stack *stack)
-{
-    struct slices *slices = &timeline->slices;
-    if (!timeline_has_switches(timeline) || !slices->list->len ||
-        time > slices->since + SIGNAL_DELIVERY)
-        return;
-    struct slice *last = slice_at(slices, slices->list->len - 1);
-    if (stack && last->kind == SLICE_PLAIN &&
-        last->parts[PART_PREEMPTED] > last->parts[PART_RUNNING]) {
-        stack_unref(last->preempted_in);
-        last->preempted_in = stack_ref(stack);
-    }
 }
 
 void timeline_rebase(struct timeline *timeline, uint64_t time)
@@ -171,6 +156,7 @@ void timeline_close(struct timeline *timeline, uint64_t time, bool is_exact)
     slices_book_current(slices, MIN(vouched, time));
     slices->current = PART_UNKNOWN;
     slices_book_current(slices, time);
+    slices_book_known_wakings(slices, TIME_NEVER);
 }
 
 uint64_t timeline_starved_time(const struct timeline *timeline, uint64_t now)

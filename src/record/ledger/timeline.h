@@ -33,9 +33,8 @@ void timeline_wait(struct timeline *timeline, struct wait *wait);
 void timeline_call(struct timeline *timeline, uint64_t time, const struct event_call *call,
                    struct wait *wait);
 
-/* Where it is waiting for a CPU; and a timer sample, which may have waited with it. */
+/* Where it is waiting for a CPU. */
 void timeline_preempted_in(struct timeline *timeline, struct stack *stack);
-void timeline_resumed_in(struct timeline *timeline, uint64_t time, struct stack *stack);
 
 /* From here on, the kernel's totals are another task's: that of a thread that made an exec. */
 void timeline_rebase(struct timeline *timeline, uint64_t time);

@@ -3,74 +3,62 @@
 #include <glib.h>
 #include <math.h>
 
-#define MEMORY_PEEKS 128
-#define MOST_SAMPLES_WITHOUT 32
-/* A smaller difference may come from waits for a CPU, or system calls that delay a sample. */
-#define LEAST_DIFFERENCE 0.15
-/* Of the G-test. Chance gives these once in a hundred and once in ten million. */
-#define SUSPICIOUS 5.5
-#define CERTAIN 27
+/* A tally remembers this many peeks, and a slot is given up after this many samples without it. */
+#define MEMORY 128
+/* A smaller difference may come from system calls that delay a sample. */
+#define LEAST_DIFFERENCE 0.05
+/* Of the G-test. Chance gives these once in 4,000 and once in a million. */
+#define DOUBTFUL 12
+#define CERTAIN 22
 
 static void add_slot(struct peeks *peeks, struct return_slot found)
 {
     for (const struct slot *slot = peeks->slots; slot < peeks->slots + peeks->count; slot++) {
         uint64_t distance =
             MAX(slot->word.address, found.address) - MIN(slot->word.address, found.address);
-        if ((!distance && slot->word.value == found.value) ||
-            distance > PEEKED_BYTES - sizeof found.value)
+        if ((!distance && slot->word.value == found.value) || distance > RETURN_SLOTS_SPAN)
             return;
     }
-    peeks->slots[peeks->count++] = (struct slot){found, .is_new = true};
-}
-
-static void learn_slots(struct peeks *peeks, const struct snapshot *snapshot,
-                        const struct stack *stack)
-{
-    struct return_slot found[MOST_RETURN_SLOTS];
-    unsigned count = return_slots_find(snapshot, stack, found);
-    for (unsigned i = 0; i < count && peeks->count < PEEKED_SLOTS; i++)
-        add_slot(peeks, found[i]);
+    peeks->slots[peeks->count++] = (struct slot){found};
 }
 
 void peeks_note_sample(struct peeks *peeks, const struct event *event)
 {
-    const struct snapshot *snapshot = event->sample.snapshot;
-    peeks->follows_usual_sample = event->sample.period == event->sample.tick;
-    if (!peeks->follows_usual_sample && !peeks->is_paired)
-        peeks->peeked_at = 0;
-    bool pairs = peeks->peeked_at && !peeks->is_paired && event->time > peeks->peeked_at;
-    peeks->is_paired |= pairs;
     for (unsigned i = peeks->count; i-- > 0;) {
         struct slot *slot = &peeks->slots[i];
-        bool is_held = snapshot_holds(snapshot, slot->word);
-        if (pairs)
-            slot->held_around = (slot->samples_without == 0) + is_held;
+        bool is_held = snapshot_holds(event->sample.snapshot, slot->word);
+        slot->samples++;
+        slot->samples_with += is_held;
         slot->samples_without = is_held ? 0 : slot->samples_without + 1;
-        if (slot->samples_without > MOST_SAMPLES_WITHOUT)
+        if (slot->samples_without > MEMORY)
             *slot = peeks->slots[--peeks->count];
     }
-    if (pairs || !peeks->count)
-        learn_slots(peeks, snapshot, event->stack);
+    struct return_slot found[MOST_RETURN_SLOTS];
+    unsigned count = return_slots_find(event->sample.snapshot, event->stack, found);
+    while (count && peeks->count < MOST_RETURN_SLOTS)
+        add_slot(peeks, found[--count]);
 }
 
 size_t peeks_wanted(const struct peeks *peeks, uint64_t *address)
 {
-    if (!peeks->count || !peeks->follows_usual_sample || peeks->peeked_at)
-        return 0;
     uint64_t low = UINT64_MAX, high = 0;
+    unsigned samples = 0;
     for (const struct slot *slot = peeks->slots; slot < peeks->slots + peeks->count; slot++) {
         low = MIN(low, slot->word.address);
         high = MAX(high, slot->word.address + sizeof slot->word.value);
+        samples = MAX(samples, slot->samples);
     }
     *address = low;
-    return high - low;
+    return samples ? high - low : 0;
 }
 
-void peeks_note_bytes(struct peeks *peeks, const struct snapshot *bytes)
+static void count(struct tally *tally, const struct slot *slot, bool is_held)
 {
-    peeks->peeked_at = bytes->time;
-    for (struct slot *slot = peeks->slots; slot < peeks->slots + peeks->count; slot++)
-        slot->held_then = snapshot_holds(bytes, slot->word);
+    const float kept = 1 - 1.0F / MEMORY;
+    tally->peeks = tally->peeks * kept + 1;
+    tally->samples = tally->samples * kept + (float)slot->samples;
+    tally->held_between = tally->held_between * kept + is_held;
+    tally->held_at_ticks = tally->held_at_ticks * kept + (float)slot->samples_with / slot->samples;
 }
 
 static double divergence(double share, double expected)
@@ -79,38 +67,36 @@ static double divergence(double share, double expected)
            (share < 1 ? (1 - share) * log((1 - share) / (1 - expected)) : 0);
 }
 
-static void judge_slot(struct slot *slot, struct event_in_step *verdict)
+/* The share of the slot's samples that the peeks do not bear out; 0 if chance explains that. */
+static double surplus(const struct tally *tally, double least_evidence)
 {
-    double at_ticks = MIN(slot->held_at_ticks / slot->peeks, 1);
-    double between = slot->held_between / slot->peeks, evidence = 0;
-    double both = (2 * at_ticks + between) / 3; /* each peek has two ticks */
-    if (at_ticks - between >= LEAST_DIFFERENCE)
-        evidence = 2 * slot->peeks * (2 * divergence(at_ticks, both) + divergence(between, both));
-    slot->is_in_step = evidence >= (slot->is_in_step ? SUSPICIOUS : CERTAIN);
-    verdict->is_suspected |= evidence >= SUSPICIOUS && !slot->is_in_step;
-    double least = MAX(between - sqrt(between * (1 - between) / slot->peeks), 0);
-    if (slot->is_in_step)
-        verdict->blind_share = MAX(verdict->blind_share, 1 - least / at_ticks);
+    if (tally->held_at_ticks - tally->held_between <= LEAST_DIFFERENCE * tally->peeks)
+        return 0;
+    double at_ticks = MIN(tally->held_at_ticks / tally->peeks, 1);
+    double between = tally->held_between / tally->peeks;
+    double both =
+        (tally->samples * at_ticks + tally->held_between) / (tally->samples + tally->peeks);
+    double evidence = 2 * (tally->samples * divergence(at_ticks, both) +
+                           tally->peeks * divergence(between, both));
+    double least = MAX(between - sqrt(between * (1 - between) / tally->peeks), 0);
+    return evidence >= least_evidence ? 1 - least / at_ticks : 0;
 }
 
-bool peeks_judge(struct peeks *peeks, struct event_in_step *verdict)
+struct event_in_step peeks_judge(struct peeks *peeks, const struct snapshot *bytes, bool is_on_cpu)
 {
-    if (!peeks->is_paired)
-        return false;
-    *verdict = (struct event_in_step){0};
-    const float kept = 1 - 1.0F / MEMORY_PEEKS;
+    struct event_in_step verdict = {0};
     for (struct slot *slot = peeks->slots; slot < peeks->slots + peeks->count; slot++) {
-        if (slot->is_new) {
-            slot->is_new = false;
-            continue;
+        if (slot->samples) {
+            bool is_held = snapshot_holds(bytes, slot->word);
+            count(&slot->anywhere, slot, is_held);
+            if (is_on_cpu)
+                count(&slot->on_cpu, slot, is_held);
+            slot->samples = slot->samples_with = 0;
         }
-        slot->peeks = slot->peeks * kept + 1;
-        slot->held_between = slot->held_between * kept + slot->held_then;
-        slot->held_at_ticks = slot->held_at_ticks * kept + slot->held_around / 2.0F;
-        judge_slot(slot, verdict);
+        verdict.blind_share = MAX(verdict.blind_share, surplus(&slot->on_cpu, CERTAIN));
+        verdict.is_doubted |=
+            surplus(&slot->anywhere, peeks->is_doubted ? DOUBTFUL / 2.0 : DOUBTFUL) > 0;
     }
-    verdict->is_suspected &= verdict->blind_share == 0;
-    peeks->peeked_at = 0;
-    peeks->is_paired = false;
-    return true;
+    peeks->is_doubted = verdict.is_doubted |= verdict.blind_share > 0;
+    return verdict;
 }

@@ -1,4 +1,6 @@
 /* Keeps the list of watched tasks, and decides whose turn it is. */
+#include "record/poller/poller.h"
+
 #include "record/poller/watch.h"
 
 /* A thread that has run this recently is looked at in every round. */
@@ -14,8 +16,6 @@
  */
 #define CALM_PER_PAUSE 20
 #define LONGEST_PAUSE (60 * MILLISECOND)
-/* For a verdict on a thread that seems in step with the tick, before its time must be settled. */
-#define PAUSE_IN_SUSPICION (3 * MILLISECOND)
 
 /* These lie together, so that a round does not touch the threads whose turn has not come. */
 struct turn {
@@ -148,8 +148,6 @@ static void notice_run(struct poller *poller, const struct event *event)
         if (event->context_switch.kind != SWITCH_IN)
             return;
     }
-    if (event->type == EVENT_SAMPLE && watch->peeks && event->stack && event->sample.snapshot)
-        peeks_note_sample(watch->peeks, event);
     watch->is_in_seen_sleep = false;
     turn_at(poller, watch->turn)->due = 0;
 }
@@ -157,8 +155,11 @@ static void notice_run(struct poller *poller, const struct event *event)
 static void recall_sample(struct poller *poller, const struct event *event)
 {
     const struct thread_watch *watch = find(poller->threads_by_id, event->tid);
-    if (watch && watch->whereabouts && event->stack && !event->stack->in_sampler &&
-        event->sample.snapshot)
+    if (!watch || !event->stack || event->stack->in_sampler || !event->sample.snapshot)
+        return;
+    if (watch->peeks)
+        peeks_note_sample(watch->peeks, event);
+    if (watch->whereabouts)
         whereabouts_note_sample(watch->whereabouts, event);
 }
 
@@ -199,8 +200,6 @@ uint64_t poller_pause(const struct poller *poller, uint64_t now)
 {
     uint64_t period =
         CLAMP(excess(now, poller->stirred_at) / CALM_PER_PAUSE, POLL_PERIOD, LONGEST_PAUSE);
-    if (now < poller->suspected_at + LONGEST_PAUSE)
-        period = PAUSE_IN_SUSPICION;
     /* At random, so as not to fall into step with the program. */
     return period * g_random_double_range(0.7, 1.3);
 }

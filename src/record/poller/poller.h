@@ -10,8 +10,6 @@
 #include "common/proc/cgroup.h"
 #include "record/poller/discovery.h"
 
-#define POLL_PERIOD (10 * MILLISECOND)
-
 /* Events go to the sink out of order, and it must not call back. */
 struct poller *poller_create(const struct event_sink *sink);
 void poller_destroy(struct poller *poller);

@@ -6,34 +6,25 @@
 #define RUN_PER_SLIGHT_DELAY 10
 
 /* It has been given a CPU once more than it has left one. */
-static bool is_still_on_cpu(const struct look *look)
+static bool is_on_cpu(const struct look *look)
 {
     char text[PROC_TEXT_SIZE];
     uint64_t preemptions;
+    if (look->watch->info->has_switches)
+        return !look->watch->is_preempted;
     return look_read_file(look, &look->watch->status, "status", text) > 0 &&
            proc_number(text, "nonvoluntary_ctxt_switches:", &preemptions) &&
            look->totals.turns > look->watch->sleeps + preemptions;
 }
 
-static bool is_seldom_starved(const struct thread_watch *watch)
+static bool read_bytes(const struct look *look, struct snapshot *bytes)
 {
-    return watch->recent_delay * RUN_PER_SLIGHT_DELAY < watch->recent_run;
+    bytes->bytes = look->poller->stack;
+    return bytes->size && task_read_memory(look->tid, bytes->bytes_address, look->poller->stack,
+                                           bytes->size) == bytes->size;
 }
 
-static void peek(struct look *look)
-{
-    struct thread_watch *watch = look->watch;
-    struct snapshot bytes = {.time = look->time, .bytes = look->poller->stack};
-    bytes.size = peeks_wanted(watch->peeks, &bytes.bytes_address);
-    /* A thread that waits for a CPU is wherever it tends to lose one, which no sample need show. */
-    if (bytes.size &&
-        task_read_memory(look->tid, bytes.bytes_address, look->poller->stack, bytes.size) ==
-            bytes.size &&
-        (is_seldom_starved(watch) || is_still_on_cpu(look)))
-        peeks_note_bytes(watch->peeks, &bytes);
-}
-
-static void check_step(struct look *look)
+static void check_step(struct look *look, bool may_be_waiting)
 {
     struct thread_watch *watch = look->watch;
     struct event_in_step verdict = watch->in_step;
@@ -43,42 +34,39 @@ static void check_step(struct look *look)
         verdict = (struct event_in_step){0};
     } else {
         watch->peeks = watch->peeks ?: g_new0(struct peeks, 1);
-        if (peeks_judge(watch->peeks, &verdict) && verdict.is_suspected)
-            look->poller->suspected_at = look->time;
-        peek(look);
+        struct snapshot bytes = {0};
+        bytes.size = peeks_wanted(watch->peeks, &bytes.bytes_address);
+        if (read_bytes(look, &bytes))
+            verdict = peeks_judge(watch->peeks, &bytes, !may_be_waiting);
     }
     if (verdict.blind_share != watch->in_step.blind_share ||
-        verdict.is_suspected != watch->in_step.is_suspected)
+        verdict.is_doubted != watch->in_step.is_doubted)
         look_emit(look, (struct event){.type = EVENT_IN_STEP, .in_step = verdict});
     watch->in_step = verdict;
 }
 
 static void find_whereabouts(struct look *look)
 {
-    struct thread_watch *watch = look->watch;
-    if (is_seldom_starved(watch)) {
-        g_clear_pointer(&watch->whereabouts, whereabouts_destroy);
-        return;
-    }
-    if (watch->is_asleep || (watch->info->has_switches && !watch->is_preempted))
-        return;
-    watch->whereabouts = watch->whereabouts ?: g_new0(struct whereabouts, 1);
-    struct snapshot bytes = {.bytes = look->poller->stack};
-    bytes.size = whereabouts_wanted(watch->whereabouts, &bytes.bytes_address);
-    if (!bytes.size || (!watch->info->has_switches && is_still_on_cpu(look)) ||
-        task_read_memory(look->tid, bytes.bytes_address, look->poller->stack, bytes.size) !=
-            bytes.size)
-        return;
-    bool is_latest;
-    struct stack *stack = whereabouts_judge(watch->whereabouts, &bytes, &is_latest);
-    if (!is_latest) /* so its other waits should be seen too */
-        poller_stir(look->poller, look->time);
+    struct snapshot bytes = {0};
+    bytes.size = whereabouts_wanted(look->watch->whereabouts, &bytes.bytes_address);
+    struct stack *stack =
+        read_bytes(look, &bytes) ? whereabouts_judge(look->watch->whereabouts, &bytes) : NULL;
     if (stack)
         look_emit(look, (struct event){.type = EVENT_PREEMPTED_IN, .stack = stack});
 }
 
 void look_at_runner(struct look *look)
 {
-    check_step(look);
-    find_whereabouts(look);
+    struct thread_watch *watch = look->watch;
+    bool often_waits = watch->recent_delay * RUN_PER_SLIGHT_DELAY > watch->recent_run;
+    if (often_waits) {
+        watch->whereabouts = watch->whereabouts ?: g_new0(struct whereabouts, 1);
+        poller_stir(look->poller, look->time);
+    } else {
+        g_clear_pointer(&watch->whereabouts, whereabouts_destroy);
+    }
+    bool is_waiting = often_waits && !watch->is_asleep && !is_on_cpu(look);
+    check_step(look, is_waiting);
+    if (is_waiting)
+        find_whereabouts(look);
 }

@@ -104,7 +104,6 @@ static void emit_wait(struct look *look, bool is_steady)
         .system_call = look->has_call && look->call.number >= 0 && !is_steady
                            ? system_call_name(look->call.number)
                            : "",
-        .period = POLL_PERIOD,
     };
     struct snapshot snapshot = look->snapshot;
     if (look->has_call && is_steady) {

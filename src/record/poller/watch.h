@@ -1,12 +1,13 @@
 /* What the poller keeps of each task, shared by its files. */
 #pragma once
 
+#include "common/events/task.h"
 #include "common/proc/cgroup.h"
 #include "common/proc/system_call.h"
+#include "record/poller/discovery.h"
 #include "record/poller/exits.h"
 #include "record/poller/peeks.h"
 #include "record/poller/pipes.h"
-#include "record/poller/poller.h"
 #include "record/poller/whereabouts.h"
 
 #define SLEEPER_STACK_SIZE (128 << 10)
@@ -72,8 +73,7 @@ struct poller {
     GArray *turns;
     GQueue processes, ended_processes;
     struct discovery discovery;
-    uint64_t stirred_at;   /* when a thread was last born or fell asleep, or the like */
-    uint64_t suspected_at; /* that a thread is in step with the tick */
+    uint64_t stirred_at; /* when a thread was last born or fell asleep, or the like */
 
     GHashTable *cgroups; /* by membership */
     struct shared_cgroup *own_cgroup;

@@ -63,8 +63,7 @@ static struct agreement compare(const struct recalled_sample *sample, const stru
 }
 
 /* An address stays when its call has returned, so being deeper is no merit in itself. */
-struct stack *whereabouts_judge(const struct whereabouts *whereabouts, const struct snapshot *bytes,
-                                bool *is_latest)
+struct stack *whereabouts_judge(const struct whereabouts *whereabouts, const struct snapshot *bytes)
 {
     const struct recalled_sample *best = recall(whereabouts, 0);
     uint64_t refuted_at = compare(best, bytes).refuted_at, worst = refuted_at;
@@ -76,6 +75,5 @@ struct stack *whereabouts_judge(const struct whereabouts *whereabouts, const str
             refuted_at = earlier.refuted_at;
         }
     }
-    *is_latest = best == recall(whereabouts, 0);
     return refuted_at && refuted_at == worst ? NULL : best->stack;
 }

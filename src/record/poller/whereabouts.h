@@ -32,5 +32,5 @@ size_t whereabouts_wanted(const struct whereabouts *whereabouts, uint64_t *addre
  * The latest sample's stack, unless the bytes refute it and bear out more of an earlier one. NULL
  * if they refute all alike: the thread has gone on to other work, which a later sample may show.
  */
-struct stack *whereabouts_judge(const struct whereabouts *whereabouts, const struct snapshot *bytes,
-                                bool *is_latest);
+struct stack *whereabouts_judge(const struct whereabouts *whereabouts,
+                                const struct snapshot *bytes);

@@ -90,10 +90,11 @@ bool decode_call(const struct decoder *decoder, struct member *member, struct re
     double weight = (double)record->weight_ticks * decoder->clock.nanoseconds_per_tick;
     struct event_call call = {
         .start = MIN(tick_clock_time(&decoder->clock, record->start_ticks), event->time),
+        .due_at = record->cause.medium == MEDIUM_TIMER ? excess(event->time, record->delay) : 0,
         .weight = MIN(weight, LONGEST_WEIGHT),
         .stands_for_starved = record->flags & CALL_WAS_STARVED,
         .stands_for_running = record->flags & CALL_WAS_RUNNING,
-        .totals = decoder_totals(decoder, record->run_time, record->run_delay, record->sleeps),
+        .totals = decoder_totals(decoder, record->run_time, WIRE_UNKNOWN, record->sleeps),
         .delay = record->delay,
         .running = record->running,
         .cause = record->cause,

@@ -13,6 +13,7 @@ struct call_notes {
     int64_t until_pick;  /* the ticks in brief calls before the next is picked */
     uint64_t read_at;    /* when it last reported its totals */
     uint64_t run_delay;  /* then */
+    uint64_t sleeps;     /* likewise */
     uint64_t paid_until; /* for its touches */
     uint64_t random;
     uint64_t picked_until; /* up to then, picks stand for the running in its call, and no sample */
@@ -22,6 +23,7 @@ struct call_notes {
     struct call_site {
         uint8_t credit;                     /* so many more of its calls are measured */
         uint8_t measured, blocked, starved; /* how many, and their shares in 255ths */
+        uint32_t whole_time, blocked_time, starved_time; /* sums that fade, in 64 ns */
     } sites[64];
 };
 

@@ -40,5 +40,5 @@ struct waiting_call {
     uint64_t start;
     struct call_site *site;
     bool is_measured;
-    uint64_t run_time, run_delay; /* before it, if so */
+    uint64_t run_time, run_delay, sleeps; /* before it, if so */
 };

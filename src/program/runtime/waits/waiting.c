@@ -27,7 +27,7 @@
 
 #define CREDIT_OF_LONG_CALL 4
 #define MOST_DOUBLINGS 10
-#define SHARE_MEMORY 16
+#define SHARE_MEMORY 32
 #define SLEEPY_SHARE 32     /* in 255ths */
 #define PICKS_PER_MEASURE 4 /* once a place's shares are known */
 
@@ -72,6 +72,7 @@ static struct record_accounting read_totals(struct thread *thread)
     struct record_accounting totals = thread_own_totals();
     thread->calls.read_at = totals.header.ticks;
     thread->calls.run_delay = totals.run_delay;
+    thread->calls.sleeps = totals.sleeps;
     return totals;
 }
 
@@ -87,6 +88,7 @@ static __attribute__((noinline)) void measure(struct waiting_call *call)
     }
     call->run_time = thread_run_time(0);
     call->run_delay = notes->run_delay;
+    call->sleeps = notes->sleeps;
     call->is_measured = true;
     call->start = link_ticks();
 }
@@ -171,20 +173,28 @@ static void end_long_call(const struct waiting_call *call, long result)
                                     .run_time = totals.run_time, totals.run_delay, totals.sleeps});
 }
 
+static void add_fading(uint32_t *sum, uint64_t nanoseconds)
+{
+    *sum += nanoseconds / 64 - *sum / SHARE_MEMORY;
+}
+
+/* Picks go by length, so the shares must too. The wait after a sleep counts as part of that. */
 static void learn_shares(const struct waiting_call *call, uint64_t duration)
 {
     struct call_site *site = call->site;
     uint64_t running = thread_run_time(0) - call->run_time;
     struct record_accounting totals = read_totals(call->thread);
     report_totals(call->thread->tid, &totals);
-    uint64_t starved = delay_within(call, totals.run_delay);
-    uint64_t whole = duration * 1000000 / (ticks_in(1000) ?: 1) + 1;
+    uint64_t whole = duration * 1000000 / (ticks_in(1000) ?: 1);
     uint64_t off_cpu = whole - smaller(running, whole);
-    starved = starved == WIRE_UNKNOWN ? 0 : smaller(starved, off_cpu);
+    bool has_slept = totals.sleeps != call->sleeps;
     site->credit -= site->credit > 0;
     site->measured += site->measured < SHARE_MEMORY;
-    site->blocked += ((int)((off_cpu - starved) * 255 / whole) - site->blocked) / site->measured;
-    site->starved += ((int)(starved * 255 / whole) - site->starved) / site->measured;
+    add_fading(&site->whole_time, whole);
+    add_fading(&site->blocked_time, has_slept ? off_cpu : 0);
+    add_fading(&site->starved_time, has_slept ? 0 : off_cpu);
+    site->blocked = smaller(255ULL * site->blocked_time / (site->whole_time + 1), 255);
+    site->starved = smaller(255ULL * site->starved_time / (site->whole_time + 1), 255);
 }
 
 static void pick(const struct waiting_call *call, long result, uint64_t end)

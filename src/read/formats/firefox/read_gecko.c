@@ -40,7 +40,7 @@ static void read_frames_and_stacks(struct thread_reader *reader, struct json thr
             .category = read_category(common, rows.cells[2], "frameTable.category"),
             .functions = {PROFILE_NONE, PROFILE_NONE},
         };
-        row.is_estimated = read_is_estimated(common, row.category, rows.cells[3]);
+        row.is_estimated = common->is_ours && json_number(rows.cells[3]) == 1;
         g_array_append_val(reader->frames, row);
     }
 

@@ -210,7 +210,7 @@ static void read_frames(struct tables_reader *reader, struct json shared)
             frame = g_array_index(reader->symbols, struct profile_frame, symbol);
         frame.function = model_function(reader, function_row, library);
         frame.category = category == PROFILE_NONE ? CATEGORY_OTHER : category;
-        frame.is_estimated = read_is_estimated(common, category, cells[SUBCATEGORY]);
+        frame.is_estimated = common->is_ours && json_number(cells[SUBCATEGORY]) == 1;
         frame.line = read_whole(cells[LINE], UINT32_MAX);
         frame.inline_depth = read_whole(cells[DEPTH], UINT32_MAX);
         frame.address = json_number(cells[ADDRESS]) >= 0

@@ -102,12 +102,6 @@ uint32_t read_category(struct firefox_reader *reader, struct json value, const c
     return index == PROFILE_NONE ? index : g_array_index(reader->categories, uint32_t, index);
 }
 
-bool read_is_estimated(const struct firefox_reader *reader, uint32_t category,
-                       struct json subcategory)
-{
-    return reader->is_ours && category_has_estimates(category) && json_number(subcategory) == 1;
-}
-
 static const char *unless_empty(struct json value)
 {
     const char *text = json_string(value);

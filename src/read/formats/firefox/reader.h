@@ -85,8 +85,6 @@ void use_string_table(struct firefox_reader *reader, struct json table);
 const char *read_string_index(struct firefox_reader *reader, struct json value, const char *what);
 /* The model's index. PROFILE_NONE for null. */
 uint32_t read_category(struct firefox_reader *reader, struct json value, const char *what);
-bool read_is_estimated(const struct firefox_reader *reader, uint32_t category,
-                       struct json subcategory);
 /* `path` is NULL if the entry has its own. */
 uint32_t read_library(struct firefox_reader *reader, struct json library, const char *path);
 /* Checks a row of a stack table, given the depths of those before it, and appends its own. */

@@ -12,10 +12,7 @@ static void write_categories(yajl_gen json, const struct profile *profile)
         json_begin_object(json, NULL);
         json_put_string(json, "name", category->name);
         json_put_string(json, "color", category->color);
-        json_put_literal(json, "subcategories",
-                         category_has_estimates(category - profile_category_at(profile, 0))
-                             ? "[\"Other\",\"Estimated\"]"
-                             : "[\"Other\"]");
+        json_put_literal(json, "subcategories", "[\"Other\",\"Estimated\"]");
         json_end_object(json);
     }
     json_end_array(json);
