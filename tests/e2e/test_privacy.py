@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -31,6 +32,102 @@ def test_secrets_reach_neither_the_journal_nor_the_file(anyone):
     assert b"hunter" not in saved and "hunter" not in summary and b"--token [hidden]" in saved
     anyone.record("sh", "-c", script, options=["--keep-secrets"])
     assert b"hunter2" in contents(anyone.directory / "profile.json.gz")
+
+
+def every_format(setup, name="profile.json.gz"):
+    """All that can be made of a profile, as one string of bytes."""
+    made = [contents(setup.directory / name),
+            setup.run(setup.setae, "report", name).stdout.encode()]
+    for ending in ("html", "trace.json", "pb.gz", "folded", "svg"):
+        assert setup.run(setup.setae, "convert", name, "-o", f"as.{ending}").returncode == 0
+        made.append(contents(setup.directory / f"as.{ending}"))
+    return b"".join(made)
+
+
+def test_a_secret_of_the_environment_is_in_no_name(anyone, build):
+    """Nothing about it is evident. The script says it before it has been put in any environment."""
+    program = anyone.directory / "x7Kq92mZp" / "tells"
+    program.parent.mkdir()
+    shutil.copy(build("library/tells.c", library=True), program)
+    script = f"/bin/echo x7Kq92mZp; . ./settings; {program}; :"
+    (anyone.directory / "settings").write_text("export SERVICE_TOKEN=x7Kq92mZp")
+    recording = anyone.record("sh", "-c", script, options=["--io"])
+    everything = every_format(anyone)
+    assert b"x7Kq92mZp" not in everything and "x7Kq92mZp" not in recording.result.stderr
+    for kind in (b"thread", b"label", b"marker", b"text", b"counter", b"file", b"echo"):
+        assert kind + b" [hidden]" in everything.replace(b"%20", b" ")
+    assert recording.profile.time("main", "blocked") > 50  # its binary was found all the same
+
+
+@pytest.mark.parametrize("language", ["node", "java", "python3"])
+def test_scripts_do_not_name_their_frames_and_threads_after_secrets(denied, language):
+    if denied.run("sh", "-c", f"command -v {language}").returncode:
+        pytest.skip(f"{language} is not installed")
+    file, source = {
+        "node": ("a.mjs", """
+            const pattern = new RegExp(process.env.WORD + '|[0-9]{16}', 'g');
+            const text = 'some 12345 words '.repeat(50000);
+            for (const end = Date.now() + 300; Date.now() < end;) text.replace(pattern, '');
+            await import('data:text/javascript,' + encodeURIComponent(
+                'const telltale = Date.now() + 300; while (Date.now() < telltale);'));"""),
+        "java": ("A.java", """
+            class A { public static void main(String[] words) throws Exception {
+                Thread.currentThread().setName("GET /orders/?token=telltale");
+                Thread.sleep(1200); } }"""),
+        "python3": ("a.py", """import os, time
+exec(compile("time.sleep(0.3)", "https://me:telltale@host/" + os.environ["WORD"], "exec"))"""),
+    }[language]
+    (denied.directory / file).write_text(source)
+    denied.record(language, file, env={"WORD": "ghp_telltale0123456789abcdefghij"})
+    everything = every_format(denied)
+    assert b"telltale" not in everything and b"[hidden]" in everything
+
+
+def test_the_reason_for_a_save_holds_no_secret(denied, build):
+    result = denied.run(denied.setae, "record", "--save-on", "stall:50ms",
+                        build("library/tells.c", library=True), 500,
+                        env={"SERVICE_TOKEN": "x7Kq92mZp"})
+    assert "thread [hidden]" in denied.profile("profile.1.json.gz").facts["Saved because"]
+    assert "x7Kq92mZp" not in result.stderr
+
+
+def test_nothing_of_a_pause_is_kept(anyone, build):
+    """One process lives within it, one changes there and ends, and one changes and goes on."""
+    tells = build("library/tells.c", library=True, name="telltale")
+    (anyone.directory / "script").write_text(f"""
+        mkfifo gate
+        (read line <gate; exec "{tells}") & before=$!
+        sleep 0.1; "$1" ctl $$ pause
+        echo >gate; "{tells}"; wait $before; /bin/true telltale
+        sh -c 'exec sleep 0.6' telltale & sleep 0.1
+        "$1" ctl $$ resume; wait; sleep 0.3; cp profile.json.gz.journal copy.journal""")
+    profile = anyone.record("sh", "script", anyone.setae, options=["--io", "--memory=1"],
+                            env={"SERVICE_TOKEN": "telltale"}).profile
+    assert b"telltale" not in every_format(anyone) + contents(anyone.directory / "copy.journal")
+    commands = {process["command"]: process for process in anyone.report()["processes"]}
+    assert commands["sleep 0.6"]["exit_code"] == 0
+    assert profile.thread(tid=commands["sleep 0.6"]["pid"]).time("clock_nanosleep") > 100
+    assert all(thread.end is not None for thread in profile.threads)
+
+
+def test_a_recording_that_starts_paused_names_its_command(anyone):
+    anyone.record("sh", "-c", "sleep 0.1; :", options=["--paused"])
+    assert [process["command"] for process in anyone.report()["processes"]] == [
+        "sh -c 'sleep 0.1; :'"]
+
+
+@pytest.mark.parametrize("options", [["--threads=cat,sh", "--io", "--memory=1"],
+                                     ["--threads=cat", "--save-on", "stall:50ms"],
+                                     ["--threads=cat", "--every", "100ms"]])
+def test_a_process_that_is_left_out_is_named_nowhere(anyone, build, options):
+    """It is the child, the peer and the waker of those that are kept, and runs alone at first."""
+    (anyone.directory / "script").write_text('"$PROGRAM" 300; "$PROGRAM" | cat')
+    result = anyone.run(anyone.setae, "record", *options, "sh", "script", env={
+        "PROGRAM": str(build("library/tells.c", library=True, name="telltale")),
+        "SERVICE_TOKEN": "telltale"})
+    files = list(anyone.directory.glob("profile*"))
+    assert files and "telltale" not in result.stderr
+    assert all(b"telltale" not in every_format(anyone, file.name) for file in files)
 
 
 @pytest.mark.parametrize("file_format", ["firefox", "gecko"])

@@ -5,6 +5,7 @@
 #include "commands/recorder/file_name.h"
 #include "common/base/cpu_list.h"
 #include "common/base/error.h"
+#include "common/secrets/secrets.h"
 #include "read/history_decoder/description.h"
 #include "record/perf/open.h"
 
@@ -113,6 +114,7 @@ GKeyFile *describe_recording(const struct recording *recording)
              : recording->has_timer ? "timer"
                                     : "proc");
     put_number(description, KEY_FOLLOWS_FILES, options->follows_files);
+    put_number(description, KEY_KEEPS_SECRETS, options->keeps_secrets);
     put_number(description, KEY_ALLOCATION_INTERVAL, options->allocation_interval);
     put_text(description, DESCRIPTION_GROUP, KEY_RANK, launcher_rank());
     put_text(description, DESCRIPTION_GROUP, KEY_THREADS, options->threads);
@@ -159,8 +161,14 @@ void describe_save(struct recording *recording)
         put_number(description, KEY_SEGMENT_START, recording->segment_start);
     }
     const char *const *notices = pipeline_script_notices(recording->pipeline);
-    g_autofree char *all = *notices ? g_strjoinv("; ", (char **)notices) : NULL;
-    put_text(description, "Recording", "Missing script frames", all);
-    for (; recording->saver.is_final && *notices; notices++)
-        say("%s", *notices);
+    g_autofree char *all = *notices ? g_strjoinv("\n", (char **)notices) : NULL;
+    g_autofree char *masked =
+        secrets_mask_name(pipeline_history(recording->pipeline)->secrets, all);
+    if (!masked)
+        return;
+    g_auto(GStrv) lines = g_strsplit(masked, "\n", -1);
+    g_autofree char *joined = g_strjoinv("; ", lines);
+    put_text(description, "Recording", "Missing script frames", joined);
+    for (char **line = lines; recording->saver.is_final && *line; line++)
+        say("%s", *line);
 }

@@ -214,11 +214,13 @@ char *output_save(struct recording *recording, const char *pattern, GError **err
                                  pipeline_binaries(pipeline),
                                  show_progress,
                                  &progress,
-                                 output_is_plain_file(likely_path) ? likely_path : NULL};
+                                 output_is_plain_file(likely_path) ? likely_path : NULL,
+                                 pipeline_history(pipeline)->secrets};
     g_autoptr(Profile) profile = replay_history(&input, error);
 
-    /* The last of its threads may have ended just before the segment began. */
-    if (!profile && is_last && options->every && recording->save_number > 1) {
+    /* The last of its threads may have ended just before the segment began, or none be wanted. */
+    if (!profile && options->every &&
+        (options->threads || (is_last && recording->save_number > 1))) {
         g_clear_error(error);
         return g_strdup("");
     }

@@ -1,6 +1,9 @@
 #include "commands/recorder/pipeline.h"
 
+#include <unistd.h>
+
 #include "common/base/clock.h"
+#include "common/secrets/secrets.h"
 #include "record/counters/counters.h"
 #include "record/files/files.h"
 #include "record/heaps/heaps.h"
@@ -34,17 +37,44 @@ static const struct module_identity *describe_module(void *binaries, uint32_t mo
     return binary_store_identity(binaries, module);
 }
 
+/* Of the environment, only the secrets in it are kept, and only in memory. */
+static void learn_environment(struct secrets *secrets, int32_t pid)
+{
+    char path[32];
+    g_autofree char *variables = NULL;
+    size_t size = 0;
+    g_snprintf(path, sizeof path, "/proc/%d/environ", pid);
+    if (secrets)
+        g_file_get_contents(path, &variables, &size, NULL);
+    for (size_t at = 0; variables && at < size; at += strlen(variables + at) + 1)
+        secrets_learn_variable(secrets, variables + at);
+}
+
+static void accept_for_archive(void *context, const struct event *event)
+{
+    struct pipeline *pipeline = context;
+    if (event->type == EVENT_PROCESS && pipeline->reads_processes &&
+        (event->change.kind == TASK_EXECED ||
+         (event->change.kind == TASK_STARTED &&
+          (event->origin == ORIGIN_PROC || event->process->existed))))
+        learn_environment(pipeline->history.secrets, event->pid);
+    archive_accept(pipeline->archive, event);
+}
+
 struct pipeline *pipeline_create(const struct pipeline_options *options, uint64_t now)
 {
     struct pipeline *pipeline = g_new0(struct pipeline, 1);
     history_init(&pipeline->history, options->buffer_size, options->span, now);
+    pipeline->history.secrets = options->keeps_secrets ? NULL : secrets_create();
     pipeline->binaries = binary_store_create();
     pipeline->reads_processes = options->reads_processes;
+    if (options->reads_processes) /* which a command inherits */
+        learn_environment(pipeline->history.secrets, getpid());
 
     struct event_sink next = options->observer;
-    pipeline->archive = archive_create(&pipeline->history, describe_module, pipeline->binaries,
-                                       options->keeps_secrets, next);
-    next = (struct event_sink){archive_accept, pipeline->archive};
+    pipeline->archive =
+        archive_create(&pipeline->history, describe_module, pipeline->binaries, next);
+    next = (struct event_sink){accept_for_archive, pipeline};
     if (options->follows_files) {
         pipeline->files = files_create(next);
         next = (struct event_sink){files_accept, pipeline->files};
@@ -86,6 +116,7 @@ void pipeline_destroy(struct pipeline *pipeline)
     release_live_stages(pipeline);
     stacks_destroy(pipeline->stacks);
     binary_store_destroy(pipeline->binaries);
+    secrets_destroy(pipeline->history.secrets);
     history_deinit(&pipeline->history);
     g_free(pipeline);
 }
@@ -96,9 +127,16 @@ void pipeline_advance(struct pipeline *pipeline, uint64_t now)
     binary_store_let_go(pipeline->binaries, now);
 }
 
-void pipeline_accept(void *pipeline, const struct event *event)
+void pipeline_accept(void *context, const struct event *event)
 {
-    tasks_accept(((struct pipeline *)pipeline)->tasks, event);
+    struct pipeline *pipeline = context;
+    /* A new process does not yet know of a pause, and the stages would hold on to these. */
+    bool is_kept_for_later =
+        event->type == EVENT_FILE_USE ||
+        (event->type == EVENT_ALLOCATION && (event->allocation.kind == ALLOCATION_MADE ||
+                                             event->allocation.kind == ALLOCATION_MAPPED));
+    if (!is_kept_for_later || pipeline_state(pipeline) != RECORDING_PAUSED)
+        tasks_accept(pipeline->tasks, event);
 }
 
 static void announce(struct pipeline *pipeline, enum event_type type, uint64_t now)

@@ -274,6 +274,7 @@ static void close_stages(struct recording *recording)
     g_clear_pointer(&recording->description, g_key_file_unref);
     g_clear_pointer(&recording->perf_refusal, g_free);
     g_clear_pointer(&recording->triggers, triggers_destroy);
+    g_strfreev(recording->thread_filter);
     g_clear_pointer(&recording->trigger_cause, g_free);
     g_clear_pointer(&recording->journal_path, g_free);
     g_array_unref(recording->attached);

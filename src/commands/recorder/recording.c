@@ -5,12 +5,24 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "read/history_decoder/thread_filter.h"
 
 #define SETTLE_PERIOD (250 * MILLISECOND)
 #define LEAST_LATENESS (50 * MILLISECOND)
 
 /* The search for outsiders runs while threads wait for a CPU for this long in each load period. */
 #define STARVATION_WORTH_A_SEARCH (25 * MILLISECOND)
+
+/* A thread that --threads leaves out is no reason to save, and its name must not be given as one.
+ */
+static void tell_triggers(struct recording *recording, const struct event *event)
+{
+    struct event told = *event;
+    if (event->thread && !thread_filter_keeps(recording->thread_filter, event->thread->name ?: "",
+                                              event->thread->process->pid))
+        told = (struct event){EVENT_THREAD, .change = {TASK_ENDED}, .thread = event->thread};
+    triggers_accept(recording->triggers, &told);
+}
 
 /* The sources learn from the stages whom to watch, and how. */
 static void observe(void *context, const struct event *event)
@@ -21,7 +33,7 @@ static void observe(void *context, const struct event *event)
     if (recording->perf)
         perf_source_accept(recording->perf, event);
     if (recording->triggers)
-        triggers_accept(recording->triggers, event);
+        tell_triggers(recording, event);
     if (event->type == EVENT_SAMPLE && event->sample.snapshot->script_notes_size)
         recording->script_samples += recording->perf != NULL;
     if (event->type == EVENT_SAMPLE)
@@ -59,6 +71,7 @@ void recording_open(struct recording *recording)
     recording->pipeline = pipeline_create(&stages, recording->origin);
     recording->segment_start = recording->origin;
     recording->next_segment = recording->origin + options->delay + options->every;
+    recording->thread_filter = thread_filter_parse(options->threads);
     if (options->trigger_count)
         recording->triggers = triggers_create(options->triggers, options->trigger_count);
     recording->poller = poller_create(&queued);

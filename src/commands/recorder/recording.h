@@ -88,7 +88,8 @@ struct recording {
     bool has_failed;      /* the final save */
     uint64_t segment_start, next_segment;
     struct triggers *triggers; /* NULL if there are none */
-    char *trigger_cause;       /* of the save that is to come at trigger_due, or NULL */
+    GStrv thread_filter;
+    char *trigger_cause; /* of the save that is to come at trigger_due, or NULL */
     uint64_t trigger_due, triggers_rest_until;
     struct aftercare aftercare;
     int exit_connection; /* of the library that waits for the final file */

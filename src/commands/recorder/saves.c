@@ -9,6 +9,7 @@
 #include "commands/recorder/describe.h"
 #include "commands/recorder/output.h"
 #include "common/base/error.h"
+#include "common/secrets/secrets.h"
 
 #define MOST_WAITING_SAVES 64
 /* A trigger's save waits this long for what follows, and the next one this long after it. */
@@ -188,7 +189,8 @@ static void notice_trigger(struct recording *recording)
     g_autofree char *cause = recording->triggers ? triggers_take_cause(recording->triggers) : NULL;
     if (cause && !recording->trigger_cause &&
         pipeline_state(recording->pipeline) == RECORDING_ACTIVE) {
-        recording->trigger_cause = g_steal_pointer(&cause);
+        recording->trigger_cause =
+            secrets_mask_name(pipeline_history(recording->pipeline)->secrets, cause);
         recording->trigger_due =
             MAX(now + within_history(recording, AFTERMATH, 4), recording->triggers_rest_until);
     }

@@ -15,6 +15,7 @@
 #define KEY_SEGMENT "segment"             /* its number, if that is what is saved */
 #define KEY_SEGMENT_START "segment-start" /* a monotonic time */
 #define KEY_FOLLOWS_FILES "follows-files"
+#define KEY_KEEPS_SECRETS "keeps-secrets"
 #define KEY_ENGINE "engine"
 #define KEY_HOST "host"
 #define KEY_RANK "rank"

@@ -85,6 +85,7 @@ void add_symbol_frames(struct profile *profile, const struct symbol *symbol, uin
 }
 
 struct naming {
+    const struct past *past;
     struct profile *profile;
     GArray *frames;
     struct past_module *module;
@@ -101,14 +102,25 @@ static void add_frames(void *context, size_t index, const struct symbol *symbol)
                         key_from_pair(naming->frames->len, symbol->position_count));
     struct profile_frame like = {.category = naming->category,
                                  .address = naming->keeps_addresses ? address : PROFILE_NO_ADDRESS};
-    add_symbol_frames(naming->profile, symbol, naming->library, like, naming->frames);
+    g_autofree struct source_position *positions =
+        g_memdup2(symbol->positions, symbol->position_count * sizeof *positions);
+    for (struct source_position *at = positions; at < positions + symbol->position_count; at++) {
+        at->file = past_intern(naming->past, TEXT_MASKED, at->file);
+        at->function_file = past_intern(naming->past, TEXT_MASKED, at->function_file);
+        if (naming->category == CATEGORY_JIT) /* only that can be named after the program's data */
+            at->function = past_intern(naming->past, TEXT_NAME, at->function);
+    }
+    struct symbol masked = *symbol;
+    masked.positions = positions;
+    add_symbol_frames(naming->profile, &masked, naming->library, like, naming->frames);
 }
 
 static void add_library(struct naming *naming, const char *architecture)
 {
     const struct module_identity *identity = &naming->module->identity;
-    g_autofree char *name = g_path_get_basename(identity->path);
-    struct profile_library library = {name, identity->path, identity->build_id, architecture};
+    const char *path = past_intern(naming->past, TEXT_MASKED, identity->path);
+    g_autofree char *name = g_path_get_basename(path);
+    struct profile_library library = {name, path, identity->build_id, architecture};
     /* Absolute addresses fit no field of the viewer, and the kernel's are not to be shared. */
     naming->keeps_addresses = identity->kind == MODULE_FILE || identity->kind == MODULE_VDSO;
     if (identity->kind == MODULE_KERNEL) {
@@ -144,13 +156,16 @@ void modules_symbolize(struct past_modules *modules, struct past *past)
             (void *)g_hash_table_get_keys_as_array(module->spans, &count);
         qsort(addresses, count, sizeof *addresses, compare_addresses);
 
-        struct naming naming = {past->profile, modules->frames, module, addresses};
+        struct naming naming = {past, past->profile, modules->frames, module, addresses};
         add_library(&naming, architecture);
-        g_autofree char *problem = symbolize_module(input->binaries, &module->identity, addresses,
-                                                    count, add_frames, &naming);
+        struct module_identity real = module->identity;
+        real.path = secrets_real_path(input->secrets, real.path);
+        g_autofree char *complaint =
+            symbolize_module(input->binaries, &real, addresses, count, add_frames, &naming);
+        const char *problem = past_intern(past, TEXT_MASKED, complaint);
         if (problem) {
-            profile_add_fact(past->profile, SECTION_MISSING_NAMES, module->identity.path, "%s",
-                             problem);
+            profile_add_fact(past->profile, SECTION_MISSING_NAMES,
+                             past_intern(past, TEXT_MASKED, real.path), "%s", problem);
             if (warnings++ < MOST_WARNINGS)
                 say("%s", problem);
         }

@@ -7,11 +7,18 @@ const struct chunk_string *past_bytes(const struct past *past, uint32_t number)
     return &g_array_index(past->strings, struct chunk_string, number - 1);
 }
 
+const char *past_intern(const struct past *past, enum text_kind kind, const char *text)
+{
+    g_autoptr(GString) masked =
+        text ? secrets_mask(past->input->secrets, kind, text, strlen(text)) : NULL;
+    return profile_intern(past->profile, masked ? masked->str : text);
+}
+
 const char *past_string(const struct past *past, uint32_t number)
 {
     struct chunk_string *string = (struct chunk_string *)past_bytes(past, number);
     if (string && !string->interned)
-        string->interned = profile_intern(past->profile, string->bytes);
+        string->interned = past_intern(past, TEXT_MASKED, string->bytes);
     return string ? string->interned : NULL;
 }
 

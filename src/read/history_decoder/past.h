@@ -4,6 +4,7 @@
 #include "code/binary/store.h"
 #include "common/base/clock.h"
 #include "common/events/stretch.h"
+#include "common/secrets/secrets.h"
 #include "common/stored/entries.h"
 #include "read/profile/profile.h"
 
@@ -18,7 +19,8 @@ struct replay_input {
     /* Called now and then with the share that is done, from 0 to 1. May be NULL. */
     void (*progress)(void *context, double done);
     void *context;
-    const char *neighbour; /* a file beside which a large profile may be built, or NULL */
+    const char *neighbour;   /* a file beside which a large profile may be built, or NULL */
+    struct secrets *secrets; /* hides what was not known when it was stored; may be NULL */
 };
 
 struct interval {
@@ -143,6 +145,8 @@ static inline double past_time(const struct past *past, uint64_t time)
 
 /* NULL for 0, and for a number that the chunk has not defined. The first is not interned. */
 const struct chunk_string *past_bytes(const struct past *past, uint32_t number);
+/* Interns a string that has not come from the history, masked as one of this kind. Accepts NULL. */
+const char *past_intern(const struct past *past, enum text_kind kind, const char *text);
 const char *past_string(const struct past *past, uint32_t number);
 
 /* NULL unless the thread is in the profile. */

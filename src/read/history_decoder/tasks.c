@@ -6,6 +6,7 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "read/history_decoder/description.h"
 #include "read/history_decoder/thread_filter.h"
 
 static const char *command_line(struct past *past, const struct chunk_string *arguments)
@@ -14,7 +15,10 @@ static const char *command_line(struct past *past, const struct chunk_string *ar
         return NULL;
     g_autoptr(GString) line = g_string_new(NULL);
     for (size_t at = 0; at < arguments->size; at += strlen(arguments->bytes + at) + 1) {
-        g_autofree char *word = text_for_shell(arguments->bytes + at);
+        const char *bytes = arguments->bytes + at;
+        g_autoptr(GString) masked =
+            secrets_mask(past->input->secrets, TEXT_MASKED, bytes, strlen(bytes));
+        g_autofree char *word = text_for_shell(masked ? masked->str : bytes);
         g_string_append_printf(line, "%s%s", at ? " " : "", word);
     }
     return profile_intern(past->profile, line->str);
@@ -217,8 +221,13 @@ void tasks_add_to_profile(struct past *past, const char *patterns)
 {
     sort_threads(past);
     add_threads(past, patterns);
-    if (patterns && past->profile->threads->len == 0) {
-        say("no thread matches '%s', so all are kept", patterns);
+    if (!patterns || past->profile->threads->len)
+        return;
+    /* A mistyped pattern should not cost a whole run. A segment may just have none of them. */
+    bool is_segment =
+        g_key_file_has_key(past->input->description, DESCRIPTION_GROUP, KEY_SEGMENT, NULL);
+    say("no thread matches '%s', so %s", patterns,
+        is_segment ? "this segment is not saved" : "all are kept");
+    if (!is_segment)
         add_threads(past, NULL);
-    }
 }

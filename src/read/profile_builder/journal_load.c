@@ -56,8 +56,12 @@ struct profile *journal_load(GBytes *bytes, GError **error)
     g_autofree char *damage = describe_damage(&contents, description);
     if (damage)
         g_key_file_set_string(description, "Recording", "Damage", damage);
-    struct profile *profile =
-        replay_history(&(struct replay_input){chunks, contents.whole_from, description}, error);
+    struct replay_input input = {chunks, contents.whole_from, description};
+    if (!g_key_file_has_key(description, DESCRIPTION_GROUP, KEY_KEEPS_SECRETS, NULL))
+        input.secrets =
+            secrets_create(); /* for the names that are only now read from a JIT's map */
+    struct profile *profile = replay_history(&input, error);
+    secrets_destroy(input.secrets);
     if (damage && profile) {
         say("%s", damage);
     } else if (damage) {

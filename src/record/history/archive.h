@@ -4,7 +4,7 @@
 #include "record/history/scribe.h"
 
 struct archive *archive_create(struct history *history, module_describer *describe, void *context,
-                               bool keeps_secrets, struct event_sink next);
+                               struct event_sink next);
 void archive_destroy(struct archive *archive);
 void archive_accept(void *archive, const struct event *event);
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/base/keys.h"
-#include "record/history/secrets.h"
+#include "common/secrets/secrets.h"
 
 /* In the index of frames, for the number of the frame itself and not of a node. */
 #define NO_CALLER UINT32_MAX
@@ -86,8 +86,15 @@ static uint32_t remember(GHashTable *table, void *key, uint32_t number)
     return number;
 }
 
-static uint32_t store_bytes(struct dictionary *dictionary, const char *bytes, size_t size)
+/* Every string passes here. It is masked before it is cut, which could hide a secret's context. */
+static uint32_t store_bytes(struct dictionary *dictionary, enum text_kind kind, const char *bytes,
+                            size_t size)
 {
+    g_autoptr(GString) masked = secrets_mask(dictionary->history->secrets, kind, bytes, size);
+    if (masked) {
+        bytes = masked->str;
+        size = masked->len;
+    }
     size = MIN(size, ENTRY_MAX_STRING);
     struct entry_string *entry = append(dictionary, ENTRY_STRING, 0, sizeof *entry + size + 1);
     entry->size = size;
@@ -103,11 +110,10 @@ uint32_t dictionary_string(struct dictionary *dictionary, const char *text)
     if (number)
         return number;
     return remember(dictionary->strings, g_strdup(text),
-                    store_bytes(dictionary, text, strlen(text)));
+                    store_bytes(dictionary, TEXT_NAME, text, strlen(text)));
 }
 
-uint32_t dictionary_arguments(struct dictionary *dictionary, const char *bytes, size_t size,
-                              bool keeps_secrets)
+uint32_t dictionary_arguments(struct dictionary *dictionary, const char *bytes, size_t size)
 {
     if (!bytes)
         return 0;
@@ -115,8 +121,7 @@ uint32_t dictionary_arguments(struct dictionary *dictionary, const char *bytes, 
     uint32_t number = look_up(dictionary->arguments, key);
     if (number)
         return number;
-    g_autoptr(GString) masked = keeps_secrets ? NULL : secrets_mask(bytes, size);
-    number = store_bytes(dictionary, masked ? masked->str : bytes, masked ? masked->len : size);
+    number = store_bytes(dictionary, TEXT_COMMAND, bytes, size);
     if (g_hash_table_size(dictionary->arguments) == REMEMBERED_COMMAND_LINES)
         g_hash_table_remove_all(dictionary->arguments);
     return remember(dictionary->arguments, g_steal_pointer(&key), number);
@@ -130,6 +135,7 @@ static uint32_t store_module(struct dictionary *dictionary, uint32_t module)
         number || module == MODULE_NONE ? NULL : dictionary->describe(dictionary->context, module);
     if (!identity)
         return number;
+    secrets_note_path(dictionary->history->secrets, identity->path);
     uint32_t path = dictionary_string(dictionary, identity->path);
     uint32_t build_id = dictionary_string(dictionary, identity->build_id);
     struct entry_module *entry = append(dictionary, ENTRY_MODULE, identity->kind, sizeof *entry);

@@ -1,11 +1,15 @@
 /* Numbers the strings, stacks, waits and schemas of a share's open chunk, on first use. */
 #pragma once
 
+#include "common/events/stretch.h"
 #include "record/history/frame_index.h"
-#include "record/history/scribe.h"
+#include "record/history/history.h"
 
 #define REMEMBERED_DEPTH 256
 #define RECENT_BITS 8
+
+/* Returns NULL for a module that is no longer known. */
+typedef const struct module_identity *module_describer(void *context, uint32_t module);
 
 /* Holds a reference, so that no other object can take the address meanwhile. */
 struct recent {
@@ -42,8 +46,7 @@ void dictionary_begin(struct dictionary *dictionary);
 
 /* Each returns 0 for NULL. */
 uint32_t dictionary_string(struct dictionary *dictionary, const char *text);
-uint32_t dictionary_arguments(struct dictionary *dictionary, const char *bytes, size_t size,
-                              bool keeps_secrets);
+uint32_t dictionary_arguments(struct dictionary *dictionary, const char *bytes, size_t size);
 uint32_t dictionary_stack(struct dictionary *dictionary, struct stack *stack);
 uint32_t dictionary_wait(struct dictionary *dictionary, struct wait *wait);
 uint32_t dictionary_schema(struct dictionary *dictionary, const struct marker_schema *schema);

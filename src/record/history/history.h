@@ -44,6 +44,7 @@ struct history {
     uint64_t size;       /* of the streams together */
     uint64_t whole_from; /* nothing of SHARE_TIME after this has been dropped */
     uint64_t now, cut_at;
+    struct secrets *secrets; /* borrowed; masks every string that is stored, unless it is NULL */
     GArray *pauses; /* struct history_pause, oldest first: they do not count toward the span */
 };
 

@@ -2,13 +2,10 @@
 
 #include <string.h>
 
-#include "record/history/dictionary.h"
-
 struct scribe {
     struct history *history;
     struct dictionary dictionaries[SHARE_COUNT];
     struct dictionary *dictionary; /* of the share that is being written */
-    bool keeps_secrets;
 };
 
 struct scribe *scribe_create(struct history *history, module_describer *describe, void *context)
@@ -52,11 +49,6 @@ static uint32_t string(struct scribe *scribe, const char *text)
     return dictionary_string(scribe->dictionary, text);
 }
 
-void scribe_keep_secrets(struct scribe *scribe, bool keeps_secrets)
-{
-    scribe->keeps_secrets = keeps_secrets;
-}
-
 static void put_process(struct scribe *scribe, const struct process_info *process)
 {
     struct entry_process entry = {
@@ -66,8 +58,8 @@ static void put_process(struct scribe *scribe, const struct process_info *proces
         .wait_status = process->wait_status,
         .name = string(scribe, process->name),
         .type = string(scribe, process->type),
-        .arguments = dictionary_arguments(scribe->dictionary, process->arguments,
-                                          process->arguments_size, scribe->keeps_secrets),
+        .arguments =
+            dictionary_arguments(scribe->dictionary, process->arguments, process->arguments_size),
         .start = process->start,
         .end = process->end,
         .exec_time = process->exec_time,

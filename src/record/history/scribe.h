@@ -1,18 +1,11 @@
 /* Writes facts into a history, along with whatever they refer to that the open chunk lacks. */
 #pragma once
 
-#include "common/events/stretch.h"
 #include "common/events/task.h"
-#include "record/history/history.h"
-
-/* Returns NULL for a module that is no longer known. */
-typedef const struct module_identity *module_describer(void *context, uint32_t module);
+#include "record/history/dictionary.h"
 
 struct scribe *scribe_create(struct history *history, module_describer *describe, void *context);
 void scribe_destroy(struct scribe *scribe);
-
-/* Unless told so, it masks those in command lines. */
-void scribe_keep_secrets(struct scribe *scribe, bool keeps_secrets);
 
 void scribe_process(struct scribe *scribe, const struct process_info *process);
 void scribe_birth(struct scribe *scribe, const struct thread_info *thread);
