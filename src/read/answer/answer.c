@@ -40,6 +40,19 @@ static struct missing_stacks find_missing_stacks(const struct answer *answer)
     return (struct missing_stacks){NULL};
 }
 
+static void work_out_totals(struct answer *answer)
+{
+    const struct profile *profile = answer->profile;
+    answer->tasks = tasks_measure(profile);
+    answer->functions = time_by_function(profile, answer->weights);
+    answer->libraries = time_by_library(profile, answer->functions);
+    FOR_EACH(const struct library_time, library, answer->libraries)
+        answer->running += library->running;
+    answer->stalls = find_stalls(&answer->waiting);
+    answer->ranks = rank_times(profile);
+    answer->missing = find_missing_stacks(answer);
+}
+
 struct answer *answer_create(const struct profile *profile, unsigned extras)
 {
     struct answer *answer = g_new0(struct answer, 1);
@@ -48,22 +61,16 @@ struct answer *answer_create(const struct profile *profile, unsigned extras)
     answer->attribution = attribution_create(profile, answer->weights);
     answer->labels = process_labels(profile);
 
-    answer->tasks = tasks_measure(profile);
     answer->path = path_parties_create(&answer->attribution, answer->labels);
     answer->path_steps = extras & WITH_PATH_STEPS ? path_steps(&answer->attribution) : NULL;
-    answer->functions = time_by_function(profile, answer->weights);
-    answer->libraries = time_by_library(profile, answer->functions);
-    FOR_EACH(const struct library_time, library, answer->libraries)
-        answer->running += library->running;
     answer->waiting = waiting_create(&answer->attribution, answer->weights);
-    answer->stalls = find_stalls(&answer->waiting);
     answer->gaps = sample_gaps(profile);
-    answer->ranks = rank_times(profile);
     answer->markers = extras & WITH_MARKERS ? marker_statistics(profile) : NULL;
     answer->memory = memory_use_create(profile);
     answer->files = file_study_create(profile);
     answer->coverage = profile_coverage(profile, answer->weights);
-    answer->missing = find_missing_stacks(answer);
+    if (extras & WITH_TOTALS)
+        work_out_totals(answer);
     return answer;
 }
 

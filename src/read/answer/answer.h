@@ -18,10 +18,12 @@
 #include "read/profile/files.h"
 #include "read/profile/labels.h"
 
-/* Tables that are too costly for a renderer that does not show them. They are NULL unless asked. */
+/* What is costly, and so is left empty for a renderer that does not show it. */
 enum answer_extras {
-    WITH_MARKERS = 1 << 0,
-    WITH_PATH_STEPS = 1 << 1,
+    WITH_TOTALS =
+        1 << 0, /* tasks, functions, libraries, stalls, ranks and why stacks are missing */
+    WITH_MARKERS = 1 << 1,
+    WITH_PATH_STEPS = 1 << 2,
 };
 
 /* Why much of the time has no stack. */

@@ -68,5 +68,5 @@ struct tasks tasks_measure(const struct profile *profile)
 void tasks_clear(struct tasks *tasks)
 {
     g_free(tasks->by_thread);
-    g_array_unref(tasks->commands);
+    g_clear_pointer(&tasks->commands, g_array_unref);
 }

@@ -105,16 +105,16 @@ enum wait_role waiting_role(const struct waiting *waiting, const struct profile_
 
 static bool is_idle(const struct profile *profile, const struct profile_thread *thread)
 {
-    double total = 0, running = 0;
+    double total = 0, running = 0, life = profile_lifetime(profile, thread->start, thread->end);
     FOR_EACH(const struct profile_sample, sample, thread_timed_samples(thread)) {
         total += sample->weight;
         running +=
             sample->weight * (profile_apparent_state(profile, sample->stack) == STATE_RUNNING);
+        if (running > IDLE_SHARE * life)
+            return false;
     }
     /* Under a filter by state, the samples do not tell what else the thread did. */
-    bool is_whole =
-        !profile->meta.has_states ||
-        total >= (1 - IDLE_SHARE) * profile_lifetime(profile, thread->start, thread->end);
+    bool is_whole = !profile->meta.has_states || total >= (1 - IDLE_SHARE) * life;
     return is_whole && fmax(running, ranges_length(thread->legs)) < IDLE_SHARE * total;
 }
 

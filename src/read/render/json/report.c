@@ -327,7 +327,7 @@ void report_write_json(const struct profile *profile, const struct report_option
                        struct output *output)
 {
     g_auto(yajl_gen) json = json_writer_create_indented(output);
-    g_autoptr(Answer) answer = answer_create(profile, WITH_MARKERS | WITH_PATH_STEPS);
+    g_autoptr(Answer) answer = answer_create(profile, WITH_TOTALS | WITH_MARKERS | WITH_PATH_STEPS);
     json_begin_object(json, NULL);
     json_put_number(json, "schema", REPORT_SCHEMA_VERSION);
     json_put_time(json, "duration_ms", answer->tasks.wall);

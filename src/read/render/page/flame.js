@@ -4,6 +4,7 @@ const FRAME_HEIGHT = 20;
 const NARROWEST_FRAME = 1.5;
 const NARROWEST_LABEL = 24;
 const HOTTEST_ROWS = 14;
+const APART_ROWS = 3;
 /** In the order of their columns. */
 const MEMORY_MODES = ["allocated", "live", "peak"];
 
@@ -179,9 +180,10 @@ class FlameGraph {
 
   /** What holds nobody up comes last, as the text sets it apart. */
   listHottest() {
-    const hottest = [...this.amounts].filter(([, { size }]) => size > 0)
-      .sort(([a, first], [b, second]) => +!b.apart - +!a.apart || second.size - first.size);
-    byId("hottest").replaceChildren(...hottest.slice(0, HOTTEST_ROWS).map(([site, amount]) => {
+    const all = ranked([...this.amounts].filter(([, { size }]) => size), ([, { size }]) => size);
+    const shown = [...all.filter(([site]) => !site.apart).slice(0, HOTTEST_ROWS),
+      ...all.filter(([site]) => site.apart).slice(0, APART_ROWS)];
+    byId("hottest").replaceChildren(...shown.map(([site, amount]) => {
       const { name, tail, library, state, apart } = site;
       const doubt = this.doubtAbout(amount);
       const note = [apart || (state === RUNNING ? "" : data.states[state]), doubt].filter(Boolean);

@@ -23,7 +23,7 @@
 struct leaf {
     uint32_t node, row;
     enum wait_role role;
-    bool is_estimated, is_sampled;
+    bool is_blocked, is_estimated, is_sampled;
     uint32_t last_sample; /* the row of samples that last had it, in whichever thread */
 };
 
@@ -49,10 +49,10 @@ static void put_text(yajl_gen json, const char *key, const char *text)
     json_put_string(json, key, visible);
 }
 
+/* `text` must outlive the writer. */
 static void put_string_index(struct page_writer *writer, const char *text)
 {
-    const char *kept = g_string_chunk_insert_const(writer->text, text ? text : "");
-    json_put_number(writer->json, NULL, number_of(&writer->strings, kept));
+    json_put_number(writer->json, NULL, number_of(&writer->strings, text ? text : ""));
 }
 
 static const uint32_t *nodes_of(const struct page_writer *writer,
@@ -71,17 +71,21 @@ static uint32_t row_of(struct page_writer *writer, struct site site, enum wait_r
 static uint32_t leaf_of(struct page_writer *writer, const struct profile_thread *thread,
                         const struct profile_sample *sample, uint32_t node)
 {
-    enum wait_role role = waiting_role(&writer->answer->waiting, thread, sample);
     uint32_t *last = &writer->stack_leaves[sample->stack];
-    if (*last && leaf_at(writer, *last - 1)->node == node &&
-        leaf_at(writer, *last - 1)->role == role)
+    const struct leaf *known = *last ? leaf_at(writer, *last - 1) : NULL;
+    enum wait_role role = known && !known->is_blocked
+                              ? ROLE_HELD_UP
+                              : waiting_role(&writer->answer->waiting, thread, sample);
+    if (known && known->node == node && known->role == role)
         return *last - 1;
-    uint32_t row = row_of(writer, stack_site(&writer->answer->attribution, sample->stack), role);
+    struct site site = stack_site(&writer->answer->attribution, sample->stack);
+    uint32_t row = row_of(writer, site, role);
     bool is_estimated = profile_stack_is_estimated(writer->profile, sample->stack);
     struct leaf *leaf = grouping_row(&writer->leaves, node, (uint64_t)row << 1 | is_estimated);
     *leaf = (struct leaf){node,
                           row,
                           role,
+                          site.state == STATE_BLOCKED,
                           is_estimated,
                           stack_is_sampled(writer->profile, sample->stack),
                           leaf->last_sample};
@@ -233,7 +237,7 @@ static void write_markers(struct page_writer *writer, const struct profile_threa
         json_put_number(writer->json, NULL, to_microsecond(start));
         json_put_number(writer->json, NULL, to_microsecond(length));
         put_string_index(writer, marker->name);
-        put_string_index(writer, details);
+        put_string_index(writer, g_string_chunk_insert_const(writer->text, details));
         bool has_cause = marker->cause != PROFILE_NONE;
         json_put_number(writer->json, NULL, has_cause ? loose_node(writer, marker->cause) : 0);
         json_put_number(
@@ -346,7 +350,7 @@ static void write_leaves_and_rows(struct page_writer *writer)
         g_autofree char *tail = site_tail(profile, row->site);
         json_put_number(writer->json, NULL, row->site.state);
         put_string_index(writer, function_name(profile, site_head(row->site)));
-        put_string_index(writer, tail);
+        put_string_index(writer, g_string_chunk_insert_const(writer->text, tail));
         put_string_index(writer, profile_library_name(profile, site_head(row->site)));
         put_string_index(writer, role_name(row->role));
     }
@@ -431,7 +435,7 @@ static void write_overview(yajl_gen json, const Answer *answer)
 {
     const struct profile *profile = answer->profile;
     put_text(json, "title", profile_title(profile));
-    json_put_time(json, "duration", answer->tasks.wall);
+    json_put_time(json, "duration", profile_lifetime(profile, NAN, NAN));
     json_put_time(json, "skipped", profile->meta.skipped);
     json_put_number(json, "doubtfulShare", DOUBTFUL_SHARE);
     json_put_time(json, "fewMilliseconds", least_sampled_time(profile));

@@ -14,7 +14,7 @@ static struct rows rows_of(const struct report_options *options, size_t brief_li
 void report_print(const struct profile *profile, const struct report_options *options, FILE *out)
 {
     struct terminal terminal = terminal_open(out);
-    g_autoptr(Answer) answer = answer_create(profile, WITH_MARKERS);
+    g_autoptr(Answer) answer = answer_create(profile, WITH_TOTALS | WITH_MARKERS);
     if (profile->meta.command)
         terminal_put_line(&terminal, STYLE_DIM, "$ %s", profile->meta.command);
     print_overview(&terminal, answer);

@@ -20,7 +20,7 @@ static void print_next_steps(const char *path, FILE *out)
 void summary_print(const struct profile *profile, const char *path, FILE *out)
 {
     struct terminal terminal = terminal_open(out);
-    g_autoptr(Answer) answer = answer_create(profile, 0);
+    g_autoptr(Answer) answer = answer_create(profile, WITH_TOTALS);
     terminal_put(&terminal, STYLE_BOLD, "setae: ");
     print_overview(&terminal, answer);
     print_path(&terminal, answer, (struct rows){4, LEAST_SHARE});
