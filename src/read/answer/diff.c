@@ -164,12 +164,6 @@ void diff_add_run(struct diff *diff, enum side side, const char *path, const str
     add_functions(diff->tables, part, side);
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 static size_t kept_runs(const GArray *runs)
 {
     return runs->len - 2 * (runs->len / 5);
@@ -187,14 +181,15 @@ static double critical_t(double freedom)
 static double estimate(const GArray *runs, enum figure figure, double *variance)
 {
     size_t count = runs->len, kept = kept_runs(runs), cut = (count - kept) / 2;
-    g_autofree double *values = g_new(double, count);
+    g_autoptr(GArray) sorted = g_array_set_size(array_of(double), count);
+    double *values = (void *)sorted->data;
     *variance = NAN;
     for (size_t i = 0; i < count; i++) {
         values[i] = g_array_index(runs, struct run, i).figures[figure];
         if (isnan(values[i]))
             return NAN;
     }
-    qsort(values, count, sizeof *values, compare_numbers);
+    sort_largest_first(sorted, 0);
     double sum = 0, drawn_in_mean = 0, squares = 0;
     for (size_t i = 0; i < count; i++) {
         values[i] = values[CLAMP(i, cut, count - cut - 1)];
@@ -258,14 +253,6 @@ static void check_runs(struct diff *diff)
         g_array_set_size(diff->tables[TABLE_ALLOCATED].rows, 0);
 }
 
-static int compare_changes(const void *left, const void *right)
-{
-    const struct function_change *a = left, *b = right;
-    double first = fabs(a->self[AFTER] - a->self[BEFORE]);
-    double second = fabs(b->self[AFTER] - b->self[BEFORE]);
-    return (first < second) - (first > second);
-}
-
 static void finish_changes(const struct diff *diff, GArray *changes)
 {
     size_t kept = 0;
@@ -274,10 +261,11 @@ static void finish_changes(const struct diff *diff, GArray *changes)
             change->self[side] /= diff->runs[side]->len;
             change->total[side] /= diff->runs[side]->len;
         }
+        change->size = fabs(change->self[AFTER] - change->self[BEFORE]);
         if (change->total[BEFORE] > 0 || change->total[AFTER] > 0)
             g_array_index(changes, struct function_change, kept++) = *change;
     }
-    g_array_sort(g_array_set_size(changes, kept), compare_changes);
+    LARGEST_FIRST(g_array_set_size(changes, kept), struct function_change, size);
 }
 
 void diff_finish(struct diff *diff)

@@ -35,6 +35,7 @@ enum diff_table {
 struct function_change {
     const char *name, *library;
     double self[SIDE_COUNT], total[SIDE_COUNT]; /* means over the runs */
+    double size;                                /* of the change in `self` */
 };
 
 typedef struct diff {

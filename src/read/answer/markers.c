@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/base/order.h"
 #include "read/answer/grouping.h"
 #include "read/profile/files.h"
 #include "read/profile/wait_markers.h"
@@ -26,10 +27,7 @@ static void summarize(struct marker_statistics *row, GArray *durations)
 static int compare_statistics(const void *left, const void *right)
 {
     const struct marker_statistics *a = left, *b = right;
-    double first = fmax(a->total, -1), second = fmax(b->total, -1);
-    if (first != second)
-        return first < second ? 1 : -1;
-    return a->count != b->count ? (a->count < b->count ? 1 : -1) : g_strcmp0(a->name, b->name);
+    return COMPARE(fmax(b->total, -1), fmax(a->total, -1)) ?: COMPARE(b->count, a->count) ?: g_strcmp0(a->name, b->name);
 }
 
 GArray *marker_statistics(const struct profile *profile)

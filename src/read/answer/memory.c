@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/base/order.h"
 #include "read/answer/amount.h"
 #include "read/answer/grouping.h"
 
@@ -15,8 +16,7 @@ static double prominence(const struct function_memory *function, const struct me
 
 static int compare_prominent_first(const void *a, const void *b, void *whole)
 {
-    return (prominence(a, whole) < prominence(b, whole)) -
-           (prominence(a, whole) > prominence(b, whole));
+    return COMPARE(prominence(b, whole), prominence(a, whole));
 }
 
 struct memory_use memory_use_create(const struct profile *profile)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/base/order.h"
 #include "read/answer/grouping.h"
 #include "read/path/samples.h"
 #include "read/profile/ranges.h"
@@ -99,9 +100,7 @@ static GArray *find_runs(const struct waiting *waiting, const struct profile_thr
 static int compare_runs(const void *left, const void *right)
 {
     const struct run *a = left, *b = right;
-    if (a->kind != b->kind)
-        return a->kind < b->kind ? -1 : 1;
-    return (a->length > b->length) - (a->length < b->length);
+    return COMPARE(a->kind, b->kind) ?: COMPARE(a->length, b->length);
 }
 
 static bool has_rhythm(const struct profile *profile, const struct profile_thread *thread)

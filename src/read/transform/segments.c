@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/base/error.h"
+#include "common/base/order.h"
 #include "read/path/walk.h"
 #include "read/profile/allocations.h"
 #include "read/profile/copy.h"
@@ -12,22 +13,17 @@
 /* Files round a profile's ends outward, to the microsecond. */
 #define ROUNDING 0.0025
 
-static int compare_numbers(double a, double b)
-{
-    return (a > b) - (a < b);
-}
-
 static int compare_recordings(const struct profile *a, const struct profile *b)
 {
-    return compare_numbers(a->meta.start_time, b->meta.start_time)
+    return COMPARE(a->meta.start_time, b->meta.start_time)
                ?: g_strcmp0(a->meta.host, b->meta.host)
-               ?: compare_numbers(a->meta.rank, b->meta.rank);
+               ?: COMPARE(a->meta.rank, b->meta.rank);
 }
 
 static int compare_segments(const void *left, const void *right)
 {
     const struct profile *a = *(void *const *)left, *b = *(void *const *)right;
-    return compare_recordings(a, b) ?: compare_numbers(a->meta.start, b->meta.start) ?: compare_numbers(profile_process_at(a, 0)->start, profile_process_at(b, 0)->start);
+    return compare_recordings(a, b) ?: COMPARE(a->meta.start, b->meta.start) ?: COMPARE(profile_process_at(a, 0)->start, profile_process_at(b, 0)->start);
 }
 
 /* A process or thread that outlived the last segment that had it. */

@@ -85,8 +85,7 @@ static void print_changes(struct terminal *terminal, const struct diff *diff, en
     }
     size_t count = 0;
     FOR_EACH(const struct function_change, change, changes)
-        count += fabs(change->self[AFTER] - change->self[BEFORE]) >
-                 SMALLEST_CHANGE * fmax(whole[BEFORE], whole[AFTER]);
+        count += change->size > SMALLEST_CHANGE * fmax(whole[BEFORE], whole[AFTER]);
     if (count)
         PRINT_TABLE_HEADING(terminal, table_titles[table], "before", "after", "change", "",
                             "in total");

@@ -2,6 +2,8 @@
 #include <math.h>
 #include <signal.h>
 
+#include "common/base/keeper.h"
+#include "common/base/order.h"
 #include "read/profile/origin.h"
 #include "read/render/text/sections.h"
 
@@ -16,11 +18,12 @@
 #define NARROWEST_NAME 20
 #define WIDEST_NAME 44
 
-/* A process or a thread. */
+/* A process, a thread, or several of one kind. The strings are GLib's interned ones. */
 struct task {
     const struct profile_process *process; /* NULL for a thread */
-    char *label, *kind;                    /* tasks of one kind share a row */
-    const char *name;                      /* of a thread */
+    const char *label, *kind;              /* tasks of one kind share a row */
+    const char *name, *status;             /* of a thread, and of a process; NULL if they differ */
+    unsigned count, failures, successes;
     double lifetime;
     struct task_times times;
     double demand; /* the time that it and its descendants wanted a CPU */
@@ -32,69 +35,10 @@ struct table {
     bool has_states;
     bool shows[STATE_COUNT];
     int name_width;
-    size_t *left_out; /* counts the tasks without a row, but not those beneath them */
+    size_t left_out; /* counts the tasks without a row, but not those beneath them */
     size_t limit;
     double least_demand; /* that earns a row, where there are many */
 };
-
-static void add_figures(struct task *sum, const struct task *part)
-{
-    task_times_add(&sum->times, &part->times);
-    sum->demand += part->demand;
-}
-
-static struct task thread_task(const struct profile *profile, const struct profile_thread *thread,
-                               const struct task_times *times)
-{
-    return (struct task){
-        .label = g_strdup_printf("%s (%d)", thread->name, thread->tid),
-        .kind = thread->is_main ? g_strdup("main thread") : thread_kind(thread),
-        .name = thread->name,
-        .lifetime = profile_lifetime(profile, thread->start, thread->end),
-        .times = *times,
-        .demand = profile->meta.has_states ? times->states.total - times->states.in[STATE_BLOCKED]
-                                           : fmax(times->cpu, 0),
-    };
-}
-
-static struct task process_task(const struct profile *profile,
-                                const struct profile_process *process,
-                                const struct process_label *label)
-{
-    return (struct task){
-        .process = process,
-        .label = g_strdup_printf("%s (%s)", label->text, process->id),
-        .kind = g_strdup(label->kind),
-        .lifetime = profile_lifetime(profile, process->start, process->end),
-        .times.cpu = NAN,
-        .children = g_ptr_array_new(),
-        .threads = g_ptr_array_new(),
-    };
-}
-
-/* A parent is the latest earlier process with that pid and origin, so there can be no cycle. */
-static void link_processes(struct task *tasks, size_t count, GPtrArray *roots)
-{
-    g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
-    g_autofree struct task **parents = g_new0(struct task *, count + 1);
-    for (size_t i = 0; i < count; i++) {
-        const struct profile_process *process = tasks[i].process;
-        struct task *parent = g_hash_table_lookup(latest, GINT_TO_POINTER(process->parent_pid));
-        if (parent && process->parent_pid && parent->process->host == process->host)
-            parents[i] = parent;
-        g_ptr_array_add(parents[i] ? parents[i]->children : roots, &tasks[i]);
-        g_hash_table_insert(latest, GINT_TO_POINTER(process->pid), &tasks[i]);
-    }
-    for (size_t i = count; i-- > 0;) {
-        if (parents[i])
-            parents[i]->demand += tasks[i].demand;
-    }
-}
-
-static bool has_failed(const struct profile_process *process)
-{
-    return process->exit_signal > 0 || process->exit_code > 0;
-}
 
 /* Those that end a process. glibc has a call for this only from 2.32 on. */
 #define SIGNAL(name) [name] = #name
@@ -118,148 +62,163 @@ static char *status_text(const struct profile_process *process)
     return g_strdup(isnan(process->end) ? "alive" : "ended");
 }
 
-static void put_status(struct terminal *terminal, const GPtrArray *group)
+/* Frees `text`. */
+static const char *interned(char *text)
 {
-    g_autofree char *first = status_text(((struct task *)group->pdata[0])->process);
-    size_t failures = 0, successes = 0;
-    bool is_shared = true;
-    for (size_t i = 0; i < group->len; i++) {
-        const struct profile_process *process = ((struct task *)group->pdata[i])->process;
-        g_autofree char *status = status_text(process);
-        is_shared &= g_str_equal(status, first);
-        failures += has_failed(process);
-        successes += process->exit_code == 0;
-    }
-    if (is_shared)
-        terminal_put(terminal, failures ? STYLE_RED : STYLE_DIM, "  %s", first);
-    else if (failures)
-        terminal_put(terminal, STYLE_RED, "  %zu failed", failures);
-    else
-        terminal_put(terminal, STYLE_DIM, "  %zu exit 0", successes);
+    g_autofree char *owned = text;
+    return g_intern_string(owned);
 }
 
-static void print_row(const struct table *table, const GPtrArray *group, int depth)
+static struct task thread_task(const Answer *answer, uint32_t index)
+{
+    const struct profile *profile = answer->profile;
+    const struct profile_thread *thread = profile_thread_at(profile, index);
+    const struct task_times *times = &answer->tasks.by_thread[index];
+    return (struct task){
+        .label = interned(g_strdup_printf("%s (%d)", thread->name, thread->tid)),
+        .kind = thread->is_main ? "main thread" : interned(thread_kind(thread)),
+        .name = thread->name,
+        .count = 1,
+        .lifetime = profile_lifetime(profile, thread->start, thread->end),
+        .times = *times,
+        .demand = profile->meta.has_states ? times->states.total - times->states.in[STATE_BLOCKED]
+                                           : fmax(times->cpu, 0),
+    };
+}
+
+static struct task process_task(const Answer *answer, uint32_t index, Keeper *keeper)
+{
+    const struct profile_process *process = profile_process_at(answer->profile, index);
+    const struct process_label *label = label_at(answer->labels, index);
+    return (struct task){
+        .process = process,
+        .label = interned(g_strdup_printf("%s (%s)", label->text, process->id)),
+        .kind = g_intern_string(label->kind),
+        .status = interned(status_text(process)),
+        .count = 1,
+        .failures = process->exit_signal > 0 || process->exit_code > 0,
+        .successes = process->exit_code == 0,
+        .lifetime = profile_lifetime(answer->profile, process->start, process->end),
+        .times.cpu = NAN,
+        .children = kept_list(keeper, NULL),
+        .threads = kept_list(keeper, NULL),
+    };
+}
+
+/* A parent is the latest earlier process with that pid and origin, so there can be no cycle. */
+static void link_processes(struct task *tasks, size_t count, GPtrArray *roots)
+{
+    g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
+    g_autofree struct task **parents = g_new0(struct task *, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        const struct profile_process *process = tasks[i].process;
+        struct task *parent = g_hash_table_lookup(latest, GINT_TO_POINTER(process->parent_pid));
+        if (parent && process->parent_pid && parent->process->host == process->host)
+            parents[i] = parent;
+        g_ptr_array_add(parents[i] ? parents[i]->children : roots, &tasks[i]);
+        g_hash_table_insert(latest, GINT_TO_POINTER(process->pid), &tasks[i]);
+    }
+    for (size_t i = count; i-- > 0;) {
+        if (parents[i])
+            parents[i]->demand += tasks[i].demand;
+    }
+}
+
+static void print_row(const struct table *table, const struct task *row, int depth)
 {
     struct terminal *terminal = table->terminal;
-    const struct task *first = group->pdata[0];
-    struct task sum = {.times.cpu = NAN};
-    const char *kind = first->name ?: first->kind;
-    for (size_t i = 0; i < group->len; i++) {
-        if (((struct task *)group->pdata[i])->name != first->name)
-            kind = first->kind;
-        add_figures(&sum, group->pdata[i]);
-        sum.lifetime += ((struct task *)group->pdata[i])->lifetime;
-    }
-    g_autofree char *name = group->len > 1 ? g_strdup_printf("%u × %s", group->len, kind) : NULL;
+    g_autofree char *many = g_strdup_printf("%u × %s", row->count, row->name ?: row->kind);
     g_autofree char *label =
-        g_strdup_printf("%*s%s%s", 2 + 2 * MIN(depth, DEEPEST_INDENT), "",
-                        first->process ? "" : "· ", name ? name : first->label);
-    terminal_put_cell(terminal, first->process ? STYLE_PLAIN : STYLE_DIM, table->name_width, label);
-    put_time(terminal, STYLE_PLAIN, sum.lifetime);
+        g_strdup_printf("%*s%s%s", 2 + 2 * MIN(depth, DEEPEST_INDENT), "", row->process ? "" : "· ",
+                        row->count > 1 ? many : row->label);
+    terminal_put_cell(terminal, row->process ? STYLE_PLAIN : STYLE_DIM, table->name_width, label);
+    PUT_TIMES(terminal, row->lifetime);
     for (int state = 0; state < STATE_COUNT; state++) {
-        double time = sum.times.states.in[state];
+        double time = row->times.states.in[state];
         if (table->shows[state])
-            put_time(terminal, time >= sum.lifetime / 10 ? state_style(state) : STYLE_DIM, time);
+            put_time(terminal, time >= row->lifetime / 10 ? state_style(state) : STYLE_DIM, time);
     }
-    if (!table->has_states) {
-        put_time(terminal, STYLE_PLAIN, sum.times.cpu);
-        terminal_put(terminal, STYLE_PLAIN, "%*.0f", TIME_WIDTH, sum.times.samples);
-    }
-    if (first->process)
-        put_status(terminal, group);
+    if (!table->has_states)
+        terminal_put(terminal, STYLE_PLAIN, "%*s%*.0f", TIME_WIDTH, TIME(row->times.cpu),
+                     TIME_WIDTH, row->times.samples);
+    if (row->status)
+        terminal_put(terminal, row->failures ? STYLE_RED : STYLE_DIM, "  %s", row->status);
+    else if (row->failures)
+        terminal_put(terminal, STYLE_RED, "  %u failed", row->failures);
+    else if (row->process)
+        terminal_put(terminal, STYLE_DIM, "  %u exit 0", row->successes);
     terminal_end_line(terminal);
 }
 
-/* Arrays of tasks, in order of first appearance. */
-static GPtrArray *group_tasks(const GPtrArray *tasks, size_t smallest)
+static void absorb(struct task *row, const struct task *task)
 {
-    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+    row->name = row->name == task->name ? row->name : NULL;
+    row->status = row->status == task->status ? row->status : NULL;
+    row->count++;
+    row->failures += task->failures;
+    row->successes += task->successes;
+    row->lifetime += task->lifetime;
+    row->demand += task->demand;
+    task_times_add(&row->times, &task->times);
+    if (task->process) {
+        g_ptr_array_extend(row->threads, task->threads, NULL, NULL);
+        g_ptr_array_extend(row->children, task->children, NULL, NULL);
+    }
+}
+
+/* struct task, in order of first appearance. Uses up the tasks' lists. */
+static GArray *rows_of(const GPtrArray *tasks, size_t smallest_group)
+{
+    struct grouping counts = grouping_create(sizeof(size_t));
+    struct grouping rows = grouping_create(sizeof(struct task));
+    for (size_t i = 0; i < tasks->len; i++)
+        ++*(size_t *)grouping_row(&counts, (uintptr_t)((struct task *)tasks->pdata[i])->kind, 0);
     for (size_t i = 0; i < tasks->len; i++) {
-        char *kind = ((struct task *)tasks->pdata[i])->kind;
-        g_hash_table_insert(
-            counts, kind,
-            GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(counts, kind)) + 1));
+        const struct task *task = tasks->pdata[i];
+        size_t alike = *(size_t *)grouping_row(&counts, (uintptr_t)task->kind, 0);
+        struct task *row =
+            grouping_row(&rows, (uintptr_t)task->kind, alike >= smallest_group ? 0 : i);
+        if (row->count)
+            absorb(row, task);
+        else
+            *row = *task;
     }
-    GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    g_autoptr(GHashTable) shared = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < tasks->len; i++) {
-        struct task *task = tasks->pdata[i];
-        GPtrArray *group = g_hash_table_lookup(shared, task->kind);
-        if (!group) {
-            group = g_ptr_array_new();
-            g_ptr_array_add(groups, group);
-            if (GPOINTER_TO_SIZE(g_hash_table_lookup(counts, task->kind)) >= smallest)
-                g_hash_table_insert(shared, task->kind, group);
-        }
-        g_ptr_array_add(group, task);
-    }
-    return groups;
+    g_array_unref(grouping_finish(&counts));
+    return grouping_finish(&rows);
 }
 
-static double group_demand(const GPtrArray *group)
+static bool is_notable(const struct table *table, const struct task *row)
 {
-    double demand = 0;
-    for (size_t i = 0; i < group->len; i++)
-        demand += ((struct task *)group->pdata[i])->demand;
-    return demand;
+    return row->failures || row->demand >= table->least_demand;
 }
 
-static bool is_notable(const struct table *table, const GPtrArray *group)
+static int compare_rows(const void *left, const void *right, void *table)
 {
-    for (size_t i = 0; i < group->len; i++) {
-        const struct profile_process *process = ((struct task *)group->pdata[i])->process;
-        if (process && has_failed(process))
-            return true;
-    }
-    return group_demand(group) >= table->least_demand;
+    const struct task *a = left, *b = right;
+    return is_notable(table, b) - is_notable(table, a) ?: COMPARE(b->demand, a->demand);
 }
 
-static int compare_groups(const void *left, const void *right, void *table)
-{
-    const GPtrArray *first = *(GPtrArray *const *)left, *second = *(GPtrArray *const *)right;
-    double a = group_demand(first), b = group_demand(second);
-    return is_notable(table, second) - is_notable(table, first) ?: (a < b) - (a > b);
-}
-
-static void print_tasks(const struct table *table, const GPtrArray *tasks, size_t smallest_group,
-                        int depth);
-
-/* The threads and children of all the group's processes, pooled. */
-static void print_members(const struct table *table, const GPtrArray *group, int depth)
-{
-    g_autoptr(GPtrArray) threads = g_ptr_array_new();
-    g_autoptr(GPtrArray) children = g_ptr_array_new();
-    for (size_t i = 0; i < group->len; i++) {
-        struct task *task = group->pdata[i];
-        g_ptr_array_extend(threads, task->threads, NULL, NULL);
-        g_ptr_array_extend(children, task->children, NULL, NULL);
-    }
-    size_t smallest_group = group->len > 1 ? 2 : SMALLEST_GROUP;
-    if (threads->len > group->len)
-        print_tasks(table, threads, smallest_group, depth);
-    print_tasks(table, children, smallest_group, depth);
-}
-
-static void print_tasks(const struct table *table, const GPtrArray *tasks, size_t smallest_group,
+static void print_tasks(struct table *table, const GPtrArray *tasks, size_t smallest_group,
                         int depth)
 {
-    g_autoptr(GPtrArray) groups =
-        group_tasks(tasks, table->limit == SIZE_MAX ? SIZE_MAX : smallest_group);
-    size_t shown = depth < DEEPEST_ROW ? MIN(groups->len, table->limit) : 0;
+    g_autoptr(GArray) rows = rows_of(tasks, table->limit == SIZE_MAX ? SIZE_MAX : smallest_group);
     size_t notable = 0;
-    for (size_t i = 0; i < groups->len; i++)
-        notable += is_notable(table, groups->pdata[i]);
-    shown = MIN(shown, MAX(notable, depth == 0));
-    if (shown < groups->len)
-        g_ptr_array_sort_with_data(groups, compare_groups, (void *)table);
-    for (size_t i = 0; i < shown; i++) {
-        const GPtrArray *group = groups->pdata[i];
-        print_row(table, group, depth);
-        if (((struct task *)group->pdata[0])->process)
-            print_members(table, group, depth + 1);
+    FOR_EACH(const struct task, row, rows)
+        notable += is_notable(table, row);
+    size_t shown = depth < DEEPEST_ROW ? MIN(MAX(notable, depth == 0), table->limit) : 0;
+    if (shown < rows->len)
+        g_array_sort_with_data(rows, compare_rows, table);
+    table->left_out += tasks->len;
+    FOR_FIRST(const struct task, row, rows, shown) {
+        table->left_out -= row->count;
+        print_row(table, row, depth);
+        if (!row->process)
+            continue;
+        smallest_group = row->count > 1 ? 2 : SMALLEST_GROUP;
+        if (row->threads->len > row->count)
+            print_tasks(table, row->threads, smallest_group, depth + 1);
+        print_tasks(table, row->children, smallest_group, depth + 1);
     }
-    for (size_t i = shown; i < groups->len; i++)
-        *table->left_out += ((GPtrArray *)groups->pdata[i])->len;
 }
 
 /* Chooses the columns, and prints their titles. */
@@ -285,35 +244,27 @@ static void begin_table(struct table *table, const struct state_times *all)
 void print_process_table(struct terminal *terminal, const Answer *answer, struct rows rows)
 {
     const struct profile *profile = answer->profile;
-    size_t processes = profile->processes->len, count = processes + profile->threads->len;
-    g_autofree struct task *tasks = g_new0(struct task, count + 1);
+    g_autoptr(Keeper) keeper = keeper_create();
+    g_autofree struct task *processes = g_new(struct task, profile->processes->len + 1);
+    g_autofree struct task *threads = g_new(struct task, profile->threads->len + 1);
     double demand = 0;
-    for (size_t i = 0; i < processes; i++)
-        tasks[i] =
-            process_task(profile, profile_process_at(profile, i), label_at(answer->labels, i));
-    for (size_t i = processes; i < count; i++) {
-        const struct profile_thread *thread = profile_thread_at(profile, i - processes);
-        tasks[i] = thread_task(profile, thread, &answer->tasks.by_thread[i - processes]);
-        g_ptr_array_add(tasks[thread->process].threads, &tasks[i]);
-        add_figures(&tasks[thread->process], &tasks[i]);
-        demand += tasks[i].demand;
+    for (uint32_t i = 0; i < profile->processes->len; i++)
+        processes[i] = process_task(answer, i, keeper);
+    for (uint32_t i = 0; i < profile->threads->len; i++) {
+        struct task *process = &processes[profile_thread_at(profile, i)->process];
+        threads[i] = thread_task(answer, i);
+        g_ptr_array_add(process->threads, &threads[i]);
+        task_times_add(&process->times, &threads[i].times);
+        process->demand += threads[i].demand;
+        demand += threads[i].demand;
     }
-    g_autoptr(GPtrArray) roots = g_ptr_array_new();
-    link_processes(tasks, processes, roots);
-
-    size_t left_out = 0;
-    struct table table = {
-        terminal, profile->meta.has_states, .left_out = &left_out, .limit = rows.limit,
-        .least_demand = profile->threads->len > FEW_TASKS ? rows.least_share * demand : 0};
+    GPtrArray *roots = kept_list(keeper, NULL);
+    link_processes(processes, profile->processes->len, roots);
+    struct table table = {terminal, profile->meta.has_states, .limit = rows.limit,
+                          profile->threads->len > FEW_TASKS ? rows.least_share * demand : 0};
     begin_table(&table, &answer->tasks.all.states);
     print_tasks(&table, roots, SMALLEST_GROUP, 0);
-    print_remainder(terminal, left_out, 0);
-    for (size_t i = 0; i < count; i++) {
-        g_free(tasks[i].label);
-        g_free(tasks[i].kind);
-        g_clear_pointer(&tasks[i].children, g_ptr_array_unref);
-        g_clear_pointer(&tasks[i].threads, g_ptr_array_unref);
-    }
+    print_remainder(terminal, table.left_out, 0);
 }
 
 void print_commands(struct terminal *terminal, const Answer *answer, size_t limit, bool is_whole)

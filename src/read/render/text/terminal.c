@@ -94,7 +94,8 @@ void terminal_put_cell(struct terminal *terminal, enum style style, int width, c
 
 void terminal_end_line(struct terminal *terminal)
 {
-    fputc('\n', terminal->out);
+    if (terminal->out)
+        fputc('\n', terminal->out);
     terminal->column = 0;
     terminal->lines++;
 }

@@ -17,7 +17,7 @@ enum style {
 };
 
 struct terminal {
-    FILE *out;
+    FILE *out; /* NULL, with a width of 0, only to count lines */
     int width; /* for a file or pipe, $COLUMNS or else no limit */
     bool has_color;
     int column;

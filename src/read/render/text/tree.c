@@ -85,15 +85,9 @@ static void print_children(const struct printer *printer, const struct call_node
 
 static int count_lines(struct printer printer)
 {
-    /* With no width, it takes nothing but the ends of lines. */
-    g_autofree char *text = NULL;
-    size_t size;
-    struct terminal scratch = {open_memstream(&text, &size)};
-    if (!scratch.out)
-        return 0;
+    struct terminal scratch = {NULL};
     printer.terminal = &scratch;
     print_children(&printer, call_node_at(printer.tree, CALL_TREE_ROOT), 0);
-    fclose(scratch.out);
     return scratch.lines;
 }
 
