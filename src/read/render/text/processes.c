@@ -245,8 +245,8 @@ void print_process_table(struct terminal *terminal, const Answer *answer, struct
 {
     const struct profile *profile = answer->profile;
     g_autoptr(Keeper) keeper = keeper_create();
-    g_autofree struct task *processes = g_new(struct task, profile->processes->len + 1);
-    g_autofree struct task *threads = g_new(struct task, profile->threads->len + 1);
+    g_autofree struct task *processes = g_new0(struct task, profile->processes->len + 1);
+    g_autofree struct task *threads = g_new0(struct task, profile->threads->len + 1);
     double demand = 0;
     for (uint32_t i = 0; i < profile->processes->len; i++)
         processes[i] = process_task(answer, i, keeper);
