@@ -162,3 +162,10 @@ def test_the_stacks_of_allocations_have_python_frames(user, python):
     user.record(python, "-c", source, options=["--memory"])
     (row,) = [row for row in user.report()["memory"]["functions"] if row["name"] == "hoard"]
     assert row["allocated_bytes"] == pytest.approx(64 << 20, rel=0.2)
+
+
+def test_a_deadlock_is_not_idle_but_an_empty_queue_is(user, python):
+    user.record(python, script(user, "standstill.py"))
+    held_up = [row for row in user.report()["held_up"] if row["state"] == "blocked"]
+    assert {row["caller"] for row in held_up if row["ms"] > 500} == {"<module>", "credit", "debit"}
+    assert " in 2 idle threads" in user.run(user.setae, "report").stdout

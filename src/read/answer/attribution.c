@@ -116,7 +116,10 @@ uint32_t innermost_user_code(const struct profile *profile, uint32_t stack)
 uint32_t visible_caller(const struct profile *profile, uint32_t stack)
 {
     uint32_t parent = parent_of(profile, stack);
-    return parent == PROFILE_NONE ? parent : skip_runtime(profile, parent);
+    bool is_outermost_script = frame_is_script(profile, profile_leaf_frame(profile, stack)) &&
+                               profile_innermost_script(profile, parent) == PROFILE_NONE;
+    return parent == PROFILE_NONE || is_outermost_script ? PROFILE_NONE
+                                                         : skip_runtime(profile, parent);
 }
 
 static bool is_own_code(const struct profile *profile, uint32_t stack)

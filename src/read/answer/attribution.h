@@ -27,8 +27,7 @@ uint32_t innermost_code(const struct profile *profile, uint32_t stack);
 /* The same without the kernel's frames: every wait ends in its scheduler. */
 uint32_t innermost_user_code(const struct profile *profile, uint32_t stack);
 
-/* The stack of its caller, past the frames by which a runtime passes from one script to the next.
- */
+/* The stack of its caller, past a script's runtime; PROFILE_NONE above the outermost script. */
 uint32_t visible_caller(const struct profile *profile, uint32_t stack);
 
 /* For code without a name, the nearest caller in its library that has one; otherwise `stack`. */

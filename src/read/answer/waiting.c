@@ -72,6 +72,11 @@ static enum wait_purpose recorded_purpose(const struct profile *profile,
     return is_end_of_child(profile, thread, wake) ? PURPOSE_END : purposes[wake->request];
 }
 
+static bool is_obstacle(enum wait_purpose purpose)
+{
+    return purpose == PURPOSE_LOCK || purpose == PURPOSE_OUTPUT;
+}
+
 enum wait_purpose waiting_purpose(const struct waiting *waiting,
                                   const struct profile_thread *thread,
                                   const struct profile_sample *sample)
@@ -83,8 +88,7 @@ enum wait_purpose waiting_purpose(const struct waiting *waiting,
     enum wait_purpose seen =
         recorded_purpose(waiting->attribution->profile, thread, path_sample_wake(thread, sample))
             ?: stack->of_call;
-    bool is_exact = seen == PURPOSE_LOCK || seen == PURPOSE_OUTPUT || seen == PURPOSE_END;
-    return is_exact ? seen : stack->of_library ?: seen;
+    return is_obstacle(seen) || seen == PURPOSE_END ? seen : stack->of_library ?: seen;
 }
 
 enum wait_role waiting_role(const struct waiting *waiting, const struct profile_thread *thread,
@@ -97,25 +101,30 @@ enum wait_role waiting_role(const struct waiting *waiting, const struct profile_
     if (purpose == PURPOSE_END)
         return ROLE_PARENT;
     /* A wait of which nothing is known may be a hang. Firefox says itself that it is idle. */
-    bool may_idle = purpose != PURPOSE_LOCK && purpose != PURPOSE_OUTPUT &&
-                    (purpose != PURPOSE_UNKNOWN || !profile->meta.has_states);
+    bool may_idle =
+        !is_obstacle(purpose) && (purpose != PURPOSE_UNKNOWN || !profile->meta.has_states);
     return may_idle && waiting->is_idle[thread - profile_thread_at(profile, 0)] ? ROLE_IDLE
                                                                                 : ROLE_HELD_UP;
 }
 
-static bool is_idle(const struct profile *profile, const struct profile_thread *thread)
+static bool is_idle(const struct waiting *waiting, const struct profile_thread *thread)
 {
-    double total = 0, running = 0, life = profile_lifetime(profile, thread->start, thread->end);
+    const struct profile *profile = waiting->attribution->profile;
+    double total = 0, running = 0, hindered = 0;
+    double life = profile_lifetime(profile, thread->start, thread->end);
     FOR_EACH(const struct profile_sample, sample, thread_timed_samples(thread)) {
         total += sample->weight;
-        running +=
-            sample->weight * (profile_apparent_state(profile, sample->stack) == STATE_RUNNING);
+        enum thread_state state = profile_apparent_state(profile, sample->stack);
+        running += sample->weight * (state == STATE_RUNNING);
+        if (state == STATE_BLOCKED && is_obstacle(waiting_purpose(waiting, thread, sample)))
+            hindered += sample->weight;
         if (running > IDLE_SHARE * life)
             return false;
     }
     /* Under a filter by state, the samples do not tell what else the thread did. */
     bool is_whole = !profile->meta.has_states || total >= (1 - IDLE_SHARE) * life;
-    return is_whole && fmax(running, ranges_length(thread->legs)) < IDLE_SHARE * total;
+    return is_whole && hindered < total / 2 &&
+           fmax(running, ranges_length(thread->legs)) < IDLE_SHARE * total;
 }
 
 static bool tells_more(const struct profile_wake *wake, const struct profile_wake *other)
@@ -221,7 +230,7 @@ struct waiting waiting_create(const struct attribution *attribution, const doubl
     struct grouping objects = grouping_create(sizeof(struct waited_object));
     uint32_t root = path_root_thread(profile);
     for (uint32_t i = 0; i < profile->threads->len; i++) {
-        waiting.is_idle[i] = i != root && is_idle(profile, profile_thread_at(profile, i));
+        waiting.is_idle[i] = i != root && is_idle(&waiting, profile_thread_at(profile, i));
         add_thread(&waiting, &objects, profile_thread_at(profile, i));
     }
     waiting.objects = LARGEST_FIRST(grouping_finish(&objects), struct waited_object, held_up);

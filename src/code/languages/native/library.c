@@ -19,8 +19,8 @@ static const struct waiting_function waits[] = {
 };
 
 const struct native_library native_library = {
-    .wrappers = "std::*|__gthread_*",
-    .starters = "_start|__libc_start_*|std::*|core::*|runtime.goexit",
+    .wrappers = "std::*|<std::*|__gthread_*",
+    .starters = "_start|__libc_start_*|std::*|<std::*|core::*|<core::*|<alloc::*|runtime.goexit",
     .system_libraries = "libc.so*|libpthread*|libstdc++*",
     .system_calls = system_calls,
     .waits = waits,
