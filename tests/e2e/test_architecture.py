@@ -58,6 +58,16 @@ def test_reading_includes_nothing_of_recording():
     assert used == {"read", "code", "common"}
 
 
+def test_files_include_each_other_in_no_circle():
+    """A source file and its header count as one."""
+    uses = defaultdict(set)
+    for path in FILES:
+        own = str(path)[:-2]
+        uses[own] |= {name[:-2] for name in includes(path)} - {own}
+    assert sum(map(len, uses.values())) > len(uses)
+    graphlib.TopologicalSorter(uses).prepare()
+
+
 def test_files_call_each_other_in_no_circle():
     """By the names that they define, since several files may share one header."""
     texts = {path: (SOURCE / path).read_text() for path in FILES if path.suffix == ".c"}

@@ -76,7 +76,7 @@ static void close_pipeline(struct pipeline *pipeline)
     pipeline_advance(pipeline, clock_now());
     pipeline_finish(pipeline, clock_now());
     g_autoptr(GKeyFile) description = g_key_file_new();
-    struct history *history = pipeline_history(pipeline);
+    struct history *history = &pipeline->history;
     g_autoptr(GPtrArray) stream = history_take_chunks(history);
     g_autoptr(Profile) profile =
         replay_history(&(struct replay_input){stream, history->whole_from, description}, NULL);

@@ -98,7 +98,8 @@ static void unwind_job(void *context, size_t job)
 {
     struct run *run = context;
     take_own_cpu(run);
-    struct early_unwinder unwinder = pipeline_early_unwinder(run->pipeline);
+    struct early_unwinder unwinder =
+        (struct early_unwinder){stacks_unwind_early, run->pipeline->stacks};
     for (size_t i = job * JOB_SAMPLES; i < MIN((job + 1) * JOB_SAMPLES, run->batch_size); i++) {
         struct snapshot *snapshot = (struct snapshot *)run->batch[i]->sample.snapshot;
         snapshot->early = unwinder.unwind(unwinder.context, run->batch[i]->pid, snapshot);

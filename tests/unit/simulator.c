@@ -480,7 +480,7 @@ static struct profile *replay(struct pipeline *pipeline, unsigned cpus)
     g_autoptr(GKeyFile) description = g_key_file_new();
     g_key_file_set_uint64(description, DESCRIPTION_GROUP, KEY_ORIGIN, ORIGIN);
     g_key_file_set_uint64(description, DESCRIPTION_GROUP, KEY_LOGICAL_CPUS, cpus);
-    g_autoptr(GPtrArray) stream = history_take_chunks(pipeline_history(pipeline));
+    g_autoptr(GPtrArray) stream = history_take_chunks(&pipeline->history);
     g_autoptr(GError) error = NULL;
     struct profile *profile =
         replay_history(&(struct replay_input){stream, 0, description}, &error);

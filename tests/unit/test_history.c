@@ -46,7 +46,7 @@ static struct life write_life(struct scribe *scribe, struct history *history,
         struct stretch stretch = {history->now, g_rand_int_range(random, 1, MILLISECOND), left % 3,
                                   stack};
         history_advance(history, stretch.start + stretch.duration);
-        scribe_stretch(scribe, &thread, &stretch);
+        scribe_stretch(scribe, ENTRY_STRETCH, &thread, &stretch);
     }
     thread.end = history->now;
     scribe_thread(scribe, &thread);
@@ -211,14 +211,14 @@ static GBytes *journal_of_lives(GRand *random, GArray *lives)
     history_init(&history, HISTORY_MIN_BUDGET, 0, ORIGIN);
     struct scribe *scribe = scribe_create(&history, no_module, NULL);
     struct journal *journal = journal_create(path, DESCRIPTION, NULL);
-    scribe_ongoing(scribe, &sleeper, &sleep);
+    scribe_stretch(scribe, ENTRY_ONGOING, &sleeper, &sleep);
     while (lives->len < 2 * SLEEPERS_LAST_LIFE) {
         struct life life = write_life(scribe, &history, &process, lives->len + 2, random);
         g_array_append_val(lives, life);
         if (lives->len == SLEEPERS_LAST_LIFE) {
             sleeper.end = history.now;
             sleep.duration = history.now - ORIGIN;
-            scribe_stretch(scribe, &sleeper, &sleep);
+            scribe_stretch(scribe, ENTRY_STRETCH, &sleeper, &sleep);
             scribe_thread(scribe, &sleeper);
         }
         g_assert_true(journal_update(journal, &history, NULL));

@@ -1,7 +1,7 @@
 /* What a language gives, and what it is given. Whatever it reads from a process is untrusted. */
 #pragma once
 
-#include "code/languages/traits.h"
+#include "code/languages/standard_library.h"
 #include "code/unwind/guide.h"
 
 /* One language's runtime in one process. */

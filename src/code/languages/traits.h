@@ -6,19 +6,8 @@
 
 #include <stdbool.h>
 
+#include "code/languages/standard_library.h"
 #include "common/events/script.h"
-
-/* What a thread wants of a wait. */
-enum wait_purpose {
-    PURPOSE_UNKNOWN,
-    PURPOSE_NOTICE, /* a condition, semaphore or futex, of which libraries build all the rest */
-    PURPOSE_LOCK,
-    PURPOSE_OUTPUT, /* room to write, a connection, or the disk */
-    PURPOSE_END,    /* of a child or a thread */
-    PURPOSE_EVENTS, /* whatever comes next on some descriptors */
-    PURPOSE_WORK,   /* the next task of a pool or a service */
-    PURPOSE_INPUT,  /* one thing in particular: data, a signal, a time */
-};
 
 struct function_traits {
     bool is_standard;      /* the language brings it, so its caller is what a user can change */
@@ -30,15 +19,3 @@ struct function_traits {
 /* For native code the language is LANGUAGE_NONE. `place` is its library, or a script's file. */
 struct function_traits function_traits(enum script_language language, const char *name,
                                        const char *place);
-
-/* The patterns are the shell's, with | between choices. A list ends with an empty entry. */
-struct waiting_function {
-    enum wait_purpose purpose;
-    const char *names;
-    const char *files; /* NULL for native code, in whatever library */
-};
-
-struct standard_library {
-    const char *files, *other_files; /* of its scripts; and those among them that are not its */
-    const struct waiting_function *waits;
-};

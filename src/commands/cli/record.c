@@ -20,38 +20,18 @@ static const struct command_help help = {
     "  setae record --every 1m --keep 60 -- ./server\n",
 };
 
-/* As typed. */
+/* The options that need more than GLib's parsing, as typed. */
 struct words {
     char **pids;
     GArray *ids; /* the same, read */
-    char *output, *rate, *duration, *delay, *last, *engine, *format, *threads, *buffer, *stack_size;
-    char *memory, *every, *keep, *on_save, *workers;
+    char *output, *rate, *duration, *delay, *last, *engine, *format, *buffer, *stack_size;
+    char *memory, *every, *keep, *workers;
     char **save_on;
     GArray *triggers; /* the same, read */
-    gboolean follows_files;
-    gboolean paused, split, wait_all, embed_source, quiet, keeps_secrets;
-    gboolean is_native_only;
 };
 
-static void words_clear(struct words *words)
-{
-    char *texts[] = {words->output, words->rate,      words->duration, words->delay,
-                     words->last,   words->engine,    words->format,   words->threads,
-                     words->buffer, words->stack_size};
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        g_free(texts[i]);
-    char *more[] = {words->memory, words->every, words->keep, words->on_save, words->workers};
-    for (size_t i = 0; i < G_N_ELEMENTS(more); i++)
-        g_free(more[i]);
-    FOR_EACH(struct trigger, trigger, words->triggers)
-        g_free(trigger->marker);
-    g_array_unref(words->triggers);
-    g_strfreev(words->save_on);
-    g_strfreev(words->pids);
-    g_array_unref(words->ids);
-}
-
-static bool read_words(struct words *words, int *argc, char ***argv)
+static bool read_words(struct words *words, struct recorder_options *options, int *argc,
+                       char ***argv)
 {
     /* As file names, so that any bytes pass in any locale. */
     const GOptionArg text = G_OPTION_ARG_FILENAME, flag = G_OPTION_ARG_NONE;
@@ -64,10 +44,11 @@ static bool read_words(struct words *words, int *argc, char ***argv)
         {"duration", 'd', 0, text, &words->duration, "Save after this long; a command runs on",
          "TIME"},
         {"delay", 0, 0, text, &words->delay, "Begin only after this long", "TIME"},
-        {"paused", 0, 0, flag, &words->paused, "Begin paused, until 'setae ctl PID resume'"},
+        {"paused", 0, 0, flag, &options->starts_paused,
+         "Begin paused, until 'setae ctl PID resume'"},
         {"engine", 0, 0, text, &words->engine, "auto, perf or timer (auto)", "ENGINE"},
         {"format", 0, 0, text, &words->format, "firefox, gecko or pprof (firefox)", "FORMAT"},
-        {"threads", 0, 0, text, &words->threads,
+        {"threads", 0, 0, text, &options->threads,
          "Keep only these threads, as in 'worker,io*,pid:123'", "PATTERNS"},
         {"buffer", 0, 0, text, &words->buffer,
          "Memory for the history; the oldest goes first (128MiB)", "SIZE"},
@@ -76,7 +57,7 @@ static bool read_words(struct words *words, int *argc, char ***argv)
         {"save-on", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &words->save_on,
          "Save the history after a long stall:TIME, or a long marker:NAME:TIME", "EVENT"},
         {"keep", 0, 0, text, &words->keep, "Keep only the newest N files of this recording", "N"},
-        {"on-save", 0, 0, text, &words->on_save,
+        {"on-save", 0, 0, text, &options->on_save,
          "Run this after each save, with the file in $SETAE_FILE", "COMMAND"},
         {"stack-size", 0, 0, text, &words->stack_size,
          "Stack bytes copied for a sample (32KiB; timer 64KiB)", "SIZE"},
@@ -84,14 +65,14 @@ static bool read_words(struct words *words, int *argc, char ***argv)
          "Threads that unwind stacks (one for every 16 CPUs, up to 8)", "N"},
         {"memory", 0, G_OPTION_FLAG_OPTIONAL_ARG, text, &words->memory,
          "Sample allocations, once in SIZE bytes; the value may be left out (512KiB)", "SIZE"},
-        {"io", 0, 0, flag, &words->follows_files, "Follow file operations"},
-        {"split", 0, 0, flag, &words->split, "Save a file for each process"},
-        {"wait-all", 0, 0, flag, &words->wait_all, "Go on until daemonised descendants end too"},
-        {"embed-source", 0, 0, flag, &words->embed_source, "Put the source files in the profile"},
-        {"keep-secrets", 0, 0, flag, &words->keeps_secrets, "Do not mask passwords and tokens"},
-        {"native-only", 0, 0, flag, &words->is_native_only,
+        {"io", 0, 0, flag, &options->follows_files, "Follow file operations"},
+        {"split", 0, 0, flag, &options->split, "Save a file for each process"},
+        {"wait-all", 0, 0, flag, &options->wait_all, "Go on until daemonised descendants end too"},
+        {"embed-source", 0, 0, flag, &options->embed_source, "Put the source files in the profile"},
+        {"keep-secrets", 0, 0, flag, &options->keeps_secrets, "Do not mask passwords and tokens"},
+        {"native-only", 0, 0, flag, &options->is_native_only,
          "Take no Python, Java or JavaScript frames"},
-        {"quiet", 'q', 0, flag, &words->quiet, "Print only errors and warnings"},
+        {"quiet", 'q', 0, flag, &options->quiet, "Print only errors and warnings"},
         {NULL},
     };
     return parse_options(&help, entries, true, argc, argv);
@@ -189,10 +170,9 @@ static bool take_series(struct words *words, struct recorder_options *options, G
             return blame("--save-on", error);
         g_array_append_val(words->triggers, trigger);
     }
-    if (words->on_save && !*words->on_save)
+    if (options->on_save && !*options->on_save)
         return fail(error, "--on-save needs a command");
     options->keep = keep;
-    options->on_save = words->on_save;
     options->triggers = (void *)words->triggers->data;
     options->trigger_count = words->triggers->len;
     if (!take_time("--every", words->every, false, &options->every, error))
@@ -214,15 +194,6 @@ static bool take_series(struct words *words, struct recorder_options *options, G
 static bool take_options(struct words *words, char **command, struct recorder_options *options,
                          GError **error)
 {
-    options->threads = words->threads;
-    options->starts_paused = words->paused;
-    options->follows_files = words->follows_files;
-    options->split = words->split;
-    options->wait_all = words->wait_all;
-    options->embed_source = words->embed_source;
-    options->is_native_only = words->is_native_only;
-    options->quiet = words->quiet;
-    options->keeps_secrets = words->keeps_secrets;
     if (words->engine && !engine_parse(words->engine, &options->engine, error))
         return blame("--engine", error);
     if (words->format && !profile_format_parse(words->format, &options->format, error))
@@ -249,13 +220,16 @@ static int end_as(int wait_status)
 
 int command_record(int argc, char **argv)
 {
-    __attribute__((cleanup(words_clear))) struct words words = {
-        .ids = g_array_new(true, false, sizeof(int32_t)), .triggers = array_of(struct trigger)};
-    if (!read_words(&words, &argc, &argv))
+    /* They last as long as the process. */
+    static struct words words;
+    static struct recorder_options options;
+    words = (struct words){.ids = g_array_new(true, false, sizeof(int32_t)),
+                           .triggers = array_of(struct trigger)};
+    options = recorder_default_options();
+    if (!read_words(&words, &options, &argc, &argv))
         return EXIT_OWN_FAILURE;
     argv[argc] = NULL;
 
-    struct recorder_options options = recorder_default_options();
     g_autoptr(GError) error = NULL;
     if (take_options(&words, argv + 1, &options, &error))
         return end_as(recorder_run(&options));

@@ -48,7 +48,7 @@ static bool take_features(const char *text, struct recorder_options *options, GE
 {
     const struct {
         const char *name;
-        bool *flag;
+        gboolean *flag;
     } features[] = {
         {"paused", &options->starts_paused},      {"split", &options->split},
         {"embed-source", &options->embed_source}, {"native-only", &options->is_native_only},

@@ -69,7 +69,7 @@ static void attach_thread(void *context, const struct event *found)
     if (recording->perf) {
         /* One that has been announced meanwhile has its events by inheritance. */
         recording_drain(recording);
-        if (tasks_thread(pipeline_tasks(recording->pipeline), event.tid))
+        if (tasks_thread(recording->pipeline->tasks, event.tid))
             return;
         int code = perf_source_attach(recording->perf, event.tid);
         if (code == 0) {

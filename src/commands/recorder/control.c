@@ -52,9 +52,7 @@ static void obey(struct recording *recording, const struct control_request *requ
     case COMMAND_FIND:
         control_reply(
             request->connection,
-            process_lives(tasks_process(pipeline_tasks(recording->pipeline), request->subject))
-                ? 0
-                : ESRCH,
+            process_lives(tasks_process(recording->pipeline->tasks, request->subject)) ? 0 : ESRCH,
             "");
         return;
     case COMMAND_EXIT:

@@ -160,10 +160,9 @@ void describe_save(struct recording *recording)
         put_number(description, KEY_SEGMENT, recording->save_number);
         put_number(description, KEY_SEGMENT_START, recording->segment_start);
     }
-    const char *const *notices = pipeline_script_notices(recording->pipeline);
+    const char *const *notices = stacks_script_notices(recording->pipeline->stacks);
     g_autofree char *all = *notices ? g_strjoinv("\n", (char **)notices) : NULL;
-    g_autofree char *masked =
-        secrets_mask_name(pipeline_history(recording->pipeline)->secrets, all);
+    g_autofree char *masked = secrets_mask_name(recording->pipeline->history.secrets, all);
     if (!masked)
         return;
     g_auto(GStrv) lines = g_strsplit(masked, "\n", -1);

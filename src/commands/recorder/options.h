@@ -44,10 +44,10 @@ struct recorder_options {
     uint32_t runtime_stack_size;  /* its copy ends where the stack does */
     unsigned workers;             /* the threads that may unwind, the recorder's own among them */
     uint64_t allocation_interval; /* in bytes; 0 to sample no allocations */
-    bool follows_files;
-    const char *threads; /* NULL for all */
-    bool starts_paused, split, wait_all, embed_source, quiet, keeps_secrets;
-    bool is_native_only;
+    const char *threads;          /* NULL for all */
+    /* Of the type that GLib parses flags into. */
+    gboolean starts_paused, split, wait_all, embed_source, quiet, keeps_secrets;
+    gboolean follows_files, is_native_only;
 };
 
 /* What `setae record` uses when given no option. */

@@ -50,28 +50,21 @@ static void keep_interrupting(G_GNUC_UNUSED int number)
 }
 
 /* Nobody may be reading a FIFO or a pipe. A request to end then makes the waiting call fail. */
-static void allow_interruption(bool is_allowed)
+static bool save_to_stream(const struct job *job, const struct profile *profile, const char *path,
+                           GError **error)
 {
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGALRM};
-    static struct sigaction actions[G_N_ELEMENTS(endings)];
+    sigset_t set;
+    sigemptyset(&set);
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
-        sigset_t set;
-        sigemptyset(&set);
+        sigaction(endings[i], &(struct sigaction){.sa_handler = keep_interrupting}, NULL);
         sigaddset(&set, endings[i]);
-        if (is_allowed)
-            sigaction(endings[i], &(struct sigaction){.sa_handler = keep_interrupting},
-                      &actions[i]);
-        sigprocmask(is_allowed ? SIG_UNBLOCK : SIG_BLOCK, &set, NULL);
-        if (!is_allowed)
-            sigaction(endings[i], &actions[i], NULL);
     }
-    if (!is_allowed) {
-        ualarm(0, 0);
-        sigset_t alarm;
-        sigemptyset(&alarm);
-        sigaddset(&alarm, SIGALRM);
-        sigtimedwait(&alarm, NULL, &(struct timespec){0});
-    }
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    bool is_saved = profile_save(profile, path, &job->options, error);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    ualarm(0, 0);
+    return is_saved;
 }
 
 static bool lacks_room(const GError *error)
@@ -119,14 +112,7 @@ static char *save_file(const struct job *job, const struct profile *profile, con
 {
     unsigned number = job->recording->save_number;
     g_autofree char *path = output_expand(pattern, pid, number);
-    bool is_stream = !output_is_plain_file(path);
-    if (is_stream)
-        allow_interruption(true);
-    bool is_saved = is_stream ? profile_save(profile, path, &job->options, error)
-                              : save_to_file(job, profile, path, error);
-    if (is_stream)
-        allow_interruption(false);
-    if (!is_saved)
+    if (!(output_is_plain_file(path) ? save_to_file : save_to_stream)(job, profile, path, error))
         return NULL;
     const struct profile_meta *meta = &profile->meta;
     struct saved_file file = {job->recording->saver.is_own ? number : 0,
@@ -207,15 +193,15 @@ char *output_save(struct recording *recording, const char *pattern, GError **err
                       {options->format, options->embed_source, show_progress, &progress}};
     g_autofree char *pid = g_strdup_printf("%d", recording->root_pid);
     g_autofree char *likely_path = output_expand(job.pattern, pid, recording->save_number);
-    g_autoptr(GPtrArray) stream = history_take_chunks(pipeline_history(pipeline));
+    g_autoptr(GPtrArray) stream = history_take_chunks(&pipeline->history);
     struct replay_input input = {stream,
-                                 pipeline_history(pipeline)->whole_from,
+                                 pipeline->history.whole_from,
                                  recording->description,
-                                 pipeline_binaries(pipeline),
+                                 pipeline->binaries,
                                  show_progress,
                                  &progress,
                                  output_is_plain_file(likely_path) ? likely_path : NULL,
-                                 pipeline_history(pipeline)->secrets};
+                                 pipeline->history.secrets};
     g_autoptr(Profile) profile = replay_history(&input, error);
 
     /* The last of its threads may have ended just before the segment began, or none be wanted. */

@@ -8,29 +8,11 @@
 #include "record/files/files.h"
 #include "record/heaps/heaps.h"
 #include "record/history/archive.h"
-#include "record/stacks/stacks.h"
 #include "record/tasks/titles.h"
 #include "record/wakes/wakes.h"
 
 /* A stack may be captured long before a marker shows it, so binaries are not closed at once. */
 #define BINARY_GRACE SECOND
-
-struct pipeline {
-    struct history history;
-    struct binary_store *binaries;
-    uint64_t settled_at;
-    bool reads_processes;
-
-    /* In the order in which events pass them. */
-    struct tasks *tasks;
-    struct stacks *stacks;
-    struct wakes *wakes;
-    struct counters *counters;
-    struct ledger *ledger;
-    struct heaps *heaps; /* NULL unless allocations are sampled */
-    struct files *files; /* NULL unless files are followed */
-    struct archive *archive;
-};
 
 static const struct module_identity *describe_module(void *binaries, uint32_t module)
 {
@@ -185,42 +167,7 @@ void pipeline_finish(struct pipeline *pipeline, uint64_t now)
     release_live_stages(pipeline);
 }
 
-struct note_taker pipeline_note_taker(struct pipeline *pipeline)
-{
-    return (struct note_taker){stacks_take_notes, pipeline->stacks};
-}
-
-struct early_unwinder pipeline_early_unwinder(struct pipeline *pipeline)
-{
-    return (struct early_unwinder){stacks_unwind_early, pipeline->stacks};
-}
-
-const char *const *pipeline_script_notices(const struct pipeline *pipeline)
-{
-    return stacks_script_notices(pipeline->stacks);
-}
-
-struct history *pipeline_history(struct pipeline *pipeline)
-{
-    return &pipeline->history;
-}
-
-struct binary_store *pipeline_binaries(const struct pipeline *pipeline)
-{
-    return pipeline->binaries;
-}
-
 enum recording_state pipeline_state(const struct pipeline *pipeline)
 {
     return archive_state(pipeline->archive);
-}
-
-const struct tasks *pipeline_tasks(const struct pipeline *pipeline)
-{
-    return pipeline->tasks;
-}
-
-struct ledger *pipeline_ledger(const struct pipeline *pipeline)
-{
-    return pipeline->ledger;
 }

@@ -4,6 +4,7 @@
 #include "code/binary/store.h"
 #include "record/history/history.h"
 #include "record/ledger/ledger.h"
+#include "record/stacks/stacks.h"
 #include "record/tasks/tasks.h"
 
 struct pipeline_options {
@@ -15,6 +16,23 @@ struct pipeline_options {
     bool keeps_secrets;
     bool samples_allocations, follows_files;
     struct event_sink observer; /* gets each event after the last stage */
+};
+
+struct pipeline {
+    struct history history;
+    struct binary_store *binaries;
+    uint64_t settled_at;
+    bool reads_processes;
+
+    /* In the order in which events pass them. */
+    struct tasks *tasks;
+    struct stacks *stacks;
+    struct wakes *wakes;
+    struct counters *counters;
+    struct ledger *ledger;
+    struct heaps *heaps; /* NULL unless allocations are sampled */
+    struct files *files; /* NULL unless files are followed */
+    struct archive *archive;
 };
 
 struct pipeline *pipeline_create(const struct pipeline_options *options, uint64_t now);
@@ -36,13 +54,4 @@ void pipeline_cut(struct pipeline *pipeline, uint64_t now);
 /* Stores everything, and frees the stages. Only the history and the binaries are left. */
 void pipeline_finish(struct pipeline *pipeline, uint64_t now);
 
-struct note_taker pipeline_note_taker(struct pipeline *pipeline);
-struct early_unwinder pipeline_early_unwinder(struct pipeline *pipeline);
-/* Sentences on the script frames that are missing. The list ends in NULL. */
-const char *const *pipeline_script_notices(const struct pipeline *pipeline);
-
-struct history *pipeline_history(struct pipeline *pipeline);
-struct binary_store *pipeline_binaries(const struct pipeline *pipeline);
 enum recording_state pipeline_state(const struct pipeline *pipeline);
-const struct tasks *pipeline_tasks(const struct pipeline *pipeline);
-struct ledger *pipeline_ledger(const struct pipeline *pipeline);

@@ -173,7 +173,7 @@ static bool start(struct recording *recording, const struct inheritance *inherit
 
 static bool has_ended(const struct recording *recording)
 {
-    const struct tasks *tasks = pipeline_tasks(recording->pipeline);
+    const struct tasks *tasks = recording->pipeline->tasks;
     bool waits_for_all = recording->options->wait_all && !recording->was_asked_to_end;
     if (recording->should_end || recording->drained_until >= recording->ends_at)
         return true;

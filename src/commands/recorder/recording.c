@@ -75,11 +75,13 @@ void recording_open(struct recording *recording)
     if (options->trigger_count)
         recording->triggers = triggers_create(options->triggers, options->trigger_count);
     recording->poller = poller_create(&queued);
-    poller_set_note_taker(recording->poller, pipeline_note_taker(recording->pipeline));
+    poller_set_note_taker(recording->poller,
+                          (struct note_taker){stacks_take_notes, recording->pipeline->stacks});
     recording->machine = machine_create(&queued);
     if (recording->perf)
-        perf_source_use_workers(recording->perf, options->workers,
-                                pipeline_early_unwinder(recording->pipeline));
+        perf_source_use_workers(
+            recording->perf, options->workers,
+            (struct early_unwinder){stacks_unwind_early, recording->pipeline->stacks});
 }
 
 void recording_drain(struct recording *recording)
@@ -132,7 +134,7 @@ void recording_open_journal(struct recording *recording, const char *output)
 
 void recording_end_segment(struct recording *recording, bool is_saved)
 {
-    struct history *history = pipeline_history(recording->pipeline);
+    struct history *history = &recording->pipeline->history;
     /* One that has outgrown the buffer may be too large ever to be saved. */
     bool is_given_up = !is_saved && history->size > history->budget / 2;
     if (is_given_up)
@@ -153,7 +155,7 @@ static void update_journal(struct recording *recording, __typeof__(journal_updat
 {
     g_autoptr(GError) error = NULL;
     if (!recording->journal || recording->journal_has_failed ||
-        update(recording->journal, pipeline_history(recording->pipeline), &error))
+        update(recording->journal, &recording->pipeline->history, &error))
         return;
     recording->journal_has_failed = true;
     say("%s; recording goes on in memory", error->message);
@@ -171,30 +173,29 @@ char *recording_status_text(const struct recording *recording)
                                          [RECORDING_PAUSED] = "paused"};
     struct pipeline *pipeline = recording->pipeline;
     bool is_delayed = recording->starts_at != TIME_NEVER;
-    unsigned processes = tasks_living_processes(pipeline_tasks(pipeline)),
-             threads = tasks_living_threads(pipeline_tasks(pipeline));
+    unsigned processes = tasks_living_processes(pipeline->tasks),
+             threads = tasks_living_threads(pipeline->tasks);
     g_autofree char *age = text_from_milliseconds(
         (double)(recording->drained_until - recording->origin) / MILLISECOND);
-    g_autofree char *size =
-        g_format_size_full(pipeline_history(pipeline)->size, G_FORMAT_SIZE_IEC_UNITS);
+    g_autofree char *size = g_format_size_full(pipeline->history.size, G_FORMAT_SIZE_IEC_UNITS);
     return g_strdup_printf("%s: %s since the start, %u process%s, %u thread%s, %s of history",
                            is_delayed ? "waiting for --delay" : states[pipeline_state(pipeline)],
                            age, processes, processes == 1 ? "" : "es", threads,
                            threads == 1 ? "" : "s", size);
 }
 
-static bool is_recorded(void *pipeline, int32_t pid)
+static bool is_recorded(void *tasks, int32_t pid)
 {
-    return tasks_process(pipeline_tasks(pipeline), pid);
+    return tasks_process(tasks, pid);
 }
 
 static void poll_machine(struct recording *recording, uint64_t now)
 {
-    struct ledger *ledger = pipeline_ledger(recording->pipeline);
+    struct ledger *ledger = recording->pipeline->ledger;
     machine_poll_load(recording->machine, now);
     machine_poll_outsiders(recording->machine, now,
                            ledger_recent_starvation(ledger, now) >= STARVATION_WORTH_A_SEARCH,
-                           is_recorded, recording->pipeline);
+                           is_recorded, recording->pipeline->tasks);
 }
 
 /*

@@ -165,7 +165,7 @@ void saves_start_final(struct recording *recording)
         return;
     }
     recording->saver.pid = pid;
-    history_clear(pipeline_history(recording->pipeline)); /* or the saver could not free it */
+    history_clear(&recording->pipeline->history); /* or the saver could not free it */
 }
 
 void saves_request(struct recording *recording, const struct control_request *request)
@@ -189,8 +189,7 @@ static void notice_trigger(struct recording *recording)
     g_autofree char *cause = recording->triggers ? triggers_take_cause(recording->triggers) : NULL;
     if (cause && !recording->trigger_cause &&
         pipeline_state(recording->pipeline) == RECORDING_ACTIVE) {
-        recording->trigger_cause =
-            secrets_mask_name(pipeline_history(recording->pipeline)->secrets, cause);
+        recording->trigger_cause = secrets_mask_name(recording->pipeline->history.secrets, cause);
         recording->trigger_due =
             MAX(now + within_history(recording, AFTERMATH, 4), recording->triggers_rest_until);
     }

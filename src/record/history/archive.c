@@ -116,7 +116,8 @@ static void store_stretch(struct archive *archive, const struct event *event)
     const struct thread_info *thread = pauses_thread(archive->pauses, event->thread);
     if (thread && !pauses_cover(archive->pauses, stretch->start,
                                 is_ongoing ? TIME_NEVER : stretch->start + stretch->duration))
-        (is_ongoing ? scribe_ongoing : scribe_stretch)(archive->scribe, thread, stretch);
+        scribe_stretch(archive->scribe, is_ongoing ? ENTRY_ONGOING : ENTRY_STRETCH, thread,
+                       stretch);
 }
 
 /* What began before a pause may still end in it. */

@@ -24,35 +24,30 @@ static gboolean equal_scripts(const void *a, const void *b)
 void dictionary_init(struct dictionary *dictionary, struct history *history,
                      enum history_share share, module_describer *describe, void *context)
 {
+    Keeper *keeper = keeper_create();
     *dictionary = (struct dictionary){
         .history = history,
         .share = share,
         .describe = describe,
         .context = context,
         .chunk_number = history->streams[share].chunk_number,
-        .strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .modules = g_hash_table_new(NULL, NULL),
-        .labels = g_hash_table_new(key_hash, NULL),
-        .scripts = g_hash_table_new_full(hash_script, equal_scripts, g_free, NULL),
+        .keeper = keeper,
+        .strings = kept_table(keeper, g_str_hash, g_str_equal, g_free, NULL),
+        .modules = kept_map(keeper, NULL),
+        .labels = kept_table(keeper, key_hash, NULL, NULL, NULL),
+        .scripts = kept_table(keeper, hash_script, equal_scripts, g_free, NULL),
         .arguments =
-            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
-        .schemas = g_hash_table_new(NULL, NULL),
-        .processes = g_hash_table_new(NULL, NULL),
-        .threads = g_hash_table_new(NULL, NULL),
+            kept_table(keeper, g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
+        .schemas = kept_map(keeper, NULL),
+        .processes = kept_map(keeper, NULL),
+        .threads = kept_map(keeper, NULL),
     };
 }
 
 void dictionary_deinit(struct dictionary *dictionary)
 {
-    g_hash_table_unref(dictionary->strings);
-    g_hash_table_unref(dictionary->modules);
-    g_hash_table_unref(dictionary->labels);
-    g_hash_table_unref(dictionary->scripts);
-    g_hash_table_unref(dictionary->arguments);
+    g_array_unref(dictionary->keeper);
     frame_index_deinit(&dictionary->frames);
-    g_hash_table_unref(dictionary->schemas);
-    g_hash_table_unref(dictionary->processes);
-    g_hash_table_unref(dictionary->threads);
     for (size_t i = 0; i < G_N_ELEMENTS(dictionary->stacks); i++) {
         stack_unref(dictionary->stacks[i].object);
         wait_unref(dictionary->waits[i].object);

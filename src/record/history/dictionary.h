@@ -1,6 +1,7 @@
 /* Numbers the strings, stacks, waits and schemas of a share's open chunk, on first use. */
 #pragma once
 
+#include "common/base/keeper.h"
 #include "common/events/stretch.h"
 #include "record/history/frame_index.h"
 #include "record/history/history.h"
@@ -23,6 +24,7 @@ struct dictionary {
     module_describer *describe;
     void *context;
     uint32_t chunk_number; /* that the tables are about */
+    Keeper *keeper;
     GHashTable *strings, *modules, *labels, *scripts, *arguments, *schemas;
     struct frame_index frames;       /* and the nodes */
     GHashTable *processes, *threads; /* the serials of those that the chunk describes */

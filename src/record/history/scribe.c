@@ -139,8 +139,8 @@ static uint16_t flags_of(const struct stack *stack)
     return (stack->truncated ? STACK_TRUNCATED : 0) | (stack->in_kernel ? STACK_IN_KERNEL : 0);
 }
 
-static void put_stretch(struct scribe *scribe, enum entry_type type,
-                        const struct thread_info *thread, const struct stretch *stretch)
+void scribe_stretch(struct scribe *scribe, enum entry_type type, const struct thread_info *thread,
+                    const struct stretch *stretch)
 {
     begin(scribe, SHARE_TIME);
     struct dictionary *dictionary = scribe->dictionary;
@@ -158,18 +158,6 @@ static void put_stretch(struct scribe *scribe, enum entry_type type,
         .duration = stretch->duration,
     };
     APPEND(scribe, type, stretch->activity, entry);
-}
-
-void scribe_stretch(struct scribe *scribe, const struct thread_info *thread,
-                    const struct stretch *stretch)
-{
-    put_stretch(scribe, ENTRY_STRETCH, thread, stretch);
-}
-
-void scribe_ongoing(struct scribe *scribe, const struct thread_info *thread,
-                    const struct stretch *stretch)
-{
-    put_stretch(scribe, ENTRY_ONGOING, thread, stretch);
 }
 
 static struct marker_details details_of(struct scribe *scribe, const struct marker *marker,

@@ -11,9 +11,8 @@ void scribe_process(struct scribe *scribe, const struct process_info *process);
 void scribe_birth(struct scribe *scribe, const struct thread_info *thread);
 void scribe_edge(struct scribe *scribe, const struct event *event);
 void scribe_thread(struct scribe *scribe, const struct thread_info *thread);
-void scribe_stretch(struct scribe *scribe, const struct thread_info *thread,
-                    const struct stretch *stretch);
-void scribe_ongoing(struct scribe *scribe, const struct thread_info *thread,
+/* `type` is ENTRY_STRETCH or ENTRY_ONGOING. */
+void scribe_stretch(struct scribe *scribe, enum entry_type type, const struct thread_info *thread,
                     const struct stretch *stretch);
 
 /* `thread` shows the marker. `stack` may be NULL. */

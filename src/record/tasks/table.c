@@ -2,43 +2,20 @@
 
 #include "common/base/clock.h"
 
-struct tasks *tasks_create(bool has_perf, struct event_sink next)
-{
-    struct tasks *tasks = g_new(struct tasks, 1);
-    *tasks = (struct tasks){next, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
-                            .has_perf = has_perf};
-    return tasks;
-}
-
-const struct thread_info *tasks_thread(const struct tasks *tasks, int32_t tid)
+static const struct thread_info *table_thread(const struct tasks *tasks, int32_t tid)
 {
     return g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(tid));
 }
 
-const struct process_info *tasks_process(const struct tasks *tasks, int32_t pid)
-{
-    return g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
-}
-
-unsigned tasks_living_processes(const struct tasks *tasks)
-{
-    return tasks->living_processes;
-}
-
-unsigned tasks_living_threads(const struct tasks *tasks)
-{
-    return tasks->living.length;
-}
-
 struct thread *table_living_thread(const struct tasks *tasks, int32_t tid)
 {
-    const struct thread_info *info = tasks_thread(tasks, tid);
+    const struct thread_info *info = table_thread(tasks, tid);
     return info && info->end == TIME_NEVER ? (struct thread *)info : NULL;
 }
 
 struct process *table_living_process(const struct tasks *tasks, int32_t pid)
 {
-    const struct process_info *info = tasks_process(tasks, pid);
+    const struct process_info *info = g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
     return info && info->end == TIME_NEVER ? (struct process *)info : NULL;
 }
 
@@ -93,16 +70,16 @@ struct process *table_add_process(struct tasks *tasks, const struct event *start
 
 static const struct thread_info *creator_of(const struct tasks *tasks, const struct event *start)
 {
-    const struct thread_info *creator = tasks_thread(tasks, start->start.parent_tid);
+    const struct thread_info *creator = table_thread(tasks, start->start.parent_tid);
     int32_t likeliest = start->tid == start->pid ? start->start.parent_pid : start->pid;
-    return creator ? creator : tasks_thread(tasks, likeliest);
+    return creator ? creator : table_thread(tasks, likeliest);
 }
 
 struct thread *table_add_thread(struct tasks *tasks, struct process *process,
                                 const struct event *start)
 {
     const struct thread_info *creator = creator_of(tasks, start);
-    const struct thread_info *named_creator = tasks_thread(tasks, start->start.parent_tid);
+    const struct thread_info *named_creator = table_thread(tasks, start->start.parent_tid);
     struct thread *thread = g_new0(struct thread, 1);
     thread->info = (struct thread_info){
         .serial = ++tasks->last_serial,
@@ -181,12 +158,9 @@ void table_forget_ended_before(struct tasks *tasks, uint64_t time)
         release_first(tasks, &tasks->dead);
 }
 
-void tasks_destroy(struct tasks *tasks)
+void table_clear(struct tasks *tasks)
 {
     table_forget_ended_before(tasks, TIME_NEVER);
     while (tasks->living.length)
         release_first(tasks, &tasks->living);
-    g_hash_table_unref(tasks->threads);
-    g_hash_table_unref(tasks->processes);
-    g_free(tasks);
 }

@@ -1,7 +1,7 @@
 /* The tasks themselves: made, found, ended and freed, with an event for each change. */
 #pragma once
 
-#include "record/tasks/tasks.h"
+#include "common/events/task.h"
 
 struct process {
     struct process_info info; /* first, so that the two convert */
@@ -52,5 +52,6 @@ struct thread *table_add_thread(struct tasks *tasks, struct process *process,
 void table_end_thread(struct tasks *tasks, struct thread *thread, const struct event *cause);
 
 void table_forget_ended_before(struct tasks *tasks, uint64_t time);
+void table_clear(struct tasks *tasks);
 
 void process_set_arguments(struct process *process, const void *bytes, size_t size);

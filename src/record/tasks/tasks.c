@@ -1,4 +1,6 @@
 /* Decides whose word counts, where several sources tell of the same task. */
+#include "record/tasks/tasks.h"
+
 #include "common/base/clock.h"
 #include "common/proc/proc.h"
 #include "record/tasks/table.h"
@@ -8,6 +10,42 @@
 
 /* How long a dead task is kept for its exit status, and to recognise repeats of its birth. */
 #define LINGER SECOND
+
+struct tasks *tasks_create(bool has_perf, struct event_sink next)
+{
+    struct tasks *tasks = g_new(struct tasks, 1);
+    *tasks = (struct tasks){next, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
+                            .has_perf = has_perf};
+    return tasks;
+}
+
+void tasks_destroy(struct tasks *tasks)
+{
+    table_clear(tasks);
+    g_hash_table_unref(tasks->threads);
+    g_hash_table_unref(tasks->processes);
+    g_free(tasks);
+}
+
+const struct thread_info *tasks_thread(const struct tasks *tasks, int32_t tid)
+{
+    return g_hash_table_lookup(tasks->threads, GINT_TO_POINTER(tid));
+}
+
+const struct process_info *tasks_process(const struct tasks *tasks, int32_t pid)
+{
+    return g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
+}
+
+unsigned tasks_living_processes(const struct tasks *tasks)
+{
+    return tasks->living_processes;
+}
+
+unsigned tasks_living_threads(const struct tasks *tasks)
+{
+    return tasks->living.length;
+}
 
 /* Returns whether that was a change. */
 static bool replace_text(char **text, const char *value)

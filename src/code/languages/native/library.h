@@ -1,7 +1,7 @@
 /* The libraries of compiled languages, which need no help to be unwound. */
 #pragma once
 
-#include "code/languages/traits.h"
+#include "code/languages/standard_library.h"
 
 extern const struct native_library {
     const char *wrappers; /* standard functions that the compiler often puts in the program */
