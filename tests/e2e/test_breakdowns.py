@@ -9,6 +9,9 @@ import pytest
 
 from support.waiting import read_until, saver_of, wait_until
 
+needs_plain_build = pytest.mark.skipif(any(name.endswith("SAN_OPTIONS") for name in os.environ),
+                                       reason="a sanitizer reserves more memory than the limit")
+
 
 def names_in(setup, file):
     return {process["name"] for process in setup.report(file)["processes"]}
@@ -18,8 +21,7 @@ def limit_data(mib):
     return lambda: resource.setrlimit(resource.RLIMIT_DATA, (mib << 20, mib << 20))
 
 
-@pytest.mark.skipif(any(name.endswith("SAN_OPTIONS") for name in os.environ),
-                    reason="a sanitizer reserves more memory than the limit")
+@needs_plain_build
 @pytest.mark.parametrize("ending, status", [("by itself", 3), ("by a signal", -signal.SIGTERM)])
 def test_out_of_memory_the_command_is_still_seen_out(anyone, build, ending, status):
     with anyone.start(anyone.setae, "record", "-q", "--io", build("many_paths.c"),
@@ -34,6 +36,15 @@ def test_out_of_memory_the_command_is_still_seen_out(anyone, build, ending, stat
             recorder.wait()
         assert recorder.communicate("")[1] == "" and recorder.returncode == status
     assert names_in(anyone, "profile.json.gz.journal") == {"many_paths"}
+
+
+@needs_plain_build
+@pytest.mark.parametrize("mib", range(4, 24, 3))
+def test_a_tight_limit_is_named_or_the_command_runs_to_its_end(denied, mib):
+    result = denied.run(denied.setae, "record", "-q", "sh", "-c", ": >ran; exit 3",
+                        preexec_fn=limit_data(mib))
+    assert result.returncode == (3 if (denied.directory / "ran").exists() else 125), result.stderr
+    assert (denied.directory / "profile.json.gz").exists() or "memory" in result.stderr
 
 
 def test_a_killed_final_save_leaves_the_journal_and_the_exit_code(anyone):

@@ -33,9 +33,9 @@ class Manager:
         self.socket.bind(str(self.path))
         self.path.chmod(0o666)
 
-    def start(self, script, *options):
+    def start(self, script, *options, **env):
         return self.setup.start(self.setup.setae, "record", "-q", *options, "python3", "-c",
-                                NOTIFY + script, env={"NOTIFY_SOCKET": str(self.path)},
+                                NOTIFY + script, env={"NOTIFY_SOCKET": str(self.path), **env},
                                 stdin=subprocess.PIPE)
 
     def receive(self):
@@ -138,6 +138,16 @@ def test_the_watchdog_is_fed_during_a_slow_save(manager):
         assert manager.receive() == ("WATCHDOG=1", recorder.pid, [])
         assert fifo.read_bytes().startswith(b"{")
     assert recorder.returncode == 0
+
+
+def test_a_recorder_that_has_crashed_still_stands_in_for_the_command(manager, build):
+    script = "sys.stdin.read(); notify('WATCHDOG=1'); sys.exit(3)"
+    with manager.start(script, LD_PRELOAD=str(build("crashing_poll.c", "-shared", "-fPIC")),
+                       ASAN_OPTIONS="verify_asan_link_order=0") as recorder:
+        assert "crashed (Segmentation fault)" in recorder.stderr.readline()
+        recorder.stdin.close()
+        assert manager.receive() == ("WATCHDOG=1", recorder.pid, [])
+    assert recorder.returncode == 3
 
 
 def run_forbidding(setup, build, action, call, script):

@@ -38,7 +38,7 @@ static void become_new_image(const struct recording *recording, int cause)
                               recording->status,
                               recording->witness.pid,
                               recording->saver.pid};
-    if (!recording_is_launch(recording))
+    if (!recording_is_launch(recording) || !recording->root_pid)
         bequest.parent.wait_status = W_EXITCODE(EXIT_OWN_FAILURE, 0);
     int ends[2];
     if (pipe(ends) < 0 || write(ends[1], &bequest, sizeof bequest) < 0 ||
@@ -96,11 +96,17 @@ static void handle_exit(void)
 
 void breakdown_prepare(const struct recording *recording)
 {
-    static char stack[HANDLER_STACK_SIZE];
     watched = recording;
     if (!recording)
         return;
     recorder = getpid();
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, handle_glib_error, NULL);
+    atexit(handle_exit);
+}
+
+void breakdown_catch_crashes(void)
+{
+    static char stack[HANDLER_STACK_SIZE];
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
     sigset_t set;
     sigemptyset(&set);
@@ -112,8 +118,6 @@ void breakdown_prepare(const struct recording *recording)
         sigaddset(&set, crashes[i]);
     }
     sigprocmask(SIG_UNBLOCK, &set, NULL);
-    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, handle_glib_error, NULL);
-    atexit(handle_exit);
 }
 
 char *breakdown_remains_text(const char *journal)

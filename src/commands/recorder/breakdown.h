@@ -12,6 +12,8 @@
 
 /* From now on, and until it is called with NULL. */
 void breakdown_prepare(const struct recording *recording);
+/* Not only failed allocations. This changes what a command would inherit. */
+void breakdown_catch_crashes(void);
 
 /*
  * The signals of a crash cannot stay blocked. One that another process has sent comes again as

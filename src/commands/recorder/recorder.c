@@ -150,7 +150,7 @@ static bool start(struct recording *recording, const struct inheritance *inherit
         return false;
     /* Only now, since the command would inherit them. Huge pages would fill every sparse table. */
     descriptors_raise_limit();
-    breakdown_prepare(recording);
+    breakdown_catch_crashes();
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     if (!recording_is_launch(recording)) {
         attach_tree(recording);
@@ -304,6 +304,7 @@ int recorder_run(const struct recorder_options *options)
         .service.inbox = -1,
         .exit_connection = NOBODY,
     };
+    breakdown_prepare(&recording);
     g_autoptr(GError) failure = NULL;
     bool has_started = start(&recording, &inheritance, &failure);
     inheritance_deinit(&inheritance);
