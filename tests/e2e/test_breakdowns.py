@@ -58,6 +58,15 @@ def test_a_killed_final_save_leaves_the_journal_and_the_exit_code(anyone):
     assert "sleep" in names_in(anyone, line.split()[-1])
 
 
+def test_the_journal_of_a_killed_recorder_is_named(anyone):
+    journal = anyone.directory / "profile.json.gz.journal"
+    with anyone.start(anyone.setae, "record", "-q", "cat", stdin=subprocess.PIPE) as recorder:
+        wait_until(lambda: journal.exists() and b"cat\0" in journal.read_bytes(), "the journal")
+        recorder.kill()
+        assert recorder.stderr.readline().endswith(f"is kept in {journal.name}\n")
+        assert recorder.communicate("it runs on") == ("it runs on", "")
+
+
 @pytest.fixture
 def stuck_segment(anyone):
     """A recorder whose first segment, with the process `early`, waits for a FIFO's reader."""

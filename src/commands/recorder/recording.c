@@ -128,6 +128,7 @@ void recording_open_journal(struct recording *recording, const char *output)
         g_free(path);
         path = g_strdup_printf("%s.%d.journal", output, recording->root_pid);
     }
+    witness_note_journal(&recording->witness, path);
     recording->journal_path = g_steal_pointer(&path);
     create_journal(recording);
 }

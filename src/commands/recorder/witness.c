@@ -9,6 +9,7 @@
 
 #include "commands/recorder/helper.h"
 #include "common/base/clock.h"
+#include "common/base/error.h"
 #include "common/proc/proc.h"
 
 #define WATCH_PERIOD (10 * MILLISECOND)
@@ -18,7 +19,7 @@
 static _Noreturn void watch(const struct witness *witness, char **arguments, pid_t recorder)
 {
     sigset_t all = signals_block_all();
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_PDEATHSIG, SIGCHLD);
     /* Whoever signals the recorder by its name must not hit the witness as well. */
     const char *last = arguments[g_strv_length(arguments) - 1];
     memset(program_invocation_name, 0, last + strlen(last) - program_invocation_name);
@@ -32,6 +33,10 @@ static _Noreturn void watch(const struct witness *witness, char **arguments, pid
         if (watched && !(task_stat_read(watched, watched, &stat) && stat.state == 'T'))
             kill(recorder, SIGCONT);
     }
+    if (access(witness->notes->journal, F_OK) == 0)
+        say("the recorder was killed, perhaps for lack of memory; the recording so far is kept in "
+            "%s",
+            witness->notes->journal);
     _exit(0);
 }
 
@@ -40,7 +45,9 @@ void witness_start(struct witness *witness, char **arguments)
     pid_t recorder = getpid();
     witness->notes = mmap(NULL, sizeof *witness->notes, PROT_READ | PROT_WRITE,
                           MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    int32_t pid = witness->notes == MAP_FAILED ? -1 : helper_fork("signal-witness", NULL, 0);
+    int32_t pid = witness->notes == MAP_FAILED
+                      ? -1
+                      : helper_fork("signal-witness", (int[]){STDERR_FILENO}, 1);
     if (pid == 0)
         watch(witness, arguments, recorder);
     witness->pid = MAX(pid, 0);
@@ -80,4 +87,10 @@ void witness_wake_with(const struct witness *witness, int32_t pid)
         return;
     witness->notes->watched = pid;
     kill(witness->pid, SIGCONT);
+}
+
+void witness_note_journal(const struct witness *witness, const char *path)
+{
+    if (witness->pid)
+        g_strlcpy(witness->notes->journal, path, sizeof witness->notes->journal);
 }

@@ -1,10 +1,12 @@
 /*
  * A signal that was sent to the whole process group has reached the command already, and must not
  * be passed on. Nothing in a signal says how it was addressed, so an idle process in the same group
- * notes which ones reach it too. It also watches the command while the recorder is suspended.
+ * notes which ones reach it too. It also watches the command while the recorder is suspended,
+ * and names the journal if the recorder is killed.
  */
 #pragma once
 
+#include <limits.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,6 +16,7 @@ struct witness {
     struct witness_notes {
         _Atomic uint64_t seen[NSIG]; /* when each signal last came */
         _Atomic int32_t watched;
+        char journal[PATH_MAX];
     } * notes; /* shared with it */
 };
 
@@ -26,3 +29,5 @@ bool witness_saw(const struct witness *witness, int signal, uint64_t since);
 
 /* Has the recorder continued as soon as this process is no longer stopped. 0 ends that. */
 void witness_wake_with(const struct witness *witness, int32_t pid);
+
+void witness_note_journal(const struct witness *witness, const char *path);
