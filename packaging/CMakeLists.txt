@@ -9,6 +9,7 @@ if(SETAE_BUNDLE)
 endif()
 
 install(TARGETS setae_cli setae-preload LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+include(platforms.cmake)
 install(TARGETS setae setae_static EXPORT setae INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES ${PROJECT_SOURCE_DIR}/include/setae.h TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC RENAME copyright)

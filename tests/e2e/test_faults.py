@@ -88,7 +88,6 @@ def test_the_proc_of_another_pid_namespace_is_refused(root):
 
 
 def test_few_descriptors_cost_no_threads(ordinary, build):
-    # The limit also bounds a user's descriptors in transit, and each fork and exec sends one.
     script = "for i in $(seq 40); do sleep 0.4 & done; wait"
     profile = ordinary.record("sh", "-c", script,
                               preexec_fn=limited(resource.RLIMIT_NOFILE, 64)).profile

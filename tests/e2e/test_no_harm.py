@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from support.harm import compare, hazard, outcome, plain_program, sampled
 from support.running import TIMEOUT
 
 # With perf events alone, with both engines at once, and with the timer alone.
@@ -18,28 +19,6 @@ ENGINES = {"perf": ("user", "perf"), "both": ("user", "auto"), "timer": ("denied
 def engine(request, make_setup):
     setup_name, name = ENGINES[request.param]
     return make_setup(setup_name), ("-q", "--engine", name)
-
-
-def outcome(result):
-    return result.returncode, result.stdout, result.stderr
-
-
-def compare(engine, *command, status=0, **options):
-    """Returns the profile."""
-    setup, flags = engine
-    alone = setup.run(*command, **options)
-    assert alone.returncode == status, alone.stdout + alone.stderr
-    recording = setup.record(*command, options=flags, status=status, **options)
-    assert outcome(recording.result) == outcome(alone)
-    return recording.profile
-
-
-def hazard(build, source, *flags, **options):
-    return build(f"hazards/{source}", "-Wl,-z,now", *flags, **options)
-
-
-def sampled(profile):
-    return sum(profile.time(name, "running") for name in ("sampled_work", "sampled_work()")) > 30
 
 
 def plugin(build):
@@ -181,29 +160,9 @@ def test_a_child_that_changed_its_user_is_sampled(root, build):
     assert sampled(compare((root, ("-q", "--engine", "timer")), hazard(build, "descriptors.c")))
 
 
-def closed_program(build, kind, directory):
-    if kind == "setuid":
-        if os.geteuid() != 0:
-            pytest.skip("only root can make a program setuid to another user")
-        program = shutil.copy(hazard(build, "plain.c"), directory)
-        os.chown(program, 1, 1)
-        os.chmod(program, 0o4755)
-        return program
-    if kind == "32-bit":
-        if os.uname().machine != "x86_64":
-            pytest.skip("32-bit programs are tested on x86-64")
-        # Without gcc's own 32-bit files, whose package conflicts with the cross-compiler's.
-        return hazard(build, "plain.c", "-m32", "-idirafter", "/usr/include/x86_64-linux-gnu",
-                      "-nostdlib", "/usr/lib32/Scrt1.o", "/usr/lib32/crti.o", "-L/usr/lib32", "-lc",
-                      "/usr/lib32/crtn.o")
-    if kind == "musl":
-        return hazard(build, "plain.c", compiler="musl-gcc")
-    return hazard(build, "plain.c", "-static")
-
-
-@pytest.mark.parametrize("kind", ["static", "setuid", "32-bit", "musl"])
+@pytest.mark.parametrize("kind", ["static", "setuid", "32-bit"])
 def test_a_child_that_cannot_be_entered_runs_and_says_why(user, build, kind):
-    program = closed_program(build, kind, user.directory)
+    program = plain_program(build, kind, user.directory)
     profile = compare((user, ("-q", "--engine", "timer")), "sh", "-c", f'"{program}" one; exit $?',
                       status=4)
     child = profile.thread("plain")

@@ -13,8 +13,9 @@ BUILD = Path(os.environ.get("SETAE_BUILD", ROOT / "build"))
 
 # All that the signal handler's folder may use from outside it. The pthread calls are made only
 # outside the handler, or for a key whose slot is preallocated.
-HANDLER_ALLOWLIST = {"__sigaction", "clock_gettime", "memcpy", "memset", "_r_debug", "pthread_self",
-                     "pthread_key_create", "pthread_setspecific", "_GLOBAL_OFFSET_TABLE_"}
+HANDLER_ALLOWLIST = {"__sigaction", "clock_gettime", "getauxval", "memcpy", "memset",
+                     "pthread_self", "pthread_key_create", "pthread_setspecific", "_r_debug",
+                     "_dl_debug_addr", "_DYNAMIC", "_GLOBAL_OFFSET_TABLE_"}
 
 
 def symbols(*arguments):
@@ -36,7 +37,8 @@ def test_the_libraries_export_the_header_and_nothing_else():
 def test_the_preload_library_exports_its_hooks_and_nothing_else():
     hooks = set(re.findall(r"\bX\((\w+)\)", (ROOT / "src/program/preload/hooks.h").read_text()))
     exported = symbols("-D", "--defined-only", BUILD / "lib/libsetae-preload.so")
-    assert exported == {"setae_preloaded_calls_1_", *hooks} and "dlopen" not in exported
+    assert exported == {"setae_preloaded_calls_1_", "dl_iterate_phdr", *hooks}
+    assert "dlopen" not in exported
 
 
 @pytest.mark.parametrize("name", ["libsetae.so", "libsetae-preload.so"])

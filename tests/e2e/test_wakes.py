@@ -53,6 +53,16 @@ def test_a_shell_that_reads_a_silent_command_waits_for_it(ordinary):
     assert path_profile(ordinary).thread("sleep").time() >= 145
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "musl-gcc"])
+def test_locks_between_processes_have_wakers_with_any_libc(denied, build, compiler):
+    profile = denied.record(build("shared_locks.c", compiler=compiler)).profile
+    parent, child = sorted(profile.threads, key=lambda thread: thread.start)
+    waits = [marker.data for marker in child.named_markers("Wait")]
+    wakers = {wait["setaeWakeCause"]: wait.get("setaeWakeWaker") for wait in waits[:3]}
+    assert wakers == dict.fromkeys(["mutex", "condition", "semaphore"],
+                                   f"shared_locks ({parent.tid})")
+
+
 def deadlocks(setup, build, shape):
     setup.record(build("stuck.c"), shape, status=-signal.SIGALRM)
     return [f for f in setup.report()["findings"] if f["kind"] in ("deadlock", "lock")]

@@ -86,10 +86,11 @@ static void close_pipeline(struct pipeline *pipeline)
 
 static void fill_ring(uint8_t *at, enum ring_kind kind, const uint8_t *data, size_t size)
 {
-    struct ring *ring = (struct ring *)at;
-    size = MIN(size, ARENA_UNIT - sizeof *ring - RECORD_ALIGNMENT);
+    struct ring_label *label = (struct ring_label *)at;
+    *label = (struct ring_label){{.pid = getpid()}, kind, .units = 1};
+    struct ring *ring = ring_behind(label);
+    size = MIN(size, ring_capacity(1) - RECORD_ALIGNMENT);
     memcpy(ring->data, data, size);
-    ring->shape = ARENA_UNIT | kind;
     ring->head = size - size % RECORD_ALIGNMENT;
 }
 
@@ -100,12 +101,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint8_t *arena = mmap(NULL, ARENA_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     fill_ring(arena + ARENA_UNIT, RING_LANE, data, size);
     fill_ring(arena + 2 * ARENA_UNIT, RING_MARKERS, data, size);
-    ((struct arena_header *)arena)->used = ARENA_SIZE;
+    struct arena_header *header = (struct arena_header *)arena;
+    header->group_count = 1;
+    header->groups[0].opened = unit_bits(1, 2);
 
     struct pipeline *pipeline = open_pipeline();
     struct runtime_stream stream;
     runtime_stream_init(&stream, MILLISECOND);
-    runtime_stream_add(&stream, member_create(file, getpid(), getpid()), 0);
+    roster_add_arena(&stream.roster, arena_map(file));
     /* First as records behind sound headers, and then over the headers too. */
     for (int round = 0; round < 2; round++) {
         runtime_stream_collect(&stream);
@@ -113,6 +116,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         pipeline_settle(pipeline, clock_now());
         for (size_t unit = 0; unit < ARENA_SIZE; unit += ARENA_UNIT)
             memcpy(arena + unit, data, MIN(size, ARENA_UNIT));
+        header->move_count = 0; /* or it would look at this machine's segments */
     }
     close_pipeline(pipeline);
     runtime_stream_deinit(&stream);

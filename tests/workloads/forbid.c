@@ -14,6 +14,10 @@ static const struct {
 } calls[] = {{"perf_event_open", SYS_perf_event_open},
              {"process_vm_readv", SYS_process_vm_readv},
              {"pidfd_open", SYS_pidfd_open},
+             {"socket", SYS_socket},
+             {"prctl", SYS_prctl},
+             {"timer_create", SYS_timer_create},
+             {"getpid", SYS_getpid},
              {"sched_getattr", SYS_sched_getattr}};
 
 int main(int argc, char **argv)

@@ -1,4 +1,6 @@
 /* unjoined HOW PROGRAM: runs `PROGRAM work` in its place, in a way that keeps the runtime out. */
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -28,6 +30,10 @@ int main(int count, char **arguments)
         printf("limit %ld\n", sysconf(_SC_OPEN_MAX));
         return 0;
     }
+    /* Behind any filter, an image must make an arena of its own. */
+    struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+          prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){1, &allow}) == 0);
     char *command[] = {arguments[2], "work", NULL};
     if (!strcmp(how, "raw_exec"))
         syscall(SYS_execve, command[0], command, (char *[]){NULL});

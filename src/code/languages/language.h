@@ -29,6 +29,7 @@ struct language {
     void (*forget_thread)(void *state, int32_t tid);
 
     /* What a sleeping thread keeps outside its stack. Returns the size. */
+    enum notes_kind notes_kind;
     size_t (*take_notes)(const struct script_runtime *runtime, int32_t tid,
                          const struct snapshot *snapshot, uint8_t *notes, size_t room);
     /* Its own name for the thread whose stack holds `sp`, newly allocated; or NULL. */

@@ -173,6 +173,7 @@ void languages_take_notes(struct languages *languages, int32_t pid, int32_t tid,
         if (!runtime->language->take_notes)
             continue;
         snapshot->script_notes = languages->notes;
+        snapshot->script_notes_kind = runtime->language->notes_kind;
         snapshot->script_notes_size = runtime->language->take_notes(
             runtime, tid, snapshot, languages->notes, sizeof languages->notes);
     }

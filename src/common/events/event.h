@@ -158,6 +158,7 @@ enum run_state {
     RUN_STATE_ON_CPU,   /* the thread made the reading itself, so it is exact */
     RUN_STATE_RUNNABLE, /* on a CPU or waiting for one */
     RUN_STATE_ASLEEP,
+    RUN_STATE_OFF_CPU, /* asleep or waiting for one, as it was when last seen */
 };
 
 #define ACCOUNTING_UNKNOWN UINT64_MAX
@@ -188,7 +189,7 @@ struct event_call {
     uint64_t weight;
     bool stands_for_starved, stands_for_running; /* or else for blocked time */
     struct event_accounting totals;              /* unless it is brief */
-    uint64_t delay, running;                     /* within it, or ACCOUNTING_UNKNOWN */
+    uint64_t running;                            /* within it, or ACCOUNTING_UNKNOWN */
     struct touch cause;                          /* that it had been waiting for */
 };
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "common/events/script.h"
+#include "common/wire/notes_kind.h"
 
 enum architecture {
     ARCHITECTURE_X86_64,
@@ -44,6 +45,7 @@ struct snapshot {
     /* What an interpreter kept outside the stack at that moment, in its language's own form. */
     const uint8_t *script_notes;
     size_t script_notes_size;
+    enum notes_kind script_notes_kind;
     uint64_t awaited;          /* the address of the futex or lock that it waits at; 0 if unknown */
     struct early_stack *early; /* NULL unless a worker has unwound it before its turn */
 };

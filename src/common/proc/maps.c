@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "common/wire/arena.h"
 
 static char *read_maps(int32_t pid, int32_t tid)
 {
@@ -67,9 +70,12 @@ bool maps_is_shared(int32_t pid, int32_t tid, uint64_t address)
     return false;
 }
 
-bool maps_lack(int32_t pid, const char *text)
+enum arena_sight maps_find_arena(int32_t pid)
 {
-    /* The list breaks off if the image ends meanwhile, and the stack is near its end. */
     g_autofree char *maps = read_maps(pid, pid);
-    return maps && strstr(maps, " [stack]\n") && !strstr(maps, text);
+    g_autofree char *name = g_strdup_printf("/memfd:" ARENA_NAME_PREFIX "%d ", getpid());
+    if (maps && (strstr(maps, name) || strstr(maps, ARENA_KEY_PREFIX_TEXT)))
+        return ARENA_IS_MAPPED;
+    /* The list breaks off if the image ends meanwhile, and the stack is near its end. */
+    return maps && strstr(maps, " [stack]\n") ? ARENA_IS_ABSENT : ARENA_IS_UNSEEN;
 }

@@ -9,5 +9,11 @@ void maps_emit(int32_t pid, int32_t tid, uint64_t time, const struct event_sink 
 /* Whether the memory at this address may be shared with other processes. */
 bool maps_is_shared(int32_t pid, int32_t tid, uint64_t address);
 
-/* Whether no mapping's line has this text. False if they cannot all be read. */
-bool maps_lack(int32_t pid, const char *text);
+enum arena_sight {
+    ARENA_IS_MAPPED,
+    ARENA_IS_ABSENT,
+    ARENA_IS_UNSEEN, /* the mappings cannot all be read */
+};
+
+/* Whether the process shares memory with this recorder. */
+enum arena_sight maps_find_arena(int32_t pid);

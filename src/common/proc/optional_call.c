@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -20,7 +21,7 @@ static long call(long number, const long a[6])
     return syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 }
 
-static enum verdict try_in_child(long number, const long arguments[6])
+static enum verdict try_in_child(const short *numbers, size_t count, const long arguments[6])
 {
     if (prctl(PR_GET_SECCOMP) <= 0)
         return HARMLESS;
@@ -29,7 +30,8 @@ static enum verdict try_in_child(long number, const long arguments[6])
     if (pid == 0) {
         prctl(PR_SET_DUMPABLE, 0); /* RLIMIT_CORE would not stop a core that goes to a pipe */
         signal(SIGSYS, SIG_DFL);
-        call(number, arguments);
+        for (size_t i = 0; i < count; i++)
+            call(numbers[i], arguments);
         syscall(SYS_exit_group, 0);
     }
     int status;
@@ -42,9 +44,19 @@ long optional_call(long number, const long arguments[6])
 {
     static _Atomic unsigned char verdicts[SYSTEM_CALL_NUMBERS];
     if (verdicts[number] == UNTRIED)
-        verdicts[number] = try_in_child(number, arguments);
+        verdicts[number] = try_in_child(&(short){(short)number}, 1, arguments);
     if (verdicts[number] == HARMLESS)
         return call(number, arguments);
     errno = EPERM;
     return -1;
+}
+
+uint64_t calls_find_fatal(const short *numbers, size_t count)
+{
+    static const long refused[6] = {-1};
+    uint64_t fatal = 0;
+    bool is_any = try_in_child(numbers, count, refused) == FATAL;
+    for (size_t i = 0; is_any && i < count; i++)
+        fatal |= (uint64_t)(try_in_child(&numbers[i], 1, refused) == FATAL) << i;
+    return fatal;
 }

@@ -4,7 +4,7 @@
 
 #include "common/wire/session.h"
 
-#define ADDED_ENTRIES 4 /* the session, LD_PRELOAD, ASAN_OPTIONS and the closing NULL */
+#define ADDED_ENTRIES 3 /* the session, LD_PRELOAD and the closing NULL */
 
 static const char *value_if_named(const char *entry, const char *name)
 {
@@ -33,17 +33,6 @@ bool environment_has_preload(char *const *environment)
     return strstr(get_or_empty(environment, "LD_PRELOAD"), PRELOAD_NAME);
 }
 
-void environment_plan_preload(struct environment_change *change, const struct image *image,
-                              const char *preload)
-{
-    /* A static program ignores the variable, and hands it on to children that can use it. */
-    if (image->obstacle == OBSTACLE_NONE || image->obstacle == OBSTACLE_STATIC)
-        change->preload = preload;
-    else
-        change->removes_preload = true;
-    change->relaxes_asan = change->preload && image->needs_asan;
-}
-
 size_t environment_count(char *const *environment)
 {
     size_t count = 0;
@@ -55,9 +44,7 @@ size_t environment_count(char *const *environment)
 size_t environment_room(char *const *environment, const struct environment_change *change)
 {
     size_t text = sizeof "LD_PRELOAD=:" + strlen(get_or_empty(environment, "LD_PRELOAD")) +
-                  (change->preload ? strlen(change->preload) : 0) +
-                  sizeof "ASAN_OPTIONS=:" ASAN_ANY_LINK_ORDER +
-                  strlen(get_or_empty(environment, "ASAN_OPTIONS"));
+                  (change->preload ? strlen(change->preload) : 0);
     return environment_count(environment) + ADDED_ENTRIES + text / sizeof(char *) + 1;
 }
 
@@ -84,8 +71,6 @@ static bool is_session(const char *entry)
 char **environment_apply(char *const *environment, const struct environment_change *change,
                          char **room)
 {
-    const char *asan_options = get_or_empty(environment, "ASAN_OPTIONS");
-    bool edits_asan = change->relaxes_asan && !strstr(asan_options, ASAN_ANY_LINK_ORDER);
     bool edits_preload =
         change->preload || (change->removes_preload && environment_has_preload(environment));
     bool edits_session = change->session_entry || change->removes_session;
@@ -95,7 +80,6 @@ char **environment_apply(char *const *environment, const struct environment_chan
     for (size_t i = 0; i < count; i++) {
         char *entry = environment[i];
         if (!(edits_preload && value_if_named(entry, "LD_PRELOAD")) &&
-            !(edits_asan && value_if_named(entry, "ASAN_OPTIONS")) &&
             !(edits_session && is_session(entry)))
             *next++ = entry;
     }
@@ -109,11 +93,6 @@ char **environment_apply(char *const *environment, const struct environment_chan
             write_preload_list(list, get_or_empty(environment, "LD_PRELOAD"), change->preload);
         if (end > list)
             *next++ = text;
-        text = end + 1;
-    }
-    if (edits_asan) {
-        *next++ = text;
-        stpcpy(stpcpy(stpcpy(text, "ASAN_OPTIONS="), asan_options), ":" ASAN_ANY_LINK_ORDER);
     }
     *next = NULL;
     return room;

@@ -4,23 +4,19 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "common/wire/image.h"
-
 #define PRELOAD_NAME "libsetae-preload.so"
-#define ASAN_ANY_LINK_ORDER "verify_asan_link_order=0"
+/*
+ * Beside the library. glibc's loader puts the kind of CPU for the variable, so a 32-bit program
+ * gets an empty library instead of an error. musl's takes the name as it stands.
+ */
+#define PRELOAD_FOR_ANY_CPU "setae/$PLATFORM/" PRELOAD_NAME
 
 struct environment_change {
     const char *session_entry; /* "NAME=TEXT" to add, or NULL */
     bool removes_session;
     const char *preload; /* the path to add to LD_PRELOAD, or NULL */
     bool removes_preload;
-    bool relaxes_asan;
 };
-
-/* Adds the runtime to LD_PRELOAD for an image that can take it, and removes it where it would harm.
- */
-void environment_plan_preload(struct environment_change *change, const struct image *image,
-                              const char *preload);
 
 /* Like getenv(), in the given environment, which may be NULL. */
 const char *environment_get(char *const *environment, const char *name);

@@ -6,7 +6,7 @@
 
 #include "common/wire/records.h"
 
-/* Sent to the join socket with the arena's descriptor. There is no answer. */
+/* Sent to the join socket with the descriptor of a new arena. There is no answer. */
 struct join_message {
     uint32_t version;
     int32_t pid; /* as the process sees it */

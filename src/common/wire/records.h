@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/wire/files.h"
+#include "common/wire/notes_kind.h"
 #include "common/wire/obstacle.h"
 #include "common/wire/ring.h"
 #include "common/wire/touch.h"
@@ -26,7 +27,9 @@ enum record_type {
     RECORD_PROCESS_START, /* record_start */
     RECORD_CHILD_START,   /* record_start */
     RECORD_IMAGE,         /* record_image */
-    RECORD_CHILD_IMAGE,   /* record_image */
+    RECORD_EXEC_ATTEMPT,  /* record_image */
+    RECORD_CHILD_ATTEMPT, /* record_image */
+    RECORD_EXEC_FAILURE,  /* the header alone; of a child, unless its tid is the writer's pid */
     RECORD_SAMPLER,       /* record_value: an obstacle */
     RECORD_MAP,           /* record_map */
     RECORD_UNMAP,         /* record_map */
@@ -35,7 +38,7 @@ enum record_type {
     RECORD_PROCESS_TYPE,  /* record_text */
     RECORD_ACCOUNTING,    /* record_accounting */
     RECORD_THREAD_END,    /* the header alone */
-    RECORD_EXIT,          /* record_value: a wait status */
+    RECORD_EXIT,          /* record_value: a wait status, or -1 if libc does not tell it */
     RECORD_CHILD_EXIT,    /* record_value: a wait status */
     RECORD_SCHEMA,        /* record_schema */
     RECORD_TOUCH,         /* record_touch */
@@ -58,9 +61,6 @@ enum record_type {
     /* In lanes, about files */
     RECORD_FILE_CALL, /* record_file_call */
     RECORD_KERNEL_IO, /* record_kernel_io */
-
-    /* In lanes */
-    RECORD_EXEC_ATTEMPT, /* the header alone */
 };
 
 /* Followed by `size` bytes: the stack, and then `notes_size` of script notes. */
@@ -69,7 +69,8 @@ struct wire_stack {
     uint64_t bytes_address;
     uint64_t registers[32]; /* by DWARF number */
     uint32_t known_registers;
-    uint32_t size : 17, notes_size : 15;
+    uint32_t size, notes_size;
+    uint32_t notes_kind;
 };
 
 /* A stack taken by a library call, so its pc is a return address. */
@@ -98,10 +99,10 @@ struct record_start {
 
 struct record_image {
     struct record_header header;
-    uint32_t obstacle; /* why the runtime will not be in it */
+    uint32_t obstacle; /* why the runtime will not be in it, if that is known */
     uint32_t arguments_size;
     char name[16];
-    char arguments[];
+    char arguments[]; /* in an attempt, followed by the file's absolute path, which may be empty */
 };
 
 struct record_value {
@@ -126,11 +127,12 @@ enum wire_run_state {
     WIRE_ON_CPU, /* the thread read its own clock */
     WIRE_RUNNABLE,
     WIRE_ASLEEP,
+    WIRE_OFF_CPU, /* one of those two */
 };
 
 struct record_accounting {
     struct record_header header;
-    uint64_t run_time, run_delay, sleeps; /* the last two may be WIRE_UNKNOWN */
+    uint64_t run_time, sleeps; /* the second may be WIRE_UNKNOWN */
     uint32_t run_state;
     int32_t cpu;
 };
@@ -145,6 +147,8 @@ enum call_flag {
     CALL_WAS_STARVED = 1 << 1,
     CALL_IS_OUTPUT = 1 << 2,
     CALL_WAS_RUNNING = 1 << 3,
+    CALL_IS_DUE_FROM_START = 1 << 4,
+    CALL_IS_DUE_FROM_END = 1 << 5,
 };
 
 /*
@@ -154,9 +158,9 @@ enum call_flag {
 struct record_call {
     struct record_header header;
     uint64_t start_ticks, weight_ticks;
-    uint64_t delay;   /* how long it waited for a CPU, or WIRE_UNKNOWN */
+    int64_t deadline; /* when its timeout was due, in ns from the moment that a flag names */
     uint64_t running; /* within it, or WIRE_UNKNOWN */
-    uint64_t run_time, run_delay, sleeps;
+    uint64_t run_time, sleeps;
     uint64_t function;    /* libc's, which the stack lacks */
     uint64_t inode;       /* of the descriptor */
     struct touch subject; /* what it waited on */
@@ -244,17 +248,17 @@ _Static_assert(sizeof(struct record_file_call) == 64, "wire layout");
 _Static_assert(sizeof(struct record_kernel_io) == 32, "wire layout");
 _Static_assert(sizeof(struct record_allocation) == 40, "wire layout");
 _Static_assert(sizeof(struct record_unmapping) == 48, "wire layout");
-_Static_assert(sizeof(struct wire_stack) == 288, "wire layout");
-_Static_assert(sizeof(struct wire_capture) == 368, "wire layout");
-_Static_assert(sizeof(struct record_sample) == 312, "wire layout");
+_Static_assert(sizeof(struct wire_stack) == 296, "wire layout");
+_Static_assert(sizeof(struct wire_capture) == 376, "wire layout");
+_Static_assert(sizeof(struct record_sample) == 320, "wire layout");
 _Static_assert(sizeof(struct record_start) == 56, "wire layout");
 _Static_assert(sizeof(struct record_image) == 40, "wire layout");
 _Static_assert(sizeof(struct record_value) == 24, "wire layout");
 _Static_assert(sizeof(struct record_text) == 16, "wire layout");
 _Static_assert(sizeof(struct record_map) == 80, "wire layout");
-_Static_assert(sizeof(struct record_accounting) == 48, "wire layout");
+_Static_assert(sizeof(struct record_accounting) == 40, "wire layout");
 _Static_assert(sizeof(struct record_touch) == 40, "wire layout");
-_Static_assert(sizeof(struct record_call) == 144 + sizeof(struct wire_stack), "wire layout");
+_Static_assert(sizeof(struct record_call) == 136 + sizeof(struct wire_stack), "wire layout");
 _Static_assert(sizeof(struct record_schema) == 56, "wire layout");
 _Static_assert(sizeof(struct record_span) == 24, "wire layout");
 _Static_assert(sizeof(struct record_marker) == 72, "wire layout");

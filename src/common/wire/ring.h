@@ -30,7 +30,6 @@ struct record_header {
 
 struct ring {
     _Alignas(64) _Atomic uint32_t head; /* where the published records end */
-    _Atomic uint32_t shape;             /* see arena.h */
     _Alignas(64) _Atomic uint32_t tail; /* where the unread records start */
     _Alignas(64) uint8_t data[];
 };

@@ -1,44 +1,35 @@
 #include "common/wire/session.h"
 
-#include <inttypes.h>
 #include <stddef.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "common/wire/digits.h"
 #include "common/wire/records.h"
 
-#define SESSION_FORMAT \
-    "%u.%d.%d.%" PRIx64 ".%u.%" PRIx64 ".%" PRIx64 ".%" PRIu64 ".%u.%u.%u.%u.%x.%u"
+/* In the order of the text, where they follow the version. All are in hexadecimal. */
+/* clang-format off */
+#define FOR_EACH_FIELD(X)                                                                          \
+    X(recorder.pid) X(recorder.root_pid) X(recorder.nonce) X(uid) X(secret[0]) X(secret[1])        \
+    X(timer_interval) X(stack_size) X(ring_budget) X(allocation_interval)                          \
+    X(ticks_per_millisecond) X(flags) X(arena_descriptor) X(arena_inode) X(ipc_namespace)          \
+    X(lethal_calls) X(filters) X(mild_filters) X(state)
+/* clang-format on */
 
+/* Neither uses stdio, whose code and tables every short process would have to page in. */
 void session_format(const struct session *session, char text[SESSION_TEXT_SIZE])
 {
-    snprintf(text, SESSION_TEXT_SIZE, SESSION_FORMAT, WIRE_VERSION, session->recorder.pid,
-             session->recorder.root_pid, session->recorder.nonce, session->uid, session->secret[0],
-             session->secret[1], session->timer_interval, session->stack_size, session->ring_budget,
-             session->allocation_interval, session->ticks_per_millisecond, session->flags,
-             session->state);
+    text = put_number(text, WIRE_VERSION, 16);
+#define PUT_FIELD(name) text = put_number(put_text(text, "."), session->name, 16);
+    FOR_EACH_FIELD(PUT_FIELD)
 }
 
 bool session_parse(const char *text, struct session *session)
 {
-    /* Not sscanf(), whose code and tables every short process would have to page in. */
-    if (take_number(&text, 10) != WIRE_VERSION)
-        return false;
-    session->recorder.pid = take_number(&text, 10);
-    session->recorder.root_pid = take_number(&text, 10);
-    session->recorder.nonce = take_number(&text, 16);
-    session->uid = take_number(&text, 10);
-    session->secret[0] = take_number(&text, 16);
-    session->secret[1] = take_number(&text, 16);
-    session->timer_interval = take_number(&text, 10);
-    session->stack_size = take_number(&text, 10);
-    session->ring_budget = take_number(&text, 10);
-    session->allocation_interval = take_number(&text, 10);
-    session->ticks_per_millisecond = take_number(&text, 10);
-    session->flags = take_number(&text, 16);
-    bool is_whole = *text;
-    session->state = take_number(&text, 10);
+    bool is_whole = take_number(&text, 16) == WIRE_VERSION;
+#define TAKE_FIELD(name)          \
+    is_whole = is_whole && *text; \
+    session->name = take_number(&text, 16);
+    FOR_EACH_FIELD(TAKE_FIELD)
     return is_whole && session->stack_size <= WIRE_MAX_STACK;
 }
 

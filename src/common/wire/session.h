@@ -7,12 +7,12 @@
 #include <sys/un.h>
 
 /* Changes with any change to a layout in this folder. */
-#define WIRE_VERSION 2
+#define WIRE_VERSION 3
 
 #define SESSION_VARIABLE "SETAE_SESSION"
 /* The same, put into an environment that had been scrubbed: the new image takes it out again. */
 #define HIDDEN_SESSION_VARIABLE "SETAE_HIDDEN_SESSION"
-#define SESSION_TEXT_SIZE 256
+#define SESSION_TEXT_SIZE 352
 
 enum session_flag {
     SESSION_REPORTS_MODULES = 1 << 0,
@@ -41,7 +41,13 @@ struct session {
     uint32_t allocation_interval; /* in bytes; 0: sample no allocations */
     uint32_t ticks_per_millisecond;
     uint32_t flags;
-    uint32_t state; /* enum wire_state, when this was written */
+    int32_t arena_descriptor; /* of the common arena, in the recorder's table */
+    uint64_t arena_inode;     /* 0 if there is none */
+    uint64_t ipc_namespace;   /* the inode of the recorder's */
+    uint64_t lethal_calls;    /* those in own_calls.h that the recorder's seccomp filters punish */
+    uint32_t filters;         /* how many of those it has */
+    uint32_t mild_filters;    /* how many more the process may have, which never punish */
+    uint32_t state;           /* enum wire_state, when this was written */
 };
 
 void session_format(const struct session *session, char text[SESSION_TEXT_SIZE]);

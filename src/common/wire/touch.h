@@ -14,7 +14,7 @@ enum medium {
     MEDIUM_UNIX_SOCKET, /* the inode of the caller's end */
     MEDIUM_IP_SOCKET,   /* made of both addresses; the other end's differs in the lowest bit */
     MEDIUM_LISTENER,    /* made of its port or path */
-    MEDIUM_EVENTFD,     /* the kernel's number for it */
+    MEDIUM_EVENTFD,     /* made up by the process that first met it; `detail` is its descriptor */
     MEDIUM_FILE,        /* made of the inode; a touch is of a lock on it */
     MEDIUM_TIMER,       /* 0 */
     MEDIUM_PROCESS_END, /* the pid */

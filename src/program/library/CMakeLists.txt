@@ -1,13 +1,16 @@
 # The code that is loaded into the profiled program. It needs libc alone.
 set(src ${CMAKE_CURRENT_SOURCE_DIR}/../..)
 file(GLOB safe_sources CONFIGURE_DEPENDS ${src}/program/runtime/safe/*.c
+                                        ${src}/program/runtime/languages/*/notes.c
                                         ${src}/common/wire/python/*.c)
 file(GLOB runtime_sources CONFIGURE_DEPENDS ${src}/program/runtime/*.c
                                             ${src}/program/runtime/files/*.c
                                             ${src}/program/runtime/heap/*.c
+                                            ${src}/program/runtime/languages/*.c
+                                            ${src}/program/runtime/languages/*/*.c
                                             ${src}/program/runtime/waits/*.c)
 file(GLOB hook_sources CONFIGURE_DEPENDS ${src}/program/preload/*.c)
-list(FILTER runtime_sources EXCLUDE REGEX "/recorder_command.c$")
+list(FILTER runtime_sources EXCLUDE REGEX "/(recorder_command|notes).c$")
 list(FILTER hook_sources EXCLUDE REGEX "/(entry|any_libc).c$")
 set(command_source ${src}/program/runtime/recorder_command.c)
 
@@ -24,7 +27,7 @@ add_link_options(LINKER:-z,now LINKER:-z,nodelete LINKER:-z,defs LINKER:--as-nee
 
 add_library(setae_safe OBJECT ${safe_sources})
 add_library(setae_runtime OBJECT ${runtime_sources} ${src}/common/wire/environment.c
-                                 ${src}/common/wire/image.c ${src}/common/wire/session.c)
+                                 ${src}/common/wire/search.c ${src}/common/wire/session.c)
 add_library(setae_linked OBJECT api.c rebind.c ${hook_sources})
 # Before glibc 2.34 these are libraries of their own.
 set(libc_parts pthread ${CMAKE_DL_LIBS})
@@ -33,8 +36,9 @@ set(common_objects $<TARGET_OBJECTS:setae_safe> $<TARGET_OBJECTS:setae_runtime>)
 add_library(setae-preload MODULE ${common_objects} ${command_source} ${hook_sources}
                                  ${src}/program/preload/entry.c ${src}/program/preload/any_libc.c)
 target_compile_definitions(setae-preload PRIVATE SETAE_INTERPOSES)
-# Every process pays for each of its segments.
-target_link_options(setae-preload PRIVATE LINKER:-z,noseparate-code)
+# Every process pays for each of its segments, and for each page of them that it touches.
+target_link_options(setae-preload PRIVATE -nostartfiles LINKER:-z,noseparate-code
+                    LINKER:--sort-section=name)
 
 add_library(setae SHARED ${common_objects} ${command_source} $<TARGET_OBJECTS:setae_linked>)
 target_link_libraries(setae PRIVATE ${libc_parts})

@@ -5,6 +5,7 @@
 #include "program/library/rebind.h"
 #include "program/runtime/caller.h"
 #include "program/runtime/calls.h"
+#include "program/runtime/environ.h"
 
 #define QUOTED(name) #name
 #define NAME_OF(macro) QUOTED(macro)
@@ -26,7 +27,8 @@ static void initialise(char *const *arguments)
         calls = preloaded(arguments);
     } else {
         dlerror(); /* the program must not find our failure there */
-        control_init(&(struct process_entry){arguments, .install_hooks = rebind_hooks});
+        control_init(
+            &(struct process_entry){environ_arguments(arguments), .install_hooks = rebind_hooks});
     }
     __atomic_store_n(&setae_gate_, calls->gate(), __ATOMIC_RELAXED);
 }

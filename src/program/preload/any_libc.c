@@ -1,18 +1,24 @@
 /*
- * The preload library enters programs whose glibc may be much older than the one it was built with,
- * and a symbol version that the loader misses would keep them from starting. So these functions,
- * which are recent or once lay in other libraries, are looked up when they are first called.
+ * The preload library enters programs that have musl, or a glibc much older than the one it was
+ * built with, and a symbol or version that the loader misses would keep them from starting. So
+ * these functions, which some lack or once had elsewhere, are looked up when they are first called.
  */
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "program/runtime/safe/signal_stack.h"
+#include "program/runtime/safe/symbols.h"
 #include "program/runtime/safe/system.h"
-#include "program/runtime/symbols.h"
 
-extern void *__libc_stack_end;
+typedef void fork_handler(void);
+int __register_atfork(fork_handler *before, fork_handler *parent, fork_handler *child,
+                      void *object);
 
 #define FORWARD(type, name, parameters, arguments, if_missing) \
     type forward_##name parameters __asm__(#name);             \
@@ -28,7 +34,7 @@ extern void *__libc_stack_end;
 /* The vector follows the count, the arguments and the environment, which may have shrunk. */
 static unsigned long search_auxiliary_vector(unsigned long type)
 {
-    const unsigned long *at = __libc_stack_end;
+    const unsigned long *at = *(void **)symbol_find("__libc_stack_end");
     for (at += *at + 2; *at;)
         at++;
     while (!*at)
@@ -38,7 +44,16 @@ static unsigned long search_auxiliary_vector(unsigned long type)
     return *at ? at[1] : 0;
 }
 
+#define NEXT(name) ((__typeof__(&(name)))symbol_find_next(#name))
+
 /* clang-format off */
+FORWARD(int, __sigaction, (int signal, const struct sigaction *action, struct sigaction *old),
+        (signal, action, old), NEXT(sigaction)(signal, action, old))
+FORWARD(int, __register_atfork,
+        (fork_handler *before, fork_handler *parent, fork_handler *child, void *object),
+        (before, parent, child, object), NEXT(pthread_atfork)(before, parent, child))
+FORWARD(int, on_exit, (void (*handler)(int, void *), void *argument), (handler, argument), ENOSYS)
+FORWARD(int, sem_getvalue, (sem_t *semaphore, int *value), (semaphore, value), ENOSYS)
 FORWARD(unsigned long, getauxval, (unsigned long type), (type), search_auxiliary_vector(type))
 FORWARD(int, clock_gettime, (clockid_t clock, struct timespec *time), (clock, time),
         SYSTEM_CALL(clock_gettime, clock, time))

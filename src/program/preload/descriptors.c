@@ -27,9 +27,20 @@
 /* NOLINTEND(bugprone-macro-parentheses) */
 #define USES(operation) files_end(&(struct file_call){operation, start, result, fd})
 #define BY_ERRNO_OR_ONE(result) ((result) < 0 ? -errno : 1)
-#define SELECT_HOOK(name, parameters, arguments)                                        \
+#define SELECT_HOOK(name, parameters, arguments, ...)                                   \
     WAITING_HOOK(int, name, parameters, arguments, BY_ERRNO, CALL_SELECT, SYS_pselect6, \
-                 (&(struct descriptor_sets){count, in, out}), 0)
+                 (&(struct descriptor_sets){count, in, out}), 0, __VA_ARGS__)
+
+/* select() overwrites its time, so that is read beforehand, where it surely can be. */
+static inline int64_t microseconds_in(const struct timeval *time)
+{
+    const struct thread *thread = thread_locals.thread;
+    uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
+    bool is_near = thread && frame >= thread->stack_low &&
+                   (uintptr_t)time + sizeof *time <= thread->stack_high &&
+                   (uintptr_t)time - frame < SMALL_PAGE;
+    return is_near ? (int64_t)(uint32_t)time->tv_sec * 1000000 + (uint32_t)time->tv_usec : -1;
+}
 
 /* clang-format off */
 FILE_HOOK(ssize_t, read, CALL_READ, read, USES(FILE_READ),
@@ -76,23 +87,26 @@ FILE_HOOK(int, fsync, CALL_SYNC, fsync, USES(FILE_SYNC), (int fd), (fd))
 FILE_HOOK(int, fdatasync, CALL_SYNC, fdatasync, USES(FILE_SYNC), (int fd), (fd))
 
 WAITING_HOOK(int, poll, (struct pollfd *list, nfds_t count, int timeout), (list, count, timeout),
-             BY_ERRNO, CALL_POLL, SYS_poll, list, count)
+             BY_ERRNO, CALL_POLL, SYS_poll, list, count,
+             AFTER_MILLISECONDS(timeout))
 WAITING_HOOK(int, __poll_chk, (struct pollfd *list, nfds_t count, int timeout, size_t room),
-             (list, count, timeout, room), BY_ERRNO, CALL_POLL, SYS_poll, list, count)
+             (list, count, timeout, room), BY_ERRNO, CALL_POLL, SYS_poll, list, count,
+             AFTER_MILLISECONDS(timeout))
 WAITING_HOOK(int, ppoll,
              (struct pollfd *list, nfds_t count, const struct timespec *time, const sigset_t *mask),
-             (list, count, time, mask), BY_ERRNO, CALL_POLL, SYS_ppoll, list, count)
+             (list, count, time, mask), BY_ERRNO, CALL_POLL, SYS_ppoll, list, count, AFTER(time))
 SELECT_HOOK(select, (int count, fd_set *in, fd_set *out, fd_set *other, struct timeval *time),
-            (count, in, out, other, time))
+            (count, in, out, other, time), AFTER_MICROSECONDS(microseconds_in(time)))
 SELECT_HOOK(pselect, (int count, fd_set *in, fd_set *out, fd_set *other,
                       const struct timespec *time, const sigset_t *mask),
-            (count, in, out, other, time, mask))
+            (count, in, out, other, time, mask), AFTER(time))
 WAITING_HOOK(int, epoll_wait, (int set, struct epoll_event *events, int count, int timeout),
-             (set, events, count, timeout), BY_ERRNO, CALL_EPOLL, SYS_epoll_wait, set, events)
+             (set, events, count, timeout), BY_ERRNO, CALL_EPOLL, SYS_epoll_wait, set, events,
+             AFTER_MILLISECONDS(timeout))
 WAITING_HOOK(int, epoll_pwait,
              (int set, struct epoll_event *events, int count, int timeout, const sigset_t *mask),
              (set, events, count, timeout, mask), BY_ERRNO, CALL_EPOLL, SYS_epoll_pwait, set,
-             events)
+             events, AFTER_MILLISECONDS(timeout))
 /* clang-format on */
 
 int hook_epoll_ctl(int set, int operation, int descriptor, struct epoll_event *event)
@@ -135,6 +149,17 @@ int hook_pipe(int ends[2])
     return result;
 }
 
+/* So that the children of a fork know it by the same number. */
+int hook_eventfd(unsigned count, int flags)
+{
+    int descriptor = ORIGINAL(eventfd)(count, flags);
+    if (descriptor >= 0 && calls_reporter()) {
+        descriptor_forget(descriptor);
+        descriptor_touch(descriptor, ROLE_CLOSE);
+    }
+    return descriptor;
+}
+
 static void report_new_end(int descriptor, enum touch_role role, uint64_t detail)
 {
     descriptor_forget(descriptor);
@@ -158,7 +183,7 @@ int hook_connect(int descriptor, __CONST_SOCKADDR_ARG address, socklen_t size)
 {
     struct channel listener =
         link_is_own() ? listener_named(address.__sockaddr__, size) : (struct channel){MEDIUM_NONE};
-    uint64_t errand = listener.medium ? listener.id + scatter(link_current()->pid) : 0;
+    uint64_t errand = listener.medium ? listener.id + scatter(link_pid()) : 0;
     if (errand) {
         report_new_end(descriptor, ROLE_CONNECTING, errand);
         touch_report(MEDIUM_LISTENER, listener.id);

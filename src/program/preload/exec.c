@@ -5,7 +5,6 @@
 #include "program/preload/hooks.h"
 #include "program/preload/new_image.h"
 #include "program/runtime/caller.h"
-#include "program/runtime/process.h"
 #include "program/runtime/safe/facts.h"
 #include "program/runtime/safe/memory.h"
 #include "program/runtime/safe/sampler.h"
@@ -27,33 +26,28 @@ struct exec_call {
 /* The child of vfork has no link of its own, and writes to its parent's. */
 static void report_vfork_child(int32_t pid)
 {
-    uint64_t delay = thread_run_delay(0);
     struct record_start start = {
-        .age = thread_run_time(0) + (delay == WIRE_UNKNOWN ? 0 : delay),
+        .age = thread_run_time(0),
         .parent_tid = thread_locals.thread ? thread_locals.thread->tid : 0,
     };
     start.birth_ticks = link_ticks();
     report_start(RECORD_CHILD_START, pid, &start);
 }
 
-/* Returns whether this process has been reported as replaced. */
-static bool announce(const struct exec_call *call, const struct image *image)
+/* Returns the pid under which the attempt was reported, or 0. */
+static int32_t announce(const struct exec_call *call, const struct new_image *plan)
 {
-    const struct link *link = link_current();
-    if (!link || !image->is_runnable)
-        return false;
-    int32_t pid = may_call_kernel() ? SYSTEM_CALL(getpid) : link->pid;
-    if (pid != link->pid)
+    int32_t pid = !link_current() || !may_call_kernel() ? 0 : SYSTEM_CALL(getpid);
+    if (!pid || plan->will_fail || !texts_are_readable(call->arguments))
+        return 0;
+    SHIELDED;
+    if (pid != link_pid())
         report_vfork_child(pid);
-    else
-        report_value(RECORD_EXEC_ATTEMPT, pid, 0);
-    if (!image->obstacle || image->obstacle == OBSTACLE_SECCOMP ||
-        !texts_are_readable(call->arguments))
-        return false;
     const char *name = *call->path || !call->arguments ? call->path : call->arguments[0];
-    report_image(pid == link->pid ? RECORD_IMAGE : RECORD_CHILD_IMAGE, pid, name, call->arguments,
-                 image->obstacle);
-    return pid == link->pid;
+    report_image(
+        pid == link_pid() ? RECORD_EXEC_ATTEMPT : RECORD_CHILD_ATTEMPT, pid,
+        &(struct image_facts){name, call->arguments, plan->path, plan->obstacle, link_ticks()});
+    return pid;
 }
 
 static PASSES_ON int call_original(const struct exec_call *call, char *const *environment)
@@ -78,16 +72,15 @@ static PASSES_ON int exec(const struct exec_call *call)
                    call->kind == EXEC_SEARCH, call->environment);
     char *room[new_image_stack_room(&plan)];
     char *const *environment = new_image_environment(&plan, room);
-    bool was_announced = announce(call, &plan.image);
+    int32_t announced = announce(call, &plan);
     uint64_t exposed = sampler_expose();
 
     int result = call_original(call, environment);
 
     KEEP_ERRNO;
     sampler_conceal(exposed);
-    new_image_release(&plan, environment);
-    if (was_announced)
-        process_report_image();
+    if (announced)
+        report_value(RECORD_EXEC_FAILURE, announced, 0);
     return result;
 }
 

@@ -21,6 +21,7 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
@@ -58,6 +59,9 @@ int execveat(int directory, const char *path, char *const arguments[], char *con
     X(posix_spawn) X(posix_spawnp) X(system) X(popen)                                              \
     X(pthread_condattr_init)                                                                       \
     X(_exit) X(_Exit) X(dlclose) X(prctl) X(kill) X(sigqueue) X(clone)                             \
+    X(setuid) X(setreuid) X(setresuid) X(unshare) X(setns) X(chroot) X(mlockall)                   \
+    X(timer_create) X(timer_delete) X(timer_settime) X(timer_gettime) X(timer_getoverrun)          \
+    X(pthread_sigqueue) X(raise) X(eventfd)                                                        \
     X(close) X(shutdown) X(dup2) X(pipe) X(socketpair) X(epoll_ctl)                                \
     X(pthread_cond_init) X(pthread_cond_destroy) X(pthread_cond_signal) X(pthread_cond_broadcast)  \
     X(pthread_mutex_unlock) X(pthread_rwlock_unlock) X(sem_post)                                   \

@@ -1,90 +1,97 @@
-/*
- * The calls that wait on a word in memory. The first word of a mutex or a semaphore tells whether a
- * call is likely to wait or wake. That is only a hint: were it wrong, wakers would stay unknown.
- */
+/* The calls that wait on a word in memory, and those that end such a wait. */
 #include <linux/futex.h>
 
+#include "program/preload/lock_signs.h"
 #include "program/preload/waits.h"
 #include "program/runtime/waits/touches.h"
 
 #define TIME const struct timespec *
 
-static inline int word_of(const void *object, size_t index)
+/* A waiter in another process is not counted here. */
+static inline bool may_have_waiters(const void *object, enum lock_sign is_shared)
 {
-    return __atomic_load_n((const int *)object + index, __ATOMIC_RELAXED);
+    return waiting_is_likely(object) || lock_shows(object, is_shared);
 }
 
-static inline bool mutex_has_waiters(const pthread_mutex_t *mutex)
+static inline bool semaphore_is_open(sem_t *semaphore)
 {
-    return word_of(mutex, 0) == 2 || (word_of(mutex, 0) & FUTEX_WAITERS);
+    int value = 0;
+    sem_getvalue(semaphore, &value);
+    return value > 0;
 }
 
 /* The slow part is a function of its own, so that the quick one needs no frame. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): lists of parameters */
-#define ACQUIRING_HOOK(name, parameters, arguments, outcome, medium, quick_way) \
-    static WAITS_FOR_HOOK int slow_##name parameters                            \
-    {                                                                           \
-        BEGIN_WAIT(name, CALL_MEMORY, SYS_futex, object, medium);               \
-        int result = original arguments;                                        \
-        waiting_end(&call, outcome(result));                                    \
-        return result;                                                          \
-    }                                                                           \
-    int hook_##name parameters                                                  \
-    {                                                                           \
-        quick_way;                                                              \
-        return slow_##name arguments;                                           \
+#define ACQUIRING_HOOK(name, parameters, arguments, outcome, medium, quick_way, ...) \
+    static WAITS_FOR_HOOK int slow_##name parameters                                 \
+    {                                                                                \
+        if (medium == MEDIUM_MUTEX)                                                  \
+            lock_sign_learn(MUTEX_IS_HELD);                                          \
+        BEGIN_WAIT(name, CALL_MEMORY, SYS_futex, object, medium, __VA_ARGS__);       \
+        int result = original arguments;                                             \
+        waiting_end(&call, outcome(result));                                         \
+        return result;                                                               \
+    }                                                                                \
+    int hook_##name parameters                                                       \
+    {                                                                                \
+        quick_way;                                                                   \
+        return slow_##name arguments;                                                \
     }
-#define MUTEX_HOOK(name, parameters, arguments)                                           \
-    ACQUIRING_HOOK(name, parameters, arguments, BY_RESULT, MEDIUM_MUTEX,                  \
-                   if (__builtin_expect(!word_of(object, 0), true)) return ORIGINAL(name) \
-                       arguments)
-#define SEMAPHORE_HOOK(name, parameters, arguments)                         \
+#define MUTEX_HOOK(name, parameters, arguments, ...)                            \
+    ACQUIRING_HOOK(name, parameters, arguments, BY_RESULT, MEDIUM_MUTEX,        \
+                   if (__builtin_expect(!lock_shows(object, MUTEX_IS_HELD),     \
+                                        true)) return ORIGINAL(name) arguments, \
+                   __VA_ARGS__)
+#define SEMAPHORE_HOOK(name, parameters, arguments, ...)                    \
     ACQUIRING_HOOK(name, parameters, arguments, BY_ERRNO, MEDIUM_SEMAPHORE, \
-                   if (word_of(object, 0)) return ORIGINAL(name) arguments)
+                   if (semaphore_is_open(object)) return ORIGINAL(name) arguments, __VA_ARGS__)
 #define RWLOCK_HOOK(name, attempt)                                                        \
     ACQUIRING_HOOK(name, (pthread_rwlock_t * object), (object), BY_RESULT, MEDIUM_RWLOCK, \
                    if (ORIGINAL(attempt)(object) == 0) return 0)
-#define CONDITION_HOOK(name, parameters, arguments)                          \
+#define CONDITION_HOOK(name, parameters, arguments, ...)                     \
     ACQUIRING_HOOK(name, parameters, arguments, BY_RESULT, MEDIUM_CONDITION, \
-                   if (mutex_has_waiters(mutex)) touch_report(MEDIUM_MUTEX, (uintptr_t)mutex))
-#define RELEASING_HOOK(name, type, medium, has_waiters)                       \
-    static WAITS_FOR_HOOK int slow_##name(type *object)                       \
-    {                                                                         \
-        touch_report(medium, (uintptr_t)object);                              \
-        return ORIGINAL(name)(object);                                        \
-    }                                                                         \
-    int hook_##name(type *object)                                             \
-    {                                                                         \
-        return __builtin_expect(has_waiters, false) ? slow_##name(object)     \
-                                                    : ORIGINAL(name)(object); \
+                   if (may_have_waiters(mutex, MUTEX_IS_SHARED))             \
+                       touch_report(MEDIUM_MUTEX, (uintptr_t)mutex),         \
+                   __VA_ARGS__)
+#define RELEASING_HOOK(name, type, medium, is_shared)                       \
+    static WAITS_FOR_HOOK int slow_##name(type *object)                     \
+    {                                                                       \
+        lock_sign_learn(is_shared);                                         \
+        if (may_have_waiters(object, is_shared))                            \
+            touch_report(medium, (uintptr_t)object);                        \
+        return ORIGINAL(name)(object);                                      \
+    }                                                                       \
+    int hook_##name(type *object)                                           \
+    {                                                                       \
+        return __builtin_expect(may_have_waiters(object, is_shared), false) \
+                   ? slow_##name(object)                                    \
+                   : ORIGINAL(name)(object);                                \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* A waiter in another process is not counted here. */
-#define CONDITION_HAS_WAITERS (waiting_is_likely(object) || object->__data.__wrefs >> 3)
-
 /* clang-format off */
 MUTEX_HOOK(pthread_mutex_lock, (pthread_mutex_t *object), (object))
-MUTEX_HOOK(pthread_mutex_timedlock, (pthread_mutex_t *object, TIME time), (object, time))
+MUTEX_HOOK(pthread_mutex_timedlock, (pthread_mutex_t *object, TIME time), (object, time), UNTIL(time))
 RWLOCK_HOOK(pthread_rwlock_rdlock, pthread_rwlock_tryrdlock)
 RWLOCK_HOOK(pthread_rwlock_wrlock, pthread_rwlock_trywrlock)
 SEMAPHORE_HOOK(sem_wait, (sem_t *object), (object))
-SEMAPHORE_HOOK(sem_timedwait, (sem_t *object, TIME time), (object, time))
-SEMAPHORE_HOOK(sem_clockwait, (sem_t *object, clockid_t clock, TIME time), (object, clock, time))
+SEMAPHORE_HOOK(sem_timedwait, (sem_t *object, TIME time), (object, time), UNTIL(time))
+SEMAPHORE_HOOK(sem_clockwait, (sem_t *object, clockid_t clock, TIME time), (object, clock, time),
+               UNTIL(time))
 CONDITION_HOOK(pthread_cond_wait, (pthread_cond_t *object, pthread_mutex_t *mutex), (object, mutex))
 CONDITION_HOOK(pthread_cond_timedwait, (pthread_cond_t *object, pthread_mutex_t *mutex, TIME time),
-               (object, mutex, time))
+               (object, mutex, time), UNTIL(time))
 CONDITION_HOOK(pthread_cond_clockwait,
                (pthread_cond_t *object, pthread_mutex_t *mutex, clockid_t clock, TIME time),
-               (object, mutex, clock, time))
+               (object, mutex, clock, time), UNTIL(time))
 ACQUIRING_HOOK(pthread_barrier_wait, (pthread_barrier_t *object), (object), BY_RESULT, MEDIUM_FUTEX,
                touch_report(MEDIUM_FUTEX, (uintptr_t)object))
 
-RELEASING_HOOK(pthread_mutex_unlock, pthread_mutex_t, MEDIUM_MUTEX, mutex_has_waiters(object))
-RELEASING_HOOK(pthread_rwlock_unlock, pthread_rwlock_t, MEDIUM_RWLOCK, waiting_is_likely(object))
-RELEASING_HOOK(pthread_cond_signal, pthread_cond_t, MEDIUM_CONDITION, CONDITION_HAS_WAITERS)
-RELEASING_HOOK(pthread_cond_broadcast, pthread_cond_t, MEDIUM_CONDITION, CONDITION_HAS_WAITERS)
-RELEASING_HOOK(sem_post, sem_t, MEDIUM_SEMAPHORE, word_of(object, 1) != 0)
+RELEASING_HOOK(pthread_mutex_unlock, pthread_mutex_t, MEDIUM_MUTEX, MUTEX_IS_SHARED)
+RELEASING_HOOK(pthread_rwlock_unlock, pthread_rwlock_t, MEDIUM_RWLOCK, RWLOCK_IS_SHARED)
+RELEASING_HOOK(pthread_cond_signal, pthread_cond_t, MEDIUM_CONDITION, CONDITION_IS_SHARED)
+RELEASING_HOOK(pthread_cond_broadcast, pthread_cond_t, MEDIUM_CONDITION, CONDITION_IS_SHARED)
+RELEASING_HOOK(sem_post, sem_t, MEDIUM_SEMAPHORE, SEMAPHORE_IS_SHARED)
 /* clang-format on */
 
 /* Conditions have an older version, with another layout. All calls must get the same one. */
@@ -129,7 +136,11 @@ WAITS_FOR_HOOK long waiting_system_call(long number, const long arguments[6])
                is_wait    ? CALL_MEMORY
                : is_sleep ? CALL_SLEEP
                           : CALL_OTHER,
-               number, at[0], MEDIUM_FUTEX);
+               number, at[0], MEDIUM_FUTEX,
+               !is_wait                  ? TIMEOUT_NONE
+               : operation == FUTEX_WAIT ? TIMEOUT_SPAN
+                                         : TIMEOUT_INSTANT,
+               .time = (const void *)at[3]);
     long result = original(number, at[0], at[1], at[2], at[3], at[4], at[5]);
     waiting_end(&call, BY_ERRNO(result));
     return result;

@@ -1,7 +1,7 @@
 #include <errno.h>
 
 #include "program/preload/hooks.h"
-#include "program/runtime/symbols.h"
+#include "program/runtime/safe/symbols.h"
 
 struct originals originals;
 
@@ -14,6 +14,13 @@ static int missing(void)
 void *original_find(void *_Atomic *original, const char *name)
 {
     void *function = symbol_find_next(name);
+    /* musl leaves it to its loader to take a name that ends in 64 for the plain one. */
+    char plain[16];
+    char *end = copy_text(plain, name, sizeof plain - 1) - 1;
+    if (!function && end - plain > 2 && end[-2] == '6' && end[-1] == '4') {
+        end[-2] = '\0';
+        function = symbol_find_next(plain);
+    }
     *original = function;
     return function ?: (void *)missing;
 }

@@ -65,7 +65,7 @@ sighandler_t hook_sigset(int number, sighandler_t handler)
 static bool is_foreign_child(void)
 {
     int32_t pid = SYSTEM_CALL(getpid);
-    if (thread_locals.thread->tid && (!link_current() || link_current()->pid == pid))
+    if (thread_locals.thread->tid && (!link_pid() || link_pid() == pid))
         return false;
     sampler_expose();
     thread_locals.exposed_pid = pid;
@@ -85,6 +85,8 @@ static PASSES_ON int change_mask(int how, const sigset_t *set, sigset_t *old,
     uint64_t ours = signal_bit(sampler_signal()), asked = set ? signal_set_bits(set) : 0;
     struct thread *thread = ours && set ? thread_claim() : thread_locals.thread;
     uint64_t hidden = sampler_hidden_signals(thread);
+    if (thread && set)
+        thread->masked_signals = mask_after(how, thread->masked_signals, asked);
     bool wants_timer = thread && set && ours && !thread->timer && !thread->refuses_timer;
     if (!thread || !(thread->hidden_signals || (asked & ours) || wants_timer) || is_foreign_child())
         return change(how, set, old);

@@ -7,13 +7,17 @@
 
 /* clang-format off */
 WAITING_HOOK(int, nanosleep, (const struct timespec *time, struct timespec *left), (time, left),
-             BY_ERRNO, CALL_SLEEP, SYS_clock_nanosleep, 0, 0)
+             BY_ERRNO, CALL_SLEEP, SYS_clock_nanosleep, 0, 0, AFTER(time))
 WAITING_HOOK(int, clock_nanosleep,
              (clockid_t clock, int flags, const struct timespec *time, struct timespec *left),
-             (clock, flags, time, left), BY_RESULT, CALL_SLEEP, SYS_clock_nanosleep, 0, 0)
-WAITING_HOOK(int, usleep, (useconds_t time), (time), BY_ERRNO, CALL_SLEEP, SYS_clock_nanosleep, 0, 0)
+             (clock, flags, time, left), BY_RESULT, CALL_SLEEP, SYS_clock_nanosleep, 0, 0,
+             clock != CLOCK_MONOTONIC && clock != CLOCK_REALTIME ? TIMEOUT_NONE
+             : flags & TIMER_ABSTIME                             ? TIMEOUT_INSTANT
+                                                                 : TIMEOUT_SPAN, .time = time)
+WAITING_HOOK(int, usleep, (useconds_t time), (time), BY_ERRNO, CALL_SLEEP, SYS_clock_nanosleep, 0, 0,
+             AFTER_MICROSECONDS(time * INT64_C(1)))
 WAITING_HOOK(unsigned, sleep, (unsigned time), (time), BY_REMAINDER, CALL_SLEEP,
-             SYS_clock_nanosleep, 0, 0)
+             SYS_clock_nanosleep, 0, 0, AFTER_MILLISECONDS(time * INT64_C(1000)))
 
 WAITING_HOOK(int, pause, (void), (), BY_ERRNO, CALL_SIGNAL, SYS_pause, 0, 0)
 WAITING_HOOK(int, sigsuspend, (const sigset_t *mask), (mask), BY_ERRNO, CALL_SIGNAL,
@@ -23,7 +27,7 @@ WAITING_HOOK(int, sigwait, (const sigset_t *set, int *number), (set, number), BY
 WAITING_HOOK(int, sigwaitinfo, (const sigset_t *set, siginfo_t *info), (set, info), BY_ERRNO,
              CALL_SIGNAL, SYS_rt_sigtimedwait, 0, 0)
 WAITING_HOOK(int, sigtimedwait, (const sigset_t *set, siginfo_t *info, const struct timespec *time),
-             (set, info, time), BY_ERRNO, CALL_SIGNAL, SYS_rt_sigtimedwait, 0, 0)
+             (set, info, time), BY_ERRNO, CALL_SIGNAL, SYS_rt_sigtimedwait, 0, 0, AFTER(time))
 /* clang-format on */
 
 int hook_kill(pid_t pid, int number)
@@ -31,10 +35,4 @@ int hook_kill(pid_t pid, int number)
     if (pid > 0 && number)
         touch_report(MEDIUM_SIGNAL, pid);
     return ORIGINAL(kill)(pid, number);
-}
-
-int hook_sigqueue(pid_t pid, int number, const union sigval value)
-{
-    touch_report(MEDIUM_SIGNAL, pid);
-    return ORIGINAL(sigqueue)(pid, number, value);
 }

@@ -1,9 +1,11 @@
 /* The calls that start a program in a new process. */
 #include <fcntl.h>
+#include <string.h>
 
 #include "program/preload/hooks.h"
 #include "program/preload/new_image.h"
 #include "program/runtime/caller.h"
+#include "program/runtime/process.h"
 #include "program/runtime/safe/facts.h"
 #include "program/runtime/safe/memory.h"
 #include "program/runtime/safe/sampler.h"
@@ -29,14 +31,14 @@ static PASSES_ON int spawn(__typeof__(posix_spawn) *original, bool searches, pid
     uint64_t exposed = sampler_expose();
     int result = original(&child, path, actions, attributes, arguments, environment);
     sampler_conceal(exposed);
-    new_image_release(&plan, environment);
     if (result != 0)
         return result;
     if (pid)
         *pid = child;
     report_start(RECORD_CHILD_START, child, &start);
-    if (plan.image.obstacle)
-        report_image(RECORD_CHILD_IMAGE, child, path, arguments, plan.image.obstacle);
+    report_image(
+        RECORD_CHILD_ATTEMPT, child,
+        &(struct image_facts){path, arguments, plan.path, plan.obstacle, start.birth_ticks});
     return 0;
 }
 
@@ -56,66 +58,59 @@ int hook_posix_spawnp(pid_t *pid, const char *name, const posix_spawn_file_actio
                  environment);
 }
 
-static void write_quoted(FILE *out, const char *text)
+/* At most this many bytes for each of the text's. */
+#define QUOTED_SIZE 4
+
+static char *put_quoted(char *at, const char *text)
 {
-    fputc('\'', out);
-    for (; *text; text++) {
-        if (*text == '\'')
-            fputs("'\\''", out);
-        else
-            fputc(*text, out);
-    }
-    fputc('\'', out);
+    *at++ = '\'';
+    for (; *text; text++)
+        at = *text == '\'' ? stpcpy(at, "'\\''") : mempcpy(at, text, 1);
+    return stpcpy(at, "'");
 }
 
 /*
  * system() and popen() take no environment, and the process's own cannot be changed under other
  * threads. So if it lacks the runtime, a first shell adds it and becomes the shell that was meant.
- * Returns NULL if the command can run as it is.
  */
-static char *wrap_command(const char *command)
+static __attribute__((noinline)) const char *wrap_command(const char *command)
 {
     KEEP_ERRNO;
-    if (!text_is_readable(command))
-        return NULL;
+    if (!process_has_session() || !may_call_kernel() || !text_is_readable(command))
+        return command;
     struct new_image plan;
     new_image_plan(&plan, AT_FDCWD, SHELL, false, environ);
-    char *wrapped = NULL;
-    size_t size = 0;
-    FILE *out = plan.room && plan.change.preload ? open_memstream(&wrapped, &size) : NULL;
-    if (!out)
-        return NULL;
+    const char *preload = plan.room ? plan.change.preload : NULL;
+    char *start = preload ? thread_scratch(sizeof plan.session_entry + SMALL_PAGE +
+                                           QUOTED_SIZE * (strlen(preload) + strlen(command)))
+                          : NULL;
+    if (!start)
+        return command;
+    char *at = start;
     if (plan.change.session_entry)
-        fprintf(out, "export %s; ", plan.change.session_entry);
-    fputs("export LD_PRELOAD=\"${LD_PRELOAD:+$LD_PRELOAD:}\"", out);
-    write_quoted(out, plan.change.preload);
-    fputs("; exec " SHELL " -c ", out);
-    write_quoted(out, command);
-    fputs(" sh", out);
-    if (fclose(out) == 0 && size < MAX_COMMAND_SIZE)
-        return wrapped;
-    free(wrapped);
-    return NULL;
+        at = stpcpy(stpcpy(stpcpy(at, "export "), plan.change.session_entry), "; ");
+    if (!environment_has_preload(environ))
+        at = stpcpy(
+            put_quoted(stpcpy(at, "export LD_PRELOAD=\"${LD_PRELOAD:+$LD_PRELOAD:}\""), preload),
+            "; ");
+    at = stpcpy(put_quoted(stpcpy(at, "exec " SHELL " -c "), command), " sh");
+    return at - start < MAX_COMMAND_SIZE ? start : command;
 }
 
 int hook_system(const char *command)
 {
-    char *wrapped = wrap_command(command);
+    command = wrap_command(command);
     uint64_t exposed = sampler_expose();
-    int status = ORIGINAL(system)(wrapped ? wrapped : command);
-    KEEP_ERRNO;
+    int status = ORIGINAL(system)(command);
     sampler_conceal(exposed);
-    free(wrapped);
     return status;
 }
 
 FILE *hook_popen(const char *command, const char *mode)
 {
-    char *wrapped = wrap_command(command);
+    command = wrap_command(command);
     uint64_t exposed = sampler_expose();
-    FILE *stream = ORIGINAL(popen)(wrapped ? wrapped : command, mode);
-    KEEP_ERRNO;
+    FILE *stream = ORIGINAL(popen)(command, mode);
     sampler_conceal(exposed);
-    free(wrapped);
     return stream;
 }

@@ -5,7 +5,7 @@
 
 #include "program/preload/waits.h"
 #include "program/runtime/files/files.h"
-#include "program/runtime/symbols.h"
+#include "program/runtime/safe/symbols.h"
 #include "program/runtime/waits/descriptors.h"
 
 typedef ssize_t stream_call(FILE *stream, void *bytes, ssize_t size);
@@ -18,7 +18,7 @@ static WAITS_FOR_HOOK ssize_t transfer(stream_call *original, FILE *stream, void
 {
     bool reads = original == read_stream;
     struct waiting_call call = {reads ? CALL_READ : CALL_WRITE, reads ? SYS_read : SYS_write,
-                                stream->_fileno, .function = original};
+                                fileno_unlocked(stream), .function = original};
     waiting_begin(&call);
     uint64_t start = files_begin();
     ssize_t result = original(stream, bytes, size);
@@ -41,8 +41,9 @@ static WAITS_FOR_HOOK ssize_t hook_write_stream(FILE *stream, void *bytes, ssize
 
 static WAITS_FOR_HOOK int hook_close_stream(FILE *stream)
 {
+    int descriptor = fileno_unlocked(stream);
     if (link_current())
-        descriptors_report_closing(stream->_fileno, stream->_fileno);
+        descriptors_report_closing(descriptor, descriptor);
     return close_stream(stream);
 }
 

@@ -6,16 +6,27 @@
 #include "program/preload/hooks.h"
 #include "program/runtime/waits/waiting.h"
 
-#define BEGIN_WAIT(name, kind_, number, object_, detail_) \
-    __typeof__(&hook_##name) original = ORIGINAL(name);   \
-    struct waiting_call call;                             \
-    call.kind = (kind_);                                  \
-    call.system_call = (number);                          \
-    call.object = (uintptr_t)(object_);                   \
-    call.detail = (uintptr_t)(detail_);                   \
-    call.function = original;                             \
-    call.caller = __builtin_return_address(0);            \
+/* A timeout may follow, by one of the macros below. */
+#define BEGIN_WAIT(name, kind_, number, object_, detail_, ...) \
+    __typeof__(&hook_##name) original = ORIGINAL(name);        \
+    struct waiting_call call;                                  \
+    call.kind = (kind_);                                       \
+    call.system_call = (number);                               \
+    call.object = (uintptr_t)(object_);                        \
+    call.detail = (uintptr_t)(detail_);                        \
+    call.function = original;                                  \
+    call.caller = __builtin_return_address(0);                 \
+    call.timeout = (struct timeout){__VA_ARGS__};              \
     waiting_begin(&call)
+
+#define AFTER_MICROSECONDS(count)                     \
+    (count) < 0 ? TIMEOUT_NONE : TIMEOUT_NANOSECONDS, \
+    {                                                 \
+        (count) * UINT64_C(1000)                      \
+    }
+#define AFTER_MILLISECONDS(count) AFTER_MICROSECONDS((count)*INT64_C(1000))
+#define AFTER(span) TIMEOUT_SPAN, .time = (span)
+#define UNTIL(instant) TIMEOUT_INSTANT, .time = (instant)
 
 /* The two ways in which libc tells of a failure. */
 #define BY_ERRNO(result) ((result) < 0 ? -errno : (long)(result))

@@ -3,37 +3,53 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "program/runtime/safe/system.h"
+
 #define MAX_CALLBACKS 32
 
-static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+/* A recursive mutex has no initialiser that every libc reads alike. */
+static pthread_mutex_t lock;
+static __thread unsigned lock_depth __attribute__((tls_model("initial-exec")));
 static enum wire_state announced = WIRE_STOPPED;
+static atomic_bool has_listeners;
 static unsigned being_told; /* the changes whose callbacks are running */
 
 static struct listener {
     unsigned changes;
     setae_callback *callback;
     void *context;
-} listeners[MAX_CALLBACKS];
+} listeners[MAX_CALLBACKS] BULKY;
 
 void control_lock(void)
 {
-    pthread_mutex_lock(&lock);
+    if (!lock_depth)
+        pthread_mutex_lock(&lock);
+    lock_depth++;
 }
 
 bool control_try_lock(void)
 {
-    return pthread_mutex_trylock(&lock) == 0;
+    bool is_held = lock_depth || pthread_mutex_trylock(&lock) == 0;
+    lock_depth += is_held;
+    return is_held;
 }
 
 void control_unlock(void)
 {
-    pthread_mutex_unlock(&lock);
+    if (lock_depth && !--lock_depth)
+        pthread_mutex_unlock(&lock);
 }
 
 void control_lock_reset_after_fork(void)
 {
-    lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    lock = (pthread_mutex_t){0};
+    lock_depth = 0;
     being_told = 0;
+}
+
+bool callbacks_were_added(void)
+{
+    return has_listeners;
 }
 
 int callbacks_add(unsigned changes, setae_callback *callback, void *context)
@@ -44,6 +60,7 @@ int callbacks_add(unsigned changes, setae_callback *callback, void *context)
         if (listener->callback)
             continue;
         *listener = (struct listener){changes, callback, context};
+        has_listeners = true;
         if (announced != WIRE_STOPPED && (changes & SETAE_STARTED))
             callback(SETAE_STARTED, context);
         return 0;

@@ -11,6 +11,8 @@ void control_unlock(void);
 bool control_try_lock(void);
 void control_lock_reset_after_fork(void);
 
+bool callbacks_were_added(void);
+
 /* The rest need the lock. */
 
 int callbacks_add(unsigned changes, setae_callback *callback, void *context);

@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 
 #include "program/runtime/caller.h"
+#include "program/runtime/safe/modules.h"
 #include "program/runtime/thread_life.h"
 
 /* The name is shown only if the thread has left the history, so it may be a little old. */
@@ -18,6 +19,7 @@ size_t capture_write(struct thread *thread, const caller_state *caller,
         SYSTEM_CALL(prctl, PR_GET_NAME, thread->name);
         thread->name_ticks = now;
     }
+    modules_report_first();
     capture->tid = thread->tid;
     copy_text(capture->thread_name, thread->name, sizeof thread->name - 1);
     capture->stack = *caller;

@@ -13,7 +13,7 @@
 
 /* Both are guarded by the control lock. */
 static int32_t started_by; /* the pid whose setae_start() is in effect */
-static struct reply_message reply;
+static struct reply_message reply BULKY;
 
 struct turn {
     int saved_errno, cancel_state;
@@ -62,7 +62,7 @@ static int request(enum wire_command command, const char *path)
 
 static int start_recorder(const struct setae_options *options)
 {
-    if (is_filtered)
+    if (is_sandboxed || !may_call_kernel())
         return -EPERM;
     leave();
     int result = keeper_start(options, &reply);
@@ -111,7 +111,7 @@ int control_start(const struct setae_options *given)
 /* The recorder expands % in a path, which must not happen to the name of a directory. */
 static int write_directory(char *path, size_t size)
 {
-    static char directory[PATH_MAX];
+    static char directory[PATH_MAX] BULKY;
     if (!getcwd(directory, sizeof directory))
         return -errno;
     size_t length = 0;
@@ -134,7 +134,7 @@ int control_save(const char *path)
     if (path && !*path)
         return -ENOENT;
     callbacks_tell(SETAE_SAVING);
-    static char absolute[PATH_MAX];
+    static char absolute[PATH_MAX] BULKY;
     int length = path && *path != '/' ? write_directory(absolute, sizeof absolute) : 0;
     if (length < 0)
         return length;

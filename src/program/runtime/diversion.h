@@ -9,7 +9,7 @@
 
 #include <stdbool.h>
 
-#include "program/runtime/symbols.h"
+#include "program/runtime/safe/symbols.h"
 
 struct diversion {
     const char *name;

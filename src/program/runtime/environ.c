@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "program/runtime/safe/memory.h"
+#include "program/runtime/safe/symbols.h"
 #include "program/runtime/thread_life.h"
 
 const char *environ_get(const char *name)
@@ -23,4 +24,19 @@ void environ_change(const struct environment_change *change)
         cpu_copy(environ, room, (count + 1) * sizeof *room);
     else
         __atomic_store_n(&environ, room, __ATOMIC_RELEASE);
+}
+
+/* On the first stack, the count and the arguments lie before the environment as it began. */
+char *const *environ_arguments(char *const *given)
+{
+    if (!symbols_loader_is_musl())
+        return given;
+    char *const *end = environ, *const *frame = __builtin_frame_address(0);
+    if (end <= frame || (uintptr_t)end >= getauxval(AT_RANDOM) || end[-1])
+        return NULL;
+    for (char *const *first = end - 1; first > frame; first--) {
+        if ((uintptr_t)first[-1] == (uintptr_t)(end - 1 - first))
+            return first;
+    }
+    return NULL;
 }

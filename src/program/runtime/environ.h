@@ -8,3 +8,6 @@ const char *environ_get(const char *name);
 
 /* Safe while other threads read the environment: the old one is left as it is. */
 void environ_change(const struct environment_change *change);
+
+/* The program's arguments, or NULL. `given` is what a constructor got, which musl does not set. */
+char *const *environ_arguments(char *const *given);

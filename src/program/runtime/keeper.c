@@ -61,13 +61,14 @@ wait_empty_handed(long recorder, uintptr_t vdso)
     for (size_t i = 0; i < COUNT_OF(spared); i++) {
         uintptr_t middle = spared[i] - spared[i] % SPARED_AROUND;
         if (middle > start + SPARED_AROUND)
-            SYSTEM_CALL(madvise, start, middle - SPARED_AROUND - start, MADV_DONTNEED);
+            cpu_system_call(SYS_madvise, start, middle - SPARED_AROUND - start, MADV_DONTNEED, 0, 0,
+                            0);
         start = middle + 2 * SPARED_AROUND;
     }
-    while (SYSTEM_CALL(wait4, recorder, 0, __WALL, 0) == -EINTR)
+    while (cpu_system_call(SYS_wait4, recorder, 0, __WALL, 0, 0, 0) == -EINTR)
         continue;
     for (;;)
-        SYSTEM_CALL(exit_group, 0);
+        cpu_system_call(SYS_exit_group, 0, 0, 0, 0, 0, 0);
 }
 
 static _Noreturn void keep(const struct recorder_command *command, int socket, uintptr_t vdso)

@@ -9,9 +9,6 @@
 
 /* A full ring is followed by a larger one, so a thread's memory follows its rate of markers. */
 #define RING_GROWTH 4
-#define LARGEST_RING (16u << 20)
-/* Every thread may have this much, which holds a marker with the deepest stack. */
-#define FREE_RING (256u << 10)
 #define PREFETCH_DISTANCE 512
 
 _Static_assert(SETAE_MAX_NAME == WIRE_MAX_NAME && SETAE_MAX_TEXT == WIRE_MAX_TEXT &&
@@ -27,13 +24,14 @@ static void *make_room(struct thread *thread, struct link *link, size_t size)
     }
     for (;;) {
         void *record = writer->ring ? ring_reserve(writer, size) : NULL;
-        size_t next_size =
-            writer->ring ? (writer->capacity + sizeof(struct ring)) * RING_GROWTH : ARENA_UNIT;
-        bool is_over_budget =
-            next_size > FREE_RING && link->frontier + next_size > membership.session.ring_budget;
-        if (record || next_size > LARGEST_RING || is_over_budget ||
-            !link_open_ring(link, RING_MARKERS, next_size, writer))
+        /* Every thread may have one unit, which holds a marker with the deepest stack. */
+        uint32_t units = writer->ring ? (writer->capacity / ARENA_UNIT + 1) * RING_GROWTH : 1;
+        uint32_t bytes = writer->ring ? units * ARENA_UNIT : 0;
+        if (record || units > ARENA_GROUP_UNITS ||
+            (bytes && link->marker_bytes + bytes > membership.session.ring_budget) ||
+            !link_open_ring(link, RING_MARKERS, units, writer))
             return record;
+        link->marker_bytes += bytes;
     }
 }
 

@@ -9,7 +9,7 @@ static void report_process_text(enum record_type type, const char *text)
 {
     const struct link *link = link_current();
     if (link && *text)
-        report_text(type, link->pid, text);
+        report_text(type, link->name.pid, text);
 }
 
 void names_set_thread(const char *name)

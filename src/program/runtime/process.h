@@ -9,7 +9,7 @@
 /* How the library or the preload library got into the process. */
 struct process_entry {
     char *const *arguments;   /* NULL if unknown */
-    const char *preload_path; /* of this code, if it was preloaded */
+    const char *preload_path; /* as LD_PRELOAD names this code, if it was preloaded */
     /* Routes the program's calls through the hooks, where the loader has not. */
     void (*install_hooks)(void);
     bool is_preloaded;
@@ -35,14 +35,13 @@ bool process_owns_recorder(void);
 /* Async-signal-safe. Waits for the file if this process started the recorder. */
 void process_exit(int exit_code);
 
-/* Says again what this image is, after an exec that was announced and then failed. */
-void process_report_image(void);
+/* The process is about to give up rights, and must not keep sight of the others' stacks. */
+void process_isolate(void);
 
-/* What a new image needs: an entry for its environment, and the preload library. Either may be
- * NULL. */
-const char *process_hidden_session(void);
+/* What a new image needs: whether membership.session lasts, and the preload library or NULL. */
+bool process_has_session(void);
 const char *process_preload_path(void);
 
 /* Around a fork of which libc does not tell. */
 void process_prepare_fork(void);
-void process_continue_in_child(void);
+void process_continue_in_child(bool is_isolated);

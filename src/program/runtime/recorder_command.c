@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 #include <unistd.h>
 
 #include "common/wire/messages.h"
+#include "common/wire/search.h"
 #include "program/runtime/environ.h"
 
 static char *if_runnable(const char *path)
@@ -44,7 +46,7 @@ static char *find_program(const char *given)
     if (!path)
         return NULL;
     char *found = find_beside_library(path);
-    if (!found && image_search("setae", environ_get("PATH"), path) == path)
+    if (!found && program_search("setae", environ_get("PATH"), path) == path)
         found = strdup(path);
 #ifdef SETAE_BUILT_PROGRAM
     /* The static library has no place of its own to look beside. */

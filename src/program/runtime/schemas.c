@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "program/runtime/caller.h"
+#include "program/runtime/safe/draft.h"
 
 struct setae_schema {
-    const struct link *_Atomic declared_to;
+    _Atomic uint64_t declared_at; /* the moment of joining of the member that last declared it */
     atomic_bool is_used;
     setae_schema *previous; /* so that leak checkers see that they are meant to last */
     size_t size;            /* of the record */
@@ -63,16 +64,15 @@ unsigned schema_field_count(const setae_schema *schema)
 uint32_t schema_declare(const setae_schema *declared, const struct link *link)
 {
     setae_schema *schema = (setae_schema *)declared;
-    /* Links are never unmapped, so no two have the same address, even across a fork. */
-    if (schema->declared_to != link) {
+    if (schema->declared_at != link->name.join_ticks) {
         schema->is_used = true;
         struct draft draft;
         void *record = draft_begin(&draft, schema->size, DROP_FACT);
         if (!record)
             return 0;
         memcpy(record, schema->room, schema->size);
-        draft_commit(&draft, RECORD_SCHEMA, schema->size, link->pid, link_ticks());
-        schema->declared_to = link;
+        draft_commit(&draft, RECORD_SCHEMA, schema->size, link->name.pid, link_ticks());
+        schema->declared_at = link->name.join_ticks;
     }
     return schema->record.number;
 }

@@ -4,8 +4,8 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "program/runtime/safe/symbols.h"
 #include "program/runtime/safe/system.h"
-#include "program/runtime/symbols.h"
 
 /* Each further attempt takes another thread's loading a library at just that moment. */
 #define ATTEMPTS 16

@@ -1,13 +1,8 @@
 #include "program/runtime/sockets.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
-
-#include "common/wire/digits.h"
-#include "program/runtime/safe/facts.h"
 
 /* Anyone may take the name of a recorder that has gone, and must not be sent our stacks. */
 static bool is_recorder(int connection, int32_t *pid)
@@ -39,26 +34,21 @@ static int connect_to(enum socket_role role, int flags, int32_t *recorder_pid)
     return result == 0 || result == -ECONNREFUSED ? -ESRCH : result;
 }
 
-static int connect_to_join(int32_t *recorder_pid)
+int sockets_connect_to_join(bool *is_nested)
 {
-    int connection = connect_to(SOCKET_JOIN, SOCK_NONBLOCK, recorder_pid);
-    return connection == -ESRCH ? connect_to(SOCKET_JOIN_BY_PATH, SOCK_NONBLOCK, recorder_pid)
-                                : connection;
+    int32_t recorder_pid = 0;
+    int connection = connect_to(SOCKET_JOIN, SOCK_NONBLOCK, &recorder_pid);
+    if (connection == -ESRCH)
+        connection = connect_to(SOCKET_JOIN_BY_PATH, SOCK_NONBLOCK, &recorder_pid);
+    *is_nested = recorder_pid != membership.session.recorder.pid;
+    return connection == -ENOENT ? -ESRCH : connection;
 }
 
-/* A file beyond the limit on file sizes would bring SIGXFSZ. */
-static uint64_t largest_file(void)
-{
-    struct rlimit limit = {RLIM_INFINITY};
-    SYSTEM_CALL(prlimit64, 0, RLIMIT_FSIZE, 0, &limit);
-    return smaller(limit.rlim_cur, guest_arena_offset(ARENA_MAX_GUESTS)) / ARENA_UNIT * ARENA_UNIT;
-}
-
-static struct join_message join_message(int32_t pid)
+static struct join_message join_message(uint64_t ticks)
 {
     const struct session *session = &membership.session;
     return (struct join_message){
-        WIRE_VERSION, pid, {session->secret[0], session->secret[1]}, link_ticks()};
+        WIRE_VERSION, SYSTEM_CALL(getpid), {session->secret[0], session->secret[1]}, ticks};
 }
 
 /* A user may have only as many descriptors in transit as the sender's soft limit on open ones. */
@@ -75,9 +65,9 @@ static long send_descriptor(int connection, const struct msghdr *message)
     return result;
 }
 
-static int send_arena(int connection, int file, int32_t pid)
+int sockets_send_arena(int connection, int file)
 {
-    struct join_message join = join_message(pid);
+    struct join_message join = join_message(link_current()->name.join_ticks);
     union {
         struct cmsghdr header;
         char room[CMSG_SPACE(sizeof file)];
@@ -93,57 +83,17 @@ static int send_arena(int connection, int file, int32_t pid)
     return result < 0 ? result : 0;
 }
 
-static int share_arena(int connection, int file, enum wire_state state, int32_t recorder_pid)
+void sockets_tell_absence(const struct image_facts *image)
 {
-    uint64_t size = largest_file();
-    int result = SYSTEM_CALL(ftruncate, file, size);
-    if (result == 0)
-        result = SYSTEM_CALL(fcntl, file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
-    struct link *link = result == 0 ? link_create(file, size) : NULL;
-    if (!link)
-        return result < 0 ? result : -ENOMEM;
-    link->recorder_pid = recorder_pid;
-    link_publish(link, state);
-    return send_arena(connection, file, link->pid);
-}
-
-int sockets_join(enum wire_state state, bool is_forked)
-{
-    int32_t recorder_pid = 0;
-    int connection = connect_to_join(&recorder_pid);
-    struct link *guest = connection < 0 && is_forked ? link_create_guest() : NULL;
-    if (guest) {
-        link_publish(guest, state);
-        return 0;
-    }
-    int result = connection == -ENOENT ? -ESRCH : connection;
-    if (connection >= 0) {
-        char name[32];
-        put_number(put_text(name, ARENA_NAME_PREFIX), membership.session.recorder.pid, 10);
-        int file = result = SYSTEM_CALL(memfd_create, name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-        if (file >= 0) {
-            result = share_arena(connection, file, state, recorder_pid);
-            SYSTEM_CALL(close, file);
-        }
-        SYSTEM_CALL(close, connection);
-    }
-    if (result < 0)
-        link_abandon();
-    return result;
-}
-
-void sockets_tell_absence(const char *path, char *const *arguments)
-{
-    static struct absence_message message; /* the limit on the stack may be tiny too */
-    int32_t recorder_pid;
-    int connection = connect_to_join(&recorder_pid);
+    static struct absence_message message BULKY; /* the limit on the stack may be tiny too */
+    int connection = sockets_connect_to_join(&(bool){false});
     if (connection < 0)
         return;
     message.age = thread_run_time(0);
     message.parent_pid = SYSTEM_CALL(getppid);
-    message.join = join_message(SYSTEM_CALL(getpid));
+    message.join = join_message(link_ticks());
     size_t size = offsetof(struct absence_message, arguments) +
-                  image_describe(path, arguments, message.name, message.arguments);
+                  image_describe(image, message.name, message.arguments);
     SYSTEM_CALL(sendto, connection, &message, size, MSG_DONTWAIT | MSG_NOSIGNAL);
     SYSTEM_CALL(close, connection);
 }

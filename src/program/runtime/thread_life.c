@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -12,7 +13,8 @@
 #include "program/runtime/safe/facts.h"
 #include "program/runtime/safe/memory.h"
 #include "program/runtime/safe/sampler.h"
-#include "program/runtime/symbols.h"
+#include "program/runtime/safe/symbols.h"
+#include "program/runtime/status.h"
 
 /* Room above our frame for those of libc that call a start routine. */
 #define ROOT_FRAMES_SIZE 2048
@@ -22,7 +24,7 @@
 #define FIRST_STACK_GAP (128u << 20)
 #define SLOW_START 250 /* microseconds */
 
-extern void *__libc_stack_end;
+static uintptr_t first_stack_top;
 
 static void report_own_totals(const struct thread *thread)
 {
@@ -38,6 +40,20 @@ void thread_report_last_state(const struct thread *thread)
     report_own_totals(thread);
 }
 
+/* Only the kernel knows whether one that stands still outside the hooks is asleep or starving. */
+void thread_report_other(const struct thread *thread)
+{
+    int32_t tid = thread->tid;
+    uint64_t earlier = thread_run_time(tid);
+    struct record_accounting totals = {
+        .run_time = thread_run_time(tid), .sleeps = WIRE_UNKNOWN, .cpu = -1};
+    totals.run_state = totals.run_time != earlier ? WIRE_RUNNABLE
+                       : thread->calls.is_in_call ? WIRE_ASLEEP
+                                                  : WIRE_OFF_CPU;
+    totals.header.ticks = link_ticks();
+    report_totals(tid, &totals);
+}
+
 static void end_thread(void *record)
 {
     struct thread *thread = record;
@@ -49,6 +65,8 @@ static void end_thread(void *record)
         return;
     }
     thread_locals.has_ended = true;
+    thread_stop_waiting(thread);
+    thread_scratch(0);
     if (may_call_kernel()) {
         sampler_leave(thread);
         if (link_current())
@@ -59,8 +77,9 @@ static void end_thread(void *record)
     thread_release(thread);
 }
 
-void thread_life_init(void)
+void thread_life_init(char *const *arguments)
 {
+    first_stack_top = (uintptr_t)arguments;
     threads_init(end_thread);
 }
 
@@ -151,8 +170,6 @@ bool thread_life_is_alone(void)
 
 void thread_life_find_existing(void)
 {
-    if (thread_life_is_alone())
-        return;
     long directory = SYSTEM_CALL(openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_CLOEXEC);
     _Alignas(struct dirent64) char entries[1024] = "";
     for (long size; (size = SYSTEM_CALL(getdents64, directory, entries, sizeof entries)) > 0;) {
@@ -162,8 +179,13 @@ void thread_life_find_existing(void)
             const char *name = entry->d_name;
             int32_t tid = take_number(&name, 10);
             /* /proc may be that of another pid namespace. */
-            if (tid && thread_run_time(tid) != WIRE_UNKNOWN)
-                thread_find_or_add(tid);
+            struct thread *thread =
+                tid && thread_run_time(tid) != WIRE_UNKNOWN ? thread_find_or_add(tid) : NULL;
+            struct status status;
+            if (thread)
+                thread->masked_signals = status_read(tid, &status)
+                                             ? status.blocked_signals | thread->hidden_signals
+                                             : UINT64_MAX;
         }
     }
     SYSTEM_CALL(close, directory);
@@ -172,17 +194,18 @@ void thread_life_find_existing(void)
 void thread_learn_stack(struct thread *thread)
 {
     KEEP_ERRNO;
-    if (thread->stack_high || is_filtered)
+    if (thread->stack_high || is_sandboxed)
         return;
     struct rlimit limit = {0};
     SYSTEM_CALL(prlimit64, 0, RLIMIT_STACK, 0, &limit);
-    uintptr_t end = (uintptr_t)__libc_stack_end, size = smaller(limit.rlim_cur, FIRST_STACK_GAP);
+    /* The kernel puts these bytes above the lists of arguments and variables. */
+    uintptr_t end = getauxval(AT_RANDOM), size = smaller(limit.rlim_cur, FIRST_STACK_GAP);
     void *low;
     pthread_attr_t attributes;
     if (end - (uintptr_t)__builtin_frame_address(0) < size / 2) {
         /* Asking libc about the first thread makes it parse /proc/self/maps. */
         thread->stack_low = end - size / 2;
-        thread->stack_high = end + 2 * sizeof end;
+        thread->stack_high = first_stack_top ?: end;
     } else if (thread->tid != SYSTEM_CALL(getpid) &&
                pthread_getattr_np(pthread_self(), &attributes) == 0) {
         pthread_attr_getstack(&attributes, &low, &size);

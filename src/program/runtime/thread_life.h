@@ -3,7 +3,8 @@
 
 #include "program/runtime/safe/threads.h"
 
-void thread_life_init(void);
+/* `arguments` is the list that the kernel made, or NULL. */
+void thread_life_init(char *const *arguments);
 
 /* The caller's record, made and armed if need be. NULL if it cannot have one. */
 struct thread *thread_self(void);
@@ -18,7 +19,7 @@ void *thread_run(void *prepared);
 /* Whether the caller is known to be the only thread. */
 bool thread_life_is_alone(void);
 
-/* Makes records for the threads that were there before us. */
+/* Makes records for the threads that were there before us. Like status_read(), not for a hook. */
 void thread_life_find_existing(void);
 
 /* For a thread that we did not see start. It may allocate. */
@@ -26,3 +27,5 @@ void thread_learn_stack(struct thread *thread);
 
 /* The calling thread's name and totals, as it or its process ends. */
 void thread_report_last_state(const struct thread *thread);
+/* The totals of another thread, as its process ends. */
+void thread_report_other(const struct thread *thread);

@@ -62,7 +62,11 @@ static void take_reading(struct timeline *timeline, uint64_t time,
 void timeline_reading(struct timeline *timeline, uint64_t time,
                       const struct event_accounting *reading)
 {
-    take_reading(timeline, time, reading, TIME_NEVER);
+    struct event_accounting known = *reading;
+    if (known.state == RUN_STATE_OFF_CPU)
+        known.state =
+            timeline->slices.current == PART_BLOCKED ? RUN_STATE_ASLEEP : RUN_STATE_RUNNABLE;
+    take_reading(timeline, time, &known, TIME_NEVER);
 }
 
 void timeline_wait(struct timeline *timeline, struct wait *wait)

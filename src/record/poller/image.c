@@ -1,9 +1,7 @@
 /* Notices execs and new names from outside. */
 #include <string.h>
-#include <unistd.h>
 
 #include "common/proc/maps.h"
-#include "common/wire/arena.h"
 #include "record/poller/look.h"
 
 static bool has_new_arguments(const struct process_info *process)
@@ -18,12 +16,6 @@ static bool is_renamed(const struct look *look)
     /* The ledger's name may be one that the program chose for the profile alone. */
     const char *last_name = look->watch->kernel_name;
     return strcmp(look->stat.name, *last_name ? last_name : look->watch->info->name) != 0;
-}
-
-static bool lacks_arena(int32_t pid)
-{
-    g_autofree char *name = g_strdup_printf("/memfd:" ARENA_NAME_PREFIX "%d ", getpid());
-    return maps_lack(pid, name);
 }
 
 /*
@@ -41,7 +33,7 @@ static bool notice_exec(struct look *look)
     if (!has_moved && !(may_have_moved && has_new_arguments(process->info)))
         return false;
     /* The exec may be later than the first reading of the name. */
-    if (had_runtime && !(lacks_arena(look->pid) && look_read_stat(look)))
+    if (had_runtime && !(maps_find_arena(look->pid) == ARENA_IS_ABSENT && look_read_stat(look)))
         return false;
     event_emit(&look->poller->sink,
                &(struct event){EVENT_EXEC, had_runtime ? ORIGIN_RECORDER : ORIGIN_PROC, look->time,

@@ -7,21 +7,47 @@
 #include "record/rings/ids.h"
 
 #define LONGEST_WEIGHT (10 * SECOND)
+#define MOST_EVENTFDS 65536
 
 static bool is_valid(const struct touch *touch)
 {
     return touch->medium < MEDIUM_COUNT && touch->role < ROLE_COUNT;
 }
 
-bool decode_touch(const struct member *member, struct record_cursor cursor, struct event *event)
+/*
+ * Processes that got an eventfd by other ways than a fork, and its duplicates, go by other numbers.
+ * The first look decides, so a number that could not be looked up stays the same too.
+ */
+static struct touch with_kernels_number(const struct decoder *decoder, const struct member *member,
+                                        struct touch touch)
+{
+    if (touch.medium != MEDIUM_EVENTFD)
+        return touch;
+    void *known;
+    if (!g_hash_table_lookup_extended(decoder->eventfds, (void *)touch.id, NULL, &known)) {
+        char text[256];
+        uint64_t number;
+        bool is_found = proc_read(text, sizeof text, "/proc/%d/fdinfo/%d", member->pid,
+                                  (int)touch.detail) > 0 &&
+                        proc_number(text, "eventfd-id:", &number);
+        known = (void *)(is_found ? number : touch.id | UINT64_C(1) << 63);
+        if (g_hash_table_size(decoder->eventfds) >= MOST_EVENTFDS)
+            g_hash_table_remove_all(decoder->eventfds);
+        g_hash_table_insert(decoder->eventfds, (void *)touch.id, known);
+    }
+    return (struct touch){(uint64_t)known, 0, touch.medium, touch.role};
+}
+
+bool decode_touch(const struct decoder *decoder, const struct member *member,
+                  struct record_cursor cursor, struct event *event)
 {
     const struct record_touch *record = record_take(&cursor, sizeof *record);
     if (!record || !is_valid(&record->touch))
         return false;
     event->type = EVENT_TOUCH;
-    event->touch = record->touch;
+    event->touch = with_kernels_number(decoder, member, record->touch);
     if (record->touch.medium == MEDIUM_SIGNAL && !member_shares_ids(member))
-        event->touch.id = (int32_t)record->touch.id == member->inner_pid ? member->pid : 0;
+        event->touch.id = (int32_t)record->touch.id == member->name.pid ? member->pid : 0;
     return true;
 }
 
@@ -75,6 +101,16 @@ static enum wait_ending ending_of(const struct touch *cause)
                                             : ENDED_BY_OBJECT;
 }
 
+/* 0 if it is unknown. */
+static uint64_t deadline_of(const struct record_call *record, uint64_t start, uint64_t end)
+{
+    if (!(record->flags & (CALL_IS_DUE_FROM_START | CALL_IS_DUE_FROM_END)))
+        return 0;
+    uint64_t from = record->flags & CALL_IS_DUE_FROM_START ? start : end;
+    return record->deadline < 0 ? MAX(excess(from, -(uint64_t)record->deadline), start)
+                                : from + record->deadline;
+}
+
 bool decode_call(const struct decoder *decoder, struct member *member, struct record_cursor cursor,
                  struct event *event, const struct event_sink *sink)
 {
@@ -90,15 +126,16 @@ bool decode_call(const struct decoder *decoder, struct member *member, struct re
     double weight = (double)record->weight_ticks * decoder->clock.nanoseconds_per_tick;
     struct event_call call = {
         .start = MIN(tick_clock_time(&decoder->clock, record->start_ticks), event->time),
-        .due_at = record->cause.medium == MEDIUM_TIMER ? excess(event->time, record->delay) : 0,
         .weight = MIN(weight, LONGEST_WEIGHT),
         .stands_for_starved = record->flags & CALL_WAS_STARVED,
         .stands_for_running = record->flags & CALL_WAS_RUNNING,
-        .totals = decoder_totals(decoder, record->run_time, WIRE_UNKNOWN, record->sleeps),
-        .delay = record->delay,
+        .totals = decoder_totals(decoder, record->run_time, record->sleeps),
         .running = record->running,
-        .cause = record->cause,
+        .cause = with_kernels_number(decoder, member, record->cause),
     };
+    uint64_t deadline = deadline_of(record, call.start, event->time);
+    if (record->cause.medium == MEDIUM_TIMER)
+        call.due_at = MIN(deadline, event->time);
     char name[PATH_MAX];
     struct wait_object object = subject_of(member, record, event, name);
     bool is_for_task = object.kind == OBJECT_CHILD || object.kind == OBJECT_THREAD;
@@ -114,6 +151,7 @@ bool decode_call(const struct decoder *decoder, struct member *member, struct re
         .system_call = system_call_name(record->system_call),
         .objects = &object,
         .call = &call,
+        .deadline = deadline,
     };
     event_emit(sink, event);
     return true;

@@ -6,6 +6,7 @@
 #include "common/events/event.h"
 #include "common/wire/messages.h"
 #include "common/wire/records.h"
+#include "record/rings/attempts.h"
 #include "record/rings/clock.h"
 #include "record/rings/member.h"
 
@@ -16,8 +17,10 @@ struct decoder {
     uint64_t timer_interval;
     uint64_t timer_period; /* as it really fires */
     bool has_schedstat;
-    uint8_t *announced;  /* a bit for each pid whose birth was told, until it is reaped */
-    GHashTable *schemas; /* by content; see runtime_schemas.h */
+    uint8_t *announced;   /* a bit for each pid whose birth was told, until it is reaped */
+    GHashTable *schemas;  /* by content; see schemas.h */
+    GHashTable *eventfds; /* from the numbers that processes have made up to the kernel's */
+    struct attempts *attempts;
 };
 
 /* Both return false for a record that makes no sense. */
@@ -47,9 +50,6 @@ void decode_absence(struct decoder *decoder, int32_t pid, const struct absence_m
 void read_tallies(const struct decoder *decoder, struct member_ring *ring, uint64_t time,
                   const struct event_sink *sink);
 
-/* For people; NULL for OBSTACLE_NONE. */
-const char *obstacle_text(enum obstacle obstacle);
-
 /* The unread part of a record. A take that does not fit gives NULL. */
 struct record_cursor {
     const char *at, *end;
@@ -76,18 +76,18 @@ static inline const char *record_take_string(struct record_cursor *cursor, size_
 
 /* Of a thread that read them itself. gVisor, which has no schedstat, counts no sleeps either. */
 static inline struct event_accounting decoder_totals(const struct decoder *decoder,
-                                                     uint64_t run_time, uint64_t run_delay,
-                                                     uint64_t sleeps)
+                                                     uint64_t run_time, uint64_t sleeps)
 {
     _Static_assert(WIRE_UNKNOWN == ACCOUNTING_UNKNOWN, "passed on as it is");
-    return (struct event_accounting){run_time, run_delay,
+    return (struct event_accounting){run_time, ACCOUNTING_UNKNOWN,
                                      decoder->has_schedstat ? sleeps : ACCOUNTING_UNKNOWN,
                                      RUN_STATE_ON_CPU, -1};
 }
 
 /* For decode_fact(), which gives the event its time and ids. The first leaves emitting it to that.
  */
-bool decode_touch(const struct member *member, struct record_cursor cursor, struct event *event);
+bool decode_touch(const struct decoder *decoder, const struct member *member,
+                  struct record_cursor cursor, struct event *event);
 bool decode_call(const struct decoder *decoder, struct member *member, struct record_cursor cursor,
                  struct event *event, const struct event_sink *sink);
 
@@ -95,7 +95,7 @@ bool decode_call(const struct decoder *decoder, struct member *member, struct re
 static inline bool record_take_snapshot(struct record_cursor *cursor,
                                         const struct wire_stack *stack, struct snapshot *snapshot)
 {
-    if (stack->notes_size > stack->size)
+    if (stack->notes_size > stack->size || stack->notes_size > WIRE_MAX_NOTES)
         return false;
     size_t size = stack->size - stack->notes_size;
     *snapshot = (struct snapshot){
@@ -107,6 +107,7 @@ static inline bool record_take_snapshot(struct record_cursor *cursor,
         .bytes = record_take(cursor, size),
         .size = size,
         .script_notes_size = stack->notes_size,
+        .script_notes_kind = stack->notes_kind,
     };
     snapshot->script_notes = record_take(cursor, stack->notes_size);
     memcpy(snapshot->registers, stack->registers, sizeof snapshot->registers);

@@ -6,6 +6,7 @@
 #include "common/base/clock.h"
 #include "record/rings/decoder.h"
 #include "record/rings/ids.h"
+#include "record/rings/image.h"
 #include "record/rings/schemas.h"
 
 #define MAX_PERIOD (60 * SECOND)
@@ -17,24 +18,6 @@ struct fact {
     struct record_cursor cursor;
     struct event event; /* with the record's time and ids */
 };
-
-const char *obstacle_text(enum obstacle obstacle)
-{
-    static const char *const texts[OBSTACLE_COUNT] = {
-        [OBSTACLE_STATIC] = "statically linked",
-        [OBSTACLE_PRIVILEGED] = "setuid or otherwise privileged",
-        [OBSTACLE_ARCHITECTURE] = "32-bit or built for another CPU",
-        [OBSTACLE_LIBC] = "built for musl or another C library",
-        [OBSTACLE_NO_PRELOAD] = "cannot read libsetae-preload.so",
-        [OBSTACLE_GO] = "a Go program, whose runtime owns the signals",
-        [OBSTACLE_NO_TIMER] = "the kernel refused a CPU timer",
-        [OBSTACLE_SIGNALS_TAKEN] = "the program took over the sampling signal",
-        [OBSTACLE_NO_SIGNAL_STACK] = "a thread could not be given a signal stack",
-        [OBSTACLE_SECCOMP] = "confined by its own seccomp filter or prctl",
-        [OBSTACLE_NO_ARENA] = "could not share memory with the recorder",
-    };
-    return texts[obstacle];
-}
 
 static void emit(struct fact *fact, enum event_type type)
 {
@@ -132,14 +115,6 @@ static bool decode_start(struct fact *fact)
     return true;
 }
 
-static void emit_image(struct fact *fact, const char *name, struct event_arguments arguments)
-{
-    emit_text(fact, EVENT_EXEC, name);
-    fact->event.arguments = arguments;
-    if (arguments.size)
-        emit(fact, EVENT_ARGUMENTS);
-}
-
 static bool decode_image(struct fact *fact)
 {
     const struct record_image *record = record_take(&fact->cursor, sizeof *record);
@@ -148,12 +123,21 @@ static bool decode_image(struct fact *fact)
         return false;
     size_t size = record->arguments_size;
     const char *arguments = record_take(&fact->cursor, size);
-    if (!arguments || (size && arguments[size - 1]))
+    const char *path = record_take_string(&fact->cursor, PATH_MAX);
+    if (!arguments || !path || (size && arguments[size - 1]))
         return false;
 
-    emit_image(fact, record->name, (struct event_arguments){arguments, size});
-    if (record->obstacle)
-        emit_text(fact, EVENT_SAMPLER, obstacle_text(record->obstacle));
+    int32_t pid = fact->event.pid;
+    struct attempt image = {
+        fact->event.time, record->name, path, {arguments, size}, record->obstacle};
+    if (record->header.type == RECORD_IMAGE) {
+        attempts_note_image(fact->decoder->attempts, pid, image.time, image.name, fact->sink);
+        attempt_emit(&image, pid, fact->sink);
+        return true;
+    }
+    if (record->header.type == RECORD_EXEC_ATTEMPT)
+        emit(fact, EVENT_EXEC_ATTEMPT);
+    attempts_add(fact->decoder->attempts, pid, &image, fact->sink);
     return true;
 }
 
@@ -200,12 +184,12 @@ static bool decode_accounting(struct fact *fact)
         [WIRE_ON_CPU] = RUN_STATE_ON_CPU,
         [WIRE_RUNNABLE] = RUN_STATE_RUNNABLE,
         [WIRE_ASLEEP] = RUN_STATE_ASLEEP,
+        [WIRE_OFF_CPU] = RUN_STATE_OFF_CPU,
     };
     const struct record_accounting *record = record_take(&fact->cursor, sizeof *record);
     if (!record || record->run_state >= G_N_ELEMENTS(states))
         return false;
-    fact->event.accounting =
-        decoder_totals(fact->decoder, record->run_time, record->run_delay, record->sleeps);
+    fact->event.accounting = decoder_totals(fact->decoder, record->run_time, record->sleeps);
     fact->event.accounting.state = states[record->run_state];
     emit(fact, EVENT_ACCOUNTING);
     return true;
@@ -214,15 +198,18 @@ static bool decode_accounting(struct fact *fact)
 static bool decode_exit(struct fact *fact)
 {
     const struct record_value *record = record_take(&fact->cursor, sizeof *record);
-    if (!record || record->value < 0 || record->value > UINT16_MAX)
+    if (!record || record->value < -1 || record->value > UINT16_MAX)
         return false;
+    if (record->header.type == RECORD_CHILD_EXIT)
+        attempts_note_reaping(fact->decoder->attempts, fact->event.pid);
     /* One that was killed before it ran, or made by a raw clone(), is known only by its end. */
     if (record->header.type == RECORD_CHILD_EXIT && !set_announced(fact, false)) {
         fact->event.start = (struct event_start){.parent_pid = fact->member->pid};
         emit(fact, EVENT_THREAD_START);
     }
     fact->event.wait_status = record->value;
-    emit(fact, EVENT_EXIT_STATUS);
+    if (record->value >= 0)
+        emit(fact, EVENT_EXIT_STATUS);
     /* A child has been reaped by now, so if nothing else saw its end, this does. */
     emit(fact, EVENT_PROCESS_END);
     return true;
@@ -238,7 +225,8 @@ static bool dispatch(struct fact *fact, const struct record_header *record)
     case RECORD_CHILD_START:
         return decode_start(fact);
     case RECORD_IMAGE:
-    case RECORD_CHILD_IMAGE:
+    case RECORD_EXEC_ATTEMPT:
+    case RECORD_CHILD_ATTEMPT:
         return decode_image(fact);
     case RECORD_SAMPLER:
         return decode_sampler(fact);
@@ -257,8 +245,8 @@ static bool dispatch(struct fact *fact, const struct record_header *record)
     case RECORD_THREAD_END:
         emit(fact, EVENT_THREAD_END);
         return true;
-    case RECORD_EXEC_ATTEMPT:
-        emit(fact, EVENT_EXEC_ATTEMPT);
+    case RECORD_EXEC_FAILURE:
+        attempts_note_failure(fact->decoder->attempts, fact->event.pid);
         return true;
     case RECORD_EXIT:
     case RECORD_CHILD_EXIT:
@@ -269,7 +257,7 @@ static bool dispatch(struct fact *fact, const struct record_header *record)
     case RECORD_PEAK_MEMORY ... RECORD_UNMAPPING:
         return decode_memory(record, fact->event, fact->sink);
     case RECORD_TOUCH:
-        if (!decode_touch(fact->member, fact->cursor, &fact->event))
+        if (!decode_touch(fact->decoder, fact->member, fact->cursor, &fact->event))
             return false;
         emit(fact, EVENT_TOUCH);
         return true;
@@ -288,7 +276,9 @@ bool decode_fact(struct decoder *decoder, struct member *member, const struct re
     if (record->tid <= 0)
         return false;
     bool is_about_child = record->type == RECORD_CHILD_START ||
-                          record->type == RECORD_CHILD_IMAGE || record->type == RECORD_CHILD_EXIT;
+                          record->type == RECORD_CHILD_ATTEMPT ||
+                          record->type == RECORD_CHILD_EXIT ||
+                          (record->type == RECORD_EXEC_FAILURE && record->tid != member->name.pid);
     int32_t tid =
         is_about_child ? member_child(member, record->tid) : member_thread(member, record->tid);
     struct fact fact = {
@@ -330,7 +320,10 @@ void decode_absence(struct decoder *decoder, int32_t pid, const struct absence_m
         set_announced(&fact, true);
         emit(&fact, EVENT_THREAD_START);
         fact.event.time = time;
-        emit_image(&fact, message->name, (struct event_arguments){message->arguments, length});
+        attempts_note_image(decoder->attempts, pid, time, message->name, sink);
+        attempt_emit(
+            &(struct attempt){time, message->name, .arguments = {message->arguments, length}}, pid,
+            sink);
     }
     emit_text(&fact, EVENT_SAMPLER, obstacle_text(OBSTACLE_NO_ARENA));
 }

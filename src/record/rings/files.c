@@ -61,10 +61,9 @@ void read_tallies(const struct decoder *decoder, struct member_ring *ring, uint6
     struct file_tally *tallies = (void *)member_ring_memory(ring)->data;
     if (!member->tallied) {
         member->tallied = g_malloc0(FILE_TALLY_COUNT * sizeof *member->tallied);
-        member->tallies_offset = ring->offset;
+        member->tallies_unit = ring->unit;
     }
-    size_t count =
-        ring->offset == member->tallies_offset ? ring->reader.capacity / sizeof *tallies : 0;
+    size_t count = ring->unit == member->tallies_unit ? ring->reader.capacity / sizeof *tallies : 0;
     for (size_t i = 0; i < MIN(count, FILE_TALLY_COUNT); i++) {
         /* Pairs with the store in the runtime's find_tally(). */
         int32_t tid = atomic_load_explicit(&tallies[i].tid, memory_order_acquire);

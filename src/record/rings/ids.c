@@ -55,7 +55,7 @@ static int32_t translate(struct member *member, int32_t inner, bool is_child)
 
 int32_t member_find_thread(struct member *member, int32_t inner_tid)
 {
-    return inner_tid == member->inner_pid ? member->pid : translate(member, inner_tid, false);
+    return inner_tid == member->name.pid ? member->pid : translate(member, inner_tid, false);
 }
 
 int32_t member_child(struct member *member, int32_t inner_pid)
@@ -70,5 +70,5 @@ int32_t member_child(struct member *member, int32_t inner_pid)
 
 void member_adopt(struct member *parent, const struct member *child)
 {
-    remember(parent, child->inner_pid, child->pid);
+    remember(parent, child->name.pid, child->pid);
 }

@@ -8,7 +8,7 @@ int32_t member_find_thread(struct member *member, int32_t inner_tid);
 
 static inline bool member_shares_ids(const struct member *member)
 {
-    return member->pid == member->inner_pid;
+    return member->pid == member->name.pid;
 }
 
 static inline int32_t member_thread(struct member *member, int32_t inner_tid)

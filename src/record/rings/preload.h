@@ -2,8 +2,8 @@
 #pragma once
 
 struct preload_file {
-    char *path;           /* NULL if it is missing */
-    char *link_directory; /* a temporary one that holds the path, or NULL */
+    char *path; /* NULL if it is missing */
+    char *link; /* a temporary one to its folder, or NULL */
 };
 
 void preload_file_init(struct preload_file *file);

@@ -1,15 +1,19 @@
 #include "record/rings/source.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/random.h>
 #include <unistd.h>
 
 #include "common/base/error.h"
+#include "common/proc/optional_call.h"
+#include "common/proc/proc.h"
 #include "common/wire/environment.h"
 #include "common/wire/messages.h"
+#include "common/wire/own_calls.h"
+#include "common/wire/search.h"
 #include "record/control/listener.h"
-#include "record/rings/guests.h"
+#include "record/rings/errands.h"
+#include "record/rings/image.h"
 #include "record/rings/preload.h"
 #include "record/rings/stream.h"
 
@@ -21,7 +25,7 @@ struct runtime_source {
     struct runtime_source_options options;
     struct session session;
     struct listener joins, joins_by_path;
-    struct guests *guests;
+    struct errand_runner *errands;
     struct runtime_stream stream;
     struct preload_file preload;
 };
@@ -36,11 +40,11 @@ static void take_in_callers(struct runtime_source *runtime, struct listener *lis
         /* The secret, not the uid, shows membership: a process may have changed its user. */
         bool belongs = packet.size >= sizeof *join && join->version == WIRE_VERSION &&
                        session_has_secret(&runtime->session, join->secret) && packet.peer.pid > 0;
-        struct member *member =
-            belongs ? member_create(packet.file, packet.peer.pid, join->pid) : NULL;
-        if (member) {
-            member_set_state(member, runtime->session.state);
-            runtime_stream_add(&runtime->stream, member, join->ticks);
+        struct arena *arena = belongs ? arena_map(packet.file) : NULL;
+        if (arena) {
+            arena->founder_pid = packet.peer.pid;
+            arena->founder = (struct member_name){join->ticks, join->pid};
+            roster_add_arena(&runtime->stream.roster, arena);
         } else if (belongs) {
             runtime_stream_add_absence(&runtime->stream, packet.peer.pid, &message, packet.size);
         }
@@ -50,18 +54,17 @@ static void take_in_callers(struct runtime_source *runtime, struct listener *lis
     }
 }
 
-static void take_in_members(struct runtime_source *runtime)
+static void take_in_arenas(struct runtime_source *runtime)
 {
     take_in_callers(runtime, &runtime->joins);
     if (runtime->joins_by_path.path)
         take_in_callers(runtime, &runtime->joins_by_path);
-    guests_admit(runtime->guests, &runtime->stream, runtime->session.state);
 }
 
 static void collect(struct source *source)
 {
     struct runtime_source *runtime = (struct runtime_source *)source;
-    take_in_members(runtime);
+    take_in_arenas(runtime);
     runtime_stream_collect(&runtime->stream);
 }
 
@@ -87,6 +90,34 @@ static bool choose_signal(struct session *session, GError **error)
     return true;
 }
 
+/* Without it, every process makes an arena of its own. */
+static void open_common_arena(struct runtime_source *runtime)
+{
+    int file = runtime->session.arena_descriptor = arena_file_create();
+    struct arena *arena = runtime->stream.roster.common = arena_map(file);
+    if (!arena)
+        return;
+    arena_header_init(arena_header(arena), WIRE_ACTIVE);
+    roster_add_arena(&runtime->stream.roster, arena);
+    runtime->session.arena_inode = arena->inode;
+    runtime->errands = errand_runner_start(file);
+}
+
+static void describe_confinement(struct session *session)
+{
+    g_autofree char *status = NULL;
+    uint64_t filters = 0;
+    if (g_file_get_contents("/proc/self/status", &status, NULL, NULL) &&
+        !proc_number(status, "Seccomp_filters:", &filters) &&
+        proc_number(status, "Seccomp:", &filters))
+        filters = filters != 0;
+    session->filters = filters;
+    session->lethal_calls = calls_find_fatal(own_calls, G_N_ELEMENTS(own_calls));
+    struct stat namespace;
+    if (stat("/proc/self/ns/ipc", &namespace) == 0)
+        session->ipc_namespace = namespace.st_ino;
+}
+
 static bool open_session(struct runtime_source *runtime, GError **error)
 {
     const struct runtime_source_options *options = &runtime->options;
@@ -109,6 +140,8 @@ static bool open_session(struct runtime_source *runtime, GError **error)
                  (runtime->stream.decoder.clock.uses_counter ? SESSION_USES_COUNTER : 0),
         .state = WIRE_ACTIVE,
     };
+    describe_confinement(&runtime->session);
+    open_common_arena(runtime);
     /* Without it, only processes in other network namespaces are missed. */
     listener_init(&runtime->joins_by_path, &runtime->session.recorder, SOCKET_JOIN_BY_PATH, NULL);
     return choose_signal(&runtime->session, error) &&
@@ -121,7 +154,6 @@ struct runtime_source *runtime_source_create(const struct runtime_source_options
     struct runtime_source *runtime = g_new0(struct runtime_source, 1);
     runtime->source = (struct source){collect, next_time, deliver};
     runtime->options = *options;
-    runtime->guests = guests_create();
     runtime_stream_init(&runtime->stream, options->timer_interval);
     preload_file_init(&runtime->preload);
     if (open_session(runtime, error))
@@ -134,9 +166,8 @@ static void tell_members(struct runtime_source *runtime, enum wire_state state)
 {
     runtime->session.state = state;
     if (runtime->joins.callers)
-        take_in_members(runtime);
-    for (unsigned i = 0; i < runtime->stream.members->len; i++)
-        member_set_state(runtime->stream.members->pdata[i], state);
+        take_in_arenas(runtime);
+    roster_set_state(&runtime->stream.roster, state);
 }
 
 void runtime_source_end(struct runtime_source *runtime)
@@ -149,7 +180,9 @@ void runtime_source_destroy(struct runtime_source *runtime)
     runtime_source_end(runtime);
     listener_deinit(&runtime->joins);
     listener_deinit(&runtime->joins_by_path);
-    guests_destroy(runtime->guests);
+    g_clear_pointer(&runtime->errands, errand_runner_stop);
+    if (runtime->session.arena_descriptor > 0)
+        close(runtime->session.arena_descriptor);
     runtime_stream_deinit(&runtime->stream);
     preload_file_deinit(&runtime->preload);
     g_free(runtime);
@@ -171,17 +204,12 @@ char **runtime_source_environment(const struct runtime_source *runtime, char *co
     char text[SESSION_TEXT_SIZE];
     session_format(&runtime->session, text);
     g_autofree char *entry = g_strconcat(SESSION_VARIABLE "=", text, NULL);
-    struct environment_change change = {.session_entry = entry};
-
-    struct image image = {0};
-    if (preload) {
-        char buffer[PATH_MAX];
-        image = image_inspect(AT_FDCWD, image_search(command[0], g_getenv("PATH"), buffer));
-        if (!runtime->preload.path)
-            image.obstacle = OBSTACLE_NO_PRELOAD;
-        environment_plan_preload(&change, &image, runtime->preload.path);
-    }
-    *obstacle = obstacle_text(image.obstacle);
+    struct environment_change change = {entry, .preload = preload ? runtime->preload.path : NULL};
+    char buffer[PATH_MAX];
+    const char *program = program_search(command[0], g_getenv("PATH"), buffer);
+    *obstacle = obstacle_text(!preload         ? OBSTACLE_NONE
+                              : change.preload ? image_obstacle(program)
+                                               : OBSTACLE_NO_PRELOAD);
     g_autofree char **room = g_new(char *, environment_room(environ, &change));
     return g_strdupv(environment_apply(environ, &change, room));
 }
@@ -202,14 +230,7 @@ void runtime_source_accept(struct runtime_source *runtime, const struct event *e
         [RECORDING_ACTIVE] = WIRE_ACTIVE,
         [RECORDING_PAUSED] = WIRE_PAUSED,
     };
-    guests_accept(runtime->guests, event);
+    roster_accept(&runtime->stream.roster, event);
     if (event->type == EVENT_STATE)
         tell_members(runtime, states[event->state]);
-    if (event->type != EVENT_PROCESS || event->change.kind != TASK_ENDED)
-        return;
-    /* Its rings are released once they are drained. */
-    for (unsigned i = 0; i < runtime->stream.members->len; i++) {
-        struct member *member = runtime->stream.members->pdata[i];
-        member->has_ended |= member->pid == event->pid && member->join_time <= event->time;
-    }
 }

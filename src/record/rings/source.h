@@ -1,4 +1,4 @@
-/* The source of what the runtime reports: the socket that processes join by, and their rings. */
+/* The source of what the runtime reports: the arenas that processes join, and their rings. */
 #pragma once
 
 #include <glib.h>

@@ -1,14 +1,9 @@
 #include "record/rings/stream.h"
 
-#include <errno.h>
-#include <signal.h>
-
 #include "common/base/clock.h"
-#include "record/rings/ids.h"
+#include "common/base/keys.h"
 #include "record/rings/schemas.h"
 
-/* How often to look for members whose end nobody told us of. */
-#define SWEEP_INTERVAL SECOND
 /* A writer that is far ahead gets its room back in steps of this many records. */
 #define RELEASE_BATCH 1024
 
@@ -18,39 +13,28 @@ void runtime_stream_init(struct runtime_stream *stream, uint64_t timer_interval)
         .decoder = {.timer_interval = timer_interval,
                     .timer_period = clock_timer_period(timer_interval),
                     .has_schedstat = g_file_test("/proc/self/schedstat", G_FILE_TEST_EXISTS),
-                    .schemas = schemas_create()},
-        .members = g_ptr_array_new_with_free_func((GDestroyNotify)member_destroy),
+                    .schemas = schemas_create(),
+                    .attempts = attempts_create(),
+                    .eventfds = g_hash_table_new(key_hash, NULL)},
         .facts = event_queue_create(),
         .heap = g_ptr_array_new(),
         .record = g_malloc(WIRE_MAX_RECORD),
     };
     stream->decoder.announced = g_malloc0(PID_LIMIT / 8);
+    roster_init(&stream->roster);
     tick_clock_init(&stream->decoder.clock);
 }
 
 void runtime_stream_deinit(struct runtime_stream *stream)
 {
     g_ptr_array_unref(stream->heap);
-    g_ptr_array_unref(stream->members);
+    roster_deinit(&stream->roster);
+    attempts_destroy(stream->decoder.attempts);
+    g_hash_table_unref(stream->decoder.eventfds);
     g_free(stream->decoder.announced);
     g_hash_table_unref(stream->decoder.schemas);
     event_queue_destroy(stream->facts);
     g_free(stream->record);
-}
-
-void runtime_stream_add(struct runtime_stream *stream, struct member *member, uint64_t join_ticks)
-{
-    tick_clock_update(&stream->decoder.clock);
-    member->join_time = tick_clock_time(&stream->decoder.clock, join_ticks);
-    int32_t parent_pid = member_shares_ids(member) ? 0 : process_parent(member->pid);
-    for (unsigned i = 0; i < stream->members->len; i++) {
-        struct member *other = stream->members->pdata[i];
-        if (other->pid == member->pid)
-            other->has_ended = true;
-        else if (other->pid == parent_pid && !member_shares_ids(other))
-            member_adopt(other, member);
-    }
-    g_ptr_array_add(stream->members, member);
 }
 
 void runtime_stream_add_absence(struct runtime_stream *stream, int32_t pid,
@@ -127,20 +111,17 @@ static void report_losses(struct runtime_stream *stream, struct member *member, 
         [DROP_CALL] = LOSS_CALLS,
     };
     for (int drop = 0; drop < DROP_KIND_COUNT; drop++) {
-        /* A lone count, which publishes nothing else. */
-        uint32_t total =
-            atomic_load_explicit(&member_header(member)->dropped[drop], memory_order_relaxed);
+        uint32_t total = member_count_drops(member, drop);
         report_loss(stream, member, kinds[drop], total - member->dropped[drop], since);
         member->dropped[drop] = total;
     }
-    report_loss(stream, member, LOSS_CORRUPT_RECORDS, member->corrupt_records, since);
-    member->corrupt_records = 0;
+    report_loss(stream, member, LOSS_CORRUPT_RECORDS,
+                member->corrupt_records + stream->roster.unsound_rings, since);
+    member->corrupt_records = stream->roster.unsound_rings = 0;
 }
 
-/* Returns whether markers are left to deliver. */
-static bool read_member(struct runtime_stream *stream, struct member *member, uint64_t since)
+static void read_member(struct runtime_stream *stream, struct member *member, uint64_t since)
 {
-    bool has_markers = false;
     for (unsigned i = 0; i < member->rings->len; i++) {
         struct member_ring *ring = member->rings->pdata[i];
         if (ring->kind == RING_TALLIES)
@@ -148,50 +129,29 @@ static bool read_member(struct runtime_stream *stream, struct member *member, ui
                          &(struct event_sink){event_queue_add, stream->facts});
         if (ring->kind == RING_TALLIES || ring->reader.position == ring->reader.end)
             continue;
-        if (ring->kind == RING_LANE) {
+        if (ring->kind == RING_LANE)
             drain_lane(stream, ring);
-        } else if (look_ahead(stream, ring)) {
+        else if (look_ahead(stream, ring))
             g_ptr_array_add(stream->heap, ring);
-            has_markers = true;
-        }
-    }
-    return has_markers;
-}
-
-static void sweep(struct runtime_stream *stream)
-{
-    uint64_t now = stream->decoder.clock.latest_time;
-    if (now - stream->sweep_time < SWEEP_INTERVAL)
-        return;
-    stream->sweep_time = now;
-    for (unsigned i = 0; i < stream->members->len; i++) {
-        struct member *member = stream->members->pdata[i];
-        member->has_ended |= kill(member->pid, 0) < 0 && errno == ESRCH;
     }
 }
 
 void runtime_stream_collect(struct runtime_stream *stream)
 {
-    sweep(stream);
-    for (unsigned i = 0; i < stream->members->len; i++)
-        member_collect(stream->members->pdata[i]);
+    roster_collect(&stream->roster);
     /* Losses and tallies are dated by the previous reading, so that this round delivers them. */
     uint64_t previous_reading = stream->decoder.clock.latest_time;
     tick_clock_update(&stream->decoder.clock);
 
     g_ptr_array_set_size(stream->heap, 0);
-    for (unsigned i = 0; i < stream->members->len;) {
-        struct member *member = stream->members->pdata[i];
-        bool has_markers = read_member(stream, member, previous_reading);
+    for (unsigned i = 0; i < stream->roster.members->len; i++) {
+        struct member *member = stream->roster.members->pdata[i];
+        read_member(stream, member, previous_reading);
         report_losses(stream, member, previous_reading);
-        bool is_done = member->has_ended && !has_markers && !member->living_guests;
-        if (is_done && member->host)
-            member_release_guest(member);
-        if (is_done)
-            g_ptr_array_remove_index(stream->members, i);
-        else
-            i++;
     }
+    attempts_settle(stream->decoder.attempts, stream->decoder.clock.latest_time,
+                    &(struct event_sink){event_queue_add, stream->facts});
+    roster_release(&stream->roster);
     for (unsigned i = stream->heap->len / 2; i-- > 0;)
         sift_down(stream->heap, i);
 }

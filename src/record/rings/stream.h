@@ -3,21 +3,19 @@
 
 #include "common/events/queue.h"
 #include "record/rings/decoder.h"
+#include "record/rings/roster.h"
 
 struct runtime_stream {
     struct decoder decoder;
-    GPtrArray *members;
+    struct roster roster;
     struct event_queue *facts; /* all that came in lanes, which are emptied on collection */
     GPtrArray *heap;           /* the marker rings that have a record, earliest first */
-    uint64_t delivered_time, sweep_time;
+    uint64_t delivered_time;
     void *record; /* the copy being decoded */
 };
 
 void runtime_stream_init(struct runtime_stream *stream, uint64_t timer_interval);
 void runtime_stream_deinit(struct runtime_stream *stream);
-
-/* Takes over the member. An earlier image of the same process has ended by then. */
-void runtime_stream_add(struct runtime_stream *stream, struct member *member, uint64_t join_ticks);
 
 /* Of a process that has called, but whose arena did not come or could not be mapped. */
 void runtime_stream_add_absence(struct runtime_stream *stream, int32_t pid,

@@ -18,7 +18,7 @@ int main(void)
     }
     CHECK(wait_for(child) == 5 << 8);
 
-    /* With no descriptor and no file size to spare, the child cannot join, and must not care. */
+    /* With no descriptor and no file size to spare, a child must not care. */
     CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, 0}) == 0);
     for (int limit = 8; limit >= 5; limit--) {
         CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit, 8}) == 0);

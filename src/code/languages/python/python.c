@@ -149,7 +149,8 @@ static void add_frames(const struct script_runtime *runtime, struct added_frames
     if (runtime->is_sample)
         count_sample(runtime, added);
     const struct python_notes *notes = (const void *)snapshot->script_notes;
-    if (snapshot->script_notes_size < sizeof *notes || !notes->thread)
+    if (snapshot->script_notes_kind != NOTES_OF_PYTHON ||
+        snapshot->script_notes_size < sizeof *notes || !notes->thread)
         return;
     if (runtime->is_sample)
         known_thread(runtime->state, runtime->tid)->hint.state = notes->thread;
@@ -165,6 +166,7 @@ const struct language python_language = {
     .close = close_runtime,
     .inherit = inherit,
     .forget_thread = forget_thread,
+    .notes_kind = NOTES_OF_PYTHON,
     .take_notes = take_notes,
     .add_frames = add_frames,
 };

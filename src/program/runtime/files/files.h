@@ -7,8 +7,11 @@
 
 #include "program/runtime/safe/link.h"
 
-/* After joining a recording, and at the exit. */
-void files_start(void);
+/* After joining a recording, for which the runtime has itself read so many bytes. */
+void files_start(uint64_t own_bytes);
+/* They are nothing that the hooks have missed. */
+void files_report_own_reading(uint64_t bytes);
+/* At the exit. */
 void files_report_kernel_count(void);
 
 void files_reset_after_fork(void);

@@ -22,7 +22,7 @@ static long of_size(long result)
 
 static long of_stream(long stream)
 {
-    return stream ? ((FILE *)stream)->_fileno : -errno;
+    return stream ? fileno_unlocked((FILE *)stream) : -errno;
 }
 
 static long of_directory(long directory)
@@ -94,7 +94,7 @@ static __attribute__((noinline)) void divert(void)
     diversions_apply(list, COUNT_OF(list), NULL);
 }
 
-void files_start(void)
+void files_start(uint64_t own_bytes)
 {
     static bool is_diverted;
     if (!(membership.session.flags & SESSION_FOLLOWS_FILES))
@@ -105,4 +105,6 @@ void files_start(void)
     /* What a process that starts its own recording has done before is not to count. */
     if (membership.session.flags & SESSION_FROM_LIBRARY)
         files_report_kernel_count();
+    else
+        files_report_own_reading(own_bytes);
 }

@@ -11,7 +11,7 @@
 #define LONGEST_PATH (FILE_PATH_SIZE - sizeof CUT_MARK)
 
 /* How often each descriptor has been opened. Descriptors share these. */
-static _Atomic uint32_t openings[1024];
+static _Atomic uint32_t openings[1024] BULKY;
 
 /* Returns its length. */
 static size_t path_of_descriptor(int descriptor, char *path)

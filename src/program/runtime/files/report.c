@@ -7,10 +7,12 @@
 
 #include "program/runtime/caller.h"
 #include "program/runtime/capture.h"
+#include "program/runtime/errands.h"
 #include "program/runtime/files/known.h"
 #include "program/runtime/safe/facts.h"
 #include "program/runtime/safe/memory.h"
 #include "program/runtime/safe/modules.h"
+#include "program/runtime/safe/shield.h"
 #include "program/runtime/thread_life.h"
 #include "program/runtime/waits/call.h"
 
@@ -32,7 +34,7 @@ static struct {
 
 void files_reset_after_fork(void)
 {
-    paced_until = own_bytes_read = 0;
+    paced_until = 0;
     tallies.is_held = false;
     tallies.link = NULL;
 }
@@ -52,8 +54,9 @@ static struct file_tally *find_tally(struct link *link, int32_t tid, const char 
 {
     struct ring_writer opened;
     if (tallies.link != link) {
-        bool is_open = link_open_ring(link, RING_TALLIES,
-                                      (FILE_TALLY_COUNT + 1) * sizeof *tallies.first, &opened);
+        bool is_open =
+            link_open_ring(link, RING_TALLIES,
+                           (FILE_TALLY_COUNT + 1) * sizeof *tallies.first / ARENA_UNIT, &opened);
         tallies.first = is_open ? (struct file_tally *)opened.ring->data : NULL;
         tallies.link = link;
         tallies.count = 0;
@@ -149,6 +152,7 @@ void files_end(const struct file_call *call)
     struct thread *thread = link && may_call_kernel() ? thread_self() : NULL;
     if (!thread)
         return;
+    SHIELDED;
     struct known_files *known = hold_known_files(thread, link);
     struct known_file spare, *file = file_of_call(known, &spare, call);
     uint64_t bytes = call->result > 0 ? call->result : 0;
@@ -173,26 +177,26 @@ void files_end(const struct file_call *call)
         known->is_in_use = false;
 }
 
+void files_report_own_reading(uint64_t bytes)
+{
+    struct thread *thread = thread_self();
+    if (thread)
+        send_call(thread,
+                  (struct record_file_call){.sums[FILE_BYTES_READ] = bytes, .operation = FILE_READ},
+                  "", NULL, link_ticks());
+}
+
 void files_report_kernel_count(void)
 {
-    char text[128];
-    const struct link *link = link_current();
-    struct record_kernel_io count;
-    uint64_t own = atomic_exchange(&own_bytes_read, 0);
-    if (!link || !(membership.session.flags & SESSION_FOLLOWS_FILES) ||
-        !file_read_text("/proc/self/io", text, sizeof text) ||
-        !find_number(text, "rchar:", &count.read) || !find_number(text, "wchar:", &count.written))
+    if (!(membership.session.flags & SESSION_FOLLOWS_FILES))
         return;
-    /* The runtime's own reads in /proc are nothing that it has missed. */
-    struct thread *thread = thread_self();
-    if (thread && own)
-        send_call(thread,
-                  (struct record_file_call){.sums[FILE_BYTES_READ] = own, .operation = FILE_READ},
-                  "", NULL, link_ticks());
+    uint64_t counts[2];
+    errand_run(ERRAND_BYTES_MOVED, NULL, counts);
     struct draft draft;
-    struct record_kernel_io *record = draft_begin(&draft, sizeof *record, DROP_FACT);
+    struct record_kernel_io *record =
+        counts[0] == WIRE_UNKNOWN ? NULL : draft_begin(&draft, sizeof *record, DROP_FACT);
     if (record) {
-        *record = count;
-        draft_commit(&draft, RECORD_KERNEL_IO, sizeof *record, link->pid, link_ticks());
+        *record = (struct record_kernel_io){.read = counts[0], .written = counts[1]};
+        draft_commit(&draft, RECORD_KERNEL_IO, sizeof *record, link_pid(), link_ticks());
     }
 }

@@ -94,7 +94,7 @@ static void report_free(uint32_t place)
 {
     const struct link *link = link_current();
     if (link)
-        report_value(RECORD_FREE, link->pid, place);
+        report_value(RECORD_FREE, link->name.pid, place);
     blocks_release(place);
 }
 
@@ -181,7 +181,7 @@ static void report_unmapping(uint64_t ticks, struct record_unmapping unmapping)
     struct record_unmapping *record = link ? draft_begin(&draft, sizeof *record, DROP_FACT) : NULL;
     if (record) {
         *record = unmapping;
-        draft_commit(&draft, RECORD_UNMAPPING, sizeof *record, link->pid, ticks);
+        draft_commit(&draft, RECORD_UNMAPPING, sizeof *record, link->name.pid, ticks);
     }
 }
 
@@ -263,7 +263,7 @@ static enum heap_sight divert(void)
         return HEAP_STATIC;
     if (!blocks_init())
         return HEAP_REFUSED;
-    bool is_built_in = allocator == _r_debug.r_map;
+    bool is_built_in = allocator == symbols_first_object();
     bool is_libc = allocator == symbol_define("gnu_get_libc_version").object;
     struct diversion mappings[] = {OF_MAPPINGS(DIVERSION)}, calls[] = {OF_ALLOCATOR(DIVERSION)};
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
@@ -281,7 +281,7 @@ static void report_sight(void)
 {
     const struct link *link = link_current();
     if (link && membership.session.allocation_interval)
-        report_value(RECORD_HEAP, link->pid, sight);
+        report_value(RECORD_HEAP, link->name.pid, sight);
 }
 
 void heap_start(bool is_go)

@@ -1,36 +1,36 @@
+#include "program/runtime/safe/filter.h"
+
 #include <errno.h>
 #include <linux/seccomp.h>
 
-#include "program/runtime/safe/memory.h"
+#include "common/wire/own_calls.h"
+#include "program/runtime/safe/cpu.h"
 
-struct filter {
-    const struct filter *earlier;
-    struct sock_fprog program;
-    struct sock_filter steps[];
-};
-
-atomic_bool is_filtered;
+atomic_bool is_filtered, is_sandboxed, is_confined;
 static const struct filter *_Atomic latest;
-static atomic_bool forbids_all;
+static uint64_t forbidden;
 
-bool filter_add(const struct sock_fprog *program)
+void filter_add(const struct sock_fprog *program, struct filter *copy)
 {
-    size_t size = program->len * sizeof *program->filter;
-    struct filter *filter = memory_map(NULL, sizeof *filter + size);
-    if (!filter)
-        return false;
-    cpu_copy(filter->steps, program->filter, size);
-    filter->program = (struct sock_fprog){program->len, filter->steps};
-    filter->earlier = latest;
-    while (!atomic_compare_exchange_weak(&latest, &filter->earlier, filter))
+    cpu_copy(copy->steps, program->filter, program->len * sizeof *program->filter);
+    copy->program = (struct sock_fprog){program->len, copy->steps};
+    copy->earlier = latest;
+    while (!atomic_compare_exchange_weak(&latest, &copy->earlier, copy))
         continue;
     is_filtered = true;
-    return true;
+}
+
+void filter_forbid(uint64_t calls)
+{
+    if (calls) {
+        forbidden = calls;
+        is_filtered = true;
+    }
 }
 
 void filter_forbid_all(void)
 {
-    forbids_all = is_filtered = true;
+    is_confined = is_filtered = true;
 }
 
 static uint32_t compute(unsigned operation, uint32_t left, uint32_t right)
@@ -108,17 +108,22 @@ bool filter_would_allow(const struct sock_fprog *program, long number, const lon
     return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
 }
 
-bool filter_allows(long number, const long arguments[6])
+static __attribute__((noinline)) bool filter_allows(long number, const long arguments[6])
 {
+    for (uint64_t calls = forbidden; calls; calls &= calls - 1) {
+        if (own_calls[(size_t)__builtin_ctzll(calls) % COUNT_OF(own_calls)] == number)
+            return false;
+    }
     const struct filter *filter = latest;
     while (filter && filter_would_allow(&filter->program, number, arguments))
         filter = filter->earlier;
-    return !filter && !forbids_all;
+    return !filter && may_call_kernel();
 }
 
 long filter_system_call(long number, long a, long b, long c, long d, long e, long f)
 {
-    return filter_allows(number, (long[]){a, b, c, d, e, f})
+    return !atomic_load_explicit(&is_filtered, memory_order_relaxed) ||
+                   filter_allows(number, (long[]){a, b, c, d, e, f})
                ? cpu_system_call(number, a, b, c, d, e, f)
                : -EPERM;
 }

@@ -1,18 +1,61 @@
 #include "program/runtime/safe/memory.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 
-atomic_bool is_confined;
-_Atomic uint64_t own_bytes_read;
+#define FREE_SPACE (1u << 20)
+
+static _Atomic size_t taken;
+static atomic_bool is_locked;
 
 void *memory_map(void *address, size_t size)
 {
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address ? MAP_FIXED : 0);
     long result = SYSTEM_CALL(mmap, address, size, PROT_READ | PROT_WRITE, flags, -1, 0);
-    return result < 0 ? NULL : (void *)result;
+    if (result < 0)
+        return NULL;
+    memory_unlock((void *)result, size);
+    return (void *)result;
+}
+
+static uint64_t limit_on(int resource)
+{
+    struct rlimit limit = {RLIM_INFINITY};
+    SYSTEM_CALL(prlimit64, 0, resource, 0, &limit);
+    return limit.rlim_cur;
+}
+
+bool memory_may_take(size_t size, unsigned share)
+{
+    size_t total = atomic_fetch_add(&taken, size) + size;
+    if (total <= FREE_SPACE || total <= smaller(limit_on(RLIMIT_AS), limit_on(RLIMIT_DATA)) / share)
+        return true;
+    taken -= size;
+    return false;
+}
+
+void memory_reset_after_fork(void)
+{
+    taken = 0;
+    is_locked = false;
+}
+
+void memory_note_locking(void)
+{
+    is_locked = true;
+}
+
+bool memory_is_locked(void)
+{
+    return is_locked;
+}
+
+void memory_unlock(const void *address, size_t size)
+{
+    if (is_locked)
+        SYSTEM_CALL(munlock, address, size);
 }
 
 void *memory_map_uninherited(size_t size)
@@ -80,14 +123,10 @@ bool texts_are_readable(char *const *list)
     return true;
 }
 
-bool file_read_text(const char *path, char *text, size_t size)
+size_t memory_readable_size(uintptr_t address, size_t size)
 {
-    long file = SYSTEM_CALL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    long count = SYSTEM_CALL(read, file, text, size - 1);
-    SYSTEM_CALL(close, file);
-    text[count < 0 ? 0 : count] = '\0';
-    atomic_fetch_add_explicit(&own_bytes_read, count < 0 ? 0 : count, memory_order_relaxed);
-    return count > 0;
+    uintptr_t at = address;
+    while (at - address < size && may_call_kernel() && page_is_readable(at, &(uintptr_t){0}))
+        at += SMALL_PAGE - at % SMALL_PAGE;
+    return smaller(at - address, size);
 }

@@ -12,6 +12,21 @@ void *memory_map(void *address, size_t size);
 /* Memory that reads as zero in the child of any kind of fork, so that it inherits no state. */
 void *memory_map_uninherited(size_t size);
 
+/*
+ * Whether the runtime may take this much more address space, which then counts as taken. Beyond a
+ * first megabyte it keeps to one part in `share` of any limit.
+ */
+bool memory_may_take(size_t size, unsigned share);
+/* Signal stacks leave room for rings, without which records would be lost. */
+#define SHARE_FOR_STACKS 32
+#define SHARE_FOR_RINGS 16
+void memory_reset_after_fork(void);
+
+/* The program has called mlockall(), whose limit is not for the runtime's memory. */
+void memory_note_locking(void);
+bool memory_is_locked(void);
+void memory_unlock(const void *address, size_t size);
+
 /* Returns how many bytes could be read from the start of the range. */
 size_t memory_read(void *to, uintptr_t address, size_t size);
 
@@ -23,8 +38,5 @@ bool memory_is_readable(const void *address, size_t size);
 bool text_is_readable(const char *text);
 bool texts_are_readable(char *const *list);
 
-/* What file_read_text() has added to the kernel's count of the bytes that the process has read. */
-extern _Atomic uint64_t own_bytes_read __attribute__((visibility("hidden")));
-
-/* Reads the start of a small file, and adds a NUL. False if nothing was read. */
-bool file_read_text(const char *path, char *text, size_t size);
+/* How many bytes can be read from the start of a range that only the caller may unmap. */
+size_t memory_readable_size(uintptr_t address, size_t size);

@@ -3,10 +3,13 @@
 #include <fcntl.h>
 #include <limits.h>
 
-#include "program/runtime/safe/link.h"
+#include "program/runtime/safe/draft.h"
 #include "program/runtime/safe/memory.h"
+#include "program/runtime/safe/shield.h"
+#include "program/runtime/safe/symbols.h"
 
 #define MAX_MODULES 2048
+#define MOST_OBJECTS 4096
 /* Bounds a signal handler's work. The recorder reads /proc for code that it has not been told of.
  */
 #define MODULES_PER_SAMPLE 8
@@ -33,15 +36,21 @@ static struct {
     uintptr_t vdso;
     struct module last; /* of the loader's list */
     unsigned count;
-    uintptr_t head_address;  /* of the object that is being read with care, or 0 */
-    uint8_t head[HEAD_SIZE]; /* which nearly always holds its headers and notes */
-    struct module modules[MAX_MODULES];
+    uintptr_t head_address; /* of the object that is being read with care, or 0 */
 } known;
+
+static uint8_t head[HEAD_SIZE] BULKY; /* which nearly always holds its headers and notes */
+static struct module modules[MAX_MODULES] BULKY;
+
+/* A process that ends before it has sent a stack never has to tell of its code. */
+static struct module_roots roots;
+static uint64_t loaded_at;
+static atomic_bool has_begun, is_untold;
 
 static bool fetch(bool is_stable, void *to, uintptr_t address, size_t size)
 {
     if (!is_stable && known.head_address && address - known.head_address <= HEAD_SIZE - size)
-        address += (uintptr_t)known.head - known.head_address;
+        address += (uintptr_t)head - known.head_address;
     else if (!is_stable)
         return memory_read(to, address, size) == size;
     cpu_copy(to, (const void *)address, size);
@@ -162,9 +171,9 @@ static bool is_same(const struct module *module, uintptr_t address, const struct
 static struct module *find_known(uintptr_t address, const struct link_map *entry, unsigned *hint)
 {
     for (unsigned index = *hint; index < known.count; index++) {
-        if (is_same(&known.modules[index], address, entry)) {
+        if (is_same(&modules[index], address, entry)) {
             *hint = index + 1;
-            return &known.modules[index];
+            return &modules[index];
         }
     }
     return NULL;
@@ -178,13 +187,13 @@ static void add_module(uintptr_t address, const struct link_map *entry, bool is_
     bool is_near = module->dynamic - module->bias < module->bias;
     struct elf_object object = {module->bias, .name = entry->l_name,
                                 .is_stable = is_stable && is_near};
-    if (!object.is_stable && memory_read(known.head, object.bias, HEAD_SIZE) == HEAD_SIZE)
+    if (!object.is_stable && memory_read(head, object.bias, HEAD_SIZE) == HEAD_SIZE)
         known.head_address = object.bias;
     if (entry->l_prev && module->bias != known.vdso && find_headers(&object, module->dynamic))
         report_code(&object, NULL, module);
     known.head_address = 0;
     if (known.count < MAX_MODULES) /* or else its unloading goes untold */
-        known.modules[known.count++] = *module;
+        modules[known.count++] = *module;
 }
 
 static void report_unloaded(const struct module *module)
@@ -202,21 +211,21 @@ static void report_unloaded(const struct module *module)
 
 static void step_back(void)
 {
-    known.last = known.count ? known.modules[known.count - 1] : (struct module){0};
+    known.last = known.count ? modules[known.count - 1] : (struct module){0};
 }
 
 /* The loader appends to its list, so what is new lies behind the last that is still there. */
 static void follow_list(bool is_stable, unsigned most)
 {
-    struct link_map entry = {.l_next = _r_debug.r_map};
+    struct link_map entry = {.l_next = symbols_first_object()};
     while (known.last.entry && !(fetch(is_stable, &entry, known.last.entry, sizeof entry) &&
                                  is_same(&known.last, known.last.entry, &entry))) {
         if (!most--)
             return;
         report_unloaded(&known.last);
-        known.count -= known.count && known.modules[known.count - 1].entry == known.last.entry;
+        known.count -= known.count && modules[known.count - 1].entry == known.last.entry;
         step_back();
-        entry.l_next = _r_debug.r_map;
+        entry.l_next = symbols_first_object();
     }
     for (uintptr_t at; most-- && (at = (uintptr_t)entry.l_next);) {
         if (!fetch(is_stable, &entry, at, sizeof entry) ||
@@ -230,20 +239,20 @@ static void follow_list(bool is_stable, unsigned most)
 static void forget_unloaded(void)
 {
     for (unsigned i = 0; i < known.count; i++)
-        known.modules[i].is_listed = false;
+        modules[i].is_listed = false;
     unsigned hint = 0, kept = 0;
     bool last_is_listed = false;
-    for (const struct link_map *entry = _r_debug.r_map; entry; entry = entry->l_next) {
+    for (const struct link_map *entry = symbols_first_object(); entry; entry = entry->l_next) {
         struct module *module = find_known((uintptr_t)entry, entry, &hint);
         if (module)
             module->is_listed = true;
         last_is_listed |= is_same(&known.last, (uintptr_t)entry, entry);
     }
     for (unsigned i = 0; i < known.count; i++) {
-        if (known.modules[i].is_listed)
-            known.modules[kept++] = known.modules[i];
+        if (modules[i].is_listed)
+            modules[kept++] = modules[i];
         else
-            report_unloaded(&known.modules[i]);
+            report_unloaded(&modules[i]);
     }
     known.count = kept;
     if (!last_is_listed)
@@ -253,24 +262,28 @@ static void forget_unloaded(void)
 static bool hold(void)
 {
     const struct link *link = link_current();
-    if (!link || !(membership.session.flags & SESSION_REPORTS_MODULES) || !may_call_kernel())
+    if (!link || !has_begun || !(membership.session.flags & SESSION_REPORTS_MODULES) ||
+        !may_call_kernel())
         return false;
+    shield_raise();
     /* Pairs with the store in release(). */
-    if (atomic_exchange_explicit(&known.is_held, true, memory_order_acquire))
+    if (atomic_exchange_explicit(&known.is_held, true, memory_order_acquire)) {
+        shield_lower();
         return false;
-    known.pid = link->pid;
+    }
+    known.pid = link->name.pid;
     return true;
 }
 
 static void release(void)
 {
     atomic_store_explicit(&known.is_held, false, memory_order_release);
+    shield_lower();
 }
 
-static struct elf_object program_object(const struct module_roots *roots)
+static struct elf_object program_object(void)
 {
-    struct elf_object program = {0, roots->program_headers, roots->program_header_count, NULL,
-                                 true};
+    struct elf_object program = {0, roots.program_headers, roots.program_header_count, NULL, true};
     /* Without a PT_PHDR, the headers are in the first page of the first segment. */
     Elf64_Phdr segment = {0};
     for (size_t i = 0; fetch_segment(&program, i, &segment); i++) {
@@ -283,34 +296,57 @@ static struct elf_object program_object(const struct module_roots *roots)
     return program;
 }
 
-void modules_report_all(const struct module_roots *roots, bool holds_loader_lock)
+static void report_roots(void)
 {
-    if (!hold())
-        return;
     known.count = 0;
     step_back();
-    known.vdso = roots->vdso;
-    known.looked_at = link_ticks();
-    struct elf_object program = program_object(roots);
-    report_code(&program, roots->program_path, &(struct module){0});
-    struct elf_object vdso = {roots->vdso, .name = "[vdso]", .is_stable = true};
+    known.vdso = roots.vdso;
+    known.looked_at = loaded_at;
+    struct elf_object program = program_object();
+    report_code(&program, roots.program_path, &(struct module){0});
+    struct elf_object vdso = {roots.vdso, .name = "[vdso]", .is_stable = true};
     if (find_headers(&vdso, 0))
         report_code(&vdso, NULL, &(struct module){0});
-    follow_list(holds_loader_lock, UINT_MAX);
-    release();
+}
+
+void modules_begin(const struct module_roots *given)
+{
+    roots = *given;
+    loaded_at = link_ticks();
+    has_begun = is_untold = true;
+    /* Such a path would mean another file after a change of directory. */
+    for (const struct link_map *entry = symbols_first_object(); entry; entry = entry->l_next) {
+        if (entry->l_prev && entry->l_addr != roots.vdso && *entry->l_name != '/')
+            modules_report_new(false);
+    }
 }
 
 void modules_report_new(bool is_sampling)
 {
     if (!hold())
         return;
-    follow_list(false, is_sampling ? MODULES_PER_SAMPLE : UINT_MAX);
+    bool is_first = is_untold && atomic_exchange(&is_untold, false);
+    if (is_first)
+        report_roots();
+    follow_list(false, is_sampling && !is_first ? MODULES_PER_SAMPLE : UINT_MAX);
     release();
+}
+
+void modules_report_first(void)
+{
+    if (is_untold)
+        modules_report_new(false);
+}
+
+void modules_report_last(void)
+{
+    if (!is_untold)
+        modules_report_new(false);
 }
 
 void modules_report_changes(void)
 {
-    if (!hold())
+    if (is_untold || !hold())
         return;
     forget_unloaded(); /* first, because their addresses may have been taken by the new */
     follow_list(true, UINT_MAX);
@@ -327,9 +363,34 @@ void modules_reset_after_fork(void)
     known.looked_at = link_ticks();
 }
 
-bool modules_program_is_go(const struct module_roots *roots)
+bool modules_program_is_go(void)
 {
-    struct elf_object program = program_object(roots);
+    struct elf_object program = program_object();
     size_t size;
     return find_note(&program, "Go\0", GO_BUILD_ID_NOTE, &size);
+}
+
+/* An object's dynamic section follows its code. */
+struct link_map modules_object_of(uintptr_t code)
+{
+    struct link_map found = {0}, entry = {.l_next = symbols_first_object()};
+    for (int i = 0; i < MOST_OBJECTS && entry.l_next &&
+                    memory_read(&entry, (uintptr_t)entry.l_next, sizeof entry) == sizeof entry;
+         i++) {
+        if (entry.l_addr <= code && code < (uintptr_t)entry.l_ld &&
+            (!found.l_ld || entry.l_ld < found.l_ld))
+            found = entry;
+    }
+    return found;
+}
+
+/* A build may leave out the note, and a version script may hide the name. */
+bool modules_code_is_go(uintptr_t code)
+{
+    struct link_map entry = modules_object_of(code);
+    struct elf_object object = {entry.l_addr};
+    size_t size;
+    return entry.l_ld && (symbol_find_in(&entry, "_cgo_topofstack") ||
+                          (find_headers(&object, (uintptr_t)entry.l_ld) &&
+                           find_note(&object, "Go\0", GO_BUILD_ID_NOTE, &size)));
 }

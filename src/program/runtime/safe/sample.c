@@ -1,8 +1,20 @@
 #include "program/runtime/safe/sample.h"
 
+#include "program/runtime/safe/draft.h"
 #include "program/runtime/safe/memory.h"
 #include "program/runtime/safe/modules.h"
-#include "program/runtime/safe/python.h"
+
+static const struct note_taker *_Atomic note_taker;
+
+void stack_take_notes_with(const struct note_taker *taker)
+{
+    note_taker = taker;
+}
+
+bool stack_has_notes(void)
+{
+    return note_taker;
+}
 
 static bool is_on_own_stack(const struct thread *thread, uintptr_t sp)
 {
@@ -18,32 +30,48 @@ static size_t stack_bytes_size(const struct thread *thread, uintptr_t sp)
 
 size_t stack_copy_size(const struct thread *thread, uintptr_t sp)
 {
-    return stack_bytes_size(thread, sp) + (python_is_adopted() ? WIRE_MAX_NOTES : 0);
+    return stack_bytes_size(thread, sp) + (note_taker ? WIRE_MAX_NOTES : 0);
 }
 
-/* Appends what an interpreter keeps outside the stack, which would be gone if it were read later.
- */
-static void script_notes_take(const struct thread *thread, uintptr_t sp, struct wire_stack *stack,
-                              size_t room)
+static void append_notes(const struct thread *thread, uintptr_t sp, struct wire_stack *stack,
+                         size_t room)
 {
-    stack->notes_size = python_take_own_notes(thread, sp, (uint8_t *)(stack + 1) + stack->size,
-                                              smaller(room - stack->size, WIRE_MAX_NOTES));
+    const struct note_taker *taker = may_call_kernel() ? note_taker : NULL;
+    uintptr_t end = stack->bytes_address + stack->size;
+    stack->notes_kind = taker ? taker->kind : NOTES_NONE;
+    stack->notes_size =
+        taker ? taker->take(sp, is_on_own_stack(thread, sp) && end > sp ? end - sp : 0,
+                            (uint8_t *)(stack + 1) + stack->size,
+                            smaller(room - stack->size, WIRE_MAX_NOTES))
+              : 0;
     stack->size += stack->notes_size;
+}
+
+/*
+ * Even the thread's own stack may have guard pages inside, if coroutines have been carved from it.
+ * The end of any other is known only to the kernel, and what follows it may be unmapped meanwhile.
+ */
+static size_t copy_bytes(const struct thread *thread, uintptr_t sp, struct wire_stack *stack,
+                         size_t size)
+{
+    /* In an epilogue, the unwind tables still point at registers that have been popped. */
+    uintptr_t start = sp - CPU_RED_ZONE, page = sp - sp % SMALL_PAGE;
+    if (start < page && !memory_readable_size(start, 1)) {
+        size -= smaller(size, page - start);
+        start = page;
+    }
+    stack->bytes_address = start;
+    if (!is_on_own_stack(thread, sp))
+        return memory_read(stack + 1, start, size);
+    size = memory_readable_size(start, size);
+    cpu_copy(stack + 1, (const void *)start, size);
+    return size;
 }
 
 size_t stack_copy(const struct thread *thread, uintptr_t sp, struct wire_stack *stack, size_t room)
 {
-    bool is_known = is_on_own_stack(thread, sp);
-    /* In an epilogue, the unwind tables still point at registers that have been popped. */
-    uintptr_t start = sp - (is_known ? CPU_RED_ZONE : smaller(CPU_RED_ZONE, sp % SMALL_PAGE));
-    size_t size = smaller(room, stack_bytes_size(thread, sp));
-    if (is_known)
-        cpu_copy(stack + 1, (const void *)start, size);
-    else /* a coroutine's stack, say, whose end only the kernel knows */
-        size = may_call_kernel() ? memory_read(stack + 1, start, size) : 0;
-    stack->bytes_address = start;
-    stack->size = size;
-    script_notes_take(thread, sp, stack, room);
+    stack->size = copy_bytes(thread, sp, stack, smaller(room, stack_bytes_size(thread, sp)));
+    append_notes(thread, sp, stack, room);
     return stack->size;
 }
 

@@ -1,8 +1,5 @@
 #include "program/runtime/safe/sampler.h"
 
-#include <fcntl.h>
-
-#include "common/wire/digits.h"
 #include "program/runtime/safe/facts.h"
 #include "program/runtime/safe/memory.h"
 #include "program/runtime/safe/sample.h"
@@ -89,34 +86,12 @@ static void arm(struct thread *thread, int signal)
         timer_disarm(thread);
 }
 
-static bool thread_blocks(int32_t tid, int signal)
-{
-    char path[48], text[80] = "";
-    put_text(put_number(put_text(path, "/proc/self/task/"), tid, 10), "/status");
-    long file = SYSTEM_CALL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-    /* In small pieces, since this may be a signal handler on a small stack. */
-    static const char key[] = "\nSigBlk:\t";
-    size_t matched = 0, digits = 0;
-    char mask[17] = "";
-    for (long count; digits < 16 && (count = SYSTEM_CALL(read, file, text, sizeof text)) > 0;) {
-        for (long i = 0; i < count && digits < 16; i++) {
-            if (matched == sizeof key - 1)
-                mask[digits++] = text[i];
-            else
-                matched = text[i] == key[matched] ? matched + 1 : text[i] == key[0];
-        }
-    }
-    SYSTEM_CALL(close, file);
-    const char *at = mask;
-    return digits < 16 || (take_number(&at, 16) & signal_bit(signal));
-}
-
 /* A signal that waited behind a mask would be seen by sigwait(), and would interrupt ppoll(). */
 static void arm_others(int signal)
 {
     for (struct thread *thread = NULL; (thread = thread_next(thread));) {
-        int32_t tid = thread->tid;
-        if (thread != thread_locals.thread && tid && !thread_blocks(tid, signal))
+        if (thread != thread_locals.thread && thread->tid &&
+            !(thread->masked_signals & signal_bit(signal)))
             arm(thread, signal);
     }
 }
@@ -160,11 +135,11 @@ static bool give_up(int signal)
 static void settle_mask(struct thread *thread, int signal)
 {
     uint64_t bit = signal_bit(signal), hidden = sampler_hidden_signals(thread);
-    if (hidden & ~bit)
-        signal_mask_change(SIG_BLOCK, hidden & ~bit);
+    uint64_t blocked = signal_mask_change(SIG_BLOCK, hidden & ~bit);
+    thread->masked_signals = blocked | hidden;
     thread->hidden_signals = hidden & bit;
     /* Marked first, in case a signal of the program's is pending. */
-    if (bit && (signal_mask_change(SIG_BLOCK, 0) & bit)) {
+    if (blocked & bit) {
         thread->hidden_signals = bit;
         signal_mask_change(SIG_UNBLOCK, bit);
     }
@@ -196,7 +171,7 @@ void sampler_leave(struct thread *thread)
     signal_stack_withdraw();
 }
 
-void sampler_start(void)
+void sampler_start(uint64_t caught_signals)
 {
     struct thread *thread = thread_claim();
     uint64_t blocked = signal_mask_change(SIG_BLOCK, 0);
@@ -204,7 +179,7 @@ void sampler_start(void)
         wanted_by_program |= blocked & SAMPLER_SIGNALS;
     report_sampler(OBSTACLE_NONE);
     current_signal = 0;
-    relay_begin();
+    relay_begin(caught_signals);
     take_a_signal();
     if (thread)
         sampler_enter(thread);
@@ -308,17 +283,22 @@ static void return_to_kernel(struct thread *thread, int signal, siginfo_t *info,
         arm(thread, next);
 }
 
-static void take_sample(const siginfo_t *info, ucontext_t *context)
+static void take_sample(const siginfo_t *info, ucontext_t *context, bool blocks_all)
 {
+    if (blocks_all)
+        shield_assume();
+    else
+        shield_raise();
     struct thread *thread = thread_claim(), *armed = info->si_value.sival_ptr;
     if (thread != armed || link_state() == WIRE_ENDED) {
         timer_disarm(armed);
-        return;
+    } else {
+        if (link_gate_is_open() && link_ticks() >= thread->calls.picked_until)
+            sample_send(thread, context, info->si_overrun);
+        if (!thread_locals.signal_stack) /* another thread has armed it */
+            signal_stack_provide_on_return(thread, context);
     }
-    if (link_gate_is_open() && link_ticks() >= thread->calls.picked_until)
-        sample_send(thread, context, info->si_overrun);
-    if (!thread_locals.signal_stack) /* another thread has armed it */
-        signal_stack_provide_on_return(thread, context);
+    shield_lower();
 }
 
 static void handle_signal(int signal, siginfo_t *info, void *context)
@@ -326,7 +306,7 @@ static void handle_signal(int signal, siginfo_t *info, void *context)
     struct thread *thread = thread_locals.thread;
     const struct sigaction *action = program_action(signal);
     if (info->si_code == SI_TIMER && is_thread_record(info->si_value.sival_ptr))
-        take_sample(info, context);
+        take_sample(info, context, !is_function(action));
     else if (thread && (thread->hidden_signals & signal_bit(signal)) &&
              !is_short_list(signal_set_bits(&((ucontext_t *)context)->uc_sigmask)) &&
              thread->tid == SYSTEM_CALL(gettid))

@@ -9,15 +9,15 @@
 
 #include <signal.h>
 
+#include "program/runtime/safe/shield.h"
 #include "program/runtime/safe/threads.h"
 
-/* A set of signals as the kernel has it. */
 static inline uint64_t signal_bit(int signal)
 {
-    return signal > 0 && signal <= 64 ? UINT64_C(1) << (signal - 1) : 0;
+    return signal > 0 && signal <= 64 ? SIGNAL_BIT(signal) : 0;
 }
 
-#define SAMPLER_SIGNALS (UINT64_C(1) << (SIGURG - 1) | UINT64_C(1) << (SIGWINCH - 1))
+#define SAMPLER_SIGNALS (SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH))
 
 static inline uint64_t signal_set_bits(const sigset_t *set)
 {
@@ -41,8 +41,11 @@ int sampler_signal(void);
  */
 uint64_t sampler_hidden_signals(const struct thread *thread);
 
-/* Arms the threads that have records, and reports whether the process is being sampled. */
-void sampler_start(void);
+/*
+ * Arms the threads that have records, and reports whether the process is being sampled. No signal
+ * but the given ones has a handler.
+ */
+void sampler_start(uint64_t caught_signals);
 void sampler_stop(void);
 
 /* Arms the calling thread, hiding the signal if it is blocked. */

@@ -3,6 +3,8 @@
 #include <errno.h>
 
 #include "program/runtime/safe/memory.h"
+#include "program/runtime/safe/modules.h"
+#include "program/runtime/safe/shield.h"
 
 /* Handlers that cannot be moved run here too. Only the pages that are used cost memory. */
 #define SIGNAL_STACK_SIZE (256u << 10)
@@ -12,10 +14,13 @@
 typedef void handler_with_info(int signal, siginfo_t *info, void *context);
 
 static _Atomic int32_t relaying_pid;
+/* Go adopts our stack unseen by the hooks, and a goroutine's has no room for a frame. */
+static atomic_bool has_goroutines;
+static atomic_bool has_relayed;
 static struct relayed {
     void *_Atomic handler;
     atomic_bool wants_info;
-} relayed[NSIG];
+} relayed[NSIG] BULKY;
 
 static bool is_on(const stack_t *stack, uintptr_t sp)
 {
@@ -28,11 +33,24 @@ static stack_t our_stack(void)
     return (stack_t){.ss_sp = stack, .ss_size = stack ? SIGNAL_STACK_SIZE : 0};
 }
 
+static void *make_stack(void)
+{
+    static _Alignas(FRAME_ALIGNMENT) char first[SIGNAL_STACK_SIZE] BULKY;
+    static atomic_bool is_taken;
+    if (!atomic_exchange(&is_taken, true))
+        return first;
+    return memory_may_take(SIGNAL_STACK_SIZE, SHARE_FOR_STACKS)
+               ? memory_map(NULL, SIGNAL_STACK_SIZE)
+               : NULL;
+}
+
 /* Returns what the kernel is to have instead of `found`. */
 static stack_t replace(struct thread *thread, stack_t found)
 {
     if (!thread->signal_stack)
-        thread->signal_stack = thread_locals.signal_stack ?: memory_map(NULL, SIGNAL_STACK_SIZE);
+        thread->signal_stack = thread_locals.signal_stack;
+    if (!thread->signal_stack)
+        thread->signal_stack = make_stack();
     if (thread->signal_stack && found.ss_sp != thread->signal_stack)
         thread_locals.program_signal_stack = found;
     thread_locals.signal_stack = thread->signal_stack;
@@ -90,16 +108,20 @@ static void run_with_stack_disarmed(int signal, siginfo_t *info, void *context,
     thread_locals.program_signal_stack = own;
 }
 
+static bool is_on_known_stack(uintptr_t sp)
+{
+    const struct thread *thread = thread_locals.thread;
+    return is_on(&thread_locals.program_signal_stack, sp) ||
+           (thread && sp > thread->stack_low && sp <= thread->stack_high);
+}
+
 /* Where the frame would have ended, or 0 to leave it. */
 static uintptr_t rightful_top(uintptr_t sp, size_t frame_size)
 {
     const stack_t *own = &thread_locals.program_signal_stack;
-    const struct thread *thread = thread_locals.thread;
     if (own->ss_size && !is_on(own, sp))
         return own->ss_size >= frame_size ? (uintptr_t)own->ss_sp + own->ss_size : 0;
-    /* Go adopts our stack unseen by the hooks, and a goroutine's has no room for a frame. */
-    bool is_known = own->ss_size || (thread && sp > thread->stack_low && sp <= thread->stack_high);
-    return is_known ? sp - CPU_RED_ZONE : 0;
+    return is_on_known_stack(sp) || !has_goroutines ? sp - CPU_RED_ZONE : 0;
 }
 
 void relay_move(void *handler, int signal, siginfo_t *info, ucontext_t *context, void *restorer)
@@ -111,6 +133,9 @@ void relay_move(void *handler, int signal, siginfo_t *info, ucontext_t *context,
     if (!top)
         return;
     uintptr_t shift = (top - end) & -(uintptr_t)FRAME_ALIGNMENT;
+    /* A coroutine may return from it in another thread. The kernel ignores a stack of no size. */
+    if (!is_on_known_stack(sp))
+        context->uc_stack = (stack_t){0};
     cpu_copy((void *)(frame + shift), (void *)frame, end - frame);
     bool disarms = thread_locals.program_signal_stack.ss_flags & STACK_DISARMS_ITSELF;
     cpu_enter_moved_frame(disarms ? (void *)run_with_stack_disarmed : handler, signal,
@@ -150,10 +175,13 @@ int relay_exchange_action(int signal, const struct sigaction *action, struct sig
     if (signal <= 0 || signal >= NSIG)
         return exchange(signal, action, old);
     struct relayed *entry = &relayed[signal];
-    void *old_handler = entry->handler;
-    bool old_wants_info = entry->wants_info;
+    void *old_handler = has_relayed ? entry->handler : NULL;
+    bool old_wants_info = has_relayed && entry->wants_info;
     struct sigaction wrapped;
     if (action && needs_relay(action) && is_relaying()) {
+        if (!has_goroutines && modules_code_is_go((uintptr_t)action->sa_handler))
+            has_goroutines = true;
+        has_relayed = true;
         entry->handler = action->sa_handler;
         entry->wants_info = action->sa_flags & SA_SIGINFO;
         wrapped = *action;
@@ -172,17 +200,18 @@ int relay_exchange_action(int signal, const struct sigaction *action, struct sig
 void relay_continue_in_child(void)
 {
     if (relaying_pid && may_call_kernel())
-        relaying_pid = SYSTEM_CALL(getpid);
+        relaying_pid = link_pid() ?: SYSTEM_CALL(getpid);
 }
 
-void relay_begin(void)
+void relay_begin(uint64_t caught_signals)
 {
     if (atomic_exchange(&relaying_pid, SYSTEM_CALL(getpid)))
         return;
     struct sigaction found;
     for (int signal = 1; signal < NSIG; signal++) {
         bool is_libcs = signal > SIGSYS && signal <= SIGSYS + 3;
-        if (!is_libcs && __sigaction(signal, NULL, &found) == 0 && needs_relay(&found))
+        if (!is_libcs && (caught_signals & SIGNAL_BIT(signal)) &&
+            __sigaction(signal, NULL, &found) == 0 && needs_relay(&found))
             relay_exchange_action(signal, &found, NULL, __sigaction);
     }
 }

@@ -26,7 +26,7 @@ void signal_stack_withdraw(void);
 bool signal_stack_answer_while_on_it(const stack_t *stack, stack_t *old, int *error);
 
 /* From now on, and for the handlers that are installed already. A forked child calls the second. */
-void relay_begin(void);
+void relay_begin(uint64_t caught_signals);
 void relay_continue_in_child(void);
 
 /* sigaction(), with the relay put in and hidden. */

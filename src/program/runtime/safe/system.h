@@ -11,36 +11,16 @@
 #include <stdbool.h>
 #include <sys/syscall.h>
 
+#include "program/runtime/safe/cpu.h"
 #include "program/runtime/safe/filter.h"
 
-#if defined(__x86_64__)
-#include "program/runtime/safe/cpu_x86_64.h"
-#elif defined(__aarch64__)
-#include "program/runtime/safe/cpu_aarch64.h"
-#endif
-
-static inline __attribute__((always_inline)) long system_call(long number, long a, long b, long c,
-                                                              long d, long e, long f)
-{
-    if (__builtin_expect(atomic_load_explicit(&is_filtered, memory_order_relaxed), false))
-        return filter_system_call(number, a, b, c, d, e, f);
-    return cpu_system_call(number, a, b, c, d, e, f);
-}
-
 #define SYSTEM_CALL_PADDED(number, a, b, c, d, e, f, ...) \
-    system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+    filter_system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define SYSTEM_CALL(name, ...) \
     SYSTEM_CALL_PADDED(SYS_##name, __VA_OPT__(__VA_ARGS__, ) 0, 0, 0, 0, 0, 0, 0)
 
-/* By a seccomp filter that denies even the few calls without which the runtime can do nothing. */
-extern atomic_bool is_confined __attribute__((visibility("hidden")));
-
-static inline bool may_call_kernel(void)
-{
-    return !atomic_load_explicit(&is_confined, memory_order_relaxed);
-}
-
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+/* Large and seldom used. It lies apart, so that a short process touches few pages of variables. */
+#define BULKY __attribute__((section(".bss.bulky")))
 
 static inline size_t smaller(size_t a, size_t b)
 {

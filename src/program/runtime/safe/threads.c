@@ -1,6 +1,7 @@
 #include "program/runtime/safe/threads.h"
 
 #include "program/runtime/safe/memory.h"
+#include "program/runtime/safe/shield.h"
 
 /* Mapped as they are needed, since mlockall() counts all address space against a small limit. */
 #define BLOCK_THREADS 256
@@ -71,13 +72,13 @@ static bool provide_block(struct pool *pool, unsigned number)
 void threads_reset_after_fork(void)
 {
     struct pool *pool = shared_pool;
+    if (pool)
+        pool->is_valid = true;
     /* The kernel has wiped it, unless it is too old to, or an emulator. */
     for (unsigned i = 0; pool && i < pool->count; i++)
         *thread_at(pool, i) = (struct thread){0};
-    if (pool) {
+    if (pool)
         pool->count = pool->unclaimed = pool->first_free = 0;
-        pool->is_valid = true;
-    }
     thread_locals.thread = NULL;
     thread_locals.exposed_pid = 0;
 }
@@ -97,7 +98,8 @@ struct thread *thread_take(void)
             continue;
         pool->first_free = i + 1;
         thread->refuses_timer = thread->has_chosen_name = thread->is_writing = false;
-        thread->hidden_signals = thread->stack_low = thread->stack_high = thread->end_rounds = 0;
+        thread->hidden_signals = thread->masked_signals = 0;
+        thread->stack_low = thread->stack_high = thread->end_rounds = 0;
         thread->name[0] = '\0';
         thread->name_ticks = 0;
         thread->calls = (struct call_notes){0};
@@ -192,4 +194,14 @@ bool is_thread_record(const void *address)
             return true;
     }
     return false;
+}
+
+void *thread_scratch(size_t size)
+{
+    SHIELDED;
+    struct scratch *scratch = &thread_locals.scratch;
+    if (scratch->start)
+        SYSTEM_CALL(munmap, scratch->start, scratch->size);
+    *scratch = (struct scratch){size ? memory_map(NULL, size) : NULL, size};
+    return scratch->start;
 }

@@ -12,10 +12,11 @@
 struct call_notes {
     int64_t until_pick;  /* the ticks in brief calls before the next is picked */
     uint64_t read_at;    /* when it last reported its totals */
-    uint64_t run_delay;  /* then */
-    uint64_t sleeps;     /* likewise */
+    uint64_t sleeps;     /* then */
     uint64_t paid_until; /* for its touches */
     uint64_t random;
+    _Atomic uint32_t *counted_in; /* while it waits on a word in memory: that word's waiter count */
+    _Atomic bool is_in_call;
     uint64_t picked_until; /* up to then, picks stand for the running in its call, and no sample */
     struct {
         uint64_t key, ticks;
@@ -40,6 +41,7 @@ struct thread {
     _Atomic int timer;        /* the kernel's id plus one, or 0 */
     atomic_bool refuses_timer;
     _Atomic uint64_t hidden_signals; /* the program has blocked them, but they are not */
+    _Atomic uint64_t masked_signals; /* what the program has blocked, as far as the hooks saw */
     unsigned end_rounds;
 
     uintptr_t stack_low, stack_high; /* all between can be read; 0 if unknown */
@@ -66,6 +68,10 @@ struct thread_locals {
     stack_t program_signal_stack; /* in whose place it is */
     int32_t exposed_pid;          /* a vfork child in which no signal is hidden any more */
     bool has_ended;
+    struct scratch {
+        void *start;
+        size_t size;
+    } scratch;
 };
 
 extern __thread struct thread_locals thread_locals __attribute__((tls_model("initial-exec")));
@@ -95,5 +101,20 @@ struct thread *thread_find_or_add(int32_t tid);
 
 /* The next record in use, or NULL. Start with NULL. */
 struct thread *thread_next(struct thread *previous);
+
+/*
+ * Memory that the calling thread may use until it asks again or ends, so that a hook need not come
+ * back to free it. NULL on failure, or for a size of 0.
+ */
+void *thread_scratch(size_t size);
+
+/* A wait that was left by a jump or a cancellation is ended by the thread's next, or its end. */
+static inline void thread_stop_waiting(struct thread *thread)
+{
+    _Atomic uint32_t *count = thread->calls.counted_in;
+    thread->calls.counted_in = NULL;
+    if (count)
+        atomic_fetch_sub_explicit(count, 1, memory_order_relaxed);
+}
 
 bool is_thread_record(const void *address);

@@ -23,7 +23,8 @@ struct endpoint {
 static bool read_address(long call, int descriptor, struct address *address)
 {
     *address = (struct address){.size = sizeof address->local};
-    return system_call(call, descriptor, (long)&address->local, (long)&address->size, 0, 0, 0) == 0;
+    return filter_system_call(call, descriptor, (long)&address->local, (long)&address->size, 0, 0,
+                              0) == 0;
 }
 
 static uint64_t mix(uint64_t hash, uint64_t value)

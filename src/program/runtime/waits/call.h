@@ -29,16 +29,31 @@ struct descriptor_sets {
     const fd_set *readable, *writable;
 };
 
+/* A time that the call was given. One behind a pointer is read only once the call has read it. */
+struct timeout {
+    enum {
+        TIMEOUT_NONE,
+        TIMEOUT_NANOSECONDS,
+        TIMEOUT_SPAN,    /* `time`, which may be NULL, as for the next */
+        TIMEOUT_INSTANT, /* by the monotonic clock or the time of day */
+    } kind;
+    union {
+        uint64_t nanoseconds;
+        const struct timespec *time;
+    };
+};
+
 struct waiting_call {
     enum call_kind kind;
     uint16_t system_call; /* that it mostly waits in */
     uintptr_t object, detail;
     const void *function, *caller;
+    struct timeout timeout;
 
     /* From waiting_begin(). */
     struct thread *thread; /* NULL if the call is of no interest */
     uint64_t start;
     struct call_site *site;
     bool is_measured;
-    uint64_t run_time, run_delay, sleeps; /* before it, if so */
+    uint64_t run_time, sleeps; /* before it, if so */
 };

@@ -1,10 +1,10 @@
 #include "program/runtime/waits/descriptors.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "common/wire/digits.h"
-#include "program/runtime/safe/memory.h"
 #include "program/runtime/waits/addresses.h"
 #include "program/runtime/waits/touches.h"
 
@@ -26,13 +26,17 @@ union entry {
 
 _Static_assert(sizeof(union entry) == sizeof(uint64_t) && MEDIUM_COUNT <= 16, "one word");
 
-static _Atomic uint64_t table[TABLE_SIZE];
+static _Atomic uint64_t standard[STANDARD_STREAMS], table[TABLE_SIZE] BULKY;
 static _Atomic unsigned used_size;
+
+static _Atomic uint64_t *place_of(unsigned descriptor)
+{
+    return descriptor < STANDARD_STREAMS ? &standard[descriptor] : &table[descriptor % TABLE_SIZE];
+}
 
 static union entry load(unsigned descriptor)
 {
-    union entry entry = {
-        atomic_load_explicit(&table[descriptor % TABLE_SIZE], memory_order_relaxed)};
+    union entry entry = {atomic_load_explicit(place_of(descriptor), memory_order_relaxed)};
     return entry.round == descriptor / TABLE_SIZE ? entry : (union entry){0};
 }
 
@@ -40,7 +44,7 @@ static void store(unsigned descriptor, union entry entry)
 {
     unsigned index = descriptor % TABLE_SIZE;
     entry.round = descriptor / TABLE_SIZE;
-    atomic_store_explicit(&table[index], entry.word, memory_order_relaxed);
+    atomic_store_explicit(place_of(descriptor), entry.word, memory_order_relaxed);
     if (index >= atomic_load_explicit(&used_size, memory_order_relaxed))
         atomic_store_explicit(&used_size, index + 1, memory_order_relaxed);
 }
@@ -51,31 +55,26 @@ static union entry entry_at(uint64_t now)
     return (union entry){.is_known = true, .epoch = now >> (63 - __builtin_clzll(lifetime | 1))};
 }
 
-static bool read_field(const char *text, const char *key, uint64_t *number)
+static struct channel channel_without_inode(int descriptor, uint64_t now)
 {
-    const char *at = strstr(text, key);
-    if (!at)
-        return false;
-    for (at += strlen(key); *at == ' ' || *at == '\t';)
-        at++;
-    *number = take_number(&at, 10);
-    return true;
-}
-
-static struct channel channel_without_inode(int descriptor)
-{
-    char path[48], text[256];
-    put_number(put_text(path, "/proc/thread-self/fdinfo/"), descriptor, 10);
-    uint64_t number;
-    if (!file_read_text(path, text, sizeof text))
-        return (struct channel){MEDIUM_NONE};
-    if (read_field(text, "\neventfd-id:", &number))
-        return (struct channel){MEDIUM_EVENTFD, number};
-    if (read_field(text, "\nPid:", &number) && number)
-        return (struct channel){MEDIUM_PROCESS_END, number};
-    if (read_field(text, "\nsigmask:", &number))
-        return (struct channel){MEDIUM_SIGNAL};
-    return (struct channel){read_field(text, "\nclockid:", &number) ? MEDIUM_TIMER : MEDIUM_NONE};
+    static const struct {
+        char link[24];
+        enum medium medium;
+    } kinds[] = {{"anon_inode:[eventfd]", MEDIUM_EVENTFD},
+                 {"anon_inode:[pidfd]", MEDIUM_PROCESS_END},
+                 {"anon_inode:[signalfd]", MEDIUM_SIGNAL},
+                 {"anon_inode:[timerfd]", MEDIUM_TIMER}};
+    char path[48], link[sizeof kinds->link] = "";
+    put_number(put_text(path, "/proc/thread-self/fd/"), descriptor, 10);
+    SYSTEM_CALL(readlinkat, AT_FDCWD, path, link, sizeof link - 1);
+    struct channel channel = {MEDIUM_NONE};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (strcmp(link, kinds[i].link) == 0)
+            channel.medium = kinds[i].medium;
+    }
+    if (channel.medium == MEDIUM_EVENTFD)
+        channel.id = scatter(now + scatter(link_pid())) >> (64 - CHANNEL_ID_BITS);
+    return channel;
 }
 
 static __attribute__((noinline)) union entry identify(int descriptor, union entry old, uint64_t now)
@@ -88,7 +87,7 @@ static __attribute__((noinline)) union entry identify(int descriptor, union entr
     struct channel channel = {MEDIUM_NONE, status.st_ino ^ scatter(status.st_dev)};
     if (entry.has_no_inode)
         channel = old.has_no_inode ? (struct channel){old.medium, old.id}
-                                   : channel_without_inode(descriptor);
+                                   : channel_without_inode(descriptor, now);
     else if (S_ISSOCK(status.st_mode))
         channel = socket_channel(descriptor, status.st_ino);
     else if (!S_ISCHR(status.st_mode))
@@ -112,13 +111,23 @@ static union entry look_up(int descriptor, uint64_t now)
 struct touch descriptor_touch(int descriptor, enum touch_role role)
 {
     union entry entry = look_up(descriptor, link_ticks());
-    return (struct touch){entry.id, 0, entry.medium, role};
+    return (struct touch){entry.id, entry.medium == MEDIUM_EVENTFD ? descriptor : 0, entry.medium,
+                          role};
 }
 
 void descriptor_forget(int descriptor)
 {
     if (load(descriptor).is_known)
         store(descriptor, (union entry){0});
+}
+
+void descriptor_note_process(int descriptor, int32_t pid)
+{
+    union entry entry = entry_at(link_ticks());
+    entry.has_no_inode = true;
+    entry.medium = MEDIUM_PROCESS_END;
+    entry.id = pid;
+    store(descriptor, entry);
 }
 
 void descriptor_note_lock(int descriptor)
@@ -134,8 +143,9 @@ void descriptors_report_closing(unsigned first, unsigned last)
 {
     struct thread *thread = calls_reporter();
     unsigned known = atomic_load_explicit(&used_size, memory_order_relaxed);
-    size_t end =
-        first == last ? (size_t)first + 1 : smaller((size_t)last + 1, known + STANDARD_STREAMS);
+    size_t end = first == last ? (size_t)first + 1
+                               : smaller((size_t)last + 1,
+                                         known > STANDARD_STREAMS ? known : STANDARD_STREAMS);
     for (size_t descriptor = first; descriptor < end; descriptor++) {
         bool asks = thread && descriptor < STANDARD_STREAMS;
         union entry entry = asks ? look_up(descriptor, link_ticks()) : load(descriptor);

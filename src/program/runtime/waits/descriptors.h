@@ -12,6 +12,9 @@ struct touch descriptor_touch(int descriptor, enum touch_role role);
 /* For a descriptor that is new, or has been connected. */
 void descriptor_forget(int descriptor);
 
+/* It is a new pidfd. */
+void descriptor_note_process(int descriptor, int32_t pid);
+
 /* Closing it will release a lock on its file. */
 void descriptor_note_lock(int descriptor);
 

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "common/wire/touch.h"
+#include "program/runtime/safe/system.h"
 
 #define BUCKET_BITS 10
 #define BUCKET_SIZE 8
@@ -13,7 +14,7 @@
  */
 #define DESCRIPTOR_MASK 0xffffffu
 
-static _Atomic uint64_t buckets[1 << BUCKET_BITS][BUCKET_SIZE];
+static _Atomic uint64_t buckets[1 << BUCKET_BITS][BUCKET_SIZE] BULKY;
 
 struct place {
     _Atomic uint64_t *bucket;

@@ -4,9 +4,16 @@
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
+#include "program/runtime/safe/memory.h"
 #include "program/runtime/waits/descriptors.h"
 #include "program/runtime/waits/epoll_sets.h"
+
+#define WAIT_FOR_PIDFD 3 /* P_PIDFD, which older headers lack */
+#define SECOND INT64_C(1000000000)
+/* Longer than any wait, and shorter than what lies between the two clocks. */
+#define FARTHEST_DEADLINE (SECOND * 3600 * 24 * 365)
 
 struct readiness {
     int descriptor;
@@ -51,6 +58,45 @@ static void set_descriptor(struct record_call *record, struct readiness ready)
     record->subject = descriptor_touch(ready.descriptor, ready.events == POLLOUT   ? ROLE_TAKE
                                                          : ready.events == POLLHUP ? ROLE_CLOSE
                                                                                    : ROLE_GIVE);
+    /* A child that has ended can be asked for without being reaped. */
+    siginfo_t child = {0};
+    if (record->subject.medium == MEDIUM_PROCESS_END &&
+        SYSTEM_CALL(waitid, WAIT_FOR_PIDFD, ready.descriptor, &child,
+                    WEXITED | WNOHANG | WNOWAIT) == 0 &&
+        child.si_pid)
+        record->subject.id = child.si_pid;
+}
+
+static bool is_near(int64_t nanoseconds)
+{
+    return nanoseconds > -FARTHEST_DEADLINE && nanoseconds < FARTHEST_DEADLINE;
+}
+
+static int64_t time_until(const struct timespec *instant, clockid_t clock)
+{
+    struct timespec now = {0};
+    SYSTEM_CALL(clock_gettime, clock, &now);
+    return (int64_t)(nanoseconds_of(instant) - nanoseconds_of(&now));
+}
+
+static void describe_deadline(struct timeout timeout, long result, struct record_call *record)
+{
+    /* After a signal, the time may have been overwritten by what was left of it. */
+    bool is_intact = timeout.kind >= TIMEOUT_SPAN && timeout.time && result != -EINTR &&
+                     memory_is_readable(timeout.time, sizeof *timeout.time) &&
+                     (uint64_t)timeout.time->tv_sec < INT64_MAX / SECOND;
+    record->deadline = FARTHEST_DEADLINE;
+    if (timeout.kind == TIMEOUT_NANOSECONDS) {
+        record->deadline = (int64_t)timeout.nanoseconds;
+    } else if (is_intact && timeout.kind == TIMEOUT_SPAN) {
+        record->deadline = (int64_t)nanoseconds_of(timeout.time);
+    } else if (is_intact) {
+        int64_t left = time_until(timeout.time, CLOCK_MONOTONIC);
+        record->deadline = is_near(left) ? left : time_until(timeout.time, CLOCK_REALTIME);
+    }
+    if (is_near(record->deadline))
+        record->flags |=
+            timeout.kind == TIMEOUT_INSTANT ? CALL_IS_DUE_FROM_END : CALL_IS_DUE_FROM_START;
 }
 
 static void describe_subject(const struct waiting_call *call, long result,
@@ -77,6 +123,7 @@ void outcome_describe(const struct waiting_call *call, long result, struct recor
     record->descriptor = -1;
     record->inode = 0;
     record->subject = (struct touch){0};
+    describe_deadline(call->timeout, result, record);
     describe_subject(call, result, record);
 
     enum call_kind kind = call->kind;

@@ -1,5 +1,7 @@
 #include "program/runtime/waits/touches.h"
 
+#include "program/runtime/safe/draft.h"
+
 /* A thread sends one for so many microseconds, and may save up a burst. */
 #define PRICE 25
 #define BURST 1024

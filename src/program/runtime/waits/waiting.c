@@ -1,6 +1,6 @@
 /*
  * A long call is reported with its stack, between two readings of the thread's totals, so its time
- * in each state is exact. The first reading must be made before the length is known: it is, at
+ * on a CPU is exact. The first reading must be made before the length is known: it is, at
  * places whose calls were lately long. Brief calls are picked by their length, and a pick stands
  * for blocked or starved time as often as the measured calls from its place were so.
  *
@@ -12,6 +12,7 @@
 #include "program/runtime/safe/facts.h"
 #include "program/runtime/safe/modules.h"
 #include "program/runtime/safe/sample.h"
+#include "program/runtime/safe/shield.h"
 #include "program/runtime/thread_life.h"
 #include "program/runtime/waits/descriptors.h"
 #include "program/runtime/waits/outcome.h"
@@ -31,11 +32,20 @@
 #define SLEEPY_SHARE 32     /* in 255ths */
 #define PICKS_PER_MEASURE 4 /* once a place's shares are known */
 
-_Atomic uint32_t waiter_counts[1 << WAITER_COUNT_BITS];
+_Atomic uint32_t waiter_counts[1 << WAITER_COUNT_BITS] BULKY;
 
 /* Threads race for these, which makes the budget a little loose. */
 static _Atomic uint64_t paid_until;
 static _Atomic unsigned doublings;
+
+static atomic_bool has_counted;
+
+/* A short process is spared the page. */
+void waiting_reset_after_fork(void)
+{
+    for (size_t i = 0; has_counted && i < COUNT_OF(waiter_counts); i++)
+        atomic_store_explicit(&waiter_counts[i], 0, memory_order_relaxed);
+}
 
 static uint64_t long_call_ticks(void)
 {
@@ -71,7 +81,6 @@ static struct record_accounting read_totals(struct thread *thread)
 {
     struct record_accounting totals = thread_own_totals();
     thread->calls.read_at = totals.header.ticks;
-    thread->calls.run_delay = totals.run_delay;
     thread->calls.sleeps = totals.sleeps;
     return totals;
 }
@@ -87,7 +96,6 @@ static __attribute__((noinline)) void measure(struct waiting_call *call)
         report_totals(call->thread->tid, &totals);
     }
     call->run_time = thread_run_time(0);
-    call->run_delay = notes->run_delay;
     call->sleeps = notes->sleeps;
     call->is_measured = true;
     call->start = link_ticks();
@@ -114,8 +122,14 @@ void waiting_begin(struct waiting_call *call)
         link_gate_is_open() ? thread_locals.thread ?: thread_self() : NULL;
     if (!thread)
         return;
-    if (call->kind == CALL_MEMORY)
+    if (call->kind == CALL_MEMORY) {
+        thread_stop_waiting(thread);
         atomic_fetch_add_explicit(waiter_count(call->object), 1, memory_order_relaxed);
+        thread->calls.counted_in = waiter_count(call->object);
+        if (!has_counted)
+            has_counted = true;
+    }
+    atomic_store_explicit(&thread->calls.is_in_call, true, memory_order_relaxed);
     call->start = link_ticks();
     if (call->kind == CALL_READ || call->kind == CALL_WRITE)
         announce(call);
@@ -132,6 +146,7 @@ static void send_call(const struct waiting_call *call, long result, const struct
 {
     struct wire_stack here;
     cpu_read_here(&here);
+    SHIELDED;
     modules_report_new(true);
     struct draft draft;
     size_t room = stack_copy_size(call->thread, here.sp);
@@ -140,11 +155,9 @@ static void send_call(const struct waiting_call *call, long result, const struct
         return;
     record->start_ticks = call->start;
     record->weight_ticks = facts->weight_ticks;
-    record->delay = facts->delay;
     record->running =
         call->is_measured && !facts->weight_ticks ? facts->run_time - call->run_time : WIRE_UNKNOWN;
     record->run_time = facts->run_time;
-    record->run_delay = facts->run_delay;
     record->sleeps = facts->sleeps;
     record->flags = facts->flags;
     record->function = (uintptr_t)call->function;
@@ -156,21 +169,13 @@ static void send_call(const struct waiting_call *call, long result, const struct
                  facts->header.ticks);
 }
 
-static uint64_t delay_within(const struct waiting_call *call, uint64_t run_delay)
-{
-    bool is_known =
-        call->is_measured && call->run_delay != WIRE_UNKNOWN && run_delay != WIRE_UNKNOWN;
-    return is_known ? run_delay - call->run_delay : WIRE_UNKNOWN;
-}
-
 static void end_long_call(const struct waiting_call *call, long result)
 {
     struct record_accounting totals = read_totals(call->thread);
     pay(totals.header.ticks);
     call->site->credit = CREDIT_OF_LONG_CALL;
     send_call(call, result,
-              &(struct record_call){totals.header, .delay = delay_within(call, totals.run_delay),
-                                    .run_time = totals.run_time, totals.run_delay, totals.sleeps});
+              &(struct record_call){totals.header, .run_time = totals.run_time, totals.sleeps});
 }
 
 static void add_fading(uint32_t *sum, uint64_t nanoseconds)
@@ -215,11 +220,9 @@ static void pick(const struct waiting_call *call, long result, uint64_t end)
     if (doublings)
         pay(end);
     if (flags)
-        send_call(call, result,
-                  &(struct record_call){.header.ticks = end,
-                                        .weight_ticks = period,
-                                        .delay = WIRE_UNKNOWN,
-                                        .flags = flags});
+        send_call(
+            call, result,
+            &(struct record_call){.header.ticks = end, .weight_ticks = period, .flags = flags});
 }
 
 static __attribute__((noinline)) void end_slowly(const struct waiting_call *call, long result,
@@ -243,7 +246,8 @@ void waiting_end(const struct waiting_call *call, long result)
     if (!thread)
         return;
     if (call->kind == CALL_MEMORY)
-        atomic_fetch_sub_explicit(waiter_count(call->object), 1, memory_order_relaxed);
+        thread_stop_waiting(thread);
+    atomic_store_explicit(&thread->calls.is_in_call, false, memory_order_relaxed);
     thread->calls.picked_until = 0;
     /* Meanwhile the program may have forbidden the counter. */
     if (!link_current())

@@ -14,9 +14,11 @@ void waiting_begin(struct waiting_call *call);
 /* `result` is the call's own, or a negative errno value. */
 void waiting_end(const struct waiting_call *call, long result);
 
+void waiting_reset_after_fork(void);
+
 #define WAITER_COUNT_BITS 10
 
-/* Objects share these, and a cancelled waiter stays counted. That costs only needless reports. */
+/* Objects share these, which costs only needless reports. */
 extern _Atomic uint32_t waiter_counts[1 << WAITER_COUNT_BITS] __attribute__((visibility("hidden")));
 
 static inline _Atomic uint32_t *waiter_count(uintptr_t object)

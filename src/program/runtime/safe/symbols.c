@@ -1,9 +1,12 @@
-#include "program/runtime/symbols.h"
+#include "program/runtime/safe/symbols.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 
+/* The loader's list is known by one name in glibc, and by another in musl. */
+extern struct r_debug *_dl_debug_addr;
+#pragma weak _r_debug
+#pragma weak _dl_debug_addr
 #pragma weak _DYNAMIC
 
 #define VERSION_IS_HIDDEN 0x8000
@@ -14,6 +17,17 @@ struct search {
     const Elf64_Versym *versions;
     const char *strings;
 };
+
+bool symbols_loader_is_musl(void)
+{
+    return &_dl_debug_addr;
+}
+
+struct link_map *symbols_first_object(void)
+{
+    const struct r_debug *loader = symbols_loader_is_musl() ? _dl_debug_addr : &_r_debug;
+    return loader ? loader->r_map : NULL;
+}
 
 uintptr_t dynamic_value(const Elf64_Dyn *dynamic, Elf64_Sxword tag)
 {
@@ -73,15 +87,23 @@ static uint32_t search_all(const struct search *search, uint32_t count)
 
 static const Elf64_Sym *find_in(const struct link_map *object, const char *name)
 {
-    const Elf64_Dyn *dynamic = object->l_ld;
+    const Elf64_Dyn *symbols = NULL, *versions = NULL, *strings = NULL, *hashes = NULL,
+                    *old_hashes = NULL;
+    for (const Elf64_Dyn *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        symbols = entry->d_tag == DT_SYMTAB ? entry : symbols;
+        versions = entry->d_tag == DT_VERSYM ? entry : versions;
+        strings = entry->d_tag == DT_STRTAB ? entry : strings;
+        hashes = entry->d_tag == DT_GNU_HASH ? entry : hashes;
+        old_hashes = entry->d_tag == DT_HASH ? entry : old_hashes;
+    }
     uintptr_t bias = object->l_addr;
-    struct search search = {name, dynamic_address(dynamic, DT_SYMTAB, bias),
-                            dynamic_address(dynamic, DT_VERSYM, bias),
-                            dynamic_address(dynamic, DT_STRTAB, bias)};
+    struct search search = {name, dynamic_address(symbols, DT_SYMTAB, bias),
+                            dynamic_address(versions, DT_VERSYM, bias),
+                            dynamic_address(strings, DT_STRTAB, bias)};
+    const uint32_t *table = dynamic_address(hashes, DT_GNU_HASH, bias);
+    const uint32_t *old_table = dynamic_address(old_hashes, DT_HASH, bias);
     if (!search.symbols || !search.strings)
         return NULL;
-    const uint32_t *table = dynamic_address(dynamic, DT_GNU_HASH, bias);
-    const uint32_t *old_table = table ? NULL : dynamic_address(dynamic, DT_HASH, bias);
     uint32_t index = table ? search_gnu_table(&search, table)
                            : search_all(&search, old_table ? old_table[1] : 0);
     return index ? &search.symbols[index] : NULL;
@@ -103,7 +125,7 @@ static void *find_from(const struct link_map *object, const char *name)
 
 struct definition symbol_define(const char *name)
 {
-    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
+    for (const struct link_map *object = symbols_first_object(); object; object = object->l_next) {
         const Elf64_Sym *symbol = find_in(object, name);
         if (symbol)
             return (struct definition){object, symbol};
@@ -113,7 +135,7 @@ struct definition symbol_define(const char *name)
 
 const struct link_map *symbols_own_object(void)
 {
-    const struct link_map *object = _r_debug.r_map;
+    const struct link_map *object = symbols_first_object();
     while (object && (!object->l_ld || object->l_ld != _DYNAMIC))
         object = object->l_next;
     return object;
@@ -121,7 +143,7 @@ const struct link_map *symbols_own_object(void)
 
 void *symbol_find(const char *name)
 {
-    return find_from(_r_debug.r_map, name);
+    return find_from(symbols_first_object(), name);
 }
 
 void *symbol_find_next(const char *name)

@@ -1,13 +1,13 @@
-#include "program/runtime/node.h"
-
+/* Has Node's V8 write a perf map, in which interpreted functions have code of their own too. */
 #include <fcntl.h>
 #include <string.h>
 
 #include "common/wire/digits.h"
 #include "common/wire/node.h"
 #include "program/runtime/environ.h"
+#include "program/runtime/languages/language.h"
+#include "program/runtime/safe/symbols.h"
 #include "program/runtime/safe/system.h"
-#include "program/runtime/symbols.h"
 
 /* The map comes with a log, and "+" makes that a file without a name. */
 #define FLAGS \
@@ -84,7 +84,8 @@ static bool create_map(void)
     return is_marked;
 }
 
-void node_ask_for_names(char *const *arguments)
+/* Only before main(), since V8 freezes its flags. */
+static void ask_for_names(char *const *arguments)
 {
     if (!arguments || !symbol_find(NODE_SYMBOL))
         return;
@@ -92,3 +93,5 @@ void node_ask_for_names(char *const *arguments)
     if (set_flags && is_known_version() && !has_conflicting_option(arguments) && create_map())
         set_flags(FLAGS);
 }
+
+const struct language node_inside = {ask_for_names};

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <link.h>
+#include <stdbool.h>
 
 /* The default version's address, or NULL: from any object, or from one loaded after the runtime. */
 void *symbol_find(const char *name);
@@ -19,6 +20,11 @@ struct definition {
 };
 
 struct definition symbol_define(const char *name);
+
+bool symbols_loader_is_musl(void);
+
+/* The head of the loader's list, or NULL. */
+struct link_map *symbols_first_object(void);
 
 /* The loader's record of the object that holds the runtime. NULL in a static program. */
 const struct link_map *symbols_own_object(void);

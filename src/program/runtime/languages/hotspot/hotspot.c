@@ -1,10 +1,13 @@
-#include "program/runtime/hotspot.h"
-
+/*
+ * HotSpot's compilers note which inlined method code belongs to only where a thread may be stopped,
+ * unless DebugNonSafepoints is set. That flag changes no code, and the command line still wins.
+ */
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
 
-#include "program/runtime/symbols.h"
+#include "program/runtime/languages/language.h"
+#include "program/runtime/safe/symbols.h"
 
 /* The machine describes its own structures, in tables whose layout it exports too. */
 struct table {
@@ -41,7 +44,8 @@ static uint64_t look_up(struct table table, uint64_t member_column, const char *
     return 0;
 }
 
-void hotspot_ask_for_positions(const struct link_map *object)
+/* Before the machine reads its options. */
+static void ask_for_positions(const struct link_map *object)
 {
     struct table members = {(const char *)exported(object, "gHotSpotVMStructs"),
                             exported(object, "gHotSpotVMStructEntryArrayStride"),
@@ -66,3 +70,5 @@ void hotspot_ask_for_positions(const struct link_map *object)
             *(bool *)word_at(flag + value) = true;
     }
 }
+
+const struct language hotspot_inside = {.notice = ask_for_positions};

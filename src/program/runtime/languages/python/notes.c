@@ -1,6 +1,7 @@
-#include "program/runtime/safe/python.h"
+#include "program/runtime/languages/python/notes.h"
 
 #include "program/runtime/safe/memory.h"
+#include "program/runtime/safe/sample.h"
 
 /* Small, since this may run on a thread's own stack. */
 #define BLOCK_SIZE 512
@@ -8,7 +9,6 @@
 #define PROBED_PAGES 32
 
 static struct python interpreter;
-static atomic_bool is_claimed, is_adopted;
 
 static __thread struct python_hint hint __attribute__((tls_model("initial-exec")));
 
@@ -19,21 +19,6 @@ struct own_memory {
     uintptr_t block_addresses[BLOCK_COUNT];
     uint8_t blocks[BLOCK_COUNT][BLOCK_SIZE];
 };
-
-bool python_adopt(const struct python *python)
-{
-    if (atomic_exchange(&is_claimed, true))
-        return false;
-    interpreter = *python;
-    /* Pairs with the load in python_is_adopted(). */
-    atomic_store_explicit(&is_adopted, true, memory_order_release);
-    return true;
-}
-
-bool python_is_adopted(void)
-{
-    return atomic_load_explicit(&is_adopted, memory_order_acquire);
-}
 
 /* Both give the bytes from the address to the end of its block, or NULL. */
 
@@ -79,13 +64,20 @@ static bool read_own(void *context, void *to, uint64_t address, size_t size, boo
     return true;
 }
 
-size_t python_take_own_notes(const struct thread *thread, uintptr_t sp, uint8_t *notes, size_t room)
+static size_t take_notes(uintptr_t sp, size_t stack_size, uint8_t *notes, size_t room)
 {
-    if (!python_is_adopted() || !may_call_kernel())
-        return 0;
-    bool is_on_own_stack = sp >= thread->stack_low && sp < thread->stack_high;
-    struct own_memory memory = {sp, is_on_own_stack ? thread->stack_high : sp};
+    struct own_memory memory = {sp, sp + stack_size};
     struct python_thread self = {.handle = pthread_self(), .hint = &hint};
     return python_take_notes(&interpreter, &(struct python_memory){read_own, &memory}, &self, notes,
                              room);
+}
+
+void python_adopt(const struct python *python)
+{
+    static const struct note_taker taker = {NOTES_OF_PYTHON, take_notes};
+    static atomic_bool is_claimed;
+    if (atomic_exchange(&is_claimed, true))
+        return;
+    interpreter = *python;
+    stack_take_notes_with(&taker);
 }

@@ -1,0 +1,15 @@
+/* What a language needs done inside the program. The recorder's side is in code/languages. */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+
+/* Either member may be NULL. */
+struct language {
+    /* For a process that has just joined. `arguments` is NULL if main() may have begun. */
+    void (*join)(char *const *arguments);
+    /* This object may be the language's runtime, which has been loaded since and is starting. */
+    void (*notice)(const struct link_map *object);
+};
+
+extern const struct language python_inside, hotspot_inside, node_inside;

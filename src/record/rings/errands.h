@@ -1,0 +1,7 @@
+/* A thread that answers the hooks' questions at once, whatever the loop is doing; see
+ * wire/errand.h. */
+#pragma once
+
+/* For the arena in this file. NULL on failure, which leaves the askers to their patience. */
+struct errand_runner *errand_runner_start(int arena_file);
+void errand_runner_stop(struct errand_runner *runner);
