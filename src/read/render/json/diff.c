@@ -1,4 +1,4 @@
-#include "read/formats/json_writer.h"
+#include "read/render/json/tables.h"
 #include "read/render/report.h"
 
 static const char *const figure_keys[FIGURE_COUNT] = {
@@ -23,20 +23,6 @@ static void write_pair(yajl_gen json, const char *key, const double times[SIDE_C
     json_end_object(json);
 }
 
-static void write_changes(yajl_gen json, const struct diff *diff, enum diff_table table)
-{
-    json_begin_array(json, tables[table].key);
-    FOR_EACH(const struct function_change, change, diff->tables[table].rows) {
-        json_begin_object(json, NULL);
-        json_put_string(json, "name", change->name);
-        json_put_string(json, "library", change->library);
-        write_pair(json, tables[table].self, change->self);
-        write_pair(json, tables[table].total, change->total);
-        json_end_object(json);
-    }
-    json_end_array(json);
-}
-
 void diff_write_json(const struct diff *diff, struct output *output)
 {
     g_auto(yajl_gen) json = json_writer_create_indented(output);
@@ -45,16 +31,22 @@ void diff_write_json(const struct diff *diff, struct output *output)
     write_pair(json, "runs", (double[]){diff->runs[BEFORE]->len, diff->runs[AFTER]->len});
     for (int figure = 0; figure < FIGURE_COUNT; figure++)
         write_pair(json, figure_keys[figure], diff->figures[figure].values);
-    json_begin_object(json, "noise");
-    for (int figure = 0; figure < FIGURE_COUNT; figure++)
-        json_put_time(json, figure_keys[figure], diff->figures[figure].noise);
-    json_end_object(json);
+    OBJECT("noise") {
+        for (int figure = 0; figure < FIGURE_COUNT; figure++)
+            json_put_time(json, figure_keys[figure], diff->figures[figure].noise);
+    }
     json_put_string(json, "breakage", diff->breakage);
-    json_begin_array(json, "warnings");
-    for (size_t i = 0; i < diff->warnings->len; i++)
-        json_put_string(json, NULL, diff->warnings->pdata[i]);
-    json_end_array(json);
-    for (int table = 0; table < TABLE_COUNT; table++)
-        write_changes(json, diff, table);
+    ARRAY("warnings") {
+        for (size_t i = 0; i < diff->warnings->len; i++)
+            json_put_string(json, NULL, diff->warnings->pdata[i]);
+    }
+    for (int table = 0; table < TABLE_COUNT; table++) {
+        TABLE(tables[table].key, struct function_change, change, diff->tables[table].rows) {
+            json_put_string(json, "name", change->name);
+            json_put_string(json, "library", change->library);
+            write_pair(json, tables[table].self, change->self);
+            write_pair(json, tables[table].total, change->total);
+        }
+    }
     json_end_object(json);
 }

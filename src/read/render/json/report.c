@@ -2,22 +2,10 @@
 #include "read/render/report.h"
 
 #include "read/answer/tree.h"
-#include "read/formats/json_writer.h"
 #include "read/path/walk.h"
 #include "read/profile/wording.h"
+#include "read/render/json/tables.h"
 #include "read/render/words.h"
-
-/* The statement that follows one of these writes the members. */
-#define ONCE(flag, begin, end) for (bool flag = ((begin), true); flag; (flag) = ((end), false))
-#define WITHIN(begin, end) ONCE(G_PASTE(is_open_, __COUNTER__), begin, end)
-#define OBJECT(key) WITHIN(json_begin_object(json, key), json_end_object(json))
-#define ARRAY(key) WITHIN(json_begin_array(json, key), json_end_array(json))
-#define TABLE_WHERE(key, type, row, rows, condition) \
-    ARRAY(key)                                       \
-        FOR_EACH(const type, row, rows)              \
-            if (condition)                           \
-                OBJECT(NULL)
-#define TABLE(key, type, row, rows) TABLE_WHERE(key, type, row, rows, true)
 
 static void put_id(yajl_gen json, const char *key, int32_t id)
 {

@@ -10,6 +10,7 @@
 #include "read/profile/call_tree.h"
 #include "read/profile/wait_markers.h"
 #include "read/profile/wording.h"
+#include "read/render/json/tables.h"
 #include "read/render/page/page_counters.h"
 #include "read/render/words.h"
 
@@ -50,15 +51,16 @@ static void put_text(yajl_gen json, const char *key, const char *text)
 }
 
 /* `text` must outlive the writer. */
-static void put_string_index(struct page_writer *writer, const char *text)
+static uint32_t string_of(struct page_writer *writer, const char *text)
 {
-    json_put_number(writer->json, NULL, number_of(&writer->strings, text ? text : ""));
+    return number_of(&writer->strings, text ? text : "");
 }
 
-static const uint32_t *nodes_of(const struct page_writer *writer,
-                                const struct profile_thread *thread)
+/* The same for a text that this frees. */
+static uint32_t string_from(struct page_writer *writer, char *text)
 {
-    return writer->sample_nodes->pdata[thread - profile_thread_at(writer->profile, 0)];
+    g_autofree char *owned = text;
+    return string_of(writer, g_string_chunk_insert_const(writer->text, owned));
 }
 
 #define leaf_at(writer, i) (&g_array_index((writer)->leaves.rows, struct leaf, i))
@@ -82,13 +84,9 @@ static uint32_t leaf_of(struct page_writer *writer, const struct profile_thread 
     uint32_t row = row_of(writer, site, role);
     bool is_estimated = profile_stack_is_estimated(writer->profile, sample->stack);
     struct leaf *leaf = grouping_row(&writer->leaves, node, (uint64_t)row << 1 | is_estimated);
-    *leaf = (struct leaf){node,
-                          row,
-                          role,
-                          site.state == STATE_BLOCKED,
-                          is_estimated,
-                          stack_is_sampled(writer->profile, sample->stack),
-                          leaf->last_sample};
+    bool is_blocked = site.state == STATE_BLOCKED;
+    bool is_sampled = stack_is_sampled(writer->profile, sample->stack);
+    *leaf = (struct leaf){node, row, role, is_blocked, is_estimated, is_sampled, leaf->last_sample};
     *last = grouping_index(&writer->leaves, leaf) + 1;
     return *last - 1;
 }
@@ -96,7 +94,8 @@ static uint32_t leaf_of(struct page_writer *writer, const struct profile_thread 
 /* Rows whose `stack` is a leaf. Equal neighbours are joined, and so are equal rows of one slice. */
 static GArray *join_samples(struct page_writer *writer, const struct profile_thread *thread)
 {
-    const uint32_t *nodes = nodes_of(writer, thread);
+    const uint32_t *nodes =
+        writer->sample_nodes->pdata[thread - profile_thread_at(writer->profile, 0)];
     GArray *rows = array_of(struct profile_sample);
     size_t slice_start = 0;
     double slice_time = NAN, end = NAN;
@@ -122,20 +121,15 @@ static GArray *join_samples(struct page_writer *writer, const struct profile_thr
 }
 
 /* Three whole numbers a row: microseconds since the last row's end, its length, and its leaf. */
-static void write_samples(struct page_writer *writer, const struct profile_thread *thread)
+static void write_samples(yajl_gen json, const GArray *rows, double start)
 {
-    g_autoptr(GArray) rows = join_samples(writer, thread);
     double end = 0, carry = 0;
-    json_begin_array(writer->json, "samples");
     FOR_EACH(const struct profile_sample, row, rows) {
-        double gap = fmax(rint((row->time - writer->profile->meta.start) * 1e3) - end, 0);
+        double gap = fmax(rint((row->time - start) * 1e3) - end, 0);
         double length = round_with_carry(row->weight * 1e3, &carry);
-        json_put_number(writer->json, NULL, gap);
-        json_put_number(writer->json, NULL, length);
-        json_put_number(writer->json, NULL, row->stack);
+        NUMBERS(gap, length, row->stack);
         end += gap + length;
     }
-    json_end_array(writer->json);
 }
 
 static char *value_text(const struct profile *profile, const struct profile_value *value,
@@ -155,15 +149,12 @@ static char *value_text(const struct profile *profile, const struct profile_valu
     return g_strdup_printf("%.15g%s%s", value->number, is_unit ? " " : "", is_unit ? format : "");
 }
 
-static void add_wait_details(GString *details, const struct profile *profile,
-                             const struct profile_wake *wake)
+/* Frees `text`, which may be NULL. */
+static void add_detail(GString *details, const char *label, char *text)
 {
-    for (enum wait_field field = 0; field < WAIT_FIELD_COUNT; field++) {
-        g_autofree char *text = wake_field_text(profile, wake, field);
-        if (text)
-            g_string_append_printf(details, "%s%s: %s", details->len ? " · " : "",
-                                   wait_fields[field].label, text);
-    }
+    if (text)
+        g_string_append_printf(details, "%s%s: %s", details->len ? " · " : "", label, text);
+    g_free(text);
 }
 
 static char *marker_details(const struct profile *profile, const struct profile_thread *thread,
@@ -175,15 +166,13 @@ static char *marker_details(const struct profile *profile, const struct profile_
             &g_array_index(profile->values, struct profile_value, marker->first_value + i);
         FOR_EACH(const struct profile_field, field,
                  profile_schema_at(profile, marker->schema)->fields) {
-            if (field->key != value->key || field->is_hidden)
-                continue;
-            g_autofree char *text = value_text(profile, value, field->format);
-            g_string_append_printf(details, "%s%s: %s", details->len ? " · " : "", field->label,
-                                   text);
+            if (field->key == value->key && !field->is_hidden)
+                add_detail(details, field->label, value_text(profile, value, field->format));
         }
     }
-    if (marker->schema == WAIT_MARKER)
-        add_wait_details(details, profile, thread_wake_at(thread, marker->first_value));
+    for (int field = 0; marker->schema == WAIT_MARKER && field < WAIT_FIELD_COUNT; field++)
+        add_detail(details, wait_fields[field].label,
+                   wake_field_text(profile, thread_wake_at(thread, marker->first_value), field));
     return g_string_free(details, false);
 }
 
@@ -224,111 +213,89 @@ static uint32_t loose_node(const struct page_writer *writer, size_t index)
 static void write_markers(struct page_writer *writer, const struct profile_thread *thread)
 {
     const struct profile *profile = writer->profile;
+    yajl_gen json = writer->json;
     g_autoptr(Column) markers = thread_shown_markers(thread);
-    json_begin_array(writer->json, "markers");
     FOR_EACH(const struct profile_marker, marker, markers) {
         double length = marker_length(profile, marker);
         if (length < writer->shortest_marker ||
             (length == writer->shortest_marker && !writer->shortest_left))
             continue;
         writer->shortest_left -= length == writer->shortest_marker;
-        g_autofree char *details = marker_details(profile, thread, marker);
         double start = profile_marker_range(profile, marker).start - profile->meta.start;
-        json_put_number(writer->json, NULL, to_microsecond(start));
-        json_put_number(writer->json, NULL, to_microsecond(length));
-        put_string_index(writer, marker->name);
-        put_string_index(writer, g_string_chunk_insert_const(writer->text, details));
-        bool has_cause = marker->cause != PROFILE_NONE;
-        json_put_number(writer->json, NULL, has_cause ? loose_node(writer, marker->cause) : 0);
-        json_put_number(
-            writer->json, NULL,
-            has_cause ? g_array_index(profile->causes, struct profile_cause, marker->cause).tid
-                      : 0);
+        NUMBERS(to_microsecond(start), to_microsecond(length), string_of(writer, marker->name),
+                string_from(writer, marker_details(profile, thread, marker)));
+        if (marker->cause == PROFILE_NONE)
+            NUMBERS(0, 0);
+        else
+            NUMBERS(loose_node(writer, marker->cause),
+                    g_array_index(profile->causes, struct profile_cause, marker->cause).tid);
     }
-    json_end_array(writer->json);
 }
 
-/* Two numbers a leg: its start and its end. */
-static void write_legs(yajl_gen json, const struct profile *profile, const GArray *legs)
-{
-    json_begin_array(json, "legs");
-    for (size_t i = 0; legs && i < legs->len; i++) {
-        struct profile_range leg = g_array_index(legs, struct profile_range, i);
-        json_put_number(json, NULL, to_microsecond(leg.start - profile->meta.start));
-        json_put_number(json, NULL, to_microsecond(leg.end - profile->meta.start));
-    }
-    json_end_array(json);
-}
-
-/* Six numbers each: its thread, node and row, and the bytes allocated, live at the end and at peak.
- */
+/* Six numbers each: its thread, node and row, and the bytes allocated, live and at the peak. */
 static void write_allocations(struct page_writer *writer)
 {
     const struct profile *profile = writer->profile;
+    yajl_gen json = writer->json;
     size_t index = profile->causes->len;
-    json_begin_array(writer->json, "allocations");
-    FOR_EACH(const struct memory_row, row, writer->memory_rows) {
-        json_put_number(writer->json, NULL, row->thread - profile_thread_at(profile, 0));
-        json_put_number(writer->json, NULL, loose_node(writer, index++));
-        struct site site = {STATE_RUNNING, PROFILE_NONE, allocation_site(profile, row->stack),
-                            PROFILE_NONE};
-        json_put_number(writer->json, NULL, row_of(writer, site, ROLE_HELD_UP));
-        for (int measure = MEASURE_ALLOCATED; measure < MEASURE_COUNT; measure++)
-            json_put_number(writer->json, NULL, rint(row->sums.bytes[measure]));
-    }
-    json_end_array(writer->json);
+    ARRAY("allocations")
+        FOR_EACH(const struct memory_row, row, writer->memory_rows) {
+            struct site site = {STATE_RUNNING, PROFILE_NONE, allocation_site(profile, row->stack),
+                                PROFILE_NONE};
+            NUMBERS(row->thread - profile_thread_at(profile, 0), loose_node(writer, index++),
+                    row_of(writer, site, ROLE_HELD_UP), rint(row->sums.bytes[MEASURE_ALLOCATED]),
+                    rint(row->sums.bytes[MEASURE_LIVE]), rint(row->sums.bytes[MEASURE_PEAK]));
+        }
 }
 
 static void write_threads(struct page_writer *writer)
 {
     const struct profile *profile = writer->profile;
     yajl_gen json = writer->json;
-    json_begin_array(json, "threads");
-    FOR_EACH(const struct profile_thread, thread, profile->threads) {
-        json_begin_object(json, NULL);
+    TABLE("threads", struct profile_thread, thread, profile->threads) {
         put_text(json, "name", thread->name ? thread->name : "");
         json_put_number(json, "tid", thread->tid);
         json_put_number(json, "process", thread->process);
         json_put_bool(json, "isMain", is_true_main_thread(profile, thread));
-        write_samples(writer, thread);
-        write_legs(json, profile, thread->legs);
-        write_markers(writer, thread);
-        json_end_object(json);
+        g_autoptr(GArray) rows = join_samples(writer, thread);
+        ARRAY("samples")
+            write_samples(json, rows, profile->meta.start);
+        /* Two numbers a leg: its start and its end. */
+        ARRAY("legs")
+            if (thread->legs)
+                FOR_EACH(const struct profile_range, leg, thread->legs)
+                    NUMBERS(to_microsecond(leg->start - profile->meta.start),
+                            to_microsecond(leg->end - profile->meta.start));
+        ARRAY("markers")
+            write_markers(writer, thread);
     }
-    json_end_array(json);
 }
 
 static void write_processes(yajl_gen json, const struct profile *profile, const GArray *labels)
 {
-    json_begin_array(json, "processes");
-    for (uint32_t i = 0; i < profile->processes->len; i++) {
-        const struct profile_process *process = profile_process_at(profile, i);
-        json_begin_object(json, NULL);
-        put_text(json, "name", label_at(labels, i)->text);
-        put_text(json, "kind", label_at(labels, i)->kind);
-        put_text(json, "detail", label_at(labels, i)->detail);
+    TABLE("processes", struct profile_process, process, profile->processes) {
+        const struct process_label *label =
+            label_at(labels, process - profile_process_at(profile, 0));
+        put_text(json, "name", label->text);
+        put_text(json, "kind", label->kind);
+        put_text(json, "detail", label->detail);
         put_text(json, "id", process->id);
         put_text(json, "command", process->command);
         json_put_number(json, "peakMemory", process->peak_memory);
-        json_end_object(json);
     }
-    json_end_array(json);
 }
 
 /* Four numbers a node: its parent, and its name, library and colour. */
 static void write_nodes(struct page_writer *writer, const GArray *tree)
 {
-    const struct profile *profile = writer->profile;
-    json_begin_array(writer->json, "nodes");
-    for (uint32_t i = 0; i < tree->len; i++) {
-        const struct call_node *node = call_node_at(tree, i);
-        bool is_root = i == CALL_TREE_ROOT;
-        json_put_number(writer->json, NULL, is_root ? -1.0 : node->parent);
-        put_string_index(writer, is_root ? "all" : node->name);
-        put_string_index(writer, node->library);
-        put_string_index(writer, frame_color(profile, node->frame));
-    }
-    json_end_array(writer->json);
+    yajl_gen json = writer->json;
+    ARRAY("nodes")
+        FOR_EACH(const struct call_node, node, tree) {
+            bool is_root = node->parent == PROFILE_NONE;
+            NUMBERS(is_root ? -1.0 : node->parent, string_of(writer, is_root ? "all" : node->name),
+                    string_of(writer, node->library),
+                    string_of(writer, frame_color(writer->profile, node->frame)));
+        }
 }
 
 /*
@@ -338,23 +305,18 @@ static void write_nodes(struct page_writer *writer, const GArray *tree)
 static void write_leaves_and_rows(struct page_writer *writer)
 {
     const struct profile *profile = writer->profile;
-    json_begin_array(writer->json, "leaves");
-    FOR_EACH(const struct leaf, leaf, writer->leaves.rows) {
-        json_put_number(writer->json, NULL, leaf->node);
-        json_put_number(writer->json, NULL, leaf->row);
-        json_put_number(writer->json, NULL, leaf->is_estimated + 2 * leaf->is_sampled);
-    }
-    json_end_array(writer->json);
-    json_begin_array(writer->json, "rows");
-    FOR_EACH(const struct site_time, row, writer->rows.rows) {
-        g_autofree char *tail = site_tail(profile, row->site);
-        json_put_number(writer->json, NULL, row->site.state);
-        put_string_index(writer, function_name(profile, site_head(row->site)));
-        put_string_index(writer, g_string_chunk_insert_const(writer->text, tail));
-        put_string_index(writer, profile_library_name(profile, site_head(row->site)));
-        put_string_index(writer, role_name(row->role));
-    }
-    json_end_array(writer->json);
+    yajl_gen json = writer->json;
+    ARRAY("leaves")
+        FOR_EACH(const struct leaf, leaf, writer->leaves.rows)
+            NUMBERS(leaf->node, leaf->row, leaf->is_estimated + 2 * leaf->is_sampled);
+    ARRAY("rows")
+        FOR_EACH(const struct site_time, row, writer->rows.rows) {
+            uint32_t head = site_head(row->site);
+            NUMBERS(row->site.state, string_of(writer, function_name(profile, head)),
+                    string_from(writer, site_tail(profile, row->site)),
+                    string_of(writer, profile_library_name(profile, head)),
+                    string_of(writer, role_name(row->role)));
+        }
 }
 
 static void put_note(yajl_gen json, const char *label, const char *value)
@@ -447,9 +409,7 @@ static void write_overview(yajl_gen json, const Answer *answer)
     for (int state = 0; state < STATE_COUNT; state++)
         json_put_string(json, NULL, profile_state_name(profile, state));
     json_end_array(json);
-    json_begin_array(json, "findings");
-    FOR_EACH(const struct profile_finding, finding, profile->findings) {
-        json_begin_object(json, NULL);
+    TABLE("findings", struct profile_finding, finding, profile->findings) {
         g_autofree char *text = finding_text(profile, finding);
         put_text(json, "kind", finding_kind_name(finding->kind));
         put_text(json, "text", text);
@@ -459,9 +419,7 @@ static void write_overview(yajl_gen json, const Answer *answer)
                 json_put_number(json, NULL, i);
         }
         json_end_array(json);
-        json_end_object(json);
     }
-    json_end_array(json);
 }
 
 static GArray *find_loose_stacks(const struct profile *profile, const GArray *memory_rows)
