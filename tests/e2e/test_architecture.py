@@ -61,7 +61,7 @@ def test_reading_includes_nothing_of_recording():
 def test_files_include_each_other_in_no_circle():
     """A source file and its header count as one."""
     uses = defaultdict(set)
-    for path in (path for path in FILES if folder(path) != "program/runtime"):
+    for path in FILES:
         own = str(path)[:-2]
         uses[own] |= {name[:-2] for name in includes(path)} - {own}
     assert sum(map(len, uses.values())) > len(uses)
