@@ -51,8 +51,8 @@ def test_a_starved_process_is_measured_and_explained(ordinary, build):
 
     longest = max(victim.named_markers("Starved"), key=lambda marker: marker.end - marker.start)
     assert longest.data["nice"] == 19 and "hog-" in longest.data["evidence"]
-    assert profile.threads.index(victim) in profile.meta["initialVisibleThreads"]
-    assert victim.raw["showMarkersInTimeline"]
+    assert profile.raw["threads"].index(victim.raw) in profile.meta["initialVisibleThreads"]
+    assert longest.data["type"] == "BHR-detected hang"  # which the viewer draws in red
 
     [finding] = findings(ordinary, "starved", truth["starved"])
     assert finding["ms"] == pytest.approx(victim.time(state="starved"), abs=0.1)
@@ -188,7 +188,8 @@ def test_a_healthy_run_has_no_findings_and_describes_the_machine(ordinary, build
     profile = recording.profile
     assert profile.meta["logicalCPUs"] == os.cpu_count() >= profile.meta["physicalCPUs"]
     assert profile.facts["CPUs allowed"] and profile.facts["CPU quota"]
-    tracks = {(c["pid"], c["name"]): c["samples"]["count"] for c in profile.raw["counters"]}
+    tracks = {(c.get("setaeProcess", c["pid"]), c["name"]): c["samples"]["count"][1:]
+              for c in profile.raw["counters"]}
     root, pid = profile.threads[0].pid, str(int(recording.truth["pid"]))
     shares = [tracks[root, f"System {name}"][0] for name in ("busy", "idle", "steal")]
     assert sum(shares) == pytest.approx(1, abs=0.01)

@@ -64,7 +64,9 @@ class Profile:
         names = self.shared["funcTable"]["name"]
         self._frame_names = [self.strings[names[f]] for f in self.shared["frameTable"]["func"]]
         self._stacks = {}
-        self.threads = [Thread(self, raw) for raw in self.raw["threads"]]
+        own = [raw for raw in self.raw["threads"] if raw["pid"] != "counters"]
+        own.sort(key=lambda raw: raw["setae"]["id"])
+        self.threads = [Thread(self, raw) for raw in own]
         self.facts = {entry["label"]: entry["value"]
                       for section in self.meta["extra"] for entry in section["entries"]}
 

@@ -10,6 +10,7 @@ import zlib
 from pathlib import Path
 
 GAP_MARKERS = {"Starved", "Throttled", "Stopped"}
+RED_LANE = "BHR-detected hang"
 STRING_INDEX_FORMATS = ("unique-string", "flow-id", "terminating-flow-id")
 # Times are rounded when they are written.
 ROUNDING = 0.002
@@ -131,7 +132,10 @@ def check_processed(profile):
         require_indexes(causes, stacks, "a marker's stack")
         if any(strings[name] in GAP_MARKERS for name in markers["name"]):
             require(index in meta.get("initialVisibleThreads", ()), "a thread with gaps is hidden")
-            require(thread.get("showMarkersInTimeline"), "gaps are not on the timeline")
+            types = {data["type"] for name, data in zip(markers["name"], markers["data"])
+                     if strings[name] in GAP_MARKERS}
+            require(types == {RED_LANE} or thread.get("showMarkersInTimeline"),
+                    "gaps are not on the timeline")
     for counter in profile.get("counters", ()):
         check_columns("counter", counter["samples"])
         require(threads[counter["mainThreadIndex"]]["pid"] == counter["pid"],

@@ -17,9 +17,9 @@
 
 #define MOST_OF_A_KIND 5
 
-static const struct fixed_schema gap_schema = {"Gap",
+static const struct fixed_schema gap_schema = {GAP_SCHEMA,
                                                "{marker.name}: {marker.data.evidence}",
-                                               DISPLAY_CHART | DISPLAY_TABLE | DISPLAY_TIMELINE,
+                                               DISPLAY_CHART | DISPLAY_TABLE,
                                                {{"evidence", "Evidence"},
                                                 {"nice", "Nice value", "integer"},
                                                 {"policy", "Policy"},

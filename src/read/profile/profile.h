@@ -117,6 +117,9 @@ struct fixed_schema {
     struct profile_field fields[6];
 };
 
+/* Of the time in which a thread was kept from the CPU. The viewer has a red lane for this name. */
+#define GAP_SCHEMA "BHR-detected hang"
+
 struct profile_schema {
     const char *name;
     const char *label; /* a template such as "{marker.data.text}" for chart and table, or NULL */

@@ -9,7 +9,7 @@ static const char *const reserved_names[] = {
     "IPC", "Network", "GCSlice", "GCMajor", "GCMinor", "CompositorScreenshot", "Text", "Log",
     "JS allocation", "Native allocation", "tracing", "FileIO",
     /* Setae's */
-    PLAIN_NAME, "Exec", "Exit", "Priority", "Wait", "Gap", "Profiler", NULL};
+    PLAIN_NAME, "Exec", "Exit", "Priority", "Wait", "Gap", GAP_SCHEMA, "Profiler", NULL};
 
 static const char *const reserved_keys[] = {"type",
                                             "stack",

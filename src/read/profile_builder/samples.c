@@ -1,9 +1,14 @@
 /* Stretches as the profile's samples. */
+#include <math.h>
+
 #include "read/profile_builder/consumers.h"
 
-/* A long stretch is cut at these many points of the profile, so that any selection is near right.
+/*
+ * The viewer counts a sample whole or not at all, so a long stretch is cut at even points of the
+ * profile: as finely as this many rows allow, but for segments, which are kept by the thousand.
  */
-#define GRID_ROWS 100
+#define GRID_ROWS 20000
+#define LEAST_GRID_POINTS 100
 
 static void doubt_latest_rows(struct profile *profile, const Column *rows, double since)
 {
@@ -25,7 +30,9 @@ static void add_rows(void *self, const struct past_thread *thread,
     if (stretch->casts_doubt)
         doubt_latest_rows(past->profile, rows,
                           past_time(past, stretch->start) - to_milliseconds(DOUBT_REACH));
-    uint64_t cell = MAX((past->end - past->begin) / GRID_ROWS, MILLISECOND);
+    unsigned points =
+        isnan(past->profile->meta.segment) ? GRID_ROWS / past->profile->threads->len : 0;
+    uint64_t cell = MAX((past->end - past->begin) / MAX(points, LEAST_GRID_POINTS), MILLISECOND);
     for (uint64_t start = stretch->start, end; start < stretch->end; start = end) {
         end = stretch->end;
         if (end - start > 2 * cell)

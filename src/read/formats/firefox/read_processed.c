@@ -37,11 +37,12 @@ static void read_allocations(struct firefox_reader *reader, struct json entry, u
     }
 }
 
-static void read_thread(struct firefox_reader *reader, struct json entry)
+static void read_thread(struct firefox_reader *reader, struct json entry, bool starts_visible)
 {
     uint32_t index = read_thread_identity(reader, entry);
     struct profile_thread *thread = profile_thread_at(reader->profile, index);
     struct profile_process *process = profile_process_at(reader->profile, thread->process);
+    thread->starts_visible = starts_visible;
     thread->is_main = json_is_true(json_get(entry, "isMainThread"));
     if (!reader->is_ours)
         process->start =
@@ -66,9 +67,51 @@ static bool has_state_frames(const struct profile *profile)
     return false;
 }
 
+struct thread_entry {
+    struct json source;
+    double id;
+    bool starts_visible;
+};
+
+static int compare_ids(const void *a, const void *b)
+{
+    return COMPARE(((const struct thread_entry *)a)->id, ((const struct thread_entry *)b)->id);
+}
+
+/* In the order of the profile that was written, which the file need not have. */
+static GArray *list_threads(struct firefox_reader *reader, struct json meta, struct json threads)
+{
+    GArray *list = kept_array(reader->keeper, struct thread_entry);
+    struct json entry;
+    JSON_FOR_EACH(entry, threads) {
+        struct thread_entry thread = {entry, read_amount(json_get(entry, "setae"), "id")};
+        g_array_append_val(list, thread);
+    }
+    JSON_FOR_EACH(entry, json_get(meta, "initialVisibleThreads")) {
+        /* The viewer leaves this list as it was when it removes threads. */
+        if (is_index(json_number(entry), list->len))
+            g_array_index(list, struct thread_entry, (uint32_t)json_number(entry)).starts_visible =
+                true;
+    }
+    g_array_sort(list, compare_ids);
+    return list;
+}
+
+static void read_counters(struct firefox_reader *reader, struct json counters)
+{
+    struct json entry;
+    JSON_FOR_EACH(entry, within_limit(reader, counters, "counters")) {
+        const char *owner = read_text(reader, entry, SHELVED_KEY);
+        /* The viewer may have removed its process. */
+        if (!owner || g_hash_table_contains(reader->processes, owner))
+            read_counter(reader, entry,
+                         find_process(reader, json_get(entry, owner ? SHELVED_KEY : "pid")));
+    }
+}
+
 void read_processed(struct firefox_reader *reader, struct json root)
 {
-    struct json entry, meta = json_get(root, "meta");
+    struct json meta = json_get(root, "meta");
     reader->read_stack = read_stack;
     struct json threads =
         within_limit(reader, require(reader, root, "threads", JSON_ARRAY), "threads");
@@ -93,18 +136,16 @@ void read_processed(struct firefox_reader *reader, struct json root)
         read_tables(reader, shared, libraries, files);
     if (!reader->is_ours)
         reader->profile->meta.has_states = has_state_frames(reader->profile);
-    JSON_FOR_EACH(entry, threads) {
+    const GArray *list = list_threads(reader, meta, threads);
+    FOR_EACH(const struct thread_entry, thread, list) {
+        struct json entry = thread->source;
+        if (g_strcmp0(json_string(json_get(entry, "pid")), SHELF_PID) == 0)
+            continue;
         if (!shares_strings)
             use_string_table(reader, require(reader, entry, "stringArray", JSON_ARRAY));
         if (!shares_tables)
             read_tables(reader, entry, libraries, files);
-        read_thread(reader, entry);
+        read_thread(reader, entry, thread->starts_visible);
     }
-    JSON_FOR_EACH(entry, within_limit(reader, json_get(root, "counters"), "counters"))
-        read_counter(reader, entry, find_process(reader, json_get(entry, "pid")));
-    JSON_FOR_EACH(entry, json_get(meta, "initialVisibleThreads")) {
-        /* The viewer leaves this list as it was when it removes threads. */
-        if (is_index(json_number(entry), reader->profile->threads->len))
-            profile_thread_at(reader->profile, (uint32_t)json_number(entry))->starts_visible = true;
-    }
+    read_counters(reader, json_get(root, "counters"));
 }

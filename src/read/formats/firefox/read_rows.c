@@ -252,6 +252,8 @@ void read_counter(struct firefox_reader *reader, struct json entry, uint32_t pro
         point.level += json_number(table.cells[0]);
         if (isnan(point.time) || !isfinite(point.level))
             reader_fail(reader, "a counter has a row without a time or a count");
+        const struct profile_point *last = column_last(counter->points);
+        counter->points->len -= last && last->time == point.time;
         column_append(counter->points, &point);
     }
 }

@@ -6,6 +6,7 @@
 
 #include "common/base/error.h"
 #include "read/formats/firefox/allocation_rows.h"
+#include "read/formats/firefox/counter_rows.h"
 #include "read/formats/firefox/gecko_location.h"
 #include "read/formats/firefox/write_wakes.h"
 #include "read/formats/firefox/writer.h"
@@ -220,7 +221,8 @@ static void write_thread(struct gecko_writer *writer, const struct profile_threa
     numbering_clear(&writer->stacks);
 }
 
-static void write_counter(yajl_gen json, const struct profile_counter *counter)
+static void write_counter(yajl_gen json, const struct profile *profile,
+                          const struct profile_counter *counter)
 {
     json_begin_object(json, NULL);
     json_put_string(json, "name", counter->name);
@@ -233,10 +235,9 @@ static void write_counter(yajl_gen json, const struct profile_counter *counter)
     json_put_string(json, "unit", counter->unit);
     json_end_object(json);
     begin_table(json, "samples", "{\"time\":0,\"count\":1}");
-    for (size_t i = 0; i < counter->points->len; i++) {
-        double time = g_array_index(counter->points, struct profile_point, i).time;
-        WRITE_ROW(json, to_nanosecond(time), counter_change_at(counter, i));
-    }
+    g_autoptr(GArray) rows = counter_rows_of(profile, counter);
+    FOR_EACH(const struct counter_row, row, rows)
+        WRITE_ROW(json, row->time, row->change);
     end_table(json);
     json_end_object(json);
 }
@@ -290,7 +291,7 @@ static void begin_process(struct gecko_writer *writer, uint32_t process, const G
     json_begin_array(json, "counters");
     FOR_EACH(const struct profile_counter, counter, writer->common->profile->counters) {
         if (counter->process == process && counter->points->len)
-            write_counter(json, counter);
+            write_counter(json, writer->common->profile, counter);
     }
     json_end_array(json);
     json_begin_array(json, "processes");

@@ -1,39 +1,60 @@
 /* The Firefox Profiler's processed format: columns, one time base, one flat list of threads. */
 #include "read/formats/firefox/allocation_rows.h"
+#include "read/formats/firefox/counter_rows.h"
 #include "read/formats/firefox/write_wakes.h"
 #include "read/formats/firefox/writer.h"
+#include "read/profile/scripts.h"
 #include "read/profile/totals.h"
 
-static void write_thread_choice(yajl_gen json, const struct profile *profile)
+/*
+ * The viewer's own download drops the hidden threads, and keeps the list of the visible ones'
+ * places. So those come first. It also puts a process's counters above its threads, and cannot
+ * start with them hidden. So where they would push threads out of sight, they go to a track of
+ * their own.
+ */
+struct layout {
+    uint32_t visible;       /* how many threads are */
+    bool has_shelf;         /* that track: a thread without samples, after the visible ones */
+    uint32_t *main_threads; /* by process: the place of that thread in the file */
+    bool *is_shown;         /* by process */
+};
+
+static struct layout lay_out(const struct profile *profile, Keeper *keeper)
 {
-    uint32_t first = PROFILE_NONE;
-    for (uint32_t i = 0; i < profile->threads->len; i++) {
-        if (!profile_thread_at(profile, i)->starts_visible)
-            continue;
-        if (first == PROFILE_NONE) {
-            first = i;
-            json_begin_array(json, "initialVisibleThreads");
-        }
-        json_put_number(json, NULL, i);
+    struct layout layout = {
+        .main_threads = keep(keeper, g_new0(uint32_t, profile->processes->len), g_free),
+        .is_shown = keep(keeper, g_new0(bool, profile->processes->len), g_free)};
+    bool has_lower_track = false;
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        has_lower_track |= thread->starts_visible && (layout.visible || !thread->is_main);
+        layout.visible += thread->starts_visible;
+        layout.is_shown[thread->process] |= thread->starts_visible;
     }
-    if (first == PROFILE_NONE)
-        return;
-    json_end_array(json);
-    json_begin_array(json, "initialSelectedThreads");
-    json_put_number(json, NULL, first);
-    json_end_array(json);
+    FOR_EACH(const struct profile_counter, counter, profile->counters)
+        layout.has_shelf |= has_lower_track && layout.is_shown[counter->process];
+    uint32_t next[2] = {layout.visible + layout.has_shelf, 0};
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        uint32_t place = next[thread->starts_visible]++;
+        if (thread->is_main)
+            layout.main_threads[thread->process] = place;
+    }
+    return layout;
 }
 
-static void write_meta(struct firefox_writer *writer)
+static void write_meta(struct firefox_writer *writer, const struct layout *layout)
 {
     yajl_gen json = writer->json;
     json_begin_object(json, "meta");
     json_put_number(json, "preprocessedProfileVersion", PROCESSED_VERSION);
     write_common_meta(writer);
     json_put_bool(json, "symbolicated", true);
-    json_put_bool(json, "usesOnlyOneStackType", true);
+    json_put_bool(json, "usesOnlyOneStackType", !profile_may_have_scripts(writer->profile));
     json_put_bool(json, "sourceCodeIsNotOnSearchfox", true);
-    write_thread_choice(json, writer->profile);
+    if (layout->visible) {
+        WRITE_COLUMN_OVER("initialVisibleThreads",
+                          for (uint32_t i = 0; i < layout->visible + layout->has_shelf; i++), i);
+        json_put_literal(json, "initialSelectedThreads", "[0]");
+    }
     write_information_panel(writer);
     write_setae_meta(writer);
     json_end_object(json);
@@ -190,21 +211,45 @@ static void write_thread(struct firefox_writer *writer, const struct profile_thr
     json_end_object(json);
 }
 
-static void write_counter_display(yajl_gen json, const struct profile_counter *counter)
+static void write_threads(struct firefox_writer *writer, bool are_visible)
+{
+    FOR_EACH(const struct profile_thread, thread, writer->profile->threads) {
+        if (thread->starts_visible == are_visible)
+            write_thread(writer, thread);
+    }
+}
+
+static void write_shelf(yajl_gen json)
+{
+    json_put_literal(
+        json, NULL,
+        "{\"name\":\"Counters\",\"processName\":\"Counters\",\"processType\":\"default\","
+        "\"pid\":\"" SHELF_PID "\",\"tid\":\"" SHELF_PID "\",\"isMainThread\":true,"
+        "\"registerTime\":0,\"unregisterTime\":null,\"pausedRanges\":[],"
+        "\"processStartupTime\":0,\"processShutdownTime\":null,"
+        "\"samples\":{\"stack\":[],\"timeDeltas\":[],\"weight\":[],"
+        "\"weightType\":\"tracing-ms\",\"length\":0},"
+        "\"markers\":{\"name\":[],\"startTime\":[],\"endTime\":[],\"phase\":[],"
+        "\"category\":[],\"data\":[],\"length\":0}}");
+}
+
+static void write_counter_display(yajl_gen json, const struct profile_counter *counter,
+                                  const char *label)
 {
     const char *unit = counter->unit ? counter->unit : "";
     json_begin_object(json, "display");
     json_put_string(json, "graphType", "line-accumulated");
     json_put_string(json, "unit", unit);
     json_put_string(json, "color", counter->color ? counter->color : "grey");
-    json_put_string(json, "label", counter->name);
+    json_put_string(json, "label", label);
     json_put_number(json, "sortWeight", 50);
     json_put_null(json, "markerSchemaLocation");
     json_begin_array(json, "tooltipRows");
     json_begin_object(json, NULL);
     json_put_string(json, "type", "value");
-    json_put_string(json, "source", "accumulated");
-    json_put_string(json, "label", counter->name);
+    /* The viewer sums the changes only from the start of what is in view. */
+    json_put_string(json, "source", "sample-number");
+    json_put_string(json, "label", label);
     json_begin_object(json, "format");
     json_put_string(json, "unit", *unit ? unit : "number");
     json_end_object(json);
@@ -213,55 +258,56 @@ static void write_counter_display(yajl_gen json, const struct profile_counter *c
     json_end_object(json);
 }
 
-static void write_counter(struct firefox_writer *writer, const struct profile_counter *counter,
-                          uint32_t main_thread)
+static void write_counter(struct firefox_writer *writer, const struct layout *layout,
+                          const struct profile_counter *counter)
 {
     yajl_gen json = writer->json;
-    const struct profile_point *first = (void *)counter->points->data;
+    const struct profile_process *process = profile_process_at(writer->profile, counter->process);
+    bool is_shelved = layout->has_shelf && layout->is_shown[counter->process];
     json_begin_object(json, NULL);
     json_put_string(json, "name", counter->name);
     json_put_string(json, "category", "Counter");
-    json_put_string(json, "description", counter->description ? counter->description : "");
-    json_put_string(json, "pid", profile_process_at(writer->profile, counter->process)->id);
-    json_put_number(json, "mainThreadIndex", main_thread);
+    json_put_string(json, "description", counter->description ?: "");
+    json_put_string(json, "pid", is_shelved ? SHELF_PID : process->id);
+    json_put_number(json, "mainThreadIndex",
+                    is_shelved ? layout->visible : layout->main_threads[counter->process]);
+    json_put_known_string(json, SHELVED_KEY, is_shelved ? process->id : NULL);
+    g_autoptr(GArray) rows = counter_rows_of(writer->profile, counter);
     json_begin_object(json, "samples");
-    WRITE_COLUMN("time", struct profile_point, counter->points, to_nanosecond(row->time));
-    WRITE_COLUMN("count", struct profile_point, counter->points,
-                 counter_change_at(counter, row - first));
-    json_put_number(json, "length", counter->points->len);
+    WRITE_COLUMN("time", struct counter_row, rows, row->time);
+    WRITE_COLUMN("count", struct counter_row, rows, row->change);
+    WRITE_COLUMN("number", struct counter_row, rows, row->level);
+    json_put_number(json, "length", rows->len);
     json_end_object(json);
-    write_counter_display(json, counter);
+    g_autofree char *label =
+        is_shelved && g_strcmp0(counter->description, COUNTER_OF_MACHINE) != 0
+            ? g_strdup_printf("%s, %s (%d)", counter->name, process->name, process->pid)
+            : NULL;
+    write_counter_display(json, counter, label ?: counter->name);
+    json_end_object(json);
     firefox_writer_advance(writer, counter->points->len);
-    json_end_object(json);
-}
-
-static void write_counters(struct firefox_writer *writer)
-{
-    const struct profile *profile = writer->profile;
-    g_autofree uint32_t *main_threads = g_new0(uint32_t, profile->processes->len + 1);
-    FOR_EACH(const struct profile_thread, thread, profile->threads) {
-        if (thread->is_main)
-            main_threads[thread->process] = thread - profile_thread_at(profile, 0);
-    }
-    json_begin_array(writer->json, "counters");
-    FOR_EACH(const struct profile_counter, counter, profile->counters) {
-        if (counter->points->len)
-            write_counter(writer, counter, main_threads[counter->process]);
-    }
-    json_end_array(writer->json);
 }
 
 void write_processed(const struct profile *profile, const struct save_options *options,
                      struct output *output)
 {
     g_auto(FirefoxWriter) writer = firefox_writer_create(profile, options, output);
+    g_autoptr(Keeper) keeper = keeper_create();
+    struct layout layout = lay_out(profile, keeper);
     json_begin_object(writer.json, NULL);
-    write_meta(&writer);
+    write_meta(&writer, &layout);
     json_begin_array(writer.json, "threads");
-    FOR_EACH(const struct profile_thread, thread, profile->threads)
-        write_thread(&writer, thread);
+    write_threads(&writer, true);
+    if (layout.has_shelf)
+        write_shelf(writer.json);
+    write_threads(&writer, false);
     json_end_array(writer.json);
-    write_counters(&writer);
+    json_begin_array(writer.json, "counters");
+    FOR_EACH(const struct profile_counter, counter, profile->counters) {
+        if (counter->points->len)
+            write_counter(&writer, &layout, counter);
+    }
+    json_end_array(writer.json);
     /* Last, because all the above add to its strings. */
     write_shared_tables(&writer);
     json_end_object(writer.json);

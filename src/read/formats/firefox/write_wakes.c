@@ -7,8 +7,6 @@
 
 /* So a path has at most this many markers, however often it changes threads. */
 #define MOST_LEG_MARKERS 10000
-/* No address or counter that a program would use for a flow of its own. */
-#define PATH_FLOW "ffffffffffffffff"
 
 struct link {
     uint32_t waker; /* first, for find_first_of_thread() */
@@ -27,7 +25,6 @@ static const struct profile_field wake_fields[] = {
 static const struct profile_field leg_fields[] = {
     {"from", "Came from", "string"},
     {"through", "Through", "string"},
-    {"flow", "Path", "flow-id"},
 };
 
 static void clear_schema(void *schema)
@@ -101,12 +98,6 @@ static void put_cause(yajl_gen json, const struct profile_field *fields,
         json_put_string(json, fields[1].key, wake_kind_name(wake->kind));
 }
 
-static void put_flow(struct wake_writer writer, const char *key, const char *id)
-{
-    const char *kept = g_string_chunk_insert_const(writer.texts, id);
-    json_put_number(writer.json, key, number_of(writer.strings, kept));
-}
-
 static void put_wake_flow(struct wake_writer writer, const char *key,
                           const struct profile_thread *waiter, const struct profile_wake *wake)
 {
@@ -114,7 +105,8 @@ static void put_wake_flow(struct wake_writer writer, const char *key,
     g_snprintf(id, sizeof id, "f%07x%08x",
                (unsigned)(waiter - profile_thread_at(writer.profile, 0)),
                (unsigned)(wake - thread_wake_at(waiter, 0)));
-    put_flow(writer, key, id);
+    const char *kept = g_string_chunk_insert_const(writer.texts, id);
+    json_put_number(writer.json, key, number_of(writer.strings, kept));
 }
 
 void write_wake_values(struct wake_writer writer, const struct profile_marker *marker)
@@ -132,7 +124,6 @@ void write_wake_values(struct wake_writer writer, const struct profile_marker *m
         json_put_string(writer.json, "type", LEG_SCHEMA);
         put_cause(writer.json, leg_fields,
                   has_waker ? profile_thread_at(profile, wake->waker) : NULL, wake);
-        put_flow(writer, "flow", PATH_FLOW);
     } else if (marker->schema == WAIT_MARKER) {
         const struct profile_wake *wake = thread_wake_at(writer.thread, marker->first_value);
         json_put_string(writer.json, "type", WAIT_SCHEMA);

@@ -255,10 +255,3 @@ struct profile_range marker_written_times(const struct profile_marker *marker)
         times.end = 1e-6;
     return times;
 }
-
-double counter_change_at(const struct profile_counter *counter, size_t point)
-{
-    const struct profile_point *points = (void *)counter->points->data;
-    double before = point ? rint(points[point - 1].level * 1e6) : 0;
-    return (rint(points[point].level * 1e6) - before) / 1e6;
-}

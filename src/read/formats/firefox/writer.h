@@ -61,7 +61,4 @@ void write_marker_values(struct firefox_writer *writer, const struct profile_mar
 /* NAN for an end that the marker's phase does not have. */
 struct profile_range marker_written_times(const struct profile_marker *marker);
 
-/* The change of level at a counter's point, which is what the files store. */
-double counter_change_at(const struct profile_counter *counter, size_t point);
-
 void write_shared_tables(struct firefox_writer *writer); /* the processed format's */
