@@ -47,6 +47,11 @@ int output_close(struct output *output)
 
 void output_write(struct output *output, const void *bytes, size_t size)
 {
+    /* Most of JSON's pieces are a comma, a quote or a bracket. */
+    if (size == 1 && output->used < sizeof output->buffer) {
+        output->buffer[output->used++] = *(const char *)bytes;
+        return;
+    }
     if (size > sizeof output->buffer - output->used)
         flush(output);
     if (size > sizeof output->buffer) {

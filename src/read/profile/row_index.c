@@ -7,7 +7,7 @@ static const void *row_at(const struct row_index *index, size_t position)
     return index->rows->data + position * g_array_get_element_size(index->rows);
 }
 
-static uint64_t hash_of(const char *key, size_t size)
+static uint32_t hash_of(const char *key, size_t size)
 {
     uint64_t hash = 0, word;
     for (; size >= sizeof word; key += sizeof word, size -= sizeof word) {
@@ -20,13 +20,18 @@ static uint64_t hash_of(const char *key, size_t size)
     return hash * UINT64_C(0x9e3779b97f4a7c15) >> 32;
 }
 
-static uint32_t *find_slot(const struct row_index *index, const void *row)
+/* The bits that a row's index leaves free hold some of its hash, so most other rows are not read.
+ */
+static uint32_t find_or_note(struct row_index *index, const void *row, uint32_t position)
 {
-    size_t mask = index->slot_count - 1, at = hash_of(row, index->key_size) & mask;
-    while (index->slots[at] &&
-           memcmp(row_at(index, index->slots[at] - 1), row, index->key_size) != 0)
-        at = (at + 1) & mask;
-    return &index->slots[at];
+    uint32_t mask = index->slot_count - 1, hash = hash_of(row, index->key_size), at = hash & mask;
+    for (uint32_t slot; (slot = index->slots[at]); at = (at + 1) & mask) {
+        if (((slot ^ hash) & ~mask) == 0 &&
+            memcmp(row_at(index, (slot & mask) - 1), row, index->key_size) == 0)
+            return (slot & mask) - 1;
+    }
+    index->slots[at] = (hash & ~mask) | (position + 1);
+    return position;
 }
 
 static void catch_up(struct row_index *index)
@@ -38,22 +43,17 @@ static void catch_up(struct row_index *index)
         index->slots = g_new0(uint32_t, index->slot_count);
         index->indexed_count = 0;
     }
-    while (index->indexed_count < count) {
-        uint32_t *slot = find_slot(index, row_at(index, index->indexed_count++));
-        if (!*slot)
-            *slot = index->indexed_count;
-    }
+    for (; index->indexed_count < count; index->indexed_count++)
+        find_or_note(index, row_at(index, index->indexed_count), index->indexed_count);
 }
 
 uint32_t row_index_add(struct row_index *index, const void *row)
 {
     catch_up(index);
-    uint32_t *slot = find_slot(index, row);
-    if (!*slot) {
-        g_array_append_vals(index->rows, row, 1);
-        *slot = ++index->indexed_count;
-    }
-    return *slot - 1;
+    uint32_t position = find_or_note(index, row, index->rows->len);
+    if (position == index->rows->len)
+        index->indexed_count = g_array_append_vals(index->rows, row, 1)->len;
+    return position;
 }
 
 void row_index_clear(struct row_index *index)

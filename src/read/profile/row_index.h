@@ -7,7 +7,7 @@
 struct row_index {
     GArray *rows;    /* not owned; rows that others append are indexed at the next call */
     size_t key_size; /* rows are equal if so many of their first bytes are; these hold no padding */
-    uint32_t *slots; /* a row's index plus one, or 0 */
+    uint32_t *slots; /* 0, or in the low bits a row's index plus one */
     size_t slot_count, indexed_count;
 };
 

@@ -1,18 +1,16 @@
 /* Counter entries as the profile's tracks. The machine's go with the first process. */
 #include <math.h>
-#include <stdio.h>
 
 #include "read/profile_builder/consumers.h"
 
 struct counters {
     struct past *past;
-    GHashTable *indexes; /* plus one, by process and name */
+    GHashTable *indexes; /* plus one, by name and then by process */
 };
 
 static void *create(struct past *past)
 {
-    return kept_struct(past->keeper, struct counters, past,
-                       kept_table(past->keeper, g_str_hash, g_str_equal, g_free, NULL));
+    return kept_struct(past->keeper, struct counters, past, kept_map(past->keeper, NULL));
 }
 
 static struct profile_counter *counter_of(struct counters *counters,
@@ -26,14 +24,16 @@ static struct profile_counter *counter_of(struct counters *counters,
     if (owner == PROFILE_NONE || !name)
         return NULL;
 
-    char key[48];
-    snprintf(key, sizeof key, "%u %p", entry->process, (const void *)name);
-    uint32_t index_plus_one = GPOINTER_TO_UINT(g_hash_table_lookup(counters->indexes, key));
+    GHashTable *indexes = g_hash_table_lookup(counters->indexes, name);
+    if (!indexes)
+        g_hash_table_insert(counters->indexes, (char *)name,
+                            indexes = kept_map(past->keeper, NULL));
+    uint32_t index_plus_one = GPOINTER_TO_UINT(g_hash_table_lookup(indexes, process));
     if (index_plus_one)
         return profile_counter_at(past->profile, index_plus_one - 1);
 
     uint32_t index = profile_add_counter(past->profile, owner, name);
-    g_hash_table_insert(counters->indexes, g_strdup(key), GUINT_TO_POINTER(index + 1));
+    g_hash_table_insert(indexes, (void *)process, GUINT_TO_POINTER(index + 1));
     struct profile_counter *counter = profile_counter_at(past->profile, index);
     enum counter_unit unit = entry->header.detail;
     counter->unit = profile_intern(past->profile, unit == UNIT_BYTES   ? "bytes"
