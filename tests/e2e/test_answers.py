@@ -17,7 +17,9 @@ def section(text, title):
 def test_a_build_leads_with_its_slow_file(reader):
     path = reader.save(synthetic.build_profile())
     text = reader.output("report", path)
-    assert re.search(r"\n\n(.*)", text)[1] == "Critical path: 3.15 s, 100% explained"
+    assert re.search(r"\n\n(.*)", text)[1].startswith("What would help")
+    assert section(text, "What would help")[0][:2] == ["1.00 s", "cc1 slow.c"]
+    assert "Critical path: 3.15 s, 100% explained" in text
     compilers, linker, starved = section(text, "Critical path")
     assert compilers[:2] == ["2.95 s", "cc1, 40 in turn"]
     assert compilers[2].startswith("longest: slow.c 1.00 s, f")

@@ -27,6 +27,7 @@ int command_ctl(int argc, char **argv);
 int command_see_command_out(int argc, char **argv);
 int command_serve_library(int argc, char **argv);
 int command_report(int argc, char **argv);
+int command_what_if(int argc, char **argv);
 int command_view(int argc, char **argv);
 int command_convert(int argc, char **argv);
 int command_diff(int argc, char **argv);

@@ -15,6 +15,7 @@ static const struct command {
     {"record", command_record, "Profile a command or a running process, and its descendants"},
     {"ctl", command_ctl, "Start, stop, pause or save a live recording"},
     {"report", command_report, "Say where the time went, and why"},
+    {"what-if", command_what_if, "Say how long the run would take after a change"},
     {"view", command_view, "Open a profile in the Firefox Profiler"},
     {"convert", command_convert, "Write pprof, folded stacks, a trace or a flame graph"},
     {"diff", command_diff, "Compare two runs"},

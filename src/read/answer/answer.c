@@ -61,6 +61,7 @@ struct answer *answer_create(const struct profile *profile, unsigned extras)
     answer->attribution = attribution_create(profile, answer->weights);
     answer->labels = process_labels(profile);
 
+    answer->advice = advice_create(&answer->attribution, answer->labels, answer->weights);
     answer->path = path_parties_create(&answer->attribution, answer->labels);
     answer->path_steps = extras & WITH_PATH_STEPS ? path_steps(&answer->attribution) : NULL;
     answer->waiting = waiting_create(&answer->attribution, answer->weights);
@@ -81,6 +82,7 @@ void answer_destroy(struct answer *answer)
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_clear_pointer(&tables[i], g_array_unref);
     tasks_clear(&answer->tasks);
+    advice_clear(&answer->advice);
     path_parties_clear(&answer->path);
     waiting_clear(&answer->waiting);
     memory_use_clear(&answer->memory);

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "read/answer/advice.h"
 #include "read/answer/functions.h"
 #include "read/answer/gaps.h"
 #include "read/answer/markers.h"
@@ -39,6 +40,7 @@ typedef struct answer {
     GArray *labels; /* struct process_label */
 
     struct tasks tasks;
+    struct advice advice;
     struct path_parties path;
     GArray *path_steps;
     GArray *functions, *libraries;

@@ -49,8 +49,8 @@ static bool is_alone(const struct past *past, const struct past_thread *main, ui
 static struct stuck *awaited_by(const struct deadlocks *deadlocks, const struct stuck *stuck)
 {
     const struct past_wait *wait = &stuck->last.wait;
-    /* A signal handler may yet use a thread's own pipe. */
-    if (wait->object_kind == OBJECT_PIPE && wait->peer == stuck->thread)
+    /* A thread can shut itself out of a lock, but a signal handler may yet use its own pipe. */
+    if (wait->object_kind != OBJECT_MUTEX && wait->peer == stuck->thread)
         return NULL;
     bool is_for_thread = wait->object_kind == OBJECT_MUTEX || wait->object_kind == OBJECT_THREAD;
     if (!is_for_thread && !is_alone(deadlocks->past, wait->peer, stuck->last.start))

@@ -2,13 +2,11 @@
 
 #include <math.h>
 
+#include "read/path/graph.h"
+#include "read/path/inputs.h"
+#include "read/path/lives.h"
 #include "read/profile/ranges.h"
 #include "read/profile/totals.h"
-#include "read/profile/wakes.h"
-
-/* See is_clean_up(). */
-#define AWAITED_SHARE 0.25
-#define AWAITED_COMMAND_SHARE 0.02
 
 /* The viewer's own rule: at most so many threads, each with this share of the busiest's CPU. */
 #define VISIBLE_THREADS 15
@@ -18,10 +16,13 @@
 struct detour {
     uint32_t thread;
     double time;
+    bool is_brief;
 };
 
 struct walk {
     const struct profile *profile;
+    const struct graph *graph;
+    const struct build *build; /* NULL unless the program is one */
     GPtrArray *legs;
     GArray *detours; /* the innermost last; the first is the goal's own */
     GArray *visited; /* the threads that it has been on at this very time */
@@ -67,48 +68,56 @@ static bool move_to(struct walk *walk, uint32_t index)
     return true;
 }
 
-/*
- * A task that is told to stop, by a flag or a signal that leaves no edge, is then waited for
- * briefly. Its earlier life held nobody up, so the walk follows it only during that wait. A task
- * that was awaited for much of its life, or a command that ran its course, is followed all the way.
- */
-static bool is_clean_up(const struct profile *profile, const struct profile_thread *waiter,
-                        const struct profile_wake *wake)
+static bool is_followed(const struct walk *walk, const struct edge *edge)
 {
-    if (wake->kind != WAKE_EXIT && wake->kind != WAKE_JOIN)
-        return false;
-    const struct profile_thread *waker = profile_thread_at(profile, wake->waker);
-    const struct profile_process *child = profile_process_at(profile, waker->process);
-    double wait = wake->end - wake->start;
-    bool is_own_command = child->command != profile_process_at(profile, waiter->process)->command;
-    double share = is_own_command && child->exit_code >= 0 ? AWAITED_COMMAND_SHARE : AWAITED_SHARE;
-    return wait < share * profile_lifetime(profile, waker->start, wake->end);
+    if (edge->relation == RELATION_BRIEF)
+        return !innermost_detour(walk)->is_brief;
+    return edge_has_blocked(edge) && edge->relation != RELATION_CANDIDATE &&
+           edge->relation != RELATION_ALTERNATIVE;
 }
 
-static void pass_wait(struct walk *walk, const struct profile_wake *wake)
+/* A dependency leads into the other thread's whole past, and anything else only as far as it held.
+ */
+static void pass_edge(struct walk *walk, const struct edge *edge)
 {
-    uint32_t waiter = walk->thread;
-    if (wake->waker != PROFILE_NONE && wake_has_blocked(wake) && !wake->is_brief) {
-        stay_until(walk, fmax(fmin(wake->time, profile_thread_at(walk->profile, wake->waker)->end),
-                              wake->start));
-        if (walk->time > fmax(wake->start, innermost_detour(walk)->time) &&
-            move_to(walk, wake->waker)) {
-            struct detour back = {waiter, fmax(wake->start, innermost_detour(walk)->time)};
-            if (is_clean_up(walk->profile, profile_thread_at(walk->profile, waiter), wake))
-                g_array_append_val(walk->detours, back);
-            return;
-        }
+    if (edge->relation == RELATION_DEADLINE) {
+        stay_until(walk, edge->time);
+        return;
     }
-    stay_until(walk, wake->start);
+    bool is_dependency =
+        edge->relation == RELATION_DEPENDENCY || edge->relation == RELATION_INTERRUPTION;
+    double bound = innermost_detour(walk)->time;
+    struct detour back = {walk->thread, fmax(edge->start, bound), edge->relation == RELATION_BRIEF};
+    stay_until(walk, fmax(edge->time, edge->start));
+    if (walk->time <= fmax(edge->start, bound) || !move_to(walk, edge->from))
+        stay_until(walk, edge->start);
+    else if (!is_dependency && (back.time > bound || back.is_brief || walk->detours->len == 1))
+        g_array_append_val(walk->detours, back);
+}
+
+/* The time until a job got a slot goes to the longest job that had one. */
+static void pass_slot(struct walk *walk, uint32_t born)
+{
+    const struct build *build = walk->build;
+    uint32_t index =
+        build ? build->job_of[profile_thread_at(walk->profile, born)->process] : PROFILE_NONE;
+    const struct job *job = index == PROFILE_NONE ? NULL : build_job_at(build, index);
+    const struct job *holder =
+        job && job->thread == born && job->waited_for_slot ? build_slot_holder(build, job) : NULL;
+    if (!holder)
+        return;
+    stay_until(walk, fmin(job->ordered_at, profile_thread_at(walk->profile, holder->thread)->end));
+    move_to(walk, holder->thread);
 }
 
 /* At a thread's birth. Returns false if the path begins here. */
 static bool pass_birth(struct walk *walk)
 {
-    const Column *wakes = profile_thread_at(walk->profile, walk->thread)->wakes;
-    const struct profile_wake *first = wakes ? (void *)wakes->data : NULL;
-    if (first && first->kind == WAKE_START && move_to(walk, first->waker))
+    uint32_t born = walk->thread;
+    if (move_to(walk, thread_creator(profile_thread_at(walk->profile, born)))) {
+        pass_slot(walk, born);
         return true;
+    }
     /* With no creator to go on with, the time before goes to whoever was waiting for all this. */
     for (size_t i = walk->detours->len; i-- > 0;) {
         uint32_t waiter = g_array_index(walk->detours, struct detour, i).thread;
@@ -132,12 +141,15 @@ static bool take_step(struct walk *walk)
     if (walk->time <= birth_of(thread))
         return pass_birth(walk);
 
-    const struct profile_wake *wake = thread_wake_before(thread, walk->time);
-    if (!wake || wake->kind == WAKE_START) {
+    const struct edge *edge = graph_edge_before(walk->graph, walk->thread, walk->time);
+    const struct edge *first =
+        edge ? graph_edge_at(walk->graph, graph_first_edge(walk->graph, walk->thread)) : NULL;
+    while (edge && !is_followed(walk, edge) && edge->start > innermost_detour(walk)->time)
+        edge = edge == first ? NULL : edge - 1;
+    if (edge && is_followed(walk, edge))
+        pass_edge(walk, edge);
+    else
         stay_until(walk, -INFINITY);
-    } else {
-        pass_wait(walk, wake);
-    }
     return true;
 }
 
@@ -145,15 +157,23 @@ GPtrArray *path_walk(const struct profile *profile, const struct path_goal *goal
 {
     g_autoptr(GArray) detours = array_of(struct detour);
     g_autoptr(GArray) visited = array_of(uint32_t);
-    struct walk walk = {profile, ranges_by_thread(profile), detours, visited};
+    g_auto(Graph) graph = graph_create(profile);
+    g_autoptr(Build) build = build_find(profile);
+    bool is_build = build && build->is_evident;
+    if (is_build)
+        build_find_inputs(build, profile);
+    struct walk walk = {profile, &graph, is_build ? build : NULL, ranges_by_thread(profile),
+                        detours, visited};
     for (size_t i = 0; i < count; i++) {
         const struct path_goal *goal = &goals[i];
         struct detour start = {goal->thread, fmax(goal->range.start, profile->meta.start)};
         g_array_append_val(g_array_set_size(detours, 0), start);
         g_array_set_size(visited, 0);
-        walk.thread = goal->thread;
+        const struct profile_thread *thread = profile_thread_at(profile, goal->thread);
+        walk.thread =
+            goal->range.end >= thread->end ? thread_ender(profile, goal->thread) : goal->thread;
         walk.time = fmin(fmin(goal->range.end, profile->meta.end),
-                         profile_thread_at(profile, goal->thread)->end);
+                         profile_thread_at(profile, walk.thread)->end);
         while (take_step(&walk))
             continue;
     }

@@ -1,6 +1,6 @@
 /*
  * The critical path: the chain of threads that one thread's progress hung on, found by walking
- * back along wake edges. A leg is a stretch of it on one thread.
+ * back along the graph's edges. A leg is a stretch of it on one thread.
  */
 #pragma once
 

@@ -77,6 +77,7 @@ struct profile *profile_create(void)
                  .segment = NAN,
                  .physical_cpus = NAN,
                  .logical_cpus = NAN,
+                 .usable_cpus = NAN,
                  .dropped_records = NAN,
                  .dropped_markers = NAN},
         .values = kept_column(keeper, struct profile_value),

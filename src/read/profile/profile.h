@@ -250,7 +250,8 @@ struct profile_meta {
     const char *product, *command, *engine;
     const char *host, *os, *cpu_name;
     double rank, physical_cpus, logical_cpus;
-    double segment; /* its number, if it is one of the consecutive parts of a recording */
+    double usable_cpus; /* by the first process's affinity and quota */
+    double segment;     /* its number, if it is one of the consecutive parts of a recording */
     double dropped_records, dropped_markers;
     double skipped;     /* from the start of the file that was read to that of this selection */
     bool is_path_fixed; /* a filter took away what a new walk would need */

@@ -78,9 +78,10 @@ struct profile_wake {
     enum object_kind subject : 8;
     enum wait_ending ending : 8;
     enum wake_evidence evidence : 8;
-    bool is_brief : 1; /* it stands for many waits, each too brief to report, and is like one */
-    bool has_peer : 1; /* even if it was left out */
-    bool is_open : 1;  /* it outlasted the recording */
+    bool is_brief : 1;     /* it stands for many waits, each too brief to report, and is like one */
+    bool has_peer : 1;     /* even if it was left out */
+    bool may_time_out : 1; /* it was seen from outside, and has a timeout */
+    bool is_open : 1;      /* it outlasted the recording */
 };
 
 static inline size_t thread_wake_count(const struct profile_thread *thread)

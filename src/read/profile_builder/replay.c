@@ -2,10 +2,12 @@
 
 #include <math.h>
 
+#include "common/base/cpu_list.h"
 #include "common/base/text.h"
 #include "read/findings/findings.h"
 #include "read/history_decoder/decoder.h"
 #include "read/history_decoder/description.h"
+#include "read/history_decoder/tasks.h"
 #include "read/path/walk.h"
 #include "read/profile/copy.h"
 #include "read/profile/findings.h"
@@ -78,6 +80,20 @@ static void describe(struct past *past)
     }
 }
 
+static double usable_cpus(const struct past *past)
+{
+    const struct past_thread *first = past->thread_list->pdata[0];
+    const struct entry_process *process = &first->process->last;
+    const struct event_priority *priority = past_thread_priority(first, past->end);
+    cpu_set_t allowed = {0};
+    if (priority)
+        cpu_list_parse(priority->cpus, &allowed);
+    double quota = process->quota_allowance && process->quota_period
+                       ? (double)process->quota_allowance / process->quota_period
+                       : NAN;
+    return fmin(CPU_COUNT(&allowed) ?: past->profile->meta.logical_cpus, quota);
+}
+
 static bool build(struct past *past, GError **error)
 {
     struct profile *profile = past->profile;
@@ -86,6 +102,7 @@ static bool build(struct past *past, GError **error)
     describe(past);
     if (!past_read(past, error))
         return false;
+    profile->meta.usable_cpus = usable_cpus(past);
     profile->meta.product = profile_process_at(profile, 0)->name;
     profile->meta.command = profile_process_at(profile, 0)->command;
     profile_sort_findings(profile);

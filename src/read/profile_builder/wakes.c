@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "read/history_decoder/waits.h"
+#include "read/path/lives.h"
 #include "read/profile_builder/consumers.h"
 
 /* Briefer waits are the waiter's own time. */
@@ -279,11 +280,20 @@ static void close_wait(void *key, void *value, void *self)
         .ending = wait->ending,
         .is_brief = sleep->is_likeness,
         .has_peer = has_holder && wait->peer,
+        .may_time_out = wait->has_timeout && wait->ending == ENDED_UNSEEN,
         .is_open = is_open,
     };
     struct cause cause = {0};
     if (row.kind != WAKE_TIMEOUT && row.kind != WAKE_DISK && !is_open)
         cause = find_cause(wakes, key, sleep, &row);
+    /* Its waiters ask again at each timeout, and the interpreter says who has it. */
+    if (sleep->gil.is_awaited && !is_open) {
+        const struct past_thread *holder =
+            past_thread_with_id(wakes->past, sleep->gil.holder, sleep->end);
+        if (!cause.thread && holder != key)
+            cause = (struct cause){sleep->end, holder, EVIDENCE_RESULT};
+        row.kind = WAKE_MUTEX;
+    }
     add_row(wakes, key, row, cause);
 }
 
@@ -294,9 +304,9 @@ static void add_stretch(void *self, const struct past_thread *thread,
     if (stretch->activity != ACTIVITY_BLOCKED || !stretch->has_wait)
         return;
     struct past_stretch *open = g_hash_table_lookup(wakes->open_waits, thread);
-    /* A call may sleep more than once, and a brief one stands for those around it. */
+    /* A call may sleep more than once. */
     if (open && open->wait.number == stretch->wait.number &&
-        open->is_likeness == stretch->is_likeness) {
+        (open->end == stretch->start || (!open->is_likeness && !stretch->is_likeness))) {
         open->end = stretch->end;
         return;
     }
@@ -416,6 +426,19 @@ static void drop_repeated_ends(struct profile_thread *thread)
     thread->wakes->len = kept;
 }
 
+/* A word in private memory was changed by some thread of the process, and only one was awake. */
+static void infer_wakers(struct profile *profile, uint32_t thread)
+{
+    FOR_EACH_WAKE(wake, profile_thread_at(profile, thread)) {
+        uint32_t candidates[MOST_CANDIDATES];
+        if (!wake_lacks_waker(wake) || wake_candidates(profile, thread, wake, candidates) != 1)
+            continue;
+        wake->waker = candidates[0];
+        wake->waker_tid = profile_thread_at(profile, wake->waker)->tid;
+        wake->evidence = EVIDENCE_INFERRED;
+    }
+}
+
 static void finish(void *self)
 {
     struct wakes *wakes = self;
@@ -423,9 +446,10 @@ static void finish(void *self)
     g_hash_table_foreach(wakes->open_waits, close_wait, wakes);
     settle_enders(wakes);
     profile_settle_wakes(profile);
-    FOR_EACH(struct profile_thread, thread, profile->threads) {
-        if (thread->wakes)
-            drop_repeated_ends(thread);
+    for (uint32_t i = 0; i < profile->threads->len; i++) {
+        if (profile_thread_at(profile, i)->wakes)
+            drop_repeated_ends(profile_thread_at(profile, i));
+        infer_wakers(profile, i);
     }
 }
 

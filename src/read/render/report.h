@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "read/answer/advice.h"
 #include "read/answer/diff.h"
 #include "read/formats/output.h"
 
@@ -21,6 +22,9 @@ struct report_options {
 void report_print(const struct profile *profile, const struct report_options *options, FILE *out);
 void report_write_json(const struct profile *profile, const struct report_options *options,
                        struct output *output);
+
+void prediction_print(const struct prediction *prediction, FILE *out);
+void prediction_write_json(const struct prediction *prediction, struct output *output);
 
 void diff_print(const struct diff *diff, size_t limit, FILE *out);
 void diff_write_json(const struct diff *diff, struct output *output);

@@ -64,3 +64,45 @@ char *party_title(const struct party *party)
                ? g_strdup(party->name)
                : g_strdup_printf("%s, %u in turn", party->name, party->threads->len);
 }
+
+struct words estimate_words(struct estimate estimate)
+{
+    /* A replay is not so exact that a narrower range would tell anything. */
+    const double noise = 0.04;
+    struct words words;
+    if (estimate.high - estimate.low <= fmax(noise * estimate.high, 1))
+        return time_words((estimate.low + estimate.high) / 2);
+    if (estimate.low <= noise * estimate.high)
+        g_snprintf(words.text, sizeof words.text, "up to %s", TIME(estimate.high));
+    else
+        g_snprintf(words.text, sizeof words.text, "%s to %s", TIME(estimate.low),
+                   TIME(estimate.high));
+    return words;
+}
+
+const char *build_bound_name(enum bound bound)
+{
+    return bound == BOUND_BY_CPUS ? "CPUs" : bound == BOUND_BY_SLOTS ? "job slots" : "dependencies";
+}
+
+const char *limit_name(struct limit limit)
+{
+    return limit.bound == BOUND_BY_CHAIN ? limit.name : build_bound_name(limit.bound);
+}
+
+char *build_state_text(const struct build_figures *build)
+{
+    if (build->slots == 1)
+        return g_strdup_printf("%u jobs, one at a time", build->jobs);
+    return g_strdup_printf("%u jobs in %u slots, bound by %s; serial tail %s", build->jobs,
+                           build->slots, build_bound_name(build->bound), TIME(build->serial_tail));
+}
+
+char *build_outlook_text(const struct build_figures *build)
+{
+    unsigned more = 2 * build->slots;
+    if (build->with_cpus.high <= 1.1 * build->with_slots.high + 1)
+        return g_strdup_printf("%u at once would save %s", more, ESTIMATE(build->with_slots));
+    return g_strdup_printf("%u at once would save %s; with a CPU each, %s", more,
+                           ESTIMATE(build->with_slots), ESTIMATE(build->with_cpus));
+}

@@ -33,3 +33,16 @@ double path_explained_percent(const struct path_parties *path);
 
 /* "cc1, 40 in turn". Newly allocated. */
 char *party_title(const struct party *party);
+
+/* "1.20 s", "0.80 s to 1.20 s" or "up to 1.20 s". */
+struct words estimate_words(struct estimate estimate);
+#define ESTIMATE(estimate) (estimate_words(estimate).text)
+
+/* "CPUs", "job slots", a function or command, or NULL. */
+const char *limit_name(struct limit limit);
+/* What bound a build: "CPUs", "job slots" or "dependencies". */
+const char *build_bound_name(enum bound bound);
+
+/* How a build went, and what more jobs would do. Newly allocated. */
+char *build_state_text(const struct build_figures *build);
+char *build_outlook_text(const struct build_figures *build);

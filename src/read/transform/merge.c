@@ -30,7 +30,7 @@ static void merge_meta(struct profile_meta *merged, const struct profile_meta *p
     keep_shared_text(&merged->cpu_name, part->cpu_name);
     merged->rank = merged->segment = NAN;
     if (!merged->host)
-        merged->physical_cpus = merged->logical_cpus = NAN;
+        merged->physical_cpus = merged->logical_cpus = merged->usable_cpus = NAN;
 }
 
 /* What outlived its own recording must not seem to last as long as the longest. */

@@ -75,7 +75,7 @@ static bool is_stream(enum medium medium)
     return medium == MEDIUM_PIPE || medium == MEDIUM_UNIX_SOCKET || medium == MEDIUM_IP_SOCKET;
 }
 
-static void add_deed(struct wakes *wakes, void *key, struct deed deed)
+static void add_deed(struct wakes *wakes, void *key, struct deed deed, bool is_to_come)
 {
     struct trail *trail = g_hash_table_lookup(wakes->trails, key);
     if (!trail && g_hash_table_size(wakes->trails) < MOST_OBJECTS)
@@ -83,7 +83,8 @@ static void add_deed(struct wakes *wakes, void *key, struct deed deed)
     if (!trail)
         return;
     trail->deeds[trail->count++ % TOUCHES_KEPT] = deed;
-    if (deed.role == ROLE_GIVE && !trail->unread.time)
+    /* What a write that has returned gave may have been read already. */
+    if (deed.role == ROLE_GIVE && is_to_come && !trail->unread.time)
         trail->unread = deed;
 }
 
@@ -138,9 +139,9 @@ static void note_touch(struct wakes *wakes, const struct event *event, struct to
         note_read(wakes, event, touch);
     struct deed deed = {event->time, event->thread->serial, event->thread->process->serial,
                         touch.role};
-    add_deed(wakes, key_of(touch.medium, touch.id, 0), deed);
+    add_deed(wakes, key_of(touch.medium, touch.id, 0), deed, event->type == EVENT_TOUCH);
     if (medium_is_in_memory(touch.medium))
-        add_deed(wakes, key_of(touch.medium, touch.id, deed.process), deed);
+        add_deed(wakes, key_of(touch.medium, touch.id, deed.process), deed, false);
 }
 
 static bool is_during(const struct deed *deed, const struct event *call)
@@ -156,7 +157,8 @@ static const struct deed *find_deed(const struct wakes *wakes, void *key, const 
     const struct trail *trail = g_hash_table_lookup(wakes->trails, key);
     if (!trail)
         return NULL;
-    if (is_stream(cause.medium) && cause.role == ROLE_GIVE && is_during(&trail->unread, event))
+    if (is_stream(cause.medium) && cause.role == ROLE_GIVE &&
+        trail->unread.time >= event->wait.call->start && is_during(&trail->unread, event))
         return &trail->unread;
     for (uint64_t age = 1; age <= MIN(trail->count, TOUCHES_KEPT); age++) {
         const struct deed *deed = &trail->deeds[(trail->count - age) % TOUCHES_KEPT];

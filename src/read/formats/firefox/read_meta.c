@@ -158,6 +158,7 @@ static void read_own_meta(struct firefox_reader *reader, struct json own, struct
     profile->meta.engine = read_text(reader, own, "engine");
     profile->meta.host = read_text(reader, own, "host");
     profile->meta.rank = read_figure(reader, own, "rank");
+    profile->meta.usable_cpus = read_figure(reader, own, "usableCPUs");
     profile->meta.segment = read_figure(reader, own, "segment");
     profile->meta.dropped_records = read_figure(reader, own, "droppedRecords");
     profile->meta.sample_period = read_figure(reader, own, "samplePeriod");

@@ -57,6 +57,7 @@ static GArray *read_details(struct json list)
             .evidence = NAMED(each, "evidence", wake_evidence_names),
             .is_brief = json_is_true(json_get(each, "brief")),
             .has_peer = !isnan(peer),
+            .may_time_out = json_is_true(json_get(each, "timed")),
             .is_open = json_is_true(json_get(each, "open")),
         };
         g_array_append_val(details, wake);

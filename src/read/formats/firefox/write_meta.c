@@ -90,6 +90,7 @@ void write_setae_meta(struct firefox_writer *writer)
     if (meta->is_path_fixed)
         json_put_bool(json, "isPathFixed", true);
     json_put_known_number(json, "rank", meta->rank);
+    json_put_known_number(json, "usableCPUs", meta->usable_cpus);
     json_put_known_number(json, "segment", meta->segment);
     json_put_known_number(json, "droppedRecords", meta->dropped_records);
     json_put_known_number(json, "droppedMarkers", meta->dropped_markers);

@@ -144,8 +144,8 @@ static double microseconds_between(double start, double end)
 static uint64_t traits_of(const struct profile_wake *wake)
 {
     return (uint64_t)wake->peer << 32 | wake->request << 24 | wake->subject << 16 |
-           wake->ending << 8 | wake->evidence << 3 | wake->has_peer << 2 | wake->is_brief << 1 |
-           wake->is_open;
+           wake->ending << 8 | wake->evidence << 4 | wake->may_time_out << 3 | wake->has_peer << 2 |
+           wake->is_brief << 1 | wake->is_open;
 }
 
 struct details {
@@ -173,6 +173,8 @@ static void write_details(yajl_gen json, const struct profile_wake *wake)
         json_put_number(json, "peer", wake->peer != PROFILE_NONE ? (double)wake->peer : -1);
     if (wake->is_brief)
         json_put_bool(json, "brief", true);
+    if (wake->may_time_out)
+        json_put_bool(json, "timed", true);
     if (wake->is_open)
         json_put_bool(json, "open", true);
     json_end_object(json);

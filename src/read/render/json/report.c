@@ -27,6 +27,49 @@ static void put_doubts(yajl_gen json, const struct profile *profile, const struc
     json_put_bool(json, "few_samples", amount_has_few_samples(amount, profile));
 }
 
+static void put_estimate(yajl_gen json, struct estimate estimate)
+{
+    json_put_time(json, "low_ms", estimate.low);
+    json_put_time(json, "high_ms", estimate.high);
+}
+
+static void write_gains(yajl_gen json, const GArray *gains)
+{
+    if (!gains) {
+        json_put_null(json, "gains");
+        return;
+    }
+    TABLE("gains", struct gain, gain, gains) {
+        json_put_string(json, "kind", gain->is_command ? "command" : "function");
+        json_put_string(json, "name", gain->name);
+        put_estimate(json, gain->saved);
+        json_put_string(json, "limited_by", limit_name(gain->limit));
+    }
+}
+
+static void write_build(yajl_gen json, const Answer *answer)
+{
+    const struct build_figures *build = &answer->advice.build;
+    json_put_number(json, "jobs", build->jobs);
+    json_put_number(json, "slots", build->slots);
+    json_put_string(json, "bound_by", build_bound_name(build->bound));
+    json_put_time(json, "serial_tail_ms", build->serial_tail);
+    OBJECT("twice_the_slots")
+        put_estimate(json, build->with_slots);
+    OBJECT("twice_the_slots_with_cpus")
+        put_estimate(json, build->with_cpus);
+}
+
+void prediction_write_json(const struct prediction *prediction, struct output *output)
+{
+    g_auto(yajl_gen) json = json_writer_create_indented(output);
+    OBJECT(NULL) {
+        json_put_time(json, "recorded_ms", prediction->recorded);
+        put_estimate(json, prediction->wall);
+        json_put_string(json, "limited_by", limit_name(prediction->limit));
+    }
+}
+
 static void write_path(yajl_gen json, const Answer *answer)
 {
     const struct profile *profile = answer->profile;
@@ -48,6 +91,9 @@ static void write_path(yajl_gen json, const Answer *answer)
         json_put_string(json, "state", thread_state_name(step->state));
         json_put_string(json, "function", function_name(profile, step->function));
         put_id(json, "woken_by", step->wake ? step->wake->waker_tid : 0);
+        json_put_string(
+            json, "evidence",
+            step->wake && step->wake->evidence ? wake_evidence_names[step->wake->evidence] : NULL);
         json_put_string(json, "cause", step->wake ? wake_kind_name(step->wake->kind) : NULL);
     }
 }
@@ -322,6 +368,8 @@ void report_write_json(const struct profile *profile, const struct report_option
     json_put_number(json, "interval_ms", profile->meta.interval);
     json_put_string(json, "engine", profile->meta.engine);
     json_put_string(json, "command", profile->meta.command);
+    write_gains(json, answer->advice.gains);
+    write_if(json, "build", answer->advice.build.jobs, write_build, answer);
     write_if(json, "critical_path", profile_has_path(profile), write_path, answer);
     write_findings(json, profile);
     write_processes(json, answer);

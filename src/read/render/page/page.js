@@ -52,6 +52,15 @@ function makePartyRow({ title, times, threads: indexes, details }, timeline) {
   return row;
 }
 
+function showAdvice() {
+  byId("advice").hidden = data.advice.length === 0;
+  for (const [figure, name, remark] of data.advice) {
+    const row = element("div", element("b", figure), element("span", name), element("small", remark));
+    row.className = "gain";
+    byId("gains").append(row);
+  }
+}
+
 /** @param {Timeline} timeline */
 function showPath(timeline) {
   byId("path").hidden = byId("path-only").hidden = !data.pathLength;
@@ -96,6 +105,7 @@ function start() {
   new MarkerList(timeline);
   selection.listeners.push(showOverview, showCommand);
   showFixedText();
+  showAdvice();
   showPath(timeline);
   showFindings(timeline);
   byId("copy").addEventListener("click", copyCommand);

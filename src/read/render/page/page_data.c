@@ -18,6 +18,7 @@
 #define SAMPLE_BUDGET 400000
 #define MARKER_BUDGET 60000
 #define COARSE_SLICES 500
+#define PAGE_GAINS 5
 #define PATH_PARTIES 6
 #define LEAST_PARTY_SHARE 0.01
 
@@ -379,6 +380,32 @@ static void write_party(yajl_gen json, const struct profile *profile, const stru
     json_end_object(json);
 }
 
+static void put_advice(yajl_gen json, const char *figure, const char *name, const char *remark)
+{
+    json_begin_array(json, NULL);
+    put_text(json, NULL, figure);
+    put_text(json, NULL, name);
+    put_text(json, NULL, remark);
+    json_end_array(json);
+}
+
+static void write_advice(yajl_gen json, const struct advice *advice)
+{
+    json_begin_array(json, "advice");
+    for (size_t i = 0; advice->gains && i < MIN(advice->gains->len, PAGE_GAINS); i++) {
+        const struct gain *gain = &g_array_index(advice->gains, struct gain, i);
+        const char *limit = limit_name(gain->limit);
+        g_autofree char *remark = g_strconcat(limit ? "then limited by " : "", limit, NULL);
+        put_advice(json, ESTIMATE(gain->saved), gain->name, remark);
+    }
+    if (advice->build.jobs) {
+        g_autofree char *state = build_state_text(&advice->build);
+        g_autofree char *outlook = build_outlook_text(&advice->build);
+        put_advice(json, "Build", state, outlook);
+    }
+    json_end_array(json);
+}
+
 static void write_path(yajl_gen json, const Answer *answer)
 {
     const struct path_parties *path = &answer->path;
@@ -469,6 +496,7 @@ void write_page_data(yajl_gen json, const struct profile *profile)
 
     json_begin_object(json, NULL);
     write_overview(json, answer);
+    write_advice(json, &answer->advice);
     write_path(json, answer);
     write_notes(&writer, fit_marker_budget(&writer));
     write_nodes(&writer, tree);

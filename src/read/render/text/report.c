@@ -19,6 +19,8 @@ void report_print(const struct profile *profile, const struct report_options *op
         terminal_put_line(&terminal, STYLE_DIM, "$ %s", profile->meta.command);
     print_overview(&terminal, answer);
     print_thread_time(&terminal, answer);
+    print_gains(&terminal, answer, rows_of(options, 5).limit);
+    print_build(&terminal, answer);
     print_path(&terminal, answer, rows_of(options, 6));
     print_findings(&terminal, answer, rows_of(options, 4).limit);
     print_stalls(&terminal, answer, (struct rows){rows_of(options, 3).limit});

@@ -11,6 +11,10 @@ void print_findings(struct terminal *terminal, const Answer *answer, size_t limi
 void print_facts(struct terminal *terminal, const Answer *answer, bool is_brief);
 void print_coverage(struct terminal *terminal, const Answer *answer);
 
+/* advice.c */
+void print_gains(struct terminal *terminal, const Answer *answer, size_t limit);
+void print_build(struct terminal *terminal, const Answer *answer);
+
 /* path.c */
 void print_path(struct terminal *terminal, const Answer *answer, struct rows rows);
 

@@ -23,7 +23,9 @@ void summary_print(const struct profile *profile, const char *path, FILE *out)
     g_autoptr(Answer) answer = answer_create(profile, WITH_TOTALS);
     terminal_put(&terminal, STYLE_BOLD, "setae: ");
     print_overview(&terminal, answer);
-    print_path(&terminal, answer, (struct rows){4, LEAST_SHARE});
+    print_gains(&terminal, answer, 3);
+    print_build(&terminal, answer);
+    print_path(&terminal, answer, (struct rows){3, LEAST_SHARE});
     print_findings(&terminal, answer, 2);
     print_stalls(&terminal, answer, (struct rows){1, LEAST_SHARE});
     print_files(&terminal, answer, 3, true);

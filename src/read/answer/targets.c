@@ -1,0 +1,105 @@
+#include "read/answer/targets.h"
+
+#include "read/profile/labels.h"
+#include "read/profile/scripts.h"
+
+const char **target_names(const struct profile *profile, const GArray *labels,
+                          const struct build *build)
+{
+    const char **names = g_new0(const char *, profile->processes->len + 1);
+    for (uint32_t i = 1; i < profile->processes->len; i++) {
+        uint32_t job = build ? build->job_of[i] : PROFILE_NONE;
+        bool is_in_job = job != PROFILE_NONE && build_job_at(build, job)->takes_slot;
+        uint32_t doer = is_in_job ? build_job_at(build, job)->worker : i;
+        bool dispatches = build && build->dispatcher_of[i] != PROFILE_NONE;
+        if (!dispatches &&
+            profile_process_at(profile, doer)->command != profile_process_at(profile, 0)->command)
+            names[i] = label_at(labels, doer)->text;
+    }
+    return names;
+}
+
+double *function_totals(const struct profile *profile, const double *weights)
+{
+    double *totals = g_new0(double, profile->functions->len + 1);
+    g_autofree uint32_t *seen_in = g_new0(uint32_t, profile->functions->len + 1);
+    for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
+        for (uint32_t at = stack; weights[stack] > 0 && at != PROFILE_NONE;
+             at = parent_of(profile, at)) {
+            uint32_t function = function_of(profile, at);
+            totals[function] += seen_in[function] == stack + 1 ? 0 : weights[stack];
+            seen_in[function] = stack + 1;
+        }
+    }
+    return totals;
+}
+
+enum nearness {
+    NOT_THE_USERS,
+    IN_A_LIBRARY,
+    IN_THE_PROGRAM,
+    IN_A_SCRIPT,
+};
+
+static enum nearness nearness_of(const struct attribution *attribution, uint32_t stack)
+{
+    const struct profile *profile = attribution->profile;
+    const struct profile_frame *frame = profile_leaf_frame(profile, stack);
+    struct function_traits traits =
+        frame_traits(attribution, profile_stack_at(profile, stack)->frame);
+    if (frame->category == CATEGORY_KERNEL || is_pseudo_function(profile, frame->function) ||
+        is_unnamed(function_name(profile, frame->function)) || traits.is_standard ||
+        traits.is_start_up || traits.is_system_call)
+        return NOT_THE_USERS;
+    if (frame_is_script(profile, frame))
+        return IN_A_SCRIPT;
+    return frame->inline_depth                   ? NOT_THE_USERS
+           : frame->category == CATEGORY_LIBRARY ? IN_A_LIBRARY
+                                                 : IN_THE_PROGRAM;
+}
+
+uint32_t stack_target(const struct attribution *attribution, uint32_t stack, const bool *is_large)
+{
+    const struct profile *profile = attribution->profile;
+    uint32_t head = site_head(stack_site(attribution, stack)), at = stack;
+    bool is_blocked = profile_stack_state(profile, stack) == STATE_BLOCKED;
+    while (is_blocked && at != PROFILE_NONE && function_of(profile, at) != head)
+        at = parent_of(profile, at);
+    uint32_t target = PROFILE_NONE;
+    /* An interpreter's functions are not the user's, however large. */
+    enum nearness best =
+        profile_innermost_script(profile, stack) == PROFILE_NONE ? NOT_THE_USERS : IN_THE_PROGRAM;
+    for (; at != PROFILE_NONE; at = parent_of(profile, at)) {
+        enum nearness nearness =
+            is_large[function_of(profile, at)] ? nearness_of(attribution, at) : NOT_THE_USERS;
+        if (nearness > best) {
+            best = nearness;
+            target = function_of(profile, at);
+        }
+    }
+    return target;
+}
+
+/* A recursive function, or a command that runs its like, is made faster once. */
+double *stack_factors(const struct profile *profile, const double *by_function)
+{
+    double *factors = g_new(double, profile->stacks->len + 1);
+    for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
+        uint32_t function = function_of(profile, stack), parent = parent_of(profile, stack);
+        double own = by_function[function];
+        for (uint32_t at = parent; own != 1 && at != PROFILE_NONE; at = parent_of(profile, at))
+            own = by_function[function_of(profile, at)] == by_function[function] ? 1 : own;
+        factors[stack] = own * (parent == PROFILE_NONE ? 1 : factors[parent]);
+    }
+    return factors;
+}
+
+double *process_factors(const struct profile *profile, const double *by_process)
+{
+    g_autofree uint32_t *parents = process_parents(profile);
+    double *factors = g_new(double, profile->processes->len + 1);
+    for (uint32_t i = 0; i < profile->processes->len; i++)
+        factors[i] =
+            by_process[i] == 1 && parents[i] != PROFILE_NONE ? factors[parents[i]] : by_process[i];
+    return factors;
+}

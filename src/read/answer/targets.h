@@ -1,0 +1,26 @@
+/* What a user could make faster, in the user's own terms: functions, and commands or targets. */
+#pragma once
+
+#include "read/answer/attribution.h"
+#include "read/path/build.h"
+
+/*
+ * By process: the name of the command that it counts for, or NULL for the first process and its
+ * forks. All of a build's job has one name, that of the command in it that ran longest. The names
+ * are those of `labels`; `build` may be NULL.
+ */
+const char **target_names(const struct profile *profile, const GArray *labels,
+                          const struct build *build);
+
+/* By function: the weight of the stacks that hold it. `weights` are by stack. */
+double *function_totals(const struct profile *profile, const double *weights);
+
+/*
+ * The innermost function of the stack that is the program's own and `is_large`, which is by
+ * function. PROFILE_NONE if there is none.
+ */
+uint32_t stack_target(const struct attribution *attribution, uint32_t stack, const bool *is_large);
+
+/* Multiply in the factor of each chosen function or process, for all that it calls or starts. */
+double *stack_factors(const struct profile *profile, const double *by_function);
+double *process_factors(const struct profile *profile, const double *by_process);

@@ -1,0 +1,145 @@
+/*
+ * With --io, the recording has who read what another wrote. Otherwise command lines tell: a job's
+ * output is named after -o, and a later job that names the same file reads it.
+ */
+#include "read/path/inputs.h"
+
+#include <math.h>
+
+#include "common/base/order.h"
+#include "read/profile/files.h"
+
+struct knowledge {
+    bool names_output, has_files;
+};
+
+struct learner {
+    struct build *build;
+    GHashTable *writers; /* a file's name to the latest job that wrote it, plus one */
+    struct knowledge *jobs;
+};
+
+static void note_use(struct learner *learner, uint32_t reader, const char *name)
+{
+    uint32_t writer = GPOINTER_TO_UINT(g_hash_table_lookup(learner->writers, name)) - 1;
+    struct job *job = build_job_at(learner->build, reader);
+    if (writer == PROFILE_NONE || build_job_at(learner->build, writer)->end > job->start)
+        return;
+    g_array_append_vals(learner->build->inputs, &(struct job_input){reader, writer}, 1);
+    if (build_job_at(learner->build, writer)->end >= job->ordered_at - ROUNDING_MS)
+        job->waited_for_slot = false;
+}
+
+static void note_output(struct learner *learner, uint32_t job, const char *name)
+{
+    g_hash_table_insert(learner->writers, g_strdup(name), GUINT_TO_POINTER(job + 1));
+}
+
+static const char *file_name_of(const char *word)
+{
+    const char *slash = strrchr(word, '/');
+    return slash ? slash + 1 : word;
+}
+
+/* NULL unless this word of a command line names what it writes. */
+static const char *output_named(char **words, size_t i)
+{
+    const char *word = words[i], *before = i ? words[i - 1] : "";
+    if (g_str_equal(before, "-o") || g_str_equal(before, "--output") || g_str_equal(before, ">") ||
+        (i <= 3 && g_str_has_suffix(words[0], "ar") && g_str_has_suffix(word, ".a")))
+        return file_name_of(word);
+    /* rustc's outputs are called libNAME-HASH.rlib and the like. */
+    return g_str_has_prefix(word, "extra-filename=") ? strchr(word, '=') + 1 : NULL;
+}
+
+static void read_command(struct learner *learner, uint32_t job, const char *command)
+{
+    /* Quotes are dropped, so that the words of `sh -c '...'` count too. */
+    g_auto(GStrv) words = g_strsplit_set(command, " '\"", -1);
+    for (size_t i = 0; words[i]; i++) {
+        const char *output = output_named(words, i), *name = file_name_of(words[i]);
+        if (output) {
+            note_output(learner, job, output);
+            learner->jobs[job].names_output = true;
+            continue;
+        }
+        note_use(learner, job, name);
+        if (i && g_str_equal(words[i - 1], "--extern") && strrchr(name, '-')) {
+            g_autofree char *hash = g_strndup(strrchr(name, '-'), strcspn(strrchr(name, '-'), "."));
+            note_use(learner, job, hash);
+        }
+    }
+}
+
+static void read_files(struct learner *learner, uint32_t job, const struct profile_thread *thread)
+{
+    for (size_t i = 0; thread->files && i < thread->files->len; i++) {
+        const struct file_row *row = &g_array_index(thread->files, struct file_total, i).sums;
+        learner->jobs[job].has_files = true;
+        if (row->path && row->written > 0)
+            note_output(learner, job, row->path);
+        else if (row->path)
+            note_use(learner, job, row->path);
+    }
+}
+
+/* These start their jobs in the order given, and know of no dependencies. */
+static bool is_plain_dispatcher(const struct profile_process *process)
+{
+    return g_strcmp0(process->name, "xargs") == 0 || g_strcmp0(process->name, "parallel") == 0;
+}
+
+static bool is_same_kind(const struct profile *profile, const struct build *build, uint32_t a,
+                         uint32_t b)
+{
+    return profile_process_at(profile, build_job_at(build, a)->worker)->name ==
+           profile_process_at(profile, build_job_at(build, b)->worker)->name;
+}
+
+/*
+ * A job that says what it writes is taken to say what it needs of its own kind, though not of
+ * others, such as a generated header. Any other job may have needed all that had ended.
+ */
+static void bound_inputs(struct learner *learner, const struct profile *profile,
+                         const struct dispatcher *dispatcher)
+{
+    const struct profile_process *owner = profile_process_at(profile, dispatcher->process);
+    const uint32_t *order = (void *)dispatcher->by_end->data;
+    size_t count = dispatcher->by_end->len;
+    g_autofree uint32_t *run_starts = g_new0(uint32_t, count); /* of the same kind */
+    for (size_t i = 1; i < count; i++) {
+        bool is_alike = is_same_kind(profile, learner->build, order[i], order[i - 1]);
+        run_starts[i] = is_alike ? run_starts[i - 1] : i;
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct job *job = build_job_at(learner->build, order[i]);
+        const struct knowledge *known = &learner->jobs[order[i]];
+        size_t ended = COUNT_WHILE(k, i, build_job_at(learner->build, order[k])->end <= job->start);
+        uint32_t process = profile_thread_at(profile, job->thread)->process;
+        bool is_fork = profile_process_at(profile, process)->command == owner->command;
+        if (is_fork || known->has_files || is_plain_dispatcher(owner))
+            ended = 0;
+        else if (ended && known->names_output &&
+                 is_same_kind(profile, learner->build, order[ended - 1], order[i]))
+            ended = run_starts[ended - 1];
+        job->possible_inputs = ended;
+    }
+}
+
+void build_find_inputs(struct build *build, const struct profile *profile)
+{
+    g_autoptr(GHashTable) writers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autofree struct knowledge *jobs = g_new0(struct knowledge, build->jobs->len);
+    struct learner learner = {build, writers, jobs};
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        const struct profile_process *process = profile_process_at(profile, thread->process);
+        uint32_t job = build->job_of[thread->process];
+        if (job == PROFILE_NONE)
+            continue;
+        read_files(&learner, job, thread);
+        if (thread->is_main && process->command)
+            read_command(&learner, job, process->command);
+    }
+    FOR_EACH(const struct dispatcher, dispatcher, build->dispatchers)
+        bound_inputs(&learner, profile, dispatcher);
+}

@@ -1,0 +1,155 @@
+"""The replay, on profiles whose every edge is known."""
+
+import json
+import random
+
+import pytest
+
+from support import synthetic
+from support.synthetic import process, single, thread
+
+
+def born(time, creator=1):
+    return (time, time, "start", creator, None)
+
+
+def save(reader, processes, **meta):
+    return reader.save(synthetic.profile(processes, **meta))
+
+
+def what_if(reader, path, *words):
+    answer = json.loads(reader.output("what-if", path, "--json", *words))
+    return round(answer["low_ms"]), round(answer["high_ms"]), answer["limited_by"]
+
+
+def gains(reader, path):
+    return [(row["kind"], row["name"], round(row["low_ms"]), round(row["high_ms"]),
+             row["limited_by"]) for row in reader.report(path)["gains"]]
+
+
+def two_workers():
+    """The shorter one is joined last, when it has long ended."""
+    main = thread(1, "app", [("main collect futex_wait [blocked]", 1000)],
+                  wakes=[(0, 1000, "join", 2, None), (1000, 1000, "join", 3, None)])
+    return [process(1, "app", [main, thread(2, "a", [("start long", 1000)], wakes=[born(0)]),
+                               thread(3, "b", [("start short", 700)], wakes=[born(0)])])]
+
+
+@pytest.mark.parametrize("words, expected", [
+    (["--faster", "long=1.25"], (800, 800, "long")),
+    (["--faster", "long"], (700, 700, "short")),
+    (["--faster", "short"], (1000, 1000, "long")),
+    (["--faster", "lo?g=4", "--faster", "sh*=2"], (350, 350, "short")),
+    (["--faster", "start=2", "--faster", "long=4"], (350, 350, "short")),
+    (["--faster", "collect"], (1000, 1000, "long")),
+    (["--faster", "short=0.5"], (1400, 1400, "short")),
+    (["--cpus", "1"], (1700, 1700, "CPUs")),
+])
+def test_a_change_helps_until_something_else_is_longest(reader, words, expected):
+    assert what_if(reader, save(reader, two_workers()), *words) == expected
+
+
+def test_text_json_and_summary_agree(reader):
+    path = save(reader, two_workers())
+    assert gains(reader, path) == [("function", "long", 300, 300, "short")]
+    assert "300 ms  long  then limited by short" in reader.output("report", path)
+    assert reader.output("what-if", path, "--faster", "long").splitlines() == [
+        "Recorded:   1.00 s", "Would take: 700 ms (-30%)", "Limited by: short"]
+    assert reader.report(path, "--thread", "a")["gains"] is None
+
+
+@pytest.mark.parametrize("words, status, cause", [
+    (["--faster", "lomg"], 1, "no function matches 'lomg'; the nearest are 'long'"),
+    (["--faster", "command:apq"], 1, "no command matches 'apq'; the nearest are 'app'"),
+    (["--faster", "long=0"], 2, "not a number of times"),
+    (["--faster", "=2"], 2, "needs the name"),
+    (["--cpus", "0"], 2, "not a whole number"),
+    (["--jobs", "2"], 1, "--jobs is for builds"),
+    ([], 2, "needs a change"),
+])
+def test_bad_questions(reader, words, status, cause):
+    assert cause in reader.refusal("what-if", save(reader, two_workers()), *words, status=status)
+
+
+def test_threads_that_were_starved_gain_from_cpus(reader):
+    rows = [("start crunch", 500), ("start crunch [starved]", 500)]
+    main = thread(1, "app", [("main collect futex_wait [blocked]", 1000)],
+                  wakes=[(0, 1000, "join", 2, None), (1000, 1000, "join", 3, None)])
+    workers = [thread(tid, "w", rows[::step], wakes=[born(0)]) for tid, step in ((2, 1), (3, -1))]
+    path = save(reader, [process(1, "app", [main, *workers])], usableCPUs=1)
+    assert what_if(reader, path, "--cpus", 2)[:2] == (500, 500)
+    assert what_if(reader, path, "--faster", "crunch=4") == (250, 250, "CPUs")
+
+
+def test_a_thread_that_may_have_been_told_to_stop_gives_a_range(reader):
+    main = thread(1, "app", [("main work", 990), ("main stop futex_wait [blocked]", 10)],
+                  wakes=[(990, 1000, "semaphore", 2, None)])
+    path = save(reader, [process(1, "app", [
+        main, thread(2, "helper", [("start potter", 1000)], wakes=[born(0)])])])
+    assert what_if(reader, path, "--faster", "work=2")[:2] == (505, 1000)
+    assert what_if(reader, path, "--faster", "potter=2")[:2] == (990, 990)
+    assert gains(reader, path)[0][:4] == ("function", "work", 0, 990)
+
+
+def build(dispatcher, jobs):
+    """Each job is a command, its start and its end. They are reaped as they end."""
+    children, wakes, reached = [], [], 0
+    for pid, (command, start, end) in enumerate(jobs, 2):
+        children.append(single(pid, command.split()[0], [("main", end - start)], start,
+                               [born(start)], ppid=1, exitCode=0, command=command))
+    for end, pid in sorted((end, pid) for pid, (_, _, end) in enumerate(jobs, 2)):
+        wakes.append((reached, end, "exit", pid, None))
+        reached = end
+    return [single(1, "make", [("main reap wait4 [blocked]", reached)], 0, wakes,
+                   command=dispatcher, exitCode=0), *children]
+
+
+def test_a_serial_build_is_predicted_with_more_jobs(reader):
+    compiles = [(f"cc -c f{n}.c -o f{n}.o", 100 * n, 100 * n + 100) for n in range(8)]
+    link = ("ld -o app " + " ".join(f"f{n}.o" for n in range(8)), 800, 1000)
+    path = save(reader, build("make", [*compiles, link]), usableCPUs=2)
+    assert what_if(reader, path, "--jobs", 2)[:2] == (600, 600)
+    assert what_if(reader, path, "--jobs", 8) == (600, 600, "CPUs")
+    assert what_if(reader, path, "--jobs", 8, "--cpus", 8) == (300, 300, "ld -o app")
+    assert what_if(reader, path, "--faster", "command:*-c f?.c*=2")[:2] == (600, 600)
+    assert reader.report(path)["build"]["twice_the_slots"] == {"low_ms": 400, "high_ms": 400}
+
+
+def test_a_generator_may_be_needed_by_what_follows_it(reader):
+    compiles = [(f"cc -c f{n}.c -o f{n}.o", 400 + 100 * n, 500 + 100 * n) for n in range(4)]
+    path = save(reader, build("make", [("gen -o made.h", 0, 400), *compiles]))
+    assert what_if(reader, path, "--jobs", 2)[:2] == (400, 600)
+
+
+def test_a_freed_slot_is_no_dependency(reader):
+    fillers = [(f"filler {n}", 210 * n, 210 * n + 210) for n in range(10)]
+    path = save(reader, build("make -j2", [
+        ("codegen", 0, 2000), *fillers, ("filler last", 2000, 2200), ("user", 2100, 2600),
+        ("link", 2600, 2900)]))
+    report = reader.report(path)
+    assert sum(step["ms"] for step in report["critical_path"]["steps"] if step["pid"] == 2) > 1800
+    assert not any(row["name"].startswith("filler") for row in report["gains"][:3])
+    assert {key: report["build"][key] for key in ("jobs", "slots", "bound_by", "serial_tail_ms")} \
+        == {"jobs": 14, "slots": 2, "bound_by": "job slots", "serial_tail_ms": 700}
+    low, high, _ = what_if(reader, path, "--faster", "command:codegen")
+    assert low <= 2000 <= high
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_edges_can_be_replayed(reader, seed):
+    """Cycles, and wakers that are dead or unborn."""
+    rng = random.Random(seed)
+    processes = []
+    for pid in range(1, 9):
+        start, end = (0, 1000) if pid == 1 else sorted(rng.sample(range(1000), 2))
+        times = sorted(rng.choices(range(start, end + 1), k=20))
+        kinds = ["exit", "join", "pipe", "start", "timeout", "mutex", "barrier", "futex"]
+        wakes = [(a, b, rng.choice(kinds), rng.choice([None, *range(1, 9)]), None)
+                 for a, b in zip(times[::2], times[1::2])]
+        births = [born(start, rng.choice([1, 1, rng.randint(1, 8)]))] * (pid > 1)
+        processes.append(single(pid, rng.choice("ab"), [("main", end - start)], start,
+                                births + wakes, command="make -j2"))
+    path = save(reader, processes)
+    assert what_if(reader, path, "--faster", "main=1")[:2] == (1000, 1000)
+    low, high, _ = what_if(reader, path, "--faster", "main=2", "--cpus", 3)
+    assert 0 <= low <= high <= 8000
