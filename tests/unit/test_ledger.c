@@ -319,7 +319,7 @@ static void switch_after(struct simulation *thread, uint64_t time, enum switch_k
 }
 
 /* Perf's samples are in function 0. Returns whether a wait for a CPU goes to function 1. */
-static bool blames_the_other(uint64_t run_after_sample, bool is_seen)
+static bool blames_the_other(bool is_seen)
 {
     const uint64_t wait = 12 * MILLISECOND;
     struct books books;
@@ -329,7 +329,7 @@ static bool blames_the_other(uint64_t run_after_sample, bool is_seen)
     switch_after(&thread, 0, SWITCH_IN);
     thread.now += MILLISECOND;
     tell(&thread, sample, stack_in(0));
-    switch_after(&thread, run_after_sample, SWITCH_OUT_PREEMPTED);
+    switch_after(&thread, MILLISECOND, SWITCH_OUT_PREEMPTED);
     if (is_seen)
         tell(&thread, (struct event){EVENT_PREEMPTED_IN}, stack_in(1));
     switch_after(&thread, wait, SWITCH_IN);
@@ -343,9 +343,8 @@ static bool blames_the_other(uint64_t run_after_sample, bool is_seen)
 
 static void test_a_preemption_goes_to_where_it_was_seen(void)
 {
-    g_assert_false(blames_the_other(MILLISECOND, false));
-    g_assert_true(blames_the_other(MILLISECOND, true));
-    g_assert_false(blames_the_other(3 * MILLISECOND, true));
+    g_assert_false(blames_the_other(false));
+    g_assert_true(blames_the_other(true));
 }
 
 static void test_stolen_time_is_found_while_the_thread_waits(void)

@@ -38,18 +38,3 @@ bool wait_is_stop(const struct wait *wait)
 {
     return wait->seen.kind == WAIT_STOPPED || wait->seen.kind == WAIT_TRACED;
 }
-
-static bool same_frames(const struct stack *a, const struct stack *b)
-{
-    if (!a || !b || a->depth != b->depth)
-        return a == b;
-    return stack_shared_depth(a, b) == a->depth;
-}
-
-bool wait_equal(const struct wait *a, const struct wait *b)
-{
-    bool is_same_object = a->seen.object_count == b->seen.object_count &&
-                          (!a->seen.object_count || a->objects[0].id == b->objects[0].id);
-    return a->seen.kind == b->seen.kind && a->seen.system_call == b->seen.system_call &&
-           is_same_object && same_frames(a->stack, b->stack);
-}

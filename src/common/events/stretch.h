@@ -29,8 +29,6 @@ struct wait *wait_ref(struct wait *wait);
 void wait_unref(struct wait *wait);
 
 bool wait_is_stop(const struct wait *wait);
-/* The same call on the same object from the same place. */
-bool wait_equal(const struct wait *a, const struct wait *b);
 
 /* It can take this long to find that a thread is in step with the tick. */
 #define DOUBT_REACH (3 * SECOND)

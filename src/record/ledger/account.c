@@ -5,27 +5,19 @@
 
 void account_deinit(struct account *account)
 {
-    timeline_deinit(&account->timeline);
-    axis_deinit(&account->perf_samples);
-    axis_deinit(&account->timer_samples);
+    slices_deinit(&account->slices);
     g_clear_pointer(&account->throttlings, g_array_unref);
-    axis_deinit(&account->starved_calls);
 }
 
 void account_sample(struct account *account, const struct event *event, struct stack *stack)
 {
-    timeline_seen_running(&account->timeline, event->time, event->sample.cpu);
+    timeline_seen_running(&account->slices, event->time, event->sample.cpu);
     const struct event_sample *sample = &event->sample;
     struct mark mark = {
         .time = event->time, .period = sample->period, .spacing = sample->tick, .stack = stack};
-    const struct slices *slices = &account->timeline.slices;
-    if (!timeline_has_switches(&account->timeline)) /* the totals lag, and ticks are missed */
-        account->sampled_until = slices->run_time + 4 * sample->tick;
-    else if (event->origin == ORIGIN_PERF)
-        account->sampled_until =
-            slices->run_time + excess(event->time, slices->since) + 2 * sample->period;
+    struct slices *slices = &account->slices;
     if (event->origin == ORIGIN_PERF) {
-        axis_add(&account->perf_samples, mark);
+        axis_add(&slices->axes[AXIS_PERF], mark);
         return;
     }
     /* A thread that pauses can miss a few ticks by chance. One that never paused cannot. */
@@ -43,18 +35,18 @@ void account_sample(struct account *account, const struct event *event, struct s
     account->timer_sampled_at = event->time;
     account->tick = sample->tick;
     mark.pace = slices->run_time < slices->in_bursts_until ? sample->tick : 0;
-    axis_add(&account->timer_samples, mark);
+    axis_add(&account->slices.axes[AXIS_TIMER], mark);
 }
 
 void account_fence(struct account *account, struct mark fence)
 {
-    axis_add(&account->timer_samples, fence);
+    axis_add(&account->slices.axes[AXIS_TIMER], fence);
     account->fenced_at = fence.time;
 }
 
 static void add_running_call(struct account *account, const struct event *event, uint64_t weight)
 {
-    axis_add(&account->timer_samples,
+    axis_add(&account->slices.axes[AXIS_TIMER],
              (struct mark){event->time, .pace = weight, weight, .is_of_call = true,
                            .stack = stack_ref(event->stack)});
 }
@@ -65,7 +57,7 @@ static void weigh_running_in_call(struct account *account, const struct event *e
     const struct event_call *call = event->wait.call;
     if (!account->tick || call->running > DEAREST_SLEEP)
         return;
-    axis_drop_since(&account->timer_samples, call->start);
+    axis_drop_since(&account->slices.axes[AXIS_TIMER], call->start);
     /* At random, or the first call would always be the one, and those that take turns never. */
     uint64_t lot = account->tick * (event->time % PRIME) / PRIME;
     if (!account->running_until_mark)
@@ -79,8 +71,7 @@ static void weigh_running_in_call(struct account *account, const struct event *e
 void account_call(struct account *account, const struct event *event)
 {
     const struct event_call *call = event->wait.call;
-    struct slices *slices = &account->timeline.slices;
-    account->reports_calls = true;
+    struct slices *slices = &account->slices;
     account->called_at = event->time;
     if (call->stands_for_running) {
         add_running_call(account, event, call->weight);
@@ -91,8 +82,8 @@ void account_call(struct account *account, const struct event *event)
         slices_note_call(slices, event->wait.system_call);
         struct pool_sums *sums = &account->pool.sums;
         *(call->stands_for_starved ? &sums->picked_awake : &sums->picked_asleep) += call->weight;
-        enum sleep_class length = slices_class_of(slices, event->time - call->start);
-        axis_add(call->stands_for_starved ? &account->starved_calls : &slices->seen_sleeps[length],
+        unsigned length = slices_class_of(slices, event->time - call->start);
+        axis_add(&slices->axes[call->stands_for_starved ? AXIS_STARVED : length],
                  (struct mark){event->time, .pace = call->weight, call->weight, .is_of_call = true,
                                .wait = wait});
         return;
@@ -100,17 +91,9 @@ void account_call(struct account *account, const struct event *event)
     bool has_slept = call->totals.sleeps != account->sleeps_after_call;
     account->sleeps_after_call = call->totals.sleeps;
     weigh_running_in_call(account, event);
-    timeline_call(&account->timeline, event->time, call, wait);
+    timeline_call(&account->slices, event->time, call, wait);
     if (account->tick && has_slept)
         rhythm_note(&account->rhythm, account->tick, event->time, call->totals.run_time);
-}
-
-/* It was chosen among earlier samples, which say little once they stop, as in a long system call.
- */
-void account_preempted_in(struct account *account, struct stack *stack)
-{
-    if (account->timeline.slices.run_time <= account->sampled_until)
-        timeline_preempted_in(&account->timeline, stack);
 }
 
 void account_throttle(struct account *account, uint64_t time, const struct event_throttle *throttle)

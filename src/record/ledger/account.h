@@ -11,20 +11,17 @@ struct throttling {
 };
 
 struct account {
-    struct timeline timeline;
-    struct axis perf_samples, timer_samples; /* along the running time */
-    GArray *throttlings;                     /* NULL until there is one */
-    uint64_t settled_running, settled_sleep[SLEEP_CLASS_COUNT];
+    struct slices slices;
+    uint64_t settled[AXIS_COUNT]; /* the position on each */
+    GArray *throttlings;          /* NULL until there is one */
     uint64_t timer_sampled_at, called_at, fenced_at, tick;
     uint64_t held_back_until;   /* the time of the latest sample that came late */
-    uint64_t sampled_until;     /* the run time up to which its latest sample is recent */
     int64_t running_until_mark; /* in long calls */
+    uint64_t sleeps_after_call;
     struct rhythm rhythm;
-    struct event_in_step in_step;
-    struct axis starved_calls; /* along the waits for a CPU that are in the pool */
-    uint64_t settled_starved, sleeps_after_call;
+    struct event_in_step in_step; /* by the poller's peeks */
     struct pool pool;
-    bool reports_calls, has_slept, was_doubted;
+    bool has_slept, was_doubted;
     bool is_unreadable; /* the last look at a sleep was denied */
 };
 
@@ -34,6 +31,5 @@ void account_deinit(struct account *account);
 void account_sample(struct account *account, const struct event *event, struct stack *stack);
 void account_fence(struct account *account, struct mark fence);
 void account_call(struct account *account, const struct event *event);
-void account_preempted_in(struct account *account, struct stack *stack);
 void account_throttle(struct account *account, uint64_t time,
                       const struct event_throttle *throttle);

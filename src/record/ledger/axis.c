@@ -9,8 +9,6 @@
  */
 #define FOLLOWING 8
 #define MOST_PACES_ASTRAY 3
-/* Places stray by no more marks than this. */
-#define NEARBY_MARKS 8
 
 static struct mark *mark_at(const struct axis *axis, unsigned index)
 {
@@ -147,30 +145,11 @@ struct share axis_share(struct axis *axis, uint64_t position, enum reach reach)
     return (struct share){after, after_was_due, is_sparse};
 }
 
-const struct mark *axis_nearest(struct axis *axis, uint64_t position, bool prefers_earlier)
-{
-    const struct mark *before, *after;
-    find_neighbours(axis, position, &before, &after);
-    before = after = NULL;
-    for (unsigned i = excess(axis->passed, NEARBY_MARKS); i < axis->placed && !after; i++) {
-        const struct mark *mark = mark_at(axis, i);
-        if (!mark->is_of_call)
-            *(mark->position <= position ? &before : &after) = mark;
-    }
-    if (before && (before->fence || position - before->position > reach_of(before, REACH_GENEROUS)))
-        before = NULL;
-    if (after && after->position - position > reach_of(after, REACH_GENEROUS) + after->lateness)
-        after = NULL;
-    if (!before || !after || prefers_earlier)
-        return before ? before : after;
-    return position - before->position <= after->position - position ? before : after;
-}
-
 void axis_trim(struct axis *axis, uint64_t position)
 {
     const struct mark *before, *after;
     find_neighbours(axis, position, &before, &after);
-    unsigned count = excess(axis->passed, before && before->pace ? NEARBY_MARKS : 1);
+    unsigned count = excess(axis->passed, 1);
     if (count) {
         g_array_remove_range(axis->marks, 0, count);
         axis->placed -= count;

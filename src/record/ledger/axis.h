@@ -27,7 +27,7 @@ struct mark {
     uint64_t spacing;    /* of a timer sample: that of the others, while none is missed */
     uint64_t lateness;   /* so much before its position, no other mark could be made */
     bool knows_lateness; /* the stack was the same all through that */
-    bool is_of_call;     /* it stands for time in calls, and says nothing of the code around */
+    bool is_of_call;     /* the thread picked it among its calls, and no tick did */
     enum fence fence;
     struct stack *stack; /* of a sample */
     struct wait *wait;
@@ -72,10 +72,8 @@ bool axis_has_observations(const struct axis *axis);
 /* How much time the marks stand for, from `from` to before `to`. */
 uint64_t axis_coverage(const struct axis *axis, uint64_t from, uint64_t to);
 
-/* For these two, positions must not go back. */
+/* Positions must not go back. */
 struct share axis_share(struct axis *axis, uint64_t position, enum reach reach);
-/* Of the samples, by their true positions, and NULL if none is within reach. */
-const struct mark *axis_nearest(struct axis *axis, uint64_t position, bool prefers_earlier);
 
 /* Drops the marks that no position from here on can belong to. */
 void axis_trim(struct axis *axis, uint64_t position);

@@ -1,16 +1,9 @@
-#include "record/ledger/estimator.h"
+#include "record/ledger/estimators.h"
 
-static void take_over(struct slices *slices, G_GNUC_UNUSED struct totals_notes *notes,
-                      uint64_t time)
+void by_switches_switch(struct slices *slices, uint64_t time, const struct event_switch *change)
 {
-    if (slices->current != PART_BLOCKED) {
-        slices_book_current(slices, time);
-        slices->current = PART_UNKNOWN;
-    }
-}
-
-static void switched(struct slices *slices, uint64_t time, const struct event_switch *change)
-{
+    if (!slices->has_switches)
+        return;
     if (slices->current == PART_UNKNOWN)
         slices->current = change->kind == SWITCH_IN ? PART_PREEMPTED : PART_RUNNING;
     slices_book_current(slices, time);
@@ -56,15 +49,13 @@ static void take_back_preemption(struct slices *slices, const struct event_accou
     slices->starved_total = excess(slices->starved_total, moved);
 }
 
-static void cut(struct slices *slices, uint64_t time)
+void by_switches_cut(struct slices *slices, uint64_t time)
 {
-    if (slices->current == PART_RUNNING)
+    if (slices->has_switches && slices->current == PART_RUNNING)
         slices_book_current(slices, time);
 }
 
-static void read_totals(struct slices *slices, G_GNUC_UNUSED struct totals_notes *notes,
-                        uint64_t time, const struct event_accounting *reading,
-                        G_GNUC_UNUSED uint64_t call_start)
+void by_switches_read(struct slices *slices, uint64_t time, const struct event_accounting *reading)
 {
     if (slices->current == PART_UNKNOWN && reading->state == RUN_STATE_ASLEEP)
         slices->current = PART_BLOCKED;
@@ -74,7 +65,7 @@ static void read_totals(struct slices *slices, G_GNUC_UNUSED struct totals_notes
         slices->current = PART_WAKING;
     }
 
-    cut(slices, time);
+    by_switches_cut(slices, time);
     if (reading->run_delay == ACCOUNTING_UNKNOWN)
         return;
     /* The total of a thread that is running lags, and the records know better. */
@@ -99,6 +90,3 @@ static void read_totals(struct slices *slices, G_GNUC_UNUSED struct totals_notes
     slices->run_delay = reading->run_delay;
     slices->read_at = slices->squared_at = time;
 }
-
-const struct estimator by_switches = {take_over, switched, read_totals, .cut = cut,
-                                      .lag = TIME_NEVER};

@@ -2,6 +2,7 @@
 #include "record/ledger/ledger.h"
 
 #include "common/base/clock.h"
+#include "record/ledger/estimators.h"
 #include "record/ledger/settling.h"
 
 struct loss {
@@ -61,24 +62,22 @@ static void open_entry(struct ledger *ledger, const struct thread_info *thread)
 {
     struct entry *entry = g_new(struct entry, 1);
     *entry = (struct entry){thread, ledger, .link = {entry}};
-    timeline_init(&entry->account.timeline, thread->start, thread->existed, thread->has_switches,
-                  ledger->options.grain);
+    slices_init(&entry->account.slices, thread, ledger->options.grain);
     g_queue_push_tail_link(&ledger->living, &entry->link);
     g_hash_table_insert(ledger->entries, GUINT_TO_POINTER(thread->serial), entry);
 }
 
 static void close_entry(struct ledger *ledger, struct entry *entry, const struct event *event)
 {
-    struct timeline *timeline = &entry->account.timeline;
+    struct slices *slices = &entry->account.slices;
     if (event->origin == ORIGIN_PERF)
-        timeline_seen_running(timeline, event->time, -1);
+        timeline_seen_running(slices, event->time, -1);
     /* Whatever ends a whole process or image leaves its sleepers asleep until then. */
-    bool slept_to_the_end =
-        timeline->slices.current == PART_BLOCKED && event->origin == ORIGIN_RUNTIME;
-    bool just_read = event->time < timeline->slices.read_at + timeline->slices.grain;
-    bool is_exact = timeline_has_switches(timeline) ? event->origin == ORIGIN_PERF
-                                                    : slept_to_the_end || just_read;
-    timeline_close(timeline, entry->thread->end, is_exact);
+    bool slept_to_the_end = slices->current == PART_BLOCKED && event->origin == ORIGIN_RUNTIME;
+    bool just_read = event->time < slices->read_at + slices->grain;
+    bool is_exact =
+        slices->has_switches ? event->origin == ORIGIN_PERF : slept_to_the_end || just_read;
+    timeline_close(slices, entry->thread->end, is_exact);
 
     g_hash_table_remove(ledger->entries, GUINT_TO_POINTER(entry->thread->serial));
     g_queue_unlink(&ledger->living, &entry->link);
@@ -114,14 +113,14 @@ static void follow_thread(struct ledger *ledger, const struct event *event)
         open_entry(ledger, event->thread);
     } else if (event->change.kind == TASK_ENDED) {
         close_entry(ledger, entry, event);
-        passed.change.run_time = entry->account.timeline.slices.run_time;
+        passed.change.run_time = entry->account.slices.run_time;
     } else if (event->change.kind == TASK_EXECED) {
         if (event->process->obstacle) /* so it could not tell of the attempt */
             end_image(entry, event->time);
         if (event->process->threads.length > 1)
-            timeline_rebase(&entry->account.timeline, event->time);
+            timeline_rebase(&entry->account.slices, event->time);
         if (event->origin == ORIGIN_PERF)
-            timeline_seen_running(&entry->account.timeline, event->time, -1);
+            timeline_seen_running(&entry->account.slices, event->time, -1);
     }
     event_emit(&ledger->next, &passed);
 }
@@ -131,7 +130,7 @@ static void lose_switches(struct ledger *ledger, uint64_t time)
     for (GList *link = ledger->living.head; link; link = link->next) {
         struct entry *entry = link->data;
         if (!entry->thread->has_switches)
-            timeline_set_has_switches(&entry->account.timeline, false, time);
+            timeline_set_has_switches(&entry->account.slices, false, time);
     }
 }
 
@@ -139,7 +138,7 @@ static void accept_throttle(struct ledger *ledger, const struct event *event)
 {
     for (GList *link = event->process->threads.head; link; link = link->next) {
         struct account *account = &entry_of(ledger, link->data)->account;
-        if (account->timeline.slices.list->len || account->timeline.slices.current != PART_BLOCKED)
+        if (account->slices.list->len || account->slices.current != PART_BLOCKED)
             account_throttle(account, event->time, &event->throttle);
     }
     /* Its threads may have ended between their release and the reading. */
@@ -175,13 +174,13 @@ static void accept_time(struct ledger *ledger, const struct event *event)
     struct entry *entry = entry_of(ledger, event->thread);
     if (!entry)
         return;
-    struct timeline *timeline = &entry->account.timeline;
+    struct slices *slices = &entry->account.slices;
     uint64_t loaded_at = entry->thread->process->loaded_at;
     if (loaded_at > MAX(entry->account.fenced_at, entry->thread->start))
         account_fence(&entry->account, (struct mark){loaded_at, .fence = FENCE_RUNTIME_STARTS});
     switch (event->type) {
     case EVENT_SWITCH:
-        timeline_switch(timeline, event->time, &event->context_switch);
+        by_switches_switch(slices, event->time, &event->context_switch);
         break;
     case EVENT_SAMPLE:
         /* One engine may have caught the other at work, with none of the program's stack. */
@@ -189,7 +188,7 @@ static void accept_time(struct ledger *ledger, const struct event *event)
             account_sample(&entry->account, event, stack_ref(event->stack));
         break;
     case EVENT_WAIT:
-        timeline_wait(timeline, wait_create(&event->wait, stack_ref(event->stack)));
+        timeline_wait(slices, wait_create(&event->wait, stack_ref(event->stack)));
         entry->has_told_ongoing = false;
         break;
     case EVENT_CALL:
@@ -200,7 +199,7 @@ static void accept_time(struct ledger *ledger, const struct event *event)
         break;
     case EVENT_PREEMPTED_IN:
         if (!ledger->is_paused)
-            account_preempted_in(&entry->account, event->stack);
+            timeline_preempted_in(slices, event->stack);
         break;
     case EVENT_EXEC_ATTEMPT:
         end_image(entry, event->time);
@@ -209,8 +208,8 @@ static void accept_time(struct ledger *ledger, const struct event *event)
         entry->account.in_step = event->in_step;
         break;
     default:
-        timeline_reading(timeline, event->time, &event->accounting);
-        timeline_set_has_switches(timeline, entry->thread->has_switches, event->time);
+        timeline_reading(slices, event->time, &event->accounting, TIME_NEVER);
+        timeline_set_has_switches(slices, entry->thread->has_switches, event->time);
     }
 }
 
@@ -249,7 +248,7 @@ static void settle_entry(struct entry *entry, uint64_t until)
 static void tell_ongoing(struct entry *entry)
 {
     struct stretch stretch;
-    if ((entry->has_told_ongoing && entry->told_since == entry->account.timeline.slices.since) ||
+    if ((entry->has_told_ongoing && entry->told_since == entry->account.slices.since) ||
         !account_ongoing(&entry->account, &stretch))
         return;
     entry->has_told_ongoing = true;
@@ -277,10 +276,10 @@ static void settle(struct ledger *ledger, uint64_t now)
     uint64_t until = excess(now, CORRECTION_WINDOW);
     for (GList *link = ledger->living.head; link; link = link->next) {
         struct entry *entry = link->data;
-        struct timeline *timeline = &entry->account.timeline;
-        timeline_cut(timeline, until);
-        timeline_cut(timeline, now);
-        if (timeline->slices.list->len)
+        struct slices *slices = &entry->account.slices;
+        by_switches_cut(slices, until);
+        by_switches_cut(slices, now);
+        if (slices->list->len)
             settle_entry(entry, excess(until, doubt_about(entry)));
         tell_ongoing(entry);
     }
@@ -302,7 +301,7 @@ static void finish(struct ledger *ledger, uint64_t now)
     settle_dead(ledger, TIME_NEVER);
     for (GList *link = ledger->living.head; link; link = link->next) {
         struct entry *entry = link->data;
-        timeline_close(&entry->account.timeline, now, true);
+        timeline_close(&entry->account.slices, now, true);
         settle_entry(entry, TIME_NEVER);
     }
 }
@@ -358,7 +357,9 @@ uint64_t ledger_recent_starvation(struct ledger *ledger, uint64_t now)
     uint64_t total = 0;
     for (GList *link = ledger->living.head; link; link = link->next) {
         struct entry *entry = link->data;
-        uint64_t starved = timeline_starved_time(&entry->account.timeline, now);
+        const struct slices *slices = &entry->account.slices;
+        bool is_starving = slices->current == PART_WAKING || slices->current == PART_PREEMPTED;
+        uint64_t starved = slices->starved_total + is_starving * excess(now, slices->since);
         total += excess(starved, entry->starved_seen);
         entry->starved_seen = starved;
     }

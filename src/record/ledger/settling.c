@@ -19,10 +19,6 @@ struct pass {
     struct stretch held; /* kept back in case the next one continues it */
 };
 
-/* Which time an axis runs along: a sleep_class, or one of these. */
-#define RUNNING_TIME SLEEP_CLASS_COUNT
-#define POOLED_STARVED_TIME (SLEEP_CLASS_COUNT + 1)
-
 static bool is_pooled(const struct slice *slice)
 {
     return slice->kind != SLICE_OWN_WAIT && !slice->call;
@@ -38,17 +34,21 @@ static bool may_be_brief_calls(const struct slice *slice)
 /* Switch records tell which waits followed a sleep, and which are too long for a brief call. */
 static uint64_t in_pool(const struct slices *slices, const struct slice *slice, enum part part)
 {
-    bool is_known =
-        slices->knows_sleep_lengths && (part == PART_WAKING || slice->kind != SLICE_MIXED);
+    bool is_known = slices->has_switches && (part == PART_WAKING || slice->kind != SLICE_MIXED);
     return is_pooled(slice) && !slice->preempted_in && !is_known ? slice->parts[part] : 0;
+}
+
+static bool is_of_samples(unsigned axis)
+{
+    return axis == AXIS_PERF || axis == AXIS_TIMER;
 }
 
 static uint64_t amount_in(const struct slices *slices, const struct slice *slice,
                           unsigned kind_of_time)
 {
-    if (kind_of_time == RUNNING_TIME)
+    if (is_of_samples(kind_of_time))
         return slice->parts[PART_RUNNING];
-    if (kind_of_time == POOLED_STARVED_TIME)
+    if (kind_of_time == AXIS_STARVED)
         return in_pool(slices, slice, PART_WAKING) + in_pool(slices, slice, PART_PREEMPTED);
     bool counts = is_pooled(slice) && slice->sleep_class == kind_of_time;
     return counts ? slice->parts[PART_BLOCKED] : 0;
@@ -56,9 +56,10 @@ static uint64_t amount_in(const struct slices *slices, const struct slice *slice
 
 /* Gives a position to each mark within the booked time. None of this kind is left to book before
  * `whole_until`. */
-static void place_marks(const struct slices *slices, struct axis *axis, uint64_t position,
-                        unsigned kind_of_time, uint64_t whole_until)
+static void place_marks(struct slices *slices, unsigned kind_of_time, uint64_t position,
+                        uint64_t whole_until)
 {
+    struct axis *axis = &slices->axes[kind_of_time];
     const struct mark *mark = axis_unplaced(axis);
     for (unsigned i = 0; mark && i < slices->list->len; i++) {
         const struct slice *slice = slice_at(slices, i);
@@ -77,23 +78,24 @@ static void place_marks(const struct slices *slices, struct axis *axis, uint64_t
 static void choose_samples(struct pass *pass, uint64_t running)
 {
     struct account *account = pass->account;
-    uint64_t from = account->settled_running, to = from + running + 1;
-    uint64_t by_perf = axis_coverage(&account->perf_samples, from, to);
-    uint64_t by_timer = axis_coverage(&account->timer_samples, from, to);
-    bool perf_suffices = by_perf >= running / 10 * 9 && account->perf_samples.placed;
+    uint64_t from = account->settled[AXIS_PERF], to = from + running + 1;
+    struct axis *perf = &account->slices.axes[AXIS_PERF],
+                *timer = &account->slices.axes[AXIS_TIMER];
+    uint64_t by_perf = axis_coverage(perf, from, to);
+    uint64_t by_timer = axis_coverage(timer, from, to);
+    bool perf_suffices = by_perf >= running / 10 * 9 && perf->placed;
     bool has_only_timer =
-        !account->perf_samples.placed && (axis_has_observations(&account->timer_samples) ||
-                                          !timeline_has_switches(&account->timeline));
+        !perf->placed && (axis_has_observations(timer) || !account->slices.has_switches);
 
     bool uses_timer = has_only_timer || (!perf_suffices && by_timer > by_perf);
-    pass->samples = uses_timer ? &account->timer_samples : &account->perf_samples;
+    pass->samples = uses_timer ? timer : perf;
     bool gaps_are_kernel = !uses_timer && pass->settling->perf_misses_kernel &&
-                           running > by_perf + running / 10 + 2 * account->timeline.slices.grain;
+                           running > by_perf + running / 10 + 2 * account->slices.grain;
     pass->reach = gaps_are_kernel ? REACH_STRICT : REACH_GENEROUS;
     if (uses_timer)
         pass->in_step = account->in_step.is_doubted
                             ? account->in_step
-                            : rhythm_judge(&account->rhythm, account->timeline.slices.run_time);
+                            : rhythm_judge(&account->rhythm, account->slices.run_time);
 }
 
 static void release_held(struct pass *pass)
@@ -145,8 +147,8 @@ static struct stretch sleep_stretch(struct wait *wait, uint64_t duration)
 static void put_short_sleeps(struct pass *pass, const struct slice *slice)
 {
     struct account *account = pass->account;
-    struct axis *seen = &account->timeline.slices.seen_sleeps[slice->sleep_class];
-    uint64_t *settled = &account->settled_sleep[slice->sleep_class];
+    struct axis *seen = &account->slices.axes[slice->sleep_class];
+    uint64_t *settled = &account->settled[slice->sleep_class];
     for (uint64_t end = *settled + slice->parts[PART_BLOCKED]; *settled < end;) {
         uint64_t position = *settled;
         struct share share = axis_share(seen, position, REACH_GENEROUS);
@@ -173,9 +175,9 @@ static struct share share_running(struct pass *pass, uint64_t position, const ch
                : share.precedes_runtime      ? LOADING
                : pass->reach == REACH_STRICT ? NULL
                                              : share.unsampled ?: pass->settling->unsampled;
-    if (!share.precedes_runtime || !timeline_has_switches(&account->timeline))
+    if (!share.precedes_runtime || !account->slices.has_switches)
         return share;
-    struct share by_perf = axis_share(&account->perf_samples, position, REACH_STRICT);
+    struct share by_perf = axis_share(&account->slices.axes[AXIS_PERF], position, REACH_STRICT);
     by_perf.until = MIN(by_perf.until, share.until);
     return by_perf;
 }
@@ -183,19 +185,19 @@ static struct share share_running(struct pass *pass, uint64_t position, const ch
 static void put_running(struct pass *pass, const struct slice *slice)
 {
     struct account *account = pass->account;
-    uint64_t end = account->settled_running + slice->parts[PART_RUNNING];
+    uint64_t end = account->settled[AXIS_PERF] + slice->parts[PART_RUNNING];
     uint64_t blind = 0;
-    while (account->settled_running < end) {
-        uint64_t position = account->settled_running;
+    while (account->settled[AXIS_PERF] < end) {
+        uint64_t position = account->settled[AXIS_PERF];
         const char *absence;
         struct share share = share_running(pass, position, &absence);
-        account->settled_running = MIN(share.until, end);
+        account->settled[AXIS_PERF] = MIN(share.until, end);
         bool is_by_ticks = !share.mark || !share.mark->is_of_call;
         uint64_t unseen =
-            is_by_ticks * pass->in_step.blind_share * (account->settled_running - position);
+            is_by_ticks * pass->in_step.blind_share * (account->settled[AXIS_PERF] - position);
         blind += unseen;
         put(pass, (struct stretch){
-                      .duration = account->settled_running - position - unseen,
+                      .duration = account->settled[AXIS_PERF] - position - unseen,
                       .activity = ACTIVITY_RUNNING,
                       .stack = share.mark ? share.mark->stack : NULL,
                       .absence = absence,
@@ -205,15 +207,6 @@ static void put_running(struct pass *pass, const struct slice *slice)
     }
     put(pass, (struct stretch){
                   .duration = blind, ACTIVITY_RUNNING, .absence = IN_STEP, .cpu = slice->cpu});
-}
-
-/* Where nothing shows where a thread waited for a CPU, a sample near that moment stands in. */
-static struct stack *stack_near(const struct account *account, struct axis *samples,
-                                uint64_t duration)
-{
-    const struct mark *nearest =
-        axis_nearest(samples, account->settled_running, duration >= LONG_STARVATION);
-    return nearest ? nearest->stack : NULL;
 }
 
 static uint64_t match_throttling(struct account *account, uint64_t start, uint64_t duration)
@@ -246,18 +239,21 @@ static void put_starved(struct pass *pass, uint64_t duration, struct stack *stac
     put(pass, stretch);
 }
 
+/* Where nothing shows where a thread waited for a CPU, the sample for that moment stands in. */
 static void put_preempted(struct pass *pass, struct stack *seen, uint64_t duration)
 {
-    struct account *account = pass->account;
-    struct share share = axis_share(pass->samples, account->settled_running, pass->reach);
-    struct axis *samples = share.precedes_runtime ? &account->perf_samples : pass->samples;
-    const char *absence = share.precedes_runtime ? LOADING
-                          : share.is_held_back   ? HELD_BACK
-                          : pass->in_step.is_doubted ? IN_STEP
-                                                 : share.unsampled ?: pass->settling->unsampled;
-    bool borrows = !seen && !share.is_held_back;
-    put_starved(pass, duration, borrows ? stack_near(account, samples, duration) : seen, absence,
-                borrows);
+    const char *absence;
+    struct share share = share_running(pass, pass->account->settled[AXIS_PERF], &absence);
+    /* The poller chose among earlier samples, and a long system call holds back its own. */
+    if (share.mark && share.mark->lateness && share.until == share.mark->place)
+        seen = share.mark->stack;
+    if (pass->in_step.is_doubted && !share.is_held_back && !share.precedes_runtime)
+        absence = IN_STEP;
+    put_starved(pass, duration,
+                seen
+                    ?: share.mark ? share.mark->stack
+                                  : NULL,
+                absence ?: pass->settling->unsampled, !seen);
 }
 
 /* A woken thread is still where it slept. Totals alone may count a preemption as part of that. */
@@ -266,46 +262,38 @@ static void put_own_sleep(struct pass *pass, const struct slice *slice)
     struct stretch sleep = sleep_stretch(slice->call ?: slice->wait, slice->parts[PART_BLOCKED]);
     put(pass, sleep);
     put_starved(pass, slice->parts[PART_WAKING], sleep.stack, sleep.absence,
-                !slice->call && !timeline_has_switches(&pass->account->timeline));
+                !slice->call && !pass->account->slices.has_switches);
     if (sleep.wait)
         pass->account->is_unreadable = !sleep.stack;
-}
-
-static enum pool_place place_of_wait(struct pass *pass, const struct slice *slice, enum part part)
-{
-    struct account *account = pass->account;
-    const struct timeline *timeline = &account->timeline;
-    bool has_no_picks = account->has_slept && !account->reports_calls;
-    if (part == PART_WAKING &&
-        (timeline_has_switches(timeline) || pass->cursor < timeline->started_at || has_no_picks))
-        return POOL_AFTER_SLEEP;
-    return in_pool(&timeline->slices, slice, part)
-               ? pool_draw(&account->pool, slice->parts[part], part == PART_WAKING)
-               : POOL_ELSEWHERE;
 }
 
 static void put_wait_for_cpu(struct pass *pass, const struct slice *slice, enum part part)
 {
     struct account *account = pass->account;
+    struct slices *slices = &account->slices;
     uint64_t duration = slice->parts[part];
     if (!duration)
         return;
-    enum pool_place place = place_of_wait(pass, slice, part);
-    if (place == POOL_AFTER_SLEEP) {
-        const struct mark *sleep =
-            axis_share(&account->timeline.slices.seen_sleeps[slice->sleep_class],
-                       account->settled_sleep[slice->sleep_class], REACH_GENEROUS)
-                .mark;
-        /* A pick stands for the wait after its sleep too. A look from outside does not. */
-        put_starved(pass, duration, sleep && sleep->is_of_call ? sleep->wait->stack : NULL,
-                    account->has_slept ? NOT_SEEN : NOT_STARTED, true);
-    } else if (place == POOL_IN_CALL) {
-        const struct mark *pick =
-            axis_share(&account->starved_calls, account->settled_starved, REACH_GENEROUS).mark;
-        put_preempted(pass, pick ? pick->wait->stack : NULL, duration);
-    } else {
+    bool has_no_picks = account->has_slept && !account->called_at;
+    enum pool_place place = POOL_ELSEWHERE;
+    if (part == PART_WAKING &&
+        (slices->has_switches || pass->cursor < slices->started_at || has_no_picks))
+        place = POOL_AFTER_SLEEP;
+    else if (in_pool(slices, slice, part))
+        place = pool_draw(&account->pool, duration, part == PART_WAKING);
+    if (place == POOL_ELSEWHERE) {
         put_preempted(pass, slice->call ? slice->call->stack : slice->preempted_in, duration);
+        return;
     }
+    unsigned axis = place == POOL_IN_CALL ? AXIS_STARVED : slice->sleep_class;
+    const struct mark *mark =
+        axis_share(&slices->axes[axis], account->settled[axis], REACH_GENEROUS).mark;
+    /* A pick stands for the wait after its sleep too. A look from outside does not. */
+    struct stack *picked = mark && mark->is_of_call ? mark->wait->stack : NULL;
+    if (place == POOL_IN_CALL)
+        put_preempted(pass, picked, duration);
+    else
+        put_starved(pass, duration, picked, account->has_slept ? NOT_SEEN : NOT_STARTED, true);
 }
 
 static void put_slice(struct pass *pass, const struct slice *slice)
@@ -319,8 +307,7 @@ static void put_slice(struct pass *pass, const struct slice *slice)
     }
     put_running(pass, slice);
     put_wait_for_cpu(pass, slice, PART_PREEMPTED);
-    pass->account->settled_starved +=
-        amount_in(&pass->account->timeline.slices, slice, POOLED_STARVED_TIME);
+    pass->account->settled[AXIS_STARVED] += amount_in(&pass->account->slices, slice, AXIS_STARVED);
     put(pass, (struct stretch){.duration = slice->parts[PART_UNKNOWN],
                                .activity = ACTIVITY_UNKNOWN,
                                .absence = "not observed",
@@ -346,7 +333,7 @@ static uint64_t running_booked_until(const struct slices *slices)
 /* A sample that was held back stands for time before it, but only once its own moment is booked. */
 static uint64_t sampled_for_good_until(const struct account *account)
 {
-    const struct slices *slices = &account->timeline.slices;
+    const struct slices *slices = &account->slices;
     if (account->held_back_until > MAX(slices->since, running_booked_until(slices)))
         return 0;
     if (slices->current != PART_RUNNING && slices->current != PART_PREEMPTED)
@@ -356,7 +343,7 @@ static uint64_t sampled_for_good_until(const struct account *account)
 
 void account_settle(struct account *account, uint64_t until, const struct settling *settling)
 {
-    struct slices *slices = &account->timeline.slices;
+    struct slices *slices = &account->slices;
     if (settling->awaits_runtime && until != TIME_NEVER)
         until = excess(until, LONGEST_WAIT_FOR_SAMPLE);
     else if (settling->has_timer && until != TIME_NEVER)
@@ -378,12 +365,8 @@ void account_settle(struct account *account, uint64_t until, const struct settli
 
     uint64_t whole_until = until == TIME_NEVER ? TIME_NEVER : 0;
     uint64_t ran_until = MAX(whole_until, running_booked_until(slices));
-    place_marks(slices, &account->perf_samples, account->settled_running, RUNNING_TIME, ran_until);
-    place_marks(slices, &account->timer_samples, account->settled_running, RUNNING_TIME, ran_until);
-    for (int i = 0; i < SLEEP_CLASS_COUNT; i++)
-        place_marks(slices, &slices->seen_sleeps[i], account->settled_sleep[i], i, whole_until);
-    place_marks(slices, &account->starved_calls, account->settled_starved, POOLED_STARVED_TIME,
-                whole_until);
+    for (unsigned i = 0; i < AXIS_COUNT; i++)
+        place_marks(slices, i, account->settled[i], is_of_samples(i) ? ran_until : whole_until);
 
     struct pass pass = {account, settling, .cursor = slice_at(slices, 0)->start};
     choose_samples(&pass, running);
@@ -393,31 +376,30 @@ void account_settle(struct account *account, uint64_t until, const struct settli
     pool_fade(&account->pool);
 
     g_array_remove_range(slices->list, 0, count);
-    axis_trim(&account->perf_samples, account->settled_running);
-    axis_trim(&account->timer_samples, account->settled_running);
-    for (int i = 0; i < SLEEP_CLASS_COUNT; i++)
-        axis_trim(&slices->seen_sleeps[i], account->settled_sleep[i]);
-    axis_trim(&account->starved_calls, account->settled_starved);
+    account->settled[AXIS_TIMER] = account->settled[AXIS_PERF];
+    for (unsigned i = 0; i < AXIS_COUNT; i++)
+        axis_trim(&slices->axes[i], account->settled[i]);
     drop_throttlings_before(account, pass.cursor);
 }
 
 bool account_ongoing(struct account *account, struct stretch *stretch)
 {
-    const struct slices *slices = &account->timeline.slices;
+    struct slices *slices = &account->slices;
     if (slices->list->len || slices->current == PART_RUNNING || slices->current == PART_UNKNOWN)
         return false;
 
     *stretch = sleep_stretch(slices->wait, 0);
     stretch->start = slices->since;
     if (slices->current != PART_BLOCKED) {
-        struct axis *samples =
-            account->perf_samples.placed ? &account->perf_samples : &account->timer_samples;
+        unsigned axis = slices->axes[AXIS_PERF].placed ? AXIS_PERF : AXIS_TIMER;
+        const struct mark *sample =
+            axis_share(&slices->axes[axis], account->settled[axis], REACH_GENEROUS).mark;
+        struct stack *seen = slices->current == PART_PREEMPTED ? slices->preempted_in
+                             : slices->woken_from              ? slices->woken_from->stack
+                                                               : NULL;
         stretch->activity = ACTIVITY_STARVED;
-        stretch->stack = slices->current == PART_PREEMPTED
-                             ? slices->preempted_in ?: stack_near(account, samples, TIME_NEVER)
-                         : slices->woken_from ? slices->woken_from->stack
-                                              : NULL;
-        stretch->is_estimated = slices->current == PART_PREEMPTED && !slices->preempted_in;
+        stretch->is_estimated = !seen && sample && slices->current == PART_PREEMPTED;
+        stretch->stack = stretch->is_estimated ? sample->stack : seen;
     }
     return true;
 }

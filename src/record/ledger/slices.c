@@ -7,17 +7,18 @@ static void slice_clear(void *slice)
     stack_unref(((struct slice *)slice)->preempted_in);
 }
 
-void slices_init(struct slices *slices, uint64_t start, bool existed, uint64_t grain)
+void slices_init(struct slices *slices, const struct thread_info *thread, uint64_t grain)
 {
     *slices = (struct slices){
         .grain = grain,
         .list = g_array_new(false, false, sizeof(struct slice)),
-        .since = start,
+        .since = thread->start,
         .cpu = -1,
-        .current = existed ? PART_UNKNOWN : PART_WAKING,
-        .has_baseline = !existed,
-        .read_at = start,
-        .squared_at = start,
+        .current = thread->existed ? PART_UNKNOWN : PART_WAKING,
+        .has_baseline = !thread->existed,
+        .has_switches = thread->has_switches,
+        .read_at = thread->start,
+        .squared_at = thread->start,
     };
     g_array_set_clear_func(slices->list, slice_clear);
 }
@@ -28,8 +29,8 @@ void slices_deinit(struct slices *slices)
     wait_unref(slices->wait);
     wait_unref(slices->woken_from);
     stack_unref(slices->preempted_in);
-    for (int i = 0; i < SLEEP_CLASS_COUNT; i++)
-        axis_deinit(&slices->seen_sleeps[i]);
+    for (int i = 0; i < AXIS_COUNT; i++)
+        axis_deinit(&slices->axes[i]);
 }
 
 static struct slice *last_slice(const struct slices *slices)
@@ -39,7 +40,7 @@ static struct slice *last_slice(const struct slices *slices)
 
 enum sleep_class slices_class_of(const struct slices *slices, uint64_t duration)
 {
-    if (!slices->knows_sleep_lengths || duration >= 3 * slices->grain)
+    if (!slices->has_switches || duration >= 3 * slices->grain)
         return SLEEP_OTHER;
     return duration < slices->grain ? SLEEP_TINY : SLEEP_BRIEF;
 }
@@ -112,7 +113,7 @@ static void note_short_sleep(struct slices *slices, uint64_t duration, uint64_t 
 {
     struct wait *wait = slices->wait;
     double unseen_share = 1 - (double)kept / POLL_PERIOD;
-    if (!slices->knows_sleep_lengths) /* readings give a sleep's length only to within a period */
+    if (!slices->has_switches) /* readings give a sleep's length only to within a period */
         unseen_share = duration < 2 * POLL_PERIOD;
     /* The thread picks among such calls itself. Of a fleeting one, only the name is known. */
     bool is_hooked =
@@ -125,10 +126,10 @@ static void note_short_sleep(struct slices *slices, uint64_t duration, uint64_t 
     if (*credit < 0.5)
         return;
     *credit -= 1;
-    axis_add(&slices->seen_sleeps[sleep_class], (struct mark){.time = slices->since + duration / 2,
-                                                              .period = POLL_PERIOD,
-                                                              .pace = POLL_PERIOD,
-                                                              .wait = wait_ref(wait)});
+    axis_add(&slices->axes[sleep_class], (struct mark){.time = slices->since + duration / 2,
+                                                       .period = POLL_PERIOD,
+                                                       .pace = POLL_PERIOD,
+                                                       .wait = wait_ref(wait)});
 }
 
 void slices_book_sleep(struct slices *slices, uint64_t duration)

@@ -7,6 +7,7 @@
 #include <glib.h>
 
 #include "common/events/stretch.h"
+#include "common/events/task.h"
 #include "record/ledger/axis.h"
 #include "record/ledger/thresholds.h"
 
@@ -37,6 +38,14 @@ enum sleep_class {
     SLEEP_CLASS_COUNT,
 };
 
+/* An axis for each sleep_class runs along the blocked time that has no wait of its own. */
+enum {
+    AXIS_PERF = SLEEP_CLASS_COUNT, /* this and the next, along the running time */
+    AXIS_TIMER,
+    AXIS_STARVED, /* picks of calls that did not sleep, along the waits that are in the pool */
+    AXIS_COUNT,
+};
+
 struct slice {
     uint64_t start;
     uint64_t parts[PART_COUNT];
@@ -56,7 +65,7 @@ struct slices {
     uint64_t since;     /* the end of what is booked */
     uint64_t sealed_at; /* no slice reaches across this moment, whose totals are exact */
     int cpu;
-    bool knows_sleep_lengths;
+    bool has_switches;
 
     enum part current;          /* what it has been doing since, as far as is known */
     struct wait *wait;          /* the current sleep, once seen */
@@ -67,17 +76,20 @@ struct slices {
     bool has_baseline;
     uint64_t run_time, run_delay, read_at;
     uint64_t squared_at; /* later sleeps may still hold the waits for a CPU that followed them */
+    struct event_accounting last_read; /* booked or not */
+    bool has_taken_over;               /* from the switch records, with no reading since */
+    bool may_be_waking; /* it was runnable then, perhaps from a sleep that was not seen */
     uint64_t starved_total, sampled_at;
+    uint64_t started_at;      /* when it had just got its first CPU, if known */
     uint64_t in_bursts_until; /* the run time up to which its last sleep counts as recent */
 
-    /* Along the blocked time that has no wait of its own. */
-    struct axis seen_sleeps[SLEEP_CLASS_COUNT];
+    struct axis axes[AXIS_COUNT];
     double seen_sleep_credit[SLEEP_CLASS_COUNT];
     const char
         *picked_calls[4]; /* the system calls that the thread has lately reported, newest first */
 };
 
-void slices_init(struct slices *slices, uint64_t start, bool existed, uint64_t grain);
+void slices_init(struct slices *slices, const struct thread_info *thread, uint64_t grain);
 void slices_deinit(struct slices *slices);
 
 void slices_note_call(struct slices *slices, const char *system_call);

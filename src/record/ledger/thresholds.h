@@ -36,5 +36,3 @@
 
 /* A short sleep that was seen stands only for others of about its own time. */
 #define SHORT_SLEEP_MEMORY SECOND
-/* After this long without a CPU, a thread may find a deadline passed and turn to other work. */
-#define LONG_STARVATION (10 * MILLISECOND)

@@ -1,48 +1,24 @@
-/* One thread's slices, and the estimator that books them for now. */
+/* Books what is learnt of one thread, by the estimator that its records allow for now. */
 #pragma once
 
-#include "record/ledger/estimator.h"
-
-struct timeline {
-    struct slices slices;
-    const struct estimator *estimator;
-    struct totals_notes notes;
-    struct event_accounting latest; /* reading */
-    uint64_t started_at;            /* when it had just got its first CPU, if known */
-};
-
-void timeline_init(struct timeline *timeline, uint64_t start, bool existed, bool has_switches,
-                   uint64_t grain);
-void timeline_deinit(struct timeline *timeline);
-
-static inline bool timeline_has_switches(const struct timeline *timeline)
-{
-    return timeline->estimator == &by_switches;
-}
+#include "record/ledger/slices.h"
 
 /* Switches are gained right after a reading, which gives the state to go on from. */
-void timeline_set_has_switches(struct timeline *timeline, bool has_switches, uint64_t time);
+void timeline_set_has_switches(struct slices *slices, bool has_switches, uint64_t time);
 
-void timeline_switch(struct timeline *timeline, uint64_t time, const struct event_switch *change);
 /* Something shows that the thread was on a CPU at this time. */
-void timeline_seen_running(struct timeline *timeline, uint64_t time, int cpu);
-void timeline_reading(struct timeline *timeline, uint64_t time,
-                      const struct event_accounting *reading);
+void timeline_seen_running(struct slices *slices, uint64_t time, int cpu);
+/* `call_start`: the reading ends a long call that began then; or else TIME_NEVER. */
+void timeline_reading(struct slices *slices, uint64_t time, const struct event_accounting *given,
+                      uint64_t call_start);
 /* Both take over the caller's reference. The second is for a long call that ends now. */
-void timeline_wait(struct timeline *timeline, struct wait *wait);
-void timeline_call(struct timeline *timeline, uint64_t time, const struct event_call *call,
+void timeline_wait(struct slices *slices, struct wait *wait);
+void timeline_call(struct slices *slices, uint64_t time, const struct event_call *call,
                    struct wait *wait);
-
-/* Where it is waiting for a CPU. */
-void timeline_preempted_in(struct timeline *timeline, struct stack *stack);
+void timeline_preempted_in(struct slices *slices, struct stack *stack);
 
 /* From here on, the kernel's totals are another task's: that of a thread that made an exec. */
-void timeline_rebase(struct timeline *timeline, uint64_t time);
+void timeline_rebase(struct slices *slices, uint64_t time);
 
-/* Books the running so far, so that it can be settled. A wait is left whole. */
-void timeline_cut(struct timeline *timeline, uint64_t time);
 /* Books all that is left. `is_exact`: the thread was in its current state right up to `time`. */
-void timeline_close(struct timeline *timeline, uint64_t time, bool is_exact);
-
-/* Including a wait that is still going on. */
-uint64_t timeline_starved_time(const struct timeline *timeline, uint64_t now);
+void timeline_close(struct slices *slices, uint64_t time, bool is_exact);
