@@ -24,27 +24,28 @@ def cell(lab: Lab, confinement: list[str], shape: str) -> tuple[str, bool]:
                    lab.program("self_timed"), shape, SECONDS]
         output = subprocess.run([str(word) for word in command], cwd=room, env={"HOME": str(room)},
                                 check=True, text=True, stdout=subprocess.PIPE).stdout
-        found = list(truth.misses(Profile(room / "profile.json.gz"), measurements(output)))
+        found = list(truth.misses(Profile(room / "profile.json.gz"), shape,
+                                  measurements(output)))
     life = sum(miss.true for miss in found)
     worst = max(miss.error / miss.total for miss in found if miss.total > 0.05 * life)
     unknown = truth.unknown_share(found)
     is_met = unknown < 0.1 and all(miss.error <= miss.allowed for miss in found)
-    in_step = "*" if any(miss.in_step > 0.05 * miss.total > 0 for miss in found) else ""
-    return f"{worst:.1%} / {unknown:.1%}{in_step}{'' if is_met else ' MISSED'}", is_met
+    figures = f"{worst:.1%} / {unknown:.1%} / {truth.estimated_share(found):.0%}"
+    return figures + ("" if is_met else " MISSED"), is_met
 
 
 def main() -> None:
     print("Truth: the worst error of a function, as a share of its state / time marked unknown\n"
-          "  (* some running time is marked as in step with the tick)")
+          "  / time marked as estimated")
     setups = {name: how for name, how in SETUPS.items() if name != "root" or os.geteuid() == 0}
     missed = 0
     with open_lab() as lab:
         for machine, load in (("idle", contextlib.nullcontext), ("busy", truth.busy_machine)):
-            print(f"  {machine + ' machine':<16}" + "".join(f"{name:<24}" for name in setups))
+            print(f"  {machine + ' machine':<16}" + "".join(f"{name:<30}" for name in setups))
             with load():
                 for shape in truth.SHAPES:
                     cells = [cell(lab, how, shape) for how in setups.values()]
                     missed += sum(not is_met for _, is_met in cells)
-                    row = "".join(f"{text:<24}" for text, _ in cells)
+                    row = "".join(f"{text:<30}" for text, _ in cells)
                     print(f"  {shape:<16}{row}", flush=True)
-    print(f"  target 5% plus sampling error / 10%: {f'MISSED in {missed}' if missed else 'met'}")
+    print(f"  target 3% with sampling error / 10%: {f'MISSED in {missed}' if missed else 'met'}")

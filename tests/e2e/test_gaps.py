@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import pq
+from support.running import measurements
 from support.structure import check_structure
 from support.waiting import read_until
 
@@ -16,6 +17,14 @@ from support.waiting import read_until
 def findings(setup, kind=None, pid=None):
     return [finding for finding in setup.report()["findings"]
             if kind in (None, finding["kind"]) and pid in (None, finding["pid"])]
+
+
+def unfounded_findings(setup, truth):
+    """Those of steady.c's recording that a busy machine or host does not account for."""
+    found = findings(setup)
+    starved = truth["starved_ms"] + sum(f["ms"] for f in found if f["kind"] == "steal")
+    return [f for f in found if f["kind"] != "steal"
+            and not (f["kind"] == "starved" and f["ms"] < 1.05 * starved + 20)]
 
 
 @pytest.fixture
@@ -150,10 +159,9 @@ def test_a_stopped_recorder_blames_only_itself(ordinary, build):
         stopped_ms = (time.monotonic() - began) * 1000
         recorder.send_signal(signal.SIGCONT)
         time.sleep(0.2)
-        recorder.communicate("")
-    [late] = findings(ordinary, "profiler-late")
-    assert late["ms"] > 0.9 * stopped_ms
-    assert [finding for finding in findings(ordinary) if finding["pid"]] == []
+        truth = measurements(recorder.communicate("")[0])
+    [late] = unfounded_findings(ordinary, truth)
+    assert late["kind"] == "profiler-late" and late["ms"] > 0.9 * stopped_ms
     profile = ordinary.profile()
     assert profile.threads[0].named_markers("Profiler late")
     sleeper, spinner = profile.thread("sleeper"), profile.thread("spinner")
@@ -183,7 +191,7 @@ def test_a_wait_names_what_it_is_for(ordinary, build):
 
 def test_a_healthy_run_has_no_findings_and_describes_the_machine(ordinary, build):
     recording = ordinary.record("sh", "-c", f'sleep 0.6 | "{build("steady.c")}"')
-    assert [finding for finding in findings(ordinary) if finding["kind"] != "steal"] == []
+    assert unfounded_findings(ordinary, recording.truth) == []
 
     profile = recording.profile
     assert profile.meta["logicalCPUs"] == os.cpu_count() >= profile.meta["physicalCPUs"]
@@ -194,6 +202,6 @@ def test_a_healthy_run_has_no_findings_and_describes_the_machine(ordinary, build
     shares = [tracks[root, f"System {name}"][0] for name in ("busy", "idle", "steal")]
     assert sum(shares) == pytest.approx(1, abs=0.01)
     assert 0 < tracks[pid, "Process CPU"][0] <= 1 and tracks[pid, "Resident memory"][0] > 100_000
-    assert sum(tracks[pid, "Bytes written"]) >= len(recording.result.stdout)
+    assert sum(tracks[pid, "Bytes written"]) >= recording.result.stdout.index("starved_ms")
     has_pressure = (root, "CPU pressure") in tracks
     assert has_pressure != (profile.facts["CPU pressure"] == "not available")

@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
@@ -116,31 +115,28 @@ def test_a_pause_does_not_use_up_the_last_seconds(user, build):
     assert spinner.time("keep_spinning") > 0.9 * spinner.time()
 
 
-def usage(pid):
-    """Anonymous memory in KiB, and open descriptors."""
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.split("RssAnon:")[1].split()[0]), len(os.listdir(f"/proc/{pid}/fd"))
-
-
-@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="ASan holds freed memory back")
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="ASan has an allocator of its own")
 def test_memory_and_descriptors_stay_flat(ordinary, build):
-    script = f'for i in 1 2 3 4 5; do "{build("brief_threads.c")}" 20000 0; read line; done'
-    readings = []
-    with ordinary.start(ordinary.setae, "record", "--buffer", "4MiB", "sh", "-c", script,
-                        stdin=subprocess.PIPE) as recorder:
-        for _ in range(5):
-            read_until(recorder, "brief")
-            readings.append(usage(recorder.pid))
-            recorder.stdin.write("\n")
-            recorder.stdin.flush()
-        recorder.communicate()
-    assert recorder.returncode == 0
-    memory, descriptors = zip(*readings)
-    # The buffer is full after the first 20,000. Threads that await settling take more memory in
-    # any round that is the fastest so far, but a leak of 50 bytes a thread would show in each.
-    assert min(after - before for before, after in zip(memory, memory[1:])) < 1000, memory
-    assert max(descriptors[3:]) <= max(descriptors[:2]) + 10, descriptors
-    assert 1000 < len(ordinary.profile().threads) < 50000
+    """The buffer is full after the first round. The second may not leak 20 bytes a thread."""
+    script = f'for i in 1 2; do "{build("brief_threads.c")}" 20000 0; read line; done'
+    env = {"LD_PRELOAD": str(build("live_bytes.c", "-shared", "-fPIC")), "G_SLICE": "always-malloc"}
+
+    def usage():
+        return (int((ordinary.directory / "live_bytes").read_text()),
+                len(os.listdir(f"/proc/{recorder.pid}/fd")))
+
+    with ordinary.start(ordinary.setae, "record", "--buffer", "1MiB", "sh", "-c", script,
+                        stdin=subprocess.PIPE, env=env) as recorder:
+        read_until(recorder, "brief")
+        time.sleep(1.5)  # a thread is kept for a second after its end
+        memory, descriptors = usage()
+        print(file=recorder.stdin, flush=True)
+        read_until(recorder, "brief")
+        wait_until(lambda: usage()[0] < memory + 400_000, f"the heap to be back at {memory} bytes")
+        assert usage()[1] <= descriptors + 2
+        recorder.communicate("")
+    assert memory < 20 << 20  # so the first round's threads were gone
+    assert 1000 < len(ordinary.profile().threads) < 20000
 
 
 def test_a_killed_recorder_loses_at_most_a_second(anyone, build):

@@ -34,7 +34,7 @@ def test_shares_lines_callers_and_thread_names(anyone, java):
         "Missing script frames", "")
 
     sleeper = profile.thread("a sleeper whose name is long, à ☃")
-    assert sleeper.time("Shares.nap") > 190 and sleeper.time("Shares.nap", "blocked") > 0
+    assert sleeper.time("Shares.nap", "blocked") > 190
     assert profile.thread("main").time("Shares.heavy") == profile.time("Shares.heavy")
     source = SOURCES / "Shares.java"
     assert line_of(source, "the sleeping line") in lines_of(profile, "Shares.nap")

@@ -29,7 +29,7 @@ def test_shares_files_and_callers(anyone, node):
     assert_shares(profile, recording.truth)
     assert_mostly_whole(profile.threads, 0.99)
     assert {path[-2:] for path in script_paths(profile, "nap", "blocked")} == {("main", "nap")}
-    assert profile.time("nap") > 190
+    assert profile.time("nap", "blocked") > 190
     assert {path[-3:] for path in script_paths(profile, "größe")} == {("main", "each", "größe")}
     assert {(frame.file, frame.line) for frame in frames_of(profile, "spin")} == {
         (str(source), line_of(source, "the spinning function"))}

@@ -36,7 +36,7 @@ def test_shares_lines_and_callers(anyone, python):
     assert profile.time(UNREADABLE) < 0.01 * profile.time()
 
     assert script_paths(profile, "nap", "blocked") == {("<module>", "main", "nap")}
-    assert profile.time("nap") > 190 and profile.time(GIL) == 0
+    assert profile.time("nap", "blocked") > 190 and profile.time(GIL) == 0
     assert line_of(source, "the sleeping line") in lines_of(profile, "nap")
     assert line_of(source, "the hot line") in lines_of(profile, "spin")
     assert {frame.file for frame in frames_of(profile, "spin")} == {str(source)}

@@ -3,32 +3,42 @@
 import contextlib
 import math
 import os
-import re
 import subprocess
 import time
 from dataclasses import dataclass
 
-SHAPES = ("bursts", "sleeps", "requests", "syncs", "naps", "phases", "loop", "frames", "unseen",
-          "pool")
+SHAPES = ("bursts", "sleeps", "requests", "syncs", "naps", "rpc", "phases", "loop", "frames",
+          "unseen", "pool")
+# The timer cannot tell where their running time goes, and must say so.
+IN_STEP_SHAPES = ("loop", "frames", "unseen")
+# Only picks among their calls are reported. Other shapes' blocked time is exact.
+BRIEF_CALL_SHAPES = ("sleeps", "requests", "syncs", "rpc")
+# Each of perf's samples counts: they run in user mode, and do not repeat at about its period.
+COMPUTING_SHAPES = ("bursts", "phases", "frames", "unseen")
 FUNCTIONS = ("first", "second", "third")
 STATES = ("running", "blocked", "starved")
-IN_STEP = "[in step with the tick]"
 COARSE_CLOCK = 6
 # What one pick among brief calls stands for, or one of the kernel's ticks.
 PERIOD_MS = max(4, 1000 * time.clock_getres(COARSE_CLOCK))
+# Nobody reads a thread's run delay after its last sleep, so all of its lateness counts as starved.
+LAST_WAKING_MS = 0.2
 
 
 @dataclass
 class Miss:
     """One function's time in one state, in milliseconds."""
 
-    what: str
+    function: str
+    state: str
     true: float
     seen: float
+    estimated: float  # of that
     total: float  # of the threads in that state
     marked: float  # of that total, as having no stack
-    in_step: float
+    all_estimated: float  # of that total
+    is_blind: bool  # the timer is in step with the work
     period: float  # that one observation stands for
+    slack: float  # for a state that the threads are hardly in
 
     @property
     def error(self):
@@ -37,38 +47,60 @@ class Miss:
 
     @property
     def allowed(self):
-        """5% of the total, and four standard deviations of a count of samples."""
-        spread = math.sqrt(self.period * max(self.true, self.seen, self.period))
-        return 0.05 * self.total + 4 * spread
+        """
+        3% of the total, with 3.5 standard deviations of a count of samples. A fifth of the
+        estimates may be wrong too, or all if the timer is blind, but a surplus must be marked.
+        """
+        others = 1 - self.true / max(self.total, self.true, 1)
+        spread = math.sqrt(self.period * max(self.true * others, self.period))
+        excused = (1 if self.is_blind else 0.2) * self.all_estimated
+        if self.seen > self.true:
+            excused = min(excused, self.estimated)
+        return math.hypot(0.03 * self.total, 3.5 * spread, self.slack) + excused
 
 
 def total_in(state, truth):
     return sum(truth[f"{function}.{state}"] for function in FUNCTIONS)
 
 
-def period_in(state, profile, truth):
-    """Of a thread that never sleeps, the samples are all there is. A busy machine leaves fewer."""
-    running = total_in("running", truth)
-    if total_in("blocked", truth) > 0.05 * running:
-        return PERIOD_MS
-    rate = max(map(int, re.findall(r"(\d+) Hz", profile.facts["Real rate"])))
-    return max(PERIOD_MS, 1000 / rate * total_in(state, truth) / running)
+def period_in(state, shape, has_perf, truth):
+    if state == "running":
+        return 1 if has_perf and shape in COMPUTING_SHAPES else PERIOD_MS
+    if state == "blocked":
+        return PERIOD_MS if shape in BRIEF_CALL_SHAPES else 0
+    # A wait for a CPU is one observation, and lasts the longer the busier the machine is.
+    life = sum(total_in(each, truth) for each in STATES)
+    return PERIOD_MS * life / (life - total_in("starved", truth))
 
 
-def misses(profile, truth):
+def misses(profile, shape, truth):
+    has_perf = profile.facts["Engine"] == "perf"
     workers = [thread for thread in profile.threads if any(map(thread.time, FUNCTIONS))]
     for state in STATES:
-        def seen(under):
-            return sum(thread.time(under, state) for thread in workers)
+        samples = [s for thread in workers for s in thread.samples if s.state == state]
+        estimates = [sample for sample in samples if sample.is_estimated]
+
+        def under(name, among):
+            return sum(sample.weight for sample in among if name in sample.stack)
         for function in FUNCTIONS:
-            yield Miss(f"{function} {state}", truth[f"{function}.{state}"], seen(function),
-                       total_in(state, truth), seen("[no stack]") + seen("[truncated]"),
-                       seen(IN_STEP), period_in(state, profile, truth))
+            yield Miss(function, state, truth[f"{function}.{state}"], under(function, samples),
+                       under(function, estimates), total_in(state, truth),
+                       under("[no stack]", samples) + under("[truncated]", samples),
+                       sum(sample.weight for sample in estimates),
+                       shape in IN_STEP_SHAPES and not has_perf and state != "blocked",
+                       period_in(state, shape, has_perf, truth),
+                       PERIOD_MS + LAST_WAKING_MS * len(workers))
 
 
 def unknown_share(found):
-    by_state = {miss.what.split()[1]: miss for miss in found}.values()
-    return sum(miss.marked - miss.in_step for miss in by_state) / sum(m.total for m in by_state)
+    """Of all the time. Whatever its reason, it counts, unless the shape is in step by design."""
+    by_state = {miss.state: miss for miss in found}.values()
+    return sum(m.marked for m in by_state if not m.is_blind) / sum(m.total for m in by_state)
+
+
+def estimated_share(found, states=STATES):
+    by_state = {miss.state: miss for miss in found if miss.state in states}.values()
+    return sum(miss.all_estimated for miss in by_state) / sum(miss.total for miss in by_state)
 
 
 @contextlib.contextmanager

@@ -120,7 +120,7 @@ static void turn(const char *shape, double start)
         first((struct step){SLEEP, 7.3, 0});
     } else if (!strcmp(shape, "sleeps")) {
         first((struct step){SLEEP, 0.02, 50});
-        second((struct step){SLEEP, 4, 0});
+        second((struct step){SLEEP, 2 + 4 * drand48(), 0});
     } else if (!strcmp(shape, "requests")) {
         first((struct step){WORK, 3, 0});
         second((struct step){SLEEP, 0.3, 5});

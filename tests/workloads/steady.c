@@ -2,6 +2,7 @@
  * A spinning thread, a sleeping thread and a sleeping child, until standard input ends. Prints its
  * pid once all exist. For each byte of input it starts one more thread.
  */
+#include <glob.h>
 #include <pthread.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -29,6 +30,20 @@ FRAME static int wait_for_input(int descriptor)
     return read(descriptor, &byte, 1);
 }
 
+/* Of all its threads, by the kernel's own count. */
+static double starved_ms(void)
+{
+    glob_t files = {0};
+    double sum = 0, delay;
+    glob("/proc/self/task/*/schedstat", 0, NULL, &files);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        FILE *file = fopen(files.gl_pathv[i], "r");
+        sum += fscanf(file, "%*f %lf", &delay) == 1 ? delay / 1e6 : 0;
+        fclose(file);
+    }
+    return sum;
+}
+
 int main(void)
 {
     int lifeline[2];
@@ -46,5 +61,6 @@ int main(void)
     report("pid", getpid());
     while (wait_for_input(STDIN_FILENO) > 0)
         pthread_create(&thread, NULL, keep_spinning, "latecomer");
+    report("starved_ms", starved_ms());
     return 0;
 }
