@@ -5,13 +5,8 @@ import re
 import pytest
 
 from support import synthetic
+from support.reading import section
 from support.synthetic import process, single, thread
-
-
-def section(text, title):
-    """The cells of each line under the heading."""
-    lines = text.split("\n" + title)[1].split("\n\n")[0].splitlines()[1:]
-    return [re.split(r"\s{2,}", line.strip()) for line in lines]
 
 
 def test_a_build_leads_with_its_slow_file(reader):
@@ -24,27 +19,13 @@ def test_a_build_leads_with_its_slow_file(reader):
     assert compilers[:2] == ["2.95 s", "cc1, 40 in turn"]
     assert compilers[2].startswith("longest: slow.c 1.00 s, f")
     assert (linker[:2], starved) == (["200 ms", "ld -o app"], ["630 ms", "of it was starved"])
-    assert section(text, "Longest commands")[0] == ["1.00 s", "9", "cc1 slow.c"]
+    assert section(text, "Longest commands")[1] == ["1.00 s", "800 ms", "9", "cc1 slow.c"]
     assert "reap" not in text and "3.15 s waiting for children" in text
     assert "_start" not in text and len(text.splitlines()) <= 80
     assert "x" * 500 in reader.output("report", path, "-p", 9)
     report = reader.report(path)
     assert report["libraries"] == [{"name": "app", "running_self_ms": 2520}]
     assert sum(report["busy_cpus"]) / len(report["busy_cpus"]) == pytest.approx(0.8, abs=0.001)
-
-
-def test_processes_are_named_by_what_tells_them_apart(reader):
-    labels = {"rustc --edition=2021 --crate-name serde src/lib.rs": "rustc serde",
-              "cc1 a/main.c": "cc1 a/main.c", "cc1 b/main.c": "cc1 b/main.c",
-              "'postgres: checkpointer '": "postgres: checkpointer",
-              "ar qc lib/libcore.a x.o": "ar libcore.a",
-              "python3 -u tools/gen.py x": "python3 gen.py",
-              "sh -c 'cd /x && make'": "sh -c cd /x && make",
-              "gzip -9": "gzip", "odd 'quote": "odd"}
-    processes = [single(pid, re.search(r"\w+", command)[0], [("main", 10)], command=command)
-                 for pid, command in enumerate(labels, 1)]
-    report = reader.report(reader.save(synthetic.profile(processes)))
-    assert {p["command"]: p["label"] for p in report["processes"]} == labels
 
 
 def test_a_lock_wait_is_not_buried_under_idle_threads(reader):

@@ -25,7 +25,7 @@ def test_changes_by_function(reader):
         ["400 ms", "300 ms", "-100 ms", "-25.0%", "waiting, all threads"],
         ["100 ms", "250 ms", "+150 ms", "+150.0%", "+150 ms", "parse"],
         ["0 ms", "30.0 ms", "+30.0 ms", "new", "+30.0 ms", "fresh"],
-        ["20.0 ms", "0 ms", "-20.0 ms", "-100.0%", "-20.0 ms", "gone"],
+        ["20.0 ms", "0 ms", "-20.0 ms", "gone", "-20.0 ms", "gone"],
         ["400 ms", "300 ms", "-100 ms", "-25.0%", "-100 ms", "rest"]]
     result = json.loads(reader.output("diff", before, after, "--json"))
     totals = {row["name"]: row["total_ms"] for row in result["running"]}

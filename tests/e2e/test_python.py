@@ -35,7 +35,7 @@ def test_shares_lines_and_callers(anyone, python):
     assert_mostly_whole(profile.threads, 0.99)
     assert profile.time(UNREADABLE) < 0.01 * profile.time()
 
-    assert script_paths(profile, "nap", "blocked") == {("<module>", "main", "nap")}
+    assert script_paths(profile, "nap", "blocked") == {("<module shares>", "main", "nap")}
     assert profile.time("nap", "blocked") > 190 and profile.time(GIL) == 0
     assert line_of(source, "the sleeping line") in lines_of(profile, "nap")
     assert line_of(source, "the hot line") in lines_of(profile, "spin")
@@ -69,7 +69,7 @@ def test_frames_reach_the_viewer_and_the_filters(denied, python):
                 for line in lines}
 
     everything, scripts, native = (folded("--frames", kind) for kind in ("all", "script", "native"))
-    assert ("<module>", "main", "nap", "[blocked]") in scripts
+    assert ("<module shares>", "main", "nap", "[blocked]") in scripts
     assert {name for stack in scripts for name in stack if name[0] != "["} <= script_functions(
         profile)
     assert not any("spin" in stack for stack in native) and any("deflate" in s for s in native)
@@ -98,10 +98,11 @@ def test_no_stack_is_impossible(denied, python):
 def test_names_survive_generated_code_fork_and_sigkill(anyone, python):
     profile = anyone.record(python, script(anyone, "generated.py")).profile
     for name in ("even", "oddd"):
-        assert script_paths(profile, f"made_{name}") == {("<module>", name, "run", f"made_{name}")}
+        assert script_paths(profile, f"made_{name}") == {
+            ("<module generated>", name, "run", f"made_{name}")}
         assert {frame.file for frame in frames_of(profile, f"made_{name}")} == {f"<{name}>"}
     assert script_paths(profile, "made_deep") == {
-        ("<module>", *["recurse"] * 301, "run", "made_deep")}
+        ("<module generated>", *["recurse"] * 301, "run", "made_deep")}
 
 
 def test_native_only_takes_none(anyone, python):
@@ -164,8 +165,23 @@ def test_the_stacks_of_allocations_have_python_frames(user, python):
     assert row["allocated_bytes"] == pytest.approx(64 << 20, rel=0.2)
 
 
+def test_a_slow_import_is_named_by_its_module(user, python):
+    package = user.directory / "site-packages" / "plugins"
+    package.mkdir(parents=True)
+    (package / "__init__.py").write_text("import time\ntime.sleep(0.1)\nfrom . import slow\n")
+    (package / "slow.py").write_text("import time\ntime.sleep(0.4)\n")
+    (user.directory / "app.py").write_text(
+        "import sys\nsys.path.append('site-packages')\nimport plugins\n")
+    summary = user.record(python, "-B", "app.py").result.stderr
+    assert "<module plugins.slow>" in summary
+    waits = {row["caller"]: row["ms"] for row in user.report()["held_up"]
+             if row["state"] == "blocked"}
+    assert waits["<module plugins.slow>"] > 390 and waits["<module plugins>"] > 90
+
+
 def test_a_deadlock_is_not_idle_but_an_empty_queue_is(user, python):
     user.record(python, script(user, "standstill.py"))
     held_up = [row for row in user.report()["held_up"] if row["state"] == "blocked"]
-    assert {row["caller"] for row in held_up if row["ms"] > 500} == {"<module>", "credit", "debit"}
+    assert {row["caller"] for row in held_up if row["ms"] > 500} == {
+        "<module standstill>", "credit", "debit"}
     assert " in 2 idle threads" in user.run(user.setae, "report").stdout

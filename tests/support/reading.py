@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 from support import synthetic
@@ -48,6 +49,12 @@ class Reader:
 
     def save(self, content, name="input.json"):
         return synthetic.save(self.directory / name, content)
+
+
+def section(text, title):
+    """The cells of each line under the heading."""
+    lines = text.split("\n" + title)[1].split("\n\n")[0].splitlines()[1:]
+    return [re.split(r"\s{2,}", line.strip()) for line in lines]
 
 
 def threads_of(report):

@@ -43,7 +43,7 @@ static struct missing_stacks find_missing_stacks(const struct answer *answer)
 static void work_out_totals(struct answer *answer)
 {
     const struct profile *profile = answer->profile;
-    answer->tasks = tasks_measure(profile);
+    answer->tasks = tasks_measure(profile, &answer->targets);
     answer->functions = time_by_function(profile, answer->weights);
     answer->libraries = time_by_library(profile, answer->functions);
     FOR_EACH(const struct library_time, library, answer->libraries)
@@ -60,9 +60,10 @@ struct answer *answer_create(const struct profile *profile, unsigned extras)
     answer->weights = profile_stack_weights(profile);
     answer->attribution = attribution_create(profile, answer->weights);
     answer->labels = process_labels(profile);
+    answer->targets = targets_find(profile, answer->labels);
 
     answer->advice = advice_create(&answer->attribution, answer->labels, answer->weights);
-    answer->path = path_parties_create(&answer->attribution, answer->labels);
+    answer->path = path_parties_create(&answer->attribution, answer->labels, &answer->targets);
     answer->path_steps = extras & WITH_PATH_STEPS ? path_steps(&answer->attribution) : NULL;
     answer->waiting = waiting_create(&answer->attribution, answer->weights);
     answer->gaps = sample_gaps(profile);
@@ -81,6 +82,7 @@ void answer_destroy(struct answer *answer)
                         answer->stalls, answer->gaps,       answer->ranks,     answer->markers};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_clear_pointer(&tables[i], g_array_unref);
+    targets_clear(&answer->targets);
     tasks_clear(&answer->tasks);
     advice_clear(&answer->advice);
     path_parties_clear(&answer->path);

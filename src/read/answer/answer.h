@@ -17,7 +17,7 @@
 #include "read/answer/stalls.h"
 #include "read/answer/tasks.h"
 #include "read/profile/files.h"
-#include "read/profile/labels.h"
+#include "read/profile/targets.h"
 
 /* What is costly, and so is left empty for a renderer that does not show it. */
 enum answer_extras {
@@ -38,6 +38,7 @@ typedef struct answer {
     double *weights; /* by stack */
     struct attribution attribution;
     GArray *labels; /* struct process_label */
+    struct targets targets;
 
     struct tasks tasks;
     struct advice advice;

@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "read/answer/attribution.h"
 #include "read/answer/functions.h"
+#include "read/answer/tasks.h"
 #include "read/path/samples.h"
 #include "read/profile/allocations.h"
 #include "read/profile/ranges.h"
@@ -23,6 +24,14 @@ struct run {
     bool has_crashed, has_allocations;
     unsigned crashed_children;
     double figures[FIGURE_COUNT];
+};
+
+struct run_target {
+    enum side side;
+    double time, cpu;
+    const char *kind;       /* interned, as are the subject's strings */
+    struct subject subject; /* empty for a process with a title */
+    unsigned depth;
 };
 
 /* By function. Two builds of a program often have two file names, so its own code gets none. */
@@ -131,6 +140,61 @@ static void add_functions(struct grouping *tables, const struct profile *profile
     }
 }
 
+static void add_targets(GArray *all, const struct profile *profile, enum side side)
+{
+    g_autoptr(GArray) labels = process_labels(profile);
+    g_auto(Targets) targets = targets_find(profile, labels);
+    struct tasks tasks = tasks_measure(profile, &targets);
+    FOR_EACH(const struct target_time, row, tasks.targets) {
+        const struct process_label *label = label_at(labels, row->target->namer);
+        struct subject subject = label->subject;
+        char **strings[] = {&subject.program, &subject.option, &subject.word, &subject.note};
+        for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
+            *strings[i] = (char *)g_intern_string(*strings[i]);
+        struct run_target target = {side,    row->lifetime, row->cpu, g_intern_string(label->kind),
+                                    subject, label->depth};
+        /* A run of one command is told by the figures. */
+        if (targets.parents[row->target->process] != PROFILE_NONE || tasks.targets->len > 1)
+            g_array_append_val(all, target);
+    }
+    tasks_clear(&tasks);
+}
+
+/* A file shows as many folders as any run needs, so that it has one name in all of them. */
+static GArray *compare_commands(const struct diff *diff)
+{
+    g_autoptr(GHashTable) depths = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH(const struct run_target, target, diff->targets) {
+        char *file = (char *)subject_file(&target->subject) ?: "";
+        if (target->depth > GPOINTER_TO_UINT(g_hash_table_lookup(depths, file)))
+            g_hash_table_insert(depths, file, GUINT_TO_POINTER(target->depth));
+    }
+    struct grouping changes = grouping_create(sizeof(struct command_change));
+    FOR_EACH(const struct run_target, target, diff->targets) {
+        void *depth = g_hash_table_lookup(depths, subject_file(&target->subject) ?: "");
+        g_autofree char *detail = subject_detail(&target->subject, GPOINTER_TO_UINT(depth));
+        bool is_file = target->subject.role == COMMAND_MAKES && target->subject.is_path;
+        struct command_change *change = grouping_row(
+            &changes, is_file ? 0 : (uintptr_t)target->kind, (uintptr_t)g_intern_string(detail));
+        double runs = diff->runs[target->side]->len;
+        change->programs[target->side] = change->programs[target->side] ?: target->kind;
+        change->detail = g_intern_string(detail);
+        change->count[target->side] += 1 / runs;
+        change->time[target->side] += target->time / runs;
+        change->cpu[target->side] += target->cpu / runs;
+        change->size = fabs(change->time[AFTER] - change->time[BEFORE]);
+    }
+    return LARGEST_FIRST(grouping_finish(&changes), struct command_change, size);
+}
+
+char *command_change_name(const struct command_change *change)
+{
+    const char *before = change->programs[BEFORE], *after = change->programs[AFTER];
+    return before && after && before != after
+               ? g_strjoin(" ", before, "→", after, change->detail, NULL)
+               : g_strjoin(" ", before ?: after, change->detail, NULL);
+}
+
 static bool is_fault(double signal)
 {
     return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
@@ -162,6 +226,7 @@ void diff_add_run(struct diff *diff, enum side side, const char *path, const str
     measure(run.figures, part, counts_samples);
     g_array_append_val(diff->runs[side], run);
     add_functions(diff->tables, part, side);
+    add_targets(diff->targets, part, side);
 }
 
 static size_t kept_runs(const GArray *runs)
@@ -271,6 +336,7 @@ static void finish_changes(const struct diff *diff, GArray *changes)
 void diff_finish(struct diff *diff)
 {
     check_runs(diff);
+    diff->commands = compare_commands(diff);
     for (int figure = 0; figure < FIGURE_COUNT; figure++)
         diff->figures[figure] = compare(diff, figure);
     for (int table = 0; table < TABLE_COUNT; table++)
@@ -280,6 +346,7 @@ void diff_finish(struct diff *diff)
 struct diff diff_create(void)
 {
     struct diff diff = {{array_of(struct run), array_of(struct run)},
+                        .targets = array_of(struct run_target),
                         .warnings = g_ptr_array_new_with_free_func(g_free)};
     for (int table = 0; table < TABLE_COUNT; table++)
         diff.tables[table] = grouping_create(sizeof(struct function_change));
@@ -292,6 +359,8 @@ void diff_clear(struct diff *diff)
         g_array_unref(diff->runs[side]);
     for (int table = 0; table < TABLE_COUNT; table++)
         g_array_unref(grouping_finish(&diff->tables[table]));
+    g_array_unref(diff->targets);
+    g_clear_pointer(&diff->commands, g_array_unref);
     g_ptr_array_unref(diff->warnings);
     g_free(diff->breakage);
 }

@@ -38,11 +38,24 @@ struct function_change {
     double size;                                /* of the change in `self` */
 };
 
+/* The targets of one name. A compile is the same one under another compiler. */
+struct command_change {
+    const char *programs[SIDE_COUNT]; /* NULL for a side on which it did not run */
+    const char *detail;               /* may be NULL */
+    double count[SIDE_COUNT], time[SIDE_COUNT], cpu[SIDE_COUNT]; /* in all: means over the runs */
+    double size;                                                 /* of the change in `time` */
+};
+
+/* "cc a.c", or "gcc → clang a.c". Newly allocated. */
+char *command_change_name(const struct command_change *change);
+
 typedef struct diff {
     GArray *runs[SIDE_COUNT];
     struct grouping tables[TABLE_COUNT];
+    GArray *targets; /* of all runs */
     /* After diff_finish(), these are set, and each table's rows go by the size of the change. */
     struct comparison figures[FIGURE_COUNT];
+    GArray *commands; /* struct command_change */
     GPtrArray *warnings;
     char *breakage; /* NULL unless a run crashed, or the runs ended in different ways */
 } Diff;

@@ -2,17 +2,17 @@
 
 #include "read/answer/grouping.h"
 #include "read/path/samples.h"
-#include "read/profile/labels.h"
 #include "read/profile/ranges.h"
 
 /* A party's time, three ways. The rows are struct named_time. */
 struct sums {
-    struct grouping commands, functions, waiters;
+    struct grouping turns, functions, waiters; /* a turn is named by its command, if at all */
 };
 
 struct account {
     const struct attribution *attribution;
     const GArray *labels;
+    const struct targets *targets;
     struct path_parties *path;
     uint32_t *party_of; /* by thread */
     struct sums *sums;  /* by party */
@@ -26,6 +26,25 @@ static struct amount *time_of(struct grouping *sums, const char *name)
     return &row->time;
 }
 
+/* NULL unless the thread counts as a part of its target. */
+static const struct target *folded_into(const struct account *account,
+                                        const struct profile_thread *thread)
+{
+    return account->targets->is_build ? process_target(account->targets, thread->process) : NULL;
+}
+
+static const struct process_label *label_of(const struct account *account,
+                                            const struct profile_thread *thread)
+{
+    const struct target *target = folded_into(account, thread);
+    return label_at(account->labels, target ? target->namer : thread->process);
+}
+
+static bool is_command(const struct account *account, const struct profile_thread *thread)
+{
+    return thread->is_main || folded_into(account, thread);
+}
+
 static GArray *form_parties(const struct account *account)
 {
     const struct profile *profile = account->attribution->profile;
@@ -34,10 +53,10 @@ static GArray *form_parties(const struct account *account)
         const struct profile_thread *thread = profile_thread_at(profile, i);
         if (!thread->legs)
             continue;
-        g_autofree char *kind = thread->is_main ? NULL : thread_kind(thread);
-        struct party *party = grouping_row(
-            &parties, g_quark_from_string(label_at(account->labels, thread->process)->kind),
-            g_quark_from_string(kind));
+        g_autofree char *kind = is_command(account, thread) ? NULL : thread_kind(thread);
+        struct party *party =
+            grouping_row(&parties, g_quark_from_string(label_of(account, thread)->kind),
+                         g_quark_from_string(kind));
         party->threads = party->threads ?: array_of(uint32_t);
         g_array_append_val(party->threads, i);
         account->party_of[i] = grouping_index(&parties, party);
@@ -74,7 +93,7 @@ static const char *telling_name(const struct attribution *attribution, uint32_t 
     return is_unnamed(name) ? function_name(profile, site.call) ?: "unnamed code" : name;
 }
 
-/* A parent that waits for its child goes without saying. */
+/* A parent that waits for its child, or a target for itself, goes without saying. */
 static void add_waiters(const struct account *account, const struct profile_thread *thread)
 {
     const struct profile *profile = account->attribution->profile;
@@ -83,6 +102,9 @@ static void add_waiters(const struct account *account, const struct profile_thre
         const struct profile_wake *wake = thread_wake_into(thread, *leg);
         if (!wake || wake->waker == PROFILE_NONE ||
             !profile_thread_at(profile, wake->waker)->legs || wake->kind == WAKE_EXIT)
+            continue;
+        const struct target *target = folded_into(account, thread);
+        if (target && target == folded_into(account, profile_thread_at(profile, wake->waker)))
             continue;
         size_t count = samples_count_before(samples, (wake->start + wake->end) / 2);
         uint32_t stack = count ? g_array_index(samples, struct profile_sample, count - 1).stack : 0;
@@ -113,24 +135,25 @@ static void add_thread(struct account *account, struct party *party, uint32_t in
         if (state != STATE_RUNNING)
             add_cause(account, state, path_sample_wake(thread, sample), sample->weight);
     }
-    const char *detail = label_at(account->labels, thread->process)->detail;
-    if (thread->is_main && detail)
-        time_of(&sums->commands, g_intern_string(detail))->ms += time;
+    const struct target *target = folded_into(account, thread);
+    struct named_time *turn = grouping_row(&sums->turns, (uintptr_t)target, target ? 0 : index);
+    turn->name = is_command(account, thread) ? label_of(account, thread)->detail : NULL;
+    turn->time.ms += time;
     party->time += time;
     account->path->length += time;
     add_waiters(account, thread);
 }
 
-static char *party_name(const struct account *account, const struct party *party, size_t commands)
+static char *party_name(const struct account *account, const struct party *party)
 {
     const struct profile *profile = account->attribution->profile;
     const struct profile_thread *first =
         profile_thread_at(profile, g_array_index(party->threads, uint32_t, 0));
-    const struct process_label *label = label_at(account->labels, first->process);
-    if (party->threads->len == 1)
+    const struct process_label *label = label_of(account, first);
+    if (party->turns == 1 && !folded_into(account, first))
         return thread_label(profile, account->labels, first);
-    if (first->is_main)
-        return g_strdup(commands == 1 ? label->text : label->kind);
+    if (is_command(account, first))
+        return g_strdup(party->has_commands ? label->kind : label->text);
     g_autofree char *kind = thread_kind(first);
     return g_strconcat(label->kind, " · ",
                        g_strcmp0(first->name, label->kind) == 0 ? "threads" : kind, NULL);
@@ -143,14 +166,16 @@ static GArray *longest_first(struct grouping *sums)
 
 static void describe(const struct account *account, struct party *party, struct sums *sums)
 {
-    g_autoptr(GArray) commands = longest_first(&sums->commands);
+    g_autoptr(GArray) turns = longest_first(&sums->turns);
     g_autoptr(GArray) functions = longest_first(&sums->functions);
     g_autoptr(GArray) waiters = longest_first(&sums->waiters);
-    party->name = party_name(account, party, commands->len);
-    party->has_commands = commands->len > 1;
+    party->turns = turns->len;
+    FOR_EACH(const struct named_time, turn, turns)
+        party->has_commands |= g_strcmp0(turn->name, ((struct named_time *)turns->data)->name) != 0;
+    party->name = party_name(account, party);
     party->details = array_of(struct named_time);
-    FOR_EACH(const struct named_time, detail, party->has_commands ? commands : functions) {
-        if (party->details->len < PARTY_DETAILS &&
+    FOR_EACH(const struct named_time, detail, party->has_commands ? turns : functions) {
+        if (party->details->len < PARTY_DETAILS && detail->name &&
             (party->has_commands || detail->time.ms >= LEAST_DETAIL_SHARE * party->time))
             g_array_append_vals(party->details, detail, 1);
     }
@@ -158,12 +183,14 @@ static void describe(const struct account *account, struct party *party, struct 
     party->waiter = waiters->len && waiter->time.ms >= party->time / 2 ? waiter->name : NULL;
 }
 
-struct path_parties path_parties_create(const struct attribution *attribution, const GArray *labels)
+struct path_parties path_parties_create(const struct attribution *attribution, const GArray *labels,
+                                        const struct targets *targets)
 {
     struct path_parties path = {0};
     g_autofree uint32_t *party_of = g_new0(uint32_t, attribution->profile->threads->len + 1);
-    struct account account = {attribution, labels, &path, party_of,
-                              .causes = grouping_create(sizeof(struct path_cause))};
+    struct account account = {attribution, labels,
+                              targets,     &path,
+                              party_of,    .causes = grouping_create(sizeof(struct path_cause))};
     path.parties = form_parties(&account);
     g_autofree struct sums *sums = account.sums = g_new(struct sums, path.parties->len + 1);
     size_t size = sizeof(struct named_time);

@@ -3,6 +3,7 @@
 
 #include "read/answer/amount.h"
 #include "read/answer/attribution.h"
+#include "read/profile/targets.h"
 #include "read/profile/wakes.h"
 
 #define PARTY_DETAILS 3
@@ -14,11 +15,12 @@ struct named_time {
     struct amount time;
 };
 
-/* The like threads of like processes. */
+/* The like threads of like processes; in a build, like targets with all that is in them. */
 struct party {
     char *name;
     double time, in[STATE_COUNT];
     GArray *threads;    /* uint32_t */
+    unsigned turns;     /* how many threads, or targets */
     bool has_commands;  /* its details are those, and not functions */
     GArray *details;    /* struct named_time: the longest few */
     const char *waiter; /* the function that waited for most of its time, or NULL */
@@ -42,6 +44,6 @@ struct path_parties {
     GArray *parties, *causes; /* the longest first */
 };
 
-struct path_parties path_parties_create(const struct attribution *attribution,
-                                        const GArray *labels);
+struct path_parties path_parties_create(const struct attribution *attribution, const GArray *labels,
+                                        const struct targets *targets);
 void path_parties_clear(struct path_parties *path);

@@ -29,29 +29,31 @@ static void add_busy_time(struct tasks *tasks, const struct profile *profile,
     }
 }
 
-static GArray *find_commands(const struct profile *profile)
+static GArray *time_targets(const struct profile *profile, const struct targets *targets,
+                            const struct task_times *by_thread)
 {
-    g_autoptr(GHashTable) parents = g_hash_table_new(NULL, NULL);
-    FOR_EACH(const struct profile_process, process, profile->processes)
-        g_hash_table_add(parents, GINT_TO_POINTER(process->parent_pid));
-    GArray *commands = array_of(struct command_time);
-    for (uint32_t i = 0; i < profile->processes->len; i++) {
-        const struct profile_process *process = profile_process_at(profile, i);
-        struct command_time command = {
-            i, profile_lifetime(profile, process->start, process->end),
-            !isnan(process->end) && !g_hash_table_contains(parents, GINT_TO_POINTER(process->pid))};
-        if (process->command)
-            g_array_append_val(commands, command);
+    GArray *rows = array_of(struct target_time);
+    FOR_EACH(const struct target, target, targets->rows) {
+        const struct profile_process *process = profile_process_at(profile, target->process);
+        struct target_time row = {target, profile_lifetime(profile, process->start, process->end)};
+        g_array_append_val(rows, row);
     }
-    return LARGEST_FIRST(commands, struct command_time, lifetime);
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        uint32_t index = targets->by_process[thread->process];
+        double cpu = by_thread++->cpu;
+        if (index == PROFILE_NONE)
+            continue;
+        g_array_index(rows, struct target_time, index).cpu += cpu;
+        g_array_index(rows, struct target_time, index).processes += thread->is_main;
+    }
+    return LARGEST_FIRST(rows, struct target_time, lifetime);
 }
 
-struct tasks tasks_measure(const struct profile *profile)
+struct tasks tasks_measure(const struct profile *profile, const struct targets *targets)
 {
     bool has_states = profile->meta.has_states;
     struct tasks tasks = {profile_lifetime(profile, NAN, NAN), .all.cpu = NAN,
-                          .by_thread = g_new0(struct task_times, profile->threads->len + 1),
-                          .commands = find_commands(profile)};
+                          .by_thread = g_new0(struct task_times, profile->threads->len + 1)};
     FOR_EACH(const struct profile_range, pause, profile->pauses)
         tasks.paused += has_states ? profile_lifetime(profile, pause->start, pause->end) : 0;
     struct task_times *times = tasks.by_thread;
@@ -62,11 +64,12 @@ struct tasks tasks_measure(const struct profile *profile)
         task_times_add(&tasks.all, times++);
         add_busy_time(&tasks, profile, thread);
     }
+    tasks.targets = time_targets(profile, targets, tasks.by_thread);
     return tasks;
 }
 
 void tasks_clear(struct tasks *tasks)
 {
     g_free(tasks->by_thread);
-    g_clear_pointer(&tasks->commands, g_array_unref);
+    g_clear_pointer(&tasks->targets, g_array_unref);
 }

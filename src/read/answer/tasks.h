@@ -1,6 +1,7 @@
 /* The time of threads and processes. */
 #pragma once
 
+#include "read/profile/targets.h"
 #include "read/profile/totals.h"
 
 #define BUSY_BINS 50
@@ -13,18 +14,19 @@ struct task_times {
 
 void task_times_add(struct task_times *sum, const struct task_times *part);
 
-struct command_time {
-    uint32_t process;
-    double lifetime;
-    bool is_leaf; /* it has ended, and had no children: a parent lasts as long as they together */
+struct target_time {
+    const struct target *target;
+    double lifetime; /* of its outermost process: no sum */
+    double cpu;      /* of all its processes */
+    unsigned processes;
 };
 
 struct tasks {
     double wall, paused;
     struct task_times all, *by_thread;
     double busy_cpus[BUSY_BINS]; /* the average in each equal part of the time */
-    GArray *commands;            /* struct command_time, the longest first */
+    GArray *targets;             /* struct target_time, the longest first */
 };
 
-struct tasks tasks_measure(const struct profile *profile);
+struct tasks tasks_measure(const struct profile *profile, const struct targets *targets);
 void tasks_clear(struct tasks *tasks);

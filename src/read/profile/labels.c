@@ -5,73 +5,7 @@
 #include "read/profile/origin.h"
 
 #define LONGEST_DETAIL 40
-
-static bool is_among(const char *word, const char *spaced_list)
-{
-    g_autofree char *spaced = g_strconcat(" ", word, " ", NULL);
-    return *word && strstr(spaced_list, spaced);
-}
-
-static bool is_source(const char *word)
-{
-    const char *dot = strrchr(word, '.');
-    return *word != '-' && dot && dot != word && !strchr(word, ' ') &&
-           is_among(dot + 1,
-                    " c cc cpp cxx C m mm cu f f90 F90 adb d go rs zig swift hs ml java kt "
-                    "scala jar py js mjs ts rb pl php lua sh sql tex proto ");
-}
-
-static const char *value_of(char **words, const char *option)
-{
-    for (; *words; words++) {
-        if (g_str_equal(*words, option))
-            return words[1];
-        if (g_str_has_prefix(*words, option) && (*words)[strlen(option)] == '=')
-            return *words + strlen(option) + 1;
-    }
-    return NULL;
-}
-
-static const char *find_source(char **words)
-{
-    for (char **word = words + 1; *word; word++) {
-        if (is_source(*word) && !is_among(word[-1], " -o -include -MT -MF -cp -classpath "))
-            return *word;
-    }
-    return NULL;
-}
-
-/* One that looks like a file, or else the first. What follows a long option may be its value. */
-static const char *find_operand(char **words)
-{
-    const char *first = NULL;
-    for (words++; *words; words++) {
-        if (**words == '-' || (g_str_has_prefix(words[-1], "--") && !strchr(words[-1], '=')))
-            continue;
-        if (strpbrk(*words, "./"))
-            return *words;
-        first = first ?: *words;
-    }
-    return first;
-}
-
-/* The word of a command line that says most, and the option to show before it. */
-static const char *telling_word(char **words, const char **option)
-{
-    const char *word = value_of(words, "--crate-name") ?: value_of(words, "--type");
-    *option = "";
-    if (word || (word = find_source(words)))
-        return word;
-    if ((word = value_of(words, "-o"))) {
-        *option = "-o ";
-        return word;
-    }
-    if ((word = value_of(words, "-c")) && strchr(word, ' ')) {
-        *option = "-c ";
-        return word;
-    }
-    return find_operand(words);
-}
+#define DEEPEST_PATH 8
 
 static char *shortened(const char *text)
 {
@@ -91,8 +25,10 @@ static const char *last_components(const char *path, int count)
 }
 
 /* A server that sets its title writes its name, a colon and its role. */
-static bool set_title(struct process_label *label, char **words, char *program)
+static bool set_title(struct process_label *label, char **words, char *program, const char *tag)
 {
+    if (!strchr(words[0], ':'))
+        return false;
     g_autofree char *title = g_strjoinv(" ", words);
     const char *colon = strstr(title, ": ");
     if (!colon || memchr(title, ' ', colon - title) || !g_str_has_prefix(title, program))
@@ -103,64 +39,99 @@ static bool set_title(struct process_label *label, char **words, char *program)
     /* Past two words, titles give the peer or the state of the moment. */
     const char *end = strchrnul(label->detail, ' ');
     end = *end ? strchrnul(end + 1, ' ') : end;
-    g_free(label->kind);
     label->kind = g_strdup_printf("%s: %.*s", program, (int)(end - label->detail), label->detail);
+    label->text = g_strconcat(program, ": ", label->detail, tag, NULL);
     return true;
 }
 
-/* `paths` holds a path for each file name, or "" if several have that name. */
-static void note_path(GHashTable *paths, const char *word)
+char *subject_detail(const struct subject *subject, unsigned depth)
 {
-    const char *name = last_components(word, 1), *known = g_hash_table_lookup(paths, name);
-    bool is_shared = known && !g_str_equal(known, last_components(word, 2));
-    g_hash_table_insert(paths, (char *)name, (char *)(is_shared ? "" : last_components(word, 2)));
+    if (!subject->word)
+        return NULL;
+    const char *word = subject->is_path ? last_components(subject->word, depth) : subject->word;
+    /* The end of a path or a package says most. */
+    long excess = strpbrk(word, " \n") ? 0 : g_utf8_strlen(word, -1) - LONGEST_DETAIL;
+    g_autofree char *part = excess > 0
+                                ? g_strconcat("…", g_utf8_offset_to_pointer(word, excess + 1), NULL)
+                                : shortened(word);
+    g_autofree char *option = subject->option ? shortened(subject->option) : NULL;
+    return g_strconcat(option ?: "", option ? " " : "", part, subject->note ? " " : NULL,
+                       subject->note, NULL);
 }
 
-static struct process_label label_of(const struct profile_process *process, char **words,
-                                     GHashTable *paths)
+const char *subject_file(const struct subject *subject)
 {
-    g_autofree char *program = process_untagged_name(process);
-    const char *tag = process->name + strlen(program);
-    struct process_label label = {g_strdup(program)};
-    bool is_title = words && set_title(&label, words, program);
-    const char *option, *word = words && !is_title ? telling_word(words, &option) : NULL;
-    if (word && *word) {
-        const char *known = g_hash_table_lookup(paths, last_components(word, 1));
-        g_autofree char *part =
-            shortened(strchr(word, ' ') ? word : last_components(word, *known ? 1 : 2));
-        label.detail = g_strconcat(option, part, NULL);
+    return subject->is_path ? last_components(subject->word, 1) : NULL;
+}
+
+/* By the name of a file: how many components tell apart all the paths that end in it. */
+static GHashTable *find_depths(const GArray *labels)
+{
+    GHashTable *depths = g_hash_table_new(g_str_hash, g_str_equal);
+    bool is_open = true;
+    for (unsigned depth = 1; is_open && depth < DEEPEST_PATH; depth++) {
+        g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal); /* by their ends */
+        is_open = false;
+        FOR_EACH(const struct process_label, label, labels) {
+            const char *file = subject_file(&label->subject), *path = label->subject.word;
+            if (!file || GPOINTER_TO_UINT(g_hash_table_lookup(depths, file)) + 1 < depth)
+                continue;
+            const char *end = last_components(path, depth);
+            const char *other = g_hash_table_lookup(paths, end);
+            /* A path that ends in another may well be the same file. */
+            if (!other || g_str_has_suffix(path, other)) {
+                g_hash_table_insert(paths, (char *)end, (char *)path);
+            } else if (!g_str_has_suffix(other, path)) {
+                g_hash_table_insert(depths, (char *)file, GUINT_TO_POINTER(depth));
+                is_open = true;
+            }
+        }
     }
-    label.text = label.detail ? g_strconcat(program, is_title ? ": " : " ", label.detail, tag, NULL)
-                              : g_strdup(process->name);
+    return depths;
+}
+
+static struct process_label read_command(const struct profile_process *process)
+{
+    struct process_label label = {0};
+    g_autofree char *program = process_untagged_name(process);
+    g_auto(GStrv) words = NULL;
+    if (!process->command || !g_shell_parse_argv(process->command, NULL, &words, NULL))
+        label.subject.program = g_steal_pointer(&program);
+    else if (!set_title(&label, words, program, process->name + strlen(program)))
+        label.subject = subject_of(program, words);
     return label;
 }
 
-static void clear_label(void *label)
+static void clear_label(void *row)
 {
-    g_free(((struct process_label *)label)->kind);
-    g_free(((struct process_label *)label)->detail);
-    g_free(((struct process_label *)label)->text);
+    struct process_label *label = row;
+    g_free(label->kind);
+    g_free(label->detail);
+    g_free(label->text);
+    subject_clear(&label->subject);
 }
 
 GArray *process_labels(const struct profile *profile)
 {
-    g_autoptr(GPtrArray) commands = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
-    g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
-    FOR_EACH(const struct profile_process, process, profile->processes) {
-        char **words = NULL;
-        const char *option, *word = NULL;
-        if (process->command && g_shell_parse_argv(process->command, NULL, &words, NULL))
-            word = telling_word(words, &option);
-        if (word)
-            note_path(paths, word);
-        g_ptr_array_add(commands, words);
-    }
     GArray *labels = array_of(struct process_label);
     g_array_set_clear_func(labels, clear_label);
-    for (uint32_t i = 0; i < commands->len; i++) {
-        struct process_label label =
-            label_of(profile_process_at(profile, i), commands->pdata[i], paths);
+    FOR_EACH(const struct profile_process, process, profile->processes) {
+        struct process_label label = read_command(process);
         g_array_append_val(labels, label);
+    }
+    g_autoptr(GHashTable) depths = find_depths(labels);
+    for (uint32_t i = 0; i < labels->len; i++) {
+        struct process_label *label = label_at(labels, i);
+        if (label->text)
+            continue;
+        const struct profile_process *process = profile_process_at(profile, i);
+        g_autofree char *name = process_untagged_name(process);
+        const char *file = subject_file(&label->subject);
+        label->depth = 1 + (file ? GPOINTER_TO_UINT(g_hash_table_lookup(depths, file)) : 0);
+        label->kind = g_strdup(label->subject.program);
+        label->detail = subject_detail(&label->subject, label->depth);
+        label->text = g_strconcat(label->kind, label->detail ? " " : "", label->detail ?: "",
+                                  (process->name ?: "") + strlen(name), NULL);
     }
     return labels;
 }

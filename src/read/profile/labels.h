@@ -2,13 +2,21 @@
 #pragma once
 
 #include "read/profile/profile.h"
+#include "read/profile/subjects.h"
 
 /* The strings live as long as the array. */
 struct process_label {
     char *kind;   /* what like processes share: "cc1", "postgres: checkpointer" */
     char *detail; /* "step.c"; NULL if the command line tells nothing */
     char *text;   /* "cc1 step.c" */
+    struct subject subject;
+    unsigned depth; /* how many components of a path the detail shows */
 };
+
+/* The detail with another depth. Newly allocated, or NULL. */
+char *subject_detail(const struct subject *subject, unsigned depth);
+/* The last component of a subject that is a path, or NULL. */
+const char *subject_file(const struct subject *subject);
 
 /* struct process_label, by process. */
 GArray *process_labels(const struct profile *profile);

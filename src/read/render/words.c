@@ -60,9 +60,8 @@ double path_explained_percent(const struct path_parties *path)
 
 char *party_title(const struct party *party)
 {
-    return party->threads->len == 1
-               ? g_strdup(party->name)
-               : g_strdup_printf("%s, %u in turn", party->name, party->threads->len);
+    return party->turns == 1 ? g_strdup(party->name)
+                             : g_strdup_printf("%s, %u in turn", party->name, party->turns);
 }
 
 struct words estimate_words(struct estimate estimate)

@@ -69,12 +69,41 @@ static bool read_text(struct reading *reading)
     return true;
 }
 
+/* Where a file's path turns into the dotted name that imports it; else, at its own name. */
+static const char *module_start(const char *file, const char *end)
+{
+    const char *start = g_strrstr(file, "-packages/") ?: g_strrstr(file, "/lib/python3");
+    start = start ? strchr(start + strlen("/lib/"), '/') : NULL;
+    if (!start || start >= end)
+        start = memrchr(file, '/', end - file);
+    return start ? start + 1 : file;
+}
+
+/* Python calls the top level of every file "<module>". This adds which: "<module json.decoder>". */
+static void name_module(char name[PYTHON_LONGEST_TEXT + 1], const char *file)
+{
+    if (g_str_has_prefix(file, "<frozen ")) {
+        g_snprintf(name, PYTHON_LONGEST_TEXT + 1, "<module %s", file + strlen("<frozen "));
+    } else if (*file && *file != '<') {
+        const char *end = file + strlen(file);
+        if (g_str_has_suffix(file, "/__init__.py"))
+            end -= strlen("/__init__.py");
+        else if (g_str_has_suffix(file, ".py"))
+            end -= strlen(".py");
+        const char *start = module_start(file, end);
+        g_snprintf(name, PYTHON_LONGEST_TEXT + 1, "<module %.*s>", (int)(end - start), start);
+        g_strdelimit(name, "/", '.');
+    }
+}
+
 static bool read_call(struct reading *reading)
 {
     const struct note_call *note = take(reading, sizeof *note);
     char name[PYTHON_LONGEST_TEXT + 1], file[PYTHON_LONGEST_TEXT + 1];
     if (!note || !copy_text(reading, note->name, name) || !copy_text(reading, note->file, file))
         return false;
+    if (g_str_equal(name, "<module>"))
+        name_module(name, file);
     put(reading, name, file, note->first_line,
         note->line == NOTE_NO_LINE ? 0 : note->first_line + note->line);
     return true;

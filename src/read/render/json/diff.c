@@ -40,6 +40,13 @@ void diff_write_json(const struct diff *diff, struct output *output)
         for (size_t i = 0; i < diff->warnings->len; i++)
             json_put_string(json, NULL, diff->warnings->pdata[i]);
     }
+    TABLE("commands", struct command_change, change, diff->commands) {
+        g_autofree char *name = command_change_name(change);
+        json_put_string(json, "name", name);
+        write_pair(json, "count", change->count);
+        write_pair(json, "ms", change->time);
+        write_pair(json, "cpu_ms", change->cpu);
+    }
     for (int table = 0; table < TABLE_COUNT; table++) {
         TABLE(tables[table].key, struct function_change, change, diff->tables[table].rows) {
             json_put_string(json, "name", change->name);

@@ -139,6 +139,9 @@ static void write_processes(yajl_gen json, const Answer *answer)
         json_put_string(json, "name", process->name);
         json_put_string(json, "label", label_at(answer->labels, index)->text);
         json_put_string(json, "command", process->command);
+        const struct target *target = process_target(&answer->targets, index);
+        json_put_string(json, "target",
+                        target ? profile_process_at(profile, target->process)->id : NULL);
         json_put_number(json, "nice", process->nice);
         json_put_time(json, "start_ms", process->start - profile->meta.start);
         json_put_time(json, "lifetime_ms", profile_lifetime(profile, process->start, process->end));
@@ -154,6 +157,20 @@ static void write_processes(yajl_gen json, const Answer *answer)
         }
     }
     profile_free_thread_lists(profile, threads);
+}
+
+static void write_targets(yajl_gen json, const Answer *answer)
+{
+    const struct profile *profile = answer->profile;
+    TABLE("targets", struct target_time, row, answer->tasks.targets) {
+        const struct profile_process *process = profile_process_at(profile, row->target->process);
+        json_put_string(json, "name", row->target->name);
+        json_put_string(json, "id", process->id);
+        json_put_number(json, "processes", row->processes);
+        json_put_time(json, "start_ms", process->start - profile->meta.start);
+        json_put_time(json, "ms", row->lifetime);
+        json_put_time(json, "cpu_ms", row->cpu);
+    }
 }
 
 static void write_functions(yajl_gen json, const Answer *answer)
@@ -373,6 +390,7 @@ void report_write_json(const struct profile *profile, const struct report_option
     write_if(json, "critical_path", profile_has_path(profile), write_path, answer);
     write_findings(json, profile);
     write_processes(json, answer);
+    write_targets(json, answer);
     write_functions(json, answer);
     write_waiting(json, answer);
     ARRAY("busy_cpus") {

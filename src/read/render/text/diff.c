@@ -44,7 +44,9 @@ static void put_comparison(struct terminal *terminal, const double values[SIDE_C
     put_figure(terminal, STYLE_PLAIN, false, text_of(values[BEFORE]).text);
     put_figure(terminal, STYLE_PLAIN, false, text_of(values[AFTER]).text);
     put_change(terminal, values, text_of);
-    if (values[BEFORE] > 0)
+    if (values[BEFORE] > 0 && values[AFTER] == 0)
+        terminal_put(terminal, STYLE_PLAIN, "%*s", TIME_WIDTH, "gone");
+    else if (values[BEFORE] > 0)
         terminal_put(terminal, STYLE_PLAIN, "%+*.1f%%", TIME_WIDTH - 1,
                      100 * (values[AFTER] / values[BEFORE] - 1));
     else
@@ -99,6 +101,47 @@ static void print_changes(struct terminal *terminal, const struct diff *diff, en
     print_remainder(terminal, count, limit);
 }
 
+static void print_command(struct terminal *terminal, const struct command_change *change)
+{
+    const double *count = change->count;
+    g_autofree char *name = command_change_name(change);
+    put_comparison(terminal, change->time, time_words);
+    put_change(terminal, change->cpu, time_words);
+    terminal_put(terminal, STYLE_PLAIN, "  %s", name);
+    if (count[BEFORE] > 0 && count[AFTER] > 0 && fabs(count[AFTER] - count[BEFORE]) > 0.01)
+        terminal_put(terminal, STYLE_DIM, "  ran %.4g times, was %.4g", count[AFTER],
+                     count[BEFORE]);
+    else if (count[AFTER] > 1.01)
+        terminal_put(terminal, STYLE_DIM, "  ran %.4g times", count[AFTER]);
+    terminal_end_line(terminal);
+}
+
+/* However many commands there are, a small change in each is no news; one that came or went is. */
+static void print_commands(struct terminal *terminal, const struct diff *diff, size_t limit)
+{
+    const double *wall = diff->figures[FIGURE_WALL].values;
+    size_t count = 0, only[SIDE_COUNT] = {0};
+    double times[SIDE_COUNT] = {0};
+    FOR_EACH(const struct command_change, change, diff->commands) {
+        enum side side = change->count[BEFORE] > 0 ? BEFORE : AFTER;
+        if (change->count[!side] == 0) {
+            only[side]++;
+            times[side] += change->time[side];
+        } else if (change->size <= SMALLEST_CHANGE * fmax(wall[BEFORE], wall[AFTER])) {
+            continue;
+        }
+        if (!count)
+            PRINT_TABLE_HEADING(terminal, "Commands, by wall time", "before", "after", "change", "",
+                                "in CPU");
+        if (count++ < limit)
+            print_command(terminal, change);
+    }
+    print_remainder(terminal, count, limit);
+    if (count > limit && only[BEFORE] + only[AFTER])
+        terminal_put_line(terminal, STYLE_DIM, "  In all, %zu came (%s) and %zu went (%s)",
+                          only[AFTER], TIME(times[AFTER]), only[BEFORE], TIME(times[BEFORE]));
+}
+
 void diff_print(const struct diff *diff, size_t limit, FILE *out)
 {
     struct terminal terminal = terminal_open(out);
@@ -110,6 +153,7 @@ void diff_print(const struct diff *diff, size_t limit, FILE *out)
     terminal_end_line(&terminal);
     for (int figure = 0; figure < FIGURE_COUNT; figure++)
         print_figure(&terminal, diff, figure);
+    print_commands(&terminal, diff, limit);
     for (int table = 0; table < TABLE_COUNT; table++)
         print_changes(&terminal, diff, table, limit);
 }

@@ -1,4 +1,4 @@
-/* The process tree, with like tasks in one row; the longest commands; and ranks. */
+/* The process tree, with like tasks in one row; and ranks. */
 #include <math.h>
 #include <signal.h>
 
@@ -7,8 +7,6 @@
 #include "read/profile/origin.h"
 #include "read/render/text/sections.h"
 
-/* With fewer processes, their table shows each. */
-#define FEWEST_COMMANDS 8
 /* Fewer like siblings than this get a row each. */
 #define SMALLEST_GROUP 4
 #define FEW_TASKS 12
@@ -103,25 +101,6 @@ static struct task process_task(const Answer *answer, uint32_t index, Keeper *ke
         .children = kept_list(keeper, NULL),
         .threads = kept_list(keeper, NULL),
     };
-}
-
-/* A parent is the latest earlier process with that pid and origin, so there can be no cycle. */
-static void link_processes(struct task *tasks, size_t count, GPtrArray *roots)
-{
-    g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
-    g_autofree struct task **parents = g_new0(struct task *, count + 1);
-    for (size_t i = 0; i < count; i++) {
-        const struct profile_process *process = tasks[i].process;
-        struct task *parent = g_hash_table_lookup(latest, GINT_TO_POINTER(process->parent_pid));
-        if (parent && process->parent_pid && parent->process->host == process->host)
-            parents[i] = parent;
-        g_ptr_array_add(parents[i] ? parents[i]->children : roots, &tasks[i]);
-        g_hash_table_insert(latest, GINT_TO_POINTER(process->pid), &tasks[i]);
-    }
-    for (size_t i = count; i-- > 0;) {
-        if (parents[i])
-            parents[i]->demand += tasks[i].demand;
-    }
 }
 
 static void print_row(const struct table *table, const struct task *row, int depth)
@@ -259,35 +238,19 @@ void print_process_table(struct terminal *terminal, const Answer *answer, struct
         demand += threads[i].demand;
     }
     GPtrArray *roots = kept_list(keeper, NULL);
-    link_processes(processes, profile->processes->len, roots);
+    const uint32_t *parents = answer->targets.parents;
+    for (uint32_t i = 0; i < profile->processes->len; i++)
+        g_ptr_array_add(parents[i] == PROFILE_NONE ? roots : processes[parents[i]].children,
+                        &processes[i]);
+    for (uint32_t i = profile->processes->len; i-- > 0;) {
+        if (parents[i] != PROFILE_NONE)
+            processes[parents[i]].demand += processes[i].demand;
+    }
     struct table table = {terminal, profile->meta.has_states, .limit = rows.limit,
                           profile->threads->len > FEW_TASKS ? rows.least_share * demand : 0};
     begin_table(&table, &answer->tasks.all.states);
     print_tasks(&table, roots, SMALLEST_GROUP, 0);
     print_remainder(terminal, table.left_out, 0);
-}
-
-void print_commands(struct terminal *terminal, const Answer *answer, size_t limit, bool is_whole)
-{
-    size_t count = 0, shown = 0;
-    FOR_EACH(const struct command_time, command, answer->tasks.commands)
-        count += is_whole || command->is_leaf;
-    if (count < (is_whole ? 1 : FEWEST_COMMANDS))
-        return;
-    print_heading(terminal, "Longest commands", is_whole ? NULL : "-p PID shows one in full");
-    FOR_EACH(const struct command_time, command, answer->tasks.commands) {
-        if (!(is_whole || command->is_leaf) || shown++ >= limit)
-            continue;
-        const struct profile_process *process =
-            profile_process_at(answer->profile, command->process);
-        PUT_TIMES(terminal, command->lifetime);
-        terminal_put(terminal, STYLE_DIM, "  %7s  ", process->id);
-        terminal_put_paragraph(terminal, STYLE_PLAIN, "%s",
-                               is_whole ? process->command
-                                        : label_at(answer->labels, command->process)->text);
-    }
-    if (is_whole)
-        print_remainder(terminal, count, limit);
 }
 
 void print_ranks(struct terminal *terminal, const Answer *answer, size_t limit)

@@ -31,7 +31,10 @@ void report_print(const struct profile *profile, const struct report_options *op
     print_running(&terminal, answer, rows_of(options, 8));
     print_libraries(&terminal, answer, false);
     print_process_table(&terminal, answer, rows_of(options, 6));
-    print_commands(&terminal, answer, rows_of(options, 4).limit, options->shows_commands);
+    if (options->shows_commands)
+        print_command_lines(&terminal, answer, rows_of(options, 4).limit);
+    else
+        print_targets(&terminal, answer, rows_of(options, 5));
     print_files(&terminal, answer, rows_of(options, 6).limit, false);
     print_memory(&terminal, answer, rows_of(options, 3).limit, false);
     print_markers(&terminal, answer, rows_of(options, 5).limit, options->is_brief);

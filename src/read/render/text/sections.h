@@ -34,8 +34,11 @@ void print_markers(struct terminal *terminal, const Answer *answer, size_t limit
 
 /* processes.c. The table's limit is for the children, and for the threads, under any one row. */
 void print_process_table(struct terminal *terminal, const Answer *answer, struct rows rows);
-void print_commands(struct terminal *terminal, const Answer *answer, size_t limit, bool is_whole);
 void print_ranks(struct terminal *terminal, const Answer *answer, size_t limit);
+
+/* commands.c */
+void print_targets(struct terminal *terminal, const Answer *answer, struct rows rows);
+void print_command_lines(struct terminal *terminal, const Answer *answer, size_t limit);
 
 /* files.c and memory.c */
 void print_files(struct terminal *terminal, const Answer *answer, size_t limit, bool is_summary);
