@@ -4,9 +4,9 @@
 
 #include "common/base/error.h"
 #include "common/base/order.h"
+#include "read/answer/candidates.h"
 #include "read/answer/grouping.h"
 #include "read/answer/matching.h"
-#include "read/answer/targets.h"
 #include "read/path/lives.h"
 #include "read/path/samples.h"
 #include "read/path/walk.h"
@@ -26,7 +26,7 @@ typedef struct adviser {
     const struct profile *profile;
     struct plan *plan;
     struct replayer *replayer;
-    const char **commands; /* by process; see target_names() */
+    const char **commands; /* by process; see command_names() */
     bool *is_large;        /* by function */
     uint32_t *targets;     /* by stack: its function plus two, or 0 until it is asked for */
 } Adviser;
@@ -49,7 +49,7 @@ static struct adviser adviser_create(const struct attribution *attribution, cons
                               profile,
                               plan,
                               replayer_create(plan),
-                              target_names(profile, labels, plan->build),
+                              command_names(profile, labels, plan->build),
                               g_new0(bool, profile->functions->len + 1),
                               g_new0(uint32_t, profile->stacks->len + 1)};
     double running = 0;

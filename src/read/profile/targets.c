@@ -23,7 +23,7 @@ struct finder {
     struct family *families;
 };
 
-#define FOR_EACH_CHILD(child, finder, parent)                                            \
+#define FOR_EACH_CHILD(child, finder, parent)                                              \
     for (uint32_t child = (finder)->families[parent].first_child; (child) != PROFILE_NONE; \
          (child) = (finder)->families[child].next_sibling)
 

@@ -2,15 +2,13 @@
 #pragma once
 
 #include "read/answer/attribution.h"
-#include "read/path/build.h"
 
 /*
  * By process: the name of the command that it counts for, or NULL for the first process and its
- * forks. All of a build's job has one name, that of the command in it that ran longest. The names
- * are those of `labels`; `build` may be NULL.
+ * forks. In a build that is its target, and what only starts targets has none. The names are those
+ * of `labels`.
  */
-const char **target_names(const struct profile *profile, const GArray *labels,
-                          const struct build *build);
+const char **command_names(const struct profile *profile, const GArray *labels, bool is_build);
 
 /* By function: the weight of the stacks that hold it. `weights` are by stack. */
 double *function_totals(const struct profile *profile, const double *weights);

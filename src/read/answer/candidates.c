@@ -1,20 +1,19 @@
-#include "read/answer/targets.h"
+#include "read/answer/candidates.h"
 
-#include "read/profile/labels.h"
+#include "read/path/build.h"
 #include "read/profile/scripts.h"
+#include "read/profile/targets.h"
 
-const char **target_names(const struct profile *profile, const GArray *labels,
-                          const struct build *build)
+const char **command_names(const struct profile *profile, const GArray *labels, bool is_build)
 {
     const char **names = g_new0(const char *, profile->processes->len + 1);
+    g_auto(Targets) targets = targets_find(profile, labels);
     for (uint32_t i = 1; i < profile->processes->len; i++) {
-        uint32_t job = build ? build->job_of[i] : PROFILE_NONE;
-        bool is_in_job = job != PROFILE_NONE && build_job_at(build, job)->takes_slot;
-        uint32_t doer = is_in_job ? build_job_at(build, job)->worker : i;
-        bool dispatches = build && build->dispatcher_of[i] != PROFILE_NONE;
-        if (!dispatches &&
-            profile_process_at(profile, doer)->command != profile_process_at(profile, 0)->command)
-            names[i] = label_at(labels, doer)->text;
+        const struct target *target = process_target(&targets, i);
+        if (targets.is_build || (is_build && targets.rows->len > 1))
+            names[i] = target ? target->name : NULL;
+        else if (profile_process_at(profile, i)->command != profile_process_at(profile, 0)->command)
+            names[i] = label_at(labels, i)->text;
     }
     return names;
 }
