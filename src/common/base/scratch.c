@@ -24,6 +24,7 @@ static struct scratch {
     int file;    /* -1 once it has moved to memory */
     size_t size, reserved, used;
     size_t block_count;
+    size_t copied;                  /* since the last rest */
     void *free_blocks[LARGE_ORDER]; /* each starts with the address of the next */
 } scratch;
 
@@ -137,9 +138,10 @@ void *scratch_resize(void *block, size_t size, size_t new_size)
         return g_realloc(block, new_size);
     char *moved = new_size ? take(order_of(new_size)) ?: g_malloc(new_size) : NULL;
     for (size_t at = 0, kept = MIN(size, new_size); at < kept; at += LARGE) {
-        if (at)
-            scratch_rest();
         memcpy(moved + at, (char *)block + at, MIN(kept - at, LARGE));
+        scratch.copied += MIN(kept - at, LARGE);
+        if (scratch.copied >= 4 * LARGE)
+            scratch_rest();
     }
     if (block)
         give_back(block, order_of(size));
@@ -148,6 +150,7 @@ void *scratch_resize(void *block, size_t size, size_t new_size)
 
 void scratch_rest(void)
 {
+    scratch.copied = 0;
     if (scratch.start && scratch.file >= 0)
         madvise(scratch.start, scratch.reserved, MADV_DONTNEED);
 }
