@@ -41,8 +41,8 @@ void tasks_survey_process(struct past *past, const struct entry_process *entry)
     void *key = GUINT_TO_POINTER(entry->serial);
     struct past_process *process = g_hash_table_lookup(past->processes, key);
     if (!process) {
-        process = g_new0(struct past_process, 1);
-        process->index = process->first_thread = PROFILE_NONE;
+        process = scratch_resize(NULL, 0, sizeof *process);
+        *process = (struct past_process){.index = PROFILE_NONE, .first_thread = PROFILE_NONE};
         g_hash_table_insert(past->processes, key, process);
         g_ptr_array_add(past->process_list, process);
     }
@@ -100,7 +100,7 @@ void tasks_survey_birth(struct past *past, const struct entry_birth *entry)
 void past_process_destroy(void *process)
 {
     g_clear_pointer(&((struct past_process *)process)->images, g_array_unref);
-    g_free(process);
+    scratch_resize(process, sizeof(struct past_process), 0);
 }
 
 void past_thread_destroy(struct past_thread *thread)

@@ -34,11 +34,11 @@ void process_add_allocation(struct profile_process *process,
                             const struct profile_allocation *allocation)
 {
     if (!process->allocations)
-        process->allocations = array_of(struct profile_allocation);
-    g_array_append_vals(process->allocations, allocation, 1);
+        process->allocations = column_of(struct profile_allocation);
+    column_append(process->allocations, allocation);
 }
 
-/* For anything that starts with its time. GLib's sort is stable. */
+/* For anything that starts with its time. The sort is stable. */
 static int compare_times(const void *left, const void *right)
 {
     double a = *(const double *)left, b = *(const double *)right;
@@ -48,7 +48,7 @@ static int compare_times(const void *left, const void *right)
 void process_sort_allocations(struct profile_process *process)
 {
     if (process->allocations)
-        g_array_sort(process->allocations, compare_times);
+        column_sort(process->allocations, compare_times);
 }
 
 bool profile_samples_allocations(const struct profile *profile)
@@ -69,16 +69,17 @@ bool profile_knows_allocations(const struct profile *profile)
     return false;
 }
 
-GArray *process_heap_changes(const struct profile_process *process)
+Column *process_heap_changes(const struct profile_process *process)
 {
-    GArray *changes = array_of(struct heap_change);
+    Column *changes = column_of(struct heap_change);
     for (uint32_t i = 0; process->allocations && i < process->allocations->len; i++) {
         const struct profile_allocation *each =
             &g_array_index(process->allocations, struct profile_allocation, i);
+        scratch_pass(i * sizeof *each, sizeof *each);
         struct heap_change pair[] = {{each->start, i}, {each->end, i, true}};
-        g_array_append_vals(changes, pair, isnan(each->end) ? 1 : 2);
+        column_extend(changes, pair, isnan(each->end) ? 1 : 2);
     }
-    g_array_sort(changes, compare_times);
+    column_sort(changes, compare_times);
     return changes;
 }
 
@@ -88,7 +89,7 @@ GArray *process_heap_changes(const struct profile_process *process)
  */
 static double *momentary_weights(const struct profile_process *process)
 {
-    GArray *all = process->allocations;
+    Column *all = process->allocations;
     const struct profile_allocation *first = (void *)all->data;
     double *weights = g_new(double, all->len + 1);
     g_autofree const struct profile_allocation **next =
@@ -108,7 +109,7 @@ static double *momentary_weights(const struct profile_process *process)
 
 static double peak_time(const struct profile_process *process, const double *weights)
 {
-    g_autoptr(GArray) changes = process_heap_changes(process);
+    g_autoptr(Column) changes = process_heap_changes(process);
     double level = 0, peak = 0, time = NAN;
     FOR_EACH(const struct heap_change, change, changes) {
         level += change->is_free ? -weights[change->allocation] : weights[change->allocation];

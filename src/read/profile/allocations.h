@@ -41,7 +41,7 @@ struct heap_change {
 };
 
 /* In time order. */
-GArray *process_heap_changes(const struct profile_process *process);
+Column *process_heap_changes(const struct profile_process *process);
 
 struct memory_sums {
     double bytes[MEASURE_COUNT], counts[MEASURE_COUNT];

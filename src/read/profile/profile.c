@@ -82,7 +82,7 @@ struct profile *profile_create(void)
                  .dropped_markers = NAN},
         .values = kept_column(keeper, struct profile_value),
         .causes = kept_column(keeper, struct profile_cause),
-        .processes = kept_array(keeper, struct profile_process),
+        .processes = kept_column(keeper, struct profile_process),
         .threads = kept_column(keeper, struct profile_thread),
         .counters = kept_array(keeper, struct profile_counter),
         .findings = kept_array(keeper, struct profile_finding),
@@ -118,7 +118,7 @@ void profile_destroy(struct profile *profile)
         g_free(thread->pooled_times);
     }
     FOR_EACH(struct profile_process, process, profile->processes)
-        g_clear_pointer(&process->allocations, g_array_unref);
+        column_destroy(process->allocations);
     FOR_EACH(struct profile_counter, counter, profile->counters)
         column_destroy(counter->points);
     g_array_unref(profile->indexes->keeper);
@@ -161,7 +161,7 @@ uint32_t profile_add_process(struct profile *profile, int32_t pid)
                                       .exit_code = NAN,
                                       .exit_signal = NAN,
                                       .rank = NAN};
-    return g_array_append_val(profile->processes, process)->len - 1;
+    return column_append(profile->processes, &process);
 }
 
 void profile_set_source(struct profile *profile, const char *file, const char *text)

@@ -194,7 +194,7 @@ struct profile_process {
     double peak_memory;         /* the most bytes that it has had resident */
     double allocation_interval; /* in bytes; NAN unless allocations were asked for */
     const char *unseen_heap;    /* why they are missing all the same, or NULL */
-    GArray *allocations;        /* struct profile_allocation, by start; NULL if there are none */
+    Column *allocations;        /* struct profile_allocation, by start; NULL if there are none */
     struct process_io io;
 };
 
@@ -261,8 +261,8 @@ struct profile_meta {
 struct profile {
     struct profile_meta meta;
     GArray *categories, *libraries, *functions, *frames, *stacks;
-    GArray *schemas, *processes, *counters;
-    Column *threads, *values, *causes;
+    GArray *schemas, *counters;
+    Column *processes, *threads, *values, *causes;
     GArray *findings, *clues, *facts;
     uint32_t clues_taken;
     GArray *pauses; /* struct profile_range */

@@ -91,14 +91,14 @@ static void read_entry(void *self, const struct entry_header *header)
 }
 
 /* Those that were freed before the profile begins. */
-static void drop_bygones(GArray *allocations)
+static void drop_bygones(Column *allocations)
 {
     unsigned kept = 0;
     FOR_EACH(const struct profile_allocation, each, allocations) {
         if (!each->is_carried || each->end != each->start)
             g_array_index(allocations, struct profile_allocation, kept++) = *each;
     }
-    g_array_set_size(allocations, kept);
+    allocations->len = kept;
 }
 
 static void finish(void *memory)

@@ -112,13 +112,13 @@ static uint32_t join_process(struct joint *joint, uint32_t original)
         return added;
     struct profile_process *process = profile_process_at(whole, index);
     end_allocations(process, later.start);
-    extend(&process->allocations, later.allocations);
+    extend_column(&process->allocations, later.allocations);
     later.allocations = process->allocations;
     later.id = process->id;
     later.start = process->start;
     later.peak_memory = fmax(later.peak_memory, process->peak_memory);
     *process = later;
-    g_array_set_size(whole->processes, added);
+    whole->processes->len = added;
     join_counters(whole, counters, index);
     return index;
 }

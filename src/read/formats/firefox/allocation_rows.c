@@ -4,13 +4,13 @@
 #include "read/formats/json_writer.h"
 #include "read/profile/allocations.h"
 
-GArray *allocation_rows_of(const struct profile *profile, const struct profile_thread *thread)
+Column *allocation_rows_of(const struct profile *profile, const struct profile_thread *thread)
 {
-    GArray *rows = array_of(struct allocation_row);
+    Column *rows = column_of(struct allocation_row);
     if (!thread->is_main)
         return rows;
     const struct profile_process *process = profile_process_at(profile, thread->process);
-    g_autoptr(GArray) changes = process_heap_changes(process);
+    g_autoptr(Column) changes = process_heap_changes(process);
     FOR_EACH(const struct heap_change, change, changes) {
         const struct profile_allocation *each =
             &g_array_index(process->allocations, struct profile_allocation, change->allocation);
@@ -22,7 +22,7 @@ GArray *allocation_rows_of(const struct profile *profile, const struct profile_t
             row.stack = each->stack;
             row.count = each->is_carried ? -count : count;
         }
-        g_array_append_val(rows, row);
+        column_append(rows, &row);
     }
     return rows;
 }

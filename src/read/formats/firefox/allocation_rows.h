@@ -17,7 +17,7 @@ struct allocation_row {
 };
 
 /* In time order. Empty but for a main thread. */
-GArray *allocation_rows_of(const struct profile *profile, const struct profile_thread *thread);
+Column *allocation_rows_of(const struct profile *profile, const struct profile_thread *thread);
 
 void add_allocation_row(struct firefox_reader *reader, uint32_t process,
                         const struct allocation_row *row);

@@ -121,7 +121,7 @@ static void write_payload(struct gecko_writer *writer, const struct profile_mark
 static void write_allocations(struct gecko_writer *writer, const struct profile_thread *thread)
 {
     yajl_gen json = writer->common->json;
-    g_autoptr(GArray) rows = allocation_rows_of(writer->common->profile, thread);
+    g_autoptr(Column) rows = allocation_rows_of(writer->common->profile, thread);
     FOR_EACH(const struct allocation_row, row, rows) {
         const double cells[] = {number_of(&writer->common->strings, ALLOCATION_TYPE), row->time,
                                 NAN, PHASE_INSTANT, CATEGORY_OTHER};

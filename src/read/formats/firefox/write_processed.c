@@ -174,7 +174,7 @@ static void write_markers(struct firefox_writer *writer, const struct profile_th
 static void write_allocations(struct firefox_writer *writer, const struct profile_thread *thread)
 {
     yajl_gen json = writer->json;
-    g_autoptr(GArray) rows = allocation_rows_of(writer->profile, thread);
+    g_autoptr(Column) rows = allocation_rows_of(writer->profile, thread);
     if (!rows->len)
         return;
     json_begin_object(json, "nativeAllocations");

@@ -43,7 +43,7 @@ static void write_counter(yajl_gen json, const struct profile *profile,
 static void write_live_bytes(yajl_gen json, const struct profile *profile, uint32_t index)
 {
     const struct profile_process *process = profile_process_at(profile, index);
-    g_autoptr(GArray) changes = process_heap_changes(process);
+    g_autoptr(Column) changes = process_heap_changes(process);
     g_autoptr(Column) points = column_of(struct profile_point);
     struct profile_point point = {0};
     FOR_EACH(const struct heap_change, change, changes) {
