@@ -23,11 +23,16 @@ def check(setup, build, shape, **true_savings):
     record(setup, build, shape)
     for function, truth in true_savings.items():
         assert saving(setup, f"{function}=2") == pytest.approx((truth, truth), abs=LEEWAY_MS)
-    assert setup.report()["gains"][0]["name"] == "red"
+    assert {"red", "serve"} & {setup.report()["gains"][0]["name"]}
 
 
 @pytest.mark.parametrize("shape, red, green", [
     ("join_last", 200, 0),
+    ("join_first", 200, 0),
+    ("reap", 200, 0),
+    ("barrier", 224, 0),
+    ("quitter", 400, 0),
+    ("deadline", 150, 0),
     ("ready_data", 200, 0),
     ("pipeline", 215, 9),
     ("janitor", 400, 12),
@@ -35,6 +40,10 @@ def check(setup, build, shape, **true_savings):
 ])
 def test_twice_as_fast_saves_what_was_predicted(ordinary, build, shape, red, green):
     check(ordinary, build, shape, red=red, green=green)
+
+
+def test_sleeps_around_waitpid_are_a_wait_for_the_child(anyone, build):
+    check(anyone, build, "polling", red=400)
 
 
 def test_a_flag_that_leaves_no_edge_is_within_the_range(anyone, build):

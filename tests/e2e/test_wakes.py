@@ -1,8 +1,14 @@
 """Who ended each wait, and the critical path that follows from it."""
 
+import re
 import signal
+import subprocess
 
 import pytest
+
+from support.running import ROOT, WORKLOADS
+
+RARER_WAITS = WORKLOADS / "rarer_waits.c"
 
 # Of work. A leg can last much longer, and what a hypervisor steals may have no stack.
 LEG_MS = 60
@@ -61,6 +67,41 @@ def test_locks_between_processes_have_wakers_with_any_libc(denied, build, compil
     wakers = {wait["setaeWakeCause"]: wait.get("setaeWakeWaker") for wait in waits[:3]}
     assert wakers == dict.fromkeys(["mutex", "condition", "semaphore"],
                                    f"shared_locks ({parent.tid})")
+
+
+@pytest.mark.parametrize("call", re.findall(r"^    WAY\((\w+),", RARER_WAITS.read_text(), re.M))
+def test_the_rarer_ways_to_wait_have_their_waker(ordinary, build, call):
+    ordinary.record(build("rarer_waits.c"), call, options=["-q"])
+    steps = ordinary.report()["critical_path"]["steps"]
+    assert sum(step["ms"] for step in steps if step["tid"] != step["pid"]) > 100
+    assert {step["evidence"] for step in steps} <= {"touch", "result", None}
+
+
+def test_every_way_to_wait_in_libc_has_a_hook():
+    libc = subprocess.check_output(["gcc", "-print-file-name=libc.so.6"], text=True).strip()
+    listing = subprocess.check_output(["nm", "-D", "--defined-only", libc], text=True)
+    # Those with one @ are kept only for old programs.
+    names = set(re.findall(r" [TWi] (\w+)@@GLIBC_2", listing))
+    waiting = re.compile(r"wait|sleep|poll|select$|join|suspend|pause|^_*(recv|send|accept)|"
+                         r"(mutex|rwlock|mtx)_(timed|clock)?(rd|wr)?lock|semop|semtimedop|"
+                         r"mq_.*(send|receive)|msg(rcv|snd)")
+    hooks = set(re.findall(r"\bX\((\w+)\)", (ROOT / "src/program/preload/hooks.h").read_text()))
+    others = {
+        # These do not wait.
+        "epoll_create", "epoll_create1", "sem_trywait", "svc_getreq_poll",
+        # Inner names, which no header gives to a program.
+        "__nanosleep", "__poll", "__select", "__send", "__sendmmsg", "__sigsuspend", "__wait",
+        "__waitpid", "__sigpause",
+        # Their wakers stay unknown, as docs/wakes.md says.
+        "aio_suspend", "aio_suspend64", "gai_suspend", "mq_receive", "mq_send", "mq_timedreceive",
+        "mq_timedsend", "msgrcv", "msgsnd", "semop", "semtimedop", "sendfile64", "sigpause",
+        "__xpg_sigpause"}
+    assert {name for name in names if waiting.search(name)} - hooks - others == set()
+    assert {"pthread_cond_wait", "poll"} <= names
+
+
+def test_a_thread_does_not_deadlock_with_its_own_pipe(ordinary, build):
+    assert deadlocks(ordinary, build, "own") == []
 
 
 def deadlocks(setup, build, shape):

@@ -1,4 +1,5 @@
-/* stuck locks|pipe|slow: threads or processes that wait for each other, until an alarm ends them.
+/* stuck locks|pipe|slow|own: threads or processes that wait for each other, until an alarm ends
+ * them.
  */
 #include <signal.h>
 
@@ -28,13 +29,15 @@ int main(int count, char **arguments)
 {
     CHECK(count == 2);
     alarm(1);
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    if (strcmp(arguments[1], "own") == 0)
+        return read(ends[0], &count, 1);
     pthread_barrier_init(&both, NULL, 2);
     if (strcmp(arguments[1], "pipe") != 0) {
         start_thread(strcmp(arguments[1], "locks") ? hold_for_long : take_both, &left_lock);
         take_both(&right_lock);
     }
-    int ends[2];
-    CHECK(pipe(ends) == 0);
     pid_t child = fork_child();
     close(ends[child ? 1 : 0]);
     static char bytes[4096];

@@ -279,6 +279,7 @@ enum loss_kind {
     LOSS_CORRUPT_RECORDS, /* the program wrote over its ring */
     LOSS_CALLS,
     LOSS_THROTTLED_SAMPLING, /* counts spells in which the kernel took no samples */
+    LOSS_TOUCHES,            /* left out on purpose, where a thread makes too many */
     LOSS_KIND_COUNT,
 };
 

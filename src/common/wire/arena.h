@@ -73,6 +73,7 @@ enum drop_kind {
     DROP_MARKER,
     DROP_FACT,
     DROP_CALL,
+    DROP_TOUCH, /* for being over the allowance, and not for lack of room */
     DROP_KIND_COUNT,
 };
 

@@ -17,26 +17,27 @@ enum medium {
     MEDIUM_EVENTFD,     /* made up by the process that first met it; `detail` is its descriptor */
     MEDIUM_FILE,        /* made of the inode; a touch is of a lock on it */
     MEDIUM_TIMER,       /* 0 */
-    MEDIUM_PROCESS_END, /* the pid */
+    MEDIUM_PROCESS_END, /* the pid; 0 in a touch that ends its own process, or finds no end */
     MEDIUM_SIGNAL,      /* the pid that it is sent to; 0 for the caller's own */
-    MEDIUM_THREAD_END,  /* the tid */
+    MEDIUM_THREAD_END,  /* the tid; in a touch the pthread_t, as an ended thread has no tid */
     MEDIUM_MUTEX,       /* its address, and so for the rest */
     MEDIUM_RWLOCK,
     MEDIUM_CONDITION,
     MEDIUM_SEMAPHORE,
     MEDIUM_FUTEX,
+    MEDIUM_BARRIER,
     MEDIUM_COUNT,
 };
 
 /* A waiter names the role of the touch that it has been waiting for. */
 enum touch_role {
     ROLE_GIVE,  /* writes, releases or signals */
-    ROLE_TAKE,  /* reads, which makes room */
+    ROLE_TAKE,  /* reads, which makes room; joins or reaps */
     ROLE_CLOSE, /* one descriptor of it, which need not be the last */
     /* Neither end of a unix socket can ask which the other is, so each says how it came about. */
     ROLE_PAIRED,     /* `detail` is the other end */
     ROLE_CONNECTING, /* `detail` is made of the listener and the client's pid, here and below */
-    ROLE_REFUSED,
+    ROLE_REFUSED,    /* also of a question after a child, if none has ended */
     ROLE_ACCEPTED,
     ROLE_COUNT,
 };

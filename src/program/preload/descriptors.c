@@ -56,6 +56,14 @@ STREAM_HOOK(__recv_chk, CALL_READ, recvfrom,
 STREAM_HOOK(recvfrom, CALL_READ, recvfrom,
             (int fd, void *to, size_t size, int flags, __SOCKADDR_ARG from, socklen_t *length),
             (fd, to, size, flags, from, length))
+STREAM_HOOK(__recvfrom_chk, CALL_READ, recvfrom,
+            (int fd, void *to, size_t size, size_t room, int flags, __SOCKADDR_ARG from,
+             socklen_t *length), (fd, to, size, room, flags, from, length))
+WAITING_HOOK(int, recvmmsg,
+             (int fd, struct mmsghdr *to, unsigned count, int flags, struct timespec *time),
+             (fd, to, count, flags, time), BY_ERRNO, CALL_READ, SYS_recvmmsg, fd, 0)
+WAITING_HOOK(int, sendmmsg, (int fd, struct mmsghdr *from, unsigned count, int flags),
+             (fd, from, count, flags), BY_ERRNO, CALL_WRITE, SYS_sendmmsg, fd, 0)
 STREAM_HOOK(recvmsg, CALL_READ, recvmsg, (int fd, struct msghdr *to, int flags), (fd, to, flags))
 FILE_HOOK(ssize_t, write, CALL_WRITE, write, USES(FILE_WRITE),
           (int fd, const void *from, size_t size), (fd, from, size))
@@ -95,6 +103,10 @@ WAITING_HOOK(int, __poll_chk, (struct pollfd *list, nfds_t count, int timeout, s
 WAITING_HOOK(int, ppoll,
              (struct pollfd *list, nfds_t count, const struct timespec *time, const sigset_t *mask),
              (list, count, time, mask), BY_ERRNO, CALL_POLL, SYS_ppoll, list, count, AFTER(time))
+WAITING_HOOK(int, __ppoll_chk,
+             (struct pollfd *list, nfds_t count, const struct timespec *time, const sigset_t *mask,
+              size_t room), (list, count, time, mask, room), BY_ERRNO, CALL_POLL, SYS_ppoll, list,
+             count, AFTER(time))
 SELECT_HOOK(select, (int count, fd_set *in, fd_set *out, fd_set *other, struct timeval *time),
             (count, in, out, other, time), AFTER_MICROSECONDS(microseconds_in(time)))
 SELECT_HOOK(pselect, (int count, fd_set *in, fd_set *out, fd_set *other,
@@ -108,6 +120,17 @@ WAITING_HOOK(int, epoll_pwait,
              (set, events, count, timeout, mask), BY_ERRNO, CALL_EPOLL, SYS_epoll_pwait, set,
              events, AFTER_MILLISECONDS(timeout))
 /* clang-format on */
+
+/* A program may look this one up, and find it here although its libc has none. */
+int hook_epoll_pwait2(int set, struct epoll_event *events, int count, const struct timespec *time,
+                      const sigset_t *mask)
+{
+    BEGIN_WAIT(epoll_pwait2, CALL_EPOLL, SYS_epoll_pwait, set, events, AFTER(time));
+    int result =
+        originals.epoll_pwait2 ? original(set, events, count, time, mask) : (errno = ENOSYS, -1);
+    waiting_end(&call, BY_ERRNO(result));
+    return result;
+}
 
 int hook_epoll_ctl(int set, int operation, int descriptor, struct epoll_event *event)
 {

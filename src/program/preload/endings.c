@@ -2,6 +2,7 @@
 #include "program/preload/waits.h"
 #include "program/runtime/process.h"
 #include "program/runtime/safe/facts.h"
+#include "program/runtime/waits/touches.h"
 
 static void end_wait(const struct waiting_call *call, pid_t child, const int *status)
 {
@@ -9,6 +10,8 @@ static void end_wait(const struct waiting_call *call, pid_t child, const int *st
     if (has_ended)
         report_value(RECORD_CHILD_EXIT, child, *status & 0xffff);
     waiting_end(call, child < 0 ? -errno : has_ended ? child : 0);
+    if (has_ended || child == 0)
+        touch_report_end(MEDIUM_PROCESS_END, child, has_ended ? ROLE_TAKE : ROLE_REFUSED);
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): lists of parameters */

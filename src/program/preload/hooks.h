@@ -26,6 +26,7 @@
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <threads.h>
@@ -36,11 +37,28 @@
 
 /* libc declares it only for an old edition of POSIX. */
 sighandler_t bsd_signal(int number, sighandler_t handler);
-/* What _FORTIFY_SOURCE makes of three calls. */
+/* What _FORTIFY_SOURCE makes of some calls. */
 ssize_t __read_chk(int descriptor, void *to, size_t size, size_t room);
 ssize_t __recv_chk(int descriptor, void *to, size_t size, size_t room, int flags);
 int __poll_chk(struct pollfd *list, nfds_t count, int timeout, size_t room);
+int __ppoll_chk(struct pollfd *list, nfds_t count, const struct timespec *time,
+                const sigset_t *mask, size_t room);
+ssize_t __recvfrom_chk(int descriptor, void *to, size_t size, size_t room, int flags,
+                       __SOCKADDR_ARG from, socklen_t *length);
+#if !__GLIBC_PREREQ(2, 35)
+int epoll_pwait2(int set, struct epoll_event *events, int count, const struct timespec *time,
+                 const sigset_t *mask);
+#endif
+#if !__GLIBC_PREREQ(2, 31)
+int pthread_clockjoin_np(pthread_t thread, void **value, clockid_t clock,
+                         const struct timespec *time);
+#endif
 #if !__GLIBC_PREREQ(2, 30)
+int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock, const struct timespec *time);
+int pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock,
+                               const struct timespec *time);
+int pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock,
+                               const struct timespec *time);
 int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *time);
 int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
                            const struct timespec *time);
@@ -65,6 +83,7 @@ int execveat(int directory, const char *path, char *const arguments[], char *con
     X(close) X(shutdown) X(dup2) X(pipe) X(socketpair) X(epoll_ctl)                                \
     X(pthread_cond_init) X(pthread_cond_destroy) X(pthread_cond_signal) X(pthread_cond_broadcast)  \
     X(pthread_mutex_unlock) X(pthread_rwlock_unlock) X(sem_post)                                   \
+    X(mtx_unlock) X(cnd_signal) X(cnd_broadcast)                                                   \
     X(pthread_rwlock_tryrdlock) X(pthread_rwlock_trywrlock)
 #define FOR_EACH_WAITING_HOOK(X)                                                                   \
     X(read) X(__read_chk) X(readv) X(recv) X(__recv_chk) X(recvfrom) X(recvmsg) X(eventfd_read)    \
@@ -75,6 +94,11 @@ int execveat(int directory, const char *path, char *const arguments[], char *con
     X(pthread_mutex_lock) X(pthread_mutex_timedlock) X(pthread_barrier_wait) X(pthread_join)       \
     X(pthread_rwlock_rdlock) X(pthread_rwlock_wrlock) X(sem_wait) X(sem_timedwait) X(sem_clockwait)\
     X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait)                       \
+    X(__ppoll_chk) X(epoll_pwait2) X(__recvfrom_chk) X(recvmmsg) X(sendmmsg)                       \
+    X(pthread_mutex_clocklock) X(pthread_rwlock_timedrdlock) X(pthread_rwlock_timedwrlock)         \
+    X(pthread_rwlock_clockrdlock) X(pthread_rwlock_clockwrlock)                                    \
+    X(pthread_tryjoin_np) X(pthread_timedjoin_np) X(pthread_clockjoin_np)                          \
+    X(mtx_lock) X(mtx_timedlock) X(cnd_wait) X(cnd_timedwait) X(thrd_join) X(thrd_sleep)           \
     X(nanosleep) X(clock_nanosleep) X(usleep) X(sleep)                                             \
     X(pause) X(sigsuspend) X(sigwait) X(sigwaitinfo) X(sigtimedwait)                               \
     X(wait) X(waitpid) X(wait3) X(wait4) X(waitid) X(syscall)

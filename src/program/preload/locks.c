@@ -37,8 +37,8 @@ static inline bool semaphore_is_open(sem_t *semaphore)
         quick_way;                                                                   \
         return slow_##name arguments;                                                \
     }
-#define MUTEX_HOOK(name, parameters, arguments, ...)                            \
-    ACQUIRING_HOOK(name, parameters, arguments, BY_RESULT, MEDIUM_MUTEX,        \
+#define MUTEX_HOOK(name, parameters, arguments, outcome, ...)                   \
+    ACQUIRING_HOOK(name, parameters, arguments, outcome, MEDIUM_MUTEX,          \
                    if (__builtin_expect(!lock_shows(object, MUTEX_IS_HELD),     \
                                         true)) return ORIGINAL(name) arguments, \
                    __VA_ARGS__)
@@ -48,10 +48,12 @@ static inline bool semaphore_is_open(sem_t *semaphore)
 #define RWLOCK_HOOK(name, attempt)                                                        \
     ACQUIRING_HOOK(name, (pthread_rwlock_t * object), (object), BY_RESULT, MEDIUM_RWLOCK, \
                    if (ORIGINAL(attempt)(object) == 0) return 0)
-#define CONDITION_HOOK(name, parameters, arguments, ...)                     \
-    ACQUIRING_HOOK(name, parameters, arguments, BY_RESULT, MEDIUM_CONDITION, \
-                   if (may_have_waiters(mutex, MUTEX_IS_SHARED))             \
-                       touch_report(MEDIUM_MUTEX, (uintptr_t)mutex),         \
+#define TIMED_RWLOCK_HOOK(name, parameters, arguments) \
+    ACQUIRING_HOOK(name, parameters, arguments, BY_RESULT, MEDIUM_RWLOCK, , UNTIL(time))
+#define CONDITION_HOOK(name, parameters, arguments, outcome, ...)          \
+    ACQUIRING_HOOK(name, parameters, arguments, outcome, MEDIUM_CONDITION, \
+                   if (may_have_waiters(mutex, MUTEX_IS_SHARED))           \
+                       touch_report(MEDIUM_MUTEX, (uintptr_t)mutex),       \
                    __VA_ARGS__)
 #define RELEASING_HOOK(name, type, medium, is_shared)                       \
     static WAITS_FOR_HOOK int slow_##name(type *object)                     \
@@ -70,23 +72,41 @@ static inline bool semaphore_is_open(sem_t *semaphore)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* clang-format off */
-MUTEX_HOOK(pthread_mutex_lock, (pthread_mutex_t *object), (object))
-MUTEX_HOOK(pthread_mutex_timedlock, (pthread_mutex_t *object, TIME time), (object, time), UNTIL(time))
+MUTEX_HOOK(pthread_mutex_lock, (pthread_mutex_t *object), (object), BY_RESULT)
+MUTEX_HOOK(pthread_mutex_timedlock, (pthread_mutex_t *object, TIME time), (object, time), BY_RESULT,
+           UNTIL(time))
+MUTEX_HOOK(pthread_mutex_clocklock, (pthread_mutex_t *object, clockid_t clock, TIME time),
+           (object, clock, time), BY_RESULT, UNTIL(time))
+MUTEX_HOOK(mtx_lock, (mtx_t *object), (object), BY_C11_RESULT)
+MUTEX_HOOK(mtx_timedlock, (mtx_t *object, TIME time), (object, time), BY_C11_RESULT, UNTIL(time))
+TIMED_RWLOCK_HOOK(pthread_rwlock_timedrdlock, (pthread_rwlock_t *object, TIME time), (object, time))
+TIMED_RWLOCK_HOOK(pthread_rwlock_timedwrlock, (pthread_rwlock_t *object, TIME time), (object, time))
+TIMED_RWLOCK_HOOK(pthread_rwlock_clockrdlock,
+                  (pthread_rwlock_t *object, clockid_t clock, TIME time), (object, clock, time))
+TIMED_RWLOCK_HOOK(pthread_rwlock_clockwrlock,
+                  (pthread_rwlock_t *object, clockid_t clock, TIME time), (object, clock, time))
 RWLOCK_HOOK(pthread_rwlock_rdlock, pthread_rwlock_tryrdlock)
 RWLOCK_HOOK(pthread_rwlock_wrlock, pthread_rwlock_trywrlock)
 SEMAPHORE_HOOK(sem_wait, (sem_t *object), (object))
 SEMAPHORE_HOOK(sem_timedwait, (sem_t *object, TIME time), (object, time), UNTIL(time))
 SEMAPHORE_HOOK(sem_clockwait, (sem_t *object, clockid_t clock, TIME time), (object, clock, time),
                UNTIL(time))
-CONDITION_HOOK(pthread_cond_wait, (pthread_cond_t *object, pthread_mutex_t *mutex), (object, mutex))
+CONDITION_HOOK(pthread_cond_wait, (pthread_cond_t *object, pthread_mutex_t *mutex), (object, mutex),
+               BY_RESULT)
 CONDITION_HOOK(pthread_cond_timedwait, (pthread_cond_t *object, pthread_mutex_t *mutex, TIME time),
-               (object, mutex, time), UNTIL(time))
+               (object, mutex, time), BY_RESULT, UNTIL(time))
 CONDITION_HOOK(pthread_cond_clockwait,
                (pthread_cond_t *object, pthread_mutex_t *mutex, clockid_t clock, TIME time),
-               (object, mutex, clock, time), UNTIL(time))
-ACQUIRING_HOOK(pthread_barrier_wait, (pthread_barrier_t *object), (object), BY_RESULT, MEDIUM_FUTEX,
-               touch_report(MEDIUM_FUTEX, (uintptr_t)object))
+               (object, mutex, clock, time), BY_RESULT, UNTIL(time))
+CONDITION_HOOK(cnd_wait, (cnd_t *object, mtx_t *mutex), (object, mutex), BY_C11_RESULT)
+CONDITION_HOOK(cnd_timedwait, (cnd_t *object, mtx_t *mutex, TIME time), (object, mutex, time),
+               BY_C11_RESULT, UNTIL(time))
+ACQUIRING_HOOK(pthread_barrier_wait, (pthread_barrier_t *object), (object), BY_RESULT,
+               MEDIUM_BARRIER, touch_report(MEDIUM_BARRIER, (uintptr_t)object))
 
+RELEASING_HOOK(mtx_unlock, mtx_t, MEDIUM_MUTEX, MUTEX_IS_SHARED)
+RELEASING_HOOK(cnd_signal, cnd_t, MEDIUM_CONDITION, CONDITION_IS_SHARED)
+RELEASING_HOOK(cnd_broadcast, cnd_t, MEDIUM_CONDITION, CONDITION_IS_SHARED)
 RELEASING_HOOK(pthread_mutex_unlock, pthread_mutex_t, MEDIUM_MUTEX, MUTEX_IS_SHARED)
 RELEASING_HOOK(pthread_rwlock_unlock, pthread_rwlock_t, MEDIUM_RWLOCK, RWLOCK_IS_SHARED)
 RELEASING_HOOK(pthread_cond_signal, pthread_cond_t, MEDIUM_CONDITION, CONDITION_IS_SHARED)

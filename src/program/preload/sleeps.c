@@ -18,6 +18,8 @@ WAITING_HOOK(int, usleep, (useconds_t time), (time), BY_ERRNO, CALL_SLEEP, SYS_c
              AFTER_MICROSECONDS(time * INT64_C(1)))
 WAITING_HOOK(unsigned, sleep, (unsigned time), (time), BY_REMAINDER, CALL_SLEEP,
              SYS_clock_nanosleep, 0, 0, AFTER_MILLISECONDS(time * INT64_C(1000)))
+WAITING_HOOK(int, thrd_sleep, (const struct timespec *time, struct timespec *left), (time, left),
+             BY_REMAINDER, CALL_SLEEP, SYS_clock_nanosleep, 0, 0, AFTER(time))
 
 WAITING_HOOK(int, pause, (void), (), BY_ERRNO, CALL_SIGNAL, SYS_pause, 0, 0)
 WAITING_HOOK(int, sigsuspend, (const sigset_t *mask), (mask), BY_ERRNO, CALL_SIGNAL,

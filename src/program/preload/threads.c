@@ -3,6 +3,7 @@
 #include "program/runtime/names.h"
 #include "program/runtime/safe/sampler.h"
 #include "program/runtime/thread_life.h"
+#include "program/runtime/waits/touches.h"
 
 int hook_pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
                         void *(*routine)(void *), void *argument)
@@ -47,10 +48,26 @@ int hook_pthread_setname_np(pthread_t handle, const char *name)
     return result;
 }
 
-int hook_pthread_join(pthread_t handle, void **value)
-{
-    BEGIN_WAIT(pthread_join, CALL_JOIN, SYS_futex, id_of(handle), 0);
-    int result = original(handle, value);
-    waiting_end(&call, BY_RESULT(result));
-    return result;
-}
+/* NOLINTBEGIN(bugprone-macro-parentheses): lists of parameters */
+#define JOIN_HOOK(name, parameters, arguments, outcome, ...)                   \
+    int hook_##name parameters                                                 \
+    {                                                                          \
+        BEGIN_WAIT(name, CALL_JOIN, SYS_futex, id_of(handle), 0, __VA_ARGS__); \
+        int result = original arguments;                                       \
+        waiting_end(&call, outcome(result));                                   \
+        if (result == 0)                                                       \
+            touch_report_end(MEDIUM_THREAD_END, (uintptr_t)handle, ROLE_TAKE); \
+        return result;                                                         \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* clang-format off */
+JOIN_HOOK(pthread_join, (pthread_t handle, void **value), (handle, value), BY_RESULT)
+JOIN_HOOK(pthread_tryjoin_np, (pthread_t handle, void **value), (handle, value), BY_RESULT)
+JOIN_HOOK(pthread_timedjoin_np, (pthread_t handle, void **value, const struct timespec *time),
+          (handle, value, time), BY_RESULT, UNTIL(time))
+JOIN_HOOK(pthread_clockjoin_np,
+          (pthread_t handle, void **value, clockid_t clock, const struct timespec *time),
+          (handle, value, clock, time), BY_RESULT, UNTIL(time))
+JOIN_HOOK(thrd_join, (thrd_t handle, int *value), (handle, value), BY_C11_RESULT)
+/* clang-format on */

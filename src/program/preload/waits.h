@@ -28,9 +28,10 @@
 #define AFTER(span) TIMEOUT_SPAN, .time = (span)
 #define UNTIL(instant) TIMEOUT_INSTANT, .time = (instant)
 
-/* The two ways in which libc tells of a failure. */
+/* The ways in which libc tells of a failure. */
 #define BY_ERRNO(result) ((result) < 0 ? -errno : (long)(result))
 #define BY_RESULT(result) (-(long)(result))
+#define BY_C11_RESULT(result) ((result) == thrd_timedout ? -ETIMEDOUT : 0)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): types and lists of parameters */
 #define WAITING_HOOK(type, name, parameters, arguments, outcome, ...) \

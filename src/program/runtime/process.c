@@ -29,6 +29,7 @@
 #include "program/runtime/sockets.h"
 #include "program/runtime/thread_life.h"
 #include "program/runtime/waits/descriptors.h"
+#include "program/runtime/waits/touches.h"
 #include "program/runtime/waits/waiting.h"
 
 int __cxa_atexit(void (*handler)(void *), void *argument, void *object);
@@ -235,6 +236,8 @@ static void end_process(int wait_status)
         return;
     files_report_kernel_count();
     report_peak_memory();
+    if (thread_locals.thread && thread_locals.thread->tid != link_pid())
+        touch_report_end(MEDIUM_PROCESS_END, 0, ROLE_GIVE);
     report_end(wait_status);
     if (process_owns_recorder()) {
         static struct reply_message reply BULKY; /* the stack may be a signal handler's */

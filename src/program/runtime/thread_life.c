@@ -15,6 +15,7 @@
 #include "program/runtime/safe/sampler.h"
 #include "program/runtime/safe/symbols.h"
 #include "program/runtime/status.h"
+#include "program/runtime/waits/touches.h"
 
 /* Room above our frame for those of libc that call a start routine. */
 #define ROOT_FRAMES_SIZE 2048
@@ -72,6 +73,7 @@ static void end_thread(void *record)
         if (link_current())
             thread_report_last_state(thread);
     }
+    touch_report_end(MEDIUM_THREAD_END, (uintptr_t)pthread_self(), ROLE_GIVE);
     report_value(RECORD_THREAD_END, thread->tid, 0);
     thread_locals.thread = NULL;
     thread_release(thread);

@@ -21,6 +21,7 @@ static const char *const loss_names[LOSS_KIND_COUNT] = {
     [LOSS_MARKERS] = "markers",
     [LOSS_THROTTLED_SAMPLING] = "spells of sampling, which the kernel throttled",
     [LOSS_CALLS] = "reports of waits and wakes",
+    [LOSS_TOUCHES] = "reports of reads, writes and unlocks, which came too fast",
     [LOSS_CORRUPT_RECORDS] = "records that the program wrote over",
 };
 
@@ -157,8 +158,10 @@ static void finish(void *self)
     meta->dropped_records = meta->dropped_markers = 0;
     for (int kind = 0; kind < LOSS_KIND_COUNT; kind++) {
         lost[kind] = mark_kind(past, troubles->list, kind);
-        *(kind == LOSS_MARKERS ? &meta->dropped_markers : &meta->dropped_records) +=
-            lost[kind].count;
+        /* No larger buffer would have kept those, and most would have woken nobody. */
+        if (kind != LOSS_TOUCHES)
+            *(kind == LOSS_MARKERS ? &meta->dropped_markers : &meta->dropped_records) +=
+                lost[kind].count;
     }
     add_finding(past, &late, lost);
     if (lost[LOSS_THROTTLED_SAMPLING].time >= LEAST_LATENESS)

@@ -160,7 +160,7 @@ static void widen(struct loss *loss, const struct event *event)
 
 static void accept_loss(struct ledger *ledger, const struct event *event)
 {
-    if (event->lost.kind == LOSS_MARKERS)
+    if (event->lost.kind == LOSS_MARKERS || event->lost.kind == LOSS_TOUCHES)
         return;
     if (!event->pid)
         widen(&ledger->loss, event);

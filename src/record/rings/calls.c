@@ -38,8 +38,8 @@ static struct touch with_kernels_number(const struct decoder *decoder, const str
     return (struct touch){(uint64_t)known, 0, touch.medium, touch.role};
 }
 
-bool decode_touch(const struct decoder *decoder, const struct member *member,
-                  struct record_cursor cursor, struct event *event)
+bool decode_touch(const struct decoder *decoder, struct member *member, struct record_cursor cursor,
+                  struct event *event)
 {
     const struct record_touch *record = record_take(&cursor, sizeof *record);
     if (!record || !is_valid(&record->touch))
@@ -48,6 +48,8 @@ bool decode_touch(const struct decoder *decoder, const struct member *member,
     event->touch = with_kernels_number(decoder, member, record->touch);
     if (record->touch.medium == MEDIUM_SIGNAL && !member_shares_ids(member))
         event->touch.id = (int32_t)record->touch.id == member->name.pid ? member->pid : 0;
+    if (record->touch.medium == MEDIUM_PROCESS_END && !member_shares_ids(member))
+        event->touch.id = member_child(member, record->touch.id);
     return true;
 }
 
@@ -78,7 +80,7 @@ static struct wait_object subject_of(struct member *member, const struct record_
         [MEDIUM_SIGNAL] = OBJECT_SIGNAL,       [MEDIUM_THREAD_END] = OBJECT_THREAD,
         [MEDIUM_MUTEX] = OBJECT_MUTEX,         [MEDIUM_RWLOCK] = OBJECT_RWLOCK,
         [MEDIUM_CONDITION] = OBJECT_CONDITION, [MEDIUM_SEMAPHORE] = OBJECT_SEMAPHORE,
-        [MEDIUM_FUTEX] = OBJECT_FUTEX};
+        [MEDIUM_FUTEX] = OBJECT_FUTEX,         [MEDIUM_BARRIER] = OBJECT_BARRIER};
     const struct touch *subject = &record->subject;
     struct wait_object object = {kinds[subject->medium], -1, .id = subject->id};
     if (object.kind == OBJECT_FILE &&

@@ -86,8 +86,8 @@ static inline struct event_accounting decoder_totals(const struct decoder *decod
 
 /* For decode_fact(), which gives the event its time and ids. The first leaves emitting it to that.
  */
-bool decode_touch(const struct decoder *decoder, const struct member *member,
-                  struct record_cursor cursor, struct event *event);
+bool decode_touch(const struct decoder *decoder, struct member *member, struct record_cursor cursor,
+                  struct event *event);
 bool decode_call(const struct decoder *decoder, struct member *member, struct record_cursor cursor,
                  struct event *event, const struct event_sink *sink);
 

@@ -105,10 +105,9 @@ static void report_loss(struct runtime_stream *stream, const struct member *memb
 static void report_losses(struct runtime_stream *stream, struct member *member, uint64_t since)
 {
     static const enum loss_kind kinds[DROP_KIND_COUNT] = {
-        [DROP_SAMPLE] = LOSS_TIMER_SAMPLES,
-        [DROP_MARKER] = LOSS_MARKERS,
-        [DROP_FACT] = LOSS_KERNEL_RECORDS,
-        [DROP_CALL] = LOSS_CALLS,
+        [DROP_SAMPLE] = LOSS_TIMER_SAMPLES, [DROP_MARKER] = LOSS_MARKERS,
+        [DROP_FACT] = LOSS_KERNEL_RECORDS,  [DROP_CALL] = LOSS_CALLS,
+        [DROP_TOUCH] = LOSS_TOUCHES,
     };
     for (int drop = 0; drop < DROP_KIND_COUNT; drop++) {
         uint32_t total = member_count_drops(member, drop);

@@ -32,13 +32,17 @@ struct wakes {
     bool reads_processes;
     GHashTable *trails;
     struct pairs *pairs;
+    GHashTable *ended_threads; /* the tids of those not yet joined, by their handles */
     GHashTable *pollers; /* the threads that have asked for a child in vain, and not waited since */
 };
 
 struct wakes *wakes_create(bool reads_processes, struct event_sink next)
 {
-    struct wakes wakes = {next, reads_processes,
-                          g_hash_table_new_full(key_hash, NULL, NULL, g_free), pairs_create(),
+    struct wakes wakes = {next,
+                          reads_processes,
+                          g_hash_table_new_full(key_hash, NULL, NULL, g_free),
+                          pairs_create(),
+                          g_hash_table_new(key_hash, NULL),
                           g_hash_table_new(NULL, NULL)};
     return g_memdup2(&wakes, sizeof wakes);
 }
@@ -46,6 +50,7 @@ struct wakes *wakes_create(bool reads_processes, struct event_sink next)
 void wakes_destroy(struct wakes *wakes)
 {
     g_hash_table_unref(wakes->trails);
+    g_hash_table_unref(wakes->ended_threads);
     g_hash_table_unref(wakes->pollers);
     pairs_destroy(wakes->pairs);
     g_free(wakes);
@@ -111,24 +116,37 @@ static void note_read(struct wakes *wakes, const struct event *event, struct tou
                                   write.thread, write.time});
 }
 
-static void note_task_end(struct wakes *wakes, const struct event *event, struct touch touch)
+static void note_process_end(struct wakes *wakes, const struct event *event, struct touch touch)
 {
-    enum object_kind object = touch.medium == MEDIUM_THREAD_END ? OBJECT_THREAD : OBJECT_CHILD;
     void *thread = GUINT_TO_POINTER(event->thread->serial);
     if (touch.role == ROLE_REFUSED) {
         g_hash_table_add(wakes->pollers, thread);
     } else if (touch.role == ROLE_TAKE) {
         g_hash_table_remove(wakes->pollers, thread);
-        emit_edge(wakes, event, (struct event_edge){object, touch.id});
-    } else if (touch.role == ROLE_GIVE && event->tid != event->pid) {
+        emit_edge(wakes, event, (struct event_edge){OBJECT_CHILD, touch.id});
+    } else if (touch.role == ROLE_GIVE) {
         emit_edge(wakes, event, (struct event_edge){OBJECT_UNKNOWN});
+    }
+}
+
+static void note_thread_end(struct wakes *wakes, const struct event *event, struct touch touch)
+{
+    void *handle = key_of(touch.medium, touch.id, event->thread->process->serial), *tid;
+    if (touch.role == ROLE_GIVE) {
+        /* Those of detached threads are never taken. */
+        if (g_hash_table_size(wakes->ended_threads) == MOST_OBJECTS)
+            g_hash_table_remove_all(wakes->ended_threads);
+        g_hash_table_insert(wakes->ended_threads, handle, GINT_TO_POINTER(event->tid));
+    } else if (g_hash_table_steal_extended(wakes->ended_threads, handle, NULL, &tid)) {
+        emit_edge(wakes, event, (struct event_edge){OBJECT_THREAD, GPOINTER_TO_INT(tid)});
     }
 }
 
 static void note_touch(struct wakes *wakes, const struct event *event, struct touch touch)
 {
     if (touch.medium == MEDIUM_THREAD_END || touch.medium == MEDIUM_PROCESS_END) {
-        note_task_end(wakes, event, touch);
+        (touch.medium == MEDIUM_THREAD_END ? note_thread_end : note_process_end)(wakes, event,
+                                                                                 touch);
         return;
     }
     if (touch.role >= ROLE_PAIRED) {

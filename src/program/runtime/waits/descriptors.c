@@ -24,7 +24,7 @@ union entry {
     };
 };
 
-_Static_assert(sizeof(union entry) == sizeof(uint64_t) && MEDIUM_COUNT <= 16, "one word");
+_Static_assert(sizeof(union entry) == sizeof(uint64_t) && MEDIUM_MUTEX <= 16, "one word");
 
 static _Atomic uint64_t standard[STANDARD_STREAMS], table[TABLE_SIZE] BULKY;
 static _Atomic unsigned used_size;

@@ -57,5 +57,8 @@ int epoll_sets_find(int set, uint64_t value)
     struct place place = place_of(set, value);
     if (place.entry && place.index)
         put_first(&place, place.entry);
+    /* A set that is filled through io_uring passes no hook. libuv's values are the descriptors. */
+    if (!place.entry && value < DESCRIPTOR_MASK)
+        return value;
     return (int)(place.entry & DESCRIPTOR_MASK) - 1;
 }

@@ -6,6 +6,14 @@
 #define PRICE 25
 #define BURST 1024
 
+/* Pairs and ends are few, and nothing would make up for them. Locks go ahead of descriptors. */
+static bool is_affordable(struct touch touch, uint64_t owed)
+{
+    return touch.role >= ROLE_PAIRED || touch.medium == MEDIUM_PROCESS_END ||
+           touch.medium == MEDIUM_THREAD_END ||
+           owed <= ticks_in(PRICE * BURST) << medium_is_in_memory(touch.medium);
+}
+
 void touch_send(struct touch touch)
 {
     struct thread *thread = link_state() == WIRE_ENDED ? NULL : thread_locals.thread;
@@ -13,8 +21,10 @@ void touch_send(struct touch touch)
         return;
     uint64_t now = link_ticks(), paid_until = thread->calls.paid_until;
     uint64_t owed = paid_until > now ? paid_until - now : 0;
-    if (owed > ticks_in(PRICE * BURST) && touch.role < ROLE_PAIRED)
+    if (!is_affordable(touch, owed)) {
+        link_count_drop(DROP_TOUCH);
         return;
+    }
     thread->calls.paid_until = now + owed + ticks_in(PRICE);
     struct draft draft;
     struct record_touch *record = draft_begin(&draft, sizeof *record, DROP_CALL);
@@ -29,4 +39,11 @@ void touch_report(enum medium medium, uint64_t id)
     struct thread *thread = calls_reporter();
     if (thread && touch_is_due(&thread->calls, id << 8 | medium, link_ticks()))
         touch_send((struct touch){id, 0, medium, ROLE_GIVE});
+}
+
+void touch_report_end(enum medium medium, uint64_t id, enum touch_role role)
+{
+    struct thread *thread = calls_reporter();
+    if (thread && (role != ROLE_REFUSED || touch_is_due(&thread->calls, medium, link_ticks())))
+        touch_send((struct touch){id, 0, medium, role});
 }

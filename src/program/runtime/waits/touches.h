@@ -23,8 +23,12 @@ static inline bool touch_is_due(struct call_notes *notes, uint64_t key, uint64_t
     return true;
 }
 
-/* Does nothing for MEDIUM_NONE, or for a thread that has used up its allowance. */
+/* Does nothing for MEDIUM_NONE, and only counts a drop for a thread that has used up its allowance.
+ */
 void touch_send(struct touch touch);
 
 /* For an act that never waits. */
 void touch_report(enum medium medium, uint64_t id);
+
+/* For the end of a task: one's own, another's that is collected, or a question after one. */
+void touch_report_end(enum medium medium, uint64_t id, enum touch_role role);
