@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 
 from bench import (
+    advice,
     allocations,
     continuous,
     files,
@@ -34,6 +35,7 @@ PARTS: dict[str, Callable[..., None]] = {
     "node": languages.node,
     "hooks": hooks.main,
     "truth": truth.main,
+    "advice": advice.main,
     "gate": gate.main,
     "files": files.main,
     "library": library.main,
