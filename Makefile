@@ -2,6 +2,8 @@
 BUILD ?= build
 CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
+# How many files of tests run at once. Most tests wait more than they compute.
+TEST_JOBS ?= 2
 # Debian's Python, which sees the python3-* packages whatever comes first on PATH.
 PYTHON ?= /usr/bin/python3
 # Where conda-forge's runtimes go. Every user must be able to reach it.
@@ -25,8 +27,8 @@ test: ## install what is missing, build, and run every test
 	@scripts/install-packages build test
 	@scripts/unpack-servers
 	@$(MAKE) --no-print-directory all
-	ctest --test-dir $(BUILD) --output-on-failure
-	SETAE_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(PYTEST_FLAGS)
+	ctest --test-dir $(BUILD) -j2 --output-on-failure
+	SETAE_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -n $(TEST_JOBS) --dist loadfile $(PYTEST_FLAGS)
 
 test-runtimes: ## test script frames with conda-forge's versions, and run CPython's own tests
 	@scripts/install-packages build test

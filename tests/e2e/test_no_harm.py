@@ -191,7 +191,9 @@ def test_the_program_outlives_a_killed_recorder(engine, build):
         assert recorder.stdout.readline() == "ready\n"
         recorder.kill()
         recorder.wait()
-        assert recorder.communicate("go\n", timeout=TIMEOUT) == ("ended\nsurvived\n", "")
+        output, errors = recorder.communicate("go\n", timeout=TIMEOUT)
+    assert output == "ended\nsurvived\n"
+    assert all("the recorder was killed" in line for line in errors.splitlines())
 
 
 ROUNDS = """

@@ -37,7 +37,10 @@ def test_the_slowest_stage_of_a_pipeline_has_the_path(anyone):
     (anyone.directory / "numbers").write_text("".join(f"{n * n}\n" for n in range(900_000)))
     anyone.record("sh", "-c", "cat numbers | tr 1 2 | gzip -9 | wc -c")
     path = path_profile(anyone)
-    assert path.thread("gzip").time() > 0.85 * path.time()
+    gzip = path.thread("gzip")
+    # On a busy machine, any stage can hold up the others while it waits for a CPU.
+    assert gzip.time() - gzip.time(state="starved") > 0.85 * (
+        path.time() - path.time(state="starved"))
 
 
 def test_a_build_waits_for_its_slow_file(anyone):

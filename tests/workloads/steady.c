@@ -1,17 +1,21 @@
 /*
  * A spinning thread, a sleeping thread and a sleeping child, until standard input ends. Prints its
- * pid once all exist. For each byte of input it starts one more thread.
+ * pid once all have names. For each byte of input it starts one more thread.
  */
 #include <glob.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "workload.h"
 
+static sem_t named;
+
 FRAME static void *keep_spinning(void *name)
 {
     prctl(PR_SET_NAME, name);
+    sem_post(&named);
     while (burn(2) > 0)
         sleep_ms(2);
     return NULL;
@@ -20,6 +24,7 @@ FRAME static void *keep_spinning(void *name)
 FRAME static void *keep_sleeping(void *name)
 {
     prctl(PR_SET_NAME, name);
+    sem_post(&named);
     pause();
     return NULL;
 }
@@ -55,8 +60,11 @@ int main(void)
         return wait_for_input(lifeline[0]);
     }
     pthread_t thread;
+    sem_init(&named, 0, 0);
     pthread_create(&thread, NULL, keep_spinning, "spinner");
     pthread_create(&thread, NULL, keep_sleeping, "sleeper");
+    sem_wait(&named);
+    sem_wait(&named);
     report("child", child);
     report("pid", getpid());
     while (wait_for_input(STDIN_FILENO) > 0)

@@ -94,7 +94,8 @@ static struct total mark_kind(struct past *past, const GArray *troubles, uint8_t
     struct total total = {0};
     struct entry_trouble open = {0};
     FOR_EACH(const struct entry_trouble, trouble, troubles) {
-        if (trouble->header.detail != kind || trouble->end < past->begin)
+        /* A loss is dated by the reading before it, and the first of those precedes the origin. */
+        if (trouble->header.detail != kind || MAX(trouble->end, past->origin) < past->begin)
             continue;
         if (open.end && kind != TROUBLE_LATE && trouble->start <= open.end + JOINING_DISTANCE) {
             open.end = MAX(open.end, trouble->end);
