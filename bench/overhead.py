@@ -16,6 +16,7 @@ from bench.profilers import (
     Words,
     empty_library,
     gperftools,
+    least_runtime,
     open_lab,
     perf,
     setae,
@@ -152,8 +153,9 @@ def brief_processes(count: int) -> Words:
 
 
 def churn() -> None:
-    profilers = {"none": unprofiled, **ENGINES, "no runtime": setae("--engine", "perf"),
-                 "empty library": empty_library, "perf": perf()}
+    setups = {**ENGINES, **({"setae user": setae(user=NOBODY)} if os.geteuid() == 0 else {})}
+    profilers = {"none": unprofiled, **setups, "no runtime": setae("--engine", "perf"),
+                 "empty library": empty_library, "least runtime": least_runtime, "perf": perf()}
     with open_lab() as lab:
         for title, command in [
             ("2,000 threads of 0.5 ms", brief_threads(lab, 2000)),
@@ -161,7 +163,7 @@ def churn() -> None:
         ]:
             runs = take_turns(lab, profilers, command, rounds=5)
             wall = show(f"{title}: their wall time", "ms", runs, lambda run: run.program_wall)
-            for name in ENGINES if "processes" in title else ():
+            for name in setups if "processes" in title else ():
                 judge(f"{name}, of their time alone", wall[name] / wall["none"], 1.25)
             show(
                 "All CPU time, the profiler's included",

@@ -214,4 +214,16 @@ def empty_library(lab: Lab, command: Words) -> Run:
     return unprofiled(lab, ["env", f"LD_PRELOAD={library}", *command])
 
 
+def least_runtime(lab: Lab, command: Words) -> Run:
+    """What any sampler inside a process costs that is safe under seccomp."""
+    library = lab.directory / "least.so"
+    if not library.exists():
+        subprocess.run(["gcc", "-O2", "-shared", "-fPIC", "-Wl,-z,noseparate-code",
+                        ROOT / "bench/workloads/least_runtime.c", "-o", library], check=True)
+    with tempfile.NamedTemporaryFile(dir="/dev/shm") as shared:
+        shared.truncate(4096)
+        return unprofiled(
+            lab, ["env", f"SHARED_FILE={shared.name}", f"LD_PRELOAD={library}", *command])
+
+
 ENGINES: dict[str, Profiler] = {"setae perf": setae(), "setae timer": setae("--engine", "timer")}
