@@ -163,6 +163,15 @@ static bool needs_relay(const struct sigaction *action)
            action->sa_handler != SIG_IGN && action->sa_sigaction != relay;
 }
 
+/* Some programs install the same few handlers again for each request. */
+static void look_for_go(uintptr_t handler)
+{
+    static _Atomic uintptr_t seen[7];
+    if (!has_goroutines && atomic_exchange(&seen[handler % COUNT_OF(seen)], handler) != handler &&
+        modules_code_is_go(handler))
+        has_goroutines = true;
+}
+
 /* The child of vfork must not write to its parent's table. */
 static bool is_relaying(void)
 {
@@ -179,8 +188,7 @@ int relay_exchange_action(int signal, const struct sigaction *action, struct sig
     bool old_wants_info = has_relayed && entry->wants_info;
     struct sigaction wrapped;
     if (action && needs_relay(action) && is_relaying()) {
-        if (!has_goroutines && modules_code_is_go((uintptr_t)action->sa_handler))
-            has_goroutines = true;
+        look_for_go((uintptr_t)action->sa_handler);
         has_relayed = true;
         entry->handler = action->sa_handler;
         entry->wants_info = action->sa_flags & SA_SIGINFO;
