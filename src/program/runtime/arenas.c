@@ -33,26 +33,36 @@ static bool map_header(int file, uint64_t size)
 }
 
 /*
- * The kernel lets a process reach another's descriptor only if it might also inspect that process,
- * so not after a change of user, or from a user namespace or a Landlock domain.
+ * Gives its size, or 0. The kernel lets a process reach another's descriptor only if it might also
+ * inspect that process, so not after a change of user, or from a user namespace or a Landlock
+ * domain.
  */
-bool arenas_join_common(const struct status *status)
+static uint64_t find_common_arena(char path[48])
 {
     const struct session *session = &membership.session;
-    char path[48];
     char *end = put_number(put_text(path, "/proc/"), session->recorder.pid, 10);
     put_number(put_text(end, "/fd/"), session->arena_descriptor, 10);
     /* The pid may be another's by now or in here, whose files are not even to be opened. */
     struct stat found = {0};
-    if (!session->arena_inode || status->is_nested || status->filters != session->filters ||
-        SYSTEM_CALL(newfstatat, AT_FDCWD, path, &found, 0) < 0 || found.st_nlink ||
-        found.st_ino != session->arena_inode || !S_ISREG(found.st_mode))
+    bool is_there =
+        session->arena_inode && SYSTEM_CALL(newfstatat, AT_FDCWD, path, &found, 0) == 0 &&
+        S_ISREG(found.st_mode) && !found.st_nlink && found.st_ino == session->arena_inode;
+    return is_there ? found.st_size : 0;
+}
+
+bool arenas_join_common(const struct status *status)
+{
+    char path[48];
+    uint64_t size = status->is_nested || status->filters != membership.session.filters
+                        ? 0
+                        : find_common_arena(path);
+    if (!size)
         return false;
     long file = SYSTEM_CALL(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
     if (file < 0)
         return false;
     membership.is_nested = false;
-    membership.is_common = map_header(file, found.st_size) && link_open(file, NULL);
+    membership.is_common = map_header(file, size) && link_open(file, NULL);
     SYSTEM_CALL(close, file);
     return membership.is_common;
 }
@@ -130,9 +140,10 @@ static bool attach_segment(struct segment *segment)
 static bool recorder_will_remove_segment(void)
 {
     struct stat namespace = {0};
+    char path[48];
     return !membership.is_nested && SYSTEM_CALL(geteuid) == membership.session.uid &&
            SYSTEM_CALL(newfstatat, AT_FDCWD, "/proc/thread-self/ns/ipc", &namespace, 0) == 0 &&
-           namespace.st_ino == membership.session.ipc_namespace && !link_check_recorder();
+           namespace.st_ino == membership.session.ipc_namespace && find_common_arena(path);
 }
 
 static void announce_move(const struct segment *segment)
