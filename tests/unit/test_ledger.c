@@ -312,6 +312,37 @@ static void test_calls_get_their_own_running_time_and_no_more(void)
                                    (double)waking / (work + waking), 0.03);
 }
 
+static uint64_t wait_start;
+
+static void note_wait_start(G_GNUC_UNUSED void *context, const struct event *event)
+{
+    if (event->type == EVENT_STRETCH && event->stretch->wait && !event->stretch->is_likeness &&
+        !wait_start)
+        wait_start = event->stretch->start;
+}
+
+/* A wait that began too soon would cover the thread's last deed, such as waking another. */
+static void test_a_call_does_not_reach_back_to_a_guess(void)
+{
+    struct ledger *ledger = ledger_create(&(struct ledger_options){MILLISECOND, .has_timer = true},
+                                          (struct event_sink){note_wait_start});
+    struct simulation thread = {tasks_create(false, (struct event_sink){ledger_accept, ledger}),
+                                .now = BIRTH};
+    tell(&thread, (struct event){EVENT_THREAD_START}, NULL);
+    thread.totals = (struct event_accounting){TICK, 0, 1};
+    struct event_call call = {BIRTH + TICK + 50 * MICROSECOND, .running = ACCOUNTING_UNKNOWN,
+                              .totals = {TICK, ACCOUNTING_UNKNOWN, 1, RUN_STATE_ON_CPU}};
+    thread.now += LOOK_PERIOD;
+    look(&thread, ACTIVITY_BLOCKED);
+    thread.now += LOOK_PERIOD;
+    tell(&thread, (struct event){EVENT_CALL, .wait = {.system_call = "read", .call = &call}},
+         stack_in(0));
+    tell(&thread, (struct event){EVENT_FINISH}, NULL);
+    g_assert_cmpuint(wait_start, ==, call.start);
+    ledger_destroy(ledger);
+    tasks_destroy(thread.tasks);
+}
+
 static void switch_after(struct simulation *thread, uint64_t time, enum switch_kind kind)
 {
     thread->now += time;
@@ -394,6 +425,7 @@ int main(int argc, char **argv)
     g_test_add_func("/ledger/preemption", test_a_preemption_goes_to_where_it_was_seen);
     g_test_add_func("/ledger/preemption-by-totals",
                     test_the_totals_give_a_preemption_its_stack_once_it_ends);
+    g_test_add_func("/ledger/call-start", test_a_call_does_not_reach_back_to_a_guess);
     g_test_add_func("/ledger/late-birth",
                     test_the_runtime_completes_a_birth_that_proc_showed_first);
     g_test_add_func("/ledger/late-sample", test_a_late_sample_just_before_settling);

@@ -90,9 +90,8 @@ void timeline_call(struct slices *slices, uint64_t time, const struct event_call
     for (unsigned i = slices->list->len; i-- > 0;) {
         struct slice *slice = slice_at(slices, i);
         /* A sleep's start may have been a guess. */
-        bool is_one_sleep =
-            slice->kind == SLICE_OWN_WAIT && slice->start + slice_duration(slice) / 2 > call->start;
-        if (slice->start + CALL_LEAD < call->start && !is_one_sleep)
+        uint64_t lead = slice->kind == SLICE_OWN_WAIT ? TIME_NEVER : CALL_LEAD;
+        if (excess(call->start, slice->start) > MIN(lead, slice_duration(slice) / 2))
             break;
         if (slice->call || (slice->wait && wait_is_stop(slice->wait)))
             continue;
