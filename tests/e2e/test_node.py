@@ -90,3 +90,10 @@ def test_attaching_gives_the_waiting_frames_and_says_so(root, node):
         (str(source), line_of(source, "the dozing function"))}
     assert profile.time("dösen", "blocked") > 500 and profile.time("spin", "running") == 0
     assert result.stderr.count("only waiting threads have JavaScript frames") == 1
+
+
+def test_the_map_is_not_among_the_programs_files(user, node):
+    user.record(node, "-e", "require('fs').writeFileSync('own.txt', 'x')", options=["--io"])
+    paths = [row["path"] for row in user.report()["files"]]
+    assert any(path.endswith("/own.txt") for path in paths)
+    assert not any(path.startswith("/tmp/perf-") for path in paths)

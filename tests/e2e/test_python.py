@@ -179,6 +179,17 @@ def test_a_slow_import_is_named_by_its_module(user, python):
     assert waits["<module plugins.slow>"] > 390 and waits["<module plugins>"] > 90
 
 
+def test_an_import_that_computes_is_named_by_its_module(user, python):
+    (user.directory / "tables.py").write_text(
+        "import time\nend = time.process_time() + 0.5\n"
+        "[0 for _ in iter(lambda: time.process_time() > end, True) if False]\n")
+    (user.directory / "app.py").write_text("import tables\n")
+    user.record(python, "-B", "app.py")
+    assert user.report()["gains"][0]["name"] == "<module tables>"
+    tree = user.run(user.setae, "report").stdout.split("Call tree")[1]
+    assert "<module tables>" in tree and "_find_and_load" not in tree
+
+
 def test_a_deadlock_is_not_idle_but_an_empty_queue_is(user, python):
     user.record(python, script(user, "standstill.py"))
     held_up = [row for row in user.report()["held_up"] if row["state"] == "blocked"]

@@ -23,4 +23,6 @@ struct waiting_function {
 struct standard_library {
     const char *files, *other_files; /* of its scripts; and those among them that are not its */
     const struct waiting_function *waits;
+    const char *loader_files;        /* of what imports modules */
+    const char *modules, *anonymous; /* names: of a module's top level; of parts of a function */
 };

@@ -36,7 +36,10 @@ struct function_traits function_traits(enum script_language language, const char
         const struct standard_library *library = language_table[language]->library;
         return (struct function_traits){matches(library->files, place) &&
                                             !matches(library->other_files, place),
-                                        .purpose = purpose_in(library->waits, name, place ?: "")};
+                                        .purpose = purpose_in(library->waits, name, place ?: ""),
+                                        .is_loader = matches(library->loader_files, place),
+                                        .is_module = matches(library->modules, name),
+                                        .is_anonymous = matches(library->anonymous, name)};
     }
     struct function_traits traits = {
         matches(native_library.wrappers, name),

@@ -14,6 +14,9 @@ struct function_traits {
     bool is_start_up;      /* near the root, it only starts a program or a thread */
     bool is_system_call;   /* the C library's: a recorder knows the purpose without it */
     unsigned char purpose; /* of any wait inside it */
+    bool is_loader;        /* it stands between an import and its module */
+    bool is_module;        /* whoever wrote it, a user can choose not to import it */
+    bool is_anonymous;     /* its name does not say where it is, as its caller's does */
 };
 
 /* For native code the language is LANGUAGE_NONE. `place` is its library, or a script's file. */

@@ -47,8 +47,9 @@ static enum nearness nearness_of(const struct attribution *attribution, uint32_t
     struct function_traits traits =
         frame_traits(attribution, profile_stack_at(profile, stack)->frame);
     if (frame->category == CATEGORY_KERNEL || is_pseudo_function(profile, frame->function) ||
-        is_unnamed(function_name(profile, frame->function)) || traits.is_standard ||
-        traits.is_start_up || traits.is_system_call)
+        is_unnamed(function_name(profile, frame->function)) ||
+        (traits.is_standard && !traits.is_module) || traits.is_anonymous || traits.is_start_up ||
+        traits.is_system_call)
         return NOT_THE_USERS;
     if (frame_is_script(profile, frame))
         return IN_A_SCRIPT;

@@ -60,7 +60,8 @@ static GArray *abridge(const Answer *answer, const GArray *tree, bool hides_kern
                        (traits.is_system_call || traits.purpose == PURPOSE_LOCK);
         bool is_runtime = g_hash_table_contains(runtimes, node->library) && !is_wait &&
                           (places[i].is_above_script || above->is_below_script);
-        is_hidden[i] = is_runtime || (above->is_in_wait && is_native) || above->is_in_kernel ||
+        is_hidden[i] = is_runtime || traits.is_loader || (above->is_in_wait && is_native) ||
+                       above->is_in_kernel ||
                        (!above->is_past_start && starts_thread(answer, tree, node, least));
         places[i] =
             (struct place){.is_below_script = above->is_below_script || is_script(answer, node),

@@ -65,7 +65,8 @@ struct file_study file_study_create(const struct profile *profile)
     GHashTableIter each;
     g_hash_table_iter_init(&each, rows);
     for (const struct file_row *row; g_hash_table_iter_next(&each, NULL, (void **)&row);) {
-        if (row->calls > row->misses)
+        /* A runtime writes this for the profiler, and the program would not. */
+        if (row->calls > row->misses && !g_pattern_match_simple("/tmp/perf-*.map", row->path))
             g_array_append_vals(study.found, row, 1);
         if (row->misses > 0)
             g_array_append_vals(study.missing, row, 1);

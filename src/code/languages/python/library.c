@@ -16,4 +16,7 @@ const struct standard_library python_library = {
     .files = "<frozen *|*/lib/python3*|*/lib64/python3*",
     .other_files = "*-packages/*",
     .waits = waits,
+    .loader_files = "<frozen importlib._bootstrap*|*/importlib/_bootstrap*.py",
+    .modules = "<module *>",
+    .anonymous = "<listcomp>|<dictcomp>|<setcomp>|<genexpr>|<lambda>",
 };
