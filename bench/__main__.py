@@ -6,6 +6,7 @@ from collections.abc import Callable
 from bench import (
     advice,
     allocations,
+    builds,
     continuous,
     files,
     gate,
@@ -40,6 +41,7 @@ PARTS: dict[str, Callable[..., None]] = {
     "files": files.main,
     "library": library.main,
     "reading": reading.main,
+    "builds": builds.main,
     "soak": scale.soak,
     "segments": continuous.soak,
 }

@@ -38,7 +38,8 @@ NAMES = {
     "python3.12 -m pytest tests/test_a.py": "python3.12 -m pytest",
     "sh -c 'cd /x && make'": "sh -c cd /x && make",
     "'postgres: checkpointer '": "postgres: checkpointer",
-    "cc -o": "cc -o", "python3 -m": "python3 -m", "cmake -E ''": "cmake", "odd 'quote": "odd",
+    "cc -o": "cc -o", "python3 -m": "python3 -m", "cmake -E ''": "cmake", "odd 'quote": "odd quote",
+    "echo 'it'\\''s here'": "echo it's here",
 }
 
 

@@ -42,10 +42,39 @@ char *text_from_milliseconds(double milliseconds)
     return g_strdup_printf(size < 99995 ? "%.2f s" : "%.0f s", milliseconds / 1000);
 }
 
+void text_append_for_shell(GString *line, const char *word)
+{
+    const char *end = word;
+    while (g_ascii_isalnum(*end) || (*end && strchr("/._-+,:@%=", *end)))
+        end++;
+    g_autofree char *quoted = end == word || *end ? g_shell_quote(word) : NULL;
+    g_string_append(line, quoted ?: word);
+}
+
 char *text_for_shell(const char *word)
 {
-    size_t plain = strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+,:@%=");
-    return plain && !word[plain] ? g_strdup(word) : g_shell_quote(word);
+    GString *line = g_string_new(NULL);
+    text_append_for_shell(line, word);
+    return g_string_free(line, false);
+}
+
+GPtrArray *text_split_in_place(char *line)
+{
+    GPtrArray *words = g_ptr_array_sized_new(64);
+    for (char *from = line, *to = line; *(from += strspn(from, " "));) {
+        g_ptr_array_add(words, to);
+        bool is_quoted = false;
+        for (; *from && (is_quoted || *from != ' '); from++) {
+            if (*from == '\'')
+                is_quoted = !is_quoted;
+            else
+                *to++ = *(from += !is_quoted && *from == '\\' && from[1]);
+        }
+        from += *from != '\0';
+        *to++ = '\0';
+    }
+    g_ptr_array_add(words, NULL);
+    return words;
 }
 
 char *text_from_bytes(double bytes)

@@ -1,6 +1,7 @@
-/* Text for people. Every result is newly allocated. */
+/* Text for people. Every string that is returned is newly allocated. */
 #pragma once
 
+#include <glib.h>
 #include <stdint.h>
 
 /* Valid UTF-8 in which control and direction characters are spelled out, as in "\x1b". */
@@ -14,3 +15,10 @@ char *text_from_bytes(double bytes);
 
 /* The word as a shell would need it typed. */
 char *text_for_shell(const char *word);
+void text_append_for_shell(GString *line, const char *word);
+
+/*
+ * The words of a line that was made so, and then NULL; they lie in `line`. A build has millions,
+ * and g_shell_parse_argv() would allocate each twice.
+ */
+GPtrArray *text_split_in_place(char *line);

@@ -4,13 +4,21 @@
 #include <string.h>
 #include <zlib.h>
 
-/* gzwrite() has a buffer too, but costs too much to call for each number of a profile. */
+#define BUFFER_SIZE (1 << 19)
+
+/*
+ * gzwrite() has a buffer too, but costs too much to call for each number of a profile. While one of
+ * ours fills, a thread compresses the other: `file`, `error` and `full` are that thread's
+ * meanwhile.
+ */
 struct output {
     gzFile file;
     int error;
+    GThread *thread;
+    char *buffer, *full;
+    size_t used, full_size;
     uint64_t flushed;
-    size_t used;
-    char buffer[1 << 16];
+    char room[2][BUFFER_SIZE];
 };
 
 struct output *output_open(int descriptor, bool is_compressed)
@@ -19,25 +27,37 @@ struct output *output_open(int descriptor, bool is_compressed)
     /* The fastest level: the user is waiting. "T" writes the bytes as they are. */
     output->file = gzdopen(descriptor, is_compressed ? "wb1" : "wbT");
     output->error = output->file ? 0 : ENOMEM;
+    output->buffer = output->room[0];
+    output->full = output->room[1];
     return output;
 }
 
-static void pass_on(struct output *output, const void *bytes, size_t size)
+static void *pass_on(void *self)
 {
-    if (!output->error && gzfwrite(bytes, 1, size, output->file) != size)
+    struct output *output = self;
+    if (!output->error &&
+        gzfwrite(output->full, 1, output->full_size, output->file) != output->full_size)
         output->error = errno ? errno : EIO;
-    output->flushed += size;
+    return NULL;
 }
 
-static void flush(struct output *output)
+static void flush(struct output *output, bool is_last)
 {
-    pass_on(output, output->buffer, output->used);
+    if (output->thread)
+        g_thread_join(output->thread);
+    char *empty = output->full;
+    output->full = output->buffer;
+    output->flushed += output->full_size = output->used;
+    output->buffer = empty;
     output->used = 0;
+    output->thread = is_last ? NULL : g_thread_try_new("compress", pass_on, output, NULL);
+    if (!output->thread)
+        pass_on(output);
 }
 
 int output_close(struct output *output)
 {
-    flush(output);
+    flush(output, true);
     int error = output->error;
     if (gzclose(output->file) != Z_OK && !error)
         error = errno ? errno : EIO;
@@ -48,15 +68,15 @@ int output_close(struct output *output)
 void output_write(struct output *output, const void *bytes, size_t size)
 {
     /* Most of JSON's pieces are a comma, a quote or a bracket. */
-    if (size == 1 && output->used < sizeof output->buffer) {
+    if (size == 1 && output->used < BUFFER_SIZE) {
         output->buffer[output->used++] = *(const char *)bytes;
         return;
     }
-    if (size > sizeof output->buffer - output->used)
-        flush(output);
-    if (size > sizeof output->buffer) {
-        pass_on(output, bytes, size);
-        return;
+    for (size_t room; size > (room = BUFFER_SIZE - output->used); size -= room) {
+        memcpy(output->buffer + output->used, bytes, room);
+        output->used += room;
+        bytes = (const char *)bytes + room;
+        flush(output, false);
     }
     memcpy(output->buffer + output->used, bytes, size);
     output->used += size;

@@ -93,7 +93,7 @@ struct past_thread {
 struct chunk_string {
     const char *bytes;
     uint32_t size;
-    const char *interned;
+    const char *interned, *as_command; /* NULL until they are asked for */
 };
 
 struct past {

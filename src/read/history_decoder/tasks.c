@@ -13,15 +13,18 @@ static const char *command_line(struct past *past, const struct chunk_string *ar
 {
     if (!arguments || arguments->size == 0)
         return NULL;
+    if (arguments->as_command)
+        return arguments->as_command;
     g_autoptr(GString) line = g_string_new(NULL);
     for (size_t at = 0; at < arguments->size; at += strlen(arguments->bytes + at) + 1) {
         const char *bytes = arguments->bytes + at;
         g_autoptr(GString) masked =
             secrets_mask(past->input->secrets, TEXT_MASKED, bytes, strlen(bytes));
-        g_autofree char *word = text_for_shell(masked ? masked->str : bytes);
-        g_string_append_printf(line, "%s%s", at ? " " : "", word);
+        g_string_append_len(line, " ", at > 0);
+        text_append_for_shell(line, masked ? masked->str : bytes);
     }
-    return profile_intern(past->profile, line->str);
+    return ((struct chunk_string *)arguments)->as_command =
+               profile_intern(past->profile, line->str);
 }
 
 static void *last_element(GArray *array)

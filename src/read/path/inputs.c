@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "common/base/order.h"
+#include "common/base/text.h"
 #include "read/profile/files.h"
 
 struct knowledge {
@@ -55,7 +56,11 @@ static const char *output_named(char **words, size_t i)
 static void read_command(struct learner *learner, uint32_t job, const char *command)
 {
     /* Quotes are dropped, so that the words of `sh -c '...'` count too. */
-    g_auto(GStrv) words = g_strsplit_set(command, " '\"", -1);
+    g_autofree char *line = g_strdup(command);
+    for (char *quote = line; (quote = strpbrk(quote, "'\"\\"));)
+        *quote = ' ';
+    g_autoptr(GPtrArray) list = text_split_in_place(line);
+    char **words = (char **)list->pdata;
     for (size_t i = 0; words[i]; i++) {
         const char *output = output_named(words, i), *name = file_name_of(words[i]);
         if (output) {

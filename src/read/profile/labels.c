@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/base/text.h"
 #include "read/profile/origin.h"
 
 #define LONGEST_DETAIL 40
@@ -94,8 +95,10 @@ static struct process_label read_command(const struct profile_process *process)
 {
     struct process_label label = {0};
     g_autofree char *program = process_untagged_name(process);
-    g_auto(GStrv) words = NULL;
-    if (!process->command || !g_shell_parse_argv(process->command, NULL, &words, NULL))
+    g_autofree char *line = g_strdup(process->command ?: "");
+    g_autoptr(GPtrArray) list = text_split_in_place(line);
+    char **words = (char **)list->pdata;
+    if (!words[0])
         label.subject.program = g_steal_pointer(&program);
     else if (!set_title(&label, words, program, process->name + strlen(program)))
         label.subject = subject_of(program, words);
