@@ -92,10 +92,7 @@ def test_libraries_that_take_turns_at_one_address(anyone, build):
 def test_every_instruction(build, flags):
     result = run_tool("check_every_step", build("stepped.c", *flags))
     totals = measurements(result.stdout)
-    assert totals["steps"] > 500 and totals["wrong"] == 0, result.stderr
-    # Only the compiler's own exit code has no tables, and for a few instructions no frame either.
-    assert totals["truncated"] < 10, result.stderr
-    assert all(line.endswith(";__do_global_dtors_aux;") for line in result.stderr.splitlines())
+    assert totals["steps"] > 500 and totals["wrong"] == totals["truncated"] == 0, result.stderr
 
 
 def compiler_command(directory):
@@ -124,7 +121,22 @@ def test_real_programs_against_libdw(tmp_path, program):
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="the workload is in x86-64's assembly")
-def test_stack_is_marked_where_libdw_skips_a_caller(build):
-    result = run_tool("compare_with_libdw", 100, build("bare_leaf.c", *FRAME_POINTERS))
-    assert "[truncated];spin;\n" in result.stderr
-    assert measurements(result.stdout)["different"] == 0, result.stderr
+def test_stack_is_whole_where_libdw_skips_a_caller(ordinary, build):
+    program = build("bare_leaf.c", *FRAME_POINTERS)
+    result = run_tool("compare_with_libdw", 100, program)
+    totals = measurements(result.stdout)
+    assert totals["whole"] == totals["stops"] and totals["different"] == 0, result.stderr
+    profile = ordinary.record("timeout", "0.2", program, status=124).profile
+    assert paths_to(profile, "spin") == {("main", "caller", "spin")}
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="the paths are x86-64's")
+@pytest.mark.parametrize("binary", ["/usr/lib/x86_64-linux-gnu/libsqlite3.so.0",
+                                    "/usr/lib/x86_64-linux-gnu/libm.so.6",
+                                    "/usr/aarch64-linux-gnu/lib/libm.so.6"])
+def test_instructions_give_the_frames_that_the_tables_give(binary):
+    result = run_tool("compare_with_tables", binary)
+    totals = measurements(result.stdout)
+    count = totals["instructions"]
+    assert count > 50000 and totals["misplaced"] < 0.1 * count
+    assert totals["wrong"] < 0.001 * count and totals["unknown"] < 0.01 * count, result.stderr

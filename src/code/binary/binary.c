@@ -200,3 +200,16 @@ bool binary_find_frame(struct binary *binary, uint64_t address, struct address_r
     function->end = MIN(function->end, gap.end);
     return false;
 }
+
+const struct code_map *binary_code_map(struct binary *binary, struct address_range gap,
+                                       uint64_t address)
+{
+    for (GSList *each = binary_frame_tables(binary)->code_maps; each; each = each->next) {
+        if (code_map_covers(each->data, address))
+            return each->data;
+    }
+    g_autoptr(ElfFile) file = module_open(&binary->identity, binary);
+    struct code_map *map = code_map_create(file, gap, binary->entry, address);
+    binary->tables->code_maps = g_slist_prepend(binary->tables->code_maps, map);
+    return map;
+}

@@ -64,3 +64,6 @@ const struct frame_tables *binary_frame_tables(struct binary *binary);
 /* frame_table_find() over .eh_frame and then .debug_frame. */
 bool binary_find_frame(struct binary *binary, uint64_t address, struct address_range *function,
                        Dwarf_Frame **rule);
+/* For an address that binary_find_frame() finds in this `gap`. It lasts until binary_shed(). */
+const struct code_map *binary_code_map(struct binary *binary, struct address_range gap,
+                                       uint64_t address);

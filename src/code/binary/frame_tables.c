@@ -57,6 +57,7 @@ void frame_tables_destroy(struct frame_tables *tables)
     dwarf_cfi_end(tables->eh_frame.rules);
     function_index_destroy(tables->eh_frame.functions);
     function_index_destroy(tables->debug_frame.functions);
+    g_slist_free_full(tables->code_maps, (GDestroyNotify)code_map_destroy);
     debug_data_close(tables->debug);
     elf_file_close(tables->file);
     g_free(tables);

@@ -3,6 +3,7 @@
 
 #include <elfutils/libdw.h>
 
+#include "code/binary/code_map.h"
 #include "code/binary/debug_data.h"
 #include "code/binary/debug_file.h"
 #include "code/binary/function_index.h"
@@ -20,6 +21,7 @@ struct frame_tables {
     /* Most binaries never need .debug_frame, so it is loaded apart: `functions` starts NULL. */
     struct frame_table debug_frame;
     struct debug_data *debug;
+    GSList *code_maps; /* of the gaps that have been asked about */
 };
 
 /* Takes over `file`. With NULL, or if the file changes meanwhile, the tables are empty. */

@@ -1,6 +1,7 @@
 /* Asks each source that an ELF binary may have, the most telling first. */
 #include <string.h>
 
+#include "code/binary/code_map.h"
 #include "code/binary/debug_data.h"
 #include "code/binary/debug_file.h"
 #include "code/binary/function_index.h"
@@ -67,6 +68,32 @@ static const char *add_source_positions(struct query *query, const struct elf_fi
     return reason;
 }
 
+/* Finds the functions of addresses that have none. Returns whether that took the instructions. */
+static bool find_functions(struct query *query, const struct elf_file *file,
+                           const struct function_index *functions)
+{
+    struct code_map *map = NULL;
+    for (size_t i = 0; i < query->count; i++) {
+        struct answer *answer = &query->answers[i];
+        uint64_t address = query->addresses[i];
+        struct address_range range;
+        if (answer->function.start)
+            continue;
+        if (function_index_find(functions, address, &range)) {
+            answer->function = range;
+            continue;
+        }
+        if (!map || !code_map_covers(map, address)) {
+            code_map_destroy(map);
+            map = code_map_create(file, range, file->header.e_entry, address);
+        }
+        code_map_function(map, address, &answer->function);
+    }
+    bool has_traced = map;
+    code_map_destroy(map);
+    return has_traced;
+}
+
 static void name_from_stripped_file(struct query *query, const struct elf_file *file,
                                     const struct function_index *functions)
 {
@@ -74,12 +101,9 @@ static void name_from_stripped_file(struct query *query, const struct elf_file *
     name_from_symbol_table(query, file, SHT_DYNSYM, functions);
     name_from_symbol_table(query, embedded, SHT_SYMTAB, functions);
     name_from_go_table(query, file);
-    for (size_t i = 0; i < query->count; i++) {
-        struct address_range range;
-        if (!query->answers[i].function.start &&
-            function_index_find(functions, query->addresses[i], &range))
-            query->answers[i].function = range;
-    }
+    /* Now that it is known where they end, exported functions without a size can be named too. */
+    if (find_functions(query, file, functions))
+        name_from_symbol_table(query, file, SHT_DYNSYM, functions);
 }
 
 static bool section_mentions(const struct elf_file *file, const char *name, const char *text)

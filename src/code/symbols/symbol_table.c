@@ -155,7 +155,8 @@ void name_from_symbol_table(struct query *query, const struct elf_file *file, ui
         const struct candidate *found = holding[i].name ? &holding[i] : NULL;
         last = before[i].name ? &before[i] : last;
         if (!found && last && !last->symbol.st_size &&
-            reaches(file, &last->symbol, type == SHT_SYMTAB, functions, query->addresses[i]))
+            (last->symbol.st_value == query->answers[i].function.start ||
+             reaches(file, &last->symbol, type == SHT_SYMTAB, functions, query->addresses[i])))
             found = last;
         if (found && !query->answers[i].name) {
             uint64_t start = found->symbol.st_value;

@@ -12,12 +12,9 @@ struct code_window {
     uint8_t before[CODE_REACH], at[CODE_REACH];
 };
 
-/* What can be told from the instructions alone, where the unwind tables say nothing. */
+/* Code that is entered or left in other ways than by calls and returns. */
 enum idiom {
     IDIOM_NONE,
-    IDIOM_NO_FRAME, /* as at a function's entry: a prologue, a return, a PLT stub */
-    IDIOM_ONE_WORD, /* the same, with a word pushed on top of the return address */
-    IDIOM_TWO_WORDS,
     IDIOM_CLONE,         /* around the system call that parent and child both return from */
     IDIOM_SIGNAL_RETURN, /* the trampoline that a handler returns to */
     IDIOM_CONTEXT_START, /* where the first function of a makecontext() stack returns to */

@@ -13,10 +13,6 @@ enum {
 
 #define MOV_RT_SIGRETURN_TO_X8 0xd2801168
 #define SVC_0 0xd4000001
-#define RET 0xd65f03c0
-#define BTI_C 0xd503245f
-#define PACIASP 0xd503233f
-#define BR_X17 0xd61f0220
 
 /* The instruction `index` places from the window's address. */
 static uint32_t instruction(const struct code_window *code, int index)
@@ -27,19 +23,9 @@ static uint32_t instruction(const struct code_window *code, int index)
 
 static enum idiom recognize(const struct code_window *code)
 {
-    uint32_t first = instruction(code, 0);
     for (int i = -1; i <= 0; i++) {
         if (instruction(code, i) == MOV_RT_SIGRETURN_TO_X8 && instruction(code, i + 1) == SVC_0)
             return IDIOM_SIGNAL_RETURN;
-    }
-    bool pushes_record = (first & 0xffc07fff) == 0xa9807bfd; /* stp x29, x30, [sp, #-n]! */
-    if (pushes_record || first == RET || first == BTI_C || first == PACIASP)
-        return IDIOM_NO_FRAME;
-    /* A PLT stub is adrp, ldr, add and this branch. */
-    for (int i = 0; i < 4; i++) {
-        if (instruction(code, i) == BR_X17 &&
-            (instruction(code, i - 3) & 0x9f00001f) == 0x90000010) /* adrp x16 */
-            return IDIOM_NO_FRAME;
     }
     return IDIOM_NONE;
 }

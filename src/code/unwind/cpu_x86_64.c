@@ -27,11 +27,12 @@ enum {
 #define STARTS_WITH(bytes, literal) (memcmp(bytes, literal, sizeof(literal) - 1) == 0)
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 #define MOV_RSP_TO_RBP "\x48\x89\xe5"
-#define PUSH_FROM_TABLE "\xff\x35"
-#define DROP_WORD_AND_RETURN "\x48\x83\xc4\x08\xc3"
 #define PROLOGUE_REACH 96
 
-/* glibc ends clone's unwind entry before `syscall; test %rax,%rax; jl; jz; ret`. */
+/*
+ * glibc ends clone's unwind entry before `syscall; test %rax,%rax; jl; jz; ret`. musl has
+ * `syscall; test %eax,%eax; jnz; xor %ebp,%ebp`.
+ */
 static bool is_in_clone(const struct code_window *code)
 {
     const uint8_t *bytes = (const uint8_t *)code;
@@ -39,33 +40,11 @@ static bool is_in_clone(const struct code_window *code)
         if (STARTS_WITH(start, "\x0f\x05\x48\x85\xc0\x7c") &&
             STARTS_WITH(start + 7, "\x74\x01\xc3"))
             return true;
+        if (start >= bytes + CODE_REACH - 6 && STARTS_WITH(start, "\x0f\x05\x85\xc0\x75") &&
+            STARTS_WITH(start + 6, "\x31\xed"))
+            return true;
     }
     return false;
-}
-
-/* lld and mold write no unwind entries for their PLT. Its stubs push two words for the binder. */
-static enum idiom recognize_plt(const uint8_t *at)
-{
-    bool jumps_through_table = STARTS_WITH(at, "\xff\x25") || STARTS_WITH(at, "\xf2\xff\x25");
-    if (jumps_through_table)
-        return STARTS_WITH(at - 6, PUSH_FROM_TABLE) ? IDIOM_TWO_WORDS : IDIOM_NO_FRAME;
-    if (STARTS_WITH(at, PUSH_FROM_TABLE) && (at[6] == 0xff || at[6] == 0xf2))
-        return IDIOM_ONE_WORD;
-    if (at[0] == 0xe9 && at[-5] == 0x68) /* a jump after `push $index` */
-        return IDIOM_ONE_WORD;
-    bool pushes_index = (at[0] == 0x68 && at[5] == 0xe9) ||
-                        STARTS_WITH(at, "\x41\x53" PUSH_FROM_TABLE); /* push %r11 */
-    bool loads_index = STARTS_WITH(at, "\x41\xbb") && STARTS_WITH(at + 6, "\xff\x25");
-    return pushes_index || loads_index ? IDIOM_NO_FRAME : IDIOM_NONE;
-}
-
-/* Page faults stop threads here, since _init is the first of a module's code to run. */
-static bool starts_init_or_fini(const uint8_t *at)
-{
-    bool tests_for_gprof =
-        STARTS_WITH(at + 4, "\x48\x8b\x05") && STARTS_WITH(at + 11, "\x48\x85\xc0\x74\x02");
-    return STARTS_WITH(at, "\x48\x83\xec\x08") && /* sub $8,%rsp */
-           (tests_for_gprof || STARTS_WITH(at + 4, DROP_WORD_AND_RETURN));
 }
 
 static enum idiom recognize(const struct code_window *code)
@@ -76,15 +55,7 @@ static enum idiom recognize(const struct code_window *code)
         return IDIOM_SIGNAL_RETURN;
     if (STARTS_WITH(at + (at_entry ? 4 : 0), "\x48\x89\xdc")) /* mov %rbx,%rsp */
         return IDIOM_CONTEXT_START;
-    if (is_in_clone(code))
-        return IDIOM_CLONE;
-    if ((STARTS_WITH(at, MOV_RSP_TO_RBP) && at[-1] == 0x55) ||
-        STARTS_WITH(at, DROP_WORD_AND_RETURN))
-        return IDIOM_ONE_WORD;
-    if (at_entry || starts_init_or_fini(at) || STARTS_WITH(at, "\x55" MOV_RSP_TO_RBP) ||
-        *at == 0xc3)
-        return IDIOM_NO_FRAME;
-    return recognize_plt(at);
+    return is_in_clone(code) ? IDIOM_CLONE : IDIOM_NONE;
 }
 
 /* Of an instruction with a one-byte opcode and a ModRM operand. */

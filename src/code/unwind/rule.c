@@ -4,10 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Start-up code without an unwind entry: its most, and what is assumed when no function follows. */
-#define ENTRY_CODE_LIMIT 256
-#define ENTRY_CODE_ASSUMED 32
-
 struct code_window code_around(struct binary *binary, uint64_t address)
 {
     struct code_window code = {0};
@@ -126,14 +122,7 @@ static void describe_from_code(struct rule *rule, const struct cpu *cpu, struct 
                                uint64_t address)
 {
     struct code_window code = code_around(binary, address);
-    enum idiom idiom = cpu->recognize(&code);
-    switch (idiom) {
-    case IDIOM_NO_FRAME:
-    case IDIOM_ONE_WORD:
-    case IDIOM_TWO_WORDS:
-        rule->kind = RULE_GUESSED;
-        describe_bare_frame(rule, cpu, 8 * (idiom - IDIOM_NO_FRAME));
-        break;
+    switch (cpu->recognize(&code)) {
     case IDIOM_CLONE:
         rule->kind = RULE_CLONE;
         describe_bare_frame(rule, cpu, 0);
@@ -144,17 +133,6 @@ static void describe_from_code(struct rule *rule, const struct cpu *cpu, struct 
     default:
         break;
     }
-}
-
-/* `function` is the function or the gap that holds `address`. */
-static bool is_entry_code(const struct binary *binary, struct address_range function,
-                          bool is_covered, uint64_t address)
-{
-    if (!binary->entry || !range_contains(function, binary->entry) || address < binary->entry)
-        return false;
-    return is_covered ? function.start == binary->entry
-                      : function.end - binary->entry <= ENTRY_CODE_LIMIT ||
-                            address - binary->entry < ENTRY_CODE_ASSUMED;
 }
 
 /* The kernel and makecontext() write return addresses that point at the start of their code. */
@@ -201,15 +179,37 @@ void rule_describe(struct rule *rule, const struct cpu *cpu, struct binary *bina
                                                 binary->identity.kind == MODULE_VDSO);
     if (may_be_planted && describe_planted(rule, cpu, binary, pc)) {
         free(frame);
-    } else if (is_entry_code(binary, rule->function, is_covered, address)) {
+    } else if (is_covered && binary->entry && rule->function.start == binary->entry) {
         rule->kind = RULE_ROOT;
         free(frame);
     } else if (frame) {
         describe_from_dwarf(rule, cpu, frame);
     } else {
         describe_from_code(rule, cpu, binary, pc);
-        /* A function that has made a call has a frame, whatever instruction comes next. */
-        if (is_return_address && rule->kind == RULE_GUESSED)
-            rule->kind = RULE_NONE;
     }
+}
+
+static int16_t saved_at(int32_t depth)
+{
+    if (depth == 0)
+        return SAVED_UNCHANGED;
+    return depth < INT16_MAX ? (int16_t)-depth : SAVED_NOWHERE;
+}
+
+struct rule rule_from_layout(const struct cpu *cpu, const struct frame_layout *layout,
+                             bool knows_frame_pointer)
+{
+    struct rule rule = {.kind = layout->is_outermost ? RULE_ROOT : RULE_GUESSED};
+    describe_bare_frame(&rule, cpu, 0);
+    /* A layout does not follow the other registers, but they cannot change until they are saved. */
+    for (int i = 0; layout->depth != rule.cfa_offset && i < cpu->preserved_count; i++)
+        rule.saved[i] = SAVED_NOWHERE;
+    rule.saved[SAVED_RETURN_ADDRESS] = saved_at(layout->return_address_at);
+    rule.saved[SAVED_FRAME_POINTER] = saved_at(layout->frame_pointer_at);
+    rule.cfa_offset = layout->depth;
+    if (layout->has_record && (knows_frame_pointer || layout->depth == DEPTH_UNKNOWN)) {
+        rule.cfa_register = cpu->frame_pointer;
+        rule.cfa_offset = layout->frame_pointer_at;
+    }
+    return rule;
 }

@@ -5,7 +5,7 @@
 #include "code/unwind/cpu.h"
 
 enum rule_kind {
-    RULE_NONE,    /* no table covers it: the frame pointer is the only hope */
+    RULE_NONE,    /* no table covers it: its instructions or the frame pointer must tell */
     RULE_OFFSETS, /* the CFA is a register plus a constant, and registers are saved near it */
     RULE_GENERAL, /* anything else that DWARF can say */
     RULE_GUESSED, /* offsets told from the instructions, so the result needs checking */
@@ -40,5 +40,8 @@ struct rule {
 /* Fills in a zeroed rule for the binary's own address `pc`. `general` is the caller's to free(). */
 void rule_describe(struct rule *rule, const struct cpu *cpu, struct binary *binary, uint64_t pc,
                    bool is_return_address);
+/* For a layout that is outermost or finds its caller. */
+struct rule rule_from_layout(const struct cpu *cpu, const struct frame_layout *layout,
+                             bool knows_frame_pointer);
 
 struct code_window code_around(struct binary *binary, uint64_t address);

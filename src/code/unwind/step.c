@@ -144,6 +144,15 @@ static enum step_result step_out_of_signal(const struct walk *walk, const struct
     return STEP_DONE;
 }
 
+static bool is_planted(const struct walk *walk, uint64_t address)
+{
+    struct code_mapping code;
+    return address_space_find(walk->space, address - 1, walk->snapshot->time, &code) &&
+           code.binary &&
+           rule_cache_find(walk->rules, walk->cpu, code.binary, address - code.bias, true)
+               ->is_planted;
+}
+
 static enum step_result step_by_guess(const struct walk *walk, const struct rule *rule,
                                       const struct frame_state *state, struct frame_state *caller,
                                       uint64_t *cfa)
@@ -152,11 +161,43 @@ static enum step_result step_by_guess(const struct walk *walk, const struct rule
     if (rule->kind == RULE_CLONE && state_get(state, walk->cpu->system_call_result, &result) &&
         result == 0)
         return STEP_AT_ROOT;
-    if (step_by_offsets(walk, rule, state, caller, cfa) != STEP_DONE)
-        return STEP_FAILED;
-    return may_be_return_address(call_site_before(walk, caller->pc & walk->cpu->address_mask))
-               ? STEP_DONE
-               : STEP_FAILED;
+    enum step_result stepped = step_by_offsets(walk, rule, state, caller, cfa);
+    if (stepped != STEP_DONE)
+        return stepped;
+    uint64_t address = caller->pc & walk->cpu->address_mask, record;
+    /* Where start-up code jumps on, the link register and the frame pointer both keep its zero. */
+    if (walk->cpu->has_link_register && !address &&
+        state_get(caller, walk->cpu->frame_pointer, &record) && !record)
+        return STEP_AT_ROOT;
+    struct call_site site = call_site_before(walk, address);
+    if (!site.is_code)
+        return STEP_IN_UNKNOWN_CODE;
+    return may_be_return_address(site) || is_planted(walk, address) ? STEP_DONE : STEP_FAILED;
+}
+
+/* Returns false if the instructions do not tell. `gap` is in the binary's own addresses. */
+static bool step_by_layout(const struct walk *walk, struct address_range gap,
+                           const struct frame_state *state, struct native_frame *frame,
+                           struct frame_state *caller, enum step_result *result)
+{
+    uint64_t address = state->pc - state->pc_is_return_address - frame->bias;
+    if (!frame->binary || frame->binary == walk->own_binary || !range_contains(gap, address))
+        return false;
+    const struct code_map *map = binary_code_map(frame->binary, gap, address);
+    const struct frame_layout *layout = code_map_layout(map, address);
+    if (!layout || !layout_finds_caller(layout))
+        return false;
+    struct address_range function;
+    if (code_map_function(map, address, &function))
+        frame->function =
+            (struct address_range){function.start + frame->bias, function.end + frame->bias};
+    struct rule rule =
+        rule_from_layout(walk->cpu, layout, state->known >> walk->cpu->frame_pointer & 1);
+    *result = rule.kind == RULE_ROOT ? STEP_AT_ROOT
+                                     : step_by_guess(walk, &rule, state, caller, &frame->cfa);
+    if (*result == STEP_FAILED || *result == STEP_IN_UNKNOWN_CODE)
+        frame->cfa = 0;
+    return true;
 }
 
 /* Fills in what the address alone tells. Returns NULL for an address in no known mapping. */
@@ -202,6 +243,8 @@ static enum step_result apply(const struct walk *walk, const struct rule *rule,
     default: {
         enum step_result result;
         if (walk->own_step && walk->own_step(walk, state, frame, caller, &result))
+            return result;
+        if (step_by_layout(walk, rule->function, state, frame, caller, &result))
             return result;
         if (!walk->without_table)
             return STEP_FAILED;

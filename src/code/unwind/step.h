@@ -35,6 +35,8 @@ struct walk {
                      struct native_frame *frame, struct frame_state *caller,
                      enum step_result *result);
     void *own_context;
+    /* NULL, or a binary whose code without tables a runtime has made, by conventions of its own. */
+    const struct binary *own_binary;
 };
 
 /* No frame is taken to be larger. It tells a stack that goes on from a wild pointer. */

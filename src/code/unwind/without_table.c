@@ -1,7 +1,5 @@
 #include "code/unwind/without_table.h"
 
-/* How far a function without an unwind entry is taken to reach, as a call's target. */
-#define UNLISTED_FUNCTION_LIMIT (64 << 10)
 /* These bound the search for frames that a frame record would skip. */
 #define SCANNED_BYTES 256
 #define CLIMB_BUDGET 64
@@ -24,13 +22,6 @@ static enum step_result step_by_frame_record(const struct walk *walk,
     caller->is_in_record_chain = true;
     caller->sp_is_lower_bound = cpu->has_link_register;
     return STEP_DONE;
-}
-
-/* How far into its target `pc` would be, if the call is a direct one into the same `gap`. */
-static uint64_t depth_in_target(struct call_site site, struct address_range gap, uint64_t pc)
-{
-    bool fits = site.kind == CALL_DIRECT && range_contains(gap, site.target) && site.target <= pc;
-    return fits ? pc - site.target : UINT64_MAX;
 }
 
 /* Whether a return address near the top of the stack leads to a frame that ends at `cfa`. */
@@ -70,28 +61,10 @@ enum step_result step_without_table(const struct walk *walk, struct address_rang
                                     const struct frame_state *state, struct frame_state *caller,
                                     uint64_t *cfa)
 {
-    const struct cpu *cpu = walk->cpu;
     enum step_result result = step_by_frame_record(walk, state, caller, cfa);
-    struct call_site site = {0};
-    if (result == STEP_DONE)
-        site = call_site_before(walk, caller->pc);
-
-    uint64_t sp = sp_of(walk, state), top;
-    if (state->was_interrupted &&
-        (cpu->has_link_register ? state_get(state, cpu->return_address, &top)
-                                : snapshot_read(walk->snapshot, sp, &top))) {
-        top &= cpu->address_mask;
-        uint64_t depth = depth_in_target(call_site_before(walk, top), gap, state->pc);
-        if (depth < UNLISTED_FUNCTION_LIMIT && depth < depth_in_target(site, gap, state->pc)) {
-            *caller = *state;
-            caller->pc = top;
-            *cfa = sp + (cpu->has_link_register ? 0 : 8);
-            state_set(caller, cpu->stack_pointer, *cfa);
-            return STEP_DONE;
-        }
-    }
     if (result != STEP_DONE)
         return result;
+    struct call_site site = call_site_before(walk, caller->pc);
     if (!site.is_code)
         return STEP_IN_UNKNOWN_CODE;
     return may_be_return_address(site) && !is_callers_record(walk, gap, state, site, *cfa)

@@ -67,6 +67,7 @@ static void close_runtime(void *state)
 
 static void prepare(struct script_runtime *runtime, struct walk *walk)
 {
+    walk->own_binary = runtime->code.binary;
     if (walk->snapshot->architecture != ARCHITECTURE_X86_64)
         return;
     walk->own_step = v8_step;
