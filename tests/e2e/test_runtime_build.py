@@ -37,7 +37,8 @@ def test_the_libraries_export_the_header_and_nothing_else():
 def test_the_preload_library_exports_its_hooks_and_nothing_else():
     hooks = set(re.findall(r"\bX\((\w+)\)", (ROOT / "src/program/preload/hooks.h").read_text()))
     exported = symbols("-D", "--defined-only", BUILD / "lib/libsetae-preload.so")
-    assert exported == {"setae_preloaded_calls_1_", "dl_iterate_phdr", *hooks}
+    assert exported == {"setae_preloaded_calls_1_", "dl_iterate_phdr", *hooks,
+                        "fopen", "fdopen", "freopen", "tmpfile"}
     assert "dlopen" not in exported
 
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "program/preload/hooks.h"
+#include "program/preload/musl_stdio.h"
 #include "program/preload/new_image.h"
 #include "program/runtime/caller.h"
 #include "program/runtime/process.h"
@@ -112,5 +113,5 @@ FILE *hook_popen(const char *command, const char *mode)
     uint64_t exposed = sampler_expose();
     FILE *stream = ORIGINAL(popen)(command, mode);
     sampler_conceal(exposed);
-    return stream;
+    return musl_stdio_adopt(stream);
 }

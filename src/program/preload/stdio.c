@@ -3,6 +3,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "program/preload/musl_stdio.h"
 #include "program/preload/waits.h"
 #include "program/runtime/files/files.h"
 #include "program/runtime/safe/symbols.h"
@@ -89,8 +90,12 @@ void stdio_install_hooks(void)
     if (read_stream)
         return;
     read_stream = symbol_find("_IO_file_read");
+    if (!read_stream) {
+        musl_stdio_install_hooks();
+        return;
+    }
     write_stream = symbol_find("_IO_file_write");
     close_stream = symbol_find("_IO_file_close");
-    if (read_stream && write_stream && close_stream)
+    if (write_stream && close_stream)
         dl_iterate_phdr(patch_if_libc, symbol_find("_IO_file_jumps"));
 }
