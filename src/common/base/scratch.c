@@ -24,7 +24,7 @@ static struct scratch {
     int file;    /* -1 once it has moved to memory */
     size_t size, reserved, used;
     size_t block_count;
-    size_t copied;                  /* since the last rest */
+    size_t touched;                 /* since the last rest */
     void *free_blocks[LARGE_ORDER]; /* each starts with the address of the next */
 } scratch;
 
@@ -34,7 +34,7 @@ static int open_on_disk(const char *directory)
     int file = open(directory, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
     if (file < 0)
         return -1;
-    ioctl(file, FS_IOC_SETFLAGS, &(int){FS_NOCOW_FL}); /* refused where nothing is copied */
+    ioctl(file, FS_IOC_SETFLAGS, &(int){FS_NOCOW_FL}); /* refused where nothing is touched */
     if (ioctl(file, FS_IOC_FIEMAP, &(struct fiemap){.fm_length = 1}) == 0 &&
         fallocate(file, 0, 0, LARGE) == 0)
         return file;
@@ -139,9 +139,7 @@ void *scratch_resize(void *block, size_t size, size_t new_size)
     char *moved = new_size ? take(order_of(new_size)) ?: g_malloc(new_size) : NULL;
     for (size_t at = 0, kept = MIN(size, new_size); at < kept; at += LARGE) {
         memcpy(moved + at, (char *)block + at, MIN(kept - at, LARGE));
-        scratch.copied += MIN(kept - at, LARGE);
-        if (scratch.copied >= 4 * LARGE)
-            scratch_rest();
+        scratch_touch(MIN(kept - at, LARGE));
     }
     if (block)
         give_back(block, order_of(size));
@@ -150,9 +148,15 @@ void *scratch_resize(void *block, size_t size, size_t new_size)
 
 void scratch_rest(void)
 {
-    scratch.copied = 0;
+    scratch.touched = 0;
     if (scratch.start && scratch.file >= 0)
         madvise(scratch.start, scratch.reserved, MADV_DONTNEED);
+}
+
+void scratch_touch(size_t bytes)
+{
+    if (scratch.start && (scratch.touched += bytes) >= 2 * LARGE)
+        scratch_rest();
 }
 
 bool scratch_move_to_memory(void)

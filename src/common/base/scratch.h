@@ -24,9 +24,13 @@ void scratch_rest(void);
 /* Gives the disk its room back. Blocks keep their addresses. Returns false if there is no file. */
 bool scratch_move_to_memory(void);
 
-/* For a loop over rows that may be here, with so many bytes done or left: rests after every MiB. */
+/* Counts bytes as touched, and rests whenever they come to a few MiB. */
+void scratch_touch(size_t bytes);
+
+/* For a loop over rows that may be here, with so many bytes done or left. */
 static inline void scratch_pass(size_t bytes, size_t row_size)
 {
-    if (bytes % (1 << 20) < row_size && bytes >= 1 << 20)
-        scratch_rest();
+    const size_t step = 64 << 10;
+    if (bytes % step < row_size && bytes >= step)
+        scratch_touch(step);
 }

@@ -387,6 +387,7 @@ static void settle_enders(struct wakes *wakes)
     g_autofree uint32_t *enders = g_new(uint32_t, profile->processes->len);
     for (unsigned i = 0; i < past->process_list->len; i++) {
         const struct past_process *process = past->process_list->pdata[i];
+        scratch_pass(i * sizeof *process, sizeof *process);
         if (process->index == PROFILE_NONE)
             continue;
         const struct past_thread *quitter = g_hash_table_lookup(wakes->quitters, process);
