@@ -78,7 +78,7 @@ static void find_jobs(struct finder *finder, const char *program)
 {
     const struct profile *profile = finder->profile;
     struct build *build = finder->build;
-    for (uint32_t i = 0; i < profile->threads->len; i++) {
+    FOR_EACH_INDEX(i, profile->threads) {
         const struct profile_thread *thread = profile_thread_at(profile, i);
         const struct profile_process *process = profile_process_at(profile, thread->process);
         uint32_t parent = finder->parents[thread->process];
@@ -107,7 +107,7 @@ static void find_jobs(struct finder *finder, const char *program)
         dispatcher->end = fmax(dispatcher->end, job->end);
         g_array_append_val(dispatcher->by_end, i);
     }
-    for (uint32_t i = 0; i < profile->processes->len; i++) {
+    FOR_EACH_INDEX(i, profile->processes) {
         if (build->job_of[i] == PROFILE_NONE && finder->parents[i] != PROFILE_NONE)
             build->job_of[i] = build->job_of[finder->parents[i]];
     }
@@ -127,14 +127,14 @@ static void find_workers(const struct finder *finder)
 {
     const struct profile *profile = finder->profile;
     g_autofree double *own = g_new0(double, profile->processes->len);
-    for (uint32_t i = 0; i < profile->processes->len; i++) {
+    FOR_EACH_INDEX(i, profile->processes) {
         const struct profile_process *process = profile_process_at(profile, i);
         double life = profile_lifetime(profile, process->start, process->end);
         own[i] += life;
         if (finder->parents[i] != PROFILE_NONE)
             own[finder->parents[i]] -= life;
     }
-    for (uint32_t i = 0; i < profile->processes->len; i++) {
+    FOR_EACH_INDEX(i, profile->processes) {
         uint32_t job = finder->build->job_of[i];
         if (job != PROFILE_NONE && own[i] > own[build_job_at(finder->build, job)->worker])
             build_job_at(finder->build, job)->worker = i;

@@ -169,7 +169,7 @@ static bool is_coincidence(const struct profile *profile, const struct edge *edg
 static bool *find_queuing_threads(const struct profile *profile)
 {
     bool *queues = g_new0(bool, profile->threads->len + 1);
-    for (uint32_t i = 0; i < profile->threads->len; i++) {
+    FOR_EACH_INDEX(i, profile->threads) {
         const struct profile_thread *thread = profile_thread_at(profile, i);
         double time = 0, count = 0;
         FOR_EACH_WAKE(wake, thread) {
@@ -366,7 +366,7 @@ static void add_implied_edges(struct maker *maker)
                             wake->start, RELATION_DEPENDENCY);
         }
     }
-    for (uint32_t i = 0; i < profile->threads->len; i++) {
+    FOR_EACH_INDEX(i, profile->threads) {
         const struct profile_thread *thread = profile_thread_at(profile, i);
         uint32_t creator = thread_creator(thread);
         if (creator == PROFILE_NONE)
@@ -401,7 +401,7 @@ struct graph graph_create(const struct profile *profile)
     g_autoptr(Column) gifts = find_gifts(profile);
     g_autofree bool *queues = find_queuing_threads(profile);
     struct maker maker = {profile, graph.edges, gifts, queues};
-    for (uint32_t i = 0; i < profile->threads->len; i++)
+    FOR_EACH_INDEX(i, profile->threads)
         add_thread(&maker, i);
     add_implied_edges(&maker);
     add_spinning_edges(profile, graph.edges);

@@ -380,7 +380,7 @@ struct plan *plan_create(const struct profile *profile, bool is_build)
     lay_out(&planner);
 
     g_autofree double *work = g_new0(double, profile->threads->len + 1);
-    for (uint32_t i = 0; i < profile->threads->len; i++) {
+    FOR_EACH_INDEX(i, profile->threads) {
         for (uint32_t step = plan->first_steps[i]; step < plan->first_steps[i + 1]; step++)
             work[i] += plan_step_at(plan, step)->kind <= STEP_ASLEEP
                            ? plan_step_at(plan, step)->length

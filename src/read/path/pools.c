@@ -39,7 +39,7 @@ uint32_t *find_pools(const struct profile *profile, const struct build *build, c
 {
     uint32_t *pools = g_new(uint32_t, profile->threads->len + 1);
     g_autoptr(Column) members = column_of(struct member);
-    for (uint32_t i = 0; i < profile->threads->len; i++) {
+    FOR_EACH_INDEX(i, profile->threads) {
         const struct profile_thread *thread = profile_thread_at(profile, i);
         pools[i] = i;
         bool is_job = build && thread->is_main && build->job_of[thread->process] != PROFILE_NONE;

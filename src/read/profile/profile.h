@@ -389,6 +389,11 @@ struct profile_range profile_marker_range(const struct profile *profile,
                           *item##_end = item ? item + (array)->len : NULL; \
          item != item##_end; scratch_pass((item##_end - ++item) * sizeof *item, sizeof *item))
 
+/* The same with the index of each row of a Column. */
+#define FOR_EACH_INDEX(index, column)               \
+    for (uint32_t index = 0; index < (column)->len; \
+         scratch_pass((size_t)++index * (column)->row_size, (column)->row_size))
+
 /* The same for the values of a marker. */
 #define FOR_EACH_VALUE(item, profile, marker)                                     \
     for (const struct profile_value *                                             \

@@ -447,7 +447,7 @@ static void finish(void *self)
     g_hash_table_foreach(wakes->open_waits, close_wait, wakes);
     settle_enders(wakes);
     profile_settle_wakes(profile);
-    for (uint32_t i = 0; i < profile->threads->len; i++) {
+    FOR_EACH_INDEX(i, profile->threads) {
         if (profile_thread_at(profile, i)->wakes)
             drop_repeated_ends(profile_thread_at(profile, i));
         infer_wakers(profile, i);
