@@ -18,10 +18,12 @@ all: ## build bin/setae and the libraries under build/
 	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
 	@cmake --build $(BUILD)
 
-demo: ## install what is missing, build, profile an example and print its summary
+demo: ## install what is missing, build, profile an example and try its advice
 	@scripts/install-packages build
 	@$(MAKE) --no-print-directory all
 	$(BUILD)/bin/setae record -o $(BUILD)/demo.json.gz -- $(BUILD)/examples/publish_site
+	$(BUILD)/bin/setae what-if --faster upload_cache=2 $(BUILD)/demo.json.gz
+	$(BUILD)/examples/publish_site --twice-the-bandwidth
 
 test: ## install what is missing, build, and run every test
 	@scripts/install-packages build test

@@ -6,7 +6,6 @@ import json
 import os
 import resource
 import shutil
-import statistics
 import subprocess
 import sys
 import time
@@ -19,12 +18,12 @@ from bench.table import judge
 from bench.truth import SETUPS
 
 LEEWAY, NARROW = 5, 10  # in points
-ROUNDS = 3
+ROUNDS = 4
 SHAPES = ("join_last join_first reap ready_data barrier pipeline pool convoy janitor chatter "
           "dismissal two_slots polling deadline quitter").split()
 UNITS = 8
 # A toolchain that rustup manages is found through the real home.
-TOOLS = {"PATH": f"/usr/bin:/bin:{Path.home()}/.cargo/bin", "RUSTUP_HOME": f"{Path.home()}/.rustup"}
+TOOLS = {"PATH": f"{Path.home()}/.cargo/bin:/usr/bin:/bin", "RUSTUP_HOME": f"{Path.home()}/.rustup"}
 
 
 @dataclass
@@ -159,31 +158,25 @@ def prepare(program: Program, room: Path) -> None:
 
 
 def measure(lab: Lab, program: Program, command: Words) -> tuple[float, float]:
-    """Medians of the wall time and of the CPU time, in milliseconds."""
+    """The wall time and the CPU time."""
     def cpu() -> float:
         return float(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]))
 
-    walls, cpus = [], []
-    for _ in range(program.rounds):
-        with lab.room() as room:
-            prepare(program, room)
-            began, used = time.monotonic(), cpu()
-            run(room, command)
-            walls.append(1000 * (time.monotonic() - began))
-            cpus.append(1000 * (cpu() - used))
-    return statistics.median(walls), statistics.median(cpus)
+    with lab.room() as room:
+        prepare(program, room)
+        began, used = time.monotonic(), cpu()
+        run(room, command)
+        return time.monotonic() - began, cpu() - used
 
 
 def true_gains(lab: Lab, program: Program) -> list[float]:
-    """In points. A change of jobs or CPUs leaves the work the same, so its CPU time is allowed for:
-    that grows where two cores slow each other."""
-    wall, cpu = measure(lab, program, program.command)
-    gains = []
-    for change in program.changes:
-        new_wall, new_cpu = measure(lab, program, change.command)
-        slowing = new_cpu / cpu if change.supposed[0] != "--faster" else 1
-        gains.append(100 * (1 - new_wall / slowing / wall))
-    return gains
+    """In points, from the quickest of several runs taken in turn. A change of jobs or CPUs leaves
+    the work the same, so a change in its CPU time is how much two cores slow each other."""
+    commands = [program.command, *(change.command for change in program.changes)]
+    rounds = [[measure(lab, program, each) for each in commands] for _ in range(program.rounds)]
+    (wall, cpu), *changed = (min(runs) for runs in zip(*rounds))
+    return [100 * (1 - new_wall / wall * (1 if change.supposed[0] == "--faster" else cpu / new_cpu))
+            for change, (new_wall, new_cpu) in zip(program.changes, changed)]
 
 
 def predict(lab: Lab, program: Program, how: list[str], gains: list[float],

@@ -4,10 +4,14 @@
  *
  *   cc -O2 -g -pthread -D_GNU_SOURCE publish_site.c -o publish_site
  *   setae record -- ./publish_site
+ *   setae what-if --faster upload_cache=2
+ *   ./publish_site --twice-the-bandwidth
  */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -17,6 +21,7 @@
 
 static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool is_published;
+static int bandwidth = 1;
 
 static inline __attribute__((always_inline)) double cpu_ms(void)
 {
@@ -50,7 +55,7 @@ STEP void store_pages(void)
 STEP void upload_cache(void)
 {
     pthread_mutex_lock(&cache_lock);
-    usleep(1200000); /* a slow network */
+    usleep(1200000 / bandwidth); /* a slow network */
     pthread_mutex_unlock(&cache_lock);
 }
 
@@ -104,8 +109,12 @@ static pthread_t start(void *(*run)(void *), const char *name)
     return thread;
 }
 
-int main(void)
+int main(int count, char **arguments)
 {
+    struct timespec began, ended;
+    clock_gettime(CLOCK_MONOTONIC, &began);
+    if (count > 1 && strcmp(arguments[1], "--twice-the-bandwidth") == 0)
+        bandwidth = 2;
     pthread_t indexing = start(indexer, "indexer");
     read_pages();
     pthread_t uploading = start(uploader, "uploader");
@@ -114,5 +123,9 @@ int main(void)
     is_published = true;
     pthread_join(uploading, NULL);
     pthread_join(indexing, NULL);
+    clock_gettime(CLOCK_MONOTONIC, &ended);
+    if (bandwidth > 1)
+        printf("Measured:   %.2f s\n", (double)(ended.tv_sec - began.tv_sec) +
+                                           (double)(ended.tv_nsec - began.tv_nsec) / 1e9);
     return 0;
 }

@@ -91,6 +91,20 @@ def test_a_thread_that_may_have_been_told_to_stop_gives_a_range(reader):
     assert gains(reader, path)[0][:4] == ("function", "work", 0, 990)
 
 
+def test_an_idle_timeout_does_not_hold_up_the_next_request(reader):
+    idle = "start serve futex_wait [blocked]"
+    main = thread(1, "app", [("main work", 900), ("main ask futex_wait [blocked]", 100)],
+                  wakes=[(900, 1000, "condition", 2, None)])
+    server = thread(2, "server", [(idle, 500), ("start tidy", 200), (idle, 200),
+                                  ("start answer", 100)],
+                    wakes=[born(0), (0, 500, "timeout", None, None),
+                           (700, 900, "condition", 1, None)])
+    content = synthetic.profile([process(1, "app", [main, server])])
+    content["threads"][1]["setae"]["wakes"].update(detail=[None, 0, 0],
+                                                   details=[{"request": "futex"}])
+    assert what_if(reader, reader.save(content), "--faster", "work")[:2] == (300, 300)
+
+
 def build(dispatcher, jobs):
     """Each job is a command, its start and its end. They are reaped as they end."""
     children, wakes, reached = [], [], 0

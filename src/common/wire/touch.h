@@ -20,7 +20,7 @@ enum medium {
     MEDIUM_PROCESS_END, /* the pid; 0 in a touch that ends its own process, or finds no end */
     MEDIUM_SIGNAL,      /* the pid that it is sent to; 0 for the caller's own */
     MEDIUM_THREAD_END,  /* the tid; in a touch the pthread_t, as an ended thread has no tid */
-    MEDIUM_MUTEX,       /* its address, and so for the rest */
+    MEDIUM_MUTEX, /* its address, as below; `detail` is 1 if processes are known to share it */
     MEDIUM_RWLOCK,
     MEDIUM_CONDITION,
     MEDIUM_SEMAPHORE,

@@ -55,19 +55,19 @@ static inline bool semaphore_is_open(sem_t *semaphore)
                    if (may_have_waiters(mutex, MUTEX_IS_SHARED))           \
                        touch_report(MEDIUM_MUTEX, (uintptr_t)mutex),       \
                    __VA_ARGS__)
-#define RELEASING_HOOK(name, type, medium, is_shared)                       \
-    static WAITS_FOR_HOOK int slow_##name(type *object)                     \
-    {                                                                       \
-        lock_sign_learn(is_shared);                                         \
-        if (may_have_waiters(object, is_shared))                            \
-            touch_report(medium, (uintptr_t)object);                        \
-        return ORIGINAL(name)(object);                                      \
-    }                                                                       \
-    int hook_##name(type *object)                                           \
-    {                                                                       \
-        return __builtin_expect(may_have_waiters(object, is_shared), false) \
-                   ? slow_##name(object)                                    \
-                   : ORIGINAL(name)(object);                                \
+#define RELEASING_HOOK(name, type, medium, is_shared)                         \
+    static WAITS_FOR_HOOK int slow_##name(type *object)                       \
+    {                                                                         \
+        lock_sign_learn(is_shared);                                           \
+        if (may_have_waiters(object, is_shared))                              \
+            touch_report_lock(medium, object, lock_shows(object, is_shared)); \
+        return ORIGINAL(name)(object);                                        \
+    }                                                                         \
+    int hook_##name(type *object)                                             \
+    {                                                                         \
+        return __builtin_expect(may_have_waiters(object, is_shared), false)   \
+                   ? slow_##name(object)                                      \
+                   : ORIGINAL(name)(object);                                  \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 

@@ -46,7 +46,8 @@ static enum nearness nearness_of(const struct attribution *attribution, uint32_t
     const struct profile_frame *frame = profile_leaf_frame(profile, stack);
     struct function_traits traits =
         frame_traits(attribution, profile_stack_at(profile, stack)->frame);
-    if (frame->category == CATEGORY_KERNEL || is_pseudo_function(profile, frame->function) ||
+    if (frame->category == CATEGORY_KERNEL || frame->category == CATEGORY_PROFILER ||
+        is_pseudo_function(profile, frame->function) ||
         is_unnamed(function_name(profile, frame->function)) ||
         (traits.is_standard && !traits.is_module) || traits.is_anonymous || traits.is_start_up ||
         traits.is_system_call)

@@ -65,18 +65,16 @@ static GArray *form_parties(const struct account *account)
 }
 
 static void add_cause(struct account *account, enum thread_state state,
-                      const struct profile_wake *wake, double time)
+                      const struct profile_wake *wake, const struct profile_sample *sample)
 {
     struct path_cause cause = {state};
-    if (state == STATE_BLOCKED && wake && wake_is_explained(wake))
-        cause.kind = wake->kind == WAKE_TIMEOUT ? CAUSE_TIMEOUT
-                     : wake->kind == WAKE_DISK  ? CAUSE_DISK
-                                                : CAUSE_WAKING;
-    else if (state == STATE_BLOCKED && wake)
+    if (state == STATE_BLOCKED)
+        cause.kind = path_sample_cause(wake, sample);
+    if (state == STATE_BLOCKED && wake && cause.kind == CAUSE_UNKNOWN)
         cause.object = wake->object;
     struct path_cause *row =
         grouping_row(&account->causes, state << 8 | cause.kind, (uintptr_t)cause.object);
-    cause.time = row->time + time;
+    cause.time = row->time + sample->weight;
     *row = cause;
 }
 
@@ -100,6 +98,8 @@ static void add_waiters(const struct account *account, const struct profile_thre
     const Column *samples = thread_timed_samples(thread);
     FOR_EACH(const struct profile_range, leg, thread->legs) {
         const struct profile_wake *wake = thread_wake_into(thread, *leg);
+        if (wake && wake->evidence == EVIDENCE_INFERRED && wake->end <= leg->end)
+            account->path->inferred += wake->time - wake->start;
         if (!wake || wake->waker == PROFILE_NONE ||
             !profile_thread_at(profile, wake->waker)->legs || wake->kind == WAKE_EXIT)
             continue;
@@ -133,7 +133,7 @@ static void add_thread(struct account *account, struct party *party, uint32_t in
         amount_add(time_of(&sums->functions, telling_name(account->attribution, sample->stack)),
                    profile, sample->stack, sample->weight);
         if (state != STATE_RUNNING)
-            add_cause(account, state, path_sample_wake(thread, sample), sample->weight);
+            add_cause(account, state, path_sample_wake(thread, sample), sample);
     }
     const struct target *target = folded_into(account, thread);
     struct named_time *turn = grouping_row(&sums->turns, (uintptr_t)target, target ? 0 : index);

@@ -3,8 +3,8 @@
 
 #include "read/answer/amount.h"
 #include "read/answer/attribution.h"
+#include "read/path/samples.h"
 #include "read/profile/targets.h"
-#include "read/profile/wakes.h"
 
 #define PARTY_DETAILS 3
 /* A function or a cause needs this share of its whole to be named. */
@@ -29,18 +29,14 @@ struct party {
 /* Of the time that was not spent running. */
 struct path_cause {
     enum thread_state state;
-    enum {
-        CAUSE_UNKNOWN,
-        CAUSE_TIMEOUT,
-        CAUSE_DISK,
-        CAUSE_WAKING,
-    } kind;             /* of blocked time */
-    const char *object; /* of an unknown one, or NULL */
+    enum sample_cause kind; /* of blocked time */
+    const char *object;     /* of an unknown one, or NULL */
     double time;
 };
 
 struct path_parties {
     double length, explained; /* 0 for a profile without a path */
+    double inferred;          /* the waits whose waker was followed without having been seen */
     GArray *parties, *causes; /* the longest first */
 };
 

@@ -14,6 +14,8 @@ enum relation {
     RELATION_BRIEF,
     /* It ends at a moment that the thread itself set at `time`. */
     RELATION_DEADLINE,
+    /* An idle thread's timeout, which its next piece of work would have cut short. */
+    RELATION_IDLE,
     /* A dependency that only broke into a wait for a deadline. */
     RELATION_INTERRUPTION,
     /* One of the threads that may have ended a wait whose waker is unknown. */

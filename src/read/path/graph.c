@@ -6,8 +6,12 @@
 #include "read/path/lives.h"
 #include "read/path/spinning.h"
 
-/* Two threads whose unrelated work ends this close together, as a share of it, may be in league. */
+/*
+ * A thread that is done just as another begins to wait for it may have been told to stop. These
+ * shares of its work say how near is doubtful, and how near is too near for chance.
+ */
 #define COINCIDENCE 0.05
+#define NO_CHANCE 0.005
 /* Between two rounds of polling, a thread runs for less than this share of a round. */
 #define POLLING_SHARE 0.25
 /* Timeouts are whole milliseconds, and are worked out a little before the call. */
@@ -16,6 +20,7 @@
 #define QUEUING_SHARE 0.15
 #define QUEUING_WAITS 4
 #define LONGEST_CHAIN 8
+#define LONGEST_SEARCH 256
 
 /* A moment of a thread that another one waited for. */
 struct gift {
@@ -126,7 +131,7 @@ static const struct profile_wake *last_wait(const struct profile_thread *thread,
 {
     const struct profile_wake *wake = thread_wake_before(thread, time);
     /* A long run of others is as good as no wait at all. */
-    for (int left = 256; wake && left; left--) {
+    for (int left = LONGEST_SEARCH; wake && left; left--) {
         if (wake_has_blocked(wake) && !wake->is_brief && !is_for_resource(wake) &&
             wake->end <= time + ROUNDING_MS && (wake->waker_tid || !needs_waker))
             return wake;
@@ -158,12 +163,15 @@ static bool is_housekeeping(const struct profile *profile, const struct edge *ed
     return false;
 }
 
-static bool is_coincidence(const struct profile *profile, const struct edge *edge)
+static enum relation relation_by_timing(const struct profile *profile, const struct edge *edge)
 {
     const struct profile_thread *waker = profile_thread_at(profile, edge->from);
     const struct profile_wake *contact = last_wait(waker, edge->time, true);
     double since = contact ? contact->end : thread_birth(profile, waker);
-    return fabs(edge->time - edge->start) < COINCIDENCE * (edge->start - since);
+    double gap = fabs(edge->time - edge->start), work = edge->start - since;
+    return gap < NO_CHANCE * work     ? RELATION_RESOURCE
+           : gap < COINCIDENCE * work ? RELATION_DOUBTFUL
+                                      : RELATION_DEPENDENCY;
 }
 
 static bool *find_queuing_threads(const struct profile *profile)
@@ -223,9 +231,7 @@ static enum relation relation_of(const struct maker *maker, const struct edge *e
     /* Only threads that share memory can tell each other something unseen. */
     if (process != thread->process || wake->kind == WAKE_BARRIER || wake->kind == WAKE_PIPE)
         return RELATION_DEPENDENCY;
-    return is_housekeeping(profile, edge)  ? RELATION_RESOURCE
-           : is_coincidence(profile, edge) ? RELATION_DOUBTFUL
-                                           : RELATION_DEPENDENCY;
+    return is_housekeeping(profile, edge) ? RELATION_RESOURCE : relation_by_timing(profile, edge);
 }
 
 static void add_implied(struct maker *maker, uint32_t thread, double at, uint32_t from, double time,
@@ -233,6 +239,23 @@ static void add_implied(struct maker *maker, uint32_t thread, double at, uint32_
 {
     column_append(maker->edges,
                   &(struct edge){at, at, fmin(time, at), .thread = thread, from, relation});
+}
+
+static void add_idle_timeout(struct maker *maker, uint32_t index, const struct profile_wake *wake)
+{
+    const struct profile_thread *thread = profile_thread_at(maker->profile, index);
+    const struct profile_wake *end = thread_wake_at(thread, thread_wake_count(thread));
+    for (const struct profile_wake *next = wake + 1; next < end && next - wake < LONGEST_SEARCH;
+         next++) {
+        if (next->waker == PROFILE_NONE || next->is_brief || next->request != wake->request)
+            continue;
+        if (place_of(maker->profile, thread, next) == place_of(maker->profile, thread, wake)) {
+            column_append(maker->edges,
+                          &(struct edge){wake->start, wake->end, next->time, .thread = index,
+                                         next->waker, RELATION_IDLE, wake});
+            return;
+        }
+    }
 }
 
 static void add_wake(struct maker *maker, uint32_t thread, const struct profile_wake *wake)
@@ -328,6 +351,8 @@ static void add_thread(struct maker *maker, uint32_t thread)
         const struct profile_wake *anchor = find_anchor(maker, thread, wake);
         if (anchor)
             add_deadline(maker, thread, wake, anchor);
+        else if (is_idle_timeout(wake) && !wake->is_brief)
+            add_idle_timeout(maker, thread, wake);
         else
             add_wake(maker, thread, wake);
     }

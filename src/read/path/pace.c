@@ -126,6 +126,8 @@ double pace_of_sleep(const struct pace *pace, uint32_t index)
 double pace_limit(const struct pace *pace, const struct edge *edge)
 {
     bool is_worst = pace->outlook == OUTLOOK_WORST;
+    if (edge->relation == RELATION_IDLE)
+        return edge->end - edge->start;
     if (is_worst && edge->relation == RELATION_DOUBTFUL)
         return INFINITY;
     return pace_length(pace, edge->from, is_worst ? edge->held_since : edge->start, edge->time);

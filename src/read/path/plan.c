@@ -73,8 +73,9 @@ static void add_edges(struct planner *planner)
         if (!has_gate(plan, edge) || (edge->relation == RELATION_ALTERNATIVE && !is_further))
             continue;
         if (!is_further)
-            gate = add_gate(planner, GATE_WAIT, edge->thread,
-                            (struct profile_range){edge->start, fmax(edge->time, edge->start)});
+            gate = add_gate(
+                planner, GATE_WAIT, edge->thread,
+                (struct profile_range){edge->start, CLAMP(edge->time, edge->start, edge->end)});
         last = edge;
         add_need(planner, gate, edge->from, edge->time, edge->relation != RELATION_POSSIBLE);
         struct gate *made = plan_gate_at(plan, gate);
@@ -84,7 +85,8 @@ static void add_edges(struct planner *planner)
             ((struct need *)column_last(plan->needs))->counts[OUTLOOK_WORST] = false;
             made->needs[OUTLOOK_WORST]--;
         }
-        if (edge->relation == RELATION_RESOURCE || edge->relation == RELATION_DOUBTFUL)
+        if (edge->relation == RELATION_RESOURCE || edge->relation == RELATION_DOUBTFUL ||
+            edge->relation == RELATION_IDLE)
             made->limit = edge - graph_edge_at(&plan->graph, 0);
     }
 }

@@ -228,8 +228,9 @@ static bool pass_time(struct replayer *r)
     double time = fmax(fmin(to_work, to_wake), 0);
     r->now += time;
     r->cpu_clock += time * rate;
-    r->short_of[r->workers->len > r->cpus || (r->ready_jobs->len && r->workers->len >= r->cpus)
-                    ? BOUND_BY_CPUS
+    /* A build that fills the CPUs would not gain from more slots either. */
+    bool lacks_cpus = r->workers->len > r->cpus || (r->plan->build && r->workers->len == r->cpus);
+    r->short_of[lacks_cpus           ? BOUND_BY_CPUS
                 : r->ready_jobs->len ? BOUND_BY_SLOTS
                                      : BOUND_BY_CHAIN] += time;
     struct due due = heap_pop(to_work <= to_wake ? r->workers : r->sleepers);
@@ -327,16 +328,17 @@ void replayer_destroy(struct replayer *r)
 struct forecast replayer_forecast(struct replayer *r, const struct change *change)
 {
     double times[OUTLOOK_COUNT];
-    /* The best is run last, and so gives the chain, as it is the likelier where the two differ. */
+    Column *chain = NULL;
+    /* The worst shows what may be left to wait for. The best, run last, has no needless bounds. */
     for (int outlook = OUTLOOK_COUNT; outlook-- > 0;) {
         double unchanged = r->unchanged[outlook], changed = run(r, change, outlook);
         times[outlook] = unchanged > 0 ? r->plan->recorded * changed / unchanged : changed;
+        chain = chain ?: trace_chain(r);
     }
     enum bound bound = BOUND_BY_CHAIN;
     for (enum bound each = bound; each <= BOUND_BY_SLOTS; each++)
         bound = r->short_of[each] > r->short_of[bound] ? each : bound;
-    return (struct forecast){fmin(times[0], times[1]), fmax(times[0], times[1]), bound,
-                             trace_chain(r)};
+    return (struct forecast){fmin(times[0], times[1]), fmax(times[0], times[1]), bound, chain};
 }
 
 void forecast_clear(struct forecast *forecast)

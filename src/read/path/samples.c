@@ -77,6 +77,19 @@ double path_sample_explained(const struct profile *profile, const struct profile
     enum thread_state state = profile_stack_state(profile, sample->stack);
     if (state != STATE_BLOCKED)
         return state == STATE_UNKNOWN ? 0 : sample->weight;
-    const struct profile_wake *wake = path_sample_wake(thread, sample);
-    return wake && wake_is_explained(wake) ? sample->weight : 0;
+    return path_sample_cause(path_sample_wake(thread, sample), sample) ? sample->weight : 0;
+}
+
+enum sample_cause path_sample_cause(const struct profile_wake *wake,
+                                    const struct profile_sample *sample)
+{
+    if (!wake)
+        return CAUSE_UNKNOWN;
+    if (wake->kind == WAKE_TIMEOUT || wake->kind == WAKE_DISK)
+        return wake->kind == WAKE_DISK ? CAUSE_DISK : CAUSE_TIMEOUT;
+    if (!wake->waker_tid)
+        return CAUSE_UNKNOWN;
+    if (sample->time + sample->weight / 2 >= wake->time - ROUNDING_MS)
+        return CAUSE_WAKING;
+    return wake->deadline > 0 ? CAUSE_TIMEOUT : CAUSE_UNKNOWN;
 }

@@ -13,3 +13,14 @@ const struct profile_wake *path_sample_wake(const struct profile_thread *thread,
 /* How much of that sample is not a wait whose cause is unknown. */
 double path_sample_explained(const struct profile *profile, const struct profile_thread *thread,
                              const struct profile_sample *sample);
+
+enum sample_cause {
+    CAUSE_UNKNOWN,
+    CAUSE_TIMEOUT,
+    CAUSE_DISK,
+    CAUSE_WAKING,
+};
+
+/* Why the path stayed on a thread that was blocked in this wait, which may be NULL. */
+enum sample_cause path_sample_cause(const struct profile_wake *wake,
+                                    const struct profile_sample *sample);

@@ -73,7 +73,7 @@ static bool is_followed(const struct walk *walk, const struct edge *edge)
     if (edge->relation == RELATION_BRIEF)
         return !innermost_detour(walk)->is_brief;
     return edge_has_blocked(edge) && edge->relation != RELATION_CANDIDATE &&
-           edge->relation != RELATION_ALTERNATIVE;
+           edge->relation != RELATION_ALTERNATIVE && edge->relation != RELATION_IDLE;
 }
 
 /* A dependency leads into the other thread's whole past, and anything else only as far as it held.

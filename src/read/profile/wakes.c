@@ -118,8 +118,3 @@ const struct profile_wake *thread_wake_into(const struct profile_thread *thread,
         wake--;
     return wake && wake->waker_tid && wake->end >= leg.start - ROUNDING_MS ? wake : NULL;
 }
-
-bool wake_is_explained(const struct profile_wake *wake)
-{
-    return wake->waker_tid || wake->kind == WAKE_TIMEOUT || wake->kind == WAKE_DISK;
-}

@@ -126,8 +126,6 @@ static inline bool wake_has_blocked(const struct profile_wake *wake)
     return wake->end > wake->start;
 }
 
-bool wake_is_explained(const struct profile_wake *wake);
-
 /* The names of an enum's values, such as "pipe" or "file lock". Each list ends in NULL. */
 extern const char *const wake_kind_names[],
     *const wait_request_names[], *const object_kind_names[], *const wait_ending_names[],

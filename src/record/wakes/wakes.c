@@ -17,6 +17,7 @@ struct deed {
     uint64_t time;
     uint32_t thread, process; /* serials */
     enum touch_role role;
+    bool is_shared; /* its object was made for several processes */
 };
 
 /* The latest touches of one object. */
@@ -156,7 +157,7 @@ static void note_touch(struct wakes *wakes, const struct event *event, struct to
     if (touch.role == ROLE_TAKE && is_stream(touch.medium))
         note_read(wakes, event, touch);
     struct deed deed = {event->time, event->thread->serial, event->thread->process->serial,
-                        touch.role};
+                        touch.role, touch.detail == 1};
     add_deed(wakes, key_of(touch.medium, touch.id, 0), deed, event->type == EVENT_TOUCH);
     if (medium_is_in_memory(touch.medium))
         add_deed(wakes, key_of(touch.medium, touch.id, deed.process), deed, false);
@@ -197,8 +198,8 @@ static const struct deed *find_touch(const struct wakes *wakes, const struct eve
     uint32_t process = event->thread->process->serial;
     const struct deed *here =
         find_deed(wakes, key_of(cause.medium, cause.id, process), event, cause);
-    if (here)
-        return here;
+    if (here || anywhere->is_shared)
+        return here ?: anywhere;
     /* It costs a look at /proc, which a brief call is not worth. */
     bool is_shared = wakes->reads_processes && !event->wait.call->weight &&
                      maps_is_shared(event->pid, event->tid, cause.id);

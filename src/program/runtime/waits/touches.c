@@ -34,11 +34,21 @@ void touch_send(struct touch touch)
     }
 }
 
-void touch_report(enum medium medium, uint64_t id)
+static void report_if_due(struct touch touch)
 {
     struct thread *thread = calls_reporter();
-    if (thread && touch_is_due(&thread->calls, id << 8 | medium, link_ticks()))
-        touch_send((struct touch){id, 0, medium, ROLE_GIVE});
+    if (thread && touch_is_due(&thread->calls, touch.id << 8 | touch.medium, link_ticks()))
+        touch_send(touch);
+}
+
+void touch_report(enum medium medium, uint64_t id)
+{
+    report_if_due((struct touch){id, 0, medium, ROLE_GIVE});
+}
+
+void touch_report_lock(enum medium medium, const void *lock, bool is_shared)
+{
+    report_if_due((struct touch){(uintptr_t)lock, is_shared, medium, ROLE_GIVE});
 }
 
 void touch_report_end(enum medium medium, uint64_t id, enum touch_role role)

@@ -29,6 +29,7 @@ void touch_send(struct touch touch);
 
 /* For an act that never waits. */
 void touch_report(enum medium medium, uint64_t id);
+void touch_report_lock(enum medium medium, const void *lock, bool is_shared);
 
 /* For the end of a task: one's own, another's that is collected, or a question after one. */
 void touch_report_end(enum medium medium, uint64_t id, enum touch_role role);

@@ -75,6 +75,7 @@ static void write_path(yajl_gen json, const Answer *answer)
     const struct profile *profile = answer->profile;
     json_put_time(json, "ms", answer->path.length);
     json_put_time(json, "explained_ms", fmin(answer->path.explained, answer->path.length));
+    json_put_time(json, "inferred_ms", fmin(answer->path.inferred, answer->path.length));
     TABLE("parties", struct party, party, answer->path.parties) {
         json_put_string(json, "name", party->name);
         json_put_number(json, "threads", party->threads->len);

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "read/render/text/sections.h"
 
 #define WIDEST_NAME 36
@@ -90,4 +92,9 @@ void print_path(struct terminal *terminal, const Answer *answer, struct rows row
                       path_explained_percent(path));
     print_parties(terminal, answer, rows);
     print_causes(terminal, path);
+    if (path->inferred >= LEAST_DETAIL_SHARE * path->length) {
+        put_time(terminal, STYLE_YELLOW, fmin(path->inferred, path->length));
+        terminal_put_line(terminal, STYLE_YELLOW,
+                          "  of it rests on wakers that were inferred, not seen");
+    }
 }

@@ -94,7 +94,9 @@ void print_wait_objects(struct terminal *terminal, const Answer *answer, struct 
             terminal_put(terminal, STYLE_PLAIN, "  %s", object->name);
         put_thread(terminal, answer, "  ", object->waiter);
         if (object->longest->waker != PROFILE_NONE)
-            put_thread(terminal, answer, " waited for ",
+            put_thread(terminal, answer,
+                       object->longest->evidence == EVIDENCE_INFERRED ? " probably waited for "
+                                                                      : " waited for ",
                        profile_thread_at(answer->profile, object->longest->waker));
         terminal_end_line(terminal);
     }
