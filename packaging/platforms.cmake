@@ -8,8 +8,9 @@ set(platform_root ${PROJECT_BINARY_DIR}/lib/setae)
 set(preload_name libsetae-preload.so)
 string(TOUPPER ${CMAKE_SYSTEM_PROCESSOR} own_machine)
 
-# musl's loader takes the name as it stands, and a shell that evaluates it leaves it out.
-foreach(platform ${platforms_of_${own_machine}} "$PLATFORM" .)
+# musl's loader takes the name as it stands, a shell that evaluates it leaves it out, and make
+# takes its first letter for a variable.
+foreach(platform ${platforms_of_${own_machine}} "$PLATFORM" . LATFORM)
   file(MAKE_DIRECTORY ${platform_root}/${platform})
   file(RELATIVE_PATH target ${platform_root}/${platform} ${PROJECT_BINARY_DIR}/lib/${preload_name})
   file(CREATE_LINK ${target} ${platform_root}/${platform}/${preload_name} SYMBOLIC)

@@ -4,6 +4,7 @@ import os
 import re
 import resource
 import shutil
+import signal
 import subprocess
 from collections import defaultdict
 from pathlib import Path
@@ -12,6 +13,7 @@ import pytest
 
 from support.harm import compare, hazard, plain_program, sampled
 from support.running import NOBODY, WORKLOADS
+from support.waiting import wait_until
 
 QUIET = ("-q",)
 LOOKS_ONLY = {"fstat", "getsockname", "getpeername", "getsockopt"}
@@ -189,5 +191,36 @@ def test_a_process_that_gives_up_rights_loses_sight_of_other_stacks(make_setup, 
     recording = setup.record(program, how, options=("--engine", "timer"))
     assert recording.truth == dict.fromkeys(["child", "image"], how == "nothing")
     assert recording.profile.time("in_child", "running") > 30
-    makers = [line.split()[4] for line in Path("/proc/sysvipc/shm").read_text().splitlines()]
-    assert not {str(thread.tid) for thread in recording.profile.threads} & set(makers)
+    assert not {str(thread.tid) for thread in recording.profile.threads} & makers_of_segments()
+
+
+def makers_of_segments():
+    return {line.split()[4] for line in Path("/proc/sysvipc/shm").read_text().splitlines()}
+
+
+def test_the_next_recorder_removes_the_segment_that_a_killed_one_never_saw(denied, build):
+    script = f'echo $$; read go; exec "{build("confine.c")}" --deny-perf true'
+    with denied.start(denied.setae, "record", "-q", "sh", "-c", script,
+                      stdin=subprocess.PIPE) as recorder:
+        mover = recorder.stdout.readline().strip()
+        recorder.send_signal(signal.SIGSTOP)
+        print(file=recorder.stdin, flush=True)
+        wait_until(lambda: mover in makers_of_segments(), "the move")
+        recorder.kill()
+    wait_until(lambda: denied.record("true") and mover not in makers_of_segments(), "its removal")
+
+
+def test_a_sandbox_without_proc_is_sampled(root, build):
+    inner = f'"{hazard(build, "plain.c")}"; exit $?'
+    script = f"mount -t tmpfs none /proc || exit 77; sh -c '{inner}'"
+    command = ("unshare", "-m", "sh", "-c", script)
+    if root.run(*command).returncode != 4:
+        pytest.skip("this machine gives root no mount namespace")
+    assert sampled(root.record(*command, options=("--engine", "timer"), status=4).profile)
+
+
+def test_the_preload_path_survives_make_and_eval(denied):
+    (denied.directory / "Makefile").write_text(
+        'all:\n\t@LD_PRELOAD="$(LD_PRELOAD)" /bin/true\n'
+        '\t@eval "LD_PRELOAD=$$LD_PRELOAD /bin/true"\n')
+    compare((denied, QUIET), "make")

@@ -116,6 +116,11 @@ def test_a_program_that_takes_both_signals_is_left_alone(denied, build):
     assert profile.time("[the program took over the sampling signal]") > 30
 
 
+@pytest.mark.parametrize("arguments", [(), ("keeps one",)])
+def test_a_brief_mask_with_both_signals_ends_no_sampling(denied, build, arguments):
+    assert sampled(compare((denied, ("-q",)), hazard(build, "short_masks.c"), *arguments))
+
+
 @pytest.mark.parametrize("call", ["sigset", "sysv_signal", "bsd_signal", "ssignal"])
 def test_older_ways_to_take_a_signal(denied, build, call):
     assert sampled(compare((denied, ("-q",)), hazard(build, "old_signal_calls.c"), call))

@@ -22,6 +22,7 @@ static const char *const lines[] = {
     "sh|-c|wget \"--header=Cookie: <a=1; b=2>\" u; docker '--env=A_TOKEN=<x;y>' z",
     "psql|postgres://me@example.org:<pw>@db/x|https://me:<hunter2@h/>@scope/x|<hunter2>",
     "curl|-sSu|me:<pw>|-ume:<pw>|--user=me:<p w>|-fsSLume:<pw>|-U|me:<pw>|-b|id=<x>|-b|jar|-o|a:b",
+    "curl|-E|me.pem:<pw>|--cert|me.pem:<pw>|--proxy-cert=me.pem:<pw>|-E|plain.pem",
     "sh|-c|curl -sSu 'me:<p w>' -ume:<pw> u; sort -u a:b",
     "aws|configure|set|aws_secret_access_key|<x>",
     "sh|-c|npm config set //r/:_authToken <x> && git config github.token <y>; cat token file",

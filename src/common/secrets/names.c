@@ -54,6 +54,9 @@ static const struct secret_option secret_options[] = {
     {"curl", "-u", ATTACHED | DETACHED, ':', "046fgGiIjJkLlnNOpqRsSvZ"},
     {"curl", "-U", ATTACHED | DETACHED, ':', "046fgGiIjJkLlnNOpqRsSvZ"},
     {"curl", "-b", ATTACHED | DETACHED, '=', "046fgGiIjJkLlnNOpqRsSvZ"},
+    {"curl", "-E", ATTACHED | DETACHED, ':', "046fgGiIjJkLlnNOpqRsSvZ"},
+    {"curl", "--cert", DETACHED, ':'},
+    {"curl", "--proxy-cert", DETACHED, ':'},
     {"curl", "--user", DETACHED, ':'},
     {"curl", "--proxy-user", DETACHED, ':'},
 };

@@ -12,7 +12,7 @@
     X(recorder.pid) X(recorder.root_pid) X(recorder.nonce) X(uid) X(secret[0]) X(secret[1])        \
     X(timer_interval) X(stack_size) X(ring_budget) X(allocation_interval)                          \
     X(ticks_per_millisecond) X(flags) X(arena_descriptor) X(arena_inode) X(ipc_namespace)          \
-    X(lethal_calls) X(filters) X(mild_filters) X(state)
+    X(lethal_calls) X(filters) X(mild_filters) X(vouched_for) X(state)
 /* clang-format on */
 
 /* Neither uses stdio, whose code and tables every short process would have to page in. */
@@ -31,6 +31,14 @@ bool session_parse(const char *text, struct session *session)
     session->name = take_number(&text, 16);
     FOR_EACH_FIELD(TAKE_FIELD)
     return is_whole && session->stack_size <= WIRE_MAX_STACK;
+}
+
+uint32_t program_digest(const char *path)
+{
+    uint32_t digest = 0;
+    for (; *path; path++)
+        digest = *path == '/' ? 0 : digest * 31 + (uint8_t)*path;
+    return digest ?: 1;
 }
 
 socklen_t recorder_address(const struct recorder_name *name, enum socket_role role,

@@ -12,7 +12,7 @@
 #define SESSION_VARIABLE "SETAE_SESSION"
 /* The same, put into an environment that had been scrubbed: the new image takes it out again. */
 #define HIDDEN_SESSION_VARIABLE "SETAE_HIDDEN_SESSION"
-#define SESSION_TEXT_SIZE 352
+#define SESSION_TEXT_SIZE 368
 
 enum session_flag {
     SESSION_REPORTS_MODULES = 1 << 0,
@@ -47,11 +47,15 @@ struct session {
     uint64_t lethal_calls;    /* those in own_calls.h that the recorder's seccomp filters punish */
     uint32_t filters;         /* how many of those it has */
     uint32_t mild_filters;    /* how many more the process may have, which never punish */
-    uint32_t state;           /* enum wire_state, when this was written */
+    uint32_t vouched_for; /* the digest of the name of a program that is known to have no other */
+    uint32_t state;       /* enum wire_state, when this was written */
 };
 
 void session_format(const struct session *session, char text[SESSION_TEXT_SIZE]);
 bool session_parse(const char *text, struct session *session);
+
+/* Of a path's last part. Never 0. */
+uint32_t program_digest(const char *path);
 
 #define SOCKET_PATH_PREFIX "/tmp/.setae."
 

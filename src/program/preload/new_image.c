@@ -64,7 +64,13 @@ static bool is_own_session(const char *text)
            session.recorder.nonce == membership.session.recorder.nonce;
 }
 
-static void plan_environment(struct new_image *plan)
+/* Where the new image cannot count its filters, it has our word that they are harmless. */
+static uint32_t vouch(const char *path)
+{
+    return SYSTEM_CALL(faccessat, AT_FDCWD, "/proc/version", F_OK) < 0 ? program_digest(path) : 0;
+}
+
+static void plan_environment(struct new_image *plan, const char *path)
 {
     const char *session = environment_get(plan->environment, SESSION_VARIABLE);
     bool has_preload = environment_has_preload(plan->environment);
@@ -77,8 +83,10 @@ static void plan_environment(struct new_image *plan)
     if (!plan->obstacle && process_has_session()) {
         change->preload = process_preload_path();
         /* What the program took out of the environment, the new image takes out again. */
-        if (!session || (membership.session.mild_filters && is_own_session(session))) {
-            session_format(&membership.session,
+        struct session passed = membership.session;
+        passed.vouched_for = vouch(path);
+        if (!session || ((passed.mild_filters || passed.vouched_for) && is_own_session(session))) {
+            session_format(&passed,
                            put_text(plan->session_entry,
                                     session ? SESSION_VARIABLE "=" : HIDDEN_SESSION_VARIABLE "="));
             change->session_entry = plan->session_entry;
@@ -104,7 +112,7 @@ void new_image_plan(struct new_image *plan, int directory, const char *path, boo
     if (link_current())
         locate(plan, directory, path, searches);
     if (process_preload_path())
-        plan_environment(plan);
+        plan_environment(plan, path);
 }
 
 char *const *new_image_environment(const struct new_image *plan, char **stack_room)

@@ -81,7 +81,9 @@ static PASSES_ON int change_mask(int how, const sigset_t *set, sigset_t *old,
                                  __typeof__(sigprocmask) *change)
 {
     if (set && how != SIG_UNBLOCK)
-        sampler_note_interest(signal_set_bits(set));
+        sampler_note_mask(signal_set_bits(set));
+    else if (set && thread_locals.thread && thread_locals.thread->hidden_signals)
+        sampler_note_mask(thread_locals.thread->masked_signals & ~signal_set_bits(set));
     uint64_t ours = signal_bit(sampler_signal()), asked = set ? signal_set_bits(set) : 0;
     struct thread *thread = ours && set ? thread_claim() : thread_locals.thread;
     uint64_t hidden = sampler_hidden_signals(thread);

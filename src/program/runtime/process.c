@@ -362,9 +362,12 @@ static void join_as_new_image(const struct status *status)
 static bool may_enter(struct status *status)
 {
     const struct session *session = &membership.session;
-    return !strstr(environ_get("LD_PRELOAD") ?: "", "/vgpreload_core-") && status_read(0, status) &&
-           status->filters <= session->filters + session->mild_filters &&
-           !(session->lethal_calls & ((1u << LEAST_OWN_CALLS) - 1));
+    if (strstr(environ_get("LD_PRELOAD") ?: "", "/vgpreload_core-") ||
+        session->lethal_calls & ((1u << LEAST_OWN_CALLS) - 1))
+        return false;
+    return status_read(0, status)
+               ? status->filters <= session->filters + session->mild_filters
+               : session->vouched_for == program_digest((const char *)getauxval(AT_EXECFN) ?: "");
 }
 
 bool process_init(const struct process_entry *given)

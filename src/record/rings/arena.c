@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
@@ -16,6 +18,7 @@
 
 /* The first units are taken again and again, so they keep their pages. */
 #define WARM_UNITS 128
+#define ORPHAN_AGE 2 /* seconds */
 
 int arena_file_create(void)
 {
@@ -75,6 +78,23 @@ static struct arena *attach(union arena_move move)
     shmctl(move.segment, IPC_RMID, NULL);
     munmap((char *)header + ARENA_HEADER_SIZE, status.shm_segsz - ARENA_HEADER_SIZE);
     return create(header, status.shm_segsz, move.segment);
+}
+
+/* A recorder that runs takes up a segment long before it is this old. */
+void arena_remove_orphans(void)
+{
+    g_autofree char *table = NULL;
+    g_file_get_contents("/proc/sysvipc/shm", &table, NULL, NULL);
+    for (char *rest = table, *line; (line = strsep(&rest, "\n"));) {
+        int key, id;
+        struct shmid_ds status;
+        if (sscanf(line, "%d %d", &key, &id) == 2 &&
+            (uint32_t)key - ARENA_KEY_PREFIX < ARENA_KEYS &&
+            optional_system_call(SYS_shmctl, id, IPC_STAT, (long)&status) == 0 &&
+            status.shm_nattch == 0 && status.shm_segsz % ARENA_UNIT == 0 &&
+            status.shm_perm.cuid == geteuid() && status.shm_ctime + ORPHAN_AGE <= time(NULL))
+            shmctl(id, IPC_RMID, NULL);
+    }
 }
 
 struct arena *arena_take_move(struct arena *arena)

@@ -37,6 +37,9 @@ void arena_set_state(struct arena *arena, enum wire_state state);
 /* The next arena to which a member has moved, or NULL. */
 struct arena *arena_take_move(struct arena *arena);
 
+/* Those segments that were left for a recorder which was then killed. */
+void arena_remove_orphans(void);
+
 /* A ring whose label has been checked. */
 struct found_ring {
     struct member_name member;

@@ -141,6 +141,7 @@ static bool open_session(struct runtime_source *runtime, GError **error)
         .state = WIRE_ACTIVE,
     };
     describe_confinement(&runtime->session);
+    arena_remove_orphans();
     open_common_arena(runtime);
     /* Without it, only processes in other network namespaces are missed. */
     listener_init(&runtime->joins_by_path, &runtime->session.recorder, SOCKET_JOIN_BY_PATH, NULL);

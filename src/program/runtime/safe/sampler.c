@@ -34,10 +34,16 @@ static bool is_short_list(uint64_t signals)
     return count < SHORT_LIST;
 }
 
+/* A mask with both of ours in it, or with most signals, is meant to keep out signals at large. */
+static bool is_sweeping(uint64_t mask)
+{
+    return (mask & SAMPLER_SIGNALS) == SAMPLER_SIGNALS || !is_short_list(mask);
+}
+
 uint64_t sampler_hidden_signals(const struct thread *thread)
 {
     uint64_t hidden = thread ? thread->hidden_signals : 0;
-    return hidden && !is_short_list(signal_mask_change(SIG_BLOCK, 0)) ? hidden : 0;
+    return hidden && is_sweeping(signal_mask_change(SIG_BLOCK, 0) | hidden) ? hidden : 0;
 }
 
 int sampler_signal(void)
@@ -175,7 +181,7 @@ void sampler_start(uint64_t caught_signals)
 {
     struct thread *thread = thread_claim();
     uint64_t blocked = signal_mask_change(SIG_BLOCK, 0);
-    if (is_short_list(blocked))
+    if (!is_sweeping(blocked))
         wanted_by_program |= blocked & SAMPLER_SIGNALS;
     report_sampler(OBSTACLE_NONE);
     current_signal = 0;
@@ -211,6 +217,12 @@ void sampler_note_interest(uint64_t signals)
     int signal = current_signal;
     if (news & signal_bit(signal))
         give_up_outside_handler(signal);
+}
+
+void sampler_note_mask(uint64_t mask)
+{
+    if (!is_sweeping(mask))
+        sampler_note_interest(mask);
 }
 
 static bool is_hidden_anywhere(int signal)
@@ -308,7 +320,8 @@ static void handle_signal(int signal, siginfo_t *info, void *context)
     if (info->si_code == SI_TIMER && is_thread_record(info->si_value.sival_ptr))
         take_sample(info, context, !is_function(action));
     else if (thread && (thread->hidden_signals & signal_bit(signal)) &&
-             !is_short_list(signal_set_bits(&((ucontext_t *)context)->uc_sigmask)) &&
+             is_sweeping(signal_set_bits(&((ucontext_t *)context)->uc_sigmask) |
+                         signal_bit(signal)) &&
              thread->tid == SYSTEM_CALL(gettid))
         return_to_kernel(thread, signal, info, context);
     else if (is_function(action)) {

@@ -37,7 +37,7 @@ int sampler_signal(void);
 
 /*
  * What the calling thread hides. siglongjmp() and others set the mask unseen, but a signal is only
- * ever hidden in a long list: if the mask has become a short one, nothing is hidden any more.
+ * ever hidden in a sweeping one: if the mask no longer is that, nothing is hidden any more.
  */
 uint64_t sampler_hidden_signals(const struct thread *thread);
 
@@ -55,8 +55,10 @@ void sampler_refuse(struct thread *thread);
 /* For a thread that ends. */
 void sampler_leave(struct thread *thread);
 
-/* The program blocks or waits for these. A short list shows that it means each of them. */
+/* The program handles or waits for these. A short list shows that it means each of them. */
 void sampler_note_interest(uint64_t signals);
+/* It blocks these. */
+void sampler_note_mask(uint64_t mask);
 
 /* sigaction() for one of SAMPLER_SIGNALS. False if it is no concern of ours and was not done. */
 bool sampler_exchange_action(int signal, const struct sigaction *action, struct sigaction *old);
