@@ -56,7 +56,7 @@ def shapes(lab: Lab, mode: str) -> Iterator[Program]:
         command = [lab.program("teamwork"), shape, mode]
         changes = [Change(["--faster", f"{name}=2"], [*command, name, 2], name)
                    for name in ("red", "green")[:1 if shape == "polling" else 2]]
-        yield Program(f"{mode}:{shape}", command, changes, rounds=1)
+        yield Program(f"{mode}:{shape}", command, changes, rounds=1 if mode == "sleep" else 2)
 
 
 def write_c_project(room: Path) -> None:
@@ -84,7 +84,8 @@ def write_crates(room: Path) -> None:
     crates = [f"part{n}" for n in range(4)]
     for crate in crates:
         (room / crate / "src").mkdir(parents=True)
-        (room / crate / "Cargo.toml").write_text(f'[package]\nname = "{crate}"\nversion = "0.1.0"\n')
+        (room / crate / "Cargo.toml").write_text(
+            f'[package]\nname = "{crate}"\nversion = "0.1.0"\n')
         (room / crate / "src/lib.rs").write_text("".join(
             f"pub fn f{n}(x: &[u64]) -> Vec<u64> {{ x.iter().map(|v| v * {n}).collect() }}\n"
             for n in range(40)))
@@ -226,7 +227,7 @@ def main(*words: str) -> None:
             for change, gain, *cells in zip(program.changes, gains, *columns):
                 print(f"  {program.name:<18}{' '.join(change.supposed):<28}{round(gain):5}   "
                       + "".join(f"{cell:<18}" for cell in cells), flush=True)
-    judge(f"of {tally.count}, true gains over {LEEWAY} points outside their range", tally.outside, 0)
+    judge(f"of {tally.count}, true gains over {LEEWAY} points outside", tally.outside, 0)
     judge(f"share of ranges over {NARROW} points wide", tally.wide / max(tally.count, 1), 0.2)
     judge("first rows that gain nothing", tally.idle_first_rows, 0)
     if tally.job_errors:

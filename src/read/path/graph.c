@@ -90,14 +90,15 @@ static uint64_t place_of(const struct profile *profile, const struct profile_thr
     return hash;
 }
 
-static double cpu_between(const struct profile_thread *thread, double start, double end)
+static double cpu_between(const struct profile *profile, const struct profile_thread *thread,
+                          double start, double end)
 {
     const struct profile_sample *first = (void *)thread_timed_samples(thread)->data;
     double cpu = 0;
     for (const struct profile_sample *sample = thread_sample_at(thread, end);
          sample && sample->time >= start - ROUNDING_MS;
          sample = sample == first ? NULL : sample - 1)
-        cpu += fmax(sample->cpu, 0);
+        cpu += profile_stack_state(profile, sample->stack) == STATE_RUNNING ? sample->weight : 0;
     return cpu;
 }
 
@@ -118,7 +119,8 @@ static double start_of_polling(const struct maker *maker, uint32_t index,
                 : wake_has_blocked(wake) && place_of(maker->profile, thread, round) ==
                                                 place_of(maker->profile, thread, wake);
         if (!is_same_question || gave_between(maker, index, round->end, start) ||
-            cpu_between(thread, round->end, start) > POLLING_SHARE * (round->end - round->start))
+            cpu_between(maker->profile, thread, round->end, start) >
+                POLLING_SHARE * (round->end - round->start))
             break;
         start = round->start;
     }

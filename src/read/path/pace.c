@@ -5,6 +5,8 @@
 
 /* Brief waits follow the pace of what the other thread does within this time of them. */
 #define NEIGHBOURHOOD_MS 20
+#define PERIODS 4096
+#define NEARLY_A_CPU 0.9
 
 struct pace pace_create(const struct plan *plan)
 {
@@ -57,6 +59,33 @@ static void share_savings(struct pace *pace)
     }
 }
 
+/*
+ * A thread that starved although the program had CPUs enough may have been put behind another of
+ * its threads, and then waits less when the work of that time shrinks.
+ */
+static void ease_starvation(struct pace *pace)
+{
+    const struct plan *plan = pace->plan;
+    const struct profile_meta *meta = &plan->profile->meta;
+    double length = fmax((meta->end - meta->start) / PERIODS, NEIGHBOURHOOD_MS);
+    g_autofree struct pool *periods = g_new0(struct pool, PERIODS + 1);
+    for (enum step_kind kind = STEP_RUNNING; kind <= STEP_STARVED; kind++) {
+        for (size_t i = 0; i < plan->steps->len; i++) {
+            const struct step *step = plan_step_at(plan, i);
+            if (step->kind != kind)
+                continue;
+            struct pool *period =
+                &periods[(size_t)CLAMP((step->start - meta->start) / length, 0, PERIODS)];
+            if (kind == STEP_RUNNING) {
+                period->saved += step->length * (1 - pace->factors[i]);
+                period->work += step->length;
+            } else if (step->cpu_share > NEARLY_A_CPU && period->saved > 0) {
+                pace->factors[i] = fmin(pace->factors[i], 1 - period->saved / period->work);
+            }
+        }
+    }
+}
+
 void pace_set(struct pace *pace, const struct change *change, enum outlook outlook)
 {
     const struct plan *plan = pace->plan;
@@ -72,8 +101,10 @@ void pace_set(struct pace *pace, const struct change *change, enum outlook outlo
                 pace->factors[i] = 0;
         }
     }
-    if (outlook == OUTLOOK_BEST)
+    if (outlook == OUTLOOK_BEST) {
         share_savings(pace);
+        ease_starvation(pace);
+    }
     for (size_t i = 0; i < plan->steps->len; i++)
         pace->new_before[i + 1] =
             pace->new_before[i] +

@@ -55,7 +55,8 @@ function makePartyRow({ title, times, threads: indexes, details }, timeline) {
 function showAdvice() {
   byId("advice").hidden = data.advice.length === 0;
   for (const [figure, name, remark] of data.advice) {
-    const row = element("div", element("b", figure), element("span", name), element("small", remark));
+    const row = element("div", element("b", figure), element("span", name),
+      element("small", remark));
     row.className = "gain";
     byId("gains").append(row);
   }
