@@ -305,6 +305,13 @@ static bool decode_probing_loop(const uint8_t *at, struct instruction *instructi
     return true;
 }
 
+/* Whether the number of exit or of rt_sigreturn is put in place just before this system call. */
+static bool never_returns(const uint8_t *at)
+{
+    return memcmp(at - 5, "\xb8\x3c\0\0\0", 5) == 0 ||
+           memcmp(at - 7, "\x48\xc7\xc0\x0f\0\0\0", 7) == 0;
+}
+
 struct instruction decode_x86_64(const uint8_t *at)
 {
     struct instruction instruction = {.length = 1};
@@ -322,6 +329,8 @@ struct instruction decode_x86_64(const uint8_t *at)
 
     instruction.length = cursor.at - at;
     instruction.flow = flow_of(&fields);
+    if (instruction.flow == FLOW_SYSTEM_CALL && never_returns(at))
+        instruction.flow = FLOW_TRAP;
     instruction.reads_table = fields.has_index && instruction.flow != FLOW_PADDING;
     instruction.has_target = size && instruction.flow != FLOW_NEXT;
     instruction.distance = instruction.length + fields.immediate;

@@ -114,7 +114,7 @@ static uint32_t skip_padding(const struct tracer *tracer, uint32_t offset)
 /* Reads straight through the code, for the targets of calls and jumps. */
 static void sweep(struct tracer *tracer)
 {
-    bool is_detached = true;
+    bool is_detached = true, follows_call = false;
     for (uint32_t offset = 0; offset < tracer->size;) {
         struct instruction instruction = tracer->decode(tracer->code + offset);
         uint64_t target = offset + instruction.distance;
@@ -125,6 +125,9 @@ static void sweep(struct tracer *tracer)
                 tracer->marks[offset] |= DETACHED;
             is_detached = !goes_on(instruction.flow);
         }
+        /* Padding comes before a function or the target of a jump, so the call may be the end. */
+        is_detached |= follows_call && instruction.flow == FLOW_PADDING;
+        follows_call = instruction.flow == FLOW_CALL;
         offset += instruction.length;
     }
 }
@@ -325,9 +328,15 @@ static void follow_returns(struct tracer *tracer)
 {
     struct lead lead;
     while (take_lead(tracer->returns, &lead) || take_lead(tracer->shared_returns, &lead)) {
-        if (!may_return_to(tracer, lead.offset) || (!suppose(tracer, lead, DEMAND_ALIGNMENT) &&
-                                                    !suppose(tracer, lead, DEMAND_CONFIRMATION)))
-            tracer->marks[skip_padding(tracer, lead.offset)] |= DETACHED;
+        uint8_t *marks = &tracer->marks[skip_padding(tracer, lead.offset)];
+        /* Alignment is no evidence where sp is unknown, and too little where a function may end. */
+        bool needs_more = layout_of(tracer, lead.layout).depth == DEPTH_UNKNOWN ||
+                          (*marks & (DETACHED | JUMPED_TO)) == DETACHED;
+        bool returns = may_return_to(tracer, lead.offset) &&
+                       ((!needs_more && suppose(tracer, lead, DEMAND_ALIGNMENT)) ||
+                        suppose(tracer, lead, DEMAND_CONFIRMATION));
+        if (!returns)
+            *marks |= DETACHED;
     }
 }
 
@@ -360,13 +369,14 @@ static void explain(struct tracer *tracer, uint32_t offset, uint16_t last_switch
     uint16_t entry = number_of(tracer, &tracer->entry);
     uint16_t layouts[] = {last_switch, next_switch(tracer, offset), entry};
     for (size_t i = 0; i < G_N_ELEMENTS(layouts); i++) {
-        if (!layouts[i] || !suppose(tracer, (struct lead){offset, layouts[i]}, demands))
-            continue;
         if (layouts[i] == entry)
             tracer->marks[offset] |= STARTS;
-        follow_returns(tracer);
-        return;
+        if (layouts[i] && suppose(tracer, (struct lead){offset, layouts[i]}, demands)) {
+            follow_returns(tracer);
+            return;
+        }
     }
+    tracer->marks[offset] &= ~STARTS;
 }
 
 static void explain_the_rest(struct tracer *tracer, enum mark unless, unsigned demands)
