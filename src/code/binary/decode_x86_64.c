@@ -333,7 +333,7 @@ struct instruction decode_x86_64(const uint8_t *at)
         instruction.flow = FLOW_TRAP;
     instruction.reads_table = fields.has_index && instruction.flow != FLOW_PADDING;
     instruction.has_target = size && instruction.flow != FLOW_NEXT;
-    instruction.distance = instruction.length + fields.immediate;
+    instruction.distance = instruction.has_target ? instruction.length + fields.immediate : 0;
     describe_frame(&instruction, &fields);
     return instruction;
 }
