@@ -188,7 +188,7 @@ def test_an_overrun_ring_loses_stacks_but_no_time(perf_setup, build):
     assert thread.time() == pytest.approx(thread.lifetime, abs=0.01)
     assert thread.time(state="running") == pytest.approx(truth["cpu"], rel=0.15)
     assert thread.time(state="unknown") == 0
-    [lost] = thread.named_markers("Records lost")
+    [lost] = [m for m in thread.named_markers("Records lost") if m.data["lost"] == "kernel records"]
     for wait in thread.named_markers("Starved"):  # it never waited for more than its peer's turn
         assert wait.end - wait.start < (lost.end - lost.start) / 8
 

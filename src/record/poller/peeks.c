@@ -10,6 +10,8 @@
 /* Of the G-test. Chance gives these once in 4,000 and once in a million. */
 #define DOUBTFUL 12
 #define CERTAIN 22
+/* So many peeks on a CPU that bear out the samples outweigh those at a waiting thread. */
+#define FEWEST_TO_CLEAR 3
 
 static void add_slot(struct peeks *peeks, struct return_slot found)
 {
@@ -94,7 +96,9 @@ struct event_in_step peeks_judge(struct peeks *peeks, const struct snapshot *byt
             slot->samples = slot->samples_with = 0;
         }
         verdict.blind_share = MAX(verdict.blind_share, surplus(&slot->on_cpu, CERTAIN));
+        bool is_cleared = slot->on_cpu.peeks >= FEWEST_TO_CLEAR && surplus(&slot->on_cpu, 0) == 0;
         verdict.is_doubted |=
+            !is_cleared &&
             surplus(&slot->anywhere, peeks->is_doubted ? DOUBTFUL / 2.0 : DOUBTFUL) > 0;
     }
     peeks->is_doubted = verdict.is_doubted |= verdict.blind_share > 0;

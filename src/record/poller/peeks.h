@@ -5,7 +5,8 @@
  * be there as often between them, or more often, since it stays until it is written over.
  *
  * A thread that waits for a CPU may just tend to lose it in other code than it spends its time in.
- * So a peek at such a thread can cast doubt on the samples, but cannot refute them.
+ * So a peek at such a thread can cast doubt on the samples, but cannot refute them, and yields to
+ * peeks on a CPU.
  */
 #pragma once
 
