@@ -43,17 +43,6 @@ def test_a_counter_is_flat_between_its_changes_and_right_when_zoomed(reader):
     assert read_json(reader.convert(path, "again.json"))["counters"][0]["samples"] == rows
 
 
-def test_counters_push_no_thread_out_of_sight(reader):
-    source = reader.save(with_counters([0, 1]))
-    path = reader.convert(source, "out.json")
-    with pq.load(path) as judge:
-        tracks = [(counter["processName"], counter["label"]) for counter in judge.counters()]
-    assert tracks == [("Counters", "Resident memory, server (100)"), ("indexer", "Resident memory")]
-    assert reader.report(path) == reader.report(source)
-    part = read_json(reader.convert(path, "part.json", "-t", "server"))
-    assert [counter["pid"] for counter in part["counters"]] == ["100"]
-
-
 @pytest.mark.parametrize("visible, tids", [([2], {200}), ([0, 2], {100, 200})])
 def test_a_download_without_the_hidden_threads_opens_again(reader, visible, tids):
     path = reader.convert(reader.save(with_counters(visible)), "out.json")

@@ -196,7 +196,7 @@ def test_a_healthy_run_has_no_findings_and_describes_the_machine(ordinary, build
     profile = recording.profile
     assert profile.meta["logicalCPUs"] == os.cpu_count() >= profile.meta["physicalCPUs"]
     assert profile.facts["CPUs allowed"] and profile.facts["CPU quota"]
-    tracks = {(c.get("setaeProcess", c["pid"]), c["name"]): c["samples"]["count"][1:]
+    tracks = {(c["pid"], c["name"]): c["samples"]["count"][1:]
               for c in profile.raw["counters"]}
     root, pid = profile.threads[0].pid, str(int(recording.truth["pid"]))
     shares = [tracks[root, f"System {name}"][0] for name in ("busy", "idle", "steal")]

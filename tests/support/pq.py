@@ -15,11 +15,6 @@ PROGRAM = ROOT / "tests" / "node_modules" / ".bin" / "profiler-cli"
 SESSION = "test"
 
 
-def without_counters(tasks):
-    """Leaves out the track that only holds counters."""
-    return [task for task in tasks if task["pid"] != "counters"]
-
-
 class Pq:
     """A loaded profile. Each query starts Node, which takes a fifth of a second."""
 
@@ -38,11 +33,11 @@ class Pq:
 
     def processes(self):
         """Each has pid (a string), name, startTime, endTime and threads."""
-        return without_counters(self.query("profile", "info", "--all")["processes"])
+        return self.query("profile", "info", "--all")["processes"]
 
     def threads(self):
         """Each has threadHandle, name, processName, pid (a string), tid and cpuMs."""
-        return without_counters(self.query("thread", "list", "--limit", 0)["threads"])
+        return self.query("thread", "list", "--limit", 0)["threads"]
 
     def thread(self, **wanted):
         """The one thread with these values, as in thread(tid=12)."""

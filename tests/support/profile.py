@@ -64,8 +64,7 @@ class Profile:
         names = self.shared["funcTable"]["name"]
         self._frame_names = [self.strings[names[f]] for f in self.shared["frameTable"]["func"]]
         self._stacks = {}
-        own = [raw for raw in self.raw["threads"] if raw["pid"] != "counters"]
-        own.sort(key=lambda raw: raw["setae"]["id"])
+        own = sorted(self.raw["threads"], key=lambda raw: raw["setae"]["id"])
         self.threads = [Thread(self, raw) for raw in own]
         self.facts = {entry["label"]: entry["value"]
                       for section in self.meta["extra"] for entry in section["entries"]}

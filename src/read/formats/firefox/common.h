@@ -26,10 +26,6 @@
 #define FILE_TOTAL_MARKER (PROFILE_NONE - 4)
 #define KERNEL_IO_MARKER (PROFILE_NONE - 5)
 
-/* The process that holds counters for others, and the key under which each names its own. */
-#define SHELF_PID "counters"
-#define SHELVED_KEY "setaeProcess"
-
 /* The viewer's name for each bit of enum marker_display, lowest first. */
 #define MARKER_DISPLAY_COUNT 5
 extern const char *const marker_display_names[MARKER_DISPLAY_COUNT];

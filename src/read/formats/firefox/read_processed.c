@@ -100,13 +100,8 @@ static GArray *list_threads(struct firefox_reader *reader, struct json meta, str
 static void read_counters(struct firefox_reader *reader, struct json counters)
 {
     struct json entry;
-    JSON_FOR_EACH(entry, within_limit(reader, counters, "counters")) {
-        const char *owner = read_text(reader, entry, SHELVED_KEY);
-        /* The viewer may have removed its process. */
-        if (!owner || g_hash_table_contains(reader->processes, owner))
-            read_counter(reader, entry,
-                         find_process(reader, json_get(entry, owner ? SHELVED_KEY : "pid")));
-    }
+    JSON_FOR_EACH(entry, within_limit(reader, counters, "counters"))
+        read_counter(reader, entry, find_process(reader, json_get(entry, "pid")));
 }
 
 void read_processed(struct firefox_reader *reader, struct json root)
@@ -139,8 +134,6 @@ void read_processed(struct firefox_reader *reader, struct json root)
     const GArray *list = list_threads(reader, meta, threads);
     FOR_EACH(const struct thread_entry, thread, list) {
         struct json entry = thread->source;
-        if (g_strcmp0(json_string(json_get(entry, "pid")), SHELF_PID) == 0)
-            continue;
         if (!shares_strings)
             use_string_table(reader, require(reader, entry, "stringArray", JSON_ARRAY));
         if (!shares_tables)

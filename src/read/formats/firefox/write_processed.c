@@ -8,31 +8,20 @@
 
 /*
  * The viewer's own download drops the hidden threads, and keeps the list of the visible ones'
- * places. So those come first. It also puts a process's counters above its threads, and cannot
- * start with them hidden. So where they would push threads out of sight, they go to a track of
- * their own.
+ * places. So those come first.
  */
 struct layout {
     uint32_t visible;       /* how many threads are */
-    bool has_shelf;         /* that track: a thread without samples, after the visible ones */
     uint32_t *main_threads; /* by process: the place of that thread in the file */
-    bool *is_shown;         /* by process */
 };
 
 static struct layout lay_out(const struct profile *profile, Keeper *keeper)
 {
-    struct layout layout = {
-        .main_threads = keep(keeper, g_new0(uint32_t, profile->processes->len), g_free),
-        .is_shown = keep(keeper, g_new0(bool, profile->processes->len), g_free)};
-    bool has_lower_track = false;
-    FOR_EACH(const struct profile_thread, thread, profile->threads) {
-        has_lower_track |= thread->starts_visible && (layout.visible || !thread->is_main);
+    struct layout layout = {.main_threads =
+                                keep(keeper, g_new0(uint32_t, profile->processes->len), g_free)};
+    FOR_EACH(const struct profile_thread, thread, profile->threads)
         layout.visible += thread->starts_visible;
-        layout.is_shown[thread->process] |= thread->starts_visible;
-    }
-    FOR_EACH(const struct profile_counter, counter, profile->counters)
-        layout.has_shelf |= has_lower_track && layout.is_shown[counter->process];
-    uint32_t next[2] = {layout.visible + layout.has_shelf, 0};
+    uint32_t next[2] = {layout.visible, 0};
     FOR_EACH(const struct profile_thread, thread, profile->threads) {
         uint32_t place = next[thread->starts_visible]++;
         if (thread->is_main)
@@ -51,8 +40,8 @@ static void write_meta(struct firefox_writer *writer, const struct layout *layou
     json_put_bool(json, "usesOnlyOneStackType", !profile_may_have_scripts(writer->profile));
     json_put_bool(json, "sourceCodeIsNotOnSearchfox", true);
     if (layout->visible) {
-        WRITE_COLUMN_OVER("initialVisibleThreads",
-                          for (uint32_t i = 0; i < layout->visible + layout->has_shelf; i++), i);
+        WRITE_COLUMN_OVER("initialVisibleThreads", for (uint32_t i = 0; i < layout->visible; i++),
+                          i);
         json_put_literal(json, "initialSelectedThreads", "[0]");
     }
     write_information_panel(writer);
@@ -219,29 +208,14 @@ static void write_threads(struct firefox_writer *writer, bool are_visible)
     }
 }
 
-static void write_shelf(yajl_gen json)
-{
-    json_put_literal(
-        json, NULL,
-        "{\"name\":\"Counters\",\"processName\":\"Counters\",\"processType\":\"default\","
-        "\"pid\":\"" SHELF_PID "\",\"tid\":\"" SHELF_PID "\",\"isMainThread\":true,"
-        "\"registerTime\":0,\"unregisterTime\":null,\"pausedRanges\":[],"
-        "\"processStartupTime\":0,\"processShutdownTime\":null,"
-        "\"samples\":{\"stack\":[],\"timeDeltas\":[],\"weight\":[],"
-        "\"weightType\":\"tracing-ms\",\"length\":0},"
-        "\"markers\":{\"name\":[],\"startTime\":[],\"endTime\":[],\"phase\":[],"
-        "\"category\":[],\"data\":[],\"length\":0}}");
-}
-
-static void write_counter_display(yajl_gen json, const struct profile_counter *counter,
-                                  const char *label)
+static void write_counter_display(yajl_gen json, const struct profile_counter *counter)
 {
     const char *unit = counter->unit ? counter->unit : "";
     json_begin_object(json, "display");
     json_put_string(json, "graphType", "line-accumulated");
     json_put_string(json, "unit", unit);
     json_put_string(json, "color", counter->color ? counter->color : "grey");
-    json_put_string(json, "label", label);
+    json_put_string(json, "label", counter->name);
     json_put_number(json, "sortWeight", 50);
     json_put_null(json, "markerSchemaLocation");
     json_begin_array(json, "tooltipRows");
@@ -249,7 +223,7 @@ static void write_counter_display(yajl_gen json, const struct profile_counter *c
     json_put_string(json, "type", "value");
     /* The viewer sums the changes only from the start of what is in view. */
     json_put_string(json, "source", "sample-number");
-    json_put_string(json, "label", label);
+    json_put_string(json, "label", counter->name);
     json_begin_object(json, "format");
     json_put_string(json, "unit", *unit ? unit : "number");
     json_end_object(json);
@@ -263,15 +237,12 @@ static void write_counter(struct firefox_writer *writer, const struct layout *la
 {
     yajl_gen json = writer->json;
     const struct profile_process *process = profile_process_at(writer->profile, counter->process);
-    bool is_shelved = layout->has_shelf && layout->is_shown[counter->process];
     json_begin_object(json, NULL);
     json_put_string(json, "name", counter->name);
     json_put_string(json, "category", "Counter");
     json_put_string(json, "description", counter->description ?: "");
-    json_put_string(json, "pid", is_shelved ? SHELF_PID : process->id);
-    json_put_number(json, "mainThreadIndex",
-                    is_shelved ? layout->visible : layout->main_threads[counter->process]);
-    json_put_known_string(json, SHELVED_KEY, is_shelved ? process->id : NULL);
+    json_put_string(json, "pid", process->id);
+    json_put_number(json, "mainThreadIndex", layout->main_threads[counter->process]);
     g_autoptr(GArray) rows = counter_rows_of(writer->profile, counter);
     json_begin_object(json, "samples");
     WRITE_COLUMN("time", struct counter_row, rows, row->time);
@@ -279,11 +250,7 @@ static void write_counter(struct firefox_writer *writer, const struct layout *la
     WRITE_COLUMN("number", struct counter_row, rows, row->level);
     json_put_number(json, "length", rows->len);
     json_end_object(json);
-    g_autofree char *label =
-        is_shelved && g_strcmp0(counter->description, COUNTER_OF_MACHINE) != 0
-            ? g_strdup_printf("%s, %s (%d)", counter->name, process->name, process->pid)
-            : NULL;
-    write_counter_display(json, counter, label ?: counter->name);
+    write_counter_display(json, counter);
     json_end_object(json);
     firefox_writer_advance(writer, counter->points->len);
 }
@@ -298,8 +265,6 @@ void write_processed(const struct profile *profile, const struct save_options *o
     write_meta(&writer, &layout);
     json_begin_array(writer.json, "threads");
     write_threads(&writer, true);
-    if (layout.has_shelf)
-        write_shelf(writer.json);
     write_threads(&writer, false);
     json_end_array(writer.json);
     json_begin_array(writer.json, "counters");
