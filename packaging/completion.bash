@@ -34,7 +34,7 @@ _setae() {
     COMPREPLY=()
     if ((COMP_CWORD == 1)); then
         _setae_offer -W "--help --version $("$setae" --help |
-            sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p')"
+            sed -n '/^Commands:/,/^$/s/^  \([a-z-]*\) .*/\1/p')"
         return
     fi
 
