@@ -159,13 +159,17 @@ def test_files_of_earlier_versions_open(reader, name):
     assert functions_of(report) == functions_of(expected)
 
 
-@pytest.mark.parametrize("name", ["processed-2.json", "gecko-2.json", "recording-2.journal"])
-def test_files_of_version_2_open_whole(reader, name):
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("name", ["processed-{}.json", "gecko-{}.json", "recording-{}.journal"])
+def test_stored_recordings_open_whole(reader, name, version):
     """A worker waits 150 ms for main's lock, allocates and reads, and main waits 50 ms for it."""
-    report = json.loads(reader.run("report", "--json", ROOT / "tests" / "stored" / name).stdout)
+    path = ROOT / "tests" / "stored" / name.format(version)
+    report = json.loads(reader.run("report", "--json", path).stdout)
     main, worker = (thread["tid"] for thread in report["processes"][0]["threads"])
     steps = [step for step in report["critical_path"]["steps"] if step["ms"] > 20]
-    assert [(step["tid"], round(step["ms"])) for step in steps[:2]] == [(main, 150), (worker, 50)]
+    assert [step["tid"] for step in steps[:2]] == [main, worker]
+    # The Gecko format has a sample for each millisecond, and nothing finer.
+    assert [step["ms"] for step in steps[:2]] == pytest.approx([150, 50], abs=1)
     assert [wait["kind"] for wait in report["wait_objects"][:2]] == ["mutex", "join"]
     assert [(found["kind"], found["tid"]) for found in report["findings"]] == [("lock", worker)]
     assert report["memory"]["functions"][0]["live_bytes"] == 8 << 20
