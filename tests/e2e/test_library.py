@@ -407,7 +407,10 @@ def test_the_runtime_under_thread_sanitizer(denied, build):
                     "-fvisibility=hidden", '-DSETAE_BINDIR_FROM_LIBDIR="."', f"-I{source}",
                     f"-I{ROOT / 'include'}", *parts, "-o", whole], check=True)
     program = build("library/many_threads.c", "-fsanitize=thread", str(whole))
-    truth = run(denied, "setarch", "-R", program, SETAE_RECORDER=str(denied.setae))
+    # No timers: the sanitizer does not see the handler installed, so it cannot defer the signal,
+    # and instrumented code that interrupts the sanitizer itself corrupts its clocks.
+    truth = run(denied, "prlimit", "--sigpending=0", "setarch", "-R", program,
+                SETAE_RECORDER=str(denied.setae))
     assert marker_names(denied.profile()).count("counted") == truth["markers"]
 
 
