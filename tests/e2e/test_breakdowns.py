@@ -41,10 +41,11 @@ def test_out_of_memory_the_command_is_still_seen_out(anyone, build, ending, stat
 @needs_plain_build
 @pytest.mark.parametrize("mib", range(4, 24, 3))
 def test_a_tight_limit_is_named_or_the_command_runs_to_its_end(denied, mib):
-    result = denied.run(denied.setae, "record", "-q", "sh", "-c", ": >ran; exit 3",
+    result = denied.run(denied.setae, "record", "-q", "sh", "-c", ": >ran; sleep 0.05; exit 3",
                         preexec_fn=limit_data(mib))
     assert result.returncode == (3 if (denied.directory / "ran").exists() else 125), result.stderr
     assert (denied.directory / "profile.json.gz").exists() or "memory" in result.stderr
+    assert "corrupt" not in result.stderr
 
 
 def test_a_killed_final_save_leaves_the_journal_and_the_exit_code(anyone):

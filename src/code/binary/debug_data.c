@@ -1,5 +1,6 @@
 #include "code/binary/debug_data.h"
 
+#include <errno.h>
 #include <libdeflate.h>
 #include <string.h>
 #include <zstd.h>
@@ -92,13 +93,19 @@ static GBytes *unpack_zstd(const uint8_t *stream, size_t stream_size, size_t siz
     return is_whole ? g_bytes_new_take(g_steal_pointer(&bytes), size) : NULL;
 }
 
+static const char *why_not_inflated(void)
+{
+    return errno == ENOMEM ? "a compressed section does not fit in memory"
+                           : "a compressed section is corrupt";
+}
+
 /* Returns NULL or a reason. */
 static const char *inflate_section(struct debug_data *data, Elf_Scn *section, GElf_Shdr *header)
 {
     GElf_Chdr compression;
     Elf_Data *contents = elf_getdata(section, NULL);
     if (!contents || !gelf_getchdr(section, &compression))
-        return "a compressed section is corrupt";
+        return why_not_inflated();
     size_t skipped = gelf_fsize(data->file->elf, ELF_T_CHDR, 1, EV_CURRENT);
     const uint8_t *stream = (uint8_t *)contents->d_buf + skipped;
     size_t size = contents->d_size - skipped;
@@ -107,7 +114,7 @@ static const char *inflate_section(struct debug_data *data, Elf_Scn *section, GE
             ? unpack_zstd(stream, size, compression.ch_size)
             : inflate_or_recall(data->file->build_id, stream, size, compression.ch_size);
     if (!bytes)
-        return "a compressed section is corrupt";
+        return why_not_inflated();
     g_ptr_array_add(data->inflated, bytes);
     contents->d_buf = (void *)g_bytes_get_data(bytes, NULL);
     contents->d_size = header->sh_size = compression.ch_size;
@@ -125,13 +132,14 @@ static const char *prepare_sections(struct debug_data *data, const char *const *
         const char *reason = NULL;
         if (!name)
             continue;
+        errno = 0;
         if (!g_strv_contains(wanted, name))
             header.sh_type = SHT_NOBITS;
         else if (header.sh_flags & SHF_COMPRESSED)
             reason = inflate_section(data, section, &header);
         else if (wanted == split_sections && elf_file_section_name(data->file, &header)[1] == 'z' &&
                  (elf_compress_gnu(section, 0, 0) < 0 || !gelf_getshdr(section, &header)))
-            reason = "a compressed section is corrupt";
+            reason = why_not_inflated();
         if (reason)
             return reason;
         gelf_update_shdr(section, &header);
