@@ -347,6 +347,12 @@ def test_page_text_and_json_name_the_leaker(open_page, reader, user, build):
                         [(row["name"], row[f"own_{key}_bytes"]) for row in functions])
 
 
+def test_the_page_leads_with_what_would_help(open_page):
+    page = open_page(synthetic.build_profile())
+    assert page.one(".card").get_attribute("id") == "advice"
+    assert (page.texts(".gain b")[0], page.texts(".gain span")[0]) == ("1.00 s", "cc1 slow.c")
+
+
 def test_rows_show_what_they_rest_on(open_page):
     page = open_page(synthetic.doubtful_profile())
     assert page.texts("#hottest td") == [
