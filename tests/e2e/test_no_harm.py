@@ -121,6 +121,16 @@ def test_a_brief_mask_with_both_signals_ends_no_sampling(denied, build, argument
     assert sampled(compare((denied, ("-q",)), hazard(build, "short_masks.c"), *arguments))
 
 
+@pytest.mark.parametrize("call", ["sigwait", "sigwaitinfo", "sigtimedwait"])
+def test_a_wait_for_any_signal_gets_none_of_ours(ordinary, build, call):
+    assert sampled(compare((ordinary, ("-q",)), hazard(build, "unseen_mask.c"), call))
+
+
+def test_sigwait_keeps_its_name_in_stacks(denied, build):
+    profile = compare((denied, ("-q",)), hazard(build, "awaits_alarm.c"))
+    assert profile.time("sigwait", "blocked") > 50
+
+
 @pytest.mark.parametrize("call", ["sigset", "sysv_signal", "bsd_signal", "ssignal"])
 def test_older_ways_to_take_a_signal(denied, build, call):
     assert sampled(compare((denied, ("-q",)), hazard(build, "old_signal_calls.c"), call))

@@ -1,5 +1,6 @@
 /* The calls that wait for time to pass or for a signal, and those that send one. */
 #include "program/preload/waits.h"
+#include "program/runtime/safe/sampler.h"
 #include "program/runtime/waits/touches.h"
 
 /* sleep() returns the seconds that were left. */
@@ -24,13 +25,50 @@ WAITING_HOOK(int, thrd_sleep, (const struct timespec *time, struct timespec *lef
 WAITING_HOOK(int, pause, (void), (), BY_ERRNO, CALL_SIGNAL, SYS_pause, 0, 0)
 WAITING_HOOK(int, sigsuspend, (const sigset_t *mask), (mask), BY_ERRNO, CALL_SIGNAL,
              SYS_rt_sigsuspend, 0, 0)
-WAITING_HOOK(int, sigwait, (const sigset_t *set, int *number), (set, number), BY_RESULT,
-             CALL_SIGNAL, SYS_rt_sigtimedwait, 0, 0)
-WAITING_HOOK(int, sigwaitinfo, (const sigset_t *set, siginfo_t *info), (set, info), BY_ERRNO,
-             CALL_SIGNAL, SYS_rt_sigtimedwait, 0, 0)
-WAITING_HOOK(int, sigtimedwait, (const sigset_t *set, siginfo_t *info, const struct timespec *time),
-             (set, info, time), BY_ERRNO, CALL_SIGNAL, SYS_rt_sigtimedwait, 0, 0, AFTER(time))
 /* clang-format on */
+
+/* A sample's signal waits behind a mask that was set past the hooks, and is not the program's. */
+#define UNTIL_NOT_A_SAMPLE(call, info)                         \
+    ({                                                         \
+        int taken;                                             \
+        while ((taken = (call)) > 0 && sampler_has_sent(info)) \
+            continue;                                          \
+        taken;                                                 \
+    })
+
+int hook_sigtimedwait(const sigset_t *set, siginfo_t *wanted, const struct timespec *time)
+{
+    BEGIN_WAIT(sigtimedwait, CALL_SIGNAL, SYS_rt_sigtimedwait, 0, 0, AFTER(time));
+    siginfo_t unwanted, *info = wanted ?: &unwanted;
+    int result = UNTIL_NOT_A_SAMPLE(original(set, info, time), info);
+    waiting_end(&call, BY_ERRNO(result));
+    return result;
+}
+
+int hook_sigwaitinfo(const sigset_t *set, siginfo_t *wanted)
+{
+    BEGIN_WAIT(sigwaitinfo, CALL_SIGNAL, SYS_rt_sigtimedwait, 0, 0);
+    siginfo_t unwanted, *info = wanted ?: &unwanted;
+    int result = UNTIL_NOT_A_SAMPLE(original(set, info), info);
+    waiting_end(&call, BY_ERRNO(result));
+    return result;
+}
+
+/* sigwait() does not say who sent a signal. It is kept where possible, for its name in stacks. */
+int hook_sigwait(const sigset_t *set, int *number)
+{
+    BEGIN_WAIT(sigwait, CALL_SIGNAL, SYS_rt_sigtimedwait, 0, 0);
+    int error = sampler_may_be_pending() ? EINTR : original(set, number);
+    while (error == EINTR) {
+        siginfo_t info;
+        int result = UNTIL_NOT_A_SAMPLE(ORIGINAL(sigwaitinfo)(set, &info), &info);
+        error = result < 0 ? errno : 0;
+        if (!error)
+            *number = result;
+    }
+    waiting_end(&call, BY_RESULT(error));
+    return error;
+}
 
 int hook_kill(pid_t pid, int number)
 {

@@ -92,7 +92,7 @@ static void arm(struct thread *thread, int signal)
         timer_disarm(thread);
 }
 
-/* A signal that waited behind a mask would be seen by sigwait(), and would interrupt ppoll(). */
+/* A signal that waited behind a mask would interrupt ppoll(). */
 static void arm_others(int signal)
 {
     for (struct thread *thread = NULL; (thread = thread_next(thread));) {
@@ -262,6 +262,14 @@ bool sampler_exchange_action(int signal, const struct sigaction *action, struct 
     return true;
 }
 
+bool sampler_may_be_pending(void)
+{
+    const struct thread *thread = thread_locals.thread;
+    /* A filter may have kept a timer from being deleted. */
+    return is_filtered || (thread && thread->timer &&
+                           signal_mask_change(SIG_BLOCK, 0) & signal_bit(current_signal));
+}
+
 uint64_t sampler_expose(void)
 {
     uint64_t hidden = sampler_hidden_signals(thread_locals.thread);
@@ -317,7 +325,7 @@ static void handle_signal(int signal, siginfo_t *info, void *context)
 {
     struct thread *thread = thread_locals.thread;
     const struct sigaction *action = program_action(signal);
-    if (info->si_code == SI_TIMER && is_thread_record(info->si_value.sival_ptr))
+    if (sampler_has_sent(info))
         take_sample(info, context, !is_function(action));
     else if (thread && (thread->hidden_signals & signal_bit(signal)) &&
              is_sweeping(signal_set_bits(&((ucontext_t *)context)->uc_sigmask) |

@@ -32,6 +32,14 @@ static inline uint64_t signal_mask_change(int how, uint64_t signals)
     return old;
 }
 
+static inline bool sampler_has_sent(const siginfo_t *info)
+{
+    return info->si_code == SI_TIMER && is_thread_record(info->si_value.sival_ptr);
+}
+
+/* Whether a timer's signal can be waiting behind the calling thread's real mask. */
+bool sampler_may_be_pending(void);
+
 /* The signal that the timers use, or 0. */
 int sampler_signal(void);
 
