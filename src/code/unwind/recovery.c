@@ -76,13 +76,17 @@ static bool could_call_anything(const struct search *search, const struct guess 
     return !range_contains(mapping.range, search->function.start);
 }
 
-/* In an epilogue the frame has shrunk, so that `found` may be a caller's, with the true one below.
+/*
+ * In an epilogue the frame has shrunk, so that `found` may be a caller's, with the true one below
+ * `end`.
  */
-static bool may_have_overshot(struct search *search, const struct guess *found)
+static bool may_have_overshot(struct search *search, const struct guess *found, uint64_t end)
 {
+    if (search->state->pc_is_return_address)
+        return false;
     struct guess guess;
     uint64_t sp = sp_of(search->walk, search->state);
-    for (uint64_t at = sp; at < found->frame_pointer && search->budget-- > 0; at += 8) {
+    for (uint64_t at = sp; at < MIN(end, found->frame_pointer) && search->budget-- > 0; at += 8) {
         if (make_guess(search, at, &guess) &&
             climb_to(search->walk, &guess.caller, found->cfa, &search->budget))
             return true;
@@ -101,7 +105,7 @@ static bool search_fixed_frame(struct search *search, uint64_t lowest, struct gu
         bool fits = calls_the_function(search, found) || could_call_anything(search, found) ||
                     (is_at_call && extra == 0 && found->site.kind == CALL_DIRECT);
         if (fits && leads_to_root(search, found))
-            return is_at_call || !may_have_overshot(search, found);
+            return !may_have_overshot(search, found, UINT64_MAX);
     }
     return false;
 }
@@ -195,9 +199,11 @@ static bool search_frame(struct search *search, const struct rule *rule,
     if (has_offsets && !rule->shape.is_variable)
         return search_fixed_frame(search, lowest + saved, found);
     search->witness = label_find_witness(search->walk->snapshot, frame);
-    return search_variable_frame(search, lowest, found) ||
-           (has_offsets && rule->shape.varies_only_by_labels && !search->witness.address &&
-            search_frame_between_labels(search, lowest + saved, found));
+    /* Above the saved registers, what earlier calls left would always raise a doubt. */
+    if (search_variable_frame(search, lowest, found))
+        return !may_have_overshot(search, found, frame->sp + saved + 8);
+    return has_offsets && rule->shape.varies_only_by_labels && !search->witness.address &&
+           search_frame_between_labels(search, lowest + saved, found);
 }
 
 bool recover_frame_pointer(const struct walk *walk, struct frame_state *state,
