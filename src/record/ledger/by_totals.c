@@ -116,7 +116,13 @@ static void book_with_sleep(struct slices *slices, uint64_t time,
     uint64_t sleeps = sleeps_since(slices, reading);
     /* A sleep that was seen at one end of the time has all of it only if there was no other. */
     uint64_t reach = sleeps == 1 || !has_run ? TIME_NEVER : SLEEP_REACH;
-    uint64_t before = MIN(was_asleep * progress.rest / (1 + ends_asleep), reach);
+    /* Its hook has not reported it, so it was brief, and the thread's picks stand for it. */
+    bool is_left_to_picks = was_asleep && reach == SLEEP_REACH && slices_wait_is_picked(slices) &&
+                            from - slices->since < 2 * POLL_PERIOD;
+    if (is_left_to_picks)
+        g_clear_pointer(&slices->wait, wait_unref);
+    uint64_t before =
+        is_left_to_picks ? 0 : MIN(was_asleep * progress.rest / (1 + ends_asleep), reach);
     uint64_t after = MIN(ends_asleep * (progress.rest - before), reach);
     if (was_asleep)
         slices_book_sleep(slices, from - slices->since + before);

@@ -96,6 +96,13 @@ static bool was_picked(const struct slices *slices, const char *system_call)
     return false;
 }
 
+bool slices_wait_is_picked(const struct slices *slices)
+{
+    const struct wait *wait = slices->wait;
+    return wait && wait->stack && wait->stack->in_waiting_hook &&
+           was_picked(slices, wait->seen.system_call);
+}
+
 void slices_note_call(struct slices *slices, const char *system_call)
 {
     const char **list = slices->picked_calls;

@@ -93,6 +93,8 @@ void slices_init(struct slices *slices, const struct thread_info *thread, uint64
 void slices_deinit(struct slices *slices);
 
 void slices_note_call(struct slices *slices, const char *system_call);
+/* Whether the current sleep was seen in a hook, in a call of which the thread has sent picks. */
+bool slices_wait_is_picked(const struct slices *slices);
 enum sleep_class slices_class_of(const struct slices *slices, uint64_t duration);
 
 /* Appends a piece; ends the current sleep after `duration`; books the current state up to a time.
