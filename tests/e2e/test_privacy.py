@@ -99,11 +99,13 @@ def test_nothing_of_a_pause_is_kept(anyone, build):
         (read line <gate; exec "{tells}") & before=$!
         sleep 0.1; "$1" ctl $$ pause
         echo >gate; "{tells}"; wait $before; /bin/true telltale
-        sh -c 'exec sleep 0.6' telltale & sleep 0.1
+        sh -c 'exec sleep 0.6' telltale &
+        until grep -q '(sleep) S' /proc/$!/stat; do :; done
         "$1" ctl $$ resume; wait; sleep 0.3; cp profile.json.gz.journal copy.journal""")
     profile = anyone.record("sh", "script", anyone.setae, options=["--io", "--memory=1"],
                             env={"SERVICE_TOKEN": "telltale"}).profile
-    assert b"telltale" not in every_format(anyone) + contents(anyone.directory / "copy.journal")
+    for kept in (contents(anyone.directory / "copy.journal"), every_format(anyone)):
+        assert re.findall(rb"(?s)telltale.{0,40}", kept) == []
     commands = {process["command"]: process for process in anyone.report()["processes"]}
     assert commands["sleep 0.6"]["exit_code"] == 0
     assert profile.thread(tid=commands["sleep 0.6"]["pid"]).time("clock_nanosleep") > 100
