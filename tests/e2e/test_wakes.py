@@ -33,6 +33,13 @@ def test_a_baton_is_followed_through_each_kind_of_wait(anyone, build):
     assert path.time("decoy") < 0.02 * path.time()
 
 
+def test_two_busy_descriptors_keep_within_a_threads_allowance(denied, build):
+    profile = denied.record(build("descriptor_pairs.c")).profile
+    assert profile.threads[0].time("main", "running") > 0
+    assert [marker.data for thread in profile.threads
+            for marker in thread.named_markers("Records lost")] == []
+
+
 def test_the_slowest_stage_of_a_pipeline_has_the_path(anyone):
     (anyone.directory / "numbers").write_text("".join(f"{n * n}\n" for n in range(900_000)))
     anyone.record("sh", "-c", "cat numbers | tr 1 2 | gzip -9 | wc -c")

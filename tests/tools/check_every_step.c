@@ -1,8 +1,8 @@
 /*
  * Usage: check_every_step COMMAND...
  * Once the command has stopped itself, runs it to its end one instruction at a time. The calls and
- * returns that it makes give the true stack, to which the unwinder's is compared, with all registers
- * and with only sp and pc. Prints totals as "KEY NUMBER". For x86-64.
+ * returns that it makes give the true stack, to which the unwinder's is compared, with all
+ * registers and with only sp and pc. Prints totals as "KEY NUMBER". For x86-64.
  */
 #include "code/unwind/state.h"
 #include "tracee.h"

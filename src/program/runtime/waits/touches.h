@@ -15,11 +15,16 @@ static inline struct thread *calls_reporter(void)
 /* Whether the thread has not reported the like of this key just now. */
 static inline bool touch_is_due(struct call_notes *notes, uint64_t key, uint64_t now)
 {
-    __auto_type recent = &notes->touches[scatter(key) >> 61];
-    if (recent->key == key && now - recent->ticks < ticks_in(TOUCH_SPACING))
-        return false;
-    recent->key = key;
-    recent->ticks = now;
+    /* All places are searched: two keys that shared one would each be due at every call. */
+    __auto_type place = notes->touches;
+    for (__auto_type at = place; at < notes->touches + COUNT_OF(notes->touches); at++) {
+        if (at->key == key && now - at->ticks < ticks_in(TOUCH_SPACING))
+            return false;
+        if (at->ticks < place->ticks)
+            place = at;
+    }
+    place->key = key;
+    place->ticks = now;
     return true;
 }
 
