@@ -68,9 +68,10 @@ def period_in(state, shape, has_perf, truth):
         return 1 if has_perf and shape in COMPUTING_SHAPES else PERIOD_MS
     if state == "blocked":
         return PERIOD_MS if shape in BRIEF_CALL_SHAPES else 0
-    # A wait for a CPU is one observation, and lasts the longer the busier the machine is.
-    life = sum(total_in(each, truth) for each in STATES)
-    return PERIOD_MS * life / (life - total_in("starved", truth))
+    # A wait for a CPU is one observation, however long. Samples place it, and they lie the
+    # further apart the busier the machine is.
+    life, starved = sum(total_in(each, truth) for each in STATES), total_in("starved", truth)
+    return max(PERIOD_MS * life / (life - starved), truth["squared_waits"] / max(starved, 1))
 
 
 def misses(profile, shape, truth):

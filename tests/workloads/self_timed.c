@@ -23,8 +23,11 @@ static struct {
     _Atomic int64_t wall, running, starved; /* in nanoseconds */
 } totals[FUNCTIONS];
 
+/* The sum of the squares of the waits for a CPU, in square microseconds. */
+static _Atomic int64_t squared_waits;
+
 struct reading {
-    double wall, running, starved;
+    double wall, running, starved, turns;
 };
 
 static __thread int schedstat;
@@ -39,8 +42,10 @@ static struct reading read_clocks(void)
         double before = wall_ms(), running = cpu_ms();
         CHECK(pread(schedstat, text, sizeof text - 1, 0) > 0);
         double after = wall_ms();
+        char *rest;
+        double starved = strtod(strchr(text, ' '), &rest) / 1e6;
         if (after - before < 0.2)
-            return (struct reading){after, running, strtod(strchr(text, ' '), NULL) / 1e6};
+            return (struct reading){after, running, starved, strtol(rest, NULL, 10)};
     }
 }
 
@@ -59,6 +64,8 @@ static void book(int function, bool is_work)
     totals[function].wall += (int64_t)(wall * 1e6);
     totals[function].running += (int64_t)(running * 1e6);
     totals[function].starved += (int64_t)(starved * 1e6);
+    double waits = now.turns > last.turns ? now.turns - last.turns : 1;
+    squared_waits += (int64_t)(starved * starved * 1e6 / waits);
     last = now;
 }
 
@@ -195,5 +202,6 @@ int main(int count, char **arguments)
         printf("%s.running %f\n%s.starved %f\n%s.blocked %f\n", names[i], totals[i].running / 1e6,
                names[i], totals[i].starved / 1e6, names[i],
                (totals[i].wall - totals[i].running - totals[i].starved) / 1e6);
+    report("squared_waits", (double)squared_waits / 1e6);
     return unlink("self_timed.data");
 }
