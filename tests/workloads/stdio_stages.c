@@ -12,9 +12,17 @@ static int compare(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
+/* Perf events copy no further than a page that was never used, and printf leaves one unused. */
+FRAME static void touch_stack(void)
+{
+    char room[32 << 10];
+    explicit_bzero(room, sizeof room);
+}
+
 FRAME static void *sort_texts(void *unused)
 {
     static char *texts[2000];
+    touch_stack();
     for (double end = cpu_ms() + 300; cpu_ms() < end;) {
         for (int i = 0; i < 2000; i++) {
             if (asprintf(&texts[i], "%ld %f", random(), i / 7.0) < 0)
