@@ -39,6 +39,9 @@ class Miss:
     is_blind: bool  # the timer is in step with the work
     period: float  # that one observation stands for
     slack: float  # for a state that the threads are hardly in
+    # The scheduler preempts at ticks, and so at one point of work that is in step with them.
+    # Under either engine, the estimates for that point can then all be wrong alike.
+    is_preempted_in_step: bool
 
     @property
     def error(self):
@@ -49,11 +52,11 @@ class Miss:
     def allowed(self):
         """
         3% of the total, with 3.5 standard deviations of a count of samples. A fifth of the
-        estimates may be wrong too, or all if the timer is blind, but a surplus must be marked.
+        estimates may be wrong too, or all if the work is in step, but a surplus must be marked.
         """
         others = 1 - self.true / max(self.total, self.true, 1)
         spread = math.sqrt(self.period * max(self.true * others, self.period))
-        excused = (1 if self.is_blind else 0.2) * self.all_estimated
+        excused = (1 if self.is_blind or self.is_preempted_in_step else 0.2) * self.all_estimated
         if self.seen > self.true:
             excused = min(excused, self.estimated)
         return math.hypot(0.03 * self.total, 3.5 * spread, self.slack) + excused
@@ -90,7 +93,8 @@ def misses(profile, shape, truth):
                        sum(sample.weight for sample in estimates),
                        shape in IN_STEP_SHAPES and not has_perf and state != "blocked",
                        period_in(state, shape, has_perf, truth),
-                       PERIOD_MS + LAST_WAKING_MS * len(workers))
+                       PERIOD_MS + LAST_WAKING_MS * len(workers),
+                       shape in IN_STEP_SHAPES and state == "starved")
 
 
 def unknown_share(found):
