@@ -5,8 +5,8 @@
 #include "code/binary/tracing.h"
 #include "common/base/order.h"
 
-/* Tracing holds up the recorder, and needs some bytes for each byte of code. */
-#define CODE_SIZE_LIMIT (16 << 20)
+/* Tracing holds up the recorder, for about a tenth of a second at this size. */
+#define CODE_SIZE_LIMIT (2 << 20)
 
 struct code_map {
     struct address_range covered;
