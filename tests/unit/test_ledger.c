@@ -277,11 +277,19 @@ static void test_the_runtime_completes_a_birth_that_proc_showed_first(void)
         {EVENT_THREAD_START, ORIGIN_RUNTIME, BIRTH, 1, 2},
         {EVENT_THREAD_START, ORIGIN_PROC, BIRTH, 3, 3, .start = {.parent_pid = 1}},
         {EVENT_THREAD_START, ORIGIN_RUNTIME, BIRTH, 3, 3, .start = {1, 2}},
+        /* In another pid namespace, only the parent process is known. */
+        {EVENT_THREAD_START, ORIGIN_PROC, BIRTH, 4, 4, .start = {.parent_pid = 1}},
+        {EVENT_THREAD_START, ORIGIN_RUNTIME, BIRTH, 4, 4, .start = {.parent_pid = 1}},
+        /* A new title was taken for an exec. */
+        {EVENT_THREAD_START, ORIGIN_PROC, BIRTH, 5, 5, .start = {.parent_pid = 1}},
+        {EVENT_EXEC, ORIGIN_PROC, BIRTH + 1, 5, 5, .text = "title"},
+        {EVENT_SAMPLE, ORIGIN_RUNTIME, BIRTH + 2, 5, 5},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(events); i++)
         tasks_accept(tasks, &events[i]);
     g_assert_cmpuint(tasks_thread(tasks, 3)->creator, ==, tasks_thread(tasks, 2)->serial);
-    g_assert_true(tasks_process(tasks, 3)->has_runtime);
+    for (int32_t pid = 3; pid <= 5; pid++)
+        g_assert_true(tasks_process(tasks, pid)->has_runtime);
     close_books(&books, BIRTH + SECOND);
 }
 

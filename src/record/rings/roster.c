@@ -9,8 +9,10 @@
 
 /* How often to look for members whose end nobody told us of. */
 #define SWEEP_INTERVAL SECOND
-/* For a process to be found, and for a child that has been forked to join. */
+/* For a child that has been forked to join. */
 #define PATIENCE (2 * SECOND)
+/* For a process to be found. Time would not do, since the recorder may be held up for all of it. */
+#define SETTLINGS_TO_FIND 8
 
 void roster_init(struct roster *roster)
 {
@@ -62,6 +64,7 @@ void roster_accept(struct roster *roster, const struct event *event)
 {
     if (event->type == EVENT_FINISH)
         g_hash_table_remove_all(roster->processes);
+    roster->settlings += event->type == EVENT_SETTLE;
     if (event->type != EVENT_PROCESS)
         return;
     if (event->change.kind == TASK_STARTED) {
@@ -126,7 +129,7 @@ static struct member *member_named(struct roster *roster, struct arena *arena,
         admit_earlier_self(roster, name, arena->founder_pid);
         admit(roster, member, arena->founder_pid);
     } else if (name->is_nested) {
-        member->seen_at = clock_now();
+        member->settlings_before = roster->settlings;
         g_ptr_array_add(roster->unknown, member);
     } else {
         admit(roster, member, name->pid);
@@ -179,12 +182,12 @@ static void dismiss(struct roster *roster, struct member *member)
     member_destroy(member);
 }
 
-static void find_unknown(struct roster *roster, uint64_t now)
+static void find_unknown(struct roster *roster)
 {
     for (unsigned i = 0; i < roster->unknown->len;) {
         struct member *member = roster->unknown->pdata[i];
         int32_t pid = find_process(roster, member);
-        if (!pid && now < member->seen_at + PATIENCE) {
+        if (!pid && roster->settlings < member->settlings_before + SETTLINGS_TO_FIND) {
             i++;
             continue;
         }
@@ -200,7 +203,7 @@ static void find_unknown(struct roster *roster, uint64_t now)
 
 void roster_collect(struct roster *roster)
 {
-    uint64_t now = clock_now();
+    uint64_t now = roster->collected_at = clock_now();
     bool sweeps = now - roster->sweep_time >= SWEEP_INTERVAL;
     if (sweeps)
         roster->sweep_time = now;
@@ -211,7 +214,7 @@ void roster_collect(struct roster *roster)
             member->is_gone = kill(member->pid, 0) < 0 && errno == ESRCH;
     }
     roster_set_state(roster, roster->state);
-    find_unknown(roster, now);
+    find_unknown(roster);
     /* The second pass finds those that joined during the first. */
     for (unsigned pass = 0, collected = 0; pass < 2; pass++) {
         for (unsigned i = 0; i < roster->arenas->len; i++)
@@ -244,7 +247,7 @@ void roster_release(struct roster *roster)
         bool expects_none =
             arena->members_seen >= header->members && arena->moves_taken == header->move_count;
         if (arena != roster->common && !g_hash_table_size(arena->members) &&
-            (expects_none || clock_now() > arena->empty_since + PATIENCE))
+            (expects_none || roster->collected_at > arena->empty_since + PATIENCE))
             g_ptr_array_remove_index(roster->arenas, i);
     }
 }

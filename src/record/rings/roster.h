@@ -13,7 +13,7 @@ struct roster {
     GArray *found;
     struct arena *common;
     enum wire_state state;
-    uint64_t sweep_time;
+    uint64_t sweep_time, collected_at, settlings;
     uint64_t unsound_rings; /* since they were last reported */
 };
 

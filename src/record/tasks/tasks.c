@@ -62,14 +62,15 @@ static void complete_birth(struct tasks *tasks, struct thread *thread, const str
 {
     struct process_info *process = thread->info.process;
     const struct thread_info *creator = tasks_thread(tasks, event->start.parent_tid);
+    const struct process_info *parent = tasks_process(tasks, event->start.parent_pid);
     thread->info.has_timer = true;
-    if (!creator || thread->info.existed)
+    if (thread->info.existed)
         return;
-    if (creator->process != process && !process->exec_time) {
-        process->has_runtime = creator->process->has_runtime;
-        process->obstacle = creator->process->obstacle;
+    if (parent && parent != process && !process->exec_time) {
+        process->has_runtime = parent->has_runtime;
+        process->obstacle = parent->obstacle;
     }
-    if (!thread->info.creator) {
+    if (creator && !thread->info.creator) {
         thread->info.creator = creator->serial;
         table_tell_thread(tasks, thread, TASK_CHANGED, event);
     }
@@ -281,6 +282,14 @@ static const struct thread_info *thread_showing(const struct tasks *tasks,
     return thread;
 }
 
+/* A fork that is found late, and has changed its title by then, looks from outside like an exec. */
+static void note_runtime(struct process_info *process, const struct event *event)
+{
+    if ((event->type == EVENT_SAMPLE || event->type == EVENT_CALL) && !process->obstacle &&
+        event->time > process->exec_time)
+        process->has_runtime = true;
+}
+
 static void pass_on(struct tasks *tasks, const struct event *event)
 {
     struct event named = *event;
@@ -294,6 +303,8 @@ static void pass_on(struct tasks *tasks, const struct event *event)
     if (thread)
         thread->heard_at = MAX(thread->heard_at, event->time);
     follow_switches(tasks, thread, event);
+    if (thread && event->origin == ORIGIN_RUNTIME)
+        note_runtime(thread->info.process, event);
     if (event->type == EVENT_WAIT || event->type == EVENT_CALL) {
         const struct thread_info *peer = tasks_thread(tasks, event->wait.peer_tid);
         named.wait.peer = peer ? peer->serial : 0;
