@@ -24,6 +24,7 @@ struct call_notes {
     struct call_site {
         uint8_t credit;                     /* so many more of its calls are measured */
         uint8_t measured, blocked, starved; /* how many, and their shares in 255ths */
+        uint8_t lot;                        /* that its last pick drew */
         uint32_t whole_time, blocked_time, starved_time; /* sums that fade, in 64 ns */
     } sites[64];
 };

@@ -31,6 +31,8 @@
 #define SHARE_MEMORY 32
 #define SLEEPY_SHARE 32     /* in 255ths */
 #define PICKS_PER_MEASURE 4 /* once a place's shares are known */
+/* The golden section of 256 spreads the lots evenly, so a small share is not left to chance. */
+#define LOT_STEP 159
 
 _Atomic uint32_t waiter_counts[1 << WAITER_COUNT_BITS] BULKY;
 
@@ -212,7 +214,7 @@ static void pick(const struct waiting_call *call, long result, uint64_t end)
     notes->until_pick += period * (random_byte(notes) + 128) / 256;
     site->credit += !site->credit &&
                     (site->measured < SHARE_MEMORY || random_byte(notes) < 256 / PICKS_PER_MEASURE);
-    unsigned lot = random_byte(notes);
+    unsigned lot = site->lot += LOT_STEP;
     uint16_t flags = lot < site->blocked                      ? CALL_WAS_BLOCKED
                      : lot < site->blocked + site->starved    ? CALL_WAS_STARVED
                      : is_sleepy(site) && call->thread->timer ? CALL_WAS_RUNNING
