@@ -230,8 +230,9 @@ void by_totals_read(struct slices *slices, uint64_t time, const struct event_acc
     else if (has_run || !was_asleep || reading->state != RUN_STATE_ASLEEP)
         book_with_sleep(slices, time, reading);
 
+    /* A runnable thread may be in a wait that began since the last reading, and is not counted. */
     if (reading->run_delay != ACCOUNTING_UNKNOWN && slices->current != PART_WAKING)
-        slices->squared_at = time;
+        slices->squared_at = reading->state == RUN_STATE_RUNNABLE ? slices->read_at : time;
     slices->read_at = time;
     slices->may_be_waking &= reading->state != RUN_STATE_ON_CPU;
     slices->has_taken_over = false;

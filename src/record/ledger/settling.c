@@ -344,16 +344,18 @@ static uint64_t sampled_for_good_until(const struct account *account)
 void account_settle(struct account *account, uint64_t until, const struct settling *settling)
 {
     struct slices *slices = &account->slices;
+    uint64_t overdue = excess(until, LONGEST_WAIT_FOR_SAMPLE);
     if (settling->awaits_runtime && until != TIME_NEVER)
-        until = excess(until, LONGEST_WAIT_FOR_SAMPLE);
+        until = overdue;
     else if (settling->has_timer && until != TIME_NEVER)
-        until =
-            CLAMP(sampled_for_good_until(account), excess(until, LONGEST_WAIT_FOR_SAMPLE), until);
+        until = CLAMP(sampled_for_good_until(account), overdue, until);
     unsigned count = 0;
     uint64_t running = 0;
     for (; count < slices->list->len; count++) {
         const struct slice *slice = slice_at(slices, count);
-        if (slice->start + slice_duration(slice) > until)
+        uint64_t end = slice->start + slice_duration(slice);
+        /* The totals have yet to say how much of the sleep was a wait for a CPU. */
+        if (end > until || (slice->parts[PART_BLOCKED] && end > MAX(slices->squared_at, overdue)))
             break;
         running += slice->parts[PART_RUNNING];
         account->pool.sums.blocked += may_be_brief_calls(slice) ? slice->parts[PART_BLOCKED] : 0;
