@@ -10,6 +10,7 @@ struct look {
     uint64_t time; /* after the totals were read, and before anything else */
     struct schedstat totals;
     bool has_call, is_denied, is_revisit;
+    bool has_had_turn; /* since the last look; only kept without switch records */
     struct system_call call;
     struct snapshot snapshot;
     struct task_stat stat; /* its state is 0 unless it was read */

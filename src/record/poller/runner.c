@@ -1,4 +1,6 @@
 /* Reads the stack of a thread that is not asleep, to check what its samples suggest. */
+#include <sched.h>
+
 #include "record/poller/look.h"
 
 /* A thread is peeked at once it has not slept for this long. */
@@ -67,6 +69,8 @@ void look_at_runner(struct look *look)
     }
     bool is_waiting = often_waits && !watch->is_asleep && !is_on_cpu(look);
     check_step(look, is_waiting);
-    if (is_waiting)
+    /* It may be waiting only for this look, and its longer waits would be put in the same place. */
+    bool is_displaced = look->has_had_turn && look->stat.cpu == sched_getcpu();
+    if (is_waiting && !is_displaced)
         find_whereabouts(look);
 }

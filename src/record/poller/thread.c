@@ -162,8 +162,8 @@ static void look_closely(struct look *look)
     bool is_unreported = !watch->info->has_switches &&
                          (look->tid == look->pid || !watch->process->info->has_runtime);
     bool is_steady = !look->has_call || read_stack(look);
-    bool may_have_moved = !watch->info->has_switches && look->totals.turns != watch->totals.turns;
-    if (look->has_call || look->is_denied || is_unreported || may_have_moved)
+    look->has_had_turn = !watch->info->has_switches && look->totals.turns != watch->totals.turns;
+    if (look->has_call || look->is_denied || is_unreported || look->has_had_turn)
         look_read_stat(look);
 
     if (look->stat.state == 'Z' || look->stat.state == 'X') {

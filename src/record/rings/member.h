@@ -19,10 +19,10 @@ struct member_ring {
 
 struct member {
     struct member_name name;
-    int32_t pid; /* as the recorder sees it; 0 until it has been found */
+    int32_t pid;               /* as the recorder sees it; 0 until it has been found */
     uint64_t settlings_before; /* it was first seen */
-    bool is_ending; /* so the stages say */
-    bool is_gone;   /* it surely writes no more */
+    bool is_ending;            /* so the stages say */
+    bool is_gone;              /* it surely writes no more */
 
     struct arena *arena;
     GPtrArray *rings; /* of struct member_ring; never empty */
