@@ -26,7 +26,7 @@ def cell(lab: Lab, confinement: list[str], shape: str) -> tuple[str, bool]:
                                 check=True, text=True, stdout=subprocess.PIPE).stdout
         found = list(truth.misses(Profile(room / "profile.json.gz"), shape,
                                   measurements(output)))
-    life = sum(miss.true for miss in found)
+    life = sum(miss.true for miss in found if miss.state in truth.STATES)
     worst = max(miss.error / miss.total for miss in found if miss.total > 0.05 * life)
     unknown = truth.unknown_share(found)
     is_met = unknown < 0.1 and all(miss.error <= miss.allowed for miss in found)

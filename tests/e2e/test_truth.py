@@ -11,7 +11,7 @@ from support import truth
 
 
 def check(setup, build, shape, *wrapper):
-    recording = setup.record(*wrapper, build("self_timed.c"), shape, "2")
+    recording = setup.record(*wrapper, build("self_timed.c"), shape, "3")
     found = list(truth.misses(recording.profile, shape, recording.truth))
     for miss in found:
         assert miss.error <= miss.allowed, str(miss)

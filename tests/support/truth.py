@@ -22,26 +22,25 @@ COARSE_CLOCK = 6
 PERIOD_MS = max(4, 1000 * time.clock_getres(COARSE_CLOCK))
 # Nobody reads a thread's run delay after its last sleep, so all of its lateness counts as starved.
 LAST_WAKING_MS = 0.2
+# A run of the tests makes over a hundred comparisons. Chance fails one run in a thousand at this.
+DEVIATIONS = 4.5
 
 
 @dataclass
 class Miss:
-    """One function's time in one state, in milliseconds."""
+    """One function's time in one state, or in both that are off the CPU, in milliseconds."""
 
     function: str
     state: str
     true: float
     seen: float
-    estimated: float  # of that
     total: float  # of the threads in that state
     marked: float  # of that total, as having no stack
     all_estimated: float  # of that total
+    excused: float  # as the error of estimates
     is_blind: bool  # the timer is in step with the work
     period: float  # that one observation stands for
     slack: float  # for a state that the threads are hardly in
-    # The scheduler preempts at ticks, and so at one point of work that is in step with them.
-    # Under either engine, the estimates for that point can then all be wrong alike.
-    is_preempted_in_step: bool
 
     @property
     def error(self):
@@ -50,16 +49,10 @@ class Miss:
 
     @property
     def allowed(self):
-        """
-        3% of the total, with 3.5 standard deviations of a count of samples. A fifth of the
-        estimates may be wrong too, or all if the work is in step, but a surplus must be marked.
-        """
+        """3% of the total, with the chance error of a count of samples."""
         others = 1 - self.true / max(self.total, self.true, 1)
         spread = math.sqrt(self.period * max(self.true * others, self.period))
-        excused = (1 if self.is_blind or self.is_preempted_in_step else 0.2) * self.all_estimated
-        if self.seen > self.true:
-            excused = min(excused, self.estimated)
-        return math.hypot(0.03 * self.total, 3.5 * spread, self.slack) + excused
+        return math.hypot(0.03 * self.total, DEVIATIONS * spread, self.slack) + self.excused
 
 
 def total_in(state, truth):
@@ -78,28 +71,43 @@ def period_in(state, shape, has_perf, truth):
 
 
 def misses(profile, shape, truth):
+    """
+    A fifth of the estimates may be wrong, and a surplus must be marked as one. All may be wrong
+    where the work is in step with the tick, at which the timer samples and the scheduler preempts.
+    Nothing shows which brief call a wait for a CPU followed, so those estimates may all be wrong
+    too, and the calls' blocked time with them. There, the sum of the two states must be right.
+    """
     has_perf = profile.facts["Engine"] == "perf"
     workers = [thread for thread in profile.threads if any(map(thread.time, FUNCTIONS))]
-    for state in STATES:
-        samples = [s for thread in workers for s in thread.samples if s.state == state]
-        estimates = [sample for sample in samples if sample.is_estimated]
+    has_brief_calls = shape in BRIEF_CALL_SHAPES
 
-        def under(name, among):
-            return sum(sample.weight for sample in among if name in sample.stack)
+    def time(states, name=None, only_estimates=False):
+        return sum(s.weight for thread in workers for s in thread.samples
+                   if s.state in states and (not name or name in s.stack)
+                   and (s.is_estimated or not only_estimates))
+    for state in (*STATES, "waiting") if has_brief_calls else STATES:
+        states = ("blocked", "starved") if state == "waiting" else (state,)
+        is_blind = shape in IN_STEP_SHAPES and not has_perf and state != "blocked"
+        is_unknowable = is_blind or (state == "starved" and
+                                     shape in IN_STEP_SHAPES + BRIEF_CALL_SHAPES)
+        all_estimated = time(states, only_estimates=True)
         for function in FUNCTIONS:
-            yield Miss(function, state, truth[f"{function}.{state}"], under(function, samples),
-                       under(function, estimates), total_in(state, truth),
-                       under("[no stack]", samples) + under("[truncated]", samples),
-                       sum(sample.weight for sample in estimates),
-                       shape in IN_STEP_SHAPES and not has_perf and state != "blocked",
-                       period_in(state, shape, has_perf, truth),
-                       PERIOD_MS + LAST_WAKING_MS * len(workers),
-                       shape in IN_STEP_SHAPES and state == "starved")
+            true = sum(truth[f"{function}.{each}"] for each in states)
+            seen = time(states, function)
+            excused = (1 if is_unknowable else 0.2) * all_estimated
+            if seen > true:
+                excused = min(excused, time(states, function, only_estimates=True))
+            if state == "blocked" and has_brief_calls:
+                excused = time(["starved"], only_estimates=True)
+            yield Miss(function, state, true, seen, sum(total_in(each, truth) for each in states),
+                       time(states, "[no stack]") + time(states, "[truncated]"), all_estimated,
+                       excused, is_blind, period_in(states[0], shape, has_perf, truth),
+                       PERIOD_MS + LAST_WAKING_MS * len(workers))
 
 
 def unknown_share(found):
     """Of all the time. Whatever its reason, it counts, unless the shape is in step by design."""
-    by_state = {miss.state: miss for miss in found}.values()
+    by_state = {miss.state: miss for miss in found if miss.state in STATES}.values()
     return sum(m.marked for m in by_state if not m.is_blind) / sum(m.total for m in by_state)
 
 
