@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "code/binary/locate.h"
+#include "common/base/loops.h"
 #include "common/wire/sections.h"
 
 #define PAGE_BYTES 4096
@@ -101,8 +102,7 @@ uint64_t binary_load_address(const struct binary *binary, struct address_range r
 {
     /* lld and mold start several segments in one page of the file, so the executable one wins. */
     const GElf_Phdr *mapped = NULL;
-    for (guint i = 0; binary->segments && i < binary->segments->len; i++) {
-        const GElf_Phdr *segment = &g_array_index(binary->segments, GElf_Phdr, i);
+    FOR_EACH(const GElf_Phdr, segment, binary->segments) {
         bool overlaps = segment->p_offset < file_offset + (range.end - range.start) &&
                         file_offset < segment->p_offset + segment->p_filesz;
         if (overlaps && (!mapped || (segment->p_flags & ~mapped->p_flags & PF_X)))

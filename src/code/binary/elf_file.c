@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/base/loops.h"
 
 int open_regular_file(const char *path)
 {
@@ -157,8 +158,7 @@ bool elf_file_segment(const struct elf_file *file, uint32_t type, GElf_Phdr *seg
 
 const GElf_Phdr *segment_holding(const GArray *segments, uint64_t address)
 {
-    for (guint i = 0; i < segments->len; i++) {
-        const GElf_Phdr *segment = &g_array_index(segments, GElf_Phdr, i);
+    FOR_EACH(const GElf_Phdr, segment, segments) {
         if (address - segment->p_vaddr < segment->p_filesz)
             return segment;
     }

@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "code/binary/cursor.h"
+#include "common/base/order.h"
 
 struct frame_section {
     const struct elf_file *file;
@@ -78,11 +79,7 @@ static uint8_t address_encoding(const struct frame_section *section, Dwarf_Off o
     return DW_EH_PE_absptr;
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-    const struct address_range *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
-}
+DEFINE_ORDER(compare_starts, struct address_range, COMPARE(a->start, b->start))
 
 /* Empty if the entry is corrupt. */
 static struct address_range read_range(const struct frame_section *section, const Dwarf_FDE *entry,
@@ -217,14 +214,7 @@ static struct address_range range_at(const struct function_index *index, size_t 
 bool function_index_find(const struct function_index *index, uint64_t address,
                          struct address_range *range)
 {
-    size_t low = 0, high = index->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (start_at(index, middle) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_WHILE(i, index->count, start_at(index, i) <= address);
     *range = low ? range_at(index, low - 1) : (struct address_range){0};
     if (address < range->end)
         return true;

@@ -1,6 +1,7 @@
 #include "code/binary/go_table.h"
 
 #include "code/binary/cursor.h"
+#include "common/base/order.h"
 
 #define MAGIC_GO_1_18 0xfffffff0
 #define MAGIC_GO_1_20 0xfffffff1
@@ -97,14 +98,8 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
     if (!table->bytes || address < function_start(table, 0) ||
         address >= function_start(table, table->function_count))
         return false;
-    uint64_t low = 0, high = table->function_count;
-    while (high - low > 1) {
-        uint64_t middle = (low + high) / 2;
-        if (function_start(table, middle) <= address)
-            low = middle;
-        else
-            high = middle;
-    }
+    uint64_t low =
+        COUNT_WHILE(i, MAX(table->function_count, 1) - 1, function_start(table, i + 1) <= address);
     uint64_t record = table->functions + word_at(table, table->functions + low * 8 + 4);
     uint8_t flags = word_at(table, record + (table->has_start_lines ? 40 : 36)) >> 8;
     *function = (struct go_function){

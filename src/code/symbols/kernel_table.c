@@ -6,6 +6,7 @@
 
 #include "code/binary/cache.h"
 #include "code/binary/cursor.h"
+#include "common/base/order.h"
 
 /* The name changes with the layout. */
 #define CACHE_NAME "kernel-symbols-2"
@@ -23,13 +24,8 @@ struct layout {
 };
 
 /* Of a function's aliases, the kernel lists first the one that it would print itself. */
-static int compare_entries(const void *left, const void *right)
-{
-    const struct entry *a = left, *b = right;
-    if (a->address != b->address)
-        return a->address < b->address ? -1 : 1;
-    return (a->name < b->name) - (a->name > b->name);
-}
+DEFINE_ORDER(compare_entries, struct entry,
+             COMPARE(a->address, b->address) ?: COMPARE(b->name, a->name))
 
 /* Each line is "ADDRESS TYPE NAME", and then a tab and the module if there is one. */
 static void read_lines(FILE *list, GArray *entries, GString *names, struct address_range *lasting)
@@ -112,14 +108,7 @@ const char *kernel_table_find(GBytes *table, uint64_t address, uint64_t *start)
 {
     size_t size;
     const struct layout *layout = g_bytes_get_data(table, &size);
-    size_t low = 0, high = layout->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (layout->entries[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_WHILE(i, layout->count, layout->entries[i].address <= address);
     if (low == 0)
         return NULL;
     const struct entry *entry = &layout->entries[low - 1];

@@ -1,6 +1,7 @@
 #include "code/symbols/query.h"
 
 #include "code/symbols/demangle.h"
+#include "common/base/order.h"
 
 #define MOST_NAMES_SHOWN 3
 
@@ -40,15 +41,7 @@ void query_forget_answers(struct query *query)
 
 size_t query_first_from(const struct query *query, uint64_t address)
 {
-    size_t low = 0, high = query->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (query->addresses[middle] < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_WHILE(i, query->count, query->addresses[i] < address);
 }
 
 bool query_is_named(const struct query *query)

@@ -4,6 +4,7 @@
 #include "code/binary/function_index.h"
 #include "code/symbols/demangle.h"
 #include "code/symbols/sources.h"
+#include "common/base/order.h"
 
 struct candidate {
     const char *name; /* NULL for none */
@@ -87,11 +88,7 @@ static bool reaches(const struct elf_file *file, const GElf_Sym *symbol, bool is
            (section.sh_flags & SHF_EXECINSTR) && address - section.sh_addr < section.sh_size;
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-    const struct candidate *a = left, *b = right;
-    return (a->symbol.st_value > b->symbol.st_value) - (a->symbol.st_value < b->symbol.st_value);
-}
+DEFINE_ORDER(compare_starts, struct candidate, COMPARE(a->symbol.st_value, b->symbol.st_value))
 
 static bool is_weak(const struct candidate *candidate)
 {

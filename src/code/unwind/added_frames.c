@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/base/order.h"
+
 void added_frames_init(struct added_frames *added)
 {
     *added = (struct added_frames){.list = g_array_new(false, false, sizeof(struct added_frame)),
@@ -41,13 +43,8 @@ void added_frames_hide(struct added_frames *added, uint32_t host)
     added_frames_put(added, (struct added_frame){{.module = MODULE_NONE}, host, true});
 }
 
-static int compare_root_first(const void *left, const void *right)
-{
-    const struct added_frame *a = left, *b = right;
-    if (a->host != b->host)
-        return a->host > b->host ? -1 : 1;
-    return (a->order > b->order) - (a->order < b->order);
-}
+DEFINE_ORDER(compare_root_first, struct added_frame,
+             COMPARE(b->host, a->host) ?: COMPARE(a->order, b->order))
 
 struct stack *added_frames_merge(struct added_frames *added, size_t extra_depth)
 {

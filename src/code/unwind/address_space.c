@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/base/order.h"
 #include "common/proc/system_call.h"
 
 #define ENDED_MAPPING_LIMIT 1024
@@ -92,15 +93,7 @@ void address_space_destroy(struct address_space *space, uint64_t time)
 
 static guint first_ending_after(const struct address_space *space, uint64_t address)
 {
-    guint low = 0, high = space->live->len;
-    while (low < high) {
-        guint middle = (low + high) / 2;
-        if (live_at(space, middle)->code.range.end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return COUNT_WHILE(i, space->live->len, live_at(space, i)->code.range.end <= address);
 }
 
 static const struct live_mapping *find_live(const struct address_space *space, uint64_t address)

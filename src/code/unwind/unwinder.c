@@ -8,6 +8,7 @@
 #include "code/unwind/plain_walk.h"
 #include "code/unwind/without_table.h"
 #include "common/base/clock.h"
+#include "common/base/loops.h"
 
 /* In a kernel call chain, values from here up mark a change of context. */
 #define FIRST_CONTEXT_MARK ((uint64_t)-4095)
@@ -47,10 +48,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 {
     if (!unwinder)
         return;
-    GHashTableIter iterator;
-    void *space;
-    g_hash_table_iter_init(&iterator, unwinder->spaces);
-    while (g_hash_table_iter_next(&iterator, NULL, &space))
+    FOR_EACH_HELD(struct address_space, space, unwinder->spaces)
         address_space_destroy(space, UINT64_MAX);
     g_hash_table_unref(unwinder->spaces);
     address_space_destroy(unwinder->nothing, 0);

@@ -11,6 +11,7 @@
 #include "commands/recorder/options.h"
 #include "common/base/clock.h"
 #include "common/base/error.h"
+#include "common/base/text.h"
 #include "common/proc/proc.h"
 #include "record/perf/source.h"
 #include "record/rings/preload.h"
@@ -35,10 +36,7 @@ struct checkup {
 
 G_GNUC_PRINTF(2, 3) static void print_row(const char *subject, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMATTED(format);
     printf("%-15s %s\n", subject, text);
 }
 

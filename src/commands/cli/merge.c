@@ -2,6 +2,7 @@
 
 #include "commands/cli/reading.h"
 #include "common/base/error.h"
+#include "common/base/loops.h"
 #include "common/base/text.h"
 #include "read/save/save.h"
 #include "read/transform/merge.h"
@@ -61,8 +62,7 @@ static struct profile *merge_files(char **paths, int count, enum alignment align
         return NULL;
     if (segments->len == 1 && !merged->processes->len)
         return g_ptr_array_steal_index(segments, 0);
-    for (unsigned i = 0; i < segments->len; i++) {
-        const struct profile *whole = segments->pdata[i];
+    FOR_EACH_POINTER(const struct profile, whole, segments) {
         if (!add_part(merged, whole, whole->meta.product ?: "segments", alignment, error))
             return NULL;
     }

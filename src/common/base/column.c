@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/base/loops.h"
+
 Column *column_create(size_t row_size)
 {
     Column *column = scratch_resize(NULL, 0, sizeof *column);
@@ -39,9 +41,9 @@ static int compare_with(const void *a, const void *b, void *compare)
 
 void column_sort(Column *column, GCompareFunc compare)
 {
-    for (char *row = column->data, *last = column_last(column); last && row < last;
-         row += column->row_size) {
-        if (compare(row, row + column->row_size) > 0) {
+    FOR_EACH_INDEX(i, column) {
+        const char *row = column->data + (size_t)i * column->row_size;
+        if (i && compare(row - column->row_size, row) > 0) {
             g_qsort_with_data(column->data, column->len, column->row_size, compare_with, &compare);
             return;
         }

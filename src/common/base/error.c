@@ -16,20 +16,14 @@ bool fail(GError **error, const char *format, ...)
 
 bool fail_errno(GError **error, int code, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *operation = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *operation = FORMATTED(format);
     g_set_error(error, SETAE_ERROR, code, "%s: %s", operation, g_strerror(code));
     return false;
 }
 
 void say(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *message = FORMATTED(format);
     g_autofree char *line = text_for_terminal(message);
     fprintf(stderr, "setae: %s\n", line);
 }

@@ -6,6 +6,14 @@
 /* -1, 0 or 1, as qsort() wants it. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* Defines a function for qsort(), in which `order` compares *a with *b. */
+#define DEFINE_ORDER(name, type, order)                  \
+    static int name(const void *left, const void *right) \
+    {                                                    \
+        const __typeof__(type) *a = left, *b = right;    \
+        return order;                                    \
+    }
+
 /* By bisection: how many `i` from 0 on meet `condition`, which none meets after one that fails. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `i` is a name being declared */
 #define COUNT_WHILE(i, count, condition)              \

@@ -27,10 +27,10 @@ bool scratch_move_to_memory(void);
 /* Counts bytes as touched, and rests whenever they come to a few MiB. */
 void scratch_touch(size_t bytes);
 
-/* For a loop over rows that may be here, with so many bytes done or left. */
-static inline void scratch_pass(size_t bytes, size_t row_size)
+/* For a loop over rows that may be here, with so many done or left. */
+static inline void scratch_pass(size_t rows, size_t row_size)
 {
-    const size_t step = 64 << 10;
-    if (bytes % step < row_size && bytes >= step)
-        scratch_touch(step);
+    const size_t step = 1024;
+    if (rows % step == 0 && rows)
+        scratch_touch(step * row_size);
 }

@@ -22,3 +22,13 @@ void text_append_for_shell(GString *line, const char *word);
  * and g_shell_parse_argv() would allocate each twice.
  */
 GPtrArray *text_split_in_place(char *line);
+
+/* In a function whose last named parameter is `format`: its arguments, formatted. */
+#define FORMATTED(format)                                   \
+    ({                                                      \
+        va_list arguments_;                                 \
+        va_start(arguments_, format);                       \
+        char *text_ = g_strdup_vprintf(format, arguments_); \
+        va_end(arguments_);                                 \
+        text_;                                              \
+    })

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/base/text.h"
 
 #define KERNEL_FLAG_EXITING 0x4
 
@@ -97,10 +98,7 @@ bool proc_number(const char *text, const char *key, uint64_t *number)
 
 GArray *proc_list_ids(const char *path_format, ...)
 {
-    va_list arguments;
-    va_start(arguments, path_format);
-    g_autofree char *path = g_strdup_vprintf(path_format, arguments);
-    va_end(arguments);
+    g_autofree char *path = FORMATTED(path_format);
 
     GArray *ids = g_array_new(false, false, sizeof(int32_t));
     g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);

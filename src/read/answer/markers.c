@@ -24,11 +24,7 @@ static void summarize(struct marker_statistics *row, GArray *durations)
     row->total = durations->len ? row->total : NAN;
 }
 
-static int compare_statistics(const void *left, const void *right)
-{
-    const struct marker_statistics *a = left, *b = right;
-    return COMPARE(fmax(b->total, -1), fmax(a->total, -1)) ?: COMPARE(b->count, a->count) ?: g_strcmp0(a->name, b->name);
-}
+DEFINE_ORDER(compare_statistics, struct marker_statistics, COMPARE(fmax(b->total, -1), fmax(a->total, -1)) ?: COMPARE(b->count, a->count) ?: g_strcmp0(a->name, b->name))
 
 GArray *marker_statistics(const struct profile *profile)
 {

@@ -29,9 +29,7 @@ static bool offer_nearest(const char *what, const char *pattern, GHashTable *nam
     for (int i = 0; i < OFFERS && g_hash_table_size(names); i++) {
         const char *nearest = NULL;
         double least = G_MAXDOUBLE;
-        GHashTableIter each;
-        g_hash_table_iter_init(&each, names);
-        for (void *name; g_hash_table_iter_next(&each, &name, NULL);) {
+        FOR_EACH_KEY(char, name, names) {
             double own = distance(pattern, name);
             nearest = own < least ? name : nearest;
             least = MIN(least, own);

@@ -97,11 +97,7 @@ static GArray *find_runs(const struct waiting *waiting, const struct profile_thr
     return runs;
 }
 
-static int compare_runs(const void *left, const void *right)
-{
-    const struct run *a = left, *b = right;
-    return COMPARE(a->kind, b->kind) ?: COMPARE(a->length, b->length);
-}
+DEFINE_ORDER(compare_runs, struct run, COMPARE(a->kind, b->kind) ?: COMPARE(a->length, b->length))
 
 static bool has_rhythm(const struct profile *profile, const struct profile_thread *thread)
 {

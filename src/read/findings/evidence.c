@@ -47,10 +47,7 @@ struct evidence *evidence_create(struct past *past)
                        kept_table(keeper, g_str_hash, g_str_equal, g_free, g_free));
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-    return COMPARE(((const struct use *)a)->start, ((const struct use *)b)->start);
-}
+DEFINE_ORDER(compare_starts, struct use, COMPARE(a->start, b->start))
 
 static void sort_last_batch(struct uses *uses)
 {
@@ -182,7 +179,7 @@ static void visit_uses(struct inquiry *inquiry, const struct uses *uses, use_vis
         time += COUNT_WHILE(i, inquiry->count, time[i].end <= list->start);
         for (; time < end && time->start < list[count - 1].start + uses->longest; time++) {
             size_t at = COUNT_WHILE(i, count, list[i].start < excess(time->start, uses->longest));
-            for (; at < count && list[at].start < time->end; at++) {
+            for (; at < count && list[at].start < time->end; scratch_pass(++at, sizeof *list)) {
                 uint64_t overlap =
                     excess(MIN(list[at].end, time->end), MAX(list[at].start, time->start));
                 if (overlap)
@@ -222,11 +219,7 @@ static void count_idle(struct inquiry *inquiry, const struct use *use, double ov
     inquiry->measured[use->cpu] += overlap;
 }
 
-static int compare_busiest_first(const void *left, const void *right)
-{
-    double a = *((const struct rival *)left)->tally, b = *((const struct rival *)right)->tally;
-    return COMPARE(b, a);
-}
+DEFINE_ORDER(compare_busiest_first, struct rival, COMPARE(*b->tally, *a->tally))
 
 static void add_handicaps(struct profile *profile, const struct inquiry *inquiry)
 {

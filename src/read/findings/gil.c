@@ -34,9 +34,8 @@ struct leader {
 static struct leader leader_of(Tally *tally)
 {
     struct leader leader = {0};
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, tally);
-    for (void *key, *time; g_hash_table_iter_next(&iterator, &key, &time);) {
+    void *key;
+    FOR_EACH_IN_TABLE(void, time, tally, &key, &time) {
         if (GPOINTER_TO_SIZE(time) > leader.time)
             leader = (struct leader){GPOINTER_TO_UINT(key), GPOINTER_TO_SIZE(time)};
     }
@@ -121,11 +120,7 @@ static void add_finding(struct past *past, const struct gil_process *waits)
     past_add_finding(past, FINDING_GIL, waiter, waits->wait_time);
 }
 
-static int compare_longest_first(const void *left, const void *right)
-{
-    const struct gil_process *a = left, *b = right;
-    return COMPARE(b->wait_time, a->wait_time);
-}
+DEFINE_ORDER(compare_longest_first, struct gil_process, COMPARE(b->wait_time, a->wait_time))
 
 static void finish(void *self)
 {

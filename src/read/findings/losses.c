@@ -222,8 +222,7 @@ static GPtrArray *group_by_cause(struct losses *losses, const struct kind *kind,
 {
     GPtrArray *groups = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) by_cause = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (unsigned i = 0; i < courses->len; i++) {
-        const struct course *course = courses->pdata[i];
+    FOR_EACH_POINTER(const struct course, course, courses) {
         g_autofree char *cause = kind->cause(course);
         struct group *group = g_hash_table_lookup(by_cause, cause);
         if (group) {
@@ -240,8 +239,7 @@ static GPtrArray *group_by_cause(struct losses *losses, const struct kind *kind,
 static void add_kind(struct losses *losses, const struct kind *kind)
 {
     g_autoptr(GPtrArray) courses = g_ptr_array_new();
-    for (unsigned i = 0; i < losses->courses->len; i++) {
-        struct course *course = losses->courses->pdata[i];
+    FOR_EACH_POINTER(struct course, course, losses->courses) {
         if (course && kind->loss(course))
             g_ptr_array_add(courses, course);
     }
@@ -299,8 +297,7 @@ static void finish(void *self)
 {
     struct losses *losses = self;
     evidence_finish(losses->evidence);
-    for (unsigned i = 0; i < losses->courses->len; i++) {
-        struct course *course = losses->courses->pdata[i];
+    FOR_EACH_POINTER(struct course, course, losses->courses) {
         if (!course)
             continue;
         course_close(course);

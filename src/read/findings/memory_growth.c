@@ -74,10 +74,7 @@ static void add_finding(struct profile *profile, const struct growth *growth)
                                                           .process = process->id});
 }
 
-static int compare_largest_first(const void *a, const void *b)
-{
-    return COMPARE(amount_of(b), amount_of(a));
-}
+DEFINE_ORDER(compare_largest_first, struct growth, COMPARE(amount_of(b), amount_of(a)))
 
 static void finish(void *past)
 {

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "common/base/text.h"
+
 #define BUFFER_SIZE (1 << 19)
 
 /*
@@ -89,10 +91,7 @@ void output_text(struct output *output, const char *text)
 
 void output_printf(struct output *output, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMATTED(format);
     output_text(output, text);
 }
 

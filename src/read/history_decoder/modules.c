@@ -137,11 +137,7 @@ static void add_library(struct naming *naming, const char *architecture)
     naming->library = profile_add_library(naming->profile, &library);
 }
 
-static int compare_addresses(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return COMPARE(a, b);
-}
+DEFINE_ORDER(compare_addresses, uint64_t, COMPARE(*a, *b))
 
 void modules_symbolize(struct past_modules *modules, struct past *past)
 {

@@ -34,11 +34,8 @@ struct holder_of_id {
     uint32_t number;
 };
 
-static int compare_ids(const void *left, const void *right)
-{
-    const struct holder_of_id *a = left, *b = right;
-    return COMPARE(a->tid, b->tid) ?: COMPARE(a->start, b->start);
-}
+DEFINE_ORDER(compare_ids, struct holder_of_id,
+             COMPARE(a->tid, b->tid) ?: COMPARE(a->start, b->start))
 
 const struct past_thread *past_thread_with_id(struct past *past, int32_t tid, uint64_t time)
 {

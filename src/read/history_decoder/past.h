@@ -129,7 +129,7 @@ struct consumer {
 /* The threads lie in scratch.h's storage. NULL after the last. */
 static inline struct past_thread *past_thread_at(const struct past *past, unsigned number)
 {
-    scratch_pass(number * sizeof(struct past_thread), sizeof(struct past_thread));
+    scratch_pass(number, sizeof(struct past_thread));
     return number < past->thread_list->len ? past->thread_list->pdata[number] : NULL;
 }
 

@@ -184,11 +184,8 @@ struct thread_place {
     struct past_thread *thread;
 };
 
-static int compare_places(const void *left, const void *right)
-{
-    const struct thread_place *a = left, *b = right;
-    return COMPARE(a->process, b->process) ?: COMPARE(a->serial, b->serial);
-}
+DEFINE_ORDER(compare_places, struct thread_place,
+             COMPARE(a->process, b->process) ?: COMPARE(a->serial, b->serial))
 
 /* By keys of their own, since the threads themselves may be on a disk. */
 static void sort_threads(struct past *past)

@@ -75,7 +75,7 @@ Column *process_heap_changes(const struct profile_process *process)
     for (uint32_t i = 0; process->allocations && i < process->allocations->len; i++) {
         const struct profile_allocation *each =
             &g_array_index(process->allocations, struct profile_allocation, i);
-        scratch_pass(i * sizeof *each, sizeof *each);
+        scratch_pass(i, sizeof *each);
         struct heap_change pair[] = {{each->start, i}, {each->end, i, true}};
         column_extend(changes, pair, isnan(each->end) ? 1 : 2);
     }

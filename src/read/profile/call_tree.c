@@ -134,8 +134,7 @@ GArray *call_tree_create(const struct profile *profile, enum call_tree_top top,
         if (nodes)
             g_ptr_array_add(sample_nodes, nodes);
     }
-    for (size_t i = 0; loose_stacks && i < loose_stacks->len; i++) {
-        struct loose_stack *loose = &g_array_index(loose_stacks, struct loose_stack, i);
+    FOR_EACH(struct loose_stack, loose, loose_stacks) {
         uint32_t start = has_top ? add_top(&builder, loose->thread, top) : CALL_TREE_ROOT;
         loose->node = place_stack(&builder, start, loose->stack);
     }

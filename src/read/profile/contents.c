@@ -1,6 +1,7 @@
 /* The parts of a profile that need no index: threads, markers, counters and facts. */
 #include <math.h>
 
+#include "common/base/text.h"
 #include "read/profile/profile.h"
 
 uint32_t profile_add_thread(struct profile *profile, uint32_t process, int32_t tid)
@@ -44,10 +45,7 @@ void profile_add_marker(struct profile *profile, uint32_t thread, struct profile
 void profile_add_fact(struct profile *profile, const char *section, const char *label,
                       const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *value = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *value = FORMATTED(format);
     struct profile_fact fact = {profile_intern(profile, section), profile_intern(profile, label),
                                 profile_intern(profile, value)};
     g_array_append_val(profile->facts, fact);

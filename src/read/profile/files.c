@@ -29,25 +29,19 @@ static void add_sums(GHashTable *rows, const struct file_row *sums)
     row->ms += sums->ms;
 }
 
-static int compare_costliest_first(const void *left, const void *right)
-{
-    const struct file_row *a = left, *b = right;
-    return COMPARE(b->ms, a->ms) ?: g_strcmp0(a->path, b->path);
-}
+DEFINE_ORDER(compare_costliest_first, struct file_row,
+             COMPARE(b->ms, a->ms) ?: g_strcmp0(a->path, b->path))
 
-static int compare_most_missed_first(const void *left, const void *right)
-{
-    const struct file_row *a = left, *b = right;
-    return COMPARE(b->misses, a->misses) ?: compare_costliest_first(a, b);
-}
+DEFINE_ORDER(compare_most_missed_first, struct file_row,
+             COMPARE(b->misses, a->misses) ?: compare_costliest_first(a, b))
 
 struct file_study file_study_create(const struct profile *profile)
 {
     struct file_study study = {false, array_of(struct file_row), array_of(struct file_row)};
     g_autoptr(GHashTable) rows = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     FOR_EACH(const struct profile_thread, thread, profile->threads) {
-        for (size_t i = 0; thread->files && i < thread->files->len; i++)
-            add_sums(rows, &g_array_index(thread->files, struct file_total, i).sums);
+        FOR_EACH(const struct file_total, total, thread->files)
+            add_sums(rows, &total->sums);
     }
     FOR_EACH(const struct profile_process, process, profile->processes) {
         study.is_recorded |= process->io.is_followed;
@@ -62,9 +56,7 @@ struct file_study file_study_create(const struct profile *profile)
         study.kernel_read = study.kernel_written = NAN;
     study.unseen_read = is_counted ? fmax(study.unseen_read, 0) : NAN;
     study.unseen_written = is_counted ? fmax(study.unseen_written, 0) : NAN;
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, rows);
-    for (const struct file_row *row; g_hash_table_iter_next(&each, NULL, (void **)&row);) {
+    FOR_EACH_HELD(const struct file_row, row, rows) {
         /* A runtime writes this for the profiler, and the program would not. */
         if (row->calls > row->misses && !g_pattern_match_simple("/tmp/perf-*.map", row->path))
             g_array_append_vals(study.found, row, 1);

@@ -77,11 +77,7 @@ void profile_add_finding(struct profile *profile, struct profile_finding finding
     g_array_append_val(profile->findings, finding);
 }
 
-static int compare_costliest_first(const void *left, const void *right)
-{
-    const struct profile_finding *a = left, *b = right;
-    return COMPARE(b->ms, a->ms);
-}
+DEFINE_ORDER(compare_costliest_first, struct profile_finding, COMPARE(b->ms, a->ms))
 
 void profile_sort_findings(struct profile *profile)
 {

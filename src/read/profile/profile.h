@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 #include "common/base/keeper.h"
+#include "common/base/loops.h"
 #include "common/base/order.h"
 #include "read/profile/clues.h"
 
@@ -380,21 +381,8 @@ double profile_lifetime(const struct profile *profile, double start, double end)
 struct profile_range profile_marker_range(const struct profile *profile,
                                           const struct profile_marker *marker);
 
-#define array_of(type) g_array_new(false, false, sizeof(type))
-
-/* Declares `item`, a pointer to each row of a GArray or Column that does not grow meanwhile. */
+/* Declares `item`, a pointer to each value of a marker. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name being declared */
-#define FOR_EACH(type, item, array)                                        \
-    for (__typeof__(type) *item = (void *)(array)->data,                   \
-                          *item##_end = item ? item + (array)->len : NULL; \
-         item != item##_end; scratch_pass((item##_end - ++item) * sizeof *item, sizeof *item))
-
-/* The same with the index of each row of a Column. */
-#define FOR_EACH_INDEX(index, column)               \
-    for (uint32_t index = 0; index < (column)->len; \
-         scratch_pass((size_t)++index * (column)->row_size, (column)->row_size))
-
-/* The same for the values of a marker. */
 #define FOR_EACH_VALUE(item, profile, marker)                                     \
     for (const struct profile_value *                                             \
              item = (marker)->value_count                                         \

@@ -13,11 +13,7 @@ void ranges_add(GArray **ranges, struct profile_range range)
     g_array_append_val(*ranges, range);
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-    const struct profile_range *a = left, *b = right;
-    return COMPARE(a->start, b->start);
-}
+DEFINE_ORDER(compare_starts, struct profile_range, COMPARE(a->start, b->start))
 
 void ranges_settle(GArray *ranges)
 {

@@ -58,7 +58,7 @@ static void join_open_waits(Column *wakes)
 {
     struct profile_wake *rows = (void *)wakes->data;
     size_t kept = 0;
-    for (size_t i = 0; i < wakes->len; i++) {
+    FOR_EACH_INDEX(i, wakes) {
         struct profile_wake wake = rows[i];
         if (kept && rows[kept - 1].is_open && wake.start <= rows[kept - 1].end + ROUNDING_MS)
             wake.start = rows[--kept].start;
@@ -67,12 +67,8 @@ static void join_open_waits(Column *wakes)
     wakes->len = kept;
 }
 
-static int compare_ends(const void *left, const void *right)
-{
-    const struct profile_wake *a = left, *b = right;
-    return a->end != b->end ? (a->end > b->end) - (a->end < b->end)
-                            : (a->start > b->start) - (a->start < b->start);
-}
+DEFINE_ORDER(compare_ends, struct profile_wake,
+             COMPARE(a->end, b->end) ?: COMPARE(a->start, b->start))
 
 void profile_settle_wakes(struct profile *profile)
 {
@@ -81,8 +77,8 @@ void profile_settle_wakes(struct profile *profile)
             continue;
         column_sort(thread->wakes, compare_ends);
         double limit = INFINITY;
-        for (size_t i = thread->wakes->len; i-- > 0;) {
-            struct profile_wake *wake = &g_array_index(thread->wakes, struct profile_wake, i);
+        for (size_t i = thread->wakes->len; i-- > 0; scratch_pass(i, sizeof(struct profile_wake))) {
+            struct profile_wake *wake = thread_wake_at(thread, i);
             wake->end = fmin(wake->end, limit);
             wake->time = fmin(wake->time, wake->end);
             limit = wake->start = fmin(wake->start, wake->end);
@@ -93,15 +89,9 @@ void profile_settle_wakes(struct profile *profile)
 
 const struct profile_wake *thread_wake_before(const struct profile_thread *thread, double time)
 {
-    size_t low = 0, high = thread->wakes ? thread->wakes->len : 0;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (g_array_index(thread->wakes, struct profile_wake, middle).start < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? &g_array_index(thread->wakes, struct profile_wake, low - 1) : NULL;
+    size_t count =
+        COUNT_WHILE(i, thread_wake_count(thread), thread_wake_at(thread, i)->start < time);
+    return count ? thread_wake_at(thread, count - 1) : NULL;
 }
 
 const struct profile_wake *thread_wake_into(const struct profile_thread *thread,

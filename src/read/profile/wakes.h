@@ -94,12 +94,7 @@ static inline struct profile_wake *thread_wake_at(const struct profile_thread *t
     return thread->wakes ? &g_array_index(thread->wakes, struct profile_wake, row) : NULL;
 }
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): `wake` is a name being declared */
-#define FOR_EACH_WAKE(wake, thread)                                                           \
-    for (struct profile_wake *wake = thread_wake_at(thread, 0),                               \
-                             *wake##_end = thread_wake_at(thread, thread_wake_count(thread)); \
-         wake != wake##_end; wake++)
-/* NOLINTEND(bugprone-macro-parentheses) */
+#define FOR_EACH_WAKE(wake, thread) FOR_EACH(struct profile_wake, wake, (thread)->wakes)
 
 /* Interns its strings, and fills in waker_tid if the waker is in the profile already. */
 void profile_add_wake(struct profile *profile, uint32_t thread, struct profile_wake wake);

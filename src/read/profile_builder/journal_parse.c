@@ -4,6 +4,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/error.h"
+#include "common/base/loops.h"
 #include "common/base/order.h"
 
 /* Puts one stream together. Nothing of a chunk can be read after a hole in it. */
@@ -51,9 +52,7 @@ static void note_hole(struct assembly *assembly, unsigned share)
     close_chunk(assembly);
     if (share == SHARE_TIME)
         assembly->contents->whole_until = MIN(assembly->contents->whole_until, assembly->clock);
-    GHashTableIter threads;
-    g_hash_table_iter_init(&threads, assembly->ongoing);
-    for (struct entry_stretch *entry; g_hash_table_iter_next(&threads, NULL, (void **)&entry);) {
+    FOR_EACH_HELD(struct entry_stretch, entry, assembly->ongoing) {
         entry->header.type = ENTRY_STRETCH;
         entry->duration = excess(assembly->clock, entry->start);
     }
@@ -74,11 +73,7 @@ struct found_block {
     const char *bytes;
 };
 
-static int compare_offsets(const void *left, const void *right)
-{
-    const struct found_block *a = left, *b = right;
-    return COMPARE(a->header.offset, b->header.offset);
-}
+DEFINE_ORDER(compare_offsets, struct found_block, COMPARE(a->header.offset, b->header.offset))
 
 /* The intact ones, by offset. */
 static GArray *find_blocks(const char *bytes, size_t size, uint64_t first)
@@ -100,8 +95,7 @@ static void read_stream(const GArray *blocks, unsigned share, struct journal_ran
 {
     struct assembly assembly = {contents, .ongoing = g_hash_table_new(NULL, NULL)};
     uint64_t next = range.start;
-    for (unsigned i = 0; i < blocks->len; i++) {
-        const struct found_block *block = &g_array_index(blocks, struct found_block, i);
+    FOR_EACH(const struct found_block, block, blocks) {
         uint64_t offset = block->header.offset;
         if (block->header.share != share || offset < next || offset >= range.end)
             continue;

@@ -281,18 +281,9 @@ static void finish(void *self)
 {
     struct replay_markers *markers = self;
     const struct profile *profile = markers->past->profile;
-    FOR_EACH(const struct profile_thread, thread, profile->threads) {
-        unsigned kept = 0;
-        FOR_EACH(const struct profile_marker, row, thread->markers) {
-            if (row->phase == PHASE_INTERVAL && row->end < profile->meta.start)
-                continue;
-            struct profile_marker *place =
-                &g_array_index(thread->markers, struct profile_marker, kept++);
-            if (place != row) /* or every page would be written again */
-                *place = *row;
-        }
-        thread->markers->len = kept;
-    }
+    FOR_EACH(const struct profile_thread, thread, profile->threads)
+        KEEP_ROWS(struct profile_marker, row, thread->markers,
+                  row->phase != PHASE_INTERVAL || !(row->end < profile->meta.start));
 }
 
 const struct consumer markers_consumer = {create, survey, .read = read_entry, .finish = finish};

@@ -56,8 +56,7 @@ static char *status_text(const struct profile_process *row)
 
 static void add_process_markers(struct past *past, const struct past_process *process)
 {
-    for (unsigned i = 0; process->images && i < process->images->len; i++) {
-        const struct image *image = &g_array_index(process->images, struct image, i);
+    FOR_EACH(const struct image, image, process->images) {
         struct own_marker marker = {"Exec", &exec_schema, CATEGORY_OTHER, image->time,
                                     .values = {value_string("program", image->name),
                                                value_string("arguments", image->command)}};

@@ -130,14 +130,7 @@ static struct cause of_a_child(const GArray *causes, const struct past_thread *w
 {
     const struct cause *list = (const void *)causes->data;
     struct interval reach = reach_of(sleep);
-    size_t low = 0;
-    for (size_t high = causes->len; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (list[middle].time < reach.start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_WHILE(i, causes->len, list[i].time < reach.start);
     struct cause found = {0};
     for (size_t i = low; i < causes->len && list[i].time <= reach.end; i++) {
         if (list[i].thread->process->last.parent_pid == waiter->process->last.pid &&
@@ -370,7 +363,7 @@ static uint32_t infer_ender(const struct profile *profile, uint32_t first)
     for (uint32_t i = first + 1;
          i < profile->threads->len && profile_thread_at(profile, i)->process == main->process;
          i++) {
-        scratch_pass(i * sizeof *main, sizeof *main);
+        scratch_pass(i, sizeof *main);
         double time = last_sign_of_life(profile_thread_at(profile, i));
         if (time > latest && (end - time) * MILLISECOND < LONGEST_LEAD) {
             latest = time;
@@ -387,7 +380,7 @@ static void settle_enders(struct wakes *wakes)
     g_autofree uint32_t *enders = g_new(uint32_t, profile->processes->len);
     for (unsigned i = 0; i < past->process_list->len; i++) {
         const struct past_process *process = past->process_list->pdata[i];
-        scratch_pass(i * sizeof *process, sizeof *process);
+        scratch_pass(i, sizeof *process);
         if (process->index == PROFILE_NONE)
             continue;
         const struct past_thread *quitter = g_hash_table_lookup(wakes->quitters, process);
@@ -415,7 +408,7 @@ static void drop_repeated_ends(struct profile_thread *thread)
 {
     struct profile_wake *rows = (void *)thread->wakes->data;
     size_t kept = 0;
-    for (size_t i = 0; i < thread->wakes->len; i++) {
+    FOR_EACH_INDEX(i, thread->wakes) {
         struct profile_wake *before = kept ? &rows[kept - 1] : NULL;
         bool is_end = rows[i].kind == WAKE_EXIT || rows[i].kind == WAKE_JOIN;
         if (before && is_end && !wake_has_blocked(&rows[i]) && before->kind == rows[i].kind &&

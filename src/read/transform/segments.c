@@ -94,9 +94,7 @@ static void join_counters(struct profile *whole, uint32_t first_new, uint32_t pr
 /* What is still live is carried by the next segment, and takes over from there. */
 static void end_allocations(const struct profile_process *process, double time)
 {
-    for (size_t i = 0; process->allocations && i < process->allocations->len; i++) {
-        struct profile_allocation *each =
-            &g_array_index(process->allocations, struct profile_allocation, i);
+    FOR_EACH(struct profile_allocation, each, process->allocations) {
         each->end = isnan(each->end) ? fmax(time, each->start) : each->end;
     }
 }
@@ -123,23 +121,13 @@ static uint32_t join_process(struct joint *joint, uint32_t original)
     return index;
 }
 
-/* The next segment has the intervals that were still open. */
-static void drop_open_markers(Column *markers)
-{
-    unsigned kept = 0;
-    FOR_EACH(const struct profile_marker, marker, markers) {
-        if (marker->phase != PHASE_OPEN)
-            g_array_index(markers, struct profile_marker, kept++) = *marker;
-    }
-    markers->len = kept;
-}
-
 static void continue_thread(struct profile_thread *thread, const struct profile_thread *later)
 {
     thread->name = later->name;
     thread->end = later->end;
     thread->starts_visible |= later->starts_visible;
-    drop_open_markers(thread->markers);
+    /* The next segment has the intervals that were still open. */
+    KEEP_ROWS(struct profile_marker, marker, thread->markers, marker->phase != PHASE_OPEN);
     extend_column(&thread->samples, later->samples);
     extend_column(&thread->markers, later->markers);
     extend_column(&thread->wakes, later->wakes);
@@ -208,9 +196,7 @@ static void finish(const struct joint *joint, struct profile *whole)
 {
     GHashTable *tables[] = {joint->processes, joint->threads};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-        GHashTableIter each;
-        g_hash_table_iter_init(&each, tables[i]);
-        for (struct survivor *task; g_hash_table_iter_next(&each, NULL, (void **)&task);) {
+        FOR_EACH_HELD(struct survivor, task, tables[i]) {
             if (task->seen_until < whole->meta.end)
                 *(i ? &profile_thread_at(whole, task->index)->end
                     : &profile_process_at(whole, task->index)->end) = task->seen_until;

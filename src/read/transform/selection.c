@@ -163,12 +163,8 @@ static void add_marker_goals(GArray *goals, const struct profile_copy *copy, cha
     }
 }
 
-static int compare_longest_first(const void *left, const void *right)
-{
-    const struct path_goal *a = left, *b = right;
-    double first = a->range.end - a->range.start, second = b->range.end - b->range.start;
-    return (first < second) - (first > second);
-}
+DEFINE_ORDER(compare_longest_first, struct path_goal,
+             COMPARE(b->range.end - b->range.start, a->range.end - a->range.start))
 
 /* The selected markers, or else the selected time on the thread to which the path leads. */
 static GArray *find_goals(const struct profile_copy *copy, const struct selection *selection,
@@ -235,14 +231,12 @@ static uint32_t copy_part_of_thread(struct profile_copy *copy, struct profile_th
             column_append(markers, marker);
     }
     g_autoptr(Column) wakes = column_of(struct profile_wake);
-    for (size_t i = 0; thread.wakes && i < thread.wakes->len; i++) {
-        const struct profile_wake *wake = &g_array_index(thread.wakes, struct profile_wake, i);
+    FOR_EACH(const struct profile_wake, wake, thread.wakes) {
         if (ranges_meet(times, (struct profile_range){wake->start, wake->end + ROUNDING_MS}))
             column_append(wakes, wake);
     }
     g_autoptr(GArray) files = array_of(struct file_total);
-    for (size_t i = 0; thread.files && i < thread.files->len; i++) {
-        const struct file_total *total = &g_array_index(thread.files, struct file_total, i);
+    FOR_EACH(const struct file_total, total, thread.files) {
         if (ranges_meet(times, total->time))
             g_array_append_vals(files, total, 1);
     }

@@ -1,5 +1,6 @@
 #include "record/counters/counters.h"
 
+#include "common/base/loops.h"
 #include "common/events/task.h"
 
 /* What a level takes in the history, beside its name. */
@@ -86,12 +87,8 @@ static void forget(struct counters *counters, const struct process_info *process
 
 static void restate(const struct counters *counters, const struct event *request)
 {
-    GHashTableIter owners, levels;
-    g_hash_table_iter_init(&owners, counters->processes);
-    for (struct process_counters *owner; g_hash_table_iter_next(&owners, NULL, (void **)&owner);) {
-        g_hash_table_iter_init(&levels, owner->levels);
-        for (struct counter_change *level;
-             g_hash_table_iter_next(&levels, NULL, (void **)&level);) {
+    FOR_EACH_HELD(struct process_counters, owner, counters->processes) {
+        FOR_EACH_HELD(struct counter_change, level, owner->levels) {
             if (level->share == request->share)
                 event_emit(&counters->next,
                            &(struct event){EVENT_COUNTER, ORIGIN_RECORDER, request->time,

@@ -6,6 +6,7 @@
 #include "record/triggers/triggers.h"
 
 #include "common/base/error.h"
+#include "common/base/loops.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/events/stretch.h"
@@ -184,12 +185,11 @@ static void follow_marker(struct triggers *triggers, const struct event *event)
 /* What has not ended may be too long already. */
 static void check_all(struct triggers *triggers, uint64_t now)
 {
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, triggers->rhythms);
-    for (struct rhythm *rhythm; g_hash_table_iter_next(&each, NULL, (void **)&rhythm);) {
+    FOR_EACH_HELD(struct rhythm, rhythm, triggers->rhythms) {
         if (rhythm->is_waiting)
             check_stall(triggers, rhythm, excess(now, UNSETTLED_TIME));
     }
+    GHashTableIter each;
     g_hash_table_iter_init(&each, triggers->intervals);
     for (struct open_interval *interval; g_hash_table_iter_next(&each, (void **)&interval, NULL);) {
         if (check_marker(triggers, interval->trigger, excess(now, interval->start)))

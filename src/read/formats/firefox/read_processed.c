@@ -73,10 +73,7 @@ struct thread_entry {
     bool starts_visible;
 };
 
-static int compare_ids(const void *a, const void *b)
-{
-    return COMPARE(((const struct thread_entry *)a)->id, ((const struct thread_entry *)b)->id);
-}
+DEFINE_ORDER(compare_ids, struct thread_entry, COMPARE(a->id, b->id))
 
 /* In the order of the profile that was written, which the file need not have. */
 static GArray *list_threads(struct firefox_reader *reader, struct json meta, struct json threads)

@@ -97,11 +97,7 @@ static void add_sample_row(struct firefox_reader *reader, struct profile_thread 
         column_append(samples, &sample);
 }
 
-static int compare_times(const void *left, const void *right)
-{
-    const struct profile_sample *a = left, *b = right;
-    return COMPARE(a->time, b->time);
-}
+DEFINE_ORDER(compare_times, struct profile_sample, COMPARE(a->time, b->time))
 
 static void finish_samples(struct firefox_reader *reader, Column *samples)
 {

@@ -1,15 +1,13 @@
 #include "read/formats/firefox/reader.h"
 
 #include "common/base/error.h"
+#include "common/base/text.h"
 
 void reader_fail(struct firefox_reader *reader, const char *format, ...)
 {
     if (reader->error)
         return;
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *message = FORMATTED(format);
     fail(&reader->error, "%s", message);
 }
 

@@ -63,7 +63,7 @@ static void write_sample_times(yajl_gen json, const struct profile_sample *sampl
 {
     double before = 0;
     json_begin_array(json, "timeDeltas");
-    for (size_t i = 0; i < rows; i++) {
+    for (size_t i = 0; i < rows; scratch_pass(++i, sizeof *samples)) {
         double time = i < count ? samples[i].time : samples[i - 1].time + samples[i - 1].weight;
         /* The viewer's range leaves out a row at its very end, so that one is rounded down. */
         double microseconds = i < count ? rint(time * 1e3) : fmax(ceil(time * 1e3) - 1, before);
@@ -82,7 +82,7 @@ static void write_samples(struct firefox_writer *writer, const struct profile_th
 
     json_begin_object(json, "samples");
     json_begin_array(json, "stack");
-    for (size_t i = 0; i < rows; i++)
+    for (size_t i = 0; i < rows; scratch_pass(++i, sizeof *samples))
         json_put_number(json, NULL, samples[MIN(i, count - 1)].stack);
     json_end_array(json);
     write_sample_times(json, samples, count, rows);
@@ -90,7 +90,7 @@ static void write_samples(struct firefox_writer *writer, const struct profile_th
     double carry = 0, thousandths = is_timed ? 1e3 : 1e3 / writer->interval;
     json_put_string(json, "weightType", is_timed ? "tracing-ms" : "samples");
     json_begin_array(json, "weight");
-    for (size_t i = 0; i < rows; i++)
+    for (size_t i = 0; i < rows; scratch_pass(++i, sizeof *samples))
         json_put_number(json, NULL,
                         i < count ? round_with_carry(samples[i].weight * thousandths, &carry) / 1e3
                                   : 0);
@@ -99,7 +99,7 @@ static void write_samples(struct firefox_writer *writer, const struct profile_th
     if (!isnan(thread_cpu_time(thread))) {
         carry = 0;
         json_begin_array(json, "threadCPUDelta");
-        for (size_t i = 0; i < rows; i++) {
+        for (size_t i = 0; i < rows; scratch_pass(++i, sizeof *samples)) {
             double cpu = i ? samples[i - 1].cpu : 0;
             json_put_number(json, NULL, isnan(cpu) ? NAN : round_with_carry(cpu * 1e3, &carry));
         }

@@ -47,11 +47,7 @@ GArray *wake_schemas(void)
     return g_array_append_vals(schemas, list, G_N_ELEMENTS(list));
 }
 
-static int compare_wakers(const void *left, const void *right)
-{
-    const struct link *a = left, *b = right;
-    return (a->waker > b->waker) - (a->waker < b->waker);
-}
+DEFINE_ORDER(compare_wakers, struct link, COMPARE(a->waker, b->waker))
 
 GArray *wake_links_of(const struct profile *profile)
 {

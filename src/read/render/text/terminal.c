@@ -72,10 +72,7 @@ static void put_within(struct terminal *terminal, enum style style, const char *
 
 void terminal_put(struct terminal *terminal, enum style style, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMATTED(format);
     put_within(terminal, style, text, NO_LIMIT);
 }
 
@@ -102,10 +99,7 @@ void terminal_end_line(struct terminal *terminal)
 
 void terminal_put_paragraph(struct terminal *terminal, enum style style, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMATTED(format);
     int indent = MIN(terminal->column, terminal->width / 2);
     int right = terminal->width == NO_LIMIT ? G_MAXINT / 2 : MIN(terminal->width, PARAGRAPH_WIDTH);
     g_autofree char *safe = text_for_terminal(text);
