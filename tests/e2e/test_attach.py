@@ -1,5 +1,6 @@
 """`setae record -p`."""
 
+import itertools
 import signal
 import subprocess
 import time
@@ -53,7 +54,10 @@ def test_what_exists_and_what_comes_later_are_both_recorded(anyone, target):
     assert child.pid != sleeper.pid == str(target.pid)
     for thread, function in (sleeper, "keep_sleeping"), (child, "wait_for_input"):
         under = function if may_read_stacks(anyone) else "[access denied]"
-        assert thread.time(under, "blocked") > 0.95 * thread.lifetime
+        # Until the recorder's first look, which may have to wait for a CPU, nothing is known.
+        seen = list(itertools.dropwhile(lambda sample: sample.state == "unknown", thread.samples))
+        assert seen[0].time < profile.end / 2
+        assert thread.time(under, "blocked") > 0.99 * sum(sample.weight for sample in seen)
 
     for thread in profile.thread("spinner"), profile.thread("latecomer"):
         running = thread.time(state="running")

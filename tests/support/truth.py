@@ -20,8 +20,6 @@ STATES = ("running", "blocked", "starved")
 COARSE_CLOCK = 6
 # What one pick among brief calls stands for, or one of the kernel's ticks.
 PERIOD_MS = max(4, 1000 * time.clock_getres(COARSE_CLOCK))
-# Nobody reads a thread's run delay after its last sleep, so all of its lateness counts as starved.
-LAST_WAKING_MS = 0.2
 # A run of the tests makes over a hundred comparisons. Chance fails one run in a thousand at this.
 DEVIATIONS = 4.5
 
@@ -40,7 +38,6 @@ class Miss:
     excused: float  # as the error of estimates
     is_blind: bool  # the timer is in step with the work
     period: float  # that one observation stands for
-    slack: float  # for a state that the threads are hardly in
 
     @property
     def error(self):
@@ -52,7 +49,7 @@ class Miss:
         """3% of the total, with the chance error of a count of samples."""
         others = 1 - self.true / max(self.total, self.true, 1)
         spread = math.sqrt(self.period * max(self.true * others, self.period))
-        return math.hypot(0.03 * self.total, DEVIATIONS * spread, self.slack) + self.excused
+        return math.hypot(0.03 * self.total, DEVIATIONS * spread, PERIOD_MS) + self.excused
 
 
 def total_in(state, truth):
@@ -99,10 +96,11 @@ def misses(profile, shape, truth):
                 excused = min(excused, time(states, function, only_estimates=True))
             if state == "blocked" and has_brief_calls:
                 excused = time(["starved"], only_estimates=True)
+            # Nobody reads the run delay after a thread's last sleep, so all lateness is starved.
+            excused += abs(truth["overslept"]) if state != "running" else 0
             yield Miss(function, state, true, seen, sum(total_in(each, truth) for each in states),
                        time(states, "[no stack]") + time(states, "[truncated]"), all_estimated,
-                       excused, is_blind, period_in(states[0], shape, has_perf, truth),
-                       PERIOD_MS + LAST_WAKING_MS * len(workers))
+                       excused, is_blind, period_in(states[0], shape, has_perf, truth))
 
 
 def unknown_share(found):

@@ -25,6 +25,8 @@ static struct {
 
 /* The sum of the squares of the waits for a CPU, in square microseconds. */
 static _Atomic int64_t squared_waits;
+/* In microseconds: how much too long the pool's last sleeps were, besides their waits for a CPU. */
+static _Atomic int64_t overslept;
 
 struct reading {
     double wall, running, starved, turns;
@@ -166,10 +168,14 @@ static void turn(const char *shape, double start)
 static void *pool_member(void *number)
 {
     start_clocks();
+    double excess = 0;
     for (int rest = (intptr_t)number % 400; wall_ms() < deadline; rest = 400) {
+        excess = -(last.wall - last.running - last.starved) - rest - 60;
         first((struct step){SLEEP, rest, 0});
         second((struct step){SLEEP, 60, 0});
+        excess += last.wall - last.running - last.starved;
     }
+    overslept += (int64_t)(excess * 1e3);
     return NULL;
 }
 
@@ -203,5 +209,6 @@ int main(int count, char **arguments)
                names[i], totals[i].starved / 1e6, names[i],
                (totals[i].wall - totals[i].running - totals[i].starved) / 1e6);
     report("squared_waits", (double)squared_waits / 1e6);
+    report("overslept", (double)overslept / 1e3);
     return unlink("self_timed.data");
 }
