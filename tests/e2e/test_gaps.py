@@ -54,8 +54,8 @@ def test_a_starved_process_is_measured_and_explained(ordinary, build):
     truth, profile = recording.truth, recording.profile
     victim = profile.thread("starved")
     assert victim.time(state="starved") == pytest.approx(truth["starved_ms"], rel=0.05)
-    # Its exit comes after its own reading.
-    assert victim.time(state="running") == pytest.approx(truth["running_ms"], rel=0.05, abs=1.5)
+    # What the host steals is set right once it comes to a millisecond.
+    assert truth["running_ms"] - 1 < victim.time(state="running") < truth["with_exit_ms"] + 1.5
     assert victim.time("spin_until", "starved") > 0.8 * truth["starved_ms"]
 
     longest = max(victim.named_markers("Starved"), key=lambda marker: marker.end - marker.start)

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -61,7 +62,7 @@ static pid_t start(const char *name)
     return pid;
 }
 
-static void starve(double end)
+static pid_t starve(double end)
 {
     for (int i = 0; i < 2; i++) {
         if (start(i ? "hog-b" : "hog-a") == 0) {
@@ -70,7 +71,8 @@ static void starve(double end)
             exit(0);
         }
     }
-    if (start("starved") == 0) {
+    pid_t victim = start("starved");
+    if (victim == 0) {
         pin(0);
         spin_until(wall_ms() + 40);
         setpriority(PRIO_PROCESS, 0, 19);
@@ -78,6 +80,7 @@ static void starve(double end)
         report_schedstat();
         exit(0);
     }
+    return victim;
 }
 
 static void throttle(int procs, double end)
@@ -99,7 +102,7 @@ FRAME static void stop_here(void)
 int main(int argc, char **argv)
 {
     double end = wall_ms() + SECOND_MS;
-    pid_t stopped = 0;
+    pid_t stopped = 0, starved = 0;
     for (int i = 1; i < argc; i++) {
         if (!strcmp(argv[i], "sleeping") && start("sleeping") == 0)
             exit(sleep_ms(SECOND_MS) < 0);
@@ -108,7 +111,7 @@ int main(int argc, char **argv)
             exit(0);
         }
         if (!strcmp(argv[i], "starved"))
-            starve(end);
+            starved = starve(end);
         if (!strncmp(argv[i], "throttled=", strlen("throttled=")))
             throttle(atoi(strchr(argv[i], '=') + 1), end);
     }
@@ -118,7 +121,12 @@ int main(int argc, char **argv)
         kill(stopped, SIGCONT);
     }
     int status, failures = 0;
-    while (wait(&status) > 0)
+    struct rusage usage;
+    for (pid_t child; (child = wait3(&status, 0, &usage)) > 0;) {
         failures += status != 0;
+        timeradd(&usage.ru_utime, &usage.ru_stime, &usage.ru_utime);
+        if (child == starved)
+            report("with_exit_ms", usage.ru_utime.tv_sec * 1e3 + usage.ru_utime.tv_usec / 1e3);
+    }
     return failures;
 }

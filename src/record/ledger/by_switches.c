@@ -69,13 +69,13 @@ void by_switches_read(struct slices *slices, uint64_t time, const struct event_a
     if (reading->run_delay == ACCOUNTING_UNKNOWN)
         return;
     /* The total of a thread that is running lags, and the records know better. */
-    bool lags = slices->has_baseline && reading->state == RUN_STATE_RUNNABLE;
+    bool is_waiting = slices->current == PART_WAKING || slices->current == PART_PREEMPTED;
+    bool lags = slices->has_baseline && reading->state == RUN_STATE_RUNNABLE && !is_waiting;
     if (slices->has_baseline) {
         take_back_preemption(slices, reading);
         take_back_stolen(slices, reading->run_time + (lags ? LONGEST_SCHEDULER_TICK : 0));
     }
     /* A migration credits part of a wait early, so a thread that waits now cannot be squared. */
-    bool is_waiting = slices->current == PART_WAKING || slices->current == PART_PREEMPTED;
     if (is_waiting && slices->has_baseline)
         return;
     /* The records leave out the wait between waking and running, and the switch itself. */
