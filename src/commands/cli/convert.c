@@ -1,42 +1,31 @@
 #include "commands/cli/reading.h"
-#include "common/base/error.h"
+#include "read/formats/destination.h"
 #include "read/save/save.h"
 
-static bool choose_format(const char *out, const char *name, struct save_options *options,
-                          GError **error)
+static struct save_options choose_options(const char *out, const char *format, const char *measure,
+                                          bool embeds_source)
 {
+    struct save_options options = {.embed_source = embeds_source};
     if (!out)
-        return fail(error, "name the file to write with -o (- is standard output)");
-    if (!(name ? profile_format_parse(name, &options->format, error)
-               : profile_format_of_name(out, &options->format, error)))
-        return false;
-    if (options->embed_source && options->format != FORMAT_FIREFOX)
-        return fail(error, "--embed-source needs the firefox format: no other holds source text");
-    return true;
+        refuse("name the file to write with -o (- is standard output)");
+    OR_REFUSE(format ? profile_format_parse(format, &options.format, &error)
+                     : profile_format_of_name(out, &options.format, &error));
+    if (embeds_source && options.format != FORMAT_FIREFOX)
+        refuse("--embed-source needs the firefox format: no other holds source text");
+    OR_REFUSE(!measure || measure_parse(measure, &options.measure, &error));
+    if (options.measure != MEASURE_TIME && options.format != FORMAT_SVG &&
+        options.format != FORMAT_FOLDED && options.format != FORMAT_PPROF)
+        refuse("--measure is for the formats svg, folded and pprof");
+    return options;
 }
 
-static bool choose_measure(const char *name, struct save_options *options, GError **error)
+static void weigh(struct profile *profile, enum measure measure)
 {
-    if (name && !measure_parse(name, &options->measure, error))
-        return false;
-    enum profile_format format = options->format;
-    return options->measure == MEASURE_TIME || format == FORMAT_SVG || format == FORMAT_FOLDED ||
-           format == FORMAT_PPROF ||
-           fail(error, "--measure is for the formats svg, folded and pprof");
-}
-
-static bool weigh(struct profile *profile, enum measure measure, GError **error)
-{
-    if (measure == MEASURE_TIME)
-        return true;
     if (!profile_samples_allocations(profile))
-        return fail(error, "the profile has no allocations: record with --memory");
+        refuse("the profile has no allocations: record with --memory");
     if (!profile_knows_allocations(profile))
-        return fail(
-            error,
-            "the profile has no allocations: no allocator could be seen (see 'setae report')");
+        refuse("the profile has no allocations: no allocator could be seen (see 'setae report')");
     profile_weigh_by(profile, measure);
-    return true;
 }
 
 int command_convert(int argc, char **argv)
@@ -65,26 +54,16 @@ int command_convert(int argc, char **argv)
          "Put the source files in the profile (firefox format)"},
         {NULL},
     };
-    g_auto(Selection) selection = {0};
-    if (!parse_reading_options(&help, entries, &selection, &argc, &argv))
-        return EXIT_USAGE;
+    g_auto(Selection) selection = parse_reading_options(&help, entries, &argc, &argv);
     const char *path = single_operand(argc, argv);
-    if (!path)
-        return EXIT_USAGE;
+    struct save_options options = choose_options(out, format, measure, embeds_source);
 
-    GError *error = NULL;
-    struct save_options options = {.embed_source = embeds_source};
-    if (!choose_format(out, format, &options, &error) ||
-        !choose_measure(measure, &options, &error)) {
-        exit_with(error);
-        return EXIT_USAGE;
-    }
-
-    if (!profile_check_writable(out, &error))
-        return exit_with(error);
-    g_autoptr(Profile) profile = open_profile(path, &selection, LOAD_EVERYTHING, NULL, &error);
-    return profile && weigh(profile, options.measure, &error) &&
-                   profile_save(profile, out, &options, &error)
-               ? EXIT_SUCCESS
-               : exit_with(error);
+    refusal_status = EXIT_FAILURE;
+    OR_REFUSE(destination_check(out, &error));
+    g_autoptr(Profile) profile =
+        OR_REFUSE(open_profile(path, &selection, LOAD_EVERYTHING, NULL, &error));
+    if (options.measure != MEASURE_TIME)
+        weigh(profile, options.measure);
+    OR_REFUSE(profile_save(profile, out, &options, &error));
+    return EXIT_SUCCESS;
 }

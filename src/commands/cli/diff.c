@@ -3,23 +3,11 @@
 
 #include "commands/cli/reading.h"
 #include "common/base/error.h"
-#include "read/formats/destination.h"
+#include "common/base/units.h"
 #include "read/render/report.h"
 
-/* As with diff(1), so that a script can tell a regression from a broken run. */
+/* As with diff(1), so that a script can tell a regression from a broken run, which is refused. */
 #define EXIT_REGRESSION 1
-#define EXIT_TROUBLE 2
-
-static void write_json(void *diff, struct output *output)
-{
-    diff_write_json(diff, output);
-}
-
-static int exit_in_trouble(GError *error)
-{
-    exit_with(error);
-    return EXIT_TROUBLE;
-}
 
 /* Among the operands, where --against stood. */
 static char divider[] = "against";
@@ -43,7 +31,7 @@ static void mark_division(int *argc, char ***argv)
     *argv = (char **)words->pdata;
 }
 
-/* The index at which the second side starts, or 0 after a line on what is wrong. */
+/* The index at which the second side starts. */
 static int find_division(int argc, char **argv)
 {
     int division = 1;
@@ -52,50 +40,39 @@ static int find_division(int argc, char **argv)
     if (division == argc && argc == 3)
         return 2;
     if (division == argc)
-        say("'diff' takes two profiles, not %d; repeated runs go before and after --against",
-            argc - 1);
-    else if (division == 1 || argv[argc - 1] == divider)
-        say("--against needs profiles on both of its sides (see 'setae diff --help')");
-    else
-        return division;
-    return 0;
+        refuse("'diff' takes two profiles, not %d; repeated runs go before and after --against",
+               argc - 1);
+    if (division == 1 || argv[argc - 1] == divider)
+        refuse("--against needs profiles on both of its sides (see 'setae diff --help')");
+    return division;
 }
 
-static bool parse_metrics(const char *list, unsigned *figures)
+static unsigned parse_metrics(const char *list)
 {
-    g_auto(GStrv) names = g_strsplit(list ? list : "wall,cpu", ",", -1);
-    *figures = 0;
-    for (char **name = names; *name; name++) {
-        int figure = !g_ascii_strcasecmp(g_strstrip(*name), "wall") ? FIGURE_UNSTARVED
-                     : !g_ascii_strcasecmp(*name, "cpu")            ? FIGURE_CPU
-                     : !g_ascii_strcasecmp(*name, "memory")         ? FIGURE_MEMORY
-                                                                    : FIGURE_COUNT;
-        *figures |= 1U << figure;
+    static const enum figure choices[] = {FIGURE_UNSTARVED, FIGURE_CPU, FIGURE_MEMORY};
+    g_auto(GStrv) names = g_strsplit(list, ",", -1);
+    unsigned figures = 0;
+    for (char **name = names; *name || !figures; name++) {
+        int choice = CHOICE_OF(*name ?: "", "wall", "cpu", "memory");
+        if (choice < 0)
+            refuse("--metric takes a list of wall, cpu and memory, not '%s'", list);
+        figures |= 1U << choices[choice];
     }
-    if (*figures && !(*figures & 1U << FIGURE_COUNT))
-        return true;
-    say("--metric takes a list of wall, cpu and memory, not '%s'", list);
-    return false;
+    return figures;
 }
 
 /* How a run ended is judged on all of it, whatever the filters keep. */
-static bool add_run(struct diff *diff, enum side side, const char *path,
-                    const struct selection *selection, GError **error)
+static void add_run(struct diff *diff, enum side side, const char *path,
+                    const struct selection *selection)
 {
     bool is_whole = selection_is_everything(selection);
     struct selection everything = selection_of_everything();
-    g_autoptr(Profile) whole =
-        open_profile(path, &everything, is_whole ? LOAD_POOLED : LOAD_EVERYTHING, NULL, error);
-    if (!whole)
-        return false;
-    g_autoptr(Profile) part = is_whole ? NULL : profile_select(whole, selection, error);
-    if (!is_whole && !part) {
-        g_prefix_error(error, "cannot filter '%s': ", path);
-        return false;
-    }
-    diff_add_run(diff, side, path, whole, part ? part : whole,
-                 selection->markers || selection->is_path);
-    return true;
+    g_autoptr(Profile) whole = OR_REFUSE(
+        open_profile(path, &everything, is_whole ? LOAD_POOLED : LOAD_EVERYTHING, NULL, &error));
+    g_autofree char *blame = g_strdup_printf("cannot filter '%s': ", path);
+    g_autoptr(Profile) part =
+        is_whole ? NULL : OR_BLAME(blame, profile_select(whole, selection, &error));
+    diff_add_run(diff, side, path, whole, part ?: whole, selection->markers || selection->is_path);
 }
 
 static int judge(const struct diff *diff, unsigned figures, double share)
@@ -105,10 +82,8 @@ static int judge(const struct diff *diff, unsigned figures, double share)
         const struct comparison *comparison = &diff->figures[figure];
         if (!(figures & 1U << figure))
             continue;
-        if (isnan(comparison->values[BEFORE] + comparison->values[AFTER])) {
-            say("--metric memory: not every profile has a peak of resident memory");
-            return EXIT_TROUBLE;
-        }
+        if (isnan(comparison->values[BEFORE] + comparison->values[AFTER]))
+            refuse("--metric memory: not every profile has a peak of resident memory");
         g_autofree char *regression = diff_regression(diff, figure, share);
         if (regression) {
             say("%s", regression);
@@ -145,36 +120,28 @@ int command_diff(int argc, char **argv)
         LIMIT_OPTION(&rows),
         {NULL},
     };
-    g_auto(Selection) selection = {0};
-    double share = 0;
-    size_t limit;
-    unsigned figures;
     mark_division(&argc, &argv);
-    if (!parse_reading_options(&help, entries, &selection, &argc, &argv) ||
-        !parse_limit(rows, &limit) || !parse_metrics(metrics, &figures) ||
-        (threshold && !parse_percent("--fail-above", threshold, &share)))
-        return EXIT_USAGE;
+    g_auto(Selection) selection = parse_reading_options(&help, entries, &argc, &argv);
+    size_t limit = parse_limit(rows);
+    unsigned figures = parse_metrics(metrics ?: "wall,cpu");
+    double share = threshold ? parse_percent("--fail-above", threshold) : 0;
     int division = find_division(argc, argv);
-    if (!division)
-        return EXIT_USAGE;
 
-    GError *error = NULL;
     g_auto(Diff) diff = diff_create();
     for (int i = 1; i < argc; i++) {
-        if (argv[i] != divider &&
-            !add_run(&diff, i < division ? BEFORE : AFTER, argv[i], &selection, &error))
-            return exit_in_trouble(error);
+        if (argv[i] != divider)
+            add_run(&diff, i < division ? BEFORE : AFTER, argv[i], &selection);
     }
     diff_finish(&diff);
-    if (!is_json)
+    struct output *output = is_json ? open_standard_output() : NULL;
+    if (is_json)
+        diff_write_json(&diff, output);
+    else
         diff_print(&diff, limit, stdout);
-    else if (!destination_write("-", false, write_json, &diff, &error))
-        return exit_in_trouble(error);
-    if (finish_standard_output() != EXIT_SUCCESS)
-        return EXIT_TROUBLE;
+    finish_standard_output(output);
 
-    for (size_t i = 0; i < diff.warnings->len; i++)
-        say("%s", (char *)diff.warnings->pdata[i]);
+    FOR_EACH_POINTER(const char, warning, diff.warnings)
+        say("%s", warning);
     if (diff.breakage)
         say("%s", diff.breakage);
     return threshold ? judge(&diff, figures, share) : EXIT_SUCCESS;

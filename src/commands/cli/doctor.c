@@ -10,7 +10,6 @@
 #include "commands/cli/commands.h"
 #include "commands/recorder/options.h"
 #include "common/base/clock.h"
-#include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/proc/proc.h"
 #include "record/perf/source.h"
@@ -171,12 +170,9 @@ static void check_engine(struct checkup *checkup)
 
 int command_doctor(int argc, char **argv)
 {
-    if (!parse_options(&help, (const GOptionEntry[]){{NULL}}, false, &argc, &argv))
-        return EXIT_USAGE;
-    if (argc > 1) {
-        say("doctor takes no operand, and was given '%s'", argv[1]);
-        return EXIT_USAGE;
-    }
+    parse_options(&help, (const GOptionEntry[]){{NULL}}, false, &argc, &argv);
+    if (argc > 1)
+        refuse("doctor takes no operand, and was given '%s'", argv[1]);
     struct recorder_options defaults = recorder_default_options();
     g_autoptr(GPtrArray) advice = g_ptr_array_new_with_free_func(g_free);
     struct checkup checkup = {

@@ -4,7 +4,6 @@
 
 #include "commands/cli/commands.h"
 #include "commands/recorder/options.h"
-#include "common/base/error.h"
 #include "common/wire/messages.h"
 
 static const struct command {
@@ -65,6 +64,5 @@ int main(int argc, char **argv)
         if (!strcmp(name, command->name))
             return command->run(argc - 1, argv + 1);
     }
-    say("unknown command '%s' (see 'setae --help')", name);
-    return EXIT_USAGE;
+    refuse("unknown command '%s' (see 'setae --help')", name);
 }

@@ -4,35 +4,18 @@
 #include "common/base/error.h"
 #include "common/base/loops.h"
 #include "common/base/text.h"
+#include "common/base/units.h"
+#include "read/formats/destination.h"
 #include "read/save/save.h"
 #include "read/transform/merge.h"
 #include "read/transform/segments.h"
 
-static bool parse_choices(const char *out, const char *format, const char *align, int files,
-                          struct save_options *options, enum alignment *alignment, GError **error)
-{
-    if (files < 1)
-        return fail(error, "name the profiles to merge (see 'setae merge --help')");
-    if (!out)
-        return fail(error, "name the file to write with -o");
-    *alignment = align && !g_ascii_strcasecmp(align, "start") ? ALIGN_START : ALIGN_CLOCK;
-    if (align && *alignment == ALIGN_CLOCK && g_ascii_strcasecmp(align, "clock") != 0)
-        return fail(error, "--align takes clock or start, not '%s'", align);
-    if (format)
-        return profile_format_parse(format, &options->format, error);
-    if (!profile_format_of_name(out, &options->format, NULL))
-        options->format = FORMAT_FIREFOX;
-    return true;
-}
-
-static bool add_part(struct profile *merged, const struct profile *part, const char *path,
-                     enum alignment alignment, GError **error)
+static void add_part(struct profile *merged, const struct profile *part, const char *path,
+                     enum alignment alignment)
 {
     struct profile_meta before = merged->meta;
-    if (!merge_add(merged, part, alignment, error)) {
-        g_prefix_error(error, "cannot merge '%s': ", path);
-        return false;
-    }
+    g_autofree char *blame = g_strdup_printf("cannot merge '%s': ", path);
+    OR_BLAME(blame, merge_add(merged, part, alignment, &error));
     double emptiness = (merged->meta.end - merged->meta.start) - (before.end - before.start) -
                        (part->meta.end - part->meta.start);
     if (emptiness > 0) {
@@ -41,31 +24,27 @@ static bool add_part(struct profile *merged, const struct profile *part, const c
             "differ (--align start lines them up)",
             path, distance);
     }
-    return true;
 }
 
 /* One part is in memory at a time, but for segments, which may come in any order. */
-static struct profile *merge_files(char **paths, int count, enum alignment alignment,
-                                   GError **error)
+static struct profile *merge_files(char **paths, int count, enum alignment alignment)
 {
     g_autoptr(Profile) merged = profile_create();
     g_autoptr(GPtrArray) segments = g_ptr_array_new_with_free_func((GDestroyNotify)profile_destroy);
     struct selection everything = selection_of_everything();
     for (int i = 0; i < count; i++) {
-        g_autoptr(Profile) part = open_profile(paths[i], &everything, LOAD_EVERYTHING, NULL, error);
-        if (part && !isnan(part->meta.segment))
+        g_autoptr(Profile) part =
+            OR_REFUSE(open_profile(paths[i], &everything, LOAD_EVERYTHING, NULL, &error));
+        if (isnan(part->meta.segment))
+            add_part(merged, part, paths[i], alignment);
+        else
             g_ptr_array_add(segments, g_steal_pointer(&part));
-        else if (!part || !add_part(merged, part, paths[i], alignment, error))
-            return NULL;
     }
-    if (!segments_join(segments, error))
-        return NULL;
+    OR_REFUSE(segments_join(segments, &error));
     if (segments->len == 1 && !merged->processes->len)
         return g_ptr_array_steal_index(segments, 0);
-    FOR_EACH_POINTER(const struct profile, whole, segments) {
-        if (!add_part(merged, whole, whole->meta.product ?: "segments", alignment, error))
-            return NULL;
-    }
+    FOR_EACH_POINTER(const struct profile, whole, segments)
+        add_part(merged, whole, whole->meta.product ?: "segments", alignment);
     return g_steal_pointer(&merged);
 }
 
@@ -88,27 +67,26 @@ int command_merge(int argc, char **argv)
          "Line the files up by clock or start (clock)", "WHAT"},
         {NULL},
     };
-    g_auto(Selection) selection = {0};
-    if (!parse_reading_options(&help, entries, &selection, &argc, &argv))
-        return EXIT_USAGE;
-    GError *error = NULL;
-    struct save_options options = {0};
-    enum alignment alignment = ALIGN_CLOCK;
-    if (!parse_choices(out, format, align, argc - 1, &options, &alignment, &error)) {
-        exit_with(error);
-        return EXIT_USAGE;
-    }
+    g_auto(Selection) selection = parse_reading_options(&help, entries, &argc, &argv);
+    if (argc < 2)
+        refuse("name the profiles to merge (see 'setae merge --help')");
+    if (!out)
+        refuse("name the file to write with -o");
+    int alignment = CHOICE_OF(align ?: "clock", [ALIGN_CLOCK] = "clock", [ALIGN_START] = "start");
+    if (alignment < 0)
+        refuse("--align takes clock or start, not '%s'", align);
+    struct save_options options = {FORMAT_FIREFOX};
+    profile_format_of_name(out, &options.format, NULL);
+    OR_REFUSE(!format || profile_format_parse(format, &options.format, &error));
 
-    if (!profile_check_writable(out, &error))
-        return exit_with(error);
-    g_autoptr(Profile) merged = merge_files(argv + 1, argc - 1, alignment, &error);
-    if (!merged)
-        return exit_with(error);
+    refusal_status = EXIT_FAILURE;
+    OR_REFUSE(destination_check(out, &error));
+    g_autoptr(Profile) merged = merge_files(argv + 1, argc - 1, alignment);
     if (!selection_is_everything(&selection)) {
         g_autoptr(Profile) whole = merged;
-        if (!(merged = profile_select(whole, &selection, &error)))
-            return exit_with(error);
+        merged = OR_REFUSE(profile_select(whole, &selection, &error));
     }
     merge_name_slowest_rank(merged);
-    return profile_save(merged, out, &options, &error) ? EXIT_SUCCESS : exit_with(error);
+    OR_REFUSE(profile_save(merged, out, &options, &error));
+    return EXIT_SUCCESS;
 }

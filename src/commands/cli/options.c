@@ -1,7 +1,29 @@
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "commands/cli/commands.h"
 #include "common/base/error.h"
+#include "common/base/text.h"
+
+int refusal_status = EXIT_USAGE;
+
+void refuse(const char *format, ...)
+{
+    say("%s", FORMATTED(format));
+    fflush(stdout);
+    _exit(refusal_status);
+}
+
+unsigned whole_number(const char *option, const char *text, unsigned least, unsigned most,
+                      const char *what)
+{
+    guint64 number = 0;
+    g_autofree char *digits = text ? g_strstrip(g_strdup(text)) : NULL;
+    if (text && !g_ascii_string_to_unsigned(digits, 10, least, most, &number, NULL))
+        refuse("%s%s'%s' is not %s", option, *option ? ": " : "", text, what);
+    return number;
+}
 
 /* NULL unless the word is an option that takes a value. */
 static const GOptionEntry *valued_option(const GOptionEntry *entries, const char *word)
@@ -17,10 +39,9 @@ static const GOptionEntry *valued_option(const GOptionEntry *entries, const char
 /*
  * GLib does not know "-F99", so it gets "-F", "99". The new list lasts as long as the process.
  * An optional value has to follow "=", and is empty if it does not.
- * Returns an option that would take the next one for its value, or NULL.
  */
-static const char *detach_values(const GOptionEntry *entries, bool stop_at_operand, int *argc,
-                                 char ***argv)
+static void detach_values(const GOptionEntry *entries, bool stop_at_operand, int *argc,
+                          char ***argv)
 {
     static GPtrArray *words;
     words = g_ptr_array_new();
@@ -37,7 +58,7 @@ static const char *detach_values(const GOptionEntry *entries, bool stop_at_opera
         bool has_value = option;
         bool is_attached = has_value && word[1] != '-' && word[2];
         if (has_value && !is_attached && *at && g_str_has_prefix(*at, "--"))
-            return word;
+            refuse("%s needs a value (see '%s --help')", word, g_get_prgname());
         g_ptr_array_add(words,
                         is_attached ? (char *)g_intern_string((char[]){'-', word[1], '\0'}) : word);
         if (is_attached || (has_value && *at))
@@ -48,14 +69,12 @@ static const char *detach_values(const GOptionEntry *entries, bool stop_at_opera
     *argc = words->len;
     g_ptr_array_add(words, NULL);
     *argv = (char **)words->pdata;
-    return NULL;
 }
 
-bool parse_options(const struct command_help *help, const GOptionEntry *entries,
+void parse_options(const struct command_help *help, const GOptionEntry *entries,
                    bool stop_at_operand, int *argc, char ***argv)
 {
-    const char *command = (*argv)[0];
-    g_autofree char *program = g_strconcat("setae ", command, NULL);
+    g_autofree char *program = g_strconcat("setae ", (*argv)[0], NULL);
     g_set_prgname(program);
 
     g_autoptr(GOptionContext) context = g_option_context_new(help->operands);
@@ -70,20 +89,13 @@ bool parse_options(const struct command_help *help, const GOptionEntry *entries,
     }
     g_option_context_add_main_entries(context, (void *)plain->data, NULL);
 
-    const char *incomplete = detach_values(entries, stop_at_operand, argc, argv);
-    if (incomplete) {
-        say("%s needs a value (see '%s --help')", incomplete, program);
-        return false;
-    }
-    g_autoptr(GError) error = NULL;
-    if (!g_option_context_parse(context, argc, argv, &error)) {
-        say("%s (see '%s --help')", error->message, program);
-        return false;
-    }
+    detach_values(entries, stop_at_operand, argc, argv);
+    GError *error = NULL;
+    if (!g_option_context_parse(context, argc, argv, &error))
+        refuse("%s (see '%s --help')", error->message, program);
     /* GLib leaves the "--" in place when an operand starts with a dash. */
     if (*argc > 1 && strcmp((*argv)[1], "--") == 0) {
         memmove(*argv + 1, *argv + 2, (*argc - 1) * sizeof **argv);
         --*argc;
     }
-    return true;
 }

@@ -7,7 +7,6 @@
 #include "commands/recorder/file_name.h"
 #include "commands/recorder/recorder.h"
 #include "common/base/clock.h"
-#include "common/base/error.h"
 #include "common/base/units.h"
 
 static const struct command_help help = {
@@ -30,7 +29,7 @@ struct words {
     GArray *triggers; /* the same, read */
 };
 
-static bool read_words(struct words *words, struct recorder_options *options, int *argc,
+static void read_words(struct words *words, struct recorder_options *options, int *argc,
                        char ***argv)
 {
     /* As file names, so that any bytes pass in any locale. */
@@ -75,131 +74,96 @@ static bool read_words(struct words *words, struct recorder_options *options, in
         {"quiet", 'q', 0, flag, &options->quiet, "Print only errors and warnings"},
         {NULL},
     };
-    return parse_options(&help, entries, true, argc, argv);
+    parse_options(&help, entries, true, argc, argv);
 }
 
-static bool blame(const char *option, GError **error)
+/* 0 for NULL. */
+static uint64_t time_of(const char *option, const char *text, bool may_be_zero)
 {
-    g_prefix_error(error, "%s: ", option);
-    return false;
+    uint64_t time = 0;
+    OR_BLAME(option, !text || parse_time(text, SECOND, &time, &error));
+    if (text && !time && !may_be_zero)
+        refuse("%s'%s' is no time at all", option, text);
+    return time;
 }
 
-static bool take_time(const char *option, const char *text, bool may_be_zero, uint64_t *time,
-                      GError **error)
+static uint64_t size_of(const char *option, const char *text, uint64_t otherwise)
 {
-    if (text && (!parse_time(text, SECOND, time, error) ||
-                 (!*time && !may_be_zero && !fail(error, "'%s' is no time at all", text))))
-        return blame(option, error);
-    return true;
+    OR_BLAME(option, !text || parse_size(text, &otherwise, &error));
+    return otherwise;
 }
 
 /* As pgrep and pidof print them, or with commas. */
-static bool take_ids(const char *list, GArray *ids, GError **error)
+static void take_ids(const char *list, GArray *ids)
 {
     g_auto(GStrv) items = g_strsplit_set(list, ", \t\r\n", -1);
     unsigned before = ids->len;
     for (char **item = items; *item; item++) {
-        uint64_t pid;
-        if (!**item)
-            continue;
-        if (!g_ascii_string_to_unsigned(*item, 10, 1, INT32_MAX, &pid, NULL))
-            return fail(error, "-p: '%s' is not a process id", *item);
-        g_array_append_vals(ids, &(int32_t){(int32_t)pid}, 1);
+        int32_t pid = whole_number("-p", **item ? *item : NULL, 1, INT32_MAX, "a process id");
+        g_array_append_vals(ids, &pid, pid != 0);
     }
-    return ids->len > before || fail(error, "-p: '%s' is not a process id", list);
+    if (ids->len == before)
+        refuse("-p: '%s' is not a process id", list);
 }
 
-static bool take_target(const struct words *words, char **command, struct recorder_options *options,
-                        GError **error)
+static void take_target(const struct words *words, char **command, struct recorder_options *options)
 {
-    for (char **list = words->pids; list && *list; list++) {
-        if (!take_ids(*list, words->ids, error))
-            return false;
-    }
+    for (char **list = words->pids; list && *list; list++)
+        take_ids(*list, words->ids);
     if (words->pids && *command)
-        return fail(error, "give either a command or -p, not both");
+        refuse("give either a command or -p, not both");
     if (!words->pids && !*command)
-        return fail(error, "no command to record (try 'setae record -- COMMAND', or '-p PID')");
+        refuse("no command to record (try 'setae record -- COMMAND', or '-p PID')");
     options->pids = (const int32_t *)words->ids->data;
     options->command = *command ? command : NULL;
-    return true;
 }
 
-static bool take_allocation_interval(const char *text, struct recorder_options *options,
-                                     GError **error)
+static void take_amounts(const struct words *words, struct recorder_options *options)
 {
-    options->allocation_interval = DEFAULT_ALLOCATION_INTERVAL;
-    return (!*text || parse_size(text, &options->allocation_interval, error)) &&
-           (options->allocation_interval || fail(error, "'%s' is no size at all", text));
-}
-
-static bool take_amounts(const struct words *words, struct recorder_options *options,
-                         GError **error)
-{
+    if (words->workers)
+        options->workers =
+            whole_number("--workers", words->workers, 0, UINT_MAX, "a number of threads (try 4)");
     double rate = (double)SECOND / options->interval;
-    uint64_t stack_size = options->stack_size, workers = options->workers;
-    if (words->workers &&
-        !g_ascii_string_to_unsigned(g_strstrip(words->workers), 10, 0, UINT_MAX, &workers, NULL))
-        return fail(error, "--workers: '%s' is not a number of threads (try 4)", words->workers);
-    options->workers = workers;
-    if (words->rate && !parse_rate(words->rate, &rate, error))
-        return blame("-F", error);
-    if (words->buffer && !parse_size(words->buffer, &options->buffer_size, error))
-        return blame("--buffer", error);
-    if (words->stack_size && !parse_size(words->stack_size, &stack_size, error))
-        return blame("--stack-size", error);
-    if (words->memory && !take_allocation_interval(words->memory, options, error))
-        return blame("--memory", error);
+    OR_BLAME("-F: ", !words->rate || parse_rate(words->rate, &rate, &error));
     options->interval = round(SECOND / MAX(rate, 0.5));
-    options->stack_size = MIN(stack_size, UINT32_MAX);
+    options->buffer_size = size_of("--buffer: ", words->buffer, options->buffer_size);
+    uint64_t stack_size = size_of("--stack-size: ", words->stack_size, 0);
     if (words->stack_size)
-        options->runtime_stack_size = options->stack_size;
-    return take_time("-d", words->duration, false, &options->duration, error) &&
-           take_time("--delay", words->delay, true, &options->delay, error) &&
-           take_time("--last", words->last, false, &options->last, error);
+        options->runtime_stack_size = options->stack_size = MIN(stack_size, UINT32_MAX);
+    if (words->memory)
+        options->allocation_interval = size_of("--memory: ", *words->memory ? words->memory : NULL,
+                                               DEFAULT_ALLOCATION_INTERVAL);
+    if (words->memory && !options->allocation_interval)
+        refuse("--memory: '%s' is no size at all", words->memory);
+    options->duration = time_of("-d: ", words->duration, false);
+    options->delay = time_of("--delay: ", words->delay, true);
+    options->last = time_of("--last: ", words->last, false);
 }
 
-static bool take_series(struct words *words, struct recorder_options *options, GError **error)
+static void take_series(struct words *words, struct recorder_options *options)
 {
-    uint64_t keep = 0;
-    if (words->keep && !g_ascii_string_to_unsigned(words->keep, 10, 1, INT32_MAX, &keep, NULL))
-        return fail(error, "--keep: '%s' is not a number of files (try 10)", words->keep);
+    options->keep = whole_number("--keep", words->keep, 1, INT32_MAX, "a number of files (try 10)");
     for (char **text = words->save_on; text && *text; text++) {
         struct trigger trigger;
-        if (!trigger_parse(*text, &trigger, error))
-            return blame("--save-on", error);
+        OR_BLAME("--save-on: ", trigger_parse(*text, &trigger, &error));
         g_array_append_val(words->triggers, trigger);
     }
     if (options->on_save && !*options->on_save)
-        return fail(error, "--on-save needs a command");
-    options->keep = keep;
+        refuse("--on-save needs a command");
     options->triggers = (void *)words->triggers->data;
     options->trigger_count = words->triggers->len;
-    if (!take_time("--every", words->every, false, &options->every, error))
-        return false;
+    options->every = time_of("--every: ", words->every, false);
 
     /* Each of several files needs a name of its own. */
     if (!words->output)
         words->output =
             g_strdup(options->format == FORMAT_PPROF ? "profile.pb.gz" : DEFAULT_OUTPUT);
-    if ((options->every || options->trigger_count || keep) && !pattern_has(words->output, 't') &&
-        output_is_plain_file(words->output)) {
+    if ((options->every || options->trigger_count || options->keep) &&
+        !pattern_has(words->output, 't') && output_is_plain_file(words->output)) {
         g_autofree char *plain = words->output;
         words->output = pattern_with(plain, 'n');
     }
     options->output = words->output;
-    return true;
-}
-
-static bool take_options(struct words *words, char **command, struct recorder_options *options,
-                         GError **error)
-{
-    if (words->engine && !engine_parse(words->engine, &options->engine, error))
-        return blame("--engine", error);
-    if (words->format && !profile_format_parse(words->format, &options->format, error))
-        return blame("--format", error);
-    return take_amounts(words, options, error) && take_series(words, options, error) &&
-           take_target(words, command, options, error);
 }
 
 /* The command has dumped its own core, if any was due. */
@@ -226,15 +190,16 @@ int command_record(int argc, char **argv)
     words = (struct words){.ids = g_array_new(true, false, sizeof(int32_t)),
                            .triggers = array_of(struct trigger)};
     options = recorder_default_options();
-    if (!read_words(&words, &options, &argc, &argv))
-        return EXIT_OWN_FAILURE;
+    refusal_status = EXIT_OWN_FAILURE;
+    read_words(&words, &options, &argc, &argv);
     argv[argc] = NULL;
-
-    g_autoptr(GError) error = NULL;
-    if (take_options(&words, argv + 1, &options, &error))
-        return end_as(recorder_run(&options));
-    say("%s", error->message);
-    return EXIT_OWN_FAILURE;
+    OR_BLAME("--engine: ", !words.engine || engine_parse(words.engine, &options.engine, &error));
+    OR_BLAME("--format: ",
+             !words.format || profile_format_parse(words.format, &options.format, &error));
+    take_amounts(&words, &options);
+    take_series(&words, &options);
+    take_target(&words, argv + 1, &options);
+    return end_as(recorder_run(&options));
 }
 
 int command_see_command_out(G_GNUC_UNUSED int argc, char **argv)

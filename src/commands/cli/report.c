@@ -1,32 +1,19 @@
 #include "read/render/report.h"
 #include "commands/cli/reading.h"
-#include "common/base/error.h"
 #include "read/formats/destination.h"
 #include "read/save/save.h"
 
-struct json_job {
-    const struct profile *profile;
-    const struct report_options *options;
-};
-
-static void write_json(void *context, struct output *output)
-{
-    const struct json_job *job = context;
-    report_write_json(job->profile, job->options, output);
-}
-
 /* "report --html run.json.gz" reads as if it named the profile, which must not be replaced. */
-static bool check_page_name(const char *page)
+static void check_page_name(const char *page)
 {
     enum profile_format format = FORMAT_HTML;
     profile_format_of_name(page, &format, NULL);
-    if (format == FORMAT_HTML && !g_str_has_suffix(page, ".journal") &&
-        !g_str_has_suffix(page, ".gz.old"))
-        return true;
-    say("--html takes the page to write, and '%s' is named like a profile (try 'setae report FILE "
-        "--html report.html')",
-        page);
-    return false;
+    if (format != FORMAT_HTML || g_str_has_suffix(page, ".journal") ||
+        g_str_has_suffix(page, ".gz.old"))
+        refuse("--html takes the page to write, and '%s' is named like a profile (try 'setae "
+               "report FILE "
+               "--html report.html')",
+               page);
 }
 
 int command_report(int argc, char **argv)
@@ -53,32 +40,30 @@ int command_report(int argc, char **argv)
          "The smallest call that the tree shows (3, or more to fit)", "PERCENT"},
         {NULL},
     };
-    g_auto(Selection) selection = {0};
-    struct report_options options = {.least_share = 0.03};
-    if (!parse_reading_options(&help, entries, &selection, &argc, &argv) ||
-        !parse_limit(rows, &options.limit) ||
-        (least && !parse_percent("--min-percent", least, &options.least_share)))
-        return EXIT_USAGE;
-    const char *path = single_operand(argc, argv);
-    if (!path || (page && !check_page_name(page)))
-        return EXIT_USAGE;
-
+    g_auto(Selection) selection = parse_reading_options(&help, entries, &argc, &argv);
     selection.is_for_report = !page;
-    options.is_brief = !rows;
-    options.fits_tree = !rows && !least;
-    options.is_inverted = is_inverted;
-    options.shows_commands = selection.processes || selection.commands;
-    GError *error = NULL;
-    if (page && !profile_check_writable(page, &error))
-        return exit_with(error);
-    g_autoptr(Profile) profile =
-        open_profile(path, &selection, page ? LOAD_EVERYTHING : LOAD_POOLED, NULL, &error);
-    if (!profile ||
-        (page && !profile_save(profile, page, &(struct save_options){FORMAT_HTML}, &error)) ||
-        (is_json &&
-         !destination_write("-", false, write_json, &(struct json_job){profile, &options}, &error)))
-        return exit_with(error);
-    if (!page && !is_json)
+    struct report_options options = {
+        .limit = parse_limit(rows),
+        .least_share = least ? parse_percent("--min-percent", least) : 0.03,
+        .is_brief = !rows,
+        .fits_tree = !rows && !least,
+        .is_inverted = is_inverted,
+        .shows_commands = selection.processes || selection.commands,
+    };
+    const char *path = single_operand(argc, argv);
+    if (page)
+        check_page_name(page);
+
+    refusal_status = EXIT_FAILURE;
+    OR_REFUSE(!page || destination_check(page, &error));
+    g_autoptr(Profile) profile = OR_REFUSE(
+        open_profile(path, &selection, page ? LOAD_EVERYTHING : LOAD_POOLED, NULL, &error));
+    OR_REFUSE(!page || profile_save(profile, page, &(struct save_options){FORMAT_HTML}, &error));
+    struct output *output = is_json ? open_standard_output() : NULL;
+    if (is_json)
+        report_write_json(profile, &options, output);
+    else if (!page)
         report_print(profile, &options, stdout);
-    return finish_standard_output();
+    finish_standard_output(output);
+    return EXIT_SUCCESS;
 }

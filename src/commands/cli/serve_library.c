@@ -13,37 +13,6 @@
 #include "common/base/units.h"
 #include "record/control/requests.h"
 
-typedef bool setting_parser(const char *text, struct recorder_options *options, GError **error);
-
-static bool take_output(const char *text, struct recorder_options *options, GError **error)
-{
-    (void)error;
-    options->output = text;
-    return true;
-}
-
-static bool take_interval(const char *text, struct recorder_options *options, GError **error)
-{
-    return parse_time(text, MILLISECOND, &options->interval, error);
-}
-
-static bool take_buffer(const char *text, struct recorder_options *options, GError **error)
-{
-    return parse_size(text, &options->buffer_size, error);
-}
-
-static bool take_duration(const char *text, struct recorder_options *options, GError **error)
-{
-    return parse_time(text, SECOND, &options->last, error);
-}
-
-static bool take_threads(const char *text, struct recorder_options *options, GError **error)
-{
-    (void)error;
-    options->threads = text;
-    return true;
-}
-
 static bool take_features(const char *text, struct recorder_options *options, GError **error)
 {
     const struct {
@@ -74,25 +43,28 @@ static bool take_features(const char *text, struct recorder_options *options, GE
     return true;
 }
 
-static bool take_engine(const char *text, struct recorder_options *options, GError **error)
-{
-    return engine_parse(text, &options->engine, error);
-}
+static const char *const variables[] = {"SETAE_SHUTDOWN", "SETAE_INTERVAL", "SETAE_BUFFER",
+                                        "SETAE_DURATION", "SETAE_THREADS",  "SETAE_FEATURES",
+                                        "SETAE_ENGINE",   "SETAE_FORMAT"};
 
-static bool take_format(const char *text, struct recorder_options *options, GError **error)
+static bool take_value(const char *variable, const char *text, struct recorder_options *options,
+                       GError **error)
 {
-    return profile_format_parse(text, &options->format, error);
+    if (g_str_equal(variable, "SETAE_INTERVAL"))
+        return parse_time(text, MILLISECOND, &options->interval, error);
+    if (g_str_equal(variable, "SETAE_BUFFER"))
+        return parse_size(text, &options->buffer_size, error);
+    if (g_str_equal(variable, "SETAE_DURATION"))
+        return parse_time(text, SECOND, &options->last, error);
+    if (g_str_equal(variable, "SETAE_FEATURES"))
+        return take_features(text, options, error);
+    if (g_str_equal(variable, "SETAE_ENGINE"))
+        return engine_parse(text, &options->engine, error);
+    if (g_str_equal(variable, "SETAE_FORMAT"))
+        return profile_format_parse(text, &options->format, error);
+    *(g_str_equal(variable, "SETAE_THREADS") ? &options->threads : &options->output) = text;
+    return true;
 }
-
-static const struct setting {
-    const char *variable;
-    setting_parser *take;
-} settings[] = {
-    {"SETAE_SHUTDOWN", take_output}, {"SETAE_INTERVAL", take_interval},
-    {"SETAE_BUFFER", take_buffer},   {"SETAE_DURATION", take_duration},
-    {"SETAE_THREADS", take_threads}, {"SETAE_FEATURES", take_features},
-    {"SETAE_ENGINE", take_engine},   {"SETAE_FORMAT", take_format},
-};
 
 static void tell_library(int code, const char *message)
 {
@@ -101,21 +73,20 @@ static void tell_library(int code, const char *message)
 }
 
 /* A bad value from the program's code is its error. A bad variable is only passed over. */
-static bool take_setting(const struct setting *setting, char **from_code,
-                         struct recorder_options *options)
+static bool take_setting(const char *variable, char **from_code, struct recorder_options *options)
 {
-    const char *given = g_environ_getenv(from_code, setting->variable);
-    const char *text = given ? given : g_getenv(setting->variable);
+    const char *given = g_environ_getenv(from_code, variable);
+    const char *text = given ? given : g_getenv(variable);
     if (!text || !*text)
         return true;
     struct recorder_options changed = *options;
     g_autoptr(GError) error = NULL;
-    if (setting->take(text, &changed, &error) && recorder_options_check(&changed, &error)) {
+    if (take_value(variable, text, &changed, &error) && recorder_options_check(&changed, &error)) {
         *options = changed;
         return true;
     }
-    g_autofree char *message = g_strdup_printf("%s: %s%s", setting->variable, error->message,
-                                               given ? "" : "; ignoring it");
+    g_autofree char *message =
+        g_strdup_printf("%s: %s%s", variable, error->message, given ? "" : "; ignoring it");
     tell_library(given ? EINVAL : REPLY_WARNING, message);
     return !given;
 }
@@ -125,10 +96,8 @@ int command_serve_library(int argc, char **argv)
     struct stat socket;
     uint64_t pid;
     if (argc < 2 || !g_ascii_string_to_unsigned(argv[1], 10, 1, INT32_MAX, &pid, NULL) ||
-        fstat(KEEPER_SOCKET, &socket) < 0 || !S_ISSOCK(socket.st_mode)) {
-        say("'%s' is started by the library, and not by hand", argv[0]);
-        return EXIT_USAGE;
-    }
+        fstat(KEEPER_SOCKET, &socket) < 0 || !S_ISSOCK(socket.st_mode))
+        refuse("'%s' is started by the library, and not by hand", argv[0]);
     fcntl(KEEPER_SOCKET, F_SETFD, FD_CLOEXEC);
 
     struct recorder_options options = recorder_default_options();
@@ -136,8 +105,8 @@ int command_serve_library(int argc, char **argv)
     options.library_socket = KEEPER_SOCKET;
     options.output = NULL;
     options.quiet = true;
-    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
-        if (!take_setting(&settings[i], argv + 2, &options))
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
+        if (!take_setting(variables[i], argv + 2, &options))
             return EXIT_USAGE;
     }
     return recorder_run(&options) != 0;

@@ -4,6 +4,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/error.h"
+#include "common/base/units.h"
 #include "common/proc/cgroup.h"
 #include "record/history/history.h"
 
@@ -51,16 +52,10 @@ struct recorder_options recorder_default_options(void)
 
 bool engine_parse(const char *name, enum engine *engine, GError **error)
 {
-    static const char *const names[] = {
-        [ENGINE_AUTO] = "auto", [ENGINE_PERF] = "perf", [ENGINE_TIMER] = "timer"};
-    g_autofree char *word = g_strstrip(g_ascii_strdown(name, -1));
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        if (g_str_equal(word, names[i])) {
-            *engine = i;
-            return true;
-        }
-    }
-    return fail(error, "'%s' is not an engine (choose auto, perf or timer)", name);
+    int choice =
+        CHOICE_OF(name, [ENGINE_AUTO] = "auto", [ENGINE_PERF] = "perf", [ENGINE_TIMER] = "timer");
+    *engine = MAX(choice, 0);
+    return choice >= 0 || fail(error, "'%s' is not an engine (choose auto, perf or timer)", name);
 }
 
 bool recorder_options_check(const struct recorder_options *options, GError **error)

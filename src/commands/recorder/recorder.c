@@ -18,6 +18,7 @@
 #include "commands/recorder/saves.h"
 #include "commands/recorder/signals.h"
 #include "common/base/error.h"
+#include "read/formats/destination.h"
 #include "record/rings/timers.h"
 
 /* Larger blocks get mappings of their own, so that a dropped chunk goes back to the system. */
@@ -49,7 +50,7 @@ static bool check_request(struct recording *recording, GError **error)
         return fail(error,
                     "--every, --keep, --save-on and --on-save need a file name, and %s is none",
                     path);
-    return !path || profile_check_writable(path, error);
+    return !path || destination_check(path, error);
 }
 
 static void choose_timer(struct recording *recording)

@@ -41,19 +41,16 @@ static int open_original(const char *path)
     return size == 0 ? copy : -1;
 }
 
-static int write_to_memory(const struct profile *profile, bool embeds_source, GError **error)
+static int write_to_memory(const struct profile *profile, bool embeds_source)
 {
     int descriptor = memfd_create(SERVED_NAME, MFD_CLOEXEC);
     /* The viewer asks a server only for the source of native code. */
     struct save_options options = {FORMAT_FIREFOX, embeds_source,
                                    .embed_scripts = profile->meta.has_states};
     int code = descriptor < 0 ? errno : profile_save_to_descriptor(profile, descriptor, &options);
-    if (!code)
-        return descriptor;
-    fail_errno(error, code, "cannot hold the profile in memory");
-    if (descriptor >= 0)
-        close(descriptor);
-    return -1;
+    if (code)
+        refuse("cannot hold the profile in memory: %s", g_strerror(code));
+    return descriptor;
 }
 
 /* SSH_CONNECTION is "CLIENT_ADDRESS CLIENT_PORT SERVER_ADDRESS SERVER_PORT". */
@@ -120,22 +117,22 @@ static void announce(const struct server *server, bool has_page, const struct vi
 static int serve(const char *path, const struct selection *selection,
                  const struct view_options *options)
 {
-    GError *error = NULL;
+    refusal_status = EXIT_FAILURE;
+    g_autoptr(GError) failure = NULL;
     bool is_unchanged;
     int content = open_original(path);
     g_autoptr(Profile) profile =
-        open_profile(path, selection, LOAD_EVERYTHING, &is_unchanged, &error);
+        open_profile(path, selection, LOAD_EVERYTHING, &is_unchanged, &failure);
     if (!profile && (content < 0 || !selection_is_everything(selection) || options->embeds_source))
-        return exit_with(error);
+        refuse("%s", failure->message);
     if (!profile) {
-        say("%s", error->message);
+        say("%s", failure->message);
         say("passing it to the viewer as it is");
-        g_clear_error(&error);
     } else if (content < 0 || !is_unchanged || options->embeds_source ||
                profile_may_have_scripts(profile)) {
         if (content >= 0)
             close(content);
-        content = write_to_memory(profile, options->embeds_source, &error);
+        content = write_to_memory(profile, options->embeds_source);
     }
 
     /* Before the server's thread starts, so that it inherits the mask. */
@@ -144,11 +141,8 @@ static int serve(const char *path, const struct selection *selection,
     sigaddset(&endings, SIGINT);
     sigaddset(&endings, SIGTERM);
     sigprocmask(SIG_BLOCK, &endings, NULL);
-    struct server *server = content < 0 ? NULL
-                                        : server_start(profile, content, options->port,
-                                                       options->viewer ?: HOSTED_VIEWER, &error);
-    if (!server)
-        return exit_with(error);
+    struct server *server = OR_REFUSE(
+        server_start(profile, content, options->port, options->viewer ?: HOSTED_VIEWER, &error));
     announce(server, profile != NULL, options);
     sigwait(&endings, &(int){0});
     server_stop(server);
@@ -176,12 +170,8 @@ int main(int argc, char **argv)
          "Put the source files in the profile that is served"},
         {NULL},
     };
-    g_auto(Selection) selection = {0};
-    bool is_understood = parse_reading_options(&help, entries, &selection, &argc, &argv);
-    if (is_understood && (options.port < 0 || options.port > UINT16_MAX)) {
-        say("--port must be from 0 to %d, not %d", UINT16_MAX, options.port);
-        return EXIT_USAGE;
-    }
-    const char *path = is_understood ? single_operand(argc, argv) : NULL;
-    return path ? serve(path, &selection, &options) : EXIT_USAGE;
+    g_auto(Selection) selection = parse_reading_options(&help, entries, &argc, &argv);
+    if (options.port < 0 || options.port > UINT16_MAX)
+        refuse("--port must be from 0 to %d, not %d", UINT16_MAX, options.port);
+    return serve(single_operand(argc, argv), &selection, &options);
 }

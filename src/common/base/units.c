@@ -97,3 +97,13 @@ bool parse_rate(const char *text, double *hertz, GError **error)
         return fail(error, "'%s' is not a rate (try 1000 or 2kHz)", text);
     return true;
 }
+
+int choice_of(const char *text, const char *const *names)
+{
+    g_autofree char *word = g_strstrip(g_strdup(text));
+    for (int i = 0; names[i]; i++) {
+        if (g_ascii_strcasecmp(word, names[i]) == 0)
+            return i;
+    }
+    return -1;
+}

@@ -13,3 +13,7 @@ bool parse_size(const char *text, uint64_t *bytes, GError **error);
 
 /* "1000", "99Hz", "2k", "1.5kHz". */
 bool parse_rate(const char *text, double *hertz, GError **error);
+
+/* The place of `text` among `names`, which end in NULL, whatever its case and blanks; or -1. */
+int choice_of(const char *text, const char *const *names);
+#define CHOICE_OF(text, ...) choice_of(text, (const char *const[]){__VA_ARGS__, NULL})

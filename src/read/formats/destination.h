@@ -6,6 +6,7 @@
 /* Writes the content; its failures are the output's. */
 typedef void content_writer(void *context, struct output *output);
 
+/* Whether the file could be made, without touching an existing one. */
 bool destination_check(const char *path, GError **error);
 
 /* The file has mode 0600, and an earlier one becomes PATH.old. */

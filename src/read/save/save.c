@@ -70,11 +70,6 @@ bool profile_format_of_name(const char *path, enum profile_format *format, GErro
     return fail(error, "the name '%s' suggests no format: give one with --format", path);
 }
 
-bool profile_check_writable(const char *path, GError **error)
-{
-    return destination_check(path, error);
-}
-
 static bool is_compressed(const struct format *format, const char *path)
 {
     if (format->compression == UNLESS_NAMED_JSON)

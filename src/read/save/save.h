@@ -7,9 +7,6 @@ bool profile_format_parse(const char *name, enum profile_format *format, GError 
 /* The format that a file's name suggests. */
 bool profile_format_of_name(const char *path, enum profile_format *format, GError **error);
 
-/* Whether profile_save() could create this file, without touching an existing one. */
-bool profile_check_writable(const char *path, GError **error);
-
 /*
  * The file has mode 0600 and appears whole or not at all; an earlier one becomes PATH.old. JSON is
  * gzipped unless the name ends in ".json". Warnings for the user go to stderr.
