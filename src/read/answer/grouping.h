@@ -1,8 +1,8 @@
 /* Adds things up into rows, by a key of two words. */
 #pragma once
 
+#include "common/base/row_index.h"
 #include "read/profile/profile.h"
-#include "read/profile/row_index.h"
 
 struct grouping {
     struct row_index keys;

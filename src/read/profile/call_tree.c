@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/row_index.h"
 #include "read/profile/origin.h"
-#include "read/profile/row_index.h"
 
 /* Where a stack went when it was last added under `top`. */
 struct placement {

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "read/profile/row_index.h"
+#include "common/base/row_index.h"
 
 struct profile_indexes {
     Keeper *keeper; /* of these, and of the profile's own tables */

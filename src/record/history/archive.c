@@ -150,42 +150,8 @@ static void store(struct archive *archive, const struct event *event)
     case EVENT_ONGOING:
         store_stretch(archive, event);
         break;
-    case EVENT_EDGE:
-        scribe_edge(scribe, event);
-        break;
     case EVENT_MARKER:
         store_marker(archive, event);
-        break;
-    case EVENT_COUNTER:
-        scribe_counter(scribe, event->process, &event->counter, event->time);
-        if (event->origin == ORIGIN_RUNTIME)
-            history_count(archive->history, event->counter.share);
-        break;
-    case EVENT_FILE_USE:
-        if (event->file->snapshot && event->thread)
-            scribe_file_call(scribe, event);
-        break;
-    case EVENT_FILE_TOTAL:
-        scribe_file_total(scribe, event->file);
-        break;
-    case EVENT_BLOCK:
-        scribe_block(scribe, event->block);
-        break;
-    case EVENT_HEAP:
-        if (event->process)
-            scribe_heap(scribe, event->process, event->text);
-        break;
-    case EVENT_CPU_LOAD:
-        scribe_cpu_load(scribe, event);
-        break;
-    case EVENT_OUTSIDER:
-        scribe_outsider(scribe, event);
-        break;
-    case EVENT_LOST:
-        scribe_trouble(scribe, event->lost.kind, event->lost.since, event->time, event->lost.count);
-        break;
-    case EVENT_LATE:
-        scribe_trouble(scribe, TROUBLE_LATE, event->since, event->time, 0);
         break;
     case EVENT_RESTATE:
         restate(archive, event->share);
@@ -199,7 +165,7 @@ static void store(struct archive *archive, const struct event *event)
         pauses_forget_old(archive->pauses, event->time);
         break;
     default:
-        break;
+        scribe_event(scribe, event);
     }
 }
 

@@ -5,21 +5,21 @@
 #include "common/base/keys.h"
 #include "common/secrets/secrets.h"
 
-/* In the index of frames, for the number of the frame itself and not of a node. */
-#define NO_CALLER UINT32_MAX
 /* A process is written again at each change, and masking its secrets is dear. */
 #define REMEMBERED_COMMAND_LINES 64
 
-static unsigned hash_script(const void *key)
-{
-    const struct entry_script *entry = key;
-    return key_hash(key_from_pair(entry->name ^ entry->file << 16, entry->line));
-}
+/* What tells frames apart. Each kind leaves the others' members 0. */
+struct frame_key {
+    uint64_t address;
+    uint32_t module;
+    uint32_t name, site;                       /* of a label */
+    uint32_t file, first_line, line, language; /* of a script's frame, with `name` */
+};
 
-static gboolean equal_scripts(const void *a, const void *b)
-{
-    return memcmp(a, b, sizeof(struct entry_script)) == 0;
-}
+struct node_key {
+    uint64_t address;
+    uint32_t module, parent;
+};
 
 void dictionary_init(struct dictionary *dictionary, struct history *history,
                      enum history_share share, module_describer *describe, void *context)
@@ -34,8 +34,8 @@ void dictionary_init(struct dictionary *dictionary, struct history *history,
         .keeper = keeper,
         .strings = kept_table(keeper, g_str_hash, g_str_equal, g_free, NULL),
         .modules = kept_map(keeper, NULL),
-        .labels = kept_table(keeper, key_hash, NULL, NULL, NULL),
-        .scripts = kept_table(keeper, hash_script, equal_scripts, g_free, NULL),
+        .frames = {kept_array(keeper, struct frame_key), KEY_UP_TO(struct frame_key, language)},
+        .nodes = {kept_array(keeper, struct node_key), sizeof(struct node_key)},
         .arguments =
             kept_table(keeper, g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
         .schemas = kept_map(keeper, NULL),
@@ -47,7 +47,8 @@ void dictionary_init(struct dictionary *dictionary, struct history *history,
 void dictionary_deinit(struct dictionary *dictionary)
 {
     g_array_unref(dictionary->keeper);
-    frame_index_deinit(&dictionary->frames);
+    row_index_clear(&dictionary->frames);
+    row_index_clear(&dictionary->nodes);
     for (size_t i = 0; i < G_N_ELEMENTS(dictionary->stacks); i++) {
         stack_unref(dictionary->stacks[i].object);
         wait_unref(dictionary->waits[i].object);
@@ -64,10 +65,13 @@ void dictionary_begin(struct dictionary *dictionary)
     }
 }
 
-static void *append(struct dictionary *dictionary, enum entry_type type, uint8_t detail,
-                    size_t size)
+#define APPEND(dictionary, ...) \
+    HISTORY_APPEND((dictionary)->history, (dictionary)->share, __VA_ARGS__)
+
+static bool is_new(struct row_index *index, const void *key, uint32_t *number)
 {
-    return history_append(dictionary->history, dictionary->share, type, detail, size);
+    uint32_t known = index->rows->len;
+    return (*number = row_index_add(index, key) + 1) > known;
 }
 
 static uint32_t look_up(GHashTable *table, const void *key)
@@ -91,9 +95,7 @@ static uint32_t store_bytes(struct dictionary *dictionary, enum text_kind kind, 
         size = masked->len;
     }
     size = MIN(size, ENTRY_MAX_STRING);
-    struct entry_string *entry = append(dictionary, ENTRY_STRING, 0, sizeof *entry + size + 1);
-    entry->size = size;
-    memcpy(entry + 1, bytes, size);
+    memcpy(APPEND(dictionary, ENTRY_STRING, string, 0, size + 1, size), bytes, size);
     return ++dictionary->string_count;
 }
 
@@ -133,21 +135,17 @@ static uint32_t store_module(struct dictionary *dictionary, uint32_t module)
     secrets_note_path(dictionary->history->secrets, identity->path);
     uint32_t path = dictionary_string(dictionary, identity->path);
     uint32_t build_id = dictionary_string(dictionary, identity->build_id);
-    struct entry_module *entry = append(dictionary, ENTRY_MODULE, identity->kind, sizeof *entry);
-    *entry = (struct entry_module){entry->header, path, build_id, identity->stamp};
+    APPEND(dictionary, ENTRY_MODULE, module, identity->kind, 0, path, build_id, identity->stamp);
     return remember(dictionary->modules, GUINT_TO_POINTER(module), ++dictionary->module_count);
 }
 
 static uint32_t store_address(struct dictionary *dictionary, const struct frame *frame)
 {
-    struct frame_key key = {frame->address, frame->module, NO_CALLER};
-    uint32_t number = frame_index_find(&dictionary->frames, key);
-    if (number)
-        return number;
-    uint32_t module = store_module(dictionary, frame->module);
-    struct entry_frame *entry = append(dictionary, ENTRY_FRAME, 0, sizeof *entry);
-    *entry = (struct entry_frame){entry->header, module, frame->address};
-    return frame_index_add(&dictionary->frames, key, ++dictionary->frame_count);
+    uint32_t number;
+    if (is_new(&dictionary->frames, &(struct frame_key){frame->address, frame->module}, &number))
+        APPEND(dictionary, ENTRY_FRAME, frame, 0, 0, store_module(dictionary, frame->module),
+               frame->address);
+    return number;
 }
 
 static uint32_t store_label(struct dictionary *dictionary, const struct label_text *label)
@@ -155,33 +153,28 @@ static uint32_t store_label(struct dictionary *dictionary, const struct label_te
     const char *name = label->strings;
     const char *category = name + strlen(name) + 1, *color = category + strlen(category) + 1;
     struct frame made_at = label->site;
-    uint32_t site = store_address(dictionary, &made_at);
-    uint32_t name_number = dictionary_string(dictionary, name);
-    uint32_t number = look_up(dictionary->labels, key_from_pair(name_number, site));
-    if (number)
-        return number;
-
-    uint32_t category_number = dictionary_string(dictionary, *category ? category : NULL);
-    uint32_t color_number = dictionary_string(dictionary, *color ? color : NULL);
-    struct entry_label *entry = append(dictionary, ENTRY_LABEL, 0, sizeof *entry);
-    *entry = (struct entry_label){entry->header, name_number, category_number, color_number, site};
-    return remember(dictionary->labels, key_from_pair(name_number, site),
-                    ++dictionary->frame_count);
+    struct frame_key key = {0, MODULE_LABEL, .site = store_address(dictionary, &made_at)};
+    key.name = dictionary_string(dictionary, name);
+    uint32_t number;
+    if (is_new(&dictionary->frames, &key, &number))
+        APPEND(dictionary, ENTRY_LABEL, label, 0, 0, key.name,
+               dictionary_string(dictionary, *category ? category : NULL),
+               dictionary_string(dictionary, *color ? color : NULL), key.site);
+    return number;
 }
 
 static uint32_t store_script(struct dictionary *dictionary, const struct frame *frame)
 {
     const struct script_function *function = frame_script_function(frame);
-    struct entry_script key = {
-        .header.detail = function->language, .first_line = function->line, .line = frame->line};
+    struct frame_key key = {0, MODULE_SCRIPT, .first_line = function->line, frame->line,
+                            function->language};
     key.name = dictionary_string(dictionary, function->name);
     key.file = dictionary_string(dictionary, function->file);
-    uint32_t number = look_up(dictionary->scripts, &key);
-    if (number)
-        return number;
-    struct entry_script *entry = append(dictionary, ENTRY_SCRIPT, key.header.detail, sizeof *entry);
-    *entry = (struct entry_script){entry->header, key.name, key.file, key.first_line, key.line};
-    return remember(dictionary->scripts, g_memdup2(&key, sizeof key), ++dictionary->frame_count);
+    uint32_t number;
+    if (is_new(&dictionary->frames, &key, &number))
+        APPEND(dictionary, ENTRY_SCRIPT, script, key.language, 0, key.name, key.file,
+               key.first_line, key.line);
+    return number;
 }
 
 static uint32_t store_node(struct dictionary *dictionary, uint32_t parent,
@@ -192,14 +185,12 @@ static uint32_t store_node(struct dictionary *dictionary, uint32_t parent,
                      : frame->module == MODULE_LABEL
                          ? store_label(dictionary, (const void *)(stack->text + frame->address))
                          : 0;
-    struct frame_key key = {added ?: frame->address, frame->module, parent};
-    uint32_t number = frame_index_find(&dictionary->frames, key);
-    if (number)
-        return number;
-    uint32_t frame_number = added ?: store_address(dictionary, frame);
-    struct entry_node *entry = append(dictionary, ENTRY_NODE, 0, sizeof *entry);
-    *entry = (struct entry_node){entry->header, parent, frame_number};
-    return frame_index_add(&dictionary->frames, key, ++dictionary->node_count);
+    struct node_key key = {added ?: frame->address, frame->module, parent};
+    uint32_t number;
+    if (is_new(&dictionary->nodes, &key, &number))
+        APPEND(dictionary, ENTRY_NODE, node, 0, 0, parent,
+               added ?: store_address(dictionary, frame));
+    return number;
 }
 
 static uint32_t shared_depth(const struct dictionary *dictionary, const struct stack *stack)
@@ -258,15 +249,12 @@ uint32_t dictionary_wait(struct dictionary *dictionary, struct wait *wait)
     uint32_t call = dictionary_string(dictionary, seen->system_call);
     uint32_t variable = seen->variable.module ? store_address(dictionary, &seen->variable) : 0;
     size_t tail = seen->object_count * sizeof *objects;
-    struct entry_wait *entry = append(dictionary, ENTRY_WAIT, seen->kind, sizeof *entry + tail);
-    *entry = (struct entry_wait){
-        entry->header,  call,         variable,          seen->peer,           seen->waker,
-        seen->woken_at, seen->ending, seen->has_timeout, seen->unnamed_objects};
-    memcpy(entry + 1, objects, tail);
-    if (seen->deadline) {
-        struct entry_deadline *due = append(dictionary, ENTRY_DEADLINE, 0, sizeof *due);
-        due->time = seen->deadline;
-    }
+    memcpy(APPEND(dictionary, ENTRY_WAIT, wait, seen->kind, tail, call, variable, seen->peer,
+                  seen->waker, seen->woken_at, seen->ending, seen->has_timeout,
+                  seen->unnamed_objects),
+           objects, tail);
+    if (seen->deadline)
+        APPEND(dictionary, ENTRY_DEADLINE, deadline, 0, 0, seen->deadline);
     wait_unref(recent->object);
     *recent = (struct recent){wait_ref(wait), ++dictionary->wait_count};
     return recent->number;
@@ -289,9 +277,6 @@ uint32_t dictionary_schema(struct dictionary *dictionary, const struct marker_sc
     }
     uint32_t name = dictionary_string(dictionary, schema->name);
     size_t tail = schema->field_count * sizeof *fields;
-    struct entry_schema *entry =
-        append(dictionary, ENTRY_SCHEMA, schema->field_count, sizeof *entry + tail);
-    entry->name = name;
-    memcpy(entry + 1, fields, tail);
+    memcpy(APPEND(dictionary, ENTRY_SCHEMA, schema, schema->field_count, tail, name), fields, tail);
     return remember(dictionary->schemas, GUINT_TO_POINTER(schema->id), ++dictionary->schema_count);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/base/keeper.h"
+#include "common/base/row_index.h"
 #include "common/events/stretch.h"
-#include "record/history/frame_index.h"
 #include "record/history/history.h"
 
 #define REMEMBERED_DEPTH 256
@@ -25,10 +25,10 @@ struct dictionary {
     void *context;
     uint32_t chunk_number; /* that the tables are about */
     Keeper *keeper;
-    GHashTable *strings, *modules, *labels, *scripts, *arguments, *schemas;
-    struct frame_index frames;       /* and the nodes */
+    GHashTable *strings, *modules, *arguments, *schemas;
+    struct row_index frames, nodes;  /* a number is a row, counted from 1 */
     GHashTable *processes, *threads; /* the serials of those that the chunk describes */
-    uint32_t string_count, module_count, frame_count, node_count, wait_count, schema_count;
+    uint32_t string_count, module_count, wait_count, schema_count;
 
     /* Many stretches share one stack or wait. These find its number by its address. */
     struct recent stacks[1 << RECENT_BITS], waits[1 << RECENT_BITS];

@@ -33,7 +33,8 @@ static void open_chunk(struct history *history, enum history_share share)
     *chunk = (struct chunk){stream->end, history->now, TIME_NEVER, .capacity = capacity};
     g_queue_push_tail(&stream->chunks, chunk);
     stream->chunk_number++;
-    history_append(history, share, ENTRY_CHUNK, share, sizeof(struct entry_header));
+    history_append(history, share, ENTRY_CHUNK, share, &(struct entry_header){0},
+                   sizeof(struct entry_header), 0);
 }
 
 /* NULL if there is none. */
@@ -154,10 +155,10 @@ void history_make_room(struct history *history, enum history_share share)
 }
 
 void *history_append(struct history *history, enum history_share share, enum entry_type type,
-                     uint8_t detail, size_t size)
+                     uint8_t detail, const void *entry, size_t entry_size, size_t tail_size)
 {
-    size_t words = (size + ENTRY_ALIGNMENT - 1) / ENTRY_ALIGNMENT;
-    size = words * ENTRY_ALIGNMENT;
+    size_t words = (entry_size + tail_size + ENTRY_ALIGNMENT - 1) / ENTRY_ALIGNMENT;
+    size_t size = words * ENTRY_ALIGNMENT;
     while (history->size + size > history->budget && push_out_chunk(history))
         continue;
 
@@ -168,13 +169,14 @@ void *history_append(struct history *history, enum history_share share, enum ent
         chunk = stream->chunks.tail->data = g_realloc(chunk, sizeof *chunk + capacity);
         chunk->capacity = capacity;
     }
-    struct entry_header *header = memset(chunk->bytes + chunk->size, 0, size);
+    struct entry_header *header =
+        memcpy(memset(chunk->bytes + chunk->size, 0, size), entry, entry_size);
     *header = (struct entry_header){.type = type, .detail = detail, .words = words};
     chunk->size += size;
     stream->size += size;
     stream->end += size;
     history->size += size;
-    return header;
+    return (char *)header + entry_size;
 }
 
 void history_count(struct history *history, enum history_share share)

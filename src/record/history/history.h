@@ -62,9 +62,13 @@ void history_set_paused(struct history *history, bool is_paused);
 /* Starts a chunk unless a young one has room. Call it before entries that belong together. */
 void history_make_room(struct history *history, enum history_share share);
 
-/* A zeroed entry with its header filled in, valid until the next call. */
+/* Copies an entry, but for its header. Returns its zeroed tail, valid until the next call. */
 void *history_append(struct history *history, enum history_share share, enum entry_type type,
-                     uint8_t detail, size_t size);
+                     uint8_t detail, const void *entry, size_t size, size_t tail_size);
+/* With the fields of a struct entry_LAYOUT. Working them out may append other entries first. */
+#define HISTORY_APPEND(history, share, type, layout, detail, tail_size, ...)                 \
+    history_append(history, share, type, detail, &(struct entry_##layout){{0}, __VA_ARGS__}, \
+                   sizeof(struct entry_##layout), tail_size)
 
 /* The open chunk holds one more item, which counts as lost if the chunk is pushed out. */
 void history_count(struct history *history, enum history_share share);

@@ -31,18 +31,13 @@ static void begin(struct scribe *scribe, enum history_share share)
     dictionary_begin(scribe->dictionary);
 }
 
-/* Entries are built on the stack first, because defining what they refer to appends others. */
-static void *append(struct scribe *scribe, enum entry_type type, uint8_t detail, const void *entry,
-                    size_t size, size_t tail_size)
-{
-    const size_t header = sizeof(struct entry_header);
-    uint8_t *stored =
-        history_append(scribe->history, scribe->dictionary->share, type, detail, size + tail_size);
-    memcpy(stored + header, (const uint8_t *)entry + header, size - header);
-    return stored + size;
-}
-
-#define APPEND(scribe, type, detail, entry) append(scribe, type, detail, &(entry), sizeof(entry), 0)
+#define APPEND(scribe, type, detail, entry)                                                \
+    history_append((scribe)->history, (scribe)->dictionary->share, type, detail, &(entry), \
+                   sizeof(entry), 0)
+/* Both steps, for an entry with these fields. */
+#define WRITE(scribe, share, type, layout, detail, ...) \
+    (begin(scribe, share),                              \
+     HISTORY_APPEND((scribe)->history, share, type, layout, detail, 0, __VA_ARGS__))
 
 static uint32_t string(struct scribe *scribe, const char *text)
 {
@@ -119,19 +114,7 @@ void scribe_thread(struct scribe *scribe, const struct thread_info *thread)
 
 void scribe_birth(struct scribe *scribe, const struct thread_info *thread)
 {
-    struct entry_birth entry = {.thread = thread->serial, .creator = thread->creator};
-    begin(scribe, SHARE_TIME);
-    APPEND(scribe, ENTRY_BIRTH, 0, entry);
-}
-
-void scribe_edge(struct scribe *scribe, const struct event *event)
-{
-    struct entry_edge entry = {.thread = event->thread->serial,
-                               .giver = event->edge.giver,
-                               .time = event->time,
-                               .given_at = event->edge.given_at};
-    begin(scribe, SHARE_TIME);
-    APPEND(scribe, ENTRY_EDGE, event->edge.object, entry);
+    WRITE(scribe, SHARE_TIME, ENTRY_BIRTH, birth, 0, thread->serial, thread->creator);
 }
 
 static uint16_t flags_of(const struct stack *stack)
@@ -211,25 +194,12 @@ void scribe_marker(struct scribe *scribe, const struct thread_info *thread,
             value->is_set, string(scribe, is_text ? value->string : NULL), value->number};
     }
     size_t tail_size = sizeof tail.details + count * sizeof *tail.values;
-    memcpy(
-        append(scribe, ENTRY_MARKER, detail | MARKER_HAS_DETAILS, &entry, sizeof entry, tail_size),
-        &tail, tail_size);
+    memcpy(history_append(scribe->history, SHARE_MARKERS, ENTRY_MARKER, detail | MARKER_HAS_DETAILS,
+                          &entry, sizeof entry, tail_size),
+           &tail, tail_size);
 }
 
-void scribe_counter(struct scribe *scribe, const struct process_info *process,
-                    const struct counter_change *level, uint64_t time)
-{
-    begin(scribe, level->share);
-    struct entry_counter entry = {
-        .process = process ? process->serial : 0,
-        .name = string(scribe, level->name),
-        .time = time,
-        .level = level->value,
-    };
-    APPEND(scribe, ENTRY_COUNTER, level->unit, entry);
-}
-
-void scribe_block(struct scribe *scribe, const struct block *block)
+static void scribe_block(struct scribe *scribe, const struct block *block)
 {
     begin(scribe, SHARE_MEMORY);
     struct entry_block entry = {
@@ -249,14 +219,15 @@ void scribe_block(struct scribe *scribe, const struct block *block)
         history_count(scribe->history, SHARE_MEMORY);
 }
 
-void scribe_heap(struct scribe *scribe, const struct process_info *process, const char *obstacle)
+static void scribe_heap(struct scribe *scribe, const struct process_info *process,
+                        const char *obstacle)
 {
     begin(scribe, SHARE_TIME);
     struct entry_heap entry = {.process = process->serial, .obstacle = string(scribe, obstacle)};
     APPEND(scribe, ENTRY_HEAP, 0, entry);
 }
 
-void scribe_file_call(struct scribe *scribe, const struct event *event)
+static void scribe_file_call(struct scribe *scribe, const struct event *event)
 {
     const struct file_use *use = event->file;
     begin(scribe, SHARE_MARKERS);
@@ -274,7 +245,7 @@ void scribe_file_call(struct scribe *scribe, const struct event *event)
     APPEND(scribe, ENTRY_FILE_CALL, use->operation, entry);
 }
 
-void scribe_file_total(struct scribe *scribe, const struct file_use *use)
+static void scribe_file_total(struct scribe *scribe, const struct file_use *use)
 {
     begin(scribe, SHARE_FILES);
     history_count(scribe->history, SHARE_FILES);
@@ -284,51 +255,70 @@ void scribe_file_total(struct scribe *scribe, const struct file_use *use)
     APPEND(scribe, ENTRY_FILE_TOTAL, 0, entry);
 }
 
-void scribe_cpu_load(struct scribe *scribe, const struct event *event)
-{
-    const struct event_cpu_load *load = &event->cpu_load;
-    struct entry_cpu_load entry = {{0},         load->cpu,  load->since,
-                                   event->time, load->idle, load->steal};
-    begin(scribe, SHARE_TIME);
-    APPEND(scribe, ENTRY_CPU_LOAD, 0, entry);
-}
-
-void scribe_outsider(struct scribe *scribe, const struct event *event)
-{
-    begin(scribe, SHARE_TIME);
-    struct entry_outsider entry = {
-        .pid = event->pid,
-        .cpu = event->outsider.cpu,
-        .name = string(scribe, event->outsider.name),
-        .start = event->outsider.since,
-        .end = event->time,
-        .run_time = event->outsider.run_time,
-    };
-    APPEND(scribe, ENTRY_OUTSIDER, 0, entry);
-}
-
 void scribe_trouble(struct scribe *scribe, uint8_t kind, uint64_t start, uint64_t end,
                     uint64_t count)
 {
-    struct entry_trouble entry = {.start = start, .end = end, .count = count};
-    begin(scribe, SHARE_TIME);
-    APPEND(scribe, ENTRY_TROUBLE, kind, entry);
+    WRITE(scribe, SHARE_TIME, ENTRY_TROUBLE, trouble, kind, start, end, count);
 }
 
 void scribe_pause(struct scribe *scribe, uint64_t start, uint64_t end)
 {
-    struct entry_pause entry = {.start = start, .end = end};
-    begin(scribe, SHARE_TIME);
-    APPEND(scribe, ENTRY_PAUSE, 0, entry);
+    WRITE(scribe, SHARE_TIME, ENTRY_PAUSE, pause, 0, start, end);
 }
 
 void scribe_clock(struct scribe *scribe, uint64_t time)
 {
-    struct entry_clock entry = {.time = time};
-    begin(scribe, SHARE_TIME);
-    APPEND(scribe, ENTRY_CLOCK, 0, entry);
+    WRITE(scribe, SHARE_TIME, ENTRY_CLOCK, clock, 0, time);
 
     enum history_share share;
     for (struct history_loss loss; history_take_loss(scribe->history, &share, &loss);)
         scribe_trouble(scribe, TROUBLE_NO_ROOM + share, loss.start, loss.end, loss.count);
+}
+
+void scribe_event(struct scribe *scribe, const struct event *event)
+{
+    switch (event->type) {
+    case EVENT_EDGE:
+        WRITE(scribe, SHARE_TIME, ENTRY_EDGE, edge, event->edge.object, event->thread->serial,
+              event->edge.giver, event->time, event->edge.given_at);
+        break;
+    case EVENT_COUNTER:
+        WRITE(scribe, event->counter.share, ENTRY_COUNTER, counter, event->counter.unit,
+              event->process ? event->process->serial : 0, string(scribe, event->counter.name),
+              event->time, event->counter.value);
+        if (event->origin == ORIGIN_RUNTIME)
+            history_count(scribe->history, event->counter.share);
+        break;
+    case EVENT_CPU_LOAD:
+        WRITE(scribe, SHARE_TIME, ENTRY_CPU_LOAD, cpu_load, 0, event->cpu_load.cpu,
+              event->cpu_load.since, event->time, event->cpu_load.idle, event->cpu_load.steal);
+        break;
+    case EVENT_OUTSIDER:
+        WRITE(scribe, SHARE_TIME, ENTRY_OUTSIDER, outsider, 0, event->pid, event->outsider.cpu,
+              string(scribe, event->outsider.name), event->outsider.since, event->time,
+              event->outsider.run_time);
+        break;
+    case EVENT_FILE_USE:
+        if (event->file->snapshot && event->thread)
+            scribe_file_call(scribe, event);
+        break;
+    case EVENT_FILE_TOTAL:
+        scribe_file_total(scribe, event->file);
+        break;
+    case EVENT_BLOCK:
+        scribe_block(scribe, event->block);
+        break;
+    case EVENT_HEAP:
+        if (event->process)
+            scribe_heap(scribe, event->process, event->text);
+        break;
+    case EVENT_LOST:
+        scribe_trouble(scribe, event->lost.kind, event->lost.since, event->time, event->lost.count);
+        break;
+    case EVENT_LATE:
+        scribe_trouble(scribe, TROUBLE_LATE, event->since, event->time, 0);
+        break;
+    default:
+        break;
+    }
 }

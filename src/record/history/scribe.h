@@ -9,7 +9,6 @@ void scribe_destroy(struct scribe *scribe);
 
 void scribe_process(struct scribe *scribe, const struct process_info *process);
 void scribe_birth(struct scribe *scribe, const struct thread_info *thread);
-void scribe_edge(struct scribe *scribe, const struct event *event);
 void scribe_thread(struct scribe *scribe, const struct thread_info *thread);
 /* `type` is ENTRY_STRETCH or ENTRY_ONGOING. */
 void scribe_stretch(struct scribe *scribe, enum entry_type type, const struct thread_info *thread,
@@ -18,18 +17,8 @@ void scribe_stretch(struct scribe *scribe, enum entry_type type, const struct th
 /* `thread` shows the marker. `stack` may be NULL. */
 void scribe_marker(struct scribe *scribe, const struct thread_info *thread,
                    const struct marker *marker, struct stack *stack);
-/* A NULL process is the machine. */
-void scribe_counter(struct scribe *scribe, const struct process_info *process,
-                    const struct counter_change *level, uint64_t time);
-
-void scribe_block(struct scribe *scribe, const struct block *block);
-void scribe_heap(struct scribe *scribe, const struct process_info *process, const char *obstacle);
-
-void scribe_file_call(struct scribe *scribe, const struct event *event);
-void scribe_file_total(struct scribe *scribe, const struct file_use *use);
-
-void scribe_cpu_load(struct scribe *scribe, const struct event *event);
-void scribe_outsider(struct scribe *scribe, const struct event *event);
+/* Those that are stored as they come: edges, levels, blocks, files, loads and losses. */
+void scribe_event(struct scribe *scribe, const struct event *event);
 void scribe_trouble(struct scribe *scribe, uint8_t kind, uint64_t start, uint64_t end,
                     uint64_t count);
 void scribe_pause(struct scribe *scribe, uint64_t start, uint64_t end);

@@ -1,10 +1,10 @@
 /* The processed format's libraries and shared tables, whose rows are the model's own. */
 #include <string.h>
 
+#include "common/base/row_index.h"
 #include "read/formats/file_url.h"
 #include "read/formats/firefox/writer.h"
 #include "read/formats/source_text.h"
-#include "read/profile/row_index.h"
 #include "read/profile/scripts.h"
 
 static double or_minus_one(uint32_t index)

@@ -1,8 +1,8 @@
 #include "read/formats/firefox/write_wakes.h"
 
+#include "common/base/row_index.h"
 #include "read/formats/firefox/common.h"
 #include "read/formats/firefox/private_text.h"
-#include "read/profile/row_index.h"
 #include "read/profile/wait_markers.h"
 
 /* So a path has at most this many markers, however often it changes threads. */

@@ -1,4 +1,4 @@
-#include "read/profile/row_index.h"
+#include "common/base/row_index.h"
 
 #include <string.h>
 
