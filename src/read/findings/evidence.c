@@ -84,8 +84,7 @@ void evidence_note_stretch(struct evidence *evidence, const struct past_thread *
 /* A thread that is left out of the profile had the CPU all the same. */
 static void note_if_left_out(struct evidence *evidence, const struct entry_stretch *entry)
 {
-    const struct past_thread *thread =
-        g_hash_table_lookup(evidence->past->threads, GUINT_TO_POINTER(entry->thread));
+    const struct past_thread *thread = past_any_thread(evidence->past, entry->thread);
     uint64_t end = entry->start + entry->duration;
     if (thread && thread->index == PROFILE_NONE && end > entry->start)
         add_use(&evidence->by_threads, (struct use){entry->start, end, thread, 1, entry->cpu});

@@ -113,10 +113,9 @@ void json_put_number(yajl_gen json, const char *key, double value)
 
 void json_put_repeated(yajl_gen json, const char *key, const char *text, size_t count)
 {
-    json_begin_array(json, key);
-    for (size_t i = 0; i < count; i++)
-        json_put_literal(json, NULL, text);
-    json_end_array(json);
+    ARRAY(key)
+        for (size_t i = 0; i < count; i++)
+            json_put_literal(json, NULL, text);
 }
 
 void json_put_known_string(yajl_gen json, const char *key, const char *text)

@@ -56,13 +56,34 @@ static inline double round_with_carry(double amount, double *carry)
     return rounded;
 }
 
-/* A column, to the caller's `json`: `value` for each round of `loop`. */
-#define WRITE_COLUMN_OVER(key, loop, value)      \
-    do {                                         \
-        json_begin_array(json, key);             \
-        loop json_put_number(json, NULL, value); \
-        json_end_array(json);                    \
+/* The rest write to a yajl_gen named `json`. The statement after one of these writes the members.
+ */
+#define ONCE(flag, begin, end) for (bool flag = ((begin), true); flag; (flag) = ((end), false))
+#define WITHIN(begin, end) ONCE(G_PASTE(is_open_, __COUNTER__), begin, end)
+#define OBJECT(key) WITHIN(json_begin_object(json, key), json_end_object(json))
+#define ARRAY(key) WITHIN(json_begin_array(json, key), json_end_array(json))
+#define TABLE_WHERE(key, type, row, rows, condition) \
+    ARRAY(key)                                       \
+        FOR_EACH(const type, row, rows)              \
+            if (condition)                           \
+                OBJECT(NULL)
+#define TABLE(key, type, row, rows) TABLE_WHERE(key, type, row, rows, true)
+
+/* Adds them to the array that is open. */
+#define NUMBERS(...)                                                      \
+    do {                                                                  \
+        const double numbers[] = {__VA_ARGS__};                           \
+        for (size_t number = 0; number < G_N_ELEMENTS(numbers); number++) \
+            json_put_number(json, NULL, numbers[number]);                 \
     } while (0)
-/* With `row` pointing to each element of `rows`. */
+
+/* A column: `value` for each round of `loop`, or with `row` pointing to each element of `rows`. */
+#define WRITE_COLUMN_OVER(key, loop, value) \
+    ARRAY(key)                              \
+    loop json_put_number(json, NULL, value)
 #define WRITE_COLUMN(key, type, rows, value) \
     WRITE_COLUMN_OVER(key, FOR_EACH(const type, row, rows), value)
+#define WRITE_STRINGS(key, list)                  \
+    ARRAY(key)                                    \
+        FOR_EACH_POINTER(const char, each_, list) \
+    json_put_string(json, NULL, each_)

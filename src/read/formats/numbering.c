@@ -1,5 +1,7 @@
 #include "read/formats/numbering.h"
 
+#include "common/base/keys.h"
+
 struct numbering numbering_create(void)
 {
     return (struct numbering){g_hash_table_new(NULL, NULL), g_ptr_array_new()};
@@ -11,17 +13,11 @@ void numbering_clear(struct numbering *numbering)
     g_clear_pointer(&numbering->keys, g_ptr_array_unref);
 }
 
-uint32_t numbering_find(const struct numbering *numbering, const void *key)
-{
-    return GPOINTER_TO_UINT(g_hash_table_lookup(numbering->numbers, key)) - 1;
-}
-
 uint32_t number_of(struct numbering *numbering, const void *key)
 {
-    uint32_t number = numbering_find(numbering, key);
+    uint32_t number = index_by_key(numbering->numbers, key);
     if (number != UINT32_MAX)
         return number;
     g_ptr_array_add(numbering->keys, (void *)key);
-    g_hash_table_insert(numbering->numbers, (void *)key, GUINT_TO_POINTER(numbering->keys->len));
-    return numbering->keys->len - 1;
+    return index_remember(numbering->numbers, key, numbering->keys->len - 1);
 }

@@ -5,8 +5,8 @@
 #include <stdint.h>
 
 typedef struct numbering {
-    GHashTable *numbers;
-    GPtrArray *keys; /* by number; compared as pointers, as interned strings can be */
+    GHashTable *numbers; /* for index_by_key() */
+    GPtrArray *keys;     /* by number; compared as pointers, as interned strings can be */
 } Numbering;
 
 struct numbering numbering_create(void);
@@ -14,5 +14,3 @@ void numbering_clear(struct numbering *numbering);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Numbering, numbering_clear)
 
 uint32_t number_of(struct numbering *numbering, const void *key);
-/* UINT32_MAX for a key that has no number yet. */
-uint32_t numbering_find(const struct numbering *numbering, const void *key);

@@ -96,7 +96,7 @@ static void write_arguments(struct trace_writer *writer, const struct profile_th
     for (int field = 0; marker->schema == WAIT_MARKER && field < WAIT_FIELD_COUNT; field++) {
         g_autofree char *text =
             wake_field_text(writer->profile, thread_wake_at(thread, marker->first_value), field);
-        json_put_known_string(writer->json, wait_fields[field].key, text);
+        json_put_known_string(writer->json, wait_schema.fields[field].key, text);
     }
     FOR_EACH_VALUE(value, writer->profile, marker) {
         g_autofree char *text =

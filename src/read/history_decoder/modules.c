@@ -14,20 +14,10 @@ struct past_module {
     GHashTable *spans; /* by address */
 };
 
-static void past_module_destroy(void *data)
-{
-    struct past_module *module = data;
-    g_free((char *)module->identity.path);
-    g_free((char *)module->identity.build_id);
-    g_hash_table_unref(module->spans);
-    g_free(module);
-}
-
 struct past_modules modules_create(Keeper *keeper)
 {
     return (struct past_modules){kept_table(keeper, g_str_hash, g_str_equal, g_free, NULL),
-                                 kept_list(keeper, past_module_destroy),
-                                 kept_array(keeper, uint32_t)};
+                                 kept_list(keeper, NULL), kept_array(keeper, uint32_t), keeper};
 }
 
 struct past_module *modules_find(struct past_modules *modules,
@@ -38,11 +28,11 @@ struct past_module *modules_find(struct past_modules *modules,
     struct past_module *module = g_hash_table_lookup(modules->by_identity, key);
     if (module)
         return module;
-    module = g_new(struct past_module, 1);
-    *module = (struct past_module){
-        {identity->kind, g_strdup(identity->path), g_strdup(identity->build_id), identity->stamp},
-        g_hash_table_new(key_hash, NULL),
-    };
+    Keeper *keeper = modules->keeper;
+    module = kept_struct(keeper, struct past_module, *identity,
+                         kept_table(keeper, key_hash, NULL, NULL, NULL));
+    module->identity.path = keep(keeper, g_strdup(identity->path), g_free);
+    module->identity.build_id = keep(keeper, g_strdup(identity->build_id), g_free);
     g_hash_table_insert(modules->by_identity, g_steal_pointer(&key), module);
     g_ptr_array_add(modules->list, module);
     return module;

@@ -13,6 +13,7 @@ struct past_modules {
     GHashTable *by_identity;
     GPtrArray *list;
     GArray *frames; /* indexes into the profile's frames */
+    Keeper *keeper;
 };
 
 struct past_modules modules_create(Keeper *keeper);

@@ -24,7 +24,7 @@ const char *past_string(const struct past *past, uint32_t number)
 
 struct past_thread *past_thread(const struct past *past, uint32_t serial)
 {
-    struct past_thread *thread = g_hash_table_lookup(past->threads, GUINT_TO_POINTER(serial));
+    struct past_thread *thread = past_any_thread(past, serial);
     return thread && thread->index != PROFILE_NONE ? thread : NULL;
 }
 

@@ -149,6 +149,11 @@ const struct chunk_string *past_bytes(const struct past *past, uint32_t number);
 const char *past_intern(const struct past *past, enum text_kind kind, const char *text);
 const char *past_string(const struct past *past, uint32_t number);
 
+/* Both give NULL for a serial that the survey has not met. The task may be left out. */
+#define past_any_thread(past, serial) \
+    ((struct past_thread *)g_hash_table_lookup((past)->threads, GUINT_TO_POINTER(serial)))
+#define past_any_process(past, serial) \
+    ((struct past_process *)g_hash_table_lookup((past)->processes, GUINT_TO_POINTER(serial)))
 /* NULL unless the thread is in the profile. */
 struct past_thread *past_thread(const struct past *past, uint32_t serial);
 

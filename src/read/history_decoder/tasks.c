@@ -67,8 +67,7 @@ void tasks_survey_thread(struct past *past, const struct entry_thread *entry)
     void *key = GUINT_TO_POINTER(entry->serial);
     struct past_thread *thread = g_hash_table_lookup(past->threads, key);
     if (!thread) {
-        struct past_process *process =
-            g_hash_table_lookup(past->processes, GUINT_TO_POINTER(entry->process));
+        struct past_process *process = past_any_process(past, entry->process);
         if (!process)
             return;
         thread = scratch_resize(NULL, 0, sizeof *thread);
@@ -94,10 +93,9 @@ void tasks_survey_thread(struct past *past, const struct entry_thread *entry)
 
 void tasks_survey_birth(struct past *past, const struct entry_birth *entry)
 {
-    struct past_thread *thread =
-        g_hash_table_lookup(past->threads, GUINT_TO_POINTER(entry->thread));
+    struct past_thread *thread = past_any_thread(past, entry->thread);
     if (thread)
-        thread->creator = g_hash_table_lookup(past->threads, GUINT_TO_POINTER(entry->creator));
+        thread->creator = past_any_thread(past, entry->creator);
 }
 
 void past_process_destroy(void *process)

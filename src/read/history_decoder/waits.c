@@ -36,11 +36,6 @@ static void word_object(const struct stored_object *object, const char *name, GS
         word_descriptor(object, name, text);
 }
 
-static const struct past_thread *any_thread(const struct past *past, uint32_t serial)
-{
-    return g_hash_table_lookup(past->threads, GUINT_TO_POINTER(serial));
-}
-
 static struct past_wait read_wait(struct past *past, const struct entry_wait *entry)
 {
     const struct stored_object *objects = (const void *)(entry + 1);
@@ -61,8 +56,8 @@ static struct past_wait read_wait(struct past *past, const struct entry_wait *en
         .call = past_string(past, entry->call),
         .object = text->len ? profile_intern(past->profile, text->str) : NULL,
         .variable = stacks_symbol(past->stacks, entry->variable),
-        .peer = any_thread(past, entry->peer),
-        .waker = any_thread(past, entry->waker),
+        .peer = past_any_thread(past, entry->peer),
+        .waker = past_any_thread(past, entry->waker),
         .woken_at = entry->woken_at,
         .id = count == 1 ? objects->id : 0,
         .is_output = count == 1 && objects->is_output,

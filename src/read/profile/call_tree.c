@@ -151,7 +151,7 @@ struct walker {
  * Gives each walker the node of its stack's call under its present one. Where too little time makes
  * that call, it drops the walker and leaves its weight where it is.
  */
-static void advance(struct row_index *nodes, const struct profile *profile, GArray *walkers,
+static void advance(struct row_index *nodes, const struct profile *profile, Column *walkers,
                     const double *weights, double least)
 {
     struct row_index calls = create_nodes();
@@ -169,13 +169,8 @@ static void advance(struct row_index *nodes, const struct profile *profile, GArr
         call_node_at(nodes->rows, placed[i])->self += call->total;
         call_node_at(nodes->rows, call->parent)->self -= call->total;
     }
-    size_t kept = 0;
-    FOR_EACH(struct walker, walker, walkers) {
-        walker->node = placed[walker->node];
-        if (walker->node != PROFILE_NONE)
-            g_array_index(walkers, struct walker, kept++) = *walker;
-    }
-    g_array_set_size(walkers, kept);
+    KEEP_ROWS(struct walker, walker, walkers,
+              (walker->node = placed[walker->node]) != PROFILE_NONE);
     row_index_clear(&calls);
     g_array_unref(calls.rows);
 }
@@ -201,12 +196,12 @@ static struct stack_links link_stacks(const struct profile *profile)
     return links;
 }
 
-static void add_siblings(GArray *walkers, const struct stack_links *links, const double *totals,
+static void add_siblings(Column *walkers, const struct stack_links *links, const double *totals,
                          uint32_t stack, uint32_t node)
 {
     for (; stack != PROFILE_NONE; stack = links->next_sibling[stack]) {
         if (totals[stack] > 0)
-            g_array_append_vals(walkers, &(struct walker){stack, node, stack}, 1);
+            column_append(walkers, &(struct walker){stack, node, stack});
     }
 }
 
@@ -219,12 +214,12 @@ static void descend(struct builder *builder, const struct stack_links *links, ui
         if (parent != PROFILE_NONE)
             totals[parent] += totals[stack];
     }
-    g_autoptr(GArray) walkers = array_of(struct walker);
+    g_autoptr(Column) walkers = column_of(struct walker);
     add_siblings(walkers, links, totals, links->first_root, top);
     while (walkers->len) {
         advance(&builder->nodes, builder->profile, walkers, totals, least);
-        g_autoptr(GArray) callers = walkers;
-        walkers = array_of(struct walker);
+        g_autoptr(Column) callers = walkers;
+        walkers = column_of(struct walker);
         FOR_EACH(const struct walker, caller, callers)
             add_siblings(walkers, links, totals, links->first_child[caller->stack], caller->node);
     }
@@ -271,22 +266,18 @@ GArray *call_tree_create_inverted(const struct profile *profile, const double *s
                                   double least)
 {
     struct row_index nodes = create_nodes();
-    g_autoptr(GArray) walkers = array_of(struct walker);
+    g_autoptr(Column) walkers = column_of(struct walker);
     for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
         if (stack_weights[stack] == 0)
             continue;
-        g_array_append_vals(walkers, &(struct walker){stack, CALL_TREE_ROOT, stack}, 1);
+        column_append(walkers, &(struct walker){stack, CALL_TREE_ROOT, stack});
         call_node_at(nodes.rows, CALL_TREE_ROOT)->self += stack_weights[stack];
     }
     while (walkers->len) {
         advance(&nodes, profile, walkers, stack_weights, least);
-        size_t kept = 0;
-        FOR_EACH(struct walker, walker, walkers) {
-            walker->stack = profile_stack_at(profile, walker->stack)->parent;
-            if (walker->stack != PROFILE_NONE)
-                g_array_index(walkers, struct walker, kept++) = *walker;
-        }
-        g_array_set_size(walkers, kept);
+        KEEP_ROWS(struct walker, walker, walkers,
+                  (walker->stack = profile_stack_at(profile, walker->stack)->parent) !=
+                      PROFILE_NONE);
     }
     return finish_tree(&nodes);
 }

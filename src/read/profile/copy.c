@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/base/keys.h"
 #include "read/profile/allocations.h"
 #include "read/profile/files.h"
 #include "read/profile/findings.h"
@@ -27,18 +28,6 @@ void profile_copy_clear(struct profile_copy *copy)
     g_hash_table_unref(copy->stacks);
 }
 
-/* Stored plus one, so that an absent key reads as PROFILE_NONE. */
-static uint32_t recall(GHashTable *copies, uint32_t index)
-{
-    return GPOINTER_TO_UINT(g_hash_table_lookup(copies, GUINT_TO_POINTER(index))) - 1;
-}
-
-static uint32_t remember(GHashTable *copies, uint32_t index, uint32_t copied)
-{
-    g_hash_table_insert(copies, GUINT_TO_POINTER(index), GUINT_TO_POINTER(copied + 1));
-    return copied;
-}
-
 static uint32_t copy_category(struct profile_copy *copy, uint32_t index)
 {
     if (index <= CATEGORY_PROFILER)
@@ -49,7 +38,7 @@ static uint32_t copy_category(struct profile_copy *copy, uint32_t index)
 
 static uint32_t copy_frame(struct profile_copy *copy, uint32_t index)
 {
-    uint32_t copied = recall(copy->frames, index);
+    uint32_t copied = index_by_key(copy->frames, GUINT_TO_POINTER(index));
     if (copied != PROFILE_NONE)
         return copied;
     struct profile_frame frame = *profile_frame_at(copy->from, index);
@@ -62,7 +51,8 @@ static uint32_t copy_frame(struct profile_copy *copy, uint32_t index)
         profile_set_source(copy->to, function.file, source);
     frame.function = profile_add_function(copy->to, &function);
     frame.category = copy_category(copy, frame.category);
-    return remember(copy->frames, index, profile_add_frame(copy->to, &frame));
+    return index_remember(copy->frames, GUINT_TO_POINTER(index),
+                          profile_add_frame(copy->to, &frame));
 }
 
 static uint32_t stand_in(struct profile_copy *copy)
@@ -75,20 +65,20 @@ static uint32_t stand_in(struct profile_copy *copy)
 /* PROFILE_NONE if none of its frames is kept. */
 static uint32_t copy_kept_frames(struct profile_copy *copy, uint32_t index)
 {
-    uint32_t copied = recall(copy->stacks, index);
+    uint32_t copied = index_by_key(copy->stacks, GUINT_TO_POINTER(index));
     if (copied != PROFILE_NONE || index == PROFILE_NONE)
         return copied;
     const struct profile_stack *stack = profile_stack_at(copy->from, index);
     uint32_t parent = copy_kept_frames(copy, stack->parent);
     if (!frame_is_of_kinds(copy->from, profile_frame_at(copy->from, stack->frame), copy->kinds))
-        return remember(copy->stacks, index, parent);
+        return index_remember(copy->stacks, GUINT_TO_POINTER(index), parent);
     bool is_remark = copy->kinds != FRAMES_ALL &&
                      !frame_is_script(copy->from, profile_leaf_frame(copy->from, index)) &&
                      profile_leaf_function(copy->from, index)->name[0] == '[';
     if (is_remark && parent == PROFILE_NONE && stack->parent != PROFILE_NONE)
         parent = stand_in(copy);
-    return remember(copy->stacks, index,
-                    profile_add_stack(copy->to, parent, copy_frame(copy, stack->frame)));
+    return index_remember(copy->stacks, GUINT_TO_POINTER(index),
+                          profile_add_stack(copy->to, parent, copy_frame(copy, stack->frame)));
 }
 
 static uint32_t copy_stack(struct profile_copy *copy, uint32_t index)
@@ -103,7 +93,8 @@ static uint32_t copy_stack(struct profile_copy *copy, uint32_t index)
 
 static bool is_in_window(const struct profile_copy *copy, struct profile_range range)
 {
-    return range.end >= copy->window.start && range.start <= copy->window.end;
+    return range.end >= copy->window.start && range.start <= copy->window.end &&
+           (!copy->times || ranges_meet(copy->times, range));
 }
 
 void profile_copy_meta(struct profile_copy *copy)
@@ -180,8 +171,7 @@ uint32_t profile_copy_process(struct profile_copy *copy, uint32_t process)
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         *strings[i] = profile_intern(copy->to, *strings[i]);
     copied.allocations = NULL;
-    if (profile_process_at(copy->from, process)->allocations)
-        copy_allocations(copy, profile_process_at(copy->from, process), &copied);
+    copy_allocations(copy, profile_process_at(copy->from, process), &copied);
     *profile_process_at(copy->to, index) = copied;
 
     FOR_EACH(const struct profile_counter, counter, copy->from->counters) {
@@ -261,14 +251,14 @@ static struct profile_range moved_part(const struct profile_copy *copy, double s
 static void copy_waits(struct profile_copy *copy, const struct profile_thread *thread,
                        uint32_t index)
 {
-    for (size_t i = 0; thread->legs && i < thread->legs->len; i++) {
-        struct profile_range leg = g_array_index(thread->legs, struct profile_range, i);
-        ranges_add(&profile_thread_at(copy->to, index)->legs, moved_part(copy, leg.start, leg.end));
-    }
-    for (size_t i = 0; thread->wakes && i < thread->wakes->len; i++) {
-        struct profile_wake wake = g_array_index(thread->wakes, struct profile_wake, i);
+    FOR_EACH(const struct profile_range, leg, thread->legs)
+        ranges_add(&profile_thread_at(copy->to, index)->legs,
+                   moved_part(copy, leg->start, leg->end));
+    FOR_EACH_WAKE(original, thread) {
+        struct profile_wake wake = *original;
         struct profile_range wait = moved_part(copy, wake.start, wake.end);
         if (wait.end < wait.start ||
+            !is_in_window(copy, (struct profile_range){wake.start, wake.end + ROUNDING_MS}) ||
             (wake_has_blocked(&wake) && !(copy->states & 1U << STATE_BLOCKED)))
             continue;
         wake.deadline += wake.deadline > 0 ? copy->shift : 0;
@@ -281,13 +271,10 @@ static void copy_waits(struct profile_copy *copy, const struct profile_thread *t
 
 void profile_copy_wakers(struct profile_copy *copy, const uint32_t *places)
 {
-    for (uint32_t i = 0; i < copy->from->threads->len; i++) {
-        Column *wakes =
-            places[i] == PROFILE_NONE ? NULL : profile_thread_at(copy->to, places[i])->wakes;
-        if (!wakes)
-            continue;
-        FOR_EACH(struct profile_wake, wake, wakes)
-            wake_renumber(wake, places);
+    FOR_EACH_INDEX(i, copy->from->threads) {
+        if (places[i] != PROFILE_NONE)
+            FOR_EACH_WAKE(wake, profile_thread_at(copy->to, places[i]))
+                wake_renumber(wake, places);
     }
 }
 
@@ -316,8 +303,8 @@ uint32_t profile_copy_thread(struct profile_copy *copy, const struct profile_thr
             is_of_kept_state(copy, marker))
             copy_marker(copy, *marker, index);
     }
-    for (size_t i = 0; thread->files && i < thread->files->len; i++) {
-        struct file_total total = g_array_index(thread->files, struct file_total, i);
+    FOR_EACH(const struct file_total, original, thread->files) {
+        struct file_total total = *original;
         if (!is_in_window(copy, total.time))
             continue;
         total.time = moved_part(copy, total.time.start, total.time.end);

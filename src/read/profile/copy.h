@@ -9,9 +9,10 @@ struct profile_copy {
     /* The caller may change these before the first call. */
     double shift;                /* added to every time */
     struct profile_range window; /* in `from`'s times: what lies outside is cut off */
-    unsigned states;             /* a bit for each thread_state whose samples are kept */
-    enum frame_kinds kinds;      /* of the frames that are kept */
-    GHashTable *hidden_tids;     /* whose stacks no marker may show; may be NULL */
+    const GArray *times;     /* unless NULL: the ranges that markers, waits and totals must meet */
+    unsigned states;         /* a bit for each thread_state whose samples are kept */
+    enum frame_kinds kinds;  /* of the frames that are kept */
+    GHashTable *hidden_tids; /* whose stacks no marker may show; may be NULL */
     GHashTable *frames, *stacks; /* old index to new */
     uint32_t first_clue;         /* of those that this copy has added */
 };

@@ -1,6 +1,8 @@
 #include "read/profile/findings.h"
 
-static const char *const finding_names[FINDING_KIND_COUNT] = {
+#include "read/profile/wakes.h"
+
+static const char *const finding_names[FINDING_KIND_COUNT + 1] = {
     [FINDING_OTHER] = "other",
     [FINDING_STARVED] = "starved",
     [FINDING_THROTTLED] = "throttled",
@@ -16,7 +18,7 @@ static const char *const finding_names[FINDING_KIND_COUNT] = {
     [FINDING_PROFILER_LATE] = "profiler-late",
 };
 
-static const char *const clue_names[CLUE_KIND_COUNT] = {
+static const char *const clue_names[CLUE_KIND_COUNT + 1] = {
     [CLUE_UNKNOWN] = "unknown",
     [CLUE_THREAD] = "thread",
     [CLUE_SUBJECT] = "subject",
@@ -93,13 +95,6 @@ bool finding_is_about(const struct profile *profile, const struct profile_findin
            (!finding->process || finding->process == process->id);
 }
 
-static unsigned place_of(const char *const *names, unsigned count, const char *name)
-{
-    while (--count && g_strcmp0(names[count], name) != 0)
-        continue;
-    return count;
-}
-
 const char *finding_kind_name(enum finding_kind kind)
 {
     return finding_names[kind];
@@ -107,7 +102,7 @@ const char *finding_kind_name(enum finding_kind kind)
 
 enum finding_kind finding_kind_of_name(const char *name)
 {
-    return place_of(finding_names, FINDING_KIND_COUNT, name);
+    return value_of_name(finding_names, name);
 }
 
 const char *clue_kind_name(enum clue_kind kind)
@@ -117,5 +112,5 @@ const char *clue_kind_name(enum clue_kind kind)
 
 enum clue_kind clue_kind_of_name(const char *name)
 {
-    return place_of(clue_names, CLUE_KIND_COUNT, name);
+    return value_of_name(clue_names, name);
 }

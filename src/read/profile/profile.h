@@ -115,7 +115,7 @@ enum marker_display {
 struct fixed_schema {
     const char *name, *label;
     unsigned display;
-    struct profile_field fields[6];
+    struct profile_field fields[10];
 };
 
 /* Of the time in which a thread was kept from the CPU. The viewer has a red lane for this name. */

@@ -6,17 +6,19 @@
 
 #define SHORTEST_MARKED_MS 20
 
-const struct profile_field wait_fields[WAIT_FIELD_COUNT] = {
-    {"kind", "Kind", "string"},
-    {"call", "System call", "string"},
-    {"object", "Waiting for", "sanitized-string"},
-    {"symbol", "Its symbol", "string"},
-    {"holder", "Held at first by", "string"},
-    {"peer", "At the other end", "string"},
-    {"setaeWakeWaker", "Woken by", "string"},
-    {"setaeWakeCause", "Ended by", "string"},
-    {"setaeWakeEvidence", "Evidence", "string"},
-};
+const struct fixed_schema wait_schema = {WAIT_SCHEMA,
+                                         "{marker.data.call} {marker.data.object}",
+                                         DISPLAY_CHART | DISPLAY_TABLE,
+                                         {{"kind", "Kind", "string"},
+                                          {"call", "System call", "string"},
+                                          {"object", "Waiting for", "sanitized-string"},
+                                          {"symbol", "Its symbol", "string"},
+                                          {"holder", "Held at first by", "string"},
+                                          {"peer", "At the other end", "string"},
+                                          {"setaeWakeWaker", "Woken by", "string"},
+                                          {"setaeWakeCause", "Ended by", "string"},
+                                          {"setaeWakeEvidence", "Evidence", "string"},
+                                          {"setaeWakeFlow", "Wake-up", "terminating-flow-id"}}};
 
 bool wake_has_marker(const struct profile_wake *wake)
 {

@@ -19,7 +19,8 @@ enum wait_field {
     WAIT_FIELD_COUNT,
 };
 
-extern const struct profile_field wait_fields[WAIT_FIELD_COUNT];
+/* It has those fields, and then the flow that joins the wait to its waker. */
+extern const struct fixed_schema wait_schema;
 
 bool wake_has_marker(const struct profile_wake *wake);
 /* Appends markers of the schema WAIT_MARKER, whose first_value is the row of their wait. */

@@ -17,8 +17,7 @@ static struct profile_counter *counter_of(struct counters *counters,
                                           const struct entry_counter *entry)
 {
     struct past *past = counters->past;
-    const struct past_process *process =
-        g_hash_table_lookup(past->processes, GUINT_TO_POINTER(entry->process));
+    const struct past_process *process = past_any_process(past, entry->process);
     uint32_t owner = entry->process == 0 ? 0 : process ? process->index : PROFILE_NONE;
     const char *name = past_string(past, entry->name);
     if (owner == PROFILE_NONE || !name)

@@ -97,8 +97,7 @@ static void survey(void *self, const struct entry_header *entry)
     if (entry->type != ENTRY_MARKER || !is_message(phase))
         return;
     struct stored_marker marker = unpack(entry);
-    const struct past_thread *thread =
-        g_hash_table_lookup(markers->past->threads, GUINT_TO_POINTER(marker.entry->thread));
+    const struct past_thread *thread = past_any_thread(markers->past, marker.entry->thread);
     struct message *message = message_of(markers, &marker);
     if (thread)
         *(phase == MARKER_SEND ? &message->sender : &message->receiver) = thread->process->last.pid;
@@ -242,8 +241,7 @@ static void begin_interval(struct replay_markers *markers, const struct past_thr
 /* The thread that ends it need not be in the profile. An end alone has no name to show. */
 static void end_interval(struct replay_markers *markers, const struct stored_marker *marker)
 {
-    const struct past_thread *thread =
-        g_hash_table_lookup(markers->past->threads, GUINT_TO_POINTER(marker->entry->thread));
+    const struct past_thread *thread = past_any_thread(markers->past, marker->entry->thread);
     struct pair_key key = {thread ? thread->process : NULL, marker->details->pair_id};
     const struct open_interval *interval = g_hash_table_lookup(markers->open_intervals, &key);
     if (!interval)

@@ -7,7 +7,6 @@
 #include "read/path/samples.h"
 #include "read/path/walk.h"
 #include "read/profile/copy.h"
-#include "read/profile/files.h"
 #include "read/profile/findings.h"
 #include "read/profile/origin.h"
 #include "read/profile/ranges.h"
@@ -225,27 +224,12 @@ static uint32_t copy_part_of_thread(struct profile_copy *copy, struct profile_th
     g_autoptr(Column) samples =
         is_path ? path_samples(copy->from, &thread) : samples_within(thread.samples, times);
     g_autoptr(GArray) legs = ranges_common(thread.legs, times);
-    g_autoptr(Column) markers = column_of(struct profile_marker);
-    FOR_EACH(const struct profile_marker, marker, thread.markers) {
-        if (ranges_meet(times, profile_marker_range(copy->from, marker)))
-            column_append(markers, marker);
-    }
-    g_autoptr(Column) wakes = column_of(struct profile_wake);
-    FOR_EACH(const struct profile_wake, wake, thread.wakes) {
-        if (ranges_meet(times, (struct profile_range){wake->start, wake->end + ROUNDING_MS}))
-            column_append(wakes, wake);
-    }
-    g_autoptr(GArray) files = array_of(struct file_total);
-    FOR_EACH(const struct file_total, total, thread.files) {
-        if (ranges_meet(times, total->time))
-            g_array_append_vals(files, total, 1);
-    }
-    thread.files = files;
     thread.samples = samples;
     thread.legs = legs;
-    thread.markers = markers;
-    thread.wakes = wakes;
-    return profile_copy_thread(copy, &thread, process);
+    copy->times = times;
+    uint32_t index = profile_copy_thread(copy, &thread, process);
+    copy->times = NULL;
+    return index;
 }
 
 /* Returns the new index of each process that has a thread to keep. */

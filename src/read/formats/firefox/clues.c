@@ -7,28 +7,24 @@
 static void write_clues(yajl_gen json, const char *key, const struct profile *profile,
                         struct clue_span span)
 {
-    json_begin_array(json, key);
-    for (uint32_t i = 0; i < span.count; i++) {
-        const struct profile_clue *clue = profile_clue_at(profile, span.first + i);
-        json_begin_object(json, NULL);
-        json_put_string(json, "kind", clue_kind_name(clue->kind));
-        if (clue_has_thread(clue) && clue->thread != PROFILE_NONE)
-            json_put_number(json, "thread", clue->thread);
-        if (*clue->name)
-            put_public_part(json, "name", clue->name);
-        json_put_known_number(json, "number", clue->number ?: NAN);
-        json_put_known_number(json, "amount", to_nanosecond(clue->amount) ?: NAN);
-        json_end_object(json);
-    }
-    json_end_array(json);
+    ARRAY(key)
+        for (uint32_t i = 0; i < span.count; i++)
+            OBJECT(NULL) {
+                const struct profile_clue *clue = profile_clue_at(profile, span.first + i);
+                json_put_string(json, "kind", clue_kind_name(clue->kind));
+                if (clue_has_thread(clue) && clue->thread != PROFILE_NONE)
+                    json_put_number(json, "thread", clue->thread);
+                if (*clue->name)
+                    put_public_part(json, "name", clue->name);
+                json_put_known_number(json, "number", clue->number ?: NAN);
+                json_put_known_number(json, "amount", to_nanosecond(clue->amount) ?: NAN);
+            }
 }
 
 void write_findings(yajl_gen json, const struct profile *profile)
 {
-    json_begin_array(json, "findings");
-    FOR_EACH(const struct profile_finding, finding, profile->findings) {
+    TABLE("findings", struct profile_finding, finding, profile->findings) {
         g_autofree char *text = finding_text(profile, finding);
-        json_begin_object(json, NULL);
         json_put_string(json, "kind", finding_kind_name(finding->kind));
         json_put_number(json, "pid", finding->pid);
         json_put_number(json, "tid", finding->tid);
@@ -37,9 +33,7 @@ void write_findings(yajl_gen json, const struct profile *profile)
         json_put_time(json, "ms", finding->ms);
         put_public_part(json, "text", text);
         write_clues(json, "clues", profile, finding->clues);
-        json_end_object(json);
     }
-    json_end_array(json);
 }
 
 void write_marker_clues(yajl_gen json, const struct profile *profile,
@@ -109,9 +103,7 @@ static bool resolve_threads(struct firefox_reader *reader, struct clue_span span
         struct profile_clue *clue = profile_clue_at(reader->profile, span.first + i);
         if (!clue_has_thread(clue) || clue->thread == PROFILE_NONE)
             continue;
-        clue->thread =
-            GPOINTER_TO_UINT(g_hash_table_lookup(reader->threads, GUINT_TO_POINTER(clue->thread))) -
-            1;
+        clue->thread = index_by_key(reader->threads, GUINT_TO_POINTER(clue->thread));
         is_whole &= clue->thread != PROFILE_NONE;
     }
     return is_whole;

@@ -126,8 +126,7 @@ void read_wakes(struct firefox_reader *reader, struct json own, uint32_t thread)
 {
     double id = json_number(json_get(own, "id"));
     if (is_index(id, PROFILE_NONE))
-        g_hash_table_insert(reader->threads, GUINT_TO_POINTER((uint32_t)id),
-                            GUINT_TO_POINTER(thread + 1));
+        index_remember(reader->threads, GUINT_TO_POINTER((uint32_t)id), thread);
     if (!json_is_absent(json_get(own, "wakes")))
         read_wake_table(reader, json_get(own, "wakes"), thread);
     g_hash_table_remove_all(reader->private_objects);
@@ -176,12 +175,10 @@ static void add_marked_waits(struct profile *profile, GArray *marked_waits)
 {
     g_autoptr(GHashTable) by_tid = g_hash_table_new(NULL, NULL);
     for (uint32_t i = 0; i < profile->threads->len; i++)
-        g_hash_table_insert(by_tid, GINT_TO_POINTER(profile_thread_at(profile, i)->tid),
-                            GUINT_TO_POINTER(i + 1));
+        index_remember(by_tid, GINT_TO_POINTER(profile_thread_at(profile, i)->tid), i);
     FOR_EACH(struct marked_wait, marked, marked_waits) {
         struct profile_wake *seen = &marked->wake;
-        seen->peer =
-            GPOINTER_TO_UINT(g_hash_table_lookup(by_tid, GINT_TO_POINTER(marked->peer_tid))) - 1;
+        seen->peer = index_by_key(by_tid, GINT_TO_POINTER(marked->peer_tid));
         double middle = (seen->start + seen->end) / 2;
         struct profile_wake *row =
             (void *)thread_wake_before(profile_thread_at(profile, marked->thread), middle);
@@ -201,18 +198,13 @@ static void add_marked_waits(struct profile *profile, GArray *marked_waits)
     profile_settle_wakes(profile);
 }
 
-static uint32_t thread_with_id(const struct firefox_reader *reader, uint32_t id)
-{
-    return GPOINTER_TO_UINT(g_hash_table_lookup(reader->threads, GUINT_TO_POINTER(id))) - 1;
-}
-
 void finish_wakes(struct firefox_reader *reader)
 {
     struct profile *profile = reader->profile;
     FOR_EACH(const struct profile_thread, thread, profile->threads) {
         FOR_EACH_WAKE(wake, thread) {
-            wake->waker = thread_with_id(reader, wake->waker);
-            wake->peer = thread_with_id(reader, wake->peer);
+            wake->waker = index_by_key(reader->threads, GUINT_TO_POINTER(wake->waker));
+            wake->peer = index_by_key(reader->threads, GUINT_TO_POINTER(wake->peer));
             if (wake->waker != PROFILE_NONE)
                 wake->waker_tid = profile_thread_at(profile, wake->waker)->tid;
         }

@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "common/base/keys.h"
 #include "read/formats/firefox/common.h"
 #include "read/formats/json_value.h"
 #include "read/formats/load_detail.h"

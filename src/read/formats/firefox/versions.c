@@ -1,20 +1,5 @@
 #include "read/formats/firefox/versions.h"
 
-bool has_own_strings(struct json thread)
-{
-    return !json_is_absent(json_get(thread, "stringArray"));
-}
-
-bool has_own_tables(struct json thread)
-{
-    return !json_is_absent(json_get(thread, "stackTable"));
-}
-
-bool has_stack_offsets(struct json stack_table)
-{
-    return json_is_absent(json_get(stack_table, "prefix"));
-}
-
 unsigned presence_flag(const char *table, const char *column)
 {
     static const struct {

@@ -13,11 +13,11 @@
 #define PROCESSED_NEWEST_VERSION 75
 
 /* Each thread had strings of its own before 56, and tables of frames and stacks before 60. */
-bool has_own_strings(struct json thread);
-bool has_own_tables(struct json thread);
+#define has_own_strings(thread) (!json_is_absent(json_get(thread, "stringArray")))
+#define has_own_tables(thread) (!json_is_absent(json_get(thread, "stackTable")))
 
 /* Before 66 a stack names its parent, where it now says how many rows back that is. */
-bool has_stack_offsets(struct json stack_table);
+#define has_stack_offsets(stack_table) json_is_absent(json_get(stack_table, "prefix"))
 
 /*
  * From 71 on, tables have a column of flags in place of nulls. Returns the bit without which a cell

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/base/error.h"
+#include "common/base/keys.h"
 #include "read/formats/firefox/allocation_rows.h"
 #include "read/formats/firefox/counter_rows.h"
 #include "read/formats/firefox/gecko_location.h"
@@ -38,7 +39,7 @@ static double stack_row(struct gecko_writer *writer, uint32_t stack)
 {
     if (stack == PROFILE_NONE)
         return NAN;
-    uint32_t row = numbering_find(&writer->stacks, GUINT_TO_POINTER(stack));
+    uint32_t row = index_by_key(writer->stacks.numbers, GUINT_TO_POINTER(stack));
     if (row != UINT32_MAX)
         return row;
     stack_row(writer, profile_stack_at(writer->common->profile, stack)->parent);
@@ -58,16 +59,9 @@ static void end_table(yajl_gen json)
     json_end_object(json);
 }
 
-static void write_row(yajl_gen json, const double *cells, size_t count)
-{
-    json_begin_array(json, NULL);
-    for (size_t i = 0; i < count; i++)
-        json_put_number(json, NULL, cells[i]);
-    json_end_array(json);
-}
-
-#define WRITE_ROW(json, ...) \
-    write_row(json, (double[]){__VA_ARGS__}, G_N_ELEMENTS(((double[]){__VA_ARGS__})))
+#define WRITE_ROW(...) \
+    ARRAY(NULL)        \
+    NUMBERS(__VA_ARGS__)
 
 /* A row falls after each interval of sampled time, and has the stack of that moment. */
 static void write_samples(struct gecko_writer *writer, const Column *samples)
@@ -85,7 +79,7 @@ static void write_samples(struct gecko_writer *writer, const Column *samples)
             /* Samples that were rows already keep their own times. */
             cpu += is_counted ? 0 : writer->until_row * cpu_share;
             time = fmax(time, sample->time + (is_counted ? done - fmod(done, interval) : done));
-            WRITE_ROW(json, stack_row(writer, sample->stack), to_microsecond(time),
+            WRITE_ROW(stack_row(writer, sample->stack), to_microsecond(time),
                       isnan(cpu) ? NAN : round_with_carry(cpu * 1e3, &carry));
             cpu = is_counted ? interval * cpu_share : 0;
             writer->until_row = interval;
@@ -103,7 +97,7 @@ static void write_cause(struct gecko_writer *writer, const struct profile_cause 
     json_begin_object(json, "stack");
     json_put_number(json, "tid", cause->tid);
     begin_table(json, "samples", "{\"stack\":0,\"time\":1}");
-    WRITE_ROW(json, stack_row(writer, cause->stack), to_nanosecond(cause->time));
+    WRITE_ROW(stack_row(writer, cause->stack), to_nanosecond(cause->time));
     end_table(json);
     json_end_object(json);
 }
@@ -123,11 +117,9 @@ static void write_allocations(struct gecko_writer *writer, const struct profile_
     yajl_gen json = writer->common->json;
     g_autoptr(Column) rows = allocation_rows_of(writer->common->profile, thread);
     FOR_EACH(const struct allocation_row, row, rows) {
-        const double cells[] = {number_of(&writer->common->strings, ALLOCATION_TYPE), row->time,
-                                NAN, PHASE_INSTANT, CATEGORY_OTHER};
         json_begin_array(json, NULL);
-        for (size_t i = 0; i < G_N_ELEMENTS(cells); i++)
-            json_put_number(json, NULL, cells[i]);
+        NUMBERS(number_of(&writer->common->strings, ALLOCATION_TYPE), row->time, NAN, PHASE_INSTANT,
+                CATEGORY_OTHER);
         json_begin_object(json, NULL);
         json_put_string(json, "type", ALLOCATION_TYPE);
         json_put_number(json, "size", row->size);
@@ -151,11 +143,8 @@ static void write_markers(struct gecko_writer *writer, const struct profile_thre
     FOR_EACH_MARKER(marker, &markers) {
         struct profile_range times = marker_written_times(marker);
         json_begin_array(json, NULL);
-        json_put_number(json, NULL, number_of(&writer->common->strings, marker->name));
-        json_put_number(json, NULL, times.start);
-        json_put_number(json, NULL, times.end);
-        json_put_number(json, NULL, marker->phase);
-        json_put_number(json, NULL, marker->category);
+        NUMBERS(number_of(&writer->common->strings, marker->name), times.start, times.end,
+                marker->phase, marker->category);
         if (marker->schema != PROFILE_NONE || marker->cause != PROFILE_NONE)
             write_payload(writer, marker);
         json_end_array(json);
@@ -171,10 +160,9 @@ static void write_stacks_and_frames(struct gecko_writer *writer)
     const struct profile *profile = writer->common->profile;
     g_auto(Numbering) frames = numbering_create();
     begin_table(json, "stackTable", "{\"prefix\":0,\"frame\":1}");
-    for (size_t i = 0; i < writer->stacks.keys->len; i++) {
-        const struct profile_stack *stack =
-            profile_stack_at(profile, GPOINTER_TO_UINT(writer->stacks.keys->pdata[i]));
-        WRITE_ROW(json, stack_row(writer, stack->parent),
+    FOR_EACH_POINTER(void, index, writer->stacks.keys) {
+        const struct profile_stack *stack = profile_stack_at(profile, GPOINTER_TO_UINT(index));
+        WRITE_ROW(stack_row(writer, stack->parent),
                   number_of(&frames, GUINT_TO_POINTER(stack->frame)));
     }
     end_table(json);
@@ -182,10 +170,9 @@ static void write_stacks_and_frames(struct gecko_writer *writer)
     begin_table(json, "frameTable",
                 "{\"location\":0,\"category\":1,\"subcategory\":2,\"line\":3,\"column\":4,"
                 "\"relevantForJS\":5,\"innerWindowID\":6,\"implementation\":7}");
-    for (size_t i = 0; i < frames.keys->len; i++) {
-        const struct profile_frame *frame =
-            profile_frame_at(profile, GPOINTER_TO_UINT(frames.keys->pdata[i]));
-        WRITE_ROW(json, location_row(writer, frame), frame->category, frame->is_estimated,
+    FOR_EACH_POINTER(void, index, frames.keys) {
+        const struct profile_frame *frame = profile_frame_at(profile, GPOINTER_TO_UINT(index));
+        WRITE_ROW(location_row(writer, frame), frame->category, frame->is_estimated,
                   frame->line ? (double)frame->line : NAN);
     }
     end_table(json);
@@ -216,7 +203,7 @@ static void write_thread(struct gecko_writer *writer, const struct profile_threa
     write_samples(writer, thread->samples);
     write_markers(writer, thread);
     write_stacks_and_frames(writer);
-    write_strings(common, "stringTable");
+    WRITE_STRINGS("stringTable", common->strings.keys);
     json_end_object(json);
     numbering_clear(&writer->stacks);
 }
@@ -231,13 +218,12 @@ static void write_counter(yajl_gen json, const struct profile *profile,
                     g_strcmp0(counter->unit, "bytes") == 0 ? "Memory" : "Counter");
     json_put_string(json, "description", counter->description ? counter->description : "");
     json_put_known_string(json, "color", counter->color);
-    json_begin_object(json, "setae");
-    json_put_string(json, "unit", counter->unit);
-    json_end_object(json);
+    OBJECT("setae")
+        json_put_string(json, "unit", counter->unit);
     begin_table(json, "samples", "{\"time\":0,\"count\":1}");
     g_autoptr(GArray) rows = counter_rows_of(profile, counter);
     FOR_EACH(const struct counter_row, row, rows)
-        WRITE_ROW(json, row->time, row->change);
+        WRITE_ROW(row->time, row->change);
     end_table(json);
     json_end_object(json);
 }
@@ -273,27 +259,23 @@ static void begin_process(struct gecko_writer *writer, uint32_t process, const G
     write_meta(writer->common, process);
     if (process == 0) {
         /* The viewer drops meta.setae when it converts this format, but keeps the log. */
-        json_begin_object(json, "profilingLog");
-        json_begin_object(json, "setae");
-        write_findings_and_facts(json, writer->common->profile);
-        json_end_object(json);
-        json_end_object(json);
+        OBJECT("profilingLog")
+            OBJECT("setae")
+                write_findings_and_facts(json, writer->common->profile);
     }
     json_put_literal(json, "libs", "[]");
     begin_table(json, "sources",
                 "{\"id\":0,\"filename\":1,\"startLine\":2,\"startColumn\":3,\"sourceMapURL\":4}");
     end_table(json);
     write_pauses(writer->common);
-    json_begin_array(json, "threads");
-    for (; threads; threads = threads->next)
-        write_thread(writer, threads->data);
-    json_end_array(json);
-    json_begin_array(json, "counters");
-    FOR_EACH(const struct profile_counter, counter, writer->common->profile->counters) {
-        if (counter->process == process && counter->points->len)
-            write_counter(json, writer->common->profile, counter);
-    }
-    json_end_array(json);
+    ARRAY("threads")
+        for (; threads; threads = threads->next)
+            write_thread(writer, threads->data);
+    ARRAY("counters")
+        FOR_EACH(const struct profile_counter, counter, writer->common->profile->counters) {
+            if (counter->process == process && counter->points->len)
+                write_counter(json, writer->common->profile, counter);
+        }
     json_begin_array(json, "processes");
 }
 

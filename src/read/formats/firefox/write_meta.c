@@ -7,15 +7,11 @@
 
 static void write_categories(yajl_gen json, const struct profile *profile)
 {
-    json_begin_array(json, "categories");
-    FOR_EACH(const struct profile_category, category, profile->categories) {
-        json_begin_object(json, NULL);
+    TABLE("categories", struct profile_category, category, profile->categories) {
         json_put_string(json, "name", category->name);
         json_put_string(json, "color", category->color);
         json_put_literal(json, "subcategories", "[\"Other\",\"Estimated\"]");
-        json_end_object(json);
     }
-    json_end_array(json);
 }
 
 void write_common_meta(struct firefox_writer *writer)
@@ -45,9 +41,7 @@ void write_common_meta(struct firefox_writer *writer)
 
 static void write_processes(yajl_gen json, const struct profile *profile)
 {
-    json_begin_array(json, "processes");
-    FOR_EACH(const struct profile_process, process, profile->processes) {
-        json_begin_object(json, NULL);
+    TABLE("processes", struct profile_process, process, profile->processes) {
         json_put_string(json, "id", process->id);
         if (process->parent_pid)
             json_put_number(json, "ppid", process->parent_pid);
@@ -59,23 +53,17 @@ static void write_processes(yajl_gen json, const struct profile *profile)
         json_put_known_number(json, "peakMemory", process->peak_memory);
         json_put_known_number(json, "allocationInterval", process->allocation_interval);
         json_put_known_string(json, "unseenHeap", process->unseen_heap);
-        json_end_object(json);
     }
-    json_end_array(json);
 }
 
 void write_findings_and_facts(yajl_gen json, const struct profile *profile)
 {
     write_findings(json, profile);
-    json_begin_array(json, "facts");
-    FOR_EACH(const struct profile_fact, fact, profile->facts) {
-        json_begin_object(json, NULL);
+    TABLE("facts", struct profile_fact, fact, profile->facts) {
         json_put_string(json, "section", fact->section);
         put_public_part(json, "label", fact->label);
         put_public_part(json, "value", fact->value);
-        json_end_object(json);
     }
-    json_end_array(json);
 }
 
 void write_setae_meta(struct firefox_writer *writer)

@@ -62,15 +62,14 @@ static void write_sample_times(yajl_gen json, const struct profile_sample *sampl
                                size_t rows)
 {
     double before = 0;
-    json_begin_array(json, "timeDeltas");
-    for (size_t i = 0; i < rows; scratch_pass(++i, sizeof *samples)) {
-        double time = i < count ? samples[i].time : samples[i - 1].time + samples[i - 1].weight;
-        /* The viewer's range leaves out a row at its very end, so that one is rounded down. */
-        double microseconds = i < count ? rint(time * 1e3) : fmax(ceil(time * 1e3) - 1, before);
-        json_put_number(json, NULL, (microseconds - before) / 1e3);
-        before = microseconds;
-    }
-    json_end_array(json);
+    ARRAY("timeDeltas")
+        for (size_t i = 0; i < rows; scratch_pass(++i, sizeof *samples)) {
+            double time = i < count ? samples[i].time : samples[i - 1].time + samples[i - 1].weight;
+            /* The viewer's range leaves out a row at its very end, so that one is rounded down. */
+            double microseconds = i < count ? rint(time * 1e3) : fmax(ceil(time * 1e3) - 1, before);
+            json_put_number(json, NULL, (microseconds - before) / 1e3);
+            before = microseconds;
+        }
 }
 
 static void write_samples(struct firefox_writer *writer, const struct profile_thread *thread)
@@ -81,29 +80,26 @@ static void write_samples(struct firefox_writer *writer, const struct profile_th
     bool is_timed = writer->profile->meta.has_states;
 
     json_begin_object(json, "samples");
-    json_begin_array(json, "stack");
-    for (size_t i = 0; i < rows; scratch_pass(++i, sizeof *samples))
-        json_put_number(json, NULL, samples[MIN(i, count - 1)].stack);
-    json_end_array(json);
+    ARRAY("stack")
+        for (size_t i = 0; i < rows; scratch_pass(++i, sizeof *samples))
+            json_put_number(json, NULL, samples[MIN(i, count - 1)].stack);
     write_sample_times(json, samples, count, rows);
 
     double carry = 0, thousandths = is_timed ? 1e3 : 1e3 / writer->interval;
     json_put_string(json, "weightType", is_timed ? "tracing-ms" : "samples");
-    json_begin_array(json, "weight");
-    for (size_t i = 0; i < rows; scratch_pass(++i, sizeof *samples))
-        json_put_number(json, NULL,
-                        i < count ? round_with_carry(samples[i].weight * thousandths, &carry) / 1e3
-                                  : 0);
-    json_end_array(json);
+    ARRAY("weight")
+        for (size_t i = 0; i < rows; scratch_pass(++i, sizeof *samples))
+            json_put_number(
+                json, NULL,
+                i < count ? round_with_carry(samples[i].weight * thousandths, &carry) / 1e3 : 0);
 
     if (!isnan(thread_cpu_time(thread))) {
         carry = 0;
-        json_begin_array(json, "threadCPUDelta");
-        for (size_t i = 0; i < rows; scratch_pass(++i, sizeof *samples)) {
-            double cpu = i ? samples[i - 1].cpu : 0;
-            json_put_number(json, NULL, isnan(cpu) ? NAN : round_with_carry(cpu * 1e3, &carry));
-        }
-        json_end_array(json);
+        ARRAY("threadCPUDelta")
+            for (size_t i = 0; i < rows; scratch_pass(++i, sizeof *samples)) {
+                double cpu = i ? samples[i - 1].cpu : 0;
+                json_put_number(json, NULL, isnan(cpu) ? NAN : round_with_carry(cpu * 1e3, &carry));
+            }
     }
     json_put_number(json, "length", rows);
     json_end_object(json);
@@ -145,15 +141,14 @@ static void write_markers(struct firefox_writer *writer, const struct profile_th
     WRITE_MARKER_COLUMN("phase", row->phase);
     WRITE_MARKER_COLUMN("category", row->category);
     unsigned display = 0, count = 0;
-    json_begin_array(json, "data");
-    FOR_EACH_MARKER(marker, &markers) {
-        count++;
-        write_payload(writer, marker);
-        if (marker->schema < writer->profile->schemas->len)
-            display |= profile_schema_at(writer->profile, marker->schema)->display;
-        firefox_writer_advance(writer, 1);
-    }
-    json_end_array(json);
+    ARRAY("data")
+        FOR_EACH_MARKER(marker, &markers) {
+            count++;
+            write_payload(writer, marker);
+            if (marker->schema < writer->profile->schemas->len)
+                display |= profile_schema_at(writer->profile, marker->schema)->display;
+            firefox_writer_advance(writer, 1);
+        }
     json_put_number(json, "length", count);
     json_end_object(json);
     if (display & DISPLAY_TIMELINE || writer->thread->legs)
@@ -190,9 +185,8 @@ static void write_thread(struct firefox_writer *writer, const struct profile_thr
     json_put_number(json, "processStartupTime",
                     isnan(process->start) ? 0 : to_nanosecond(process->start));
     json_put_number(json, "processShutdownTime", to_nanosecond(process->end));
-    json_begin_object(json, "setae");
-    write_wakes(writer->json, writer->profile, thread);
-    json_end_object(json);
+    OBJECT("setae")
+        write_wakes(writer->json, writer->profile, thread);
     write_pauses(writer);
     write_samples(writer, thread);
     write_allocations(writer, thread);
@@ -218,17 +212,15 @@ static void write_counter_display(yajl_gen json, const struct profile_counter *c
     json_put_string(json, "label", counter->name);
     json_put_number(json, "sortWeight", 50);
     json_put_null(json, "markerSchemaLocation");
-    json_begin_array(json, "tooltipRows");
-    json_begin_object(json, NULL);
-    json_put_string(json, "type", "value");
-    /* The viewer sums the changes only from the start of what is in view. */
-    json_put_string(json, "source", "sample-number");
-    json_put_string(json, "label", counter->name);
-    json_begin_object(json, "format");
-    json_put_string(json, "unit", *unit ? unit : "number");
-    json_end_object(json);
-    json_end_object(json);
-    json_end_array(json);
+    ARRAY("tooltipRows")
+        OBJECT(NULL) {
+            json_put_string(json, "type", "value");
+            /* The viewer sums the changes only from the start of what is in view. */
+            json_put_string(json, "source", "sample-number");
+            json_put_string(json, "label", counter->name);
+            OBJECT("format")
+                json_put_string(json, "unit", *unit ? unit : "number");
+        }
     json_end_object(json);
 }
 

@@ -45,11 +45,9 @@ static bool has_absolute_path(const struct profile_library *library)
 
 static void write_libraries(yajl_gen json, const struct profile *profile)
 {
-    json_begin_array(json, "libs");
-    FOR_EACH(const struct profile_library, library, profile->libraries) {
+    TABLE("libs", struct profile_library, library, profile->libraries) {
         g_autofree char *id = breakpad_id(library->build_id);
         const char *path = library->path && !has_absolute_path(library) ? library->path : "";
-        json_begin_object(json, NULL);
         json_put_string(json, "arch", library->architecture ? library->architecture : "");
         json_put_string(json, "name", library->name);
         json_put_string(json, "path", path);
@@ -57,9 +55,7 @@ static void write_libraries(yajl_gen json, const struct profile *profile)
         json_put_string(json, "debugPath", path);
         json_put_string(json, "breakpadId", id);
         json_put_string(json, "codeId", library->build_id);
-        json_end_object(json);
     }
-    json_end_array(json);
 }
 
 static void write_stacks(yajl_gen json, const GArray *stacks)
@@ -145,10 +141,9 @@ static void write_functions(struct firefox_writer *writer, struct numbering *fil
                  row->file ? (double)number_of(files, row->file) : NAN);
     WRITE_COLUMN("lineNumber", struct profile_function, functions, line_or_null(row->line));
     g_autofree bool *is_script = profile_find_script_functions(writer->profile);
-    json_begin_array(json, "isJS");
-    for (size_t i = 0; i < functions->len; i++)
-        json_put_bool(json, NULL, is_script[i]);
-    json_end_array(json);
+    ARRAY("isJS")
+        for (size_t i = 0; i < functions->len; i++)
+            json_put_bool(json, NULL, is_script[i]);
     json_put_repeated(json, "relevantForJS", "false", functions->len);
     json_put_repeated(json, "columnNumber", "null", functions->len);
     json_put_repeated(json, "originalLocation", "null", functions->len);
@@ -168,25 +163,21 @@ static void write_sources(struct firefox_writer *writer, const GPtrArray *files)
 {
     yajl_gen json = writer->json;
     json_begin_object(json, "sources");
-    json_begin_array(json, "filename");
-    for (size_t i = 0; i < files->len; i++)
-        json_put_number(json, NULL, path_index(writer, files->pdata[i]));
-    json_end_array(json);
+    WRITE_COLUMN_OVER("filename", FOR_EACH_POINTER(const char, file, files),
+                      path_index(writer, file));
     g_autoptr(GHashTable) scripts = g_hash_table_new(NULL, NULL);
     FOR_EACH(const struct profile_frame, frame, writer->profile->frames) {
         if (writer->options->embed_scripts && frame_is_script(writer->profile, frame))
             g_hash_table_add(scripts,
                              (char *)profile_function_at(writer->profile, frame->function)->file);
     }
-    json_begin_array(json, "content");
-    for (size_t i = 0; i < files->len; i++) {
-        const char *kept = profile_source(writer->profile, files->pdata[i]);
-        bool embeds =
-            writer->options->embed_source || g_hash_table_contains(scripts, files->pdata[i]);
-        g_autofree char *read = !kept && embeds ? source_text_read(files->pdata[i]) : NULL;
-        json_put_string(json, NULL, kept ? kept : read);
-    }
-    json_end_array(json);
+    ARRAY("content")
+        FOR_EACH_POINTER(const char, file, files) {
+            const char *kept = profile_source(writer->profile, file);
+            bool embeds = writer->options->embed_source || g_hash_table_contains(scripts, file);
+            g_autofree char *read = !kept && embeds ? source_text_read(file) : NULL;
+            json_put_string(json, NULL, kept ? kept : read);
+        }
     json_put_repeated(json, "id", "null", files->len);
     json_put_repeated(json, "startLine", "1", files->len);
     json_put_repeated(json, "startColumn", "1", files->len);
@@ -207,6 +198,6 @@ void write_shared_tables(struct firefox_writer *writer)
     write_sources(writer, files.keys);
     json_put_literal(json, "sourceLocationTable",
                      "{\"source\":[],\"line\":[],\"column\":[],\"length\":0}");
-    write_strings(writer, "stringArray");
+    WRITE_STRINGS("stringArray", writer->strings.keys);
     json_end_object(json);
 }

@@ -14,38 +14,17 @@ struct link {
     const struct profile_wake *wake;
 };
 
-static const struct profile_field wait_flow = {ADDED_KEY "Flow", "Wake-up", "terminating-flow-id"};
+const struct fixed_schema wake_schema = {
+    WAKE_SCHEMA,
+    "woke {marker.data.woke}",
+    DISPLAY_CHART | DISPLAY_TABLE,
+    {{"woke", "Woke", "string"}, {"through", "Through", "string"}, {"flow", "Wake-up", "flow-id"}}};
 
-static const struct profile_field wake_fields[] = {
-    {"woke", "Woke", "string"},
-    {"through", "Through", "string"},
-    {"flow", "Wake-up", "flow-id"},
-};
-
-static const struct profile_field leg_fields[] = {
-    {"from", "Came from", "string"},
-    {"through", "Through", "string"},
-};
-
-static void clear_schema(void *schema)
-{
-    g_array_unref(((struct profile_schema *)schema)->fields);
-}
-
-#define FIELDS(list) g_array_append_vals(array_of(struct profile_field), list, G_N_ELEMENTS(list))
-
-GArray *wake_schemas(void)
-{
-    const unsigned display = DISPLAY_CHART | DISPLAY_TABLE;
-    const struct profile_schema list[] = {
-        {WAIT_SCHEMA, "{marker.data.call} {marker.data.object}", display,
-         g_array_append_vals(FIELDS(wait_fields), &wait_flow, 1)},
-        {WAKE_SCHEMA, "woke {marker.data.woke}", display, FIELDS(wake_fields)},
-        {LEG_SCHEMA, "Critical path", display | DISPLAY_TIMELINE, FIELDS(leg_fields)}};
-    GArray *schemas = array_of(struct profile_schema);
-    g_array_set_clear_func(schemas, clear_schema);
-    return g_array_append_vals(schemas, list, G_N_ELEMENTS(list));
-}
+const struct fixed_schema leg_schema = {
+    LEG_SCHEMA,
+    "Critical path",
+    DISPLAY_CHART | DISPLAY_TABLE | DISPLAY_TIMELINE,
+    {{"from", "Came from", "string"}, {"through", "Through", "string"}}};
 
 DEFINE_ORDER(compare_wakers, struct link, COMPARE(a->waker, b->waker))
 
@@ -111,24 +90,24 @@ void write_wake_values(struct wake_writer writer, const struct profile_marker *m
     if (marker->schema == WAKE_MARKER) {
         const struct link *link = &g_array_index(writer.links, struct link, marker->first_value);
         json_put_string(writer.json, "type", WAKE_SCHEMA);
-        put_cause(writer.json, wake_fields, link->waiter, link->wake);
+        put_cause(writer.json, wake_schema.fields, link->waiter, link->wake);
         put_wake_flow(writer, "flow", link->waiter, link->wake);
     } else if (marker->schema == LEG_MARKER) {
         const struct profile_wake *wake =
             thread_wake_into(writer.thread, (struct profile_range){marker->start, marker->end});
         bool has_waker = wake && wake->waker != PROFILE_NONE;
         json_put_string(writer.json, "type", LEG_SCHEMA);
-        put_cause(writer.json, leg_fields,
+        put_cause(writer.json, leg_schema.fields,
                   has_waker ? profile_thread_at(profile, wake->waker) : NULL, wake);
     } else if (marker->schema == WAIT_MARKER) {
         const struct profile_wake *wake = thread_wake_at(writer.thread, marker->first_value);
         json_put_string(writer.json, "type", WAIT_SCHEMA);
         for (enum wait_field field = 0; field < WAIT_FIELD_COUNT; field++) {
             g_autofree char *text = wake_field_text(profile, wake, field);
-            json_put_known_string(writer.json, wait_fields[field].key, text);
+            json_put_known_string(writer.json, wait_schema.fields[field].key, text);
         }
         if (wake->waker != PROFILE_NONE)
-            put_wake_flow(writer, wait_flow.key, writer.thread, wake);
+            put_wake_flow(writer, wait_schema.fields[WAIT_FIELD_COUNT].key, writer.thread, wake);
     }
 }
 
@@ -157,7 +136,6 @@ static void put_name(yajl_gen json, const char *key, const char *const *names, u
 
 static void write_details(yajl_gen json, const struct profile_wake *wake)
 {
-    json_begin_object(json, NULL);
     put_name(json, "request", wait_request_names, wake->request);
     put_name(json, "subject", object_kind_names, wake->subject);
     put_name(json, "ending", wait_ending_names, wake->ending);
@@ -173,7 +151,6 @@ static void write_details(yajl_gen json, const struct profile_wake *wake)
         json_put_bool(json, "timed", true);
     if (wake->is_open)
         json_put_bool(json, "open", true);
-    json_end_object(json);
 }
 
 static void write_wake_table(yajl_gen json, const struct profile_thread *thread)
@@ -202,18 +179,12 @@ static void write_wake_table(yajl_gen json, const struct profile_thread *thread)
     COLUMN("detail", row_index_add(&index, &(struct details){traits_of(row), row->address,
                                                              row->call, row->symbol, row}));
     row_index_clear(&index);
-    json_begin_array(json, "kinds");
-    for (size_t i = 0; i < kinds.keys->len; i++)
-        json_put_string(json, NULL, kinds.keys->pdata[i]);
-    json_end_array(json);
-    json_begin_array(json, "objects");
-    for (size_t i = 0; i < objects.keys->len; i++)
-        put_public_part(json, NULL, objects.keys->pdata[i]);
-    json_end_array(json);
-    json_begin_array(json, "details");
-    FOR_EACH(const struct details, each, details)
+    WRITE_STRINGS("kinds", kinds.keys);
+    ARRAY("objects")
+        FOR_EACH_POINTER(const char, object, objects.keys)
+            put_public_part(json, NULL, object);
+    TABLE("details", struct details, each, details)
         write_details(json, each->first);
-    json_end_array(json);
     json_end_object(json);
 }
 

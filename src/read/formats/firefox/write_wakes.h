@@ -11,8 +11,7 @@
 /* Members of the thread's object "setae". */
 void write_wakes(yajl_gen json, const struct profile *profile, const struct profile_thread *thread);
 
-/* struct profile_schema */
-GArray *wake_schemas(void);
+extern const struct fixed_schema wake_schema, leg_schema;
 
 /* From each waker to the markers of the waits that it ended. */
 GArray *wake_links_of(const struct profile *profile);

@@ -4,6 +4,7 @@
 #include "read/formats/firefox/file_markers.h"
 #include "read/formats/firefox/private_text.h"
 #include "read/formats/firefox/write_wakes.h"
+#include "read/profile/wait_markers.h"
 #include "read/profile/wording.h"
 
 struct firefox_writer firefox_writer_create(const struct profile *profile,
@@ -50,44 +51,28 @@ void firefox_writer_advance(struct firefox_writer *writer, size_t rows)
         writer->options->progress(writer->options->context, (double)writer->rows_done / total);
 }
 
-static void write_field(struct firefox_writer *writer, const struct profile_field *field)
-{
-    yajl_gen json = writer->json;
-    json_begin_object(json, NULL);
-    json_put_string(json, "key", field->key);
-    json_put_string(json, "label", field->label);
-    json_put_string(json, "format",
-                    g_hash_table_contains(writer->private_fields, field) ? PRIVATE_FORMAT
-                                                                         : field->format);
-    if (field->is_hidden)
-        json_put_bool(json, "hidden", true);
-    json_end_object(json);
-}
-
-static void write_schema_fields(struct firefox_writer *writer, const struct profile_schema *schema)
+static void write_schema_fields(struct firefox_writer *writer, const GArray *fields)
 {
     yajl_gen json = writer->json;
     bool has_graphs = false;
-    json_begin_array(json, writer->options->format == FORMAT_GECKO ? "data" : "fields");
-    FOR_EACH(const struct profile_field, field, schema->fields) {
-        write_field(writer, field);
+    TABLE(writer->options->format == FORMAT_GECKO ? "data" : "fields", struct profile_field, field,
+          fields) {
+        json_put_string(json, "key", field->key);
+        json_put_string(json, "label", field->label);
+        json_put_string(json, "format",
+                        g_hash_table_contains(writer->private_fields, field) ? PRIVATE_FORMAT
+                                                                             : field->format);
+        if (field->is_hidden)
+            json_put_bool(json, "hidden", true);
         has_graphs |= field->graph != NULL;
     }
-    json_end_array(json);
     if (!has_graphs)
         return;
-
-    json_begin_array(json, "graphs");
-    FOR_EACH(const struct profile_field, field, schema->fields) {
-        if (!field->graph)
-            continue;
-        json_begin_object(json, NULL);
+    TABLE_WHERE("graphs", struct profile_field, field, fields, field->graph) {
         json_put_string(json, "key", field->key);
         json_put_string(json, "type", field->graph);
         json_put_known_string(json, "color", field->graph_color);
-        json_end_object(json);
     }
-    json_end_array(json);
 }
 
 static void write_schema(struct firefox_writer *writer, const struct profile_schema *schema)
@@ -97,13 +82,12 @@ static void write_schema(struct firefox_writer *writer, const struct profile_sch
     json_put_string(json, "name", schema->name);
     json_put_known_string(json, "chartLabel", schema->label);
     json_put_known_string(json, "tableLabel", schema->label);
-    json_begin_array(json, "display");
-    for (int bit = 0; bit < MARKER_DISPLAY_COUNT; bit++) {
-        if (schema->display & 1U << bit)
-            json_put_string(json, NULL, marker_display_names[bit]);
-    }
-    json_end_array(json);
-    write_schema_fields(writer, schema);
+    ARRAY("display")
+        for (int bit = 0; bit < MARKER_DISPLAY_COUNT; bit++) {
+            if (schema->display & 1U << bit)
+                json_put_string(json, NULL, marker_display_names[bit]);
+        }
+    write_schema_fields(writer, schema->fields);
     json_end_object(json);
 }
 
@@ -118,41 +102,26 @@ static void write_fixed_schema(struct firefox_writer *writer, const struct fixed
 
 void write_schemas(struct firefox_writer *writer)
 {
+    static const struct fixed_schema private_schema = {
+        PRIVATE_SCHEMA, "{marker.data.text}", DISPLAY_TABLE, {{"text", "Text", PRIVATE_FORMAT}}};
+    const struct fixed_schema *added[] = {&wait_schema,    &wake_schema,       &leg_schema,
+                                          &private_schema, &file_total_schema, &kernel_io_schema};
     json_begin_array(writer->json, "markerSchema");
     FOR_EACH(const struct profile_schema, schema, writer->profile->schemas)
         write_schema(writer, schema);
-    g_autoptr(GArray) of_wakes = wake_schemas();
-    FOR_EACH(const struct profile_schema, schema, of_wakes)
-        write_schema(writer, schema);
-    write_fixed_schema(writer, &(struct fixed_schema){PRIVATE_SCHEMA,
-                                                      "{marker.data.text}",
-                                                      DISPLAY_TABLE,
-                                                      {{"text", "Text", PRIVATE_FORMAT}}});
-    write_fixed_schema(writer, &file_total_schema);
-    write_fixed_schema(writer, &kernel_io_schema);
+    for (size_t i = 0; i < G_N_ELEMENTS(added); i++)
+        write_fixed_schema(writer, added[i]);
     json_end_array(writer->json);
 }
 
 void write_pauses(struct firefox_writer *writer)
 {
     yajl_gen json = writer->json;
-    json_begin_array(json, "pausedRanges");
-    FOR_EACH(const struct profile_range, pause, writer->profile->pauses) {
-        json_begin_object(json, NULL);
+    TABLE("pausedRanges", struct profile_range, pause, writer->profile->pauses) {
         json_put_number(json, "startTime", to_nanosecond(pause->start));
         json_put_number(json, "endTime", to_nanosecond(pause->end));
         json_put_string(json, "reason", "profiler-paused");
-        json_end_object(json);
     }
-    json_end_array(json);
-}
-
-void write_strings(struct firefox_writer *writer, const char *key)
-{
-    json_begin_array(writer->json, key);
-    for (size_t i = 0; i < writer->strings.keys->len; i++)
-        json_put_string(writer->json, NULL, writer->strings.keys->pdata[i]);
-    json_end_array(writer->json);
 }
 
 void write_thread_identity(struct firefox_writer *writer, const struct profile_thread *thread,

@@ -35,7 +35,6 @@ void write_findings_and_facts(yajl_gen json, const struct profile *profile);
 void write_information_panel(struct firefox_writer *writer);
 void write_schemas(struct firefox_writer *writer);
 void write_pauses(struct firefox_writer *writer);
-void write_strings(struct firefox_writer *writer, const char *key);
 /* Names and times. The main thread is called `main_name` unless that is NULL. */
 void write_thread_identity(struct firefox_writer *writer, const struct profile_thread *thread,
                            const char *main_name);

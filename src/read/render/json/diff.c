@@ -1,4 +1,4 @@
-#include "read/render/json/tables.h"
+#include "read/formats/json_writer.h"
 #include "read/render/report.h"
 
 static const char *const figure_keys[FIGURE_COUNT] = {

@@ -2,9 +2,9 @@
 #include "read/render/report.h"
 
 #include "read/answer/tree.h"
+#include "read/formats/json_writer.h"
 #include "read/path/walk.h"
 #include "read/profile/wording.h"
-#include "read/render/json/tables.h"
 #include "read/render/words.h"
 
 static void put_id(yajl_gen json, const char *key, int32_t id)

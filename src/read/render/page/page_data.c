@@ -248,10 +248,9 @@ void write_page_data(yajl_gen json, const struct profile *profile)
     write_allocations(&writer);
     write_leaves_and_rows(&writer);
     write_page_counters(json, profile);
-    json_begin_array(json, "strings");
-    for (size_t i = 0; i < writer.strings.numbers.keys->len; i++)
-        put_text(json, NULL, writer.strings.numbers.keys->pdata[i]);
-    json_end_array(json);
+    ARRAY("strings")
+        for (size_t i = 0; i < writer.strings.numbers.keys->len; i++)
+            put_text(json, NULL, writer.strings.numbers.keys->pdata[i]);
     json_end_object(json);
     numbering_clear(&writer.strings.numbers);
     g_array_unref(grouping_finish(&writer.leaves));

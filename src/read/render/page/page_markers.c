@@ -49,7 +49,7 @@ static char *marker_details(const struct profile *profile, const struct profile_
         }
     }
     for (int field = 0; marker->schema == WAIT_MARKER && field < WAIT_FIELD_COUNT; field++)
-        add_detail(details, wait_fields[field].label,
+        add_detail(details, wait_schema.fields[field].label,
                    wake_field_text(profile, thread_wake_at(thread, marker->first_value), field));
     return g_string_free(details, false);
 }

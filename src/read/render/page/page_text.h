@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/base/text.h"
+#include "read/formats/json_writer.h"
 #include "read/formats/numbering.h"
-#include "read/render/json/tables.h"
 
 static inline void put_text(yajl_gen json, const char *key, const char *text)
 {
