@@ -167,7 +167,8 @@ static void look_closely(struct look *look)
         look_read_stat(look);
 
     if (look->stat.state == 'Z' || look->stat.state == 'X') {
-        if (!watch->info->has_switches)
+        /* It may have done much since the look began, even an exec, and its end must follow. */
+        if (read_dated_totals(look) && !watch->info->has_switches)
             emit_accounting(look, RUN_STATE_ON_CPU);
         look_emit(look, (struct event){.type = EVENT_THREAD_END});
         return;
