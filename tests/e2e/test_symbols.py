@@ -207,6 +207,15 @@ def test_program_rebuilt_and_deleted_during_the_run(anyone, build, flags):
     assert [(t.time("old") > 0, t.time("new") > 0) for t in runs] == [(True, False), (False, True)]
 
 
+@pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none", "-Wl,--hash-style=sysv"]],
+                         ids=["build id", "none"])
+def test_a_library_that_is_deleted_at_once_keeps_its_exported_names(ordinary, build, flags):
+    library = shutil.copy(build("plugin.c", "-shared", "-fPIC", *flags), ordinary.directory)
+    profile = ordinary.record(build("unpacks_library.c"), library).profile
+    assert paths_to(profile, "plugin_run") == {("main", "plugin_run")}
+    assert profile.time("plugin_run", "running") > 0.5 * profile.time(state="running")
+
+
 @pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"]], ids=["build id", "none"])
 def test_program_overwritten_in_place_gets_no_wrong_names(ordinary, build, flags):
     old, new = (build("one_function.c", *flags, f"-DWORK={name}") for name in ("old", "new"))

@@ -25,6 +25,7 @@ struct binary {
     int fd;
     uint64_t version;
     uint64_t copy_size; /* 0 unless `fd` is of a copy in memory, which may lack parts */
+    bool is_image;      /* it was rebuilt from a process's memory */
     char *way;          /* the path that it was last opened by, if `fd` is not the file's */
     struct debug_places debug_places;
 

@@ -7,10 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "code/binary/image.h"
 #include "common/base/clock.h"
 #include "common/proc/proc.h"
-
-#define DELETED_SUFFIX " (deleted)"
 
 static bool lies_between(struct timespec time, uint64_t after, uint64_t until)
 {
@@ -36,6 +35,12 @@ static bool is_mapped_file(const struct elf_file *file, uint64_t time,
     return !lies_between(status.st_mtim, mapped, now);
 }
 
+static char *link_of_mapping(int32_t pid, const struct event_mapping *mapping)
+{
+    return g_strdup_printf("/proc/%d/map_files/%" G_GINT64_MODIFIER "x-%" G_GINT64_MODIFIER "x",
+                           pid, mapping->start, mapping->end);
+}
+
 struct elf_file *locate_mapped_file(int32_t pid, uint64_t time, const struct event_mapping *mapping,
                                     char **way)
 {
@@ -47,9 +52,7 @@ struct elf_file *locate_mapped_file(int32_t pid, uint64_t time, const struct eve
     if (*path == '/')
         g_ptr_array_insert(ways, mapping->build_id_size ? 0 : 1, g_strdup(path));
     /* These two reach a deleted file. The first needs privileges. */
-    g_ptr_array_add(ways, g_strdup_printf("/proc/%d/map_files/%" G_GINT64_MODIFIER
-                                          "x-%" G_GINT64_MODIFIER "x",
-                                          pid, mapping->start, mapping->end));
+    g_ptr_array_add(ways, link_of_mapping(pid, mapping));
     if (mapping->inode || mapping->build_id_size)
         g_ptr_array_add(ways, g_strdup_printf("/proc/%d/exe", pid));
 
@@ -61,6 +64,21 @@ struct elf_file *locate_mapped_file(int32_t pid, uint64_t time, const struct eve
         }
     }
     return NULL;
+}
+
+struct elf_file *locate_loaded_image(int32_t pid, const struct event_mapping *mapping)
+{
+    g_autoptr(ElfFile) file = image_read(pid, mapping);
+    if (file && mapping->build_id_size)
+        return is_mapped_file(file, 0, mapping) ? g_steal_pointer(&file) : NULL;
+    /* Anyone may read the link. Another file may have been mapped there since. */
+    g_autofree char *link = link_of_mapping(pid, mapping), *target = g_file_read_link(link, NULL);
+    g_autofree char *now = locate_path(NULL, target ?: ""),
+                    *then = locate_path(NULL, mapping->path);
+    bool is_same = g_str_has_prefix(then, "/proc/") /* it was loaded by a descriptor */
+                       ? target != NULL
+                       : g_str_has_suffix(now, strrchr(then, '/') ?: then);
+    return is_same ? g_steal_pointer(&file) : NULL;
 }
 
 char *locate_path(const struct elf_file *file, const char *reported)

@@ -5,10 +5,13 @@
 #include "common/events/event.h"
 
 #define VDSO_PATH "[vdso]"
+#define DELETED_SUFFIX " (deleted)"
 
 /* The very file that was mapped at `time`, or NULL. Sets *way to the path that led to it. */
 struct elf_file *locate_mapped_file(int32_t pid, uint64_t time, const struct event_mapping *mapping,
                                     char **way);
+/* For when that fails: what the process has loaded of the file, or NULL. */
+struct elf_file *locate_loaded_image(int32_t pid, const struct event_mapping *mapping);
 /* Its path with links resolved, or else `reported`; without the kernel's " (deleted)". */
 char *locate_path(const struct elf_file *file, const char *reported);
 

@@ -235,18 +235,22 @@ static struct binary *open_mapped(struct binary_store *store, int32_t pid, uint6
         file = locate_vdso();
     else if (*mapping->path != '[')
         file = locate_mapped_file(pid, time, mapping, &way);
+    g_autofree char *path = locate_path(is_vdso ? NULL : file, mapping->path);
+    bool is_image = !file && *mapping->path != '[' && !mapping->adjoined_file_start &&
+                    (file = locate_loaded_image(pid, mapping));
     if (!file && ((is_memory(mapping->path) && !*reported_id) || mapping->adjoined_file_start))
         return NULL;
 
-    g_autofree char *path = locate_path(is_vdso ? NULL : file, mapping->path);
     struct module_identity identity = {is_vdso ? MODULE_VDSO : MODULE_FILE, path, reported_id,
                                        STAMP_UNREAD};
     if (file) {
         identity.build_id = file->build_id;
         identity.stamp = *file->build_id ? 0 : file->version;
     }
+    bool is_new = !binary_store_find(store, &identity);
     struct binary *binary = intern(store, &identity, file);
-    if (file && file->fd >= 0) {
+    binary->is_image = is_image && (is_new || binary->is_image);
+    if (file && file->fd >= 0 && !is_image) {
         g_free(binary->way);
         binary->way = g_steal_pointer(&way);
         copy_debug_files(store, binary, pid, file);
@@ -259,6 +263,9 @@ static bool is_still_meant(const struct binary *binary, const struct event_mappi
 {
     if (binary->identity.kind == MODULE_VDSO)
         return mapping->start > UINT32_MAX;
+    /* While it is mapped, the number of a deleted file's inode cannot be reused. */
+    if (binary->users && mapping->inode && g_str_has_suffix(mapping->path, DELETED_SUFFIX))
+        return true;
     if (binary->fd < 0 || binary->copy_size)
         return binary->copy_size && mapping->build_id_size;
     /* The open descriptor keeps the inode's number from being reused. */

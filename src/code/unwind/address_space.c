@@ -199,7 +199,7 @@ static struct code_mapping code_of(struct address_space *space, uint64_t time,
                     code.binary->first_address;
     const struct live_mapping *old = find_live(space, mapping->start);
     bool is_elf = code.binary && (code.binary->segments || *code.binary->identity.build_id);
-    if (!is_elf && old && is_copy_of(space, code.range, &old->code))
+    if ((!is_elf || code.binary->is_image) && old && is_copy_of(space, code.range, &old->code))
         return (struct code_mapping){code.range, old->code.bias, old->code.binary};
     return code;
 }
