@@ -78,6 +78,28 @@ def test_missing_stacks_and_names_come_with_a_remedy(reader):
     assert "debug symbols" not in report_of(("main", 90), ("main app+0x10", 10))
 
 
+@pytest.mark.parametrize("reason, meta, said, unsaid", [
+    ("[access denied]", {}, "as root", "SYS_PTRACE"),
+    ("[access denied]", {"isByRoot": True}, "SYS_PTRACE", "as root"),
+    ("[kernel]", {"engine": "perf"}, "root's", "exiting"),
+    ("[kernel]", {"engine": "perf", "isByRoot": True}, "exiting", "root's"),
+    ("[not sampled]", {"engine": "perf"}, "-F", "doctor"),
+    ("[not sampled]", {"engine": "timer"}, "doctor", "-F"),
+    ("[in step with the tick]", {"engine": "perf"}, "--native-only", "doctor"),
+    ("[statically linked]", {"engine": "timer", "isTimerChosen": True}, "--engine timer", "doctor")])
+def test_a_remedy_fits_how_it_was_recorded(reader, reason, meta, said, unsaid):
+    rows = [("main", 50), (["[no stack]", reason], 50)]
+    report = reader.output("report", reader.save(synthetic.profile([single(1, "app", rows)], **meta)))
+    remedy = " ".join(report.split()).partition("without a stack is")[2]
+    assert said in remedy and unsaid not in remedy
+
+
+def test_a_profile_says_who_recorded_it_and_whether_the_timer_was_chosen(root, user):
+    for setup, options in (root, []), (user, ["--engine", "timer"]):
+        own = setup.record("true", options=options).profile.meta["setae"]
+        assert ("isByRoot" in own, "isTimerChosen" in own) == (setup is root, setup is user)
+
+
 def test_forked_workers_are_named_by_their_titles(anyone):
     script = """
         for my $role ("writer", "checker") { fork or $0 = "perl: $role", sleep(1), exit }

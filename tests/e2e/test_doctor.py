@@ -23,3 +23,9 @@ def test_the_engine_it_names_is_the_one_that_records(anyone):
 def test_a_low_locked_memory_limit_gets_its_remedy(user):
     table, advice = rows(user, preexec_fn=lambda: setrlimit(RLIMIT_MEMLOCK, (65536, 65536)))
     assert table["Locked memory"].startswith("64.0") and "ulimit -l" in advice
+
+
+def test_root_without_its_rights_is_not_told_to_become_root(root):
+    result = root.run("setpriv", "--bounding-set=-all", "--inh-caps=-all", root.setae, "doctor")
+    assert result.returncode == 0 and "as root" not in result.stdout and "sudo" not in result.stdout
+    assert "in user mode only" not in result.stdout or "--cap-add PERFMON" in result.stdout

@@ -17,6 +17,9 @@
 #include "record/rings/timers.h"
 
 #define UNKNOWN_SETTING INT32_MIN
+/* For root without its usual rights, who cannot change the kernel's settings either. */
+#define GRANT(capability) \
+    "give setae the capability " capability ": with Docker, --cap-add " capability
 
 static const struct command_help help = {
     "",
@@ -58,7 +61,8 @@ static void check_perf(struct checkup *checkup)
         print_row("Perf events", "allowed, in user and kernel mode");
     } else if (checkup->perf) {
         print_row("Perf events", "allowed, in user mode only");
-        advise(checkup, "For the names of kernel functions", "run setae as root");
+        advise(checkup, "For the names of kernel functions",
+               geteuid() ? "run setae as root" : GRANT("PERFMON"));
     } else {
         print_row("Perf events", "denied: %s", checkup->refusal->message);
         int code = checkup->refusal->code;
@@ -66,6 +70,8 @@ static void check_perf(struct checkup *checkup)
             advise(checkup, gain,
                    "allow perf_event_open in the seccomp profile: with Docker, --cap-add PERFMON;\n"
                    "      with systemd, a further SystemCallFilter=perf_event_open");
+        else if (code == EACCES && checkup->paranoia > 2 && !geteuid())
+            advise(checkup, gain, GRANT("SYS_ADMIN"));
         else if (code == EACCES && checkup->paranoia > 2)
             advise(checkup, gain, "sudo sysctl kernel.perf_event_paranoid=2");
         else if (code == ENOMEM)
@@ -92,12 +98,14 @@ static void check_yama(struct checkup *checkup)
                   scope == UNKNOWN_SETTING ? "not in use" : "no obstacle");
     } else if (scope == 1) {
         print_row("Yama", "ptrace_scope is 1: waiting stacks can be read, but not with -p");
-        advise(checkup, "For waiting stacks with -p", "sudo sysctl kernel.yama.ptrace_scope=0");
+        advise(checkup, "For waiting stacks with -p",
+               geteuid() ? "sudo sysctl kernel.yama.ptrace_scope=0" : GRANT("SYS_PTRACE"));
     } else {
         print_row("Yama", "ptrace_scope is %d: waiting stacks cannot be read", scope);
         advise(checkup, "For waiting stacks",
-               scope == 2 ? "sudo sysctl kernel.yama.ptrace_scope=1"
-                          : "boot without kernel.yama.ptrace_scope=3");
+               scope > 2   ? "boot without kernel.yama.ptrace_scope=3"
+               : geteuid() ? "sudo sysctl kernel.yama.ptrace_scope=1"
+                           : GRANT("SYS_PTRACE"));
     }
 }
 

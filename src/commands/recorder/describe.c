@@ -1,6 +1,7 @@
 #include "commands/recorder/describe.h"
 
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "commands/recorder/file_name.h"
 #include "common/base/cpu_list.h"
@@ -113,6 +114,8 @@ GKeyFile *describe_recording(const struct recording *recording)
              recording->perf        ? "perf"
              : recording->has_timer ? "timer"
                                     : "proc");
+    put_number(description, KEY_BY_ROOT, geteuid() == 0);
+    put_number(description, KEY_TIMER_CHOSEN, options->engine == ENGINE_TIMER);
     put_number(description, KEY_FOLLOWS_FILES, options->follows_files);
     put_number(description, KEY_KEEPS_SECRETS, options->keeps_secrets);
     put_number(description, KEY_ALLOCATION_INTERVAL, options->allocation_interval);

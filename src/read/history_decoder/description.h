@@ -17,6 +17,8 @@
 #define KEY_FOLLOWS_FILES "follows-files"
 #define KEY_KEEPS_SECRETS "keeps-secrets"
 #define KEY_ENGINE "engine"
+#define KEY_BY_ROOT "by-root"
+#define KEY_TIMER_CHOSEN "timer-chosen" /* perf events were not tried */
 #define KEY_HOST "host"
 #define KEY_RANK "rank"
 #define KEY_SYSTEM "system"

@@ -254,7 +254,8 @@ struct profile_meta {
     double usable_cpus; /* by the first process's affinity and quota */
     double segment;     /* its number, if it is one of the consecutive parts of a recording */
     double dropped_records, dropped_markers;
-    double skipped;     /* from the start of the file that was read to that of this selection */
+    double skipped; /* from the start of the file that was read to that of this selection */
+    bool is_by_root, is_timer_chosen;
     bool is_path_fixed; /* a filter took away what a new walk would need */
     int format_version; /* of the file that was read; 0 if Setae did not write one */
 };

@@ -56,6 +56,8 @@ static void describe(struct past *past)
     meta->interval = fmax(described_number(past, KEY_INTERVAL), MICROSECOND) / MILLISECOND;
     meta->sample_period = described_number(past, KEY_SAMPLE_PERIOD) / MILLISECOND;
     meta->engine = described_text(past, KEY_ENGINE);
+    meta->is_by_root = described_number(past, KEY_BY_ROOT) > 0;
+    meta->is_timer_chosen = described_number(past, KEY_TIMER_CHOSEN) > 0;
     meta->host = described_text(past, KEY_HOST);
     meta->os = described_text(past, KEY_SYSTEM);
     meta->cpu_name = described_text(past, KEY_CPU_NAME);

@@ -155,6 +155,8 @@ static void read_own_meta(struct firefox_reader *reader, struct json own, struct
     reader->is_one_command = json_is_true(json_get(own, "isOneCommand"));
     profile->meta.has_states = json_is_true(json_get(own, "hasStates"));
     profile->meta.is_path_fixed = json_is_true(json_get(own, "isPathFixed"));
+    profile->meta.is_by_root = json_is_true(json_get(own, "isByRoot"));
+    profile->meta.is_timer_chosen = json_is_true(json_get(own, "isTimerChosen"));
     profile->meta.engine = read_text(reader, own, "engine");
     profile->meta.host = read_text(reader, own, "host");
     profile->meta.rank = read_figure(reader, own, "rank");

@@ -75,6 +75,10 @@ void write_setae_meta(struct firefox_writer *writer)
     json_put_bool(json, "hasStates", meta->has_states);
     json_put_known_string(json, "engine", meta->engine);
     json_put_bool(json, "isOneCommand", has_command_of_first_process(writer->profile));
+    if (meta->is_by_root)
+        json_put_bool(json, "isByRoot", true);
+    if (meta->is_timer_chosen)
+        json_put_bool(json, "isTimerChosen", true);
     if (meta->is_path_fixed)
         json_put_bool(json, "isPathFixed", true);
     json_put_known_number(json, "rank", meta->rank);

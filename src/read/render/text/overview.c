@@ -91,29 +91,43 @@ void print_facts(struct terminal *terminal, const Answer *answer, bool is_brief)
     }
 }
 
-/* docs/gaps.md lists the reasons. Those that are not here are obstacles to the timer. */
-static const char *remedy_for(const char *reason)
+/* docs/gaps.md lists the reasons. The first row that fits counts. */
+static const char *remedy_for(const struct profile_meta *meta, const char *reason)
 {
-    static const struct {
+    bool has_perf = g_strcmp0(meta->engine, "perf") == 0;
+    const struct {
+        bool applies;
         const char *reasons, *remedy;
     } remedies[] = {
-        {"[not sampled]",
-         "The tasks were too brief for the sampler: a higher -F helps, with perf events."},
-        {"[wait not seen]", "The waits were too brief for their stacks to be read."},
-        {"[not started yet]", "New threads were waiting for their first turn on a CPU."},
-        {"[kernel]", "Only root's perf events sample inside the kernel."},
-        {"[access denied] [unreadable] [out of reach of perf events]",
+        {has_perf, "[not sampled]", "The tasks were too brief for the sampler: a higher -F helps."},
+        {true, "[wait not seen]", "The waits were too brief for their stacks to be read."},
+        {true, "[not started yet]", "New threads were waiting for their first turn on a CPU."},
+        {true, "[unreadable]", "The threads had ended or moved on before they could be read."},
+        {has_perf && !meta->is_by_root, "[kernel]",
+         "Only root's perf events sample inside the kernel."},
+        {true, "[kernel]",
+         has_perf ? "The tasks were exiting, or Setae lacked the capability PERFMON."
+                  : "The tasks were exiting."},
+        {!meta->is_by_root, "[access denied] [out of reach of perf events]",
          "Record as root, or as the user that the process runs as."},
-        {"[records lost] [not recorded] [not observed]",
+        {true, "[access denied]",
+         "Setae needs the capability SYS_PTRACE: with Docker, --cap-add SYS_PTRACE."},
+        {true, "[out of reach of perf events]",
+         "A setuid program changed its user, or the kernel's records were lost."},
+        {true, "[records lost] [not recorded] [not observed]",
          "The recorder fell behind: lower -F, or leave it a CPU."},
-        {"[sample held back] [in step with the tick]",
-         "Perf events need no signal and no tick; 'setae doctor' says how to allow them."},
+        {has_perf, "[sample held back] [in step with the tick]",
+         "Script frames need the timer; with --native-only, perf events sample every thread."},
+        {has_perf, "[being loaded]",
+         "The timer had not started, and perf events took too few samples."},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(remedies); i++) {
-        if (strstr(remedies[i].reasons, reason))
+        if (remedies[i].applies && strstr(remedies[i].reasons, reason))
             return remedies[i].remedy;
     }
-    return "Perf events can sample such a program; 'setae doctor' says what allows them.";
+    return meta->is_timer_chosen
+               ? "Perf events can sample such time: leave out --engine timer."
+               : "Perf events can sample such time; 'setae doctor' says what allows them.";
 }
 
 void print_coverage(struct terminal *terminal, const Answer *answer)
@@ -136,5 +150,5 @@ void print_coverage(struct terminal *terminal, const Answer *answer)
     if (missing->reason)
         terminal_put_note(terminal, STYLE_YELLOW, "Most of the %s time without a stack is %s. %s",
                           missing->is_running ? "running" : "waiting", missing->reason,
-                          remedy_for(missing->reason));
+                          remedy_for(meta, missing->reason));
 }
