@@ -1,6 +1,9 @@
 """HotSpot's frames, among the native ones."""
 
 import itertools
+import os
+import re
+from pathlib import Path
 
 import pytest
 
@@ -92,3 +95,40 @@ def test_a_deadlock_is_not_idle_but_an_empty_pool_is(user, java):
         "Standstill.debit": "ObjectMonitor::enter", "Standstill.audit": "ReentrantLock.lock"}
     tree = user.run(user.setae, "report").stdout.split("Call tree")[1]
     assert "Standstill.credit" in tree and "JavaCalls::" not in tree
+
+
+def java_version(java):
+    release = (java[0].resolve().parents[1] / "release").read_text()
+    return int(re.search(r'JAVA_VERSION="(\d+)', release)[1])
+
+
+@pytest.mark.parametrize("options", [["-XX:+UseSerialGC"], ["-XX:+UseG1GC", "-Xint"]])
+def test_a_method_is_not_named_after_one_that_had_its_address(ordinary, java, classes, options):
+    profile = ordinary.record(*java, *options, "Reloading", classes).profile
+    callers = {name: {path[-2] for path in script_paths(profile, f"Reloading${name}.run")}
+               for name in ("Left", "Rite")}
+    assert callers["Left"] <= {"Reloading.left"} and callers["Rite"] <= {"Reloading.rite"}
+    assert callers["Left"] or callers["Rite"]
+
+
+def test_resumed_virtual_threads_keep_their_callers(anyone, java):
+    if java_version(java) < 21 and "SETAE_RUNTIMES" not in os.environ:
+        java[0] = max(Path("/usr/lib/jvm").glob("*/bin/java"), key=lambda one: java_version([one]))
+    if java_version(java) < 21:
+        pytest.skip("virtual threads need a JDK 21")
+    profile = anyone.record(*java, "Resumed").profile
+    share, paths = impossible_share(profile, ["[frozen Java frames]", "[unreadable Java frame]"])
+    assert share < 0.01, paths
+    paths = script_paths(profile, "Resumed.a_a")
+    assert any(path.count("Resumed.nap") == 6 and "ForkJoinWorkerThread.run" in path for path in paths)
+    assert profile.time("Resumed.drive", "running") > 0.8 * profile.time("Resumed.work", "running")
+
+
+@pytest.mark.parametrize("table, lines", [(b"SMAP", {3, 10}), (b"PAMS", set())])
+def test_code_that_kotlin_has_inlined_has_the_line_of_its_call(user, java, classes, table, lines):
+    code = (classes / "Inlined.class").read_bytes().replace(b"Inlined.java", b"Inlined_1.kt")
+    code = code.replace(b"\0\5TABLE", b"\0\x14SourceDebugExtension").replace(b"SMAP", table)
+    (user.directory / "Inlined.class").write_bytes(code)
+    profile = user.record(*java[:-1], ".", "-Xint", "Inlined").profile
+    assert profile.time("Inlined.main", "running")
+    assert lines_of(profile, "Inlined.main") - {None, 9 if lines else None} == lines

@@ -151,6 +151,15 @@ def test_a_plugin_is_found_by_runpath_and_named_after_it_has_gone(engine, build)
                if {"_start", "plugin_work", "sampled_work"} <= set(sample.stack)) > 30
 
 
+@pytest.mark.parametrize("way", ["deep", "namespace"])
+def test_the_threads_of_a_plugin_that_is_bound_past_the_hooks(denied, build, way):
+    library = build("hazards/bound_plugin.c", "-shared", "-fPIC", name="libbound.so")
+    host = hazard(build, "binding_host.c", f"-Wl,--enable-new-dtags,-rpath,{library.parent}")
+    profile = compare((denied, ["-q"]), host, way)
+    assert len(profile.threads) == 5 and not profile.time("[thread started past the hooks]")
+    assert profile.time("in_posix_thread", "running") and profile.time("in_c11_thread", "running")
+
+
 def test_every_way_to_start_a_program_from_a_scrubbed_environment(engine, build):
     profile = compare(engine, hazard(build, "launches.c"))
     assert sum(thread.time("be_child") > 10 for thread in profile.threads) == 8

@@ -170,7 +170,7 @@ void languages_take_notes(struct languages *languages, int32_t pid, int32_t tid,
 {
     struct process_runtimes *process = runtimes_of(languages, pid);
     FOR_EACH_RUNTIME(runtime, process) {
-        if (!runtime->language->take_notes)
+        if (!runtime->language->take_notes || snapshot->script_notes_size)
             continue;
         snapshot->script_notes = languages->notes;
         snapshot->script_notes_kind = runtime->language->notes_kind;
@@ -183,8 +183,10 @@ char *languages_thread_name(struct languages *languages, int32_t pid, uint64_t s
 {
     struct process_runtimes *process = runtimes_of(languages, pid);
     FOR_EACH_RUNTIME(runtime, process) {
-        if (runtime->language->thread_name)
-            return runtime->language->thread_name(runtime, sp);
+        char *name =
+            runtime->language->thread_name ? runtime->language->thread_name(runtime, sp) : NULL;
+        if (name)
+            return name;
     }
     return NULL;
 }

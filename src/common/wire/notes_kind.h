@@ -4,4 +4,5 @@
 enum notes_kind {
     NOTES_NONE,
     NOTES_OF_PYTHON,
+    NOTES_OF_HOTSPOT,
 };

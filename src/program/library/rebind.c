@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "program/preload/plugins.h"
 #include "program/preload/waits.h"
 #include "program/runtime/slots.h"
 
@@ -59,5 +60,6 @@ void rebind_hooks(void)
             *hooks[i].original = find_original(hooks[i].name);
     }
     stdio_install_hooks();
+    plugins_install_hooks();
     slots_visit(&(struct slot_visitor){.visit = rebind_slot});
 }

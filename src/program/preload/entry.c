@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "program/preload/plugins.h"
 #include "program/preload/waits.h"
 #include "program/runtime/calls.h"
 #include "program/runtime/environ.h"
@@ -34,13 +35,19 @@ static void before_fork(void)
     (void)ORIGINAL(execve);
 }
 
+static void install_hooks(void)
+{
+    stdio_install_hooks();
+    plugins_install_hooks();
+}
+
 static void initialise(char *const *arguments)
 {
     if (atomic_exchange(&has_begun, true))
         return;
     pthread_atfork(before_fork, NULL, NULL);
-    control_init(&(struct process_entry){environ_arguments(arguments), own_path(),
-                                         stdio_install_hooks, true});
+    control_init(
+        &(struct process_entry){environ_arguments(arguments), own_path(), install_hooks, true});
 }
 
 static __attribute__((constructor)) void on_load(int count, char **arguments)

@@ -75,7 +75,7 @@ int execveat(int directory, const char *path, char *const arguments[], char *con
     X(signalfd) X(ssignal) X(bsd_signal) X(sysv_signal) X(sigset)                                  \
     X(execve) X(execv) X(execl) X(execle) X(execvpe) X(execvp) X(execlp) X(fexecve) X(execveat)    \
     X(posix_spawn) X(posix_spawnp) X(system) X(popen)                                              \
-    X(pthread_condattr_init)                                                                       \
+    X(pthread_condattr_init) X(dlmopen)                                                            \
     X(_exit) X(_Exit) X(dlclose) X(prctl) X(kill) X(sigqueue) X(clone)                             \
     X(setuid) X(setreuid) X(setresuid) X(unshare) X(setns) X(chroot) X(mlockall)                   \
     X(timer_create) X(timer_delete) X(timer_settime) X(timer_gettime) X(timer_getoverrun)          \

@@ -1,17 +1,20 @@
-/* New threads, their names, and waiting for their ends. */
+#include "program/preload/threads.h"
+
 #include "program/preload/waits.h"
 #include "program/runtime/names.h"
+#include "program/runtime/process.h"
 #include "program/runtime/safe/sampler.h"
 #include "program/runtime/thread_life.h"
 #include "program/runtime/waits/touches.h"
 
-int hook_pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
-                        void *(*routine)(void *), void *argument)
+int threads_start(__typeof__(&pthread_create) create, pthread_t *handle,
+                  const pthread_attr_t *attributes, void *(*routine)(void *), void *argument)
 {
+    process_look_for_interpreter(0);
     struct thread *thread = thread_prepare(attributes, routine, argument);
     uint64_t exposed = sampler_expose();
-    int result = ORIGINAL(pthread_create)(handle, attributes, thread ? thread_run : routine,
-                                          thread ? thread : argument);
+    int result =
+        create(handle, attributes, thread ? thread_run : routine, thread ? thread : argument);
     sampler_conceal(exposed);
     if (thread && result != 0)
         thread_release(thread);
@@ -19,16 +22,28 @@ int hook_pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
 }
 
 /* The two kinds of start routine differ only in how much of the result register counts. */
-int hook_thrd_create(thrd_t *handle, thrd_start_t routine, void *argument)
+int threads_start_c11(__typeof__(&thrd_create) create, thrd_t *handle, thrd_start_t routine,
+                      void *argument)
 {
     struct thread *thread = thread_prepare(NULL, (void *)routine, argument);
     uint64_t exposed = sampler_expose();
-    int result = ORIGINAL(thrd_create)(handle, thread ? (void *)thread_run : (void *)routine,
-                                       thread ? thread : argument);
+    int result =
+        create(handle, thread ? (void *)thread_run : (void *)routine, thread ? thread : argument);
     sampler_conceal(exposed);
     if (thread && result != thrd_success)
         thread_release(thread);
     return result;
+}
+
+int hook_pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
+                        void *(*routine)(void *), void *argument)
+{
+    return threads_start(ORIGINAL(pthread_create), handle, attributes, routine, argument);
+}
+
+int hook_thrd_create(thrd_t *handle, thrd_start_t routine, void *argument)
+{
+    return threads_start_c11(ORIGINAL(thrd_create), handle, routine, argument);
 }
 
 /* A thread's clock id is made of its tid, which libc gives out in no other way. 0 if it has ended.

@@ -5,6 +5,9 @@
 #include "program/runtime/safe/system.h"
 #include "program/runtime/slots.h"
 
+/* A function's older versions have its hash, and so lie near it in the table. */
+#define VERSIONS_REACH 8
+
 struct work {
     const struct diversion *list, *end;
     const struct link_map *spared;
@@ -18,9 +21,15 @@ static void divert_definitions(const struct dl_phdr_info *object, void *context)
     work->is_spared = work->spared && object_holds(object, work->spared->l_ld);
     for (const struct diversion *each = work->list; each < work->end; each++) {
         const Elf64_Sym *symbol = each->definition.symbol;
-        if (*each->original && object_holds(object, symbol))
-            work->is_whole &= object_write(object, (void **)&symbol->st_value,
-                                           (char *)each->hook - object->dlpi_addr);
+        if (!*each->original || !object_holds(object, symbol))
+            continue;
+        for (const Elf64_Sym *at = symbol - VERSIONS_REACH; at <= symbol + VERSIONS_REACH; at++) {
+            if (object_holds(object, at) && object_holds(object, at + 1) &&
+                at->st_name == symbol->st_name &&
+                object->dlpi_addr + at->st_value == (uintptr_t)*each->original)
+                work->is_whole &= object_write(object, (void **)&at->st_value,
+                                               (char *)each->hook - object->dlpi_addr);
+        }
     }
 }
 
@@ -38,7 +47,8 @@ static void divert_slot(const struct dl_phdr_info *object, const struct slot *sl
     }
 }
 
-bool diversions_apply(const struct diversion *list, size_t count, const struct link_map *spared)
+static struct work prepare(const struct diversion *list, size_t count,
+                           const struct link_map *spared)
 {
     struct work work = {list, list + count, spared, .is_whole = true};
     for (const struct diversion *each = list; each < work.end; each++) {
@@ -48,6 +58,22 @@ bool diversions_apply(const struct diversion *list, size_t count, const struct l
         else
             work.is_whole &= !found->symbol;
     }
+    return work;
+}
+
+bool diversions_apply(const struct diversion *list, size_t count, const struct link_map *spared)
+{
+    struct work work = prepare(list, count, spared);
     slots_visit(&(struct slot_visitor){divert_definitions, divert_slot, &work});
     return work.is_whole;
+}
+
+void diversions_apply_in(const struct link_map *first, const struct diversion *list, size_t count)
+{
+    struct work work = prepare(list, count, NULL);
+    if (!first)
+        slots_visit_in(list->definition.object,
+                       &(struct slot_visitor){divert_definitions, NULL, &work});
+    for (; first; first = first->l_next)
+        slots_visit_in(first, &(struct slot_visitor){divert_definitions, divert_slot, &work});
 }

@@ -23,3 +23,9 @@ struct diversion {
  * calls may still pass the hooks by.
  */
 bool diversions_apply(const struct diversion *list, size_t count, const struct link_map *spared);
+
+/*
+ * The same in the namespace that starts with `first`. With NULL, it is only for the bindings to
+ * come to the object that defines the first function.
+ */
+void diversions_apply_in(const struct link_map *first, const struct diversion *list, size_t count);

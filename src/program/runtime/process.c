@@ -110,7 +110,10 @@ void process_look_for_interpreter(uintptr_t code)
 {
     KEEP_ERRNO;
     bool wanted_timers = wants_timers();
-    languages_notice_caller(code);
+    if (code)
+        languages_notice_caller(code);
+    else
+        languages_prepare_thread();
     if (!wanted_timers && wants_timers())
         start_sampling(UINT64_MAX);
 }

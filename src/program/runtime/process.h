@@ -26,7 +26,7 @@ int process_join_own(const char *welcome);
 
 void process_leave(void);
 
-/* This code has made a call that CPython and HotSpot make as they start. */
+/* This code has made a call that CPython and HotSpot make as they start; 0 for a new thread. */
 void process_look_for_interpreter(uintptr_t code);
 
 /* Whether this process started its recorder. */

@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "program/runtime/safe/memory.h"
 #include "program/runtime/safe/symbols.h"
 #include "program/runtime/safe/system.h"
 
@@ -74,21 +75,38 @@ static void visit_table(const struct slot_visitor *visitor, const struct dl_phdr
     }
 }
 
+static void visit_tables(const struct slot_visitor *visitor, const struct dl_phdr_info *object)
+{
+    const Elf64_Phdr *segment = find_segment(object, PT_DYNAMIC, NULL);
+    if (segment && visitor->enter)
+        visitor->enter(object, visitor->context);
+    if (!segment || !visitor->visit)
+        return;
+    const Elf64_Dyn *dynamic = (const Elf64_Dyn *)(object->dlpi_addr + segment->p_vaddr);
+    visit_table(visitor, object, dynamic, true);
+    visit_table(visitor, object, dynamic, false);
+}
+
+void slots_visit_in(const struct link_map *object, const struct slot_visitor *visitor)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)object->l_addr;
+    if (memory_is_readable(header, sizeof *header) && header->e_ident[EI_MAG1] == ELFMAG1 &&
+        header->e_phentsize == sizeof(Elf64_Phdr))
+        visit_tables(visitor,
+                     &(struct dl_phdr_info){object->l_addr, object->l_name,
+                                            (const void *)(object->l_addr + header->e_phoff),
+                                            header->e_phnum});
+}
+
 static int visit_object(struct dl_phdr_info *object, size_t size, void *context)
 {
     (void)size;
     struct pass *pass = context;
     pass->is_stale = object->dlpi_adds != pass->loads;
     pass->loads = object->dlpi_adds;
-    const Elf64_Phdr *segment = find_segment(object, PT_DYNAMIC, NULL);
-    if (pass->is_stale || !segment)
-        return pass->is_stale;
-    if (pass->visitor->enter)
-        pass->visitor->enter(object, pass->visitor->context);
-    const Elf64_Dyn *dynamic = (const Elf64_Dyn *)(object->dlpi_addr + segment->p_vaddr);
-    visit_table(pass->visitor, object, dynamic, true);
-    visit_table(pass->visitor, object, dynamic, false);
-    return false;
+    if (!pass->is_stale)
+        visit_tables(pass->visitor, object);
+    return pass->is_stale;
 }
 
 void slots_visit(const struct slot_visitor *visitor)

@@ -14,12 +14,16 @@ struct slot {
 struct slot_visitor {
     /* Called before the object's slots. May be NULL. */
     void (*enter)(const struct dl_phdr_info *object, void *context);
+    /* May be NULL for one object. */
     void (*visit)(const struct dl_phdr_info *object, const struct slot *slot, void *context);
     void *context;
 };
 
 /* Holds the loader's lock meanwhile. An object may be visited more than once. */
 void slots_visit(const struct slot_visitor *visitor);
+
+/* The same for one shared object, of any namespace, that the caller keeps loaded. */
+void slots_visit_in(const struct link_map *object, const struct slot_visitor *visitor);
 
 bool object_holds(const struct dl_phdr_info *object, const void *address);
 

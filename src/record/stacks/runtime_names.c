@@ -1,7 +1,8 @@
 #include "record/stacks/runtime_names.h"
 
-/* A runtime's own threads have no name there, so asking grows rarer and then ends. */
-#define MOST_LOOKS 256
+/* A thread may get its name late, or change it unannounced. After these looks, asking grows rarer.
+ */
+#define EAGER_LOOKS 8
 
 struct runtime_names {
     struct languages *languages;
@@ -27,11 +28,12 @@ void runtime_names_look(struct runtime_names *names, const struct thread_info *t
     unsigned looks = GPOINTER_TO_UINT(g_hash_table_lookup(names->looks, key));
     int32_t pid = thread->process->pid;
     /* The first thread's name is also its process's. */
-    if (looks > MOST_LOOKS || thread->end != TIME_NEVER || thread->tid == pid)
+    if (thread->end != TIME_NEVER || thread->tid == pid)
         return;
-    g_autofree char *name =
-        looks & (looks - 1) ? NULL : languages_thread_name(names->languages, pid, sp);
-    g_hash_table_insert(names->looks, key, GUINT_TO_POINTER((name ? MOST_LOOKS : looks) + 1));
+    g_autofree char *name = looks > EAGER_LOOKS && looks & (looks - 1)
+                                ? NULL
+                                : languages_thread_name(names->languages, pid, sp);
+    g_hash_table_insert(names->looks, key, GUINT_TO_POINTER(looks + 1));
     if (name && g_strcmp0(name, thread->name) != 0)
         event_emit(&names->sink, &(struct event){EVENT_THREAD_NAME, ORIGIN_RECORDER, clock_now(),
                                                  pid, thread->tid, .text = name});

@@ -3,8 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/keys.h"
 
-/* Code is freed only after a collection has found it on no stack. */
-#define TRUSTED_FOR (20 * MILLISECOND)
+#define LANDMARKS_PERIOD (20 * MILLISECOND)
 #define MOST_BLOBS 20000
 #define MOST_HEAPS 8
 #define MOST_SEGMENT_HOPS 4096
@@ -64,13 +63,13 @@ static void find_landmarks(struct code_cache *cache)
     cache->range = range;
     cache->call_stub_return = call_stub_return;
     cache->interpreter = (struct address_range){start, start + size};
-    cache->surveyed_at = queue ? cache->methods.now : 0;
+    cache->surveyed_at = queue ? cache->methods.lifetimes.now : 0;
 }
 
-void code_cache_begin(struct code_cache *cache, uint64_t now)
+void code_cache_begin(struct code_cache *cache, uint64_t stack_time)
 {
-    cache->methods.now = now;
-    if (now > cache->surveyed_at + TRUSTED_FOR)
+    lifetimes_begin(&cache->methods.lifetimes, stack_time);
+    if (cache->methods.lifetimes.now > cache->surveyed_at + LANDMARKS_PERIOD)
         find_landmarks(cache);
     if (g_tree_nnodes(cache->blobs) > MOST_BLOBS)
         g_tree_remove_all(cache->blobs);
@@ -162,15 +161,12 @@ static struct blob *read_blob(struct vm *vm, uint64_t start)
     return blob;
 }
 
-/* What was known is the best there is of a process that has ended. */
 static bool is_still_there(struct code_cache *cache, struct blob *blob)
 {
-    if (cache->methods.now < blob->checked_at + TRUSTED_FOR)
-        return true;
-    if (read_identity(cache->vm, blob) != blob->identity && !cache->vm->has_failed)
-        return false;
-    blob->checked_at = cache->methods.now;
-    return true;
+    const struct lifetimes *lifetimes = &cache->methods.lifetimes;
+    return lifetimes->stack_time <= blob->lifetime.until ||
+           lifetime_renew(lifetimes, &blob->lifetime,
+                          read_identity(cache->vm, blob) == blob->identity);
 }
 
 struct blob *code_cache_find(struct code_cache *cache, uint64_t address)
@@ -184,15 +180,18 @@ struct blob *code_cache_find(struct code_cache *cache, uint64_t address)
 
     uint64_t start = find_start(cache->vm, address);
     if (!start)
-        return NULL;
+        return blob;
     blob = read_blob(cache->vm, start);
-    blob->checked_at = cache->methods.now;
     if (cache->vm->has_failed || !range_contains(blob->range, address)) {
         blob_destroy(blob);
         return NULL;
     }
+    struct lifetimes *lifetimes = &cache->methods.lifetimes;
+    blob->lifetime = blob->method
+                         ? lifetime_of_code(lifetimes, vm_get(cache->vm, start, VM_COMPILED_ID))
+                         : (struct lifetime){0, lifetimes->now};
     while (g_tree_remove(cache->blobs, &blob->range))
-        continue;
+        blob->lifetime.is_successor = true;
     g_tree_insert(cache->blobs, &blob->range, blob);
     return blob;
 }
@@ -265,13 +264,15 @@ static struct site *read_site(struct code_cache *cache, const struct blob *blob,
 
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame));
     g_array_set_clear_func(frames, clear_frame);
-    if (!position || pc < blob->frame_complete ||
-        !read_scopes(cache, blob, vm_get(vm, position, VM_POSITION_SCOPE), frames)) {
+    uint32_t scope =
+        position && pc >= blob->frame_complete ? vm_get(vm, position, VM_POSITION_SCOPE) : 0;
+    bool is_whole = scope && read_scopes(cache, blob, scope, frames);
+    if (!is_whole) {
         g_array_set_size(frames, 0);
         append_call(cache, blob->method, -1, frames);
     }
     struct site *site = g_malloc(sizeof *site + frames->len * sizeof(struct frame));
-    *site = (struct site){follows_call, frames->len};
+    *site = (struct site){follows_call, (scope && !is_whole) || !frames->len, frames->len};
     for (uint32_t i = 0; i < site->depth; i++) {
         site->frames[i] = g_array_index(frames, struct frame, i);
         script_function_ref(frame_script_function(&site->frames[i]));
@@ -284,20 +285,30 @@ const struct site *code_cache_site(struct code_cache *cache, struct blob *blob, 
 {
     void *key = (void *)(2 * pc + is_return_address);
     struct site *site = g_hash_table_lookup(blob->sites, key);
-    if (!site)
+    if (!site || site->is_provisional)
         g_hash_table_insert(blob->sites, key, site = read_site(cache, blob, pc, is_return_address));
     return site;
 }
 
+/* The tables leave it out. It starts by dropping the thawed frames: mov rsp, [r15 + ...] */
+static bool is_return_barrier(struct vm *vm, const struct blob *blob, uint64_t address)
+{
+    return g_str_has_prefix(blob->name, "StubRoutines") && vm_read(vm, address, 3) == 0xa78b49 &&
+           !has_call_before(vm, address);
+}
+
 bool code_cache_follows_call(struct code_cache *cache, uint64_t address)
 {
-    if (range_contains(cache->interpreter, address) || address == cache->call_stub_return)
+    if (range_contains(cache->interpreter, address) || address == cache->call_stub_return ||
+        address == cache->return_barrier)
         return address;
     struct blob *blob = code_cache_find(cache, address);
     if (!blob || address <= blob->code)
         return false;
+    if (!blob->method && is_return_barrier(cache->vm, blob, address))
+        cache->return_barrier = address;
     if (!blob->method)
-        return has_call_before(cache->vm, address);
+        return address == cache->return_barrier || has_call_before(cache->vm, address);
     return address == blob->deoptimizer ||
            code_cache_site(cache, blob, address, true)->follows_call;
 }

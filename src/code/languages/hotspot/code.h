@@ -19,13 +19,15 @@ struct blob {
     struct address_range positions;
     uint64_t scopes, metadata;
 
-    uint64_t identity, checked_at;
+    uint64_t identity;
+    struct lifetime lifetime;
     GHashTable *sites;
 };
 
 /* A pc in a compiled method. */
 struct site {
     bool follows_call;
+    bool is_provisional; /* some of its methods could not be proven for the stack */
     uint32_t depth;
     struct frame frames[]; /* the innermost of the inlined calls first */
 };
@@ -36,6 +38,7 @@ struct code_cache {
     struct address_range range, interpreter;
     uint64_t call_stub_return; /* where Java code returns to when native code has called it */
     uint64_t surveyed_at;      /* when those three were read */
+    uint64_t return_barrier;   /* what stands for a frozen caller; 0 until it has been met */
     GTree *blobs;
 };
 
@@ -43,9 +46,9 @@ void code_cache_init(struct code_cache *cache, struct vm *vm, struct script_comm
 void code_cache_deinit(struct code_cache *cache);
 
 /* Before each stack. Blobs last until the next call. */
-void code_cache_begin(struct code_cache *cache, uint64_t now);
+void code_cache_begin(struct code_cache *cache, uint64_t stack_time);
 
-/* NULL if there is none, or it cannot be read. */
+/* NULL if there is none. Only its lifetime tells whether it is the one that the stack had. */
 struct blob *code_cache_find(struct code_cache *cache, uint64_t address);
 
 /* Its depth is 0 if the method cannot be read. */

@@ -6,6 +6,7 @@
 #define REGISTER_RBX 3
 
 #define LONGEST_PROLOGUE 64
+#define SMALLEST_ENTRY 56
 #define SEARCHED_BYTES 1024
 /* A caller's sp lies above its arguments and the callee's locals. */
 #define CALLER_SP_REACH (64 << 10)
@@ -69,7 +70,7 @@ static bool is_interpreted_frame(struct stepping *step, uint64_t record)
     return record >= step->sp + INTERPRETED_METHOD &&
            is_caller_sp(word_at(step, record - INTERPRETED_CALLER_SP), record) &&
            code_cache_follows_call(step->cache, word_at(step, record + 8)) &&
-           methods_find(&step->cache->methods, word_at(step, record - INTERPRETED_METHOD));
+           methods_exists(&step->cache->methods, word_at(step, record - INTERPRETED_METHOD));
 }
 
 /*
@@ -135,7 +136,7 @@ static bool leave_prologue(struct stepping *step, const struct blob *blob)
     uint8_t code[LONGEST_PROLOGUE];
     size_t size =
         step->state->pc > blob->entry ? MIN(step->state->pc - blob->entry, sizeof code) : 0;
-    if (!remote_read(&step->cache->vm->memory, code, blob->entry, size))
+    if (!remote_read(step->cache->vm->context, code, blob->entry, size))
         return false;
     const uint8_t *room =
         memmem(code, size, "\x48\x83\xec", 3) ?: memmem(code, size, "\x48\x81\xec", 3);
@@ -210,9 +211,21 @@ static bool leave_stub(struct stepping *step, const struct blob *blob)
     return record - step->sp < SEARCHED_BYTES / 4 && return_to_native(step);
 }
 
+/* Above the barrier's frame lie arguments, and the record that links it to the virtual thread. */
+static bool leave_barrier(struct stepping *step)
+{
+    for (uint64_t slot = step->sp + SMALLEST_ENTRY; slot < step->sp + SEARCHED_BYTES; slot += 8) {
+        if (is_backed_up(step, slot))
+            return return_by_slot(step, slot, word_at(step, slot - 8));
+    }
+    return false;
+}
+
 static bool leave(struct stepping *step)
 {
     uint64_t pc = step->state->pc;
+    if (pc == step->cache->return_barrier)
+        return leave_barrier(step);
     if (range_contains(step->cache->interpreter, pc))
         return leave_interpreted(step);
     if (pc == step->cache->call_stub_return)

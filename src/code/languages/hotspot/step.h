@@ -10,6 +10,7 @@
 /* Of an interpreted frame, in bytes below its frame record. */
 #define INTERPRETED_CALLER_SP 8
 #define INTERPRETED_METHOD 24
+#define INTERPRETED_LOCALS 56
 #define INTERPRETED_BYTECODE 64
 
 /* By DWARF number. The interpreter keeps its position there, and at an entry its caller's sp. */

@@ -5,6 +5,7 @@
 #include "code/binary/exports.h"
 #include "code/languages/language.h"
 #include "code/languages/python/frames.h"
+#include "code/languages/python/thread_names.h"
 #include "code/languages/remote.h"
 #include "common/proc/proc.h"
 #include "common/wire/python/notes.h"
@@ -16,6 +17,7 @@
 struct interpreter {
     struct python python;
     GHashTable *threads; /* struct known_thread, by tid */
+    uint64_t named_threads;
     bool samples_have_notes;
     unsigned samples_without_notes;
 };
@@ -85,6 +87,12 @@ static struct known_thread *known_thread(struct interpreter *interpreter, int32_
     return thread;
 }
 
+static int32_t inner_id_of(struct interpreter *interpreter, int32_t tid)
+{
+    struct known_thread *known = known_thread(interpreter, tid);
+    return known->inner_id = known->inner_id ?: task_inner_id(tid);
+}
+
 static bool read_remote(void *remote, void *to, uint64_t address, size_t size,
                         G_GNUC_UNUSED bool is_kept)
 {
@@ -96,9 +104,7 @@ static size_t take_notes(const struct script_runtime *runtime, int32_t tid,
 {
     struct interpreter *interpreter = runtime->state;
     struct known_thread *known = known_thread(interpreter, tid);
-    if (!known->inner_id)
-        known->inner_id = task_inner_id(tid);
-    struct python_thread thread = {.kernel_id = known->inner_id,
+    struct python_thread thread = {.kernel_id = inner_id_of(interpreter, tid),
                                    .stack_low = snapshot->bytes_address,
                                    .stack_high = snapshot->bytes_address + snapshot->size,
                                    .hint = &known->hint};
@@ -106,6 +112,28 @@ static size_t take_notes(const struct script_runtime *runtime, int32_t tid,
     remote_begin(&remote, tid);
     return python_take_notes(&interpreter->python, &(struct python_memory){read_remote, &remote},
                              &thread, notes, room);
+}
+
+/* A name that Python has made up gives way to one that the program has told the kernel. */
+static bool gives_way(const struct script_runtime *runtime, const char *name)
+{
+    struct task_stat own, first;
+    return (g_str_has_prefix(name, "Thread-") || g_str_has_prefix(name, "Dummy-")) &&
+           task_stat_read(runtime->pid, runtime->tid, &own) &&
+           task_stat_read(runtime->pid, runtime->pid, &first) &&
+           !g_str_equal(own.name, first.name) && !g_str_has_prefix(name, own.name);
+}
+
+static char *thread_name(const struct script_runtime *runtime, uint64_t sp)
+{
+    struct interpreter *interpreter = runtime->state;
+    struct remote remote;
+    remote_begin(&remote, runtime->tid);
+    struct python_reader reader = {&interpreter->python,
+                                   &(struct python_memory){read_remote, &remote}};
+    g_autofree char *name = python_thread_name(&reader, &interpreter->named_threads,
+                                               inner_id_of(interpreter, runtime->tid), sp);
+    return name && !gives_way(runtime, name) ? g_steal_pointer(&name) : NULL;
 }
 
 static int32_t thread_with_state(const struct interpreter *interpreter, uint64_t state)
@@ -140,7 +168,7 @@ static void count_sample(const struct script_runtime *runtime, const struct adde
         commons_notice(
             runtime->commons,
             "only waiting threads have Python frames: running ones need the timer inside "
-            "the process, which neither -p nor --engine perf has");
+            "the process, which is absent under -p or --engine perf, and from a static Python");
 }
 
 static void add_frames(const struct script_runtime *runtime, struct added_frames *added)
@@ -168,5 +196,6 @@ const struct language python_language = {
     .forget_thread = forget_thread,
     .notes_kind = NOTES_OF_PYTHON,
     .take_notes = take_notes,
+    .thread_name = thread_name,
     .add_frames = add_frames,
 };

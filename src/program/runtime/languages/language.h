@@ -4,12 +4,14 @@
 #include <link.h>
 #include <stdbool.h>
 
-/* Either member may be NULL. */
+/* Any member may be NULL. */
 struct language {
     /* For a process that has just joined. `arguments` is NULL if main() may have begun. */
     void (*join)(char *const *arguments);
     /* This object may be the language's runtime, which has been loaded since and is starting. */
     void (*notice)(const struct link_map *object);
+    /* The program is about to start a thread. */
+    void (*before_thread)(void);
 };
 
 extern const struct language python_inside, hotspot_inside, node_inside;

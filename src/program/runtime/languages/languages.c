@@ -31,3 +31,11 @@ void languages_notice_caller(uintptr_t code)
             languages[i]->notice(&object);
     }
 }
+
+void languages_prepare_thread(void)
+{
+    for (size_t i = 0; link_current() && may_call_kernel() && i < language_count(); i++) {
+        if (languages[i]->before_thread)
+            languages[i]->before_thread();
+    }
+}

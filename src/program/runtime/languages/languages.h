@@ -8,3 +8,5 @@ void languages_join(char *const *arguments);
 
 /* This code may be a runtime's that is starting. */
 void languages_notice_caller(uintptr_t code);
+/* The program is about to start a thread. */
+void languages_prepare_thread(void);

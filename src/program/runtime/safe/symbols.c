@@ -123,14 +123,19 @@ static void *find_from(const struct link_map *object, const char *name)
     return NULL;
 }
 
-struct definition symbol_define(const char *name)
+struct definition symbol_define_from(const struct link_map *first, const char *name)
 {
-    for (const struct link_map *object = symbols_first_object(); object; object = object->l_next) {
+    for (const struct link_map *object = first; object; object = object->l_next) {
         const Elf64_Sym *symbol = find_in(object, name);
         if (symbol)
             return (struct definition){object, symbol};
     }
     return (struct definition){0};
+}
+
+struct definition symbol_define(const char *name)
+{
+    return symbol_define_from(symbols_first_object(), name);
 }
 
 const struct link_map *symbols_own_object(void)

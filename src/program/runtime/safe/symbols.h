@@ -20,6 +20,7 @@ struct definition {
 };
 
 struct definition symbol_define(const char *name);
+struct definition symbol_define_from(const struct link_map *first, const char *name);
 
 bool symbols_loader_is_musl(void);
 

@@ -23,11 +23,30 @@ __thread struct thread_locals thread_locals __attribute__((tls_model("initial-ex
 static struct pool *_Atomic shared_pool;
 static pthread_key_t end_key;
 static atomic_bool has_end_key;
+static void (*end_handler)(void *thread);
 
 void threads_init(void (*on_end)(void *thread))
 {
+    end_handler = on_end;
     if (!has_end_key)
         has_end_key = pthread_key_create(&end_key, on_end) == 0;
+}
+
+bool threads_share_end(__typeof__(&pthread_key_create) create,
+                       __typeof__(&pthread_key_delete) delete)
+{
+    if (!has_end_key || end_key >= PREALLOCATED_KEYS || !create || !delete)
+        return false;
+    /* It gives out the lowest that is free. */
+    pthread_key_t keys[PREALLOCATED_KEYS], key = 0;
+    size_t count = 0;
+    while (create(&key, end_handler) == 0 && (keys[count++] = key) < end_key)
+        continue;
+    while (count--) {
+        if (keys[count] != end_key)
+            delete (keys[count]);
+    }
+    return key == end_key;
 }
 
 static struct pool *get_pool(void)

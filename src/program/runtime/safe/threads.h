@@ -80,6 +80,13 @@ extern __thread struct thread_locals thread_locals __attribute__((tls_model("ini
 /* `on_end` is called for each claimed thread as it ends. */
 void threads_init(void (*on_end)(void *thread));
 
+/*
+ * Makes another libc, given its functions for keys, call `on_end` for its threads. All libcs keep a
+ * thread's values in one place, so this fails if our key's number is taken there.
+ */
+bool threads_share_end(__typeof__(&pthread_key_create) create,
+                       __typeof__(&pthread_key_delete) delete);
+
 /* Forgets every thread. */
 void threads_reset_after_fork(void);
 

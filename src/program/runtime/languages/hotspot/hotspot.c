@@ -1,74 +1,70 @@
-/*
- * HotSpot's compilers note which inlined method code belongs to only where a thread may be stopped,
- * unless DebugNonSafepoints is set. That flag changes no code, and the command line still wins.
- */
+/* What HotSpot needs inside the program: one flag, and notes once it has virtual threads. */
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <string.h>
 
+#include "program/runtime/languages/hotspot/notes.h"
 #include "program/runtime/languages/language.h"
+#include "program/runtime/safe/memory.h"
+#include "program/runtime/safe/sample.h"
 #include "program/runtime/safe/symbols.h"
 
-/* The machine describes its own structures, in tables whose layout it exports too. */
-struct table {
-    const char *rows;
-    uint64_t stride, type_name;
-};
+#define PROBED_PAGES 32
 
-static uint64_t word_at(const char *address)
+static struct {
+    struct vm_fact_value facts[VM_FACT_COUNT];
+    struct vm vm;
+    struct chunk_layout chunks;
+    uintptr_t readable_pages[PROBED_PAGES];
+} machine BULKY;
+
+static atomic_bool awaits_virtual_threads; /* whoever clears it may use the machine */
+
+/* For its tables and its first classes, which it never unmaps. */
+static bool read_lasting(void *unused, void *to, uint64_t address, size_t size)
 {
-    return address ? *(const uint64_t *)address : 0;
+    (void)unused;
+    uintptr_t page = address / SMALL_PAGE, *known = &machine.readable_pages[page % PROBED_PAGES];
+    bool is_known = *known == page && (address + size - 1) / SMALL_PAGE == page;
+    if (!page || (!is_known && !memory_is_readable((const void *)address, size)))
+        return false;
+    *known = page;
+    cpu_copy(to, (const void *)address, size);
+    return true;
 }
 
-static uint64_t exported(const struct link_map *object, const char *name)
+static uint64_t find_symbol(void *object, const char *name)
 {
-    return word_at(symbol_find_in(object, name));
+    return (uintptr_t)symbol_find_in(object, name);
 }
 
-static bool has_text(const char *row, uint64_t column, const char *wanted)
+/*
+ * Its compilers note which inlined method code belongs to only where a thread may be stopped,
+ * unless DebugNonSafepoints is set. That flag changes no code. The machine has yet to read its
+ * options, so the command line still wins.
+ */
+static void notice(const struct link_map *object)
 {
-    const char *text = (const char *)word_at(row + column);
-    return text && strcmp(text, wanted) == 0;
-}
-
-/* A cell of the row on JVMFlag, or with `member` on that member of it; 0 if there is none. */
-static uint64_t look_up(struct table table, uint64_t member_column, const char *member,
-                        uint64_t column)
-{
-    for (const char *row = table.rows; table.stride && word_at(row + table.type_name);
-         row += table.stride) {
-        if (has_text(row, table.type_name, "JVMFlag") &&
-            (!member || has_text(row, member_column, member)))
-            return word_at(row + column);
-    }
-    return 0;
-}
-
-/* Before the machine reads its options. */
-static void ask_for_positions(const struct link_map *object)
-{
-    struct table members = {(const char *)exported(object, "gHotSpotVMStructs"),
-                            exported(object, "gHotSpotVMStructEntryArrayStride"),
-                            exported(object, "gHotSpotVMStructEntryTypeNameOffset")};
-    struct table types = {(const char *)exported(object, "gHotSpotVMTypes"),
-                          exported(object, "gHotSpotVMTypeEntryArrayStride"),
-                          exported(object, "gHotSpotVMTypeEntryTypeNameOffset")};
-    static atomic_bool has_asked; /* later, it would overrule the command line */
-    if (!members.rows || !types.rows || atomic_exchange(&has_asked, true))
+    static atomic_bool has_noticed;
+    if (!symbol_find_in(object, "gHotSpotVMStructs") || atomic_exchange(&has_noticed, true))
         return;
-    uint64_t member = exported(object, "gHotSpotVMStructEntryFieldNameOffset");
-    uint64_t address = exported(object, "gHotSpotVMStructEntryAddressOffset");
-    uint64_t offset = exported(object, "gHotSpotVMStructEntryOffsetOffset");
-    uint64_t size = look_up(types, 0, NULL, exported(object, "gHotSpotVMTypeEntrySizeOffset"));
-    uint64_t name = look_up(members, member, "_name", offset);
-    uint64_t value = look_up(members, member, "_addr", offset);
-    uint64_t count = word_at((const char *)look_up(members, member, "numFlags", address));
-    const char *flag =
-        (const char *)word_at((const char *)look_up(members, member, "flags", address));
-    for (; flag && size && name != value && count--; flag += size) {
-        if (has_text(flag, name, "DebugNonSafepoints"))
-            *(bool *)word_at(flag + value) = true;
-    }
+    machine.vm = (struct vm){read_lasting, NULL, machine.facts};
+    enum vm_state state = vm_learn(&machine.vm, find_symbol, (void *)object);
+    bool *flag = state == VM_KNOWN ? (bool *)vm_find_flag(&machine.vm, "DebugNonSafepoints") : NULL;
+    if (flag)
+        *flag = true;
+    has_noticed = state != VM_UNREAD;
+    awaits_virtual_threads = state == VM_KNOWN;
 }
 
-const struct language hotspot_inside = {.notice = ask_for_positions};
+/* The threads that carry virtual ones are started when the first of those is. */
+static void before_thread(void)
+{
+    if (!awaits_virtual_threads || stack_has_notes() ||
+        !atomic_exchange(&awaits_virtual_threads, false))
+        return;
+    if (hotspot_learn_chunks(&machine.vm, &machine.chunks))
+        hotspot_adopt(&machine.vm, &machine.chunks);
+    else
+        awaits_virtual_threads = true;
+}
+
+const struct language hotspot_inside = {.notice = notice, .before_thread = before_thread};

@@ -1,8 +1,12 @@
-/* Reads a HotSpot process by the tables in which it describes its own structures. */
+/*
+ * Reads a HotSpot process by the tables in which it describes its own structures. This folder is
+ * built into the recorder, and into the runtime, where a signal handler uses it.
+ */
 #pragma once
 
-#include "code/languages/remote.h"
-#include "code/unwind/address_space.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 /* Each is a member's offset, a static member's address, or a type's size. */
 enum vm_fact {
@@ -45,7 +49,16 @@ enum vm_fact {
     VM_POOL_SIZE,
     VM_POOL_CLASS,
     VM_POOL_SOURCE,
+    VM_POOL_LENGTH,
+    VM_POOL_TAGS,
     VM_CLASS_NAME,
+    VM_CLASS_LOADER,
+    VM_CLASS_ACCESS,
+    VM_CLASS_TABLE_LENGTH,
+    VM_NEWEST_LOADER,
+    VM_LOADER_NEWEST_CLASS,
+    VM_JAVA_HEAP,
+    VM_COLLECTIONS,
     VM_SYMBOL_LENGTH,
     VM_SYMBOL_TEXT,
     VM_FLAG_SIZE,
@@ -72,6 +85,8 @@ enum vm_fact {
     VM_THREAD_STACK_SIZE,
     VM_THREAD_CLASS,
     VM_STRING_CLASS,
+    VM_CLASS_STATE,
+    VM_CLASS_SHAPE,
     VM_CLASS_POOL,
     VM_CLASS_FIELDS,
     VM_CLASS_FIELD_COUNT,
@@ -82,15 +97,22 @@ enum vm_fact {
     VM_FIRST_OPTIONAL = VM_COMPILED_POSITIONS_END,
 };
 
-struct vm {
-    struct remote memory;
-    bool has_failed; /* set by any read that does; what it gives is then 0 */
-    uint32_t version;
-    struct {
-        uint64_t value;
-        uint8_t size; /* of the member; 0 if the machine has no such thing */
-    } facts[VM_FACT_COUNT];
+struct vm_fact_value {
+    uint64_t value;
+    uint8_t size; /* of the member; 0 if the machine has no such thing */
 };
+
+struct vm {
+    /* Reads all the bytes, or returns false. */
+    bool (*read)(void *context, void *to, uint64_t address, size_t size);
+    void *context;
+    struct vm_fact_value *facts; /* VM_FACT_COUNT of them, which start as zeros */
+    uint32_t version;
+    bool has_failed; /* set by any read that does; what it gives is then 0 */
+};
+
+/* Where the items of the machine's own arrays of bytes and of shorts start. */
+#define VM_ARRAY_ITEMS 4
 
 enum vm_state {
     VM_UNREAD, /* it may not have started yet, or be gone, or forbid reading */
@@ -98,7 +120,9 @@ enum vm_state {
     VM_UNKNOWN_VERSION,
 };
 
-enum vm_state vm_learn(struct vm *vm, const struct code_mapping *library);
+/* `find` gives the address of a symbol that the library exports, or 0. */
+enum vm_state vm_learn(struct vm *vm, uint64_t (*find)(void *library, const char *name),
+                       void *library);
 
 uint64_t vm_read(struct vm *vm, uint64_t address, size_t size);
 /* A member of the structure at `base`, or with 0 a static one. It is not sign-extended. */
@@ -114,12 +138,13 @@ static inline bool vm_has(const struct vm *vm, enum vm_fact fact)
     return vm->facts[fact].size;
 }
 
-/* These are newly allocated, and empty on failure. */
-char *vm_text(struct vm *vm, uint64_t address);
-char *vm_symbol(struct vm *vm, uint64_t symbol);
-char *vm_pool_symbol(struct vm *vm, uint64_t pool, uint32_t index);
+/* A symbol is a text that the machine keeps only once. */
+uint64_t vm_pool_symbol(struct vm *vm, uint64_t pool, uint32_t index);
+bool vm_symbol_starts_with(struct vm *vm, uint64_t symbol, const char *text);
+bool vm_symbol_is(struct vm *vm, uint64_t symbol, const char *text);
 
-/* False also if there is no such flag. */
+/* The address of its value; 0 if there is no such flag. */
+uint64_t vm_find_flag(struct vm *vm, const char *name);
 bool vm_flag_is_set(struct vm *vm, const char *name);
 
 /* Take a number of variable length from *at, and move past it. */

@@ -1,8 +1,4 @@
-#include "code/languages/hotspot/vm.h"
-
-#include <string.h>
-
-#include "code/binary/exports.h"
+#include "common/wire/hotspot/vm.h"
 
 #define OLDEST_VERSION 17
 #define NEWEST_VERSION 25
@@ -12,8 +8,8 @@
 #define MOST_ROWS 8192
 #define LONGEST_TEXT 127
 
-/* Under either name. */
-static const char *const fact_names[VM_FACT_COUNT][2] = {
+/* Under either name. It has no pointers, which every process would have to relocate. */
+static const char fact_names[VM_FACT_COUNT][2][72] = {
     [VM_MAJOR_VERSION] = {"Abstract_VM_Version::_vm_major_version"},
     [VM_CODE_HEAPS] = {"CodeCache::_heaps"},
     [VM_CODE_LOW] = {"CodeCache::_low_bound"},
@@ -53,7 +49,16 @@ static const char *const fact_names[VM_FACT_COUNT][2] = {
     [VM_POOL_SIZE] = {"ConstantPool"},
     [VM_POOL_CLASS] = {"ConstantPool::_pool_holder"},
     [VM_POOL_SOURCE] = {"ConstantPool::_source_file_name_index"},
+    [VM_POOL_LENGTH] = {"ConstantPool::_length"},
+    [VM_POOL_TAGS] = {"ConstantPool::_tags"},
     [VM_CLASS_NAME] = {"Klass::_name"},
+    [VM_CLASS_LOADER] = {"Klass::_class_loader_data"},
+    [VM_CLASS_ACCESS] = {"Klass::_access_flags"},
+    [VM_CLASS_TABLE_LENGTH] = {"Klass::_vtable_len"},
+    [VM_NEWEST_LOADER] = {"ClassLoaderDataGraph::_head"},
+    [VM_LOADER_NEWEST_CLASS] = {"ClassLoaderData::_klasses"},
+    [VM_JAVA_HEAP] = {"Universe::_collectedHeap"},
+    [VM_COLLECTIONS] = {"CollectedHeap::_total_collections"},
     [VM_SYMBOL_LENGTH] = {"Symbol::_length"},
     [VM_SYMBOL_TEXT] = {"Symbol::_body"},
     [VM_FLAG_SIZE] = {"JVMFlag"},
@@ -79,6 +84,8 @@ static const char *const fact_names[VM_FACT_COUNT][2] = {
     [VM_THREAD_STACK_SIZE] = {"JavaThread::_stack_size"},
     [VM_THREAD_CLASS] = {"vmClasses::_klasses[static_cast<int>(vmClassID::Thread_klass_knum)]"},
     [VM_STRING_CLASS] = {"vmClasses::_klasses[static_cast<int>(vmClassID::String_klass_knum)]"},
+    [VM_CLASS_STATE] = {"InstanceKlass::_init_state"},
+    [VM_CLASS_SHAPE] = {"Klass::_layout_helper"},
     [VM_CLASS_POOL] = {"InstanceKlass::_constants"},
     [VM_CLASS_FIELDS] = {"InstanceKlass::_fields"},
     [VM_CLASS_FIELD_COUNT] = {"InstanceKlass::_java_fields_count"},
@@ -90,7 +97,7 @@ static const char *const fact_names[VM_FACT_COUNT][2] = {
 uint64_t vm_read(struct vm *vm, uint64_t address, size_t size)
 {
     uint64_t value = 0;
-    vm->has_failed = vm->has_failed || !remote_read(&vm->memory, &value, address, size);
+    vm->has_failed = vm->has_failed || !vm->read(vm->context, &value, address, size);
     return vm->has_failed ? 0 : value;
 }
 
@@ -100,27 +107,30 @@ uint64_t vm_get(struct vm *vm, uint64_t base, enum vm_fact member)
     return vm_read(vm, base + vm_fact(vm, member), vm->facts[member].size);
 }
 
-char *vm_text(struct vm *vm, uint64_t address)
+/* How many characters of the text the memory starts with. */
+static size_t shared_length(struct vm *vm, uint64_t address, const char *text)
 {
-    char text[LONGEST_TEXT + 1] = "";
-    for (size_t i = 0; address && i < LONGEST_TEXT && (i == 0 || text[i - 1]); i++)
-        text[i] = (char)vm_read(vm, address + i, 1);
-    return g_strdup(text);
+    size_t length = 0;
+    while (text[length] && (char)vm_read(vm, address + length, 1) == text[length])
+        length++;
+    return length;
 }
 
-char *vm_symbol(struct vm *vm, uint64_t symbol)
+uint64_t vm_pool_symbol(struct vm *vm, uint64_t pool, uint32_t index)
 {
-    size_t length = vm_get(vm, symbol, VM_SYMBOL_LENGTH);
-    char *text = g_malloc0(length + 1);
-    vm->has_failed |=
-        !remote_read(&vm->memory, text, symbol + vm_fact(vm, VM_SYMBOL_TEXT), length) ||
-        strlen(text) != length;
-    return text;
+    return vm_read(vm, pool + vm_fact(vm, VM_POOL_SIZE) + UINT64_C(8) * index, 8);
 }
 
-char *vm_pool_symbol(struct vm *vm, uint64_t pool, uint32_t index)
+bool vm_symbol_starts_with(struct vm *vm, uint64_t symbol, const char *text)
 {
-    return vm_symbol(vm, vm_read(vm, pool + vm_fact(vm, VM_POOL_SIZE) + UINT64_C(8) * index, 8));
+    size_t length = shared_length(vm, symbol + vm_fact(vm, VM_SYMBOL_TEXT), text);
+    return !text[length] && vm_get(vm, symbol, VM_SYMBOL_LENGTH) >= length;
+}
+
+bool vm_symbol_is(struct vm *vm, uint64_t symbol, const char *text)
+{
+    size_t length = shared_length(vm, symbol + vm_fact(vm, VM_SYMBOL_TEXT), text);
+    return !text[length] && vm_get(vm, symbol, VM_SYMBOL_LENGTH) == length;
 }
 
 uint32_t vm_take_unsigned(struct vm *vm, uint64_t *at)
@@ -139,87 +149,129 @@ int32_t vm_take_signed(struct vm *vm, uint64_t *at)
     return (int32_t)((folded >> 1) ^ -(folded & 1));
 }
 
-bool vm_flag_is_set(struct vm *vm, const char *name)
+uint64_t vm_find_flag(struct vm *vm, const char *name)
 {
     uint64_t flag = vm_get(vm, 0, VM_FLAG_LIST), count = vm_get(vm, 0, VM_FLAG_COUNT);
-    for (uint64_t i = 0; i < MIN(count, MOST_ROWS); i++, flag += vm_fact(vm, VM_FLAG_SIZE)) {
-        g_autofree char *found = vm_text(vm, vm_get(vm, flag, VM_FLAG_NAME));
-        if (g_str_equal(found, name))
-            return vm_read(vm, vm_get(vm, flag, VM_FLAG_VALUE), 1);
+    for (uint64_t i = 0; i < count && i < MOST_ROWS; i++, flag += vm_fact(vm, VM_FLAG_SIZE)) {
+        uint64_t text = vm_get(vm, flag, VM_FLAG_NAME);
+        size_t length = text ? shared_length(vm, text, name) : 0;
+        if (!name[length] && !vm_read(vm, text + length, 1))
+            return vm_get(vm, flag, VM_FLAG_VALUE);
     }
-    return false;
+    return 0;
 }
 
-static uint64_t exported(struct vm *vm, const struct code_mapping *library, const char *name)
+bool vm_flag_is_set(struct vm *vm, const char *name)
 {
-    g_autofree char *symbol = g_strconcat("gHotSpotVM", name, NULL);
-    return vm_read(vm, binary_find_export(library->binary, symbol) + library->bias, 8);
+    uint64_t value = vm_find_flag(vm, name);
+    return value && vm_read(vm, value, 1);
+}
+
+/* Writes up to LONGEST_TEXT characters and a zero. Returns the zero's place. */
+static char *read_text(struct vm *vm, uint64_t cell, char *to)
+{
+    uint64_t address = vm_read(vm, cell, 8);
+    for (char *end = to + LONGEST_TEXT; address && to < end; to++) {
+        if (!(*to = (char)vm_read(vm, address++, 1)))
+            break;
+    }
+    *to = '\0';
+    return to;
+}
+
+static bool is_same(const char *text, const char *other)
+{
+    for (; *text && *text == *other; text++)
+        other++;
+    return *text == *other;
 }
 
 /* Members change their widths between releases. */
 static uint8_t size_of_type(const char *type)
 {
-    static const char *const by_size[][6] = {
-        [1] = {"bool", "u1"},
-        [2] = {"u2", "int16_t", "uint16_t"},
-        [4] = {"int", "u4", "uint", "const uint", "uint32_t"},
+    static const char by_size[][7][26] = {
+        {"bool", "u1", "InstanceKlass::ClassState"},
+        {"u2", "int16_t", "uint16_t"},
+        {"int", "jint", "u4", "uint", "const uint", "unsigned int", "uint32_t"},
     };
-    for (size_t size = 1; size < G_N_ELEMENTS(by_size); size++) {
-        if (g_strv_contains(by_size[size], type))
-            return size;
+    for (size_t power = 0; power < 3; power++) {
+        for (size_t i = 0; *type && i < sizeof *by_size / sizeof **by_size; i++) {
+            if (is_same(by_size[power][i], type))
+                return 1 << power;
+        }
     }
     return 8;
 }
 
-static void note_fact(struct vm *vm, const char *name, uint64_t value, uint8_t size)
+struct learning {
+    struct vm *vm;
+    uint64_t (*find)(void *library, const char *name);
+    void *library;
+};
+
+#define EXPORTED(learning, name) \
+    vm_read((learning)->vm, (learning)->find((learning)->library, "gHotSpotVM" name), 8)
+
+/* NULL if it is of no use. */
+static struct vm_fact_value *fact_named(struct vm *vm, const char *name)
 {
     for (int fact = 0; fact < VM_FACT_COUNT; fact++) {
-        if (g_str_equal(fact_names[fact][0], name) || g_strcmp0(fact_names[fact][1], name) == 0) {
-            vm->facts[fact].value = value;
-            vm->facts[fact].size = size;
-        }
+        if (is_same(fact_names[fact][0], name) || is_same(fact_names[fact][1], name))
+            return &vm->facts[fact];
     }
+    return NULL;
 }
 
-static void read_members(struct vm *vm, const struct code_mapping *library)
+static void read_members(const struct learning *learning)
 {
-    uint64_t row = exported(vm, library, "Structs");
-    uint64_t stride = exported(vm, library, "StructEntryArrayStride");
-    uint64_t owner_at = exported(vm, library, "StructEntryTypeNameOffset");
-    uint64_t member_at = exported(vm, library, "StructEntryFieldNameOffset");
-    uint64_t type_at = exported(vm, library, "StructEntryTypeStringOffset");
-    uint64_t is_static_at = exported(vm, library, "StructEntryIsStaticOffset");
-    uint64_t offset_at = exported(vm, library, "StructEntryOffsetOffset");
-    uint64_t address_at = exported(vm, library, "StructEntryAddressOffset");
+    struct vm *vm = learning->vm;
+    uint64_t row = EXPORTED(learning, "Structs");
+    uint64_t stride = EXPORTED(learning, "StructEntryArrayStride");
+    uint64_t owner_at = EXPORTED(learning, "StructEntryTypeNameOffset");
+    uint64_t member_at = EXPORTED(learning, "StructEntryFieldNameOffset");
+    uint64_t type_at = EXPORTED(learning, "StructEntryTypeStringOffset");
+    uint64_t is_static_at = EXPORTED(learning, "StructEntryIsStaticOffset");
+    uint64_t offset_at = EXPORTED(learning, "StructEntryOffsetOffset");
+    uint64_t address_at = EXPORTED(learning, "StructEntryAddressOffset");
     for (int i = 0; i < MOST_ROWS && vm_read(vm, row + owner_at, 8); i++, row += stride) {
-        g_autofree char *owner = vm_text(vm, vm_read(vm, row + owner_at, 8));
-        g_autofree char *member = vm_text(vm, vm_read(vm, row + member_at, 8));
-        g_autofree char *type = vm_text(vm, vm_read(vm, row + type_at, 8));
-        g_autofree char *name = g_strconcat(owner, "::", member, NULL);
+        char text[2 * LONGEST_TEXT + 3], *end = read_text(vm, row + owner_at, text);
+        end[0] = end[1] = ':';
+        read_text(vm, row + member_at, end + 2);
+        struct vm_fact_value *fact = fact_named(vm, text);
+        if (!fact)
+            continue;
+        read_text(vm, row + type_at, text);
         uint64_t value_at = vm_read(vm, row + is_static_at, 4) ? address_at : offset_at;
-        note_fact(vm, name, vm_read(vm, row + value_at, 8), size_of_type(type));
+        *fact = (struct vm_fact_value){vm_read(vm, row + value_at, 8), size_of_type(text)};
     }
 }
 
-static void read_types(struct vm *vm, const struct code_mapping *library)
+static void read_types(const struct learning *learning)
 {
-    uint64_t row = exported(vm, library, "Types");
-    uint64_t stride = exported(vm, library, "TypeEntryArrayStride");
-    uint64_t name_at = exported(vm, library, "TypeEntryTypeNameOffset");
-    uint64_t size_at = exported(vm, library, "TypeEntrySizeOffset");
+    struct vm *vm = learning->vm;
+    uint64_t row = EXPORTED(learning, "Types");
+    uint64_t stride = EXPORTED(learning, "TypeEntryArrayStride");
+    uint64_t name_at = EXPORTED(learning, "TypeEntryTypeNameOffset");
+    uint64_t size_at = EXPORTED(learning, "TypeEntrySizeOffset");
     for (int i = 0; i < MOST_ROWS && vm_read(vm, row + name_at, 8); i++, row += stride) {
-        g_autofree char *name = vm_text(vm, vm_read(vm, row + name_at, 8));
-        note_fact(vm, name, vm_read(vm, row + size_at, 8), 8);
+        char name[LONGEST_TEXT + 1];
+        read_text(vm, row + name_at, name);
+        struct vm_fact_value *fact = fact_named(vm, name);
+        if (fact)
+            *fact = (struct vm_fact_value){vm_read(vm, row + size_at, 8), 8};
     }
 }
 
-enum vm_state vm_learn(struct vm *vm, const struct code_mapping *library)
+enum vm_state vm_learn(struct vm *vm, uint64_t (*find)(void *library, const char *name),
+                       void *library)
 {
+    struct learning learning = {vm, find, library};
+    vm->has_failed = false;
     /* Its constructors fill in the tables, and this after them. */
-    if (!exported(vm, library, "TypeEntryArrayStride"))
+    if (!EXPORTED(&learning, "TypeEntryArrayStride"))
         return VM_UNREAD;
-    read_members(vm, library);
-    read_types(vm, library);
+    read_members(&learning);
+    read_types(&learning);
     if (vm->has_failed)
         return VM_UNREAD;
     for (int fact = 0; fact < VM_FIRST_OPTIONAL; fact++) {
