@@ -153,11 +153,18 @@ void machine_poll_load(struct machine *machine, uint64_t now)
     machine->loaded_at = now;
 }
 
+/* A child that is too new to be known, or a zombie that has been forgotten, is no outsider. */
+static bool descends_from_recorded(int32_t pid, process_test *is_recorded, void *context)
+{
+    while (pid > 1 && !is_recorded(context, pid))
+        pid = process_parent(pid);
+    return pid > 1;
+}
+
 static void emit_outsider(struct machine *machine, int32_t pid, uint64_t run_time, uint64_t now)
 {
     struct task_stat stat;
-    if (run_time < BUSY_OUTSIDER_SHARE * (now - machine->searched_at) ||
-        !task_stat_read(pid, pid, &stat))
+    if (!task_stat_read(pid, pid, &stat))
         return;
     struct event event = {.type = EVENT_OUTSIDER, .origin = ORIGIN_PROC, .time = now, .pid = pid};
     /* The CPU is that of its first thread, which says nothing of the others. */
@@ -167,7 +174,7 @@ static void emit_outsider(struct machine *machine, int32_t pid, uint64_t run_tim
 }
 
 void machine_poll_outsiders(struct machine *machine, uint64_t now, bool is_wanted,
-                            bool (*is_recorded)(void *context, int32_t pid), void *context)
+                            process_test *is_recorded, void *context)
 {
     if (now < machine->next_search || (!is_wanted && !machine->cpu_times))
         return;
@@ -179,10 +186,12 @@ void machine_poll_outsiders(struct machine *machine, uint64_t now, bool is_wante
     for (unsigned i = 0; i < pids->len; i++) {
         int32_t pid = g_array_index(pids, int32_t, i);
         uint64_t cpu_time = is_recorded(context, pid) ? 0 : process_cpu_time(pid);
-        if (before && cpu_time) {
-            uint64_t earlier = (uint64_t)g_hash_table_lookup(before, GINT_TO_POINTER(pid));
-            emit_outsider(machine, pid, excess(cpu_time, earlier), now);
-        }
+        uint64_t run_time =
+            before ? excess(cpu_time, (uint64_t)g_hash_table_lookup(before, GINT_TO_POINTER(pid)))
+                   : 0;
+        if (run_time > BUSY_OUTSIDER_SHARE * (now - machine->searched_at) &&
+            !descends_from_recorded(pid, is_recorded, context))
+            emit_outsider(machine, pid, run_time, now);
         if (is_wanted)
             g_hash_table_insert(machine->cpu_times, GINT_TO_POINTER(pid), (void *)cpu_time);
     }

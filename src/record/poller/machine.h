@@ -22,9 +22,11 @@ void machine_poll_load(struct machine *machine, uint64_t now);
 bool machine_knows_load(const struct machine *machine);
 bool machine_knows_pressure(const struct machine *machine);
 
+typedef bool process_test(void *context, int32_t pid);
+
 /*
  * While `is_wanted`, emits the CPU time that each busy process has used between calls, but for
  * those that `is_recorded` claims. It passes over calls so as to stay cheap.
  */
 void machine_poll_outsiders(struct machine *machine, uint64_t now, bool is_wanted,
-                            bool (*is_recorded)(void *context, int32_t pid), void *context);
+                            process_test *is_recorded, void *context);
