@@ -86,10 +86,11 @@ def test_missing_stacks_and_names_come_with_a_remedy(reader):
     ("[not sampled]", {"engine": "perf"}, "-F", "doctor"),
     ("[not sampled]", {"engine": "timer"}, "doctor", "-F"),
     ("[in step with the tick]", {"engine": "perf"}, "--native-only", "doctor"),
-    ("[statically linked]", {"engine": "timer", "isTimerChosen": True}, "--engine timer", "doctor")])
+    ("[statically linked]", {"engine": "timer", "isTimerChosen": True}, "--engine", "doctor")])
 def test_a_remedy_fits_how_it_was_recorded(reader, reason, meta, said, unsaid):
     rows = [("main", 50), (["[no stack]", reason], 50)]
-    report = reader.output("report", reader.save(synthetic.profile([single(1, "app", rows)], **meta)))
+    path = reader.save(synthetic.profile([single(1, "app", rows)], **meta))
+    report = reader.output("report", path)
     remedy = " ".join(report.split()).partition("without a stack is")[2]
     assert said in remedy and unsaid not in remedy
 

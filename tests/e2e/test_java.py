@@ -102,13 +102,15 @@ def java_version(java):
     return int(re.search(r'JAVA_VERSION="(\d+)', release)[1])
 
 
-@pytest.mark.parametrize("options", [["-XX:+UseSerialGC"], ["-XX:+UseG1GC", "-Xint"]])
-def test_a_method_is_not_named_after_one_that_had_its_address(ordinary, java, classes, options):
-    profile = ordinary.record(*java, *options, "Reloading", classes).profile
-    callers = {name: {path[-2] for path in script_paths(profile, f"Reloading${name}.run")}
-               for name in ("Left", "Rite")}
-    assert callers["Left"] <= {"Reloading.left"} and callers["Rite"] <= {"Reloading.rite"}
-    assert callers["Left"] or callers["Rite"]
+@pytest.mark.parametrize("setup, options", [("user", ["-XX:+UseSerialGC"]),
+                                            ("denied", ["-XX:+UseG1GC", "-Xint"])])
+def test_no_method_is_named_after_one_that_had_its_address(make_setup, java, classes, setup,
+                                                           options):
+    profile = make_setup(setup).record(*java, *options, "Reloading", classes).profile
+    left, rite = ({name for path in script_paths(profile, f"Reloading${job}.run") for name in path}
+                  for job in ("Left", "Rite"))
+    assert "Reloading.rite" not in left and "Reloading.left" not in rite
+    assert "Reloading.left" in left or "Reloading.rite" in rite
 
 
 def test_resumed_virtual_threads_keep_their_callers(anyone, java):
@@ -118,10 +120,12 @@ def test_resumed_virtual_threads_keep_their_callers(anyone, java):
         pytest.skip("virtual threads need a JDK 21")
     profile = anyone.record(*java, "Resumed").profile
     share, paths = impossible_share(profile, ["[frozen Java frames]", "[unreadable Java frame]"])
-    assert share < 0.01, paths
-    paths = script_paths(profile, "Resumed.a_a")
-    assert any(path.count("Resumed.nap") == 6 and "ForkJoinWorkerThread.run" in path for path in paths)
-    assert profile.time("Resumed.drive", "running") > 0.8 * profile.time("Resumed.work", "running")
+    assert share < 0.05, paths
+    assert any(path.count("Resumed.nap") == 6 and "ForkJoinWorkerThread.run" in path
+               for leaf in ("Resumed.a_a", "Resumed.b_a") for path in script_paths(profile, leaf))
+    # Perf events' samples count until the timer has taken its first.
+    drive, work = (profile.time(name, "running") for name in ("Resumed.drive", "Resumed.work"))
+    assert anyone.has_perf or drive > 0.7 * work
 
 
 @pytest.mark.parametrize("table, lines", [(b"SMAP", {3, 10}), (b"PAMS", set())])

@@ -198,8 +198,8 @@ def test_a_deadlock_is_not_idle_but_an_empty_queue_is(user, python):
     assert " in 2 idle threads" in user.run(user.setae, "report").stdout
 
 
-def test_threads_have_their_python_names(anyone, python):
-    recording = anyone.record(python, script(anyone, "named.py"))
+def test_threads_have_their_python_names(ordinary, python):
+    recording = ordinary.record(python, script(ordinary, "named.py"))
     names = dict(line.split(" ", 1) for line in recording.result.stdout.splitlines())
     assert len(names) == 7
     assert {str(thread.tid): thread.name for thread in recording.profile.threads[1:]} == names

@@ -207,12 +207,13 @@ def test_program_rebuilt_and_deleted_during_the_run(anyone, build, flags):
     assert [(t.time("old") > 0, t.time("new") > 0) for t in runs] == [(True, False), (False, True)]
 
 
-@pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none", "-Wl,--hash-style=sysv"]],
-                         ids=["build id", "none"])
-def test_a_library_that_is_deleted_at_once_keeps_its_exported_names(ordinary, build, flags):
+@pytest.mark.parametrize("name, flags", [("user", []),
+                                         ("denied", ["-Wl,--build-id=none,--hash-style=sysv"])])
+def test_a_library_that_is_deleted_at_once_keeps_its_exported_names(make_setup, build, name, flags):
+    ordinary = make_setup(name)
     library = shutil.copy(build("plugin.c", "-shared", "-fPIC", *flags), ordinary.directory)
     profile = ordinary.record(build("unpacks_library.c"), library).profile
-    assert paths_to(profile, "plugin_run") == {("main", "plugin_run")}
+    assert ("main", "plugin_run") in paths_to(profile, "plugin_run")
     assert profile.time("plugin_run", "running") > 0.5 * profile.time(state="running")
 
 

@@ -163,7 +163,7 @@ static struct blob *read_blob(struct vm *vm, uint64_t start)
 
 static bool is_still_there(struct code_cache *cache, struct blob *blob)
 {
-    const struct lifetimes *lifetimes = &cache->methods.lifetimes;
+    struct lifetimes *lifetimes = &cache->methods.lifetimes;
     return lifetimes->stack_time <= blob->lifetime.until ||
            lifetime_renew(lifetimes, &blob->lifetime,
                           read_identity(cache->vm, blob) == blob->identity);
@@ -191,7 +191,7 @@ struct blob *code_cache_find(struct code_cache *cache, uint64_t address)
                          ? lifetime_of_code(lifetimes, vm_get(cache->vm, start, VM_COMPILED_ID))
                          : (struct lifetime){0, lifetimes->now};
     while (g_tree_remove(cache->blobs, &blob->range))
-        blob->lifetime.is_successor = true;
+        continue;
     g_tree_insert(cache->blobs, &blob->range, blob);
     return blob;
 }

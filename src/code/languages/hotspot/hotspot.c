@@ -201,10 +201,23 @@ static void add_frame(void *place, const struct snapshot *snapshot,
         put(place, "[unreadable Java frame]", NULL, 0, 0);
 }
 
+/* While it yields, its thawed frames may have been frozen again already, and would show twice. */
+static bool is_yielding(const struct added_frames *added)
+{
+    for (unsigned i = 0; i < added->list->len; i++) {
+        const struct frame *frame = &g_array_index(added->list, struct added_frame, i).frame;
+        if (frame->module == MODULE_SCRIPT &&
+            g_str_equal(frame_script_function(frame)->name, "Continuation.doYield"))
+            return true;
+    }
+    return false;
+}
+
 /* They stand where the barrier is, under the call that a stack without frozen frames has there. */
 static void add_frozen(struct place *place)
 {
-    if (!hotspot_walk_frozen(place->code, place->added->snapshot, add_frame, place))
+    if (is_yielding(place->added) ||
+        !hotspot_walk_frozen(place->code, place->added->snapshot, add_frame, place))
         put(place, "[frozen Java frames]", NULL, 0, 0);
     put(place, "Continuation.enterSpecial", "jdk/internal/vm/Continuation.java", 0, 0);
 }

@@ -4,12 +4,32 @@
 
 #define SURVEY_PERIOD (8 * MILLISECOND)
 #define SERIAL_TAG_BITS 16
+#define FIRST_CLASSES 4096 /* String and then Thread are numbered below this */
 
-/* The flight recorder's number, which the tables leave out. It follows these members. */
-uint64_t class_serial(struct vm *vm, uint64_t class)
+/* The flight recorder's number, which the tables leave out. It lies soon after these members. */
+static uint32_t find_serial(struct vm *vm)
 {
-    uint64_t last = MAX(vm_fact(vm, VM_CLASS_ACCESS), vm_fact(vm, VM_CLASS_TABLE_LENGTH));
-    return vm_read(vm, class + (last | 7) + 1, 8) >> SERIAL_TAG_BITS;
+    uint32_t first =
+        (MAX(vm_fact(vm, VM_CLASS_ACCESS), vm_fact(vm, VM_CLASS_TABLE_LENGTH)) | 7) + 1;
+    for (uint32_t offset = first; offset <= first + 8; offset += 8) {
+        uint64_t string =
+            vm_read(vm, vm_get(vm, 0, VM_STRING_CLASS) + offset, 8) >> SERIAL_TAG_BITS;
+        uint64_t thread =
+            vm_read(vm, vm_get(vm, 0, VM_THREAD_CLASS) + offset, 8) >> SERIAL_TAG_BITS;
+        if (string && string < thread && thread < FIRST_CLASSES)
+            return offset;
+    }
+    return 0;
+}
+
+uint64_t class_serial(struct lifetimes *lifetimes, uint64_t class)
+{
+    struct vm probe = *lifetimes->vm;
+    if (!lifetimes->serial_offset)
+        lifetimes->serial_offset = find_serial(&probe);
+    return lifetimes->serial_offset
+               ? vm_read(lifetimes->vm, class + lifetimes->serial_offset, 8) >> SERIAL_TAG_BITS
+               : 0;
 }
 
 static void count_collections(struct lifetimes *lifetimes)
@@ -18,6 +38,7 @@ static void count_collections(struct lifetimes *lifetimes)
     vm->has_failed = false;
     uint64_t heap = vm_get(vm, 0, VM_JAVA_HEAP),
              count = heap ? vm_get(vm, heap, VM_COLLECTIONS) : 0;
+    lifetimes->has_ended = vm->has_failed;
     /* Shenandoah does not count. From its first known unloading on, it may be at work at any time.
      */
     if (vm->has_failed ||
@@ -43,7 +64,7 @@ static void note_newest_class(struct lifetimes *lifetimes, uint64_t loader)
     uint64_t class = vm_get(vm, loader, VM_LOADER_NEWEST_CLASS);
     /* The loader may have been freed. */
     if (vm_get(vm, class, VM_CLASS_LOADER) == loader)
-        note_serial(lifetimes, SERIES_CLASSES, class_serial(vm, class));
+        note_serial(lifetimes, SERIES_CLASSES, class_serial(lifetimes, class));
     vm->has_failed = false;
 }
 
@@ -71,7 +92,7 @@ static struct lifetime lifetime_of(struct lifetimes *lifetimes, enum series seri
     struct lifetime lifetime = {lifetimes->quiet_since, lifetimes->now};
     for (size_t i = 0; i < SIGHTINGS; i++) {
         const struct sighting *seen = &lifetimes->sightings[series][i];
-        if (seen->time && seen->serial >= serial)
+        if (serial && seen->serial >= serial)
             lifetime.since = MIN(lifetime.since, seen->time);
     }
     lifetimes->vm->has_failed = false;
@@ -80,7 +101,7 @@ static struct lifetime lifetime_of(struct lifetimes *lifetimes, enum series seri
 
 struct lifetime lifetime_of_class(struct lifetimes *lifetimes, uint64_t class)
 {
-    uint64_t serial = class_serial(lifetimes->vm, class);
+    uint64_t serial = class_serial(lifetimes, class);
     note_newest_class(lifetimes, vm_get(lifetimes->vm, class, VM_CLASS_LOADER));
     return lifetime_of(lifetimes, SERIES_CLASSES, serial);
 }
@@ -90,20 +111,15 @@ struct lifetime lifetime_of_code(struct lifetimes *lifetimes, uint64_t serial)
     return lifetime_of(lifetimes, SERIES_COMPILATIONS, serial);
 }
 
-static bool process_has_ended(const struct lifetimes *lifetimes)
+bool lifetime_renew(struct lifetimes *lifetimes, struct lifetime *lifetime, bool was_found)
 {
-    struct vm *vm = lifetimes->vm;
-    vm_read_afresh(vm);
-    vm->has_failed = false;
-    vm_get(vm, 0, VM_JAVA_HEAP);
-    return vm->has_failed;
-}
-
-bool lifetime_renew(const struct lifetimes *lifetimes, struct lifetime *lifetime, bool was_found)
-{
-    /* What was known is the best there is of a process that has ended. */
-    bool has_ended = !was_found && lifetimes->vm->has_failed && process_has_ended(lifetimes);
-    if (was_found || (has_ended && !lifetime->is_successor))
+    if (!was_found && lifetimes->vm->has_failed && !lifetimes->has_ended) {
+        vm_read_afresh(lifetimes->vm);
+        count_collections(lifetimes);
+    }
+    /* What was known is the best there is of a process that has ended, unless it unloads classes.
+     */
+    if (lifetimes->has_ended ? !lifetimes->has_seen_unloading : was_found)
         lifetime->until = lifetimes->now;
-    return was_found || has_ended;
+    return was_found || lifetimes->has_ended;
 }

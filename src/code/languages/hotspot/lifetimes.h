@@ -12,7 +12,6 @@
 
 struct lifetime {
     uint64_t since, until;
-    bool is_successor; /* another has had its address */
 };
 
 /* The machine numbers each of these in the order of their making. */
@@ -28,7 +27,8 @@ struct lifetimes {
     struct vm *vm;
     uint64_t stack_time, now; /* of the stack that is being read */
     uint64_t collections, quiet_since, surveyed_at;
-    bool has_seen_unloading;
+    bool has_seen_unloading, has_ended;
+    uint32_t serial_offset; /* in a class; 0 if it is not known */
     /* A ring for each series, in which numbers and times both rise. */
     struct sighting {
         uint64_t serial, time;
@@ -39,14 +39,15 @@ struct lifetimes {
 /* Before each stack. */
 void lifetimes_begin(struct lifetimes *lifetimes, uint64_t stack_time);
 
-uint64_t class_serial(struct vm *vm, uint64_t class);
+/* 0 if the machine was built without such numbers. */
+uint64_t class_serial(struct lifetimes *lifetimes, uint64_t class);
 
 /* For a class or for compiled code that has just been read. */
 struct lifetime lifetime_of_class(struct lifetimes *lifetimes, uint64_t class);
 struct lifetime lifetime_of_code(struct lifetimes *lifetimes, uint64_t serial);
 
 /* For one that has been looked for again, and was found or not. Returns whether it still counts. */
-bool lifetime_renew(const struct lifetimes *lifetimes, struct lifetime *lifetime, bool was_found);
+bool lifetime_renew(struct lifetimes *lifetimes, struct lifetime *lifetime, bool was_found);
 
 static inline bool lifetime_holds_stack(const struct lifetimes *lifetimes,
                                         const struct lifetime *lifetime)

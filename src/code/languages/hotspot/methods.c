@@ -64,7 +64,8 @@ uint32_t method_line(const struct method *method, int64_t index)
 static void correct_kotlin_lines(struct methods *methods, uint64_t pool, GArray *lines)
 {
     struct vm *vm = methods->vm;
-    void *key = (void *)(class_serial(vm, vm_get(vm, pool, VM_POOL_CLASS)) << 32 ^ pool);
+    void *key =
+        (void *)(class_serial(&methods->lifetimes, vm_get(vm, pool, VM_POOL_CLASS)) << 32 ^ pool);
     GArray *table = g_hash_table_lookup(methods->kotlin_lines, key);
     if (!table)
         g_hash_table_insert(methods->kotlin_lines, key, table = kotlin_read_lines(vm, pool));
@@ -108,11 +109,13 @@ static uint64_t class_of(struct vm *vm, uint64_t body)
 }
 
 /* A class that an agent redefines keeps its number, but gets new bodies. */
-static uint64_t read_identity(struct vm *vm, uint64_t address)
+static uint64_t read_identity(struct methods *methods, uint64_t address)
 {
+    struct vm *vm = methods->vm;
     vm->has_failed = false;
     uint64_t body = vm_get(vm, address, VM_METHOD_BODY);
-    return (class_serial(vm, class_of(vm, body)) << 16 | vm_get(vm, body, VM_BODY_NAME)) *
+    return (class_serial(&methods->lifetimes, class_of(vm, body)) << 16 |
+            vm_get(vm, body, VM_BODY_NAME)) *
                UINT64_C(0x9e3779b97f4a7c15) +
            body;
 }
@@ -120,7 +123,7 @@ static uint64_t read_identity(struct vm *vm, uint64_t address)
 static struct method *read_method(struct methods *methods, uint64_t address)
 {
     struct vm *vm = methods->vm;
-    uint64_t identity = read_identity(vm, address);
+    uint64_t identity = read_identity(methods, address);
     uint64_t body = vm_get(vm, address, VM_METHOD_BODY), start = body + vm_fact(vm, VM_BODY_SIZE);
     g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct line_start));
     struct method method = {.bytecode = {start, start + vm_get(vm, body, VM_BODY_CODE_SIZE)},
@@ -143,7 +146,7 @@ static bool is_still_there(struct methods *methods, uint64_t address, struct met
     bool is_alive = lifetimes->collections && method->on_stack_at >= lifetimes->quiet_since;
     return lifetimes->stack_time <= method->lifetime.until ||
            lifetime_renew(lifetimes, &method->lifetime,
-                          is_alive || read_identity(methods->vm, address) == method->identity);
+                          is_alive || read_identity(methods, address) == method->identity);
 }
 
 /* The one that has the address now, or else the last that was seen there. */
@@ -156,7 +159,6 @@ static struct method *find_latest(struct methods *methods, uint64_t address)
     struct method *method = address % 8 ? NULL : read_method(methods, address);
     if (!method)
         return known;
-    method->lifetime.is_successor = known;
     if (g_hash_table_size(methods->by_address) >= MOST_METHODS) {
         g_hash_table_remove_all(methods->by_address);
         g_hash_table_remove_all(methods->kotlin_lines);
