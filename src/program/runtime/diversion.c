@@ -15,22 +15,46 @@ struct work {
     bool is_whole;
 };
 
+/* The next entry that is a version of the function, or NULL. Start with NULL. */
+static Elf64_Sym *next_version(const struct dl_phdr_info *object, const struct diversion *diversion,
+                               Elf64_Sym *after)
+{
+    Elf64_Sym *symbol = (Elf64_Sym *)diversion->definition.symbol;
+    if (!*diversion->original || !object_holds(object, symbol))
+        return NULL;
+    for (Elf64_Sym *at = after ? after + 1 : symbol - VERSIONS_REACH; at <= symbol + VERSIONS_REACH;
+         at++) {
+        if (object_holds(object, at) && object_holds(object, &at->st_size) &&
+            at->st_name == symbol->st_name &&
+            object->dlpi_addr + at->st_value == (uintptr_t)*diversion->original)
+            return at;
+    }
+    return NULL;
+}
+
+/* The table is opened once for all of them, since every new process pays for this. */
 static void divert_definitions(const struct dl_phdr_info *object, void *context)
 {
     struct work *work = context;
     work->is_spared = work->spared && object_holds(object, work->spared->l_ld);
+    Elf64_Sym *low = NULL, *high = NULL;
     for (const struct diversion *each = work->list; each < work->end; each++) {
-        const Elf64_Sym *symbol = each->definition.symbol;
-        if (!*each->original || !object_holds(object, symbol))
-            continue;
-        for (const Elf64_Sym *at = symbol - VERSIONS_REACH; at <= symbol + VERSIONS_REACH; at++) {
-            if (object_holds(object, at) && object_holds(object, at + 1) &&
-                at->st_name == symbol->st_name &&
-                object->dlpi_addr + at->st_value == (uintptr_t)*each->original)
-                work->is_whole &= object_write(object, (void **)&at->st_value,
-                                               (char *)each->hook - object->dlpi_addr);
+        for (Elf64_Sym *at = NULL; (at = next_version(object, each, at));) {
+            low = !low || at < low ? at : low;
+            high = !high || at > high ? at : high;
         }
     }
+    size_t size = low ? (size_t)(high + 1 - low) * sizeof *low : 0;
+    if (!low || !object_open(object, low, size, true)) {
+        work->is_whole &= !low;
+        return;
+    }
+    for (const struct diversion *each = work->list; each < work->end; each++) {
+        for (Elf64_Sym *at = NULL; (at = next_version(object, each, at));)
+            __atomic_store_n(&at->st_value, (uintptr_t)each->hook - object->dlpi_addr,
+                             __ATOMIC_RELEASE);
+    }
+    object_open(object, low, size, false);
 }
 
 static void divert_slot(const struct dl_phdr_info *object, const struct slot *slot, void *context)

@@ -34,23 +34,28 @@ bool object_holds(const struct dl_phdr_info *object, const void *address)
     return address && find_segment(object, PT_LOAD, address);
 }
 
-bool object_write(const struct dl_phdr_info *object, void **address, void *value)
+bool object_open(const struct dl_phdr_info *object, const void *start, size_t size, bool is_open)
 {
-    const Elf64_Phdr *segment = find_segment(object, PT_LOAD, address);
+    const Elf64_Phdr *segment = find_segment(object, PT_LOAD, start);
     const Elf64_Phdr *sealed = find_segment(object, PT_GNU_RELRO, NULL);
     if (!segment)
         return false;
-    uintptr_t page_size = getauxval(AT_PAGESZ), page = (uintptr_t)address & -page_size;
+    uintptr_t page_size = getauxval(AT_PAGESZ), page = (uintptr_t)start & -page_size;
     uintptr_t sealed_start = sealed ? object->dlpi_addr + sealed->p_vaddr : 0;
     bool is_protected =
         !(segment->p_flags & PF_W) || (sealed && page >= (sealed_start & -page_size) &&
                                        page < ((sealed_start + sealed->p_memsz) & -page_size));
-    int access = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
-    if (is_protected && SYSTEM_CALL(mprotect, page, page_size, access | PROT_WRITE) < 0)
+    int access = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0) | (is_open ? PROT_WRITE : 0);
+    return !is_protected ||
+           SYSTEM_CALL(mprotect, page, (uintptr_t)start + size - page, access) >= 0;
+}
+
+bool object_write(const struct dl_phdr_info *object, void **address, void *value)
+{
+    if (!object_open(object, address, sizeof *address, true))
         return false;
     __atomic_store_n(address, value, __ATOMIC_RELEASE);
-    if (is_protected)
-        SYSTEM_CALL(mprotect, page, page_size, access);
+    object_open(object, address, sizeof *address, false);
     return true;
 }
 

@@ -27,5 +27,8 @@ void slots_visit_in(const struct link_map *object, const struct slot_visitor *vi
 
 bool object_holds(const struct dl_phdr_info *object, const void *address);
 
+/* Makes a part of one segment writable, or as it was. False if that is not allowed. */
+bool object_open(const struct dl_phdr_info *object, const void *start, size_t size, bool is_open);
+
 /* Stores a word in the object, whatever its page's protection. False if that is not allowed. */
 bool object_write(const struct dl_phdr_info *object, void **address, void *value);

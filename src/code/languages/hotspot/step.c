@@ -7,6 +7,7 @@
 
 #define LONGEST_PROLOGUE 64
 #define SMALLEST_ENTRY 56
+#define THAW_CALL_REACH 80
 #define SEARCHED_BYTES 1024
 /* A caller's sp lies above its arguments and the callee's locals. */
 #define CALLER_SP_REACH (64 << 10)
@@ -212,20 +213,30 @@ static bool leave_stub(struct stepping *step, const struct blob *blob)
 }
 
 /* Above the barrier's frame lie arguments, and the record that links it to the virtual thread. */
-static bool leave_barrier(struct stepping *step)
+static bool leave_barrier(struct stepping *step, uint64_t sp)
 {
-    for (uint64_t slot = step->sp + SMALLEST_ENTRY; slot < step->sp + SEARCHED_BYTES; slot += 8) {
+    for (uint64_t slot = sp + SMALLEST_ENTRY; slot < sp + SEARCHED_BYTES; slot += 8) {
         if (is_backed_up(step, slot))
             return return_by_slot(step, slot, word_at(step, slot - 8));
     }
     return false;
 }
 
+/* The stub that thaws frames has made room for them, which is half filled: sub rsp, rbx */
+static bool is_thawing(const struct stepping *step, const struct blob *blob)
+{
+    uint8_t code[THAW_CALL_REACH];
+    return !step->state->was_interrupted && g_str_has_prefix(blob->name, "StubRoutines") &&
+           remote_read(step->cache->vm->context, code, step->state->pc - sizeof code,
+                       sizeof code) &&
+           memmem(code, sizeof code, "\x48\x2b\xe3\x48\x83\xe4\xf0", 7);
+}
+
 static bool leave(struct stepping *step)
 {
     uint64_t pc = step->state->pc;
     if (pc == step->cache->return_barrier)
-        return leave_barrier(step);
+        return leave_barrier(step, step->sp);
     if (range_contains(step->cache->interpreter, pc))
         return leave_interpreted(step);
     if (pc == step->cache->call_stub_return)
@@ -233,6 +244,8 @@ static bool leave(struct stepping *step)
     const struct blob *found = code_cache_find(step->cache, pc - step->state->pc_is_return_address);
     if (!found)
         return false;
+    if (is_thawing(step, found))
+        return leave_barrier(step, step->sp + register_value(step, REGISTER_RBX));
     struct blob blob = *found; /* looking up another may replace it */
     G_GNUC_UNUSED g_autofree char *name = blob.name = g_strdup(found->name);
     return blob.method ? leave_compiled(step, &blob) : leave_stub(step, &blob);
