@@ -37,7 +37,8 @@ test-runtimes: ## test script frames with conda-forge's versions, and run CPytho
 	@scripts/install-runtimes $(RUNTIMES) $(RUNTIME_PACKAGES)
 	@$(MAKE) --no-print-directory all
 	SETAE_BUILD=$(abspath $(BUILD)) SETAE_RUNTIMES=$(RUNTIMES) $(PYTHON) -m pytest $(PYTEST_FLAGS) \
-		$(addprefix tests/e2e/,test_python.py test_java.py test_node.py cpython_suite.py)
+		$(addprefix tests/e2e/,test_python.py test_python_memory.py \
+		test_java.py test_node.py cpython_suite.py)
 
 test-vm: ## run the core cases on Debian's 5.10 and 6.1 kernels, and on arm64, under qemu
 	@scripts/install-packages build vm

@@ -30,6 +30,7 @@ PARTS: dict[str, Callable[..., None]] = {
     "scale": scale.ten_times,
     "memory": scale.memory,
     "allocations": allocations.main,
+    "python-objects": allocations.python,
     "python": languages.python,
     "python-stacks": languages.impossible_stacks,
     "java": languages.java,

@@ -2,7 +2,10 @@
 
 import json
 
+import pytest
+
 from support import pq
+from support.harm import compare
 
 FLOOD = 50000
 # Bytes read and written.
@@ -77,6 +80,43 @@ def test_a_static_program_is_unseen_and_not_idle(user, build):
     report = user.report()
     assert files_in(user, report) == {} and "Not seen: " in summary
     assert report["io"]["unseen_written_bytes"] == report["io"]["kernel_written_bytes"] > 1 << 20
+
+
+def test_splice_is_counted_and_hides_no_unseen_bytes(anyone, build):
+    compare((anyone, ["-q", "--io"]), build("other_ways.c"), "splice")
+    report = anyone.report()
+    files = files_in(anyone, report)
+    assert files["source"]["read_bytes"] == files["copy"]["written_bytes"] == 2 << 20
+    assert report["io"]["unseen_written_bytes"] == pytest.approx(2 << 20, abs=4096)
+    assert report["io"]["uncounted"] == []
+
+
+@pytest.mark.parametrize("way, flags, name, size", [
+    ("mmap", (), "mmap", 2 << 20),
+    ("aio", (), "Linux AIO", None),
+    ("syscall", (), "io_uring", None),
+    ("liburing", ("-DLIBURING", "-l:liburing.so.2"), "io_uring", None),
+    ("held", ("-static",), "io_uring", None),
+])
+def test_a_way_past_the_hooks_is_named(denied, build, way, flags, name, size):
+    program = build("other_ways.c", *flags)
+    alone = denied.run(program, way)
+    if alone.returncode == 77:
+        pytest.skip(f"this machine denies {name}")
+    result = denied.record(program, way, options=["--io"]).result
+    report = denied.report()
+    assert result.stdout == alone.stdout
+    assert report["io"]["uncounted"] == [{"way": name, "bytes": size}]
+    assert ("mapped into memory" if size else f"has used {name}") in result.stderr
+    assert all(row["path"].startswith("/") for row in report["files"])
+
+
+def test_the_runtimes_own_work_is_one_frame_and_in_no_table(anyone, build):
+    profile = anyone.record(build("known_files.c"), FLOOD, options=["--io"]).profile
+    assert profile.time("[Setae]", "running") > 0
+    assert not any("libsetae" in (row["library"] or "") for row in anyone.report()["functions"])
+    text = anyone.run(anyone.setae, "report").stdout.partition("Call tree")[0]
+    assert "Running, by function" in text and "[Setae]" not in text and "libsetae" not in text
 
 
 def test_a_linked_program_asks_by_feature(denied, build):

@@ -4,11 +4,13 @@ import ctypes.util
 import json
 import os
 import re
+import shutil
 
 import pytest
 
 from support import pq
 from support.exports import pprof
+from support.running import WORKLOADS
 
 MIB = 1 << 20
 
@@ -53,11 +55,53 @@ def test_known_bytes_are_found_by_function(anyone, known_bytes):
     assert_known_bytes(anyone.report())
 
 
-@pytest.mark.parametrize("allocator", ["jemalloc", "tcmalloc_minimal"])
+@pytest.mark.parametrize("allocator", ["jemalloc", "mimalloc", "tcmalloc_minimal"])
 def test_another_allocator_counts_each_byte_once(denied, known_bytes, allocator):
     denied.record(known_bytes, options=["--memory=128K"],
                   env={"LD_PRELOAD": ctypes.util.find_library(allocator)})
     assert_known_bytes(denied.report())
+
+
+def test_an_allocator_beside_malloc_is_seen_by_its_own_names(denied, build):
+    program = build("memory/second_allocator.c", "-Wl,--no-as-needed", "-lc", "-l:libmimalloc.so.2")
+    denied.record(program, options=["--memory=128K"])
+    report = denied.report()
+    found = in_mib(report)
+    assert found["keeps"][:2] == pytest.approx((48, 32), rel=0.25)
+    assert found["frees"][:2] == pytest.approx((32, 0), rel=0.15)
+    assert report["memory"]["unseen"] == []
+
+
+def test_a_region_has_its_own_name_and_the_rest_is_stated(anyone, build):
+    summary = anyone.record(build("memory/regions.c"), "static", options=["--memory"]).result.stderr
+    report = anyone.report()
+    found = in_mib(report)
+    assert found["[heap of regions]"][1:] == pytest.approx((48, 48), rel=0.1)
+    assert found["main"][1] == found["remaps"][1] == 16 and found["maps_a_page"][1] == 0
+    assert "happens_to_reserve" not in found
+    assert "[heap of regions]" in report["memory"]["unseen"][0]["reason"]
+    unexplained = report["memory"]["unexplained_bytes"] / MIB
+    assert unexplained == pytest.approx(64, abs=8)
+    sentence = re.search(r"([\d.]+) MiB of the \d+ MiB resident in regions .\d+. is unex", summary)
+    assert float(sentence[1]) == pytest.approx(unexplained, abs=0.1)
+
+
+def test_mapped_files_and_what_a_child_inherits_are_not_unexplained(denied, build):
+    summary = denied.record(build("memory/regions.c"), options=["--memory"]).result.stderr
+    assert denied.report()["memory"]["unexplained_bytes"] == 0 and "unexplained" not in summary
+
+
+@pytest.mark.parametrize("name, command", [
+    ("[V8 heap]", ["node", "-e", "const kept = []; for (let i = 0; i < 100000; i++) "
+                   "kept.push(new Array(128).fill(i)); setTimeout(process.exit, 300)"]),
+    ("[Java heap]", ["java", "-Xms1g", "-XX:+UseSerialGC", "Keeps.java"])])
+def test_a_collectors_heap_goes_by_its_name(denied, name, command):
+    shutil.copy(WORKLOADS / "memory/Keeps.java", denied.directory)
+    denied.record(*command, options=["--memory"])
+    report = denied.report()
+    top = max(report["memory"]["functions"], key=lambda row: row["peak_bytes"])
+    assert top["name"] == name and name in report["memory"]["unseen"][0]["reason"]
+    assert 95 * MIB < top["peak_bytes"] < report["processes"][0]["peak_rss_bytes"]
 
 
 def test_every_format_has_the_same_bytes(user, known_bytes, reader):

@@ -285,6 +285,15 @@ def test_memory_tracks_and_allocations(open_page, user, build):
         report["processes"][0]["peak_rss_bytes"] / 2 ** 20, rel=0.2)
 
 
+def test_sums_that_do_not_add_up_are_stated(open_page, user, build):
+    options = ["--memory", "--io"]
+    summary = user.record(build("memory/regions.c"), "static", options=options).result.stderr
+    texts = open_page(user.directory / "profile.json.gz").texts(".finding span")
+    for words in ("is unexplained", "mapped into memory"):
+        [text] = [text for text in texts if words in text]
+        assert text in " ".join(summary.split())
+
+
 def table_of(page, mode):
     """(name, figure) for the rows that are not set apart."""
     page.one("#modes button", mode).click()

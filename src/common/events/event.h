@@ -56,6 +56,7 @@ enum event_type {
     EVENT_MARKER,     /* .marker */
     EVENT_COUNTER,    /* .counter */
     EVENT_ALLOCATION, /* .allocation */
+    EVENT_RESIDENCE,  /* .residence */
     EVENT_FILE_USE,   /* .file */
     EVENT_HEAP,       /* .text: why this image's allocator cannot be seen, or NULL if it can */
 
@@ -315,6 +316,7 @@ struct event {
         const struct marker *marker;
         struct counter_change counter;
         struct event_allocation allocation;
+        struct event_residence residence;
         const struct block *block;
         const struct file_use *file;
         struct event_lost lost;

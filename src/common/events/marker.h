@@ -77,7 +77,7 @@ enum counter_unit {
     UNIT_NUMBER,
     UNIT_BYTES,
     UNIT_SHARE,       /* 1 is 100% */
-    UNIT_PEAK_MEMORY, /* no track, but a figure of the process: the most that was resident */
+    UNIT_PEAK_MEMORY, /* no track, but a figure of the process: its highest level counts */
 };
 
 /* The kernel's counts for a process, and the children that it has waited for. */
@@ -92,7 +92,12 @@ struct counter_change {
     enum history_share share; /* SHARE_COUNTERS for the program's own */
 };
 
-static inline struct counter_change peak_memory_counter(double bytes)
+#define COUNTER_NAME_RESIDENT "Resident memory"
+#define FIGURE_NAME_FILE_MEMORY "Resident files"        /* code and shared memory too */
+#define FIGURE_NAME_INHERITED_MEMORY "Inherited memory" /* at a fork */
+
+static inline struct counter_change memory_figure(const char *name, double bytes)
 {
-    return (struct counter_change){"Peak resident memory", UNIT_PEAK_MEMORY, true, bytes};
+    return (struct counter_change){name, UNIT_PEAK_MEMORY, true, bytes};
 }
+#define peak_memory_counter(bytes) memory_figure("Peak resident memory", bytes)

@@ -96,8 +96,11 @@ static void keep_borrowed_parts(struct entry *entry)
         break;
     }
     case EVENT_ALLOCATION:
-        if (event->allocation.kind != ALLOCATION_UNMAPPED)
-            event->allocation.snapshot = keep_snapshot(entry, event->allocation.snapshot);
+        event->allocation.snapshot = keep_snapshot(entry, event->allocation.snapshot);
+        break;
+    case EVENT_RESIDENCE:
+        event->residence.spans = keep(entry, event->residence.spans,
+                                      event->residence.count * sizeof *event->residence.spans);
         break;
     case EVENT_PRIORITY:
         event->priority.cpus = keep_text(entry, event->priority.cpus);

@@ -210,7 +210,7 @@ ENTRY(pause, 20,
     uint64_t start, end;
 );
 
-enum { BLOCK_IS_REMNANT = 0x80 };
+enum { BLOCK_IS_REGION = 0x20, BLOCK_IS_MAPPING = 0x40, BLOCK_IS_REMNANT = 0x80 };
 
 /* A sampled allocation, whose last entry is the truth. Detail: the stack's flags, and the above. */
 ENTRY(block, 56,

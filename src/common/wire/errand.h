@@ -17,6 +17,8 @@ enum errand_kind {
     ERRAND_OBSTACLE = 1, /* what would keep the runtime out of the program at `path` */
     ERRAND_BYTES_MOVED,  /* the kernel's counts of what the asker has read and written */
     ERRAND_PEAK_MEMORY,  /* the most that its image has had resident, in KiB */
+    ERRAND_CENSUS,       /* a last look at the asker's memory, with no answer */
+    ERRAND_CENSUS_OF_REGIONS,
 };
 
 struct errand {

@@ -6,6 +6,15 @@
 
 #define FILE_PATH_SIZE 960
 
+/*
+ * In place of a path. The first three are ways past the hooks and the kernel's count alike. The
+ * last has, as read, the bytes that were seen to move but that the kernel's count leaves out.
+ */
+#define PATH_IO_URING "[io_uring]"
+#define PATH_AIO "[Linux AIO]"
+#define PATH_MAPPED "[mmap]"
+#define PATH_SPLICED "[splice]"
+
 /* The values are stored in journals. */
 enum file_operation {
     FILE_OPEN,

@@ -55,7 +55,10 @@ enum record_type {
     RECORD_HEAP,             /* record_value: a heap_sight */
     RECORD_ALLOCATION,       /* record_allocation */
     RECORD_FREE,             /* record_value: the allocation's place */
+    RECORD_INHERITED_MEMORY, /* record_value: the bytes that were resident after a fork */
     RECORD_MAPPING,          /* record_allocation */
+    RECORD_REGION,           /* record_allocation, without bytes */
+    RECORD_OVERLAY,          /* record_unmapping: something else was mapped in the range's place */
     RECORD_UNMAPPING,        /* record_unmapping */
 
     /* In lanes, about files */
@@ -225,6 +228,7 @@ struct record_allocation {
     uint64_t size, bytes; /* its own, and what it stands for */
 };
 
+/* A move may be followed by a wire_capture. */
 struct record_unmapping {
     struct record_header header;
     uint64_t start, size;

@@ -6,6 +6,7 @@
 
 #include "common/wire/recent_calls.h"
 #include "program/preload/waits.h"
+#include "program/runtime/files/files.h"
 #include "program/runtime/names.h"
 #include "program/runtime/process.h"
 #include "program/runtime/safe/facts.h"
@@ -259,5 +260,7 @@ long hook_syscall(long number, ...)
         membership.session.mild_filters++;
     else if (number == SYS_pidfd_open && result >= 0 && link_current())
         descriptor_note_process((int)result, (int32_t)a);
+    else if (result >= 0)
+        files_note_system_call(number);
     return result;
 }

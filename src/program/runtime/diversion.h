@@ -18,6 +18,9 @@ struct diversion {
     struct definition definition; /* all zero to leave the function alone */
 };
 
+/* An entry of a list, for a function that has a hook_NAME and a next_NAME. */
+#define DIVERSION(name, ...) {#name, hook_##name, &next_##name, symbol_define(#name)},
+
 /*
  * The calls that `spared` makes keep going to the originals; it may be NULL. Returns false if some
  * calls may still pass the hooks by.

@@ -239,6 +239,9 @@ static void end_process(int wait_status)
         return;
     files_report_kernel_count();
     report_peak_memory();
+    if (membership.session.allocation_interval || membership.session.flags & SESSION_FOLLOWS_FILES)
+        errand_run(heap_has_regions() ? ERRAND_CENSUS_OF_REGIONS : ERRAND_CENSUS, NULL,
+                   (uint64_t[2]){0});
     if (thread_locals.thread && thread_locals.thread->tid != link_pid())
         touch_report_end(MEDIUM_PROCESS_END, 0, ROLE_GIVE);
     report_end(wait_status);

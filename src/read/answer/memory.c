@@ -6,6 +6,10 @@
 #include "read/answer/amount.h"
 #include "read/answer/grouping.h"
 
+/* Less than either is what stacks, an allocator's own upkeep and chance come to. */
+#define NOTABLE_SHARE 0.2
+#define NOTABLE_BYTES (16 << 20)
+
 /* Its largest share of any measure. */
 static double prominence(const struct function_memory *function, const struct memory_sums *whole)
 {
@@ -19,6 +23,18 @@ static int compare_prominent_first(const void *a, const void *b, void *whole)
     return COMPARE(prominence(b, whole), prominence(a, whole));
 }
 
+static void add_unexplained(struct memory_use *memory, const struct profile_process *process)
+{
+    double bytes = process->unexplained_memory;
+    if (!(bytes >
+          fmax(NOTABLE_SHARE * process->peak_memory, fmax(NOTABLE_BYTES, memory->few_bytes))))
+        return;
+    memory->unexplained.bytes += bytes;
+    memory->unexplained.resident += process->peak_memory;
+    if (!memory->unexplained.processes++ || bytes > memory->unexplained.worst->unexplained_memory)
+        memory->unexplained.worst = process;
+}
+
 struct memory_use memory_use_create(const struct profile *profile)
 {
     struct memory_use memory = {
@@ -27,6 +43,7 @@ struct memory_use memory_use_create(const struct profile *profile)
         .functions = profile_memory_by_function(profile, PROFILE_NONE, MEASURE_LIVE)};
     FOR_EACH(const struct profile_process, process, profile->processes) {
         memory.few_bytes = fmax(memory.few_bytes, FEWEST_SAMPLES * process->allocation_interval);
+        add_unexplained(&memory, process);
         if (process->peak_memory > 0)
             g_array_append_vals(memory.peaks,
                                 (&(struct process_peak){process->peak_memory, process}), 1);

@@ -14,6 +14,12 @@ struct memory_use {
     bool is_known;    /* and some allocator could be seen */
     double few_bytes; /* fewer than these rest on too few samples */
     struct memory_sums whole;
+    /* Over the processes of which much is unexplained: how much, how many, and the worst. */
+    struct {
+        double bytes, resident;
+        unsigned processes;
+        const struct profile_process *worst;
+    } unexplained;
     GArray *functions; /* struct function_memory, by their own live bytes */
     /* Those that allocated themselves, so ordered that a leak, a peak and churn all come first. */
     GArray *sites;

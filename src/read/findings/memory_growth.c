@@ -82,7 +82,8 @@ static void finish(void *past)
     g_autoptr(GArray) found = array_of(struct growth);
     FOR_EACH(const struct profile_counter, counter, profile->counters) {
         struct growth growth = {counter->process};
-        if (g_str_equal(counter->name, "Resident memory") && find_growth(counter->points, &growth))
+        if (g_str_equal(counter->name, COUNTER_NAME_RESIDENT) &&
+            find_growth(counter->points, &growth))
             g_array_append_val(found, growth);
     }
     g_array_sort(found, compare_largest_first);

@@ -256,6 +256,31 @@ static uint32_t push_label(const struct past_stacks *stacks, uint32_t stack,
     return stack;
 }
 
+static bool is_runtimes_own(const struct profile *profile, uint32_t frame)
+{
+    uint32_t function = profile_frame_at(profile, frame)->function;
+    return g_str_has_prefix(profile_library_name(profile, function) ?: "", "libsetae") &&
+           !g_str_has_prefix(profile_function_at(profile, function)->name, "setae_");
+}
+
+static bool ends_in_runtime(const struct profile *profile, uint32_t stack)
+{
+    return stack != PROFILE_NONE &&
+           profile_leaf_frame(profile, stack)->category == CATEGORY_PROFILER;
+}
+
+/* The runtime's inner functions, and the kernel's that they call, are one frame. */
+static uint32_t push_code(const struct past_stacks *stacks, uint32_t stack, uint32_t frame)
+{
+    struct profile *profile = stacks->past->profile;
+    if (!is_runtimes_own(profile, frame))
+        return push(stacks, stack, frame);
+    return ends_in_runtime(profile, stack)
+               ? stack
+               : push(stacks, stack,
+                      profile_add_named_frame(profile, FRAME_SETAE, CATEGORY_PROFILER));
+}
+
 static uint32_t add_node(const struct past_stacks *stacks, uint32_t number, bool is_truncated)
 {
     uint32_t parent = node_at(stacks, number)->parent, stack = PROFILE_NONE;
@@ -265,12 +290,14 @@ static uint32_t add_node(const struct past_stacks *stacks, uint32_t number, bool
     else if (frame->is_kernel || is_truncated)
         stack = push(stacks, stack,
                      frame->is_kernel ? stacks->no_stack_frame : stacks->truncated_frame);
+    if (frame->is_kernel && ends_in_runtime(stacks->past->profile, stack))
+        return stack;
     if (frame->is_kernel && !is_kernel(stacks, parent))
         stack = push(stacks, stack, stacks->kernel_frame);
     if (parent && frame->site.count)
         return push_label(stacks, stack, frame);
     for (uint32_t i = 0; i < frame->span.count; i++)
-        stack = push(stacks, stack, frame_in(stacks, frame->span, i));
+        stack = push_code(stacks, stack, frame_in(stacks, frame->span, i));
     return stack;
 }
 

@@ -107,18 +107,23 @@ static double *momentary_weights(const struct profile_process *process)
     return weights;
 }
 
-static double peak_time(const struct profile_process *process, const double *weights)
+static struct profile_point find_peak(const struct profile_process *process, const double *weights)
 {
     g_autoptr(Column) changes = process_heap_changes(process);
-    double level = 0, peak = 0, time = NAN;
+    double level = 0;
+    struct profile_point peak = {NAN};
     FOR_EACH(const struct heap_change, change, changes) {
         level += change->is_free ? -weights[change->allocation] : weights[change->allocation];
-        if (level > peak && (change + 1 == change_end || change[1].time > change->time)) {
-            peak = level;
-            time = change->time;
-        }
+        if (level > peak.level && (change + 1 == change_end || change[1].time > change->time))
+            peak = (struct profile_point){change->time, level};
     }
-    return time;
+    return peak;
+}
+
+double process_peak_bytes(const struct profile_process *process)
+{
+    g_autofree double *weights = process->allocations ? momentary_weights(process) : NULL;
+    return find_peak(process, weights).level;
 }
 
 void memory_sums_add(struct memory_sums *sums, const struct memory_sums *more)
@@ -140,7 +145,7 @@ static void add_rows(GArray *rows, const struct profile_process *process, const 
         main_thread = thread->is_main ? thread : main_thread;
     }
     g_autofree double *weights = momentary_weights(process);
-    double peak = peak_time(process, weights);
+    double peak = find_peak(process, weights).time;
     FOR_EACH(const struct profile_allocation, each, process->allocations) {
         void *key = key_from_pair(each->tid, each->stack);
         unsigned place = GPOINTER_TO_UINT(g_hash_table_lookup(places, key));

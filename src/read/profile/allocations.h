@@ -43,6 +43,9 @@ struct heap_change {
 /* In time order. */
 Column *process_heap_changes(const struct profile_process *process);
 
+/* The most that its allocations held at once. */
+double process_peak_bytes(const struct profile_process *process);
+
 struct memory_sums {
     double bytes[MEASURE_COUNT], counts[MEASURE_COUNT];
 };

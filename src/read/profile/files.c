@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* Nearly every runtime maps a little to read. */
+#define NOTABLE_MAPPING (1 << 20)
+
 bool marker_is_file_call(const struct profile *profile, const struct profile_marker *marker)
 {
     return profile->meta.has_states && marker->schema != PROFILE_NONE &&
@@ -37,7 +40,8 @@ DEFINE_ORDER(compare_most_missed_first, struct file_row,
 
 struct file_study file_study_create(const struct profile *profile)
 {
-    struct file_study study = {false, array_of(struct file_row), array_of(struct file_row)};
+    struct file_study study = {false, array_of(struct file_row), array_of(struct file_row),
+                               array_of(struct file_row)};
     g_autoptr(GHashTable) rows = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     FOR_EACH(const struct profile_thread, thread, profile->threads) {
         FOR_EACH(const struct file_total, total, thread->files)
@@ -57,6 +61,11 @@ struct file_study file_study_create(const struct profile *profile)
     study.unseen_read = is_counted ? fmax(study.unseen_read, 0) : NAN;
     study.unseen_written = is_counted ? fmax(study.unseen_written, 0) : NAN;
     FOR_EACH_HELD(const struct file_row, row, rows) {
+        if (path_is_way(row->path)) {
+            if (row->written || !row->read || row->read >= NOTABLE_MAPPING)
+                g_array_append_vals(study.uncounted, row, 1);
+            continue;
+        }
         /* A runtime writes this for the profiler, and the program would not. */
         if (row->calls > row->misses && !g_pattern_match_simple("/tmp/perf-*.map", row->path))
             g_array_append_vals(study.found, row, 1);
@@ -65,6 +74,7 @@ struct file_study file_study_create(const struct profile *profile)
     }
     g_array_sort(study.found, compare_costliest_first);
     g_array_sort(study.missing, compare_most_missed_first);
+    g_array_sort(study.uncounted, compare_costliest_first);
     return study;
 }
 
@@ -72,4 +82,5 @@ void file_study_clear(struct file_study *study)
 {
     g_array_unref(study->found);
     g_array_unref(study->missing);
+    g_array_unref(study->uncounted);
 }

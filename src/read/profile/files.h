@@ -7,6 +7,9 @@
 #define FILE_CALL_SCHEMA "FileIO"
 bool marker_is_file_call(const struct profile *profile, const struct profile_marker *marker);
 
+/* Such as "[io_uring]": no file, but a way in which bytes have moved without being counted. */
+#define path_is_way(path) (*(path) == '[')
+
 struct file_row {
     const char *path;
     double calls, misses, read, written, ms;
@@ -23,6 +26,7 @@ void profile_add_file_total(struct profile *profile, uint32_t thread, struct fil
 typedef struct file_study {
     bool is_recorded;
     GArray *found, *missing; /* struct file_row: the costliest first, and the most sought */
+    GArray *uncounted;       /* the same, for each way that matters */
     double kernel_read, kernel_written, unseen_read, unseen_written; /* NAN if unknown */
 } FileStudy;
 

@@ -157,6 +157,7 @@ uint32_t profile_add_process(struct profile *profile, int32_t pid)
                                       .end = NAN,
                                       .nice = NAN,
                                       .peak_memory = NAN,
+                                      .unexplained_memory = NAN,
                                       .allocation_interval = NAN,
                                       .exit_code = NAN,
                                       .exit_signal = NAN,

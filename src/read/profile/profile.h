@@ -54,6 +54,7 @@ enum thread_state {
 #define FRAME_STOPPED "[stopped]"
 #define FRAME_UNKNOWN "[unknown]"
 #define FRAME_KERNEL "[kernel]"
+#define FRAME_SETAE "[Setae]" /* the runtime at work, which tables count for its caller */
 #define FRAME_TRUNCATED "[truncated]"
 #define FRAME_NO_STACK "[no stack]" /* followed by a bracketed reason, or by [kernel] */
 
@@ -193,6 +194,7 @@ struct profile_process {
     const char *host;
     double rank;
     double peak_memory;         /* the most bytes that it has had resident */
+    double unexplained_memory;  /* the part of those that its allocations do not account for */
     double allocation_interval; /* in bytes; NAN unless allocations were asked for */
     const char *unseen_heap;    /* why they are missing all the same, or NULL */
     Column *allocations;        /* struct profile_allocation, by start; NULL if there are none */

@@ -98,8 +98,16 @@ static void read_total(struct files *files, const struct entry_file_total *entry
     const char *path = past_string(past, entry->path);
     if (!thread || thread->process->index == PROFILE_NONE || !path || entry->last <= past->begin)
         return;
-    files->seen[thread->process->index].read += entry->sums[FILE_BYTES_READ];
-    files->seen[thread->process->index].written += entry->sums[FILE_BYTES_WRITTEN];
+    struct bytes *seen = &files->seen[thread->process->index];
+    if (g_str_equal(path, PATH_SPLICED)) {
+        seen->read -= entry->sums[FILE_BYTES_READ];
+        seen->written -= entry->sums[FILE_BYTES_READ];
+        return;
+    }
+    if (!path_is_way(path)) {
+        seen->read += entry->sums[FILE_BYTES_READ];
+        seen->written += entry->sums[FILE_BYTES_WRITTEN];
+    }
     if (!*path || thread->index == PROFILE_NONE)
         return;
 

@@ -89,6 +89,33 @@ const char *limit_name(struct limit limit)
     return limit.bound == BOUND_BY_CHAIN ? limit.name : build_bound_name(limit.bound);
 }
 
+char *unexplained_memory_text(const struct memory_use *memory)
+{
+    const struct profile_process *worst = memory->unexplained.worst;
+    if (!worst)
+        return NULL;
+    unsigned others = memory->unexplained.processes - 1;
+    g_autofree char *more = others ? g_strdup_printf(" and %u more", others) : g_strdup("");
+    return g_strdup_printf(
+        "%s of the %s resident in %s (%d)%s is unexplained: no sample stands for "
+        "it. It may be stacks, static data, free space that an allocator keeps, "
+        "or a heap that cannot be seen.",
+        BYTES(memory->unexplained.bytes), BYTES(memory->unexplained.resident), worst->name,
+        worst->pid, more);
+}
+
+char *uncounted_io_text(const struct file_row *row)
+{
+    if (row->read + row->written)
+        return g_strdup_printf(
+            "%s of files were mapped into memory. What was read or written there "
+            "is in none of these figures.",
+            BYTES(row->read + row->written));
+    return g_strdup_printf("The program has used %.*s. What that read or wrote is in none of these "
+                           "figures.",
+                           (int)strcspn(row->path + 1, "]"), row->path + 1);
+}
+
 char *build_state_text(const struct build_figures *build)
 {
     if (build->slots == 1)

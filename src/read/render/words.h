@@ -43,6 +43,12 @@ const char *limit_name(struct limit limit);
 /* What bound a build: "CPUs", "job slots" or "dependencies". */
 const char *build_bound_name(enum bound bound);
 
+/* How much of the resident memory is unexplained; NULL if little is. Newly allocated. */
+char *unexplained_memory_text(const struct memory_use *memory);
+
+/* What a row of a file study's `uncounted` means. Newly allocated. */
+char *uncounted_io_text(const struct file_row *row);
+
 /* How a build went, and what more jobs would do. Newly allocated. */
 char *build_state_text(const struct build_figures *build);
 char *build_outlook_text(const struct build_figures *build);

@@ -115,6 +115,7 @@ static uint32_t join_process(struct joint *joint, uint32_t original)
     later.id = process->id;
     later.start = process->start;
     later.peak_memory = fmax(later.peak_memory, process->peak_memory);
+    later.unexplained_memory = fmax(later.unexplained_memory, process->unexplained_memory);
     *process = later;
     whole->processes->len = added;
     join_counters(whole, counters, index);

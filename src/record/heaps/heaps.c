@@ -6,6 +6,9 @@
 /* What a block and a frame take in the history. Stacks share most of their frames. */
 #define STORED_BLOCK_SIZE 60
 #define STORED_FRAME_SIZE 8
+/* A region is stored again once its resident bytes have changed by either of these. */
+#define NOTABLE_PART 16
+#define NOTABLE_BYTES (512 << 10)
 
 struct heap {
     const struct process_info *process;
@@ -49,7 +52,9 @@ static struct heap *heap_of(struct heaps *heaps, const struct process_info *proc
 
 static void tell(const struct heaps *heaps, const struct block *block, uint64_t time)
 {
-    event_emit(&heaps->next, &(struct event){EVENT_BLOCK, ORIGIN_RECORDER, time, .block = block});
+    if (block->bytes)
+        event_emit(&heaps->next,
+                   &(struct event){EVENT_BLOCK, ORIGIN_RECORDER, time, .block = block});
 }
 
 static struct stack *share_stack(struct heaps *heaps, struct stack *stack)
@@ -151,34 +156,90 @@ static void cut_range(struct heaps *heaps, struct heap *heap, uint64_t from, uin
     }
 }
 
-/* A mapping that is moved or resized counts as made anew, by the stack that first made it. */
-static void unmap(struct heaps *heaps, struct heap *heap, const struct event_allocation *range,
-                  uint64_t time)
+/* NULL if the address is in none. */
+static const struct block *mapping_at(const struct heap *heap, uint64_t address)
 {
-    GTreeNode *node = range->new_size ? mapping_from(heap, range->place) : NULL;
-    struct block moved = {0};
-    if (node && (uint64_t)g_tree_node_key(node) <= range->place)
-        moved = resized(*(struct block *)g_tree_node_value(node), range->new_size, false);
+    GTreeNode *node = mapping_from(heap, address);
+    return node && (uint64_t)g_tree_node_key(node) <= address ? g_tree_node_value(node) : NULL;
+}
+
+/* A mapping that is moved or resized counts as made anew, as with realloc(). */
+static void unmap(struct heaps *heaps, struct heap *heap, const struct event *event)
+{
+    const struct event_allocation *range = &event->allocation;
+    const struct block *old = range->new_size ? mapping_at(heap, range->place) : NULL;
+    struct block moved = old ? resized(*old, range->new_size, false) : (struct block){0};
+    if (event->stack && event->thread && !moved.is_region) {
+        moved.stack = event->stack;
+        moved.thread = event->thread->serial;
+    }
     stack_ref(moved.stack);
-    cut_range(heaps, heap, range->place, range->size, time, time);
-    cut_range(heaps, heap, range->new_place, range->new_size, TIME_NEVER, time);
-    add_mapping(heaps, heap, range->new_place, moved, time);
+    cut_range(heaps, heap, range->place, range->size, event->time, event->time);
+    cut_range(heaps, heap, range->new_place, range->new_size, TIME_NEVER, event->time);
+    add_mapping(heaps, heap, range->new_place, moved, event->time);
     stack_unref(moved.stack);
+}
+
+/* Its growth is a block without a life, so that no byte counts twice as allocated. */
+static void set_resident(struct heaps *heaps, struct block *region, uint64_t bytes, uint64_t time)
+{
+    time = region->end = MAX(region->start, time);
+    tell(heaps, region, time);
+    region->start = time;
+    region->is_remnant = false;
+    region->id = ++heaps->last_id;
+    region->bytes = excess(bytes, region->bytes);
+    tell(heaps, region, time);
+    region->end = TIME_NEVER;
+    region->is_remnant = true;
+    region->id = ++heaps->last_id;
+    region->bytes = bytes;
+    tell(heaps, region, time);
+}
+
+/* The kernel joins neighbours that are alike, and those share its figure by their sizes. */
+static void measure_regions(struct heaps *heaps, const struct heap *heap,
+                            struct event_residence residence, uint64_t time)
+{
+    const struct resident_span *spans = residence.spans;
+    size_t first = 0;
+    for (GTreeNode *node = g_tree_node_first(heap->mappings); node; node = g_tree_node_next(node)) {
+        struct block *block = g_tree_node_value(node);
+        uint64_t start = (uint64_t)g_tree_node_key(node), end = start + block->size, bytes = 0;
+        while (first < residence.count && spans[first].end <= start)
+            first++;
+        for (size_t i = first; i < residence.count && spans[i].start < end; i++)
+            bytes += (unsigned __int128)spans[i].bytes *
+                     excess(MIN(end, spans[i].end), MAX(start, spans[i].start)) /
+                     (spans[i].end - spans[i].start);
+        uint64_t change = MAX(bytes, block->bytes) - MIN(bytes, block->bytes);
+        if (block->is_region && change > MIN(block->bytes / NOTABLE_PART, NOTABLE_BYTES))
+            set_resident(heaps, block, bytes, time);
+    }
 }
 
 static void follow(struct heaps *heaps, struct heap *heap, const struct event *event)
 {
     const struct event_allocation *allocation = &event->allocation;
-    if (allocation->kind == ALLOCATION_UNMAPPED) {
-        unmap(heaps, heap, allocation, event->time);
+    enum allocation_kind kind = allocation->kind;
+    const struct block *around = kind == ALLOCATION_MAPPED || kind == ALLOCATION_OVERLAID
+                                     ? mapping_at(heap, allocation->place)
+                                     : NULL;
+    if (around && around->is_region) /* its owner takes a piece into use, or gives one up */
+        return;
+    if (kind == ALLOCATION_UNMAPPED || kind == ALLOCATION_OVERLAID) {
+        unmap(heaps, heap, event);
         return;
     }
-    struct block made = {.process = heap->process->serial,
-                         .thread = event->thread ? event->thread->serial : 0,
-                         .size = allocation->size,
-                         .bytes = allocation->bytes,
-                         .stack = event->stack};
-    if (allocation->kind == ALLOCATION_MAPPED) {
+    struct block made = {
+        .process = heap->process->serial,
+        .thread = event->thread && kind != ALLOCATION_RESERVED ? event->thread->serial : 0,
+        .size = allocation->size,
+        .bytes = allocation->bytes,
+        .stack = event->stack,
+        .is_mapping = kind == ALLOCATION_MAPPED || kind == ALLOCATION_RESERVED,
+        .is_region = kind == ALLOCATION_RESERVED};
+    if (made.is_mapping) {
         cut_range(heaps, heap, allocation->place, allocation->size, TIME_NEVER, event->time);
         add_mapping(heaps, heap, allocation->place, made, event->time);
         return;
@@ -186,7 +247,7 @@ static void follow(struct heaps *heaps, struct heap *heap, const struct event *e
     void *key = (void *)allocation->place, *block;
     if (g_hash_table_steal_extended(heap->blocks, key, NULL, &block))
         end_block(heaps, block, event->time);
-    if (allocation->kind == ALLOCATION_MADE && (block = begin_block(heaps, made, event->time)))
+    if (kind == ALLOCATION_MADE && (block = begin_block(heaps, made, event->time)))
         g_hash_table_insert(heap->blocks, key, block);
 }
 
@@ -259,16 +320,23 @@ static void follow_process(struct heaps *heaps, const struct event *event)
 void heaps_accept(void *stage, const struct event *event)
 {
     struct heaps *heaps = stage;
+    if (event->type == EVENT_RESIDENCE) {
+        if (process_lives(event->process))
+            measure_regions(heaps, heap_of(heaps, event->process), event->residence, event->time);
+        return;
+    }
     if (event->type == EVENT_ALLOCATION || event->type == EVENT_HEAP) {
         if (!process_lives(event->process))
             return;
         struct heap *heap = heap_of(heaps, event->process);
         if (event->type == EVENT_ALLOCATION) {
             follow(heaps, heap, event);
-            return;
+            if (event->allocation.kind != ALLOCATION_RESERVED) /* which is to be measured */
+                return;
+        } else {
+            heap->has_reported = true;
+            heap->obstacle = g_intern_string(event->text);
         }
-        heap->has_reported = true;
-        heap->obstacle = g_intern_string(event->text);
     } else if (event->type == EVENT_PROCESS) {
         follow_process(heaps, event);
     } else if (event->type == EVENT_RESTATE && event->share == SHARE_MEMORY) {

@@ -213,6 +213,7 @@ static void scribe_block(struct scribe *scribe, const struct block *block)
         .bytes = block->bytes,
     };
     uint8_t flags = block->stack ? flags_of(block->stack) : 0;
+    flags |= (block->is_mapping ? BLOCK_IS_MAPPING : 0) | (block->is_region ? BLOCK_IS_REGION : 0);
     APPEND(scribe, ENTRY_BLOCK, flags | (block->is_remnant ? BLOCK_IS_REMNANT : 0), entry);
     /* One that is live will be written again, and is not lost with this chunk. */
     if (block->end != TIME_NEVER)

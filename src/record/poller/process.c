@@ -40,7 +40,7 @@ static void set_counter(struct poller *poller, struct process_watch *watch,
 {
     const struct counter_change counters[] = {
         [COUNTER_CPU] = {"Process CPU", UNIT_SHARE, true},
-        [COUNTER_MEMORY] = {"Resident memory", UNIT_BYTES, true},
+        [COUNTER_MEMORY] = {COUNTER_NAME_RESIDENT, UNIT_BYTES, true},
         [COUNTER_PEAK_MEMORY] = peak_memory_counter(0),
         [COUNTER_READ] = {COUNTER_NAME_READ, UNIT_BYTES, true},
         [COUNTER_WRITTEN] = {COUNTER_NAME_WRITTEN, UNIT_BYTES, true},

@@ -15,11 +15,12 @@
 
 struct errand_runner {
     struct arena_header *header; /* a mapping of its own, which never moves */
+    struct census *census;
     pthread_t thread;
     atomic_bool should_stop;
 };
 
-static void answer(struct errand *errand)
+static void answer(struct errand *errand, struct census *census)
 {
     uint64_t answers[2] = {WIRE_UNKNOWN, WIRE_UNKNOWN};
     char text[PROC_TEXT_SIZE];
@@ -30,6 +31,9 @@ static void answer(struct errand *errand)
     } else if (errand->kind == ERRAND_PEAK_MEMORY) {
         if (proc_read(text, sizeof text, "/proc/%d/status", errand->pid) > 0)
             proc_number(text, "VmHWM:", &answers[0]);
+    } else if (errand->kind == ERRAND_CENSUS || errand->kind == ERRAND_CENSUS_OF_REGIONS) {
+        if (census)
+            census_take(census, errand->pid, errand->kind == ERRAND_CENSUS_OF_REGIONS);
     } else if (proc_read(text, sizeof text, "/proc/%d/io", errand->pid) > 0 &&
                proc_number(text, "wchar:", &answers[1])) {
         proc_number(text, "rchar:", &answers[0]);
@@ -51,7 +55,7 @@ static void *run(void *context)
             uint32_t ticket = errand->asked;
             if (ticket == errand->answered)
                 continue;
-            answer(errand);
+            answer(errand, runner->census);
             errand->answered = ticket;
             syscall(SYS_futex, &errand->answered, FUTEX_WAKE, INT32_MAX);
         }
@@ -59,9 +63,10 @@ static void *run(void *context)
     return NULL;
 }
 
-struct errand_runner *errand_runner_start(int arena_file)
+struct errand_runner *errand_runner_start(int arena_file, struct census *census)
 {
     struct errand_runner *runner = g_new0(struct errand_runner, 1);
+    runner->census = census;
     runner->header =
         mmap(NULL, ARENA_HEADER_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, arena_file, 0);
     pthread_attr_t small;

@@ -2,6 +2,11 @@
  * wire/errand.h. */
 #pragma once
 
-/* For the arena in this file. NULL on failure, which leaves the askers to their patience. */
-struct errand_runner *errand_runner_start(int arena_file);
+#include "record/rings/census.h"
+
+/*
+ * For the arena in this file. `census` may be NULL. Returns NULL on failure, which leaves the
+ * askers to their patience.
+ */
+struct errand_runner *errand_runner_start(int arena_file, struct census *census);
 void errand_runner_stop(struct errand_runner *runner);

@@ -7,7 +7,7 @@
 static bool take_value(struct record_cursor *cursor, struct event *event)
 {
     static const char *const obstacles[HEAP_SIGHT_END] = {
-        [HEAP_BUILT_IN] = "it has a malloc of its own, of which only the mappings are counted",
+        [HEAP_BUILT_IN] = "it has a malloc of its own, which is seen only as a whole",
         [HEAP_STATIC] = "statically linked",
         [HEAP_GO] = "a Go program, which has a heap of its own",
         [HEAP_REFUSED] = "the kernel did not let the runtime hook its allocator",
@@ -20,6 +20,9 @@ static bool take_value(struct record_cursor *cursor, struct event *event)
     } else if (record->header.type == RECORD_PEAK_MEMORY) {
         event->type = EVENT_COUNTER;
         event->counter = peak_memory_counter(record->value);
+    } else if (record->header.type == RECORD_INHERITED_MEMORY) {
+        event->type = EVENT_COUNTER;
+        event->counter = memory_figure(FIGURE_NAME_INHERITED_MEMORY, record->value);
     } else if (record->value && record->value < HEAP_SIGHT_END) {
         event->type = EVENT_HEAP;
         event->text = obstacles[record->value];
@@ -37,21 +40,31 @@ static bool take_allocation(struct record_cursor *cursor, struct event *event,
         (record->place | record->size | record->bytes) >= LARGEST_SIZE)
         return false;
     snapshot->time = event->time;
-    event->allocation = (struct event_allocation){
-        record->header.type == RECORD_MAPPING ? ALLOCATION_MAPPED : ALLOCATION_MADE, record->place,
-        record->size, .bytes = record->bytes, .snapshot = snapshot};
+    enum allocation_kind kind = record->header.type == RECORD_ALLOCATION ? ALLOCATION_MADE
+                                : record->header.type == RECORD_MAPPING  ? ALLOCATION_MAPPED
+                                                                         : ALLOCATION_RESERVED;
+    event->allocation =
+        (struct event_allocation){kind, record->place, record->size, record->bytes, snapshot};
     return true;
 }
 
-static bool take_unmapping(struct record_cursor *cursor, struct event *event)
+static bool take_unmapping(struct record_cursor *cursor, struct event *event,
+                           struct snapshot *snapshot)
 {
     const struct record_unmapping *record = record_take(cursor, sizeof *record);
     if (!record ||
         (record->start | record->size | record->new_start | record->new_size) >= LARGEST_SIZE)
         return false;
-    event->allocation =
-        (struct event_allocation){ALLOCATION_UNMAPPED, record->start, record->size,
-                                  .new_place = record->new_start, .new_size = record->new_size};
+    bool has_stack = record_take_capture(cursor, snapshot);
+    snapshot->time = event->time;
+    event->allocation = (struct event_allocation){
+        record->header.type == RECORD_OVERLAY ? ALLOCATION_OVERLAID : ALLOCATION_UNMAPPED,
+        record->start,
+        record->size,
+        0,
+        has_stack ? snapshot : NULL,
+        record->new_start,
+        record->new_size};
     return true;
 }
 
@@ -61,10 +74,12 @@ bool decode_memory(const struct record_header *record, struct event event,
     struct record_cursor cursor = record_cursor(record);
     struct snapshot snapshot;
     event.type = EVENT_ALLOCATION;
-    bool is_made = record->type == RECORD_ALLOCATION || record->type == RECORD_MAPPING;
-    bool is_sound = is_made                            ? take_allocation(&cursor, &event, &snapshot)
-                    : record->type == RECORD_UNMAPPING ? take_unmapping(&cursor, &event)
-                                                       : take_value(&cursor, &event);
+    bool is_made = record->type == RECORD_ALLOCATION || record->type == RECORD_MAPPING ||
+                   record->type == RECORD_REGION;
+    bool is_gone = record->type == RECORD_UNMAPPING || record->type == RECORD_OVERLAY;
+    bool is_sound = is_made   ? take_allocation(&cursor, &event, &snapshot)
+                    : is_gone ? take_unmapping(&cursor, &event, &snapshot)
+                              : take_value(&cursor, &event);
     if (is_sound)
         event_emit(sink, &event);
     return is_sound;

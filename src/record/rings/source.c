@@ -26,6 +26,7 @@ struct runtime_source {
     struct session session;
     struct listener joins, joins_by_path;
     struct errand_runner *errands;
+    struct census *census; /* NULL unless memory or files are followed */
     struct runtime_stream stream;
     struct preload_file preload;
 };
@@ -66,6 +67,10 @@ static void collect(struct source *source)
     struct runtime_source *runtime = (struct runtime_source *)source;
     take_in_arenas(runtime);
     runtime_stream_collect(&runtime->stream);
+    /* After the rings, so that the last look at a process is here if its exit is. */
+    if (runtime->census)
+        census_deliver(runtime->census,
+                       &(struct event_sink){event_queue_add, runtime->stream.facts});
 }
 
 static uint64_t next_time(struct source *source)
@@ -100,7 +105,7 @@ static void open_common_arena(struct runtime_source *runtime)
     arena_header_init(arena_header(arena), WIRE_ACTIVE);
     roster_add_arena(&runtime->stream.roster, arena);
     runtime->session.arena_inode = arena->inode;
-    runtime->errands = errand_runner_start(file);
+    runtime->errands = errand_runner_start(file, runtime->census);
 }
 
 static void describe_confinement(struct session *session)
@@ -157,6 +162,8 @@ struct runtime_source *runtime_source_create(const struct runtime_source_options
     runtime->options = *options;
     runtime_stream_init(&runtime->stream, options->timer_interval);
     preload_file_init(&runtime->preload);
+    if (options->allocation_interval || options->follows_files)
+        runtime->census = census_create(options->allocation_interval, options->follows_files);
     if (open_session(runtime, error))
         return runtime;
     runtime_source_destroy(runtime);
@@ -182,6 +189,7 @@ void runtime_source_destroy(struct runtime_source *runtime)
     listener_deinit(&runtime->joins);
     listener_deinit(&runtime->joins_by_path);
     g_clear_pointer(&runtime->errands, errand_runner_stop);
+    g_clear_pointer(&runtime->census, census_destroy);
     if (runtime->session.arena_descriptor > 0)
         close(runtime->session.arena_descriptor);
     runtime_stream_deinit(&runtime->stream);
@@ -232,6 +240,8 @@ void runtime_source_accept(struct runtime_source *runtime, const struct event *e
         [RECORDING_PAUSED] = WIRE_PAUSED,
     };
     roster_accept(&runtime->stream.roster, event);
+    if (runtime->census)
+        census_accept(runtime->census, event);
     if (event->type == EVENT_STATE)
         tell_members(runtime, states[event->state]);
 }

@@ -237,8 +237,6 @@ void stacks_accept(void *stage, const struct event *event)
         pass_on_with(stacks, event, unwind(stacks, event, event->file->snapshot));
         return;
     case EVENT_ALLOCATION:
-        if (event->allocation.kind == ALLOCATION_UNMAPPED)
-            break;
         pass_on_with(stacks, event, unwind(stacks, event, event->allocation.snapshot));
         return;
     case EVENT_PROCESS:

@@ -31,10 +31,14 @@ struct file_call {
     long result;      /* bytes, a descriptor or 0; negative for a failure, and with a path -errno */
     int descriptor;   /* of the file, or with a path of its directory */
     const char *path; /* may be NULL */
+    bool is_of_no_file; /* the path is one of the PATH_ names */
 };
 
 /* To be called by the hook itself: its own frame is left out of the stack. */
 void files_end(const struct file_call *call);
+
+/* After a system call that has succeeded, which may have opened a way past the hooks. */
+void files_note_system_call(long number);
 
 /* For a call that copies from one descriptor to another. */
 static inline __attribute__((always_inline)) void files_end_copy(uint64_t start, long result,

@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "common/wire/sections.h"
 #include "program/runtime/diversion.h"
@@ -28,6 +30,26 @@ static long of_stream(long stream)
 static long of_directory(long directory)
 {
     return directory ? dirfd((DIR *)directory) : -errno;
+}
+
+static void note_way(const char *way, enum file_operation operation, long bytes)
+{
+    files_end(&(struct file_call){operation, 0, bytes, -1, way, true});
+}
+
+static void note_mapping(long result, long size, int access, int flags, int descriptor)
+{
+    struct stat status = {0};
+    if (result != (long)MAP_FAILED && !(flags & MAP_ANONYMOUS) &&
+        SYSTEM_CALL(fstat, descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink)
+        note_way(PATH_MAPPED, flags & MAP_SHARED && access & PROT_WRITE ? FILE_WRITE : FILE_READ,
+                 smaller(size, status.st_size));
+}
+
+void files_note_system_call(long number)
+{
+    if ((number == SYS_io_uring_setup || number == SYS_io_setup) && files_begin())
+        note_way(number == SYS_io_setup ? PATH_AIO : PATH_IO_URING, FILE_READ, 0);
 }
 
 /* The name, the operation, how to read the result, the descriptor, and the path. */
@@ -64,6 +86,10 @@ static long of_directory(long directory)
     X(sync_file_range, FILE_SYNC, of_int, a, 0) X(syncfs, FILE_SYNC, of_int, a, 0)
 /* The name, and the descriptors that it copies from and to. */
 #define FOR_EACH_COPY(X) X(copy_file_range, a, c) X(sendfile64, b, a)
+/* liburing calls the kernel without libc. */
+#define FOR_EACH_RING_CALL(X)                                                                      \
+    X(io_uring_queue_init) X(io_uring_queue_init_params) X(io_uring_queue_init_mem)                \
+    X(io_uring_setup)
 /* clang-format on */
 
 typedef long any_call(long, long, long, long, long, long);
@@ -85,12 +111,19 @@ typedef long any_call(long, long, long, long, long, long);
     DEFINE_HOOK(name, files_end_copy(start, of_size(result), from, to))
 FOR_EACH_FILE_CALL(DEFINE_CALL)
 FOR_EACH_COPY(DEFINE_COPY)
-
-#define DIVERSION(name, ...) {#name, hook_##name, &next_##name, symbol_define(#name)},
+#define DEFINE_RING_CALL(name) \
+    DEFINE_HOOK(name, files_note_system_call((int)result < 0 ? -1 : SYS_io_uring_setup))
+FOR_EACH_RING_CALL(DEFINE_RING_CALL)
+DEFINE_HOOK(splice, (files_end_copy(start, of_size(result), a, c),
+                     note_way(PATH_SPLICED, FILE_READ, of_size(result))))
+DEFINE_HOOK(mmap, note_mapping(result, b, c, d, e))
+DEFINE_HOOK(mmap64, note_mapping(result, b, c, d, e))
 
 static __attribute__((noinline)) void divert(void)
 {
-    struct diversion list[] = {FOR_EACH_FILE_CALL(DIVERSION) FOR_EACH_COPY(DIVERSION)};
+    struct diversion list[] = {FOR_EACH_FILE_CALL(DIVERSION) FOR_EACH_COPY(DIVERSION)
+                                   FOR_EACH_RING_CALL(DIVERSION) DIVERSION(splice) DIVERSION(mmap)
+                                       DIVERSION(mmap64)};
     diversions_apply(list, COUNT_OF(list), NULL);
 }
 

@@ -90,7 +90,10 @@ struct known_file *file_of_call(struct known_files *known, struct known_file *sp
         return NULL;
     if (!call->path || !*call->path)
         return by_descriptor(known, spare, call->descriptor);
-    make_absolute(spare->path, call->descriptor, call->path);
+    if (call->is_of_no_file)
+        copy_text(spare->path, call->path, LONGEST_PATH);
+    else
+        make_absolute(spare->path, call->descriptor, call->path);
     if (known)
         rename_known(&known->by_path, spare->path);
     return known ? &known->by_path : spare;

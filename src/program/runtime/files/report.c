@@ -21,6 +21,9 @@
 #define PACE 1000
 #define BURST 1000000
 #define SLOW_CALL 1000
+/* A marker that is slow to make, as with a script's frames, counts as up to this many. */
+#define MOST_PACES 10
+#define PACE_PER_COST 50
 #define CALLS_WORTH_A_TALLY 16
 
 static _Atomic uint64_t paced_until;
@@ -39,15 +42,21 @@ void files_reset_after_fork(void)
     tallies.link = NULL;
 }
 
-/* Threads may lose each other's updates. */
 static bool deserves_marker(uint64_t now, uint64_t duration)
 {
-    uint64_t due = atomic_load_explicit(&paced_until, memory_order_relaxed);
-    if (due > now + ticks_in(BURST))
-        return duration >= ticks_in(SLOW_CALL);
-    atomic_store_explicit(&paced_until, (due > now ? due : now) + ticks_in(PACE),
-                          memory_order_relaxed);
-    return true;
+    return atomic_load_explicit(&paced_until, memory_order_relaxed) <= now + ticks_in(BURST) ||
+           duration >= ticks_in(SLOW_CALL);
+}
+
+/* Threads may lose each other's updates. */
+static void pay_for_marker(uint64_t start)
+{
+    uint64_t due = atomic_load_explicit(&paced_until, memory_order_relaxed), pace = ticks_in(PACE);
+    uint64_t price = smaller((link_ticks() - start) * PACE_PER_COST, MOST_PACES * pace);
+    if (due <= start + ticks_in(BURST))
+        atomic_store_explicit(&paced_until,
+                              (due > start ? due : start) + (price > pace ? price : pace),
+                              memory_order_relaxed);
 }
 
 static struct file_tally *find_tally(struct link *link, int32_t tid, const char *path)
@@ -168,8 +177,10 @@ void files_end(const struct file_call *call)
     /* Of what is no file only the bytes count, to be set against the kernel's. */
     bool is_done = !file || (!*file->path && !record.sums[FILE_BYTES_READ] &&
                              !record.sums[FILE_BYTES_WRITTEN]);
-    if (!is_done && *file->path && call->start && deserves_marker(now, record.sums[FILE_TIME]))
+    if (!is_done && *file->path && call->start && deserves_marker(now, record.sums[FILE_TIME])) {
         is_done = send_call(thread, record, file->path, &caller, now);
+        pay_for_marker(now);
+    }
     if (!is_done && !(known && add_to_tally(link, thread->tid, file, record.sums)))
         send_call(thread, record, file->path, NULL, now);
     atomic_signal_fence(memory_order_seq_cst);

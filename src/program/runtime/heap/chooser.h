@@ -29,6 +29,27 @@ static inline bool chooser_passes(size_t size)
     return true;
 }
 
+/*
+ * Around a call of an allocator whose own use of malloc() and mmap() must not count again. The
+ * second takes what the first gave.
+ */
+static inline uint64_t chooser_mute(void)
+{
+    uint64_t position = chooser.bytes.before_point;
+    chooser.bytes.before_point = UINT64_MAX;
+    return position;
+}
+
+static inline void chooser_resume(uint64_t position)
+{
+    chooser.bytes.before_point = position;
+}
+
+static inline bool chooser_is_muted(void)
+{
+    return chooser.bytes.before_point > INT64_MAX;
+}
+
 /* The bytes that this allocation stands for; 0 if it is no sample. */
 uint64_t chooser_weigh(size_t size, uint64_t interval);
 

@@ -108,6 +108,7 @@ static void read_own_process(struct firefox_reader *reader, struct json entry)
     process->host = read_text(reader, entry, "host");
     process->rank = read_figure(reader, entry, "rank");
     process->peak_memory = json_number(json_get(entry, "peakMemory"));
+    process->unexplained_memory = json_number(json_get(entry, "unexplainedMemory"));
     process->allocation_interval = read_figure(reader, entry, "allocationInterval");
     process->unseen_heap = read_text(reader, entry, "unseenHeap");
 }

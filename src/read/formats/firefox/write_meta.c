@@ -51,6 +51,7 @@ static void write_processes(yajl_gen json, const struct profile *profile)
         json_put_known_number(json, "exitSignal", process->exit_signal);
         json_put_known_number(json, "rank", process->rank);
         json_put_known_number(json, "peakMemory", process->peak_memory);
+        json_put_known_number(json, "unexplainedMemory", process->unexplained_memory);
         json_put_known_number(json, "allocationInterval", process->allocation_interval);
         json_put_known_string(json, "unseenHeap", process->unseen_heap);
     }

@@ -285,6 +285,11 @@ static void write_files(yajl_gen json, const struct file_study *files)
         json_put_number(json, "kernel_written_bytes", files->kernel_written);
         json_put_number(json, "unseen_read_bytes", files->unseen_read);
         json_put_number(json, "unseen_written_bytes", files->unseen_written);
+        TABLE("uncounted", struct file_row, row, files->uncounted) {
+            g_autofree char *way = g_strndup(row->path + 1, strcspn(row->path + 1, "]"));
+            json_put_string(json, "way", way);
+            json_put_number(json, "bytes", row->read + row->written ?: NAN);
+        }
     }
 }
 
@@ -304,6 +309,7 @@ static void write_memory(yajl_gen json, const Answer *answer)
     const struct profile *profile = answer->profile;
     const struct memory_use *memory = &answer->memory;
     put_sums(json, "", &memory->whole, memory->is_known);
+    json_put_number(json, "unexplained_bytes", rint(memory->unexplained.bytes));
     TABLE("functions", struct function_memory, each, memory->functions) {
         json_put_string(json, "name", function_name(profile, each->function));
         json_put_string(json, "library", profile_library_name(profile, each->function));

@@ -10,6 +10,7 @@
  * @property {number} doubtfulShare Of a row, from which on its estimates are pointed out.
  * @property {number} fewMilliseconds Less running time than this rests on few samples.
  * @property {number} fewBytes
+ * @property {string[][]} shortfalls
  * @property {[string, string, string][]} advice Each row's figure, name and remark.
  * @property {number} pathLength
  * @property {number} explainedPercent

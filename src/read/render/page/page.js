@@ -72,7 +72,8 @@ function showPath(timeline) {
 
 /** @param {Timeline} timeline */
 function showFindings(timeline) {
-  for (const { kind, text, threads: indexes } of data.findings) {
+  const shortfalls = data.shortfalls.map(([kind, text]) => ({ kind, text, threads: [] }));
+  for (const { kind, text, threads: indexes } of [...data.findings, ...shortfalls]) {
     const button = makeButton(() => timeline.reset(indexes.map((index) => threads[index])),
       element("b", kind), element("span", text));
     button.className = "finding";

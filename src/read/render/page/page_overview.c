@@ -51,6 +51,19 @@ static void write_notes(yajl_gen json, const Answer *answer, size_t omitted_mark
     json_end_array(json);
 }
 
+/* Where the sums of memory and files do not add up. */
+static void write_shortfalls(yajl_gen json, const Answer *answer)
+{
+    json_begin_array(json, "shortfalls");
+    g_autofree char *unexplained = unexplained_memory_text(&answer->memory);
+    put_note(json, "memory", unexplained);
+    FOR_EACH(const struct file_row, row, answer->files.uncounted) {
+        g_autofree char *text = uncounted_io_text(row);
+        put_note(json, "files", text);
+    }
+    json_end_array(json);
+}
+
 static void write_advice(yajl_gen json, const struct advice *advice)
 {
     json_begin_array(json, "advice");
@@ -117,6 +130,7 @@ void write_page_overview(yajl_gen json, const Answer *answer, size_t omitted_mar
         }
         json_end_array(json);
     }
+    write_shortfalls(json, answer);
     write_advice(json, &answer->advice);
     write_path(json, answer);
     write_notes(json, answer, omitted_markers, slice);

@@ -48,6 +48,10 @@ void print_files(struct terminal *terminal, const Answer *answer, size_t limit, 
         files->unseen_read + files->unseen_written >
             fmax(NOTABLE_SHARE * (files->kernel_read + files->kernel_written), NOTABLE_BYTES))
         print_unseen(terminal, files);
+    FOR_EACH(const struct file_row, row, files->uncounted) {
+        g_autofree char *text = uncounted_io_text(row);
+        put_warning(terminal, "%s", text);
+    }
     if (is_summary || !files->missing->len)
         return;
     PRINT_TABLE_HEADING(terminal, "Looked for and not found", "calls");

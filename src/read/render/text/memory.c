@@ -11,10 +11,8 @@ static void print_unseen(struct terminal *terminal, const struct profile *profil
         for (const struct profile_process *other = process + 1; other < process_end; other++)
             others += other->unseen_heap == process->unseen_heap;
         g_autofree char *more = others ? g_strdup_printf(" and %u more", others) : g_strdup("");
-        terminal_put(terminal, STYLE_YELLOW, "  ! ");
-        terminal_put_paragraph(terminal, STYLE_PLAIN,
-                               "The allocator of %s (%d)%s cannot be seen: %s.", process->name,
-                               process->pid, more, process->unseen_heap);
+        put_warning(terminal, "An allocator of %s (%d)%s cannot be seen: %s.", process->name,
+                    process->pid, more, process->unseen_heap);
     }
 }
 
@@ -48,6 +46,9 @@ static void print_allocations(struct terminal *terminal, const Answer *answer, s
                           memory->sites->len ? "together" : "too little for a sample");
     }
     print_unseen(terminal, answer->profile);
+    g_autofree char *unexplained = unexplained_memory_text(memory);
+    if (unexplained)
+        put_warning(terminal, "%s", unexplained);
 }
 
 void print_memory(struct terminal *terminal, const Answer *answer, size_t limit, bool is_summary)

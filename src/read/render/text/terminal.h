@@ -42,5 +42,9 @@ void terminal_put_paragraph(struct terminal *terminal, enum style style, const c
 #define terminal_put_note(terminal, ...) \
     (terminal_put(terminal, STYLE_PLAIN, "  "), terminal_put_paragraph(terminal, __VA_ARGS__))
 
+#define put_warning(terminal, ...)                 \
+    (terminal_put(terminal, STYLE_YELLOW, "  ! "), \
+     terminal_put_paragraph(terminal, STYLE_PLAIN, __VA_ARGS__))
+
 /* Columns that `text` takes once it is made safe. */
 int terminal_text_width(const char *text);
