@@ -9,7 +9,7 @@ PYTHON ?= /usr/bin/python3
 # Where conda-forge's runtimes go. Every user must be able to reach it.
 RUNTIMES ?= /var/tmp/setae-runtimes
 RUNTIME_PACKAGES ?= $(addprefix python=3.,10 11 12 13 14 15) \
-	$(addprefix openjdk=,17 20 21 22 23 24 25) $(addprefix nodejs=,20 22 24)
+	$(addprefix openjdk=,17 20 21 22 23 24 25) $(addprefix nodejs=,20 22 24 25 26)
 
 .PHONY: all help demo test test-runtimes test-vm bench install package dist sanitize sanitize-units fuzz lint \
 	format clean

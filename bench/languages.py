@@ -113,4 +113,4 @@ def java() -> None:
 
 def node() -> None:
     with open_lab() as lab:
-        judge_slowdown("Node", lab, ["node", WORKLOADS / "calls.js", SECONDS], 1.06)
+        judge_slowdown("Node", lab, ["node", WORKLOADS / "calls.js", SECONDS], 1.03)

@@ -101,6 +101,15 @@ def test_a_profile_says_who_recorded_it_and_whether_the_timer_was_chosen(root, u
         assert ("isByRoot" in own, "isTimerChosen" in own) == (setup is root, setup is user)
 
 
+def test_compiled_code_without_names_has_a_remedy_of_its_own(reader):
+    profile = synthetic.profile([single(1, "app", [("main app+0x10", 100)])])
+    profile["libs"][0]["name"] = "JIT code"
+    profile["shared"]["stringArray"] = ["JIT code" if text == "app" else text
+                                        for text in profile["shared"]["stringArray"]]
+    report = " ".join(reader.output("report", reader.save(profile)).split())
+    assert "have its compiler write a perf map" in report and "debug symbols" not in report
+
+
 def test_forked_workers_are_named_by_their_titles(anyone):
     script = """
         for my $role ("writer", "checker") { fork or $0 = "perl: $role", sleep(1), exit }

@@ -18,40 +18,10 @@ static gboolean equal_functions(const void *left, const void *right)
            g_strcmp0(a->file, b->file) == 0;
 }
 
-struct chore {
-    GDestroyNotify call;
-    void *data;
-    struct chore *next;
-};
-
-static void do_chores(void *first)
-{
-    for (struct chore *chore = first, *next; chore; chore = next) {
-        next = chore->next;
-        chore->call(chore->data);
-        g_free(chore);
-    }
-}
-
-void commons_add_chore(struct script_commons *commons, int32_t pid, GDestroyNotify chore,
-                       void *data)
-{
-    void *others = NULL;
-    g_hash_table_steal_extended(commons->chores, GINT_TO_POINTER(pid), NULL, &others);
-    struct chore added = {chore, data, others};
-    g_hash_table_insert(commons->chores, GINT_TO_POINTER(pid), g_memdup2(&added, sizeof added));
-}
-
-void commons_do_chores(struct script_commons *commons, int32_t pid)
-{
-    g_hash_table_remove(commons->chores, GINT_TO_POINTER(pid));
-}
-
 void commons_init(struct script_commons *commons)
 {
     commons->functions = g_hash_table_new_full(hash_function, equal_functions,
                                                (GDestroyNotify)script_function_unref, NULL);
-    commons->chores = g_hash_table_new_full(NULL, NULL, NULL, do_chores);
     commons->notices = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(commons->notices, NULL);
 }
@@ -59,7 +29,6 @@ void commons_init(struct script_commons *commons)
 void commons_deinit(struct script_commons *commons)
 {
     g_hash_table_unref(commons->functions);
-    g_hash_table_unref(commons->chores);
     g_ptr_array_unref(commons->notices);
 }
 

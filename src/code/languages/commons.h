@@ -1,4 +1,4 @@
-/* What all the runtimes of a recording share: a copy of each function, notices, and chores. */
+/* What all the runtimes of a recording share: a copy of each function, and notices. */
 #pragma once
 
 #include <glib.h>
@@ -7,7 +7,6 @@
 
 struct script_commons {
     GHashTable *functions;
-    GHashTable *chores; /* by pid */
     GPtrArray *notices; /* ends in NULL */
 };
 
@@ -19,11 +18,6 @@ struct script_function *commons_function(struct script_commons *commons,
                                          enum script_language language, const char *name,
                                          const char *file, uint32_t line);
 void commons_trim(struct script_commons *commons);
-
-/* Calls `chore` when the process or the recording ends, whatever it execs meanwhile. */
-void commons_add_chore(struct script_commons *commons, int32_t pid, GDestroyNotify chore,
-                       void *data);
-void commons_do_chores(struct script_commons *commons, int32_t pid);
 
 /* Tells the user, once, of frames that cannot be had. */
 void commons_notice(struct script_commons *commons, const char *format, ...) G_GNUC_PRINTF(2, 3);

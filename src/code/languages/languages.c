@@ -151,11 +151,6 @@ void languages_turn_to(struct languages *languages, int32_t tid, bool is_sample)
     languages->is_sample = is_sample;
 }
 
-void languages_end_process(struct languages *languages, int32_t pid)
-{
-    commons_do_chores(&languages->commons, pid);
-}
-
 void languages_forget_thread(struct languages *languages, int32_t pid, int32_t tid)
 {
     struct process_runtimes *process = runtimes_of(languages, pid);

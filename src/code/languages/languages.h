@@ -13,8 +13,6 @@ struct unwind_guide languages_guide(struct languages *languages);
 
 /* Says whose snapshots are unwound from now on, and whether they are samples of running time. */
 void languages_turn_to(struct languages *languages, int32_t tid, bool is_sample);
-/* After the unwinder has forgotten it: removes what its runtimes have left behind. */
-void languages_end_process(struct languages *languages, int32_t pid);
 void languages_forget_thread(struct languages *languages, int32_t pid, int32_t tid);
 
 /* Gives the snapshot of a thread that is still asleep its notes, which last until the next call. */

@@ -28,8 +28,7 @@ char *name_jit_code(struct query *query, const struct module_identity *module,
         jit_file_close(file);
 
     static const char *const problems[] = {
-        [JIT_FILE_MISSING] =
-            "is missing, empty or unreadable (node writes a map with --perf-basic-prof)",
+        [JIT_FILE_MISSING] = "is missing, empty or unreadable",
         [JIT_FILE_STALE] = "is left over from an earlier process",
         [JIT_FILE_TOO_LARGE] = "has grown too large to follow",
     };

@@ -209,9 +209,10 @@ static const struct rule *locate(const struct walk *walk, const struct frame_sta
     *frame = (struct native_frame){
         .pc = state->pc, .sp = sp_of(walk, state), .location = {address, MODULE_NONE}};
     struct code_mapping mapping;
-    if (!address_space_find(walk->space, address, walk->snapshot->time, &mapping))
+    bool is_mapped = address_space_find(walk->space, address, walk->snapshot->time, &mapping);
+    if (!is_mapped && !walk->owns_unknown_code)
         return NULL;
-    if (!mapping.binary) {
+    if (!is_mapped || !mapping.binary) {
         frame->location.module = address_space_jit_module(walk->space);
         return &no_rule;
     }

@@ -37,6 +37,7 @@ struct walk {
     void *own_context;
     /* NULL, or a binary whose code without tables a runtime has made, by conventions of its own. */
     const struct binary *own_binary;
+    bool owns_unknown_code; /* an address in no known mapping is taken for that runtime's too */
 };
 
 /* No frame is taken to be larger. It tells a stack that goes on from a wild pointer. */

@@ -5,4 +5,5 @@ enum notes_kind {
     NOTES_NONE,
     NOTES_OF_PYTHON,
     NOTES_OF_HOTSPOT,
+    NOTES_OF_NODE,
 };

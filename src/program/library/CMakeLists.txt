@@ -2,8 +2,7 @@
 set(src ${CMAKE_CURRENT_SOURCE_DIR}/../..)
 file(GLOB safe_sources CONFIGURE_DEPENDS ${src}/program/runtime/safe/*.c
                                         ${src}/program/runtime/languages/*/notes.c
-                                        ${src}/common/wire/hotspot/*.c
-                                        ${src}/common/wire/python/*.c)
+                                        ${src}/common/wire/*/*.c)
 file(GLOB runtime_sources CONFIGURE_DEPENDS ${src}/program/runtime/*.c
                                             ${src}/program/runtime/files/*.c
                                             ${src}/program/runtime/heap/*.c

@@ -317,11 +317,11 @@ static int join(const struct status *status)
     return 0;
 }
 
-static void describe(bool is_new_image)
+static void describe(void)
 {
     /* Only for the loader's lock, which it holds during the call. */
     dl_iterate_phdr(begin_modules, NULL);
-    languages_join(entry.is_preloaded && is_new_image ? entry.arguments : NULL);
+    languages_join();
     entry.install_hooks();
 }
 
@@ -356,7 +356,7 @@ static void join_as_new_image(const struct status *status)
     report_start(RECORD_PROCESS_START, link_pid(), &start);
     image.ticks = link_ticks();
     report_image(RECORD_IMAGE, link_pid(), &image);
-    describe(true);
+    describe();
     shield_lower();
     sample(status);
 }
@@ -419,7 +419,7 @@ int process_join_own(const char *welcome)
     static char session_entry[sizeof SESSION_VARIABLE + SESSION_TEXT_SIZE] BULKY;
     session_format(&session, stpcpy(session_entry, SESSION_VARIABLE "="));
     environ_change(&(struct environment_change){.session_entry = session_entry});
-    describe(false);
+    describe();
     sample(&status);
     return 0;
 }

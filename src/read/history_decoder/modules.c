@@ -118,7 +118,7 @@ static void add_library(struct naming *naming, const char *architecture)
         library = (struct profile_library){"kernel", "[kernel]", "", architecture};
     } else if (identity->kind == MODULE_JIT) {
         naming->category = CATEGORY_JIT;
-        library = (struct profile_library){"JIT code", "[jit]", "", architecture};
+        library = (struct profile_library){JIT_LIBRARY, "[jit]", "", architecture};
     } else {
         bool is_shared =
             identity->kind == MODULE_VDSO || g_str_has_suffix(name, ".so") || strstr(name, ".so.");

@@ -66,8 +66,7 @@ struct file_study file_study_create(const struct profile *profile)
                 g_array_append_vals(study.uncounted, row, 1);
             continue;
         }
-        /* A runtime writes this for the profiler, and the program would not. */
-        if (row->calls > row->misses && !g_pattern_match_simple("/tmp/perf-*.map", row->path))
+        if (row->calls > row->misses)
             g_array_append_vals(study.found, row, 1);
         if (row->misses > 0)
             g_array_append_vals(study.missing, row, 1);

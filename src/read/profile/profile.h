@@ -62,6 +62,9 @@ struct profile_category {
     const char *name, *color;
 };
 
+/* The name of the library that stands for all code made at run time. */
+#define JIT_LIBRARY "JIT code"
+
 struct profile_library {
     const char *name, *path, *build_id, *architecture;
 };

@@ -96,8 +96,6 @@ static void follow_process(struct stacks *stacks, const struct event *event)
         unwinder_forget(stacks->unwinder, process->pid, event->time);
         g_hash_table_remove(stacks->refreshes, GUINT_TO_POINTER(process->serial));
     }
-    if (change == TASK_ENDED && stacks->languages)
-        languages_end_process(stacks->languages, process->pid);
 }
 
 static void follow_thread(struct stacks *stacks, const struct event *event)
@@ -196,7 +194,10 @@ static struct stack *unwind_sample(struct stacks *stacks, const struct event *ev
     if (stack && stack->truncated && event->origin == ORIGIN_PERF && event->thread &&
         stacks->reads_processes)
         fill_stack(stacks, event->thread, event->sample.snapshot);
-    if (stack && stack->has_scripts && event->sample.snapshot->script_notes_size)
+    /* Node's first thread is about to run scripts, so perf events need not find that out. */
+    const struct snapshot *snapshot = event->sample.snapshot;
+    if ((stack && stack->has_scripts && snapshot->script_notes_size) ||
+        (snapshot->script_notes_kind == NOTES_OF_NODE && event->tid == event->pid))
         noted_threads_add(stacks->noted_threads, event);
     return stack;
 }

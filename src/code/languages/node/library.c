@@ -5,4 +5,5 @@ static const struct waiting_function waits[] = {
     {0},
 };
 
-const struct standard_library node_library = {.files = "node:*", .waits = waits};
+const struct standard_library node_library = {
+    .files = "node:*", .waits = waits, .anonymous = "(anonymous)|(top level)"};

@@ -10,6 +10,7 @@ static const char *skip_kind(const char *name)
     static const char *const kinds[] = {"JS:", "Eval:", "Script:"};
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         const char *rest = g_str_has_prefix(name, kinds[i]) ? name + strlen(kinds[i]) : "";
+        rest += *rest == 'o'; /* it was compiled for a loop that was running */
         if (*rest && strchr(TIER_MARKS, *rest))
             return rest;
     }
@@ -41,19 +42,18 @@ static char *find_space_before_file(char *text)
     return strstr(text, " file://") ?: strstr(text, " /") ?: strrchr(text, ' ');
 }
 
+char *v8_script_path(const char *name)
+{
+    return (g_str_has_prefix(name, "file://") ? g_filename_from_uri(name, NULL, NULL) : NULL)
+               ?: g_strdup(*name ? name : "<eval>");
+}
+
 struct script_function *v8_named_function(struct script_commons *commons, const char *name,
                                           const char *file, uint32_t line)
 {
-    g_autofree char *path =
-        g_str_has_prefix(file, "file://") ? g_filename_from_uri(file, NULL, NULL) : NULL;
-    return commons_function(commons, LANGUAGE_JAVASCRIPT,
-                            !name   ? "(top level)"
-                            : *name ? name
-                                    : "(anonymous)",
-                            path
-                                ?: *file ? file
-                                         : "<eval>",
-                            line);
+    g_autofree char *path = v8_script_path(file);
+    name = name ?: "(top level)";
+    return commons_function(commons, LANGUAGE_JAVASCRIPT, *name ? name : "(anonymous)", path, line);
 }
 
 struct script_function *v8_function(struct script_commons *commons, const char *name)

@@ -1,4 +1,5 @@
-/* The names in V8's perf map, such as "JS:*parse /src/parser.js:10:15". */
+/* V8's names for functions and scripts, and those in a perf map, such as "JS:*parse
+ * /src/parser.js:10:15". */
 #pragma once
 
 #include "code/languages/commons.h"
@@ -11,6 +12,9 @@ enum v8_code {
 };
 
 enum v8_code v8_code_kind(const char *name);
+
+/* Newly allocated. A file's URL becomes its path. */
+char *v8_script_path(const char *name);
 
 /* With V8's own name and file, either of which may be empty. A script's own code has no name. */
 struct script_function *v8_named_function(struct script_commons *commons, const char *name,

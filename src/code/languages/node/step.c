@@ -12,18 +12,20 @@
 #define MOST_PUSHES 32
 #define KNOWN_PROLOGUES 4096
 
-/* What the collector's stub for saving registers, which has no name in the map, pushes first. */
-#define COLLECTOR_PADDING 0xcdcdcd
-
 #define NO_PROLOGUE UINT16_MAX
 
 /* push rbp; mov rbp, rsp; and then the context and the function, as only JavaScript frames have. */
 static const uint8_t prologue[] = {0x55, 0x48, 0x89, 0xe5, 0x56, 0x57};
+#define FRAME_LINKING_SIZE 4
+/* mov r12d, ...: unoptimised WebAssembly then has a builtin make its frame. */
+static const uint8_t liftoff[] = {0x41, 0xbc};
+#define RETURN 0xc3
 /* mov rsp, rbp; pop rbp */
 static const uint8_t epilogue[] = {0x48, 0x8b, 0xe5, 0x5d};
 
 struct v8_stepper {
     int32_t pid;
+    struct wasm_modules *wasm;
     struct known_prologue {
         uint64_t start;
         uint32_t name_hash;
@@ -31,10 +33,11 @@ struct v8_stepper {
     } prologues[KNOWN_PROLOGUES];
 };
 
-struct v8_stepper *v8_stepper_create(int32_t pid)
+struct v8_stepper *v8_stepper_create(int32_t pid, struct wasm_modules *wasm)
 {
     struct v8_stepper *stepper = g_new0(struct v8_stepper, 1);
     stepper->pid = pid;
+    stepper->wasm = wasm;
     return stepper;
 }
 
@@ -126,23 +129,46 @@ static uint64_t find_bare_return(const struct walk *walk, const struct frame_sta
                : 0;
 }
 
+/* The same, for a leaf that is WebAssembly or that WebAssembly has called. */
+static uint64_t find_bare_wasm_return(const struct walk *walk, const struct frame_state *state,
+                                      uint64_t record)
+{
+    const struct v8_stepper *stepper = walk->own_context;
+    uint64_t sp = sp_of(walk, state);
+    if (!state->was_interrupted || !holds_return_address(walk, sp))
+        return 0;
+    const struct wasm_code *code = wasm_find(stepper->wasm, walk->snapshot, record, state->pc);
+    if (!code)
+        return is_wasm_frame(stepper->wasm, walk->snapshot, record) ? sp : 0;
+    uint8_t bytes[PROLOGUE_REACH], next = 0;
+    size_t size = task_read_memory(stepper->pid, code->range.start, bytes,
+                                   MIN(sizeof bytes, state->pc - code->range.start));
+    task_read_memory(stepper->pid, state->pc, &next, 1);
+    bool has_frame = memmem(bytes, size, prologue, FRAME_LINKING_SIZE) ||
+                     memmem(bytes, MIN(size, sizeof liftoff), liftoff, sizeof liftoff);
+    return next && (!has_frame || next == RETURN) ? sp : 0;
+}
+
 bool v8_step(const struct walk *walk, const struct frame_state *state, struct native_frame *frame,
              struct frame_state *caller, enum step_result *result)
 {
     const struct cpu *cpu = walk->cpu;
     const struct jit_entry *code =
-        address_space_find_jit(walk->space, state->pc - state->pc_is_return_address,
-                               MIN(walk->snapshot->time, clock_now()));
-    uint64_t record, word = 0;
+        walk->snapshot->script_notes_kind == NOTES_OF_NODE
+            ? NULL
+            : address_space_find_jit(walk->space, state->pc - state->pc_is_return_address,
+                                     MIN(walk->snapshot->time, clock_now()));
+    uint64_t record;
     if (!state_get(state, cpu->frame_pointer, &record) || record < frame->sp || record % 8)
         return false;
-    if (!code && !(snapshot_read(walk->snapshot, record - 8, &word) && word == COLLECTOR_PADDING))
+    if (!code && frame->binary && frame->binary != walk->own_binary)
         return false;
 
-    uint64_t slot = code ? find_bare_return(walk, state, code, record) : 0;
+    uint64_t slot = code ? find_bare_return(walk, state, code, record)
+                         : find_bare_wasm_return(walk, state, record);
     if (slot) {
         snapshot_read(walk->snapshot, slot, &caller->pc);
-    } else if (state->was_interrupted &&
+    } else if (code && state->was_interrupted &&
                find_popped_return(walk->own_context, state, &caller->pc)) {
         slot = frame->sp - 8;
     } else {

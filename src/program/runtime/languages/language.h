@@ -6,8 +6,8 @@
 
 /* Any member may be NULL. */
 struct language {
-    /* For a process that has just joined. `arguments` is NULL if main() may have begun. */
-    void (*join)(char *const *arguments);
+    /* For a process that has just joined. */
+    void (*join)(void);
     /* This object may be the language's runtime, which has been loaded since and is starting. */
     void (*notice)(const struct link_map *object);
     /* The program is about to start a thread. */

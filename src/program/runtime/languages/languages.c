@@ -11,11 +11,11 @@ static size_t language_count(void)
     return membership.session.flags & SESSION_NATIVE_ONLY ? 0 : COUNT_OF(languages);
 }
 
-void languages_join(char *const *arguments)
+void languages_join(void)
 {
     for (size_t i = 0; i < language_count(); i++) {
         if (languages[i]->join)
-            languages[i]->join(arguments);
+            languages[i]->join();
     }
 }
 

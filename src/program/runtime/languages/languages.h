@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
-/* For a process that has just joined a recording. `arguments` is NULL if main() may have begun. */
-void languages_join(char *const *arguments);
+/* For a process that has just joined a recording. */
+void languages_join(void);
 
 /* This code may be a runtime's that is starting. */
 void languages_notice_caller(uintptr_t code);

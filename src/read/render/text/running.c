@@ -47,8 +47,9 @@ void print_libraries(struct terminal *terminal, const Answer *answer, bool only_
         terminal_put_paragraph(terminal, STYLE_PLAIN, "%s", line->str);
     }
     if (nameless)
-        terminal_put_note(
-            terminal, STYLE_YELLOW,
-            "%.0f%% is in %s without names: install its debug symbols, or set DEBUGINFOD_URLS.",
-            100 * nameless->unnamed / answer->running, nameless->name);
+        terminal_put_note(terminal, STYLE_YELLOW, "%.0f%% is in %s without names: %s.",
+                          100 * nameless->unnamed / answer->running, nameless->name,
+                          g_str_equal(nameless->name, JIT_LIBRARY)
+                              ? "have its compiler write a perf map or a jitdump"
+                              : "install its debug symbols, or set DEBUGINFOD_URLS");
 }

@@ -25,9 +25,8 @@ static void notice(const struct link_map *object)
         python_adopt(&python);
 }
 
-static void join(char *const *arguments)
+static void join(void)
 {
-    (void)arguments;
     notice(NULL);
 }
 
