@@ -95,6 +95,15 @@ def test_a_remedy_fits_how_it_was_recorded(reader, reason, meta, said, unsaid):
     assert said in remedy and unsaid not in remedy
 
 
+def test_debug_symbols_are_not_advised_for_the_kernel(reader):
+    content = synthetic.profile([single(1, "app", [("main", 40), ("main app+0x10", 60)])])
+    assert "debug symbols" in reader.output("report", reader.save(content))
+    content["libs"][0]["name"] = "kernel"
+    strings = content["shared"]["stringArray"]
+    strings[:] = ["kernel" if text == "app" else text for text in strings]
+    assert "debug symbols" not in reader.output("report", reader.save(content))
+
+
 def test_a_profile_says_who_recorded_it_and_whether_the_timer_was_chosen(root, user):
     for setup, options in (root, []), (user, ["--engine", "timer"]):
         own = setup.record("true", options=options).profile.meta["setae"]

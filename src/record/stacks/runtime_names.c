@@ -30,13 +30,14 @@ void runtime_names_look(struct runtime_names *names, const struct thread_info *t
     /* The first thread's name is also its process's. */
     if (thread->end != TIME_NEVER || thread->tid == pid)
         return;
+    uint64_t time = clock_now(); /* so that a name given meanwhile comes later */
     g_autofree char *name = looks > EAGER_LOOKS && looks & (looks - 1)
                                 ? NULL
                                 : languages_thread_name(names->languages, pid, sp);
     g_hash_table_insert(names->looks, key, GUINT_TO_POINTER(looks + 1));
     if (name && g_strcmp0(name, thread->name) != 0)
-        event_emit(&names->sink, &(struct event){EVENT_THREAD_NAME, ORIGIN_RECORDER, clock_now(),
-                                                 pid, thread->tid, .text = name});
+        event_emit(&names->sink, &(struct event){EVENT_THREAD_NAME, ORIGIN_RECORDER, time, pid,
+                                                 thread->tid, .text = name});
 }
 
 void runtime_names_follow(struct runtime_names *names, const struct event *event)

@@ -39,7 +39,9 @@ void print_libraries(struct terminal *terminal, const Answer *answer, bool only_
             continue;
         g_string_append_printf(line, "%s%s %.0f%%", shown++ ? ", " : "", library->name,
                                100 * share);
-        if (!nameless && library->unnamed >= UNNAMED_SHARE * answer->running)
+        /* No debug symbols would name the kernel's code, and `record` has said what would. */
+        bool is_kernels = g_str_equal(library->name, "kernel");
+        if (!nameless && !is_kernels && library->unnamed >= UNNAMED_SHARE * answer->running)
             nameless = library;
     }
     if (shown > 1 && !only_if_unnamed) {
