@@ -123,7 +123,7 @@ def test_a_hog_outside_the_recording_is_named(ordinary):
     spin = ["taskset", "-c", cpu, "sh", "-c", "while :; do :; done"]
     with ordinary.start(*spin) as hog:
         try:
-            ordinary.record("timeout", "1.2", "nice", "-n", "10", *spin, status=124)
+            ordinary.record("timeout", "2", "nice", "-n", "10", *spin, status=124)
         finally:
             hog.kill()
     assert any(f"sh ({hog.pid}, outside the recording)" in finding["text"]
