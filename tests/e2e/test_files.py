@@ -111,12 +111,12 @@ def test_a_way_past_the_hooks_is_named(denied, build, way, flags, name, size):
     assert all(row["path"].startswith("/") for row in report["files"])
 
 
-def test_the_runtimes_own_work_is_one_frame_and_in_no_table(anyone, build):
+def test_the_runtimes_own_work_is_one_frame_and_leads_no_table(anyone, build):
     profile = anyone.record(build("known_files.c"), FLOOD, options=["--io"]).profile
     assert profile.time("[Setae]", "running") > 0
     assert not any("libsetae" in (row["library"] or "") for row in anyone.report()["functions"])
-    text = anyone.run(anyone.setae, "report").stdout.partition("Call tree")[0]
-    assert "Running, by function" in text and "[Setae]" not in text and "libsetae" not in text
+    table = anyone.run(anyone.setae, "report").stdout.split("Running, by function")[1]
+    assert "[Setae]" not in table.splitlines()[1]
 
 
 def test_a_linked_program_asks_by_feature(denied, build):

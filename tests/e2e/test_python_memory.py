@@ -13,10 +13,10 @@ def python(request):
     return request.param
 
 
-def assert_agrees_with_tracemalloc(setup, python, env):
+def assert_agrees_with_tracemalloc(setup, python, option, env):
     script = shutil.copy(WORKLOADS / "memory/keeps_objects.py", setup.directory)
     truth = measurements(setup.run(python, script, "trace", env=env).stdout)
-    setup.record(python, script, options=["--memory"], env=env)
+    setup.record(python, script, options=[option], env=env)
     memory = setup.report()["memory"]
     live = {row["name"]: row["own_live_bytes"] for row in memory["functions"]}
     for name in ("small", "large"):
@@ -26,12 +26,12 @@ def assert_agrees_with_tracemalloc(setup, python, env):
 
 
 def test_live_objects_are_what_tracemalloc_finds(anyone, python):
-    assert_agrees_with_tracemalloc(anyone, python, {})
+    assert_agrees_with_tracemalloc(anyone, python, "--memory", {})
 
 
 def test_objects_that_come_from_malloc_count_once_and_tracemalloc_still_works(denied, python):
     env = {"PYTHONMALLOC": "malloc"}
-    script, truth = assert_agrees_with_tracemalloc(denied, python, env)
+    script, truth = assert_agrees_with_tracemalloc(denied, python, "--memory=128K", env)
     traced = denied.record(python, script, "trace", options=["--memory"], env=env).truth
     assert traced == pytest.approx(truth, abs=10000)
 

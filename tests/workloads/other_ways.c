@@ -30,6 +30,7 @@ static int splices(int from)
         splice(ends[0], NULL, to, NULL, size, 0);
     show(lseek(to, 0, SEEK_END));
     show(splice(from, NULL, to, NULL, 1, 0));
+    usleep(250000); /* for the kernel's count, should the recorder be held up at the exit */
     return 0;
 }
 

@@ -9,19 +9,20 @@ kept = []
 
 def small():
     for i in range(5000):
-        kept.append((b"x" * 200 + b"%d" % i, "user %d" % i))
+        kept.append((bytes(300), i))
 
 
 def large():
-    grown = bytearray()
-    for _ in range(300):
-        grown += bytes(2000)
-        kept.append(bytes(2000))
+    grown, piece = bytearray(), bytes(20000)
+    for _ in range(30):
+        grown += piece
     kept.append(grown)
+    for _ in range(500):
+        kept.append(bytes(2000))
 
 
 def churn():
-    for i in range(20000):
+    for i in range(5000):
         len(b"y" * 300 + b"%d" % i)
 
 
