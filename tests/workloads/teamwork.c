@@ -201,10 +201,18 @@ static void janitor(void)
     LOCKED((void)0), red(8);
 }
 
+/* As an event loop does: from one place, it first asks without waiting. */
+static bool take_when_ready(int descriptor)
+{
+    for (volatile int timeout = 0; !poll(&(struct pollfd){descriptor, POLLIN, 0}, 1, timeout);)
+        timeout = -1;
+    return take(descriptor);
+}
+
 static void echo(void)
 {
     close(channel[0]);
-    while (take(channel[1])) {
+    while (take_when_ready(channel[1])) {
         red(0.5);
         pass(channel[1]);
     }

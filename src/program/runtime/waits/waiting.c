@@ -29,8 +29,9 @@
 #define CREDIT_OF_LONG_CALL 4
 #define MOST_DOUBLINGS 10
 #define SHARE_MEMORY 32
-#define SLEEPY_SHARE 32     /* in 255ths */
-#define PICKS_PER_MEASURE 4 /* once a place's shares are known */
+#define SLEEPY_SHARE 32 /* in 255ths */
+#define MEASURES_IN_A_ROW 4
+#define PICKS_PER_MEASURE 16 /* once a place's shares are known */
 /* The golden section of 256 spreads the lots evenly, so a small share is not left to chance. */
 #define LOT_STEP 159
 
@@ -212,8 +213,10 @@ static void pick(const struct waiting_call *call, long result, uint64_t end)
         ticks_in(PICK_PERIOD) > long_call_ticks() ? ticks_in(PICK_PERIOD) : long_call_ticks();
     /* At random, so as not to fall into step with the program. */
     notes->until_pick += period * (random_byte(notes) + 128) / 256;
-    site->credit += !site->credit &&
-                    (site->measured < SHARE_MEMORY || random_byte(notes) < 256 / PICKS_PER_MEASURE);
+    /* Several in a row: in an event loop, the call after one that slept may never sleep. */
+    if (!site->credit &&
+        (site->measured < SHARE_MEMORY || random_byte(notes) < 256 / PICKS_PER_MEASURE))
+        site->credit = MEASURES_IN_A_ROW;
     unsigned lot = site->lot += LOT_STEP;
     uint16_t flags = lot < site->blocked                      ? CALL_WAS_BLOCKED
                      : lot < site->blocked + site->starved    ? CALL_WAS_STARVED
