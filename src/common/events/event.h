@@ -40,6 +40,7 @@ enum event_type {
     EVENT_ACCOUNTING,   /* .accounting */
     EVENT_WAIT,         /* .wait */
     EVENT_CALL,         /* .wait, with its .call */
+    EVENT_WAKING,       /* .wait: only its peer, by whom the kernel says that it is woken */
     EVENT_TOUCH,        /* .touch */
     EVENT_IN_STEP,      /* .in_step */
     EVENT_PREEMPTED_IN, /* .stack, if it is waiting for a CPU at this time */

@@ -86,6 +86,17 @@ static struct cause end_of_process(const struct past_thread *thread, enum wake_e
     return (struct cause){thread->process->last.end, thread, evidence, true};
 }
 
+/* /proc tells only the process that a task came from, whose main thread has to stand in. */
+static const struct past_thread *likely_creator(struct past *past, const struct past_thread *thread)
+{
+    const struct entry_process *process = &thread->process->last;
+    if (process->header.detail & PROCESS_EXISTED)
+        return NULL;
+    return past_thread_with_id(
+        past, thread->last.tid == process->pid ? process->parent_pid : process->pid,
+        thread->last.start);
+}
+
 static void begin(void *self)
 {
     struct wakes *wakes = self;
@@ -98,14 +109,16 @@ static void begin(void *self)
         process = thread->process;
 
         uint64_t start = thread->last.start;
-        if (!thread->creator || start < past->begin)
+        const struct past_thread *creator = thread->creator ?: likely_creator(past, thread);
+        if (!creator || start < past->begin)
             continue;
-        if (thread->creator->process != thread->process)
+        if (creator->process != thread->process)
             g_array_append_vals(wakes->births, &(struct cause){start, thread, EVIDENCE_INFERRED},
                                 1);
         if (thread->index != PROFILE_NONE)
             add_row(wakes, thread, instant(past_time(past, start), WAKE_START),
-                    (struct cause){start, thread->creator, EVIDENCE_RESULT});
+                    (struct cause){start, creator,
+                                   thread->creator ? EVIDENCE_RESULT : EVIDENCE_INFERRED});
     }
     g_array_sort(wakes->births, compare_times);
     g_array_sort(wakes->ends, compare_times);
@@ -166,8 +179,8 @@ static struct cause find_cause(const struct wakes *wakes, const struct past_thre
         wait->waker && (stretch->is_likeness || wait->woken_at >= reach_of(sleep).start);
     struct cause touch = {0}, end = {0};
     if (is_touched)
-        touch =
-            (struct cause){row->is_brief ? sleep.end : wait->woken_at, wait->waker, EVIDENCE_TOUCH};
+        touch = (struct cause){row->is_brief ? sleep.end : wait->woken_at, wait->waker,
+                               wait->ending == ENDED_UNSEEN ? EVIDENCE_RESULT : EVIDENCE_TOUCH};
     if (row->is_brief)
         return touch;
     if (row->request == REQUEST_SPAWN) {
@@ -433,6 +446,24 @@ static void infer_wakers(struct profile *profile, uint32_t thread)
     }
 }
 
+/* But the thread that waits for a child is likelier to have started it. */
+static void infer_creators(struct profile *profile, uint32_t thread)
+{
+    const struct profile_thread *reaper = profile_thread_at(profile, thread);
+    FOR_EACH_WAKE(wake, reaper) {
+        if (wake->kind != WAKE_EXIT || wake->waker == PROFILE_NONE)
+            continue;
+        const struct profile_thread *child = profile_thread_at(profile, wake->waker);
+        struct profile_wake *birth = thread_wake_at(child, 0);
+        if (child->is_main && thread_creator(child) != PROFILE_NONE &&
+            birth->evidence == EVIDENCE_INFERRED && reaper->start < child->start &&
+            profile_thread_at(profile, birth->waker)->process == reaper->process) {
+            birth->waker = thread;
+            birth->waker_tid = reaper->tid;
+        }
+    }
+}
+
 static void finish(void *self)
 {
     struct wakes *wakes = self;
@@ -444,6 +475,7 @@ static void finish(void *self)
         if (profile_thread_at(profile, i)->wakes)
             drop_repeated_ends(profile_thread_at(profile, i));
         infer_wakers(profile, i);
+        infer_creators(profile, i);
     }
 }
 

@@ -191,6 +191,9 @@ static void accept_time(struct ledger *ledger, const struct event *event)
         timeline_wait(slices, wait_create(&event->wait, stack_ref(event->stack)));
         entry->has_told_ongoing = false;
         break;
+    case EVENT_WAKING:
+        timeline_waking(slices, event->time, event->wait.peer);
+        break;
     case EVENT_CALL:
         /* The ticks may never fall where it runs, and then no sample tells their period. */
         if (!entry->account.tick && entry->thread->has_timer)
@@ -319,6 +322,7 @@ void ledger_accept(void *stage, const struct event *event)
     case EVENT_SWITCH:
     case EVENT_SAMPLE:
     case EVENT_WAIT:
+    case EVENT_WAKING:
     case EVENT_CALL:
     case EVENT_IN_STEP:
     case EVENT_PREEMPTED_IN:

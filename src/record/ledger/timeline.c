@@ -62,6 +62,18 @@ void timeline_wait(struct slices *slices, struct wait *wait)
     slices->wait = wait;
 }
 
+void timeline_waking(struct slices *slices, uint64_t time, uint32_t waker)
+{
+    struct wait *old = slices->wait;
+    if (slices->current != PART_BLOCKED || !old || !waker || old->seen.kind == WAIT_DISK)
+        return;
+    /* The history may have the old one already. */
+    slices->wait = wait_create(&old->seen, stack_ref(old->stack));
+    slices->wait->seen.waker = waker;
+    slices->wait->seen.woken_at = time;
+    wait_unref(old);
+}
+
 static bool stack_goes_on_from(const struct stack *deeper, const struct stack *stack)
 {
     uint32_t same = stack_shared_depth(deeper, stack);

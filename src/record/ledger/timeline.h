@@ -15,6 +15,8 @@ void timeline_reading(struct slices *slices, uint64_t time, const struct event_a
 void timeline_wait(struct slices *slices, struct wait *wait);
 void timeline_call(struct slices *slices, uint64_t time, const struct event_call *call,
                    struct wait *wait);
+/* The kernel says that this thread, by its serial, has ended the current sleep. */
+void timeline_waking(struct slices *slices, uint64_t time, uint32_t waker);
 void timeline_preempted_in(struct slices *slices, struct stack *stack);
 
 /* From here on, the kernel's totals are another task's: that of a thread that made an exec. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -55,6 +56,19 @@ int perf_open(const struct perf_event_attr *attributes, int32_t tid, int cpu)
     int descriptor = optional_system_call(SYS_perf_event_open, (long)attributes, tid, cpu, -1,
                                           PERF_FLAG_FD_CLOEXEC);
     return descriptor < 0 ? -errno : descriptor;
+}
+
+int perf_open_into(const struct perf_event_attr *attributes, int32_t tid, int cpu, int ring)
+{
+    int descriptor = perf_open(attributes, tid, cpu);
+    if (descriptor < 0)
+        return descriptor;
+    int code = !descriptor_may_be_kept(descriptor)                      ? EMFILE
+               : ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring) < 0 ? errno
+                                                                        : 0;
+    if (code)
+        close(descriptor);
+    return code ? -code : descriptor;
 }
 
 int perf_negotiate(struct perf_event_attr *attributes, int cpu)

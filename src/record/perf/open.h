@@ -13,6 +13,8 @@ struct perf_event_attr perf_attributes(uint64_t interval, uint32_t stack_size);
 
 /* Returns a descriptor or a negative errno value. A tid of 0 is the caller. */
 int perf_open(const struct perf_event_attr *attributes, int32_t tid, int cpu);
+/* The same, for an event that writes to the ring of that CPU's descriptor. */
+int perf_open_into(const struct perf_event_attr *attributes, int32_t tid, int cpu, int ring);
 
 /* Like perf_open() on the caller, but first gives up whatever the kernel will not grant. */
 int perf_negotiate(struct perf_event_attr *attributes, int cpu);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "record/perf/wakings.h"
 
 /* With less room than this, the small records are lost too, and not only the samples. */
 #define FULL_RING_MARGIN 512
@@ -107,7 +108,7 @@ void perf_ring_unwind_early(struct perf_ring *ring, const struct early_unwinder 
     while (position < ring->head) {
         const struct perf_event_header *record = record_at(ring, position, &room);
         position += record->size;
-        if (record->type != PERF_RECORD_SAMPLE)
+        if (record->type != PERF_RECORD_SAMPLE || perf_record_is_waking(record))
             continue;
         prefetch_like(ring, position, record->size);
         struct perf_sample sample;
@@ -139,9 +140,12 @@ static void deliver_sample(struct perf_ring *ring, const struct perf_event_heade
 bool perf_ring_deliver(struct perf_ring *ring, const struct delivery *delivery)
 {
     const struct perf_event_header *record = record_at(ring, ring->tail, delivery->room);
-    bool is_sample = record->type == PERF_RECORD_SAMPLE;
+    bool is_waking = perf_record_is_waking(record);
+    bool is_sample = record->type == PERF_RECORD_SAMPLE && !is_waking;
     if (is_sample)
         deliver_sample(ring, record, delivery);
+    else if (is_waking)
+        wakings_decode(delivery->wakings, record, delivery->sink);
     else
         perf_record_decode(record, ring->next_time, ring->cpu, ring->previous_sample,
                            delivery->sink);

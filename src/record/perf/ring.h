@@ -39,6 +39,7 @@ struct delivery {
     const struct event_sink *sink;
     struct record_room *room;
     uint64_t *early_stacks_used;
+    struct wakings *wakings;
 };
 
 /* Delivers the record at the tail. Returns whether the kernel had no room for what followed it. */

@@ -15,7 +15,7 @@
 #include "common/proc/proc.h"
 #include "record/perf/churn.h"
 #include "record/perf/open.h"
-#include "record/perf/ring.h"
+#include "record/perf/wakings.h"
 
 #define KIB ((size_t)1 << 10)
 #define LARGEST_RING (4096 * KIB)
@@ -41,6 +41,7 @@ struct perf_source {
     GArray *attached;    /* descriptors */
     int watcher;
     struct churn churn;
+    struct wakings *wakings;
     uint64_t
         broken_since; /* when a CPU without a ring may have been in use, until that is delivered */
     uint64_t whole_again; /* when the last overflow ended, until that is delivered */
@@ -97,7 +98,8 @@ static void deliver_record(struct perf_source *perf, struct perf_ring *ring,
                            const struct event_sink *sink)
 {
     uint64_t time = ring->next_time;
-    if (perf_ring_deliver(ring, &(struct delivery){sink, &perf->room, &perf->early_stacks_used})) {
+    if (perf_ring_deliver(
+            ring, &(struct delivery){sink, &perf->room, &perf->early_stacks_used, perf->wakings})) {
         perf->whole_again = clock_now();
         announce(sink, EVENT_SWITCHES_BREAK, time);
     }
@@ -202,6 +204,7 @@ struct perf_source *perf_source_create(const struct perf_source_options *options
     perf->attached = g_array_new(false, false, sizeof(int));
     perf->watcher = epoll_create1(EPOLL_CLOEXEC);
     perf->whole_again = TIME_NEVER;
+    perf->wakings = wakings_create();
     perf->churn = (struct churn){perf->attributes.sample_period, clock_now()};
 
     perf->ring_size = LARGEST_RING;
@@ -240,6 +243,7 @@ void perf_source_destroy(struct perf_source *perf)
     detach_from(perf, 0);
     close_rings(perf);
     close(perf->watcher);
+    wakings_destroy(perf->wakings);
     g_array_unref(perf->attached);
     g_hash_table_unref(perf->threads);
     g_free(perf->rings);
@@ -267,17 +271,10 @@ static int attach_to_ring(struct perf_source *perf, int32_t tid, const struct pe
 {
     struct perf_event_attr attributes = perf->attributes;
     attributes.disabled = false;
-    int descriptor = perf_open(&attributes, tid, ring->cpu);
-    if (descriptor < 0)
-        return -descriptor;
-    int code = !descriptor_may_be_kept(descriptor)                                  ? EMFILE
-               : ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) < 0 ? errno
-                                                                                    : 0;
-    if (code)
-        close(descriptor);
-    else
+    int descriptor = perf_open_into(&attributes, tid, ring->cpu, ring->descriptor);
+    if (descriptor >= 0)
         g_array_append_val(perf->attached, descriptor);
-    return code;
+    return MAX(-descriptor, 0);
 }
 
 int perf_source_attach(struct perf_source *perf, int32_t tid)
@@ -337,12 +334,14 @@ int perf_source_descriptor(const struct perf_source *perf)
 void perf_source_stop(struct perf_source *perf)
 {
     detach_from(perf, 0);
+    wakings_stop(perf->wakings);
     for (unsigned i = 0; i < perf->ring_count; i++)
         ioctl(perf->rings[i].descriptor, PERF_EVENT_IOC_DISABLE, 0);
 }
 
 void perf_source_accept(struct perf_source *perf, const struct event *event)
 {
+    wakings_accept(perf->wakings, event, perf->rings, perf->ring_count);
     if (event->type == EVENT_SAMPLE && event->origin == ORIGIN_PERF)
         churn_note_sample(&perf->churn, event->sample.period);
     if (event->type == EVENT_THREAD && event->change.kind == TASK_STARTED)

@@ -305,7 +305,7 @@ static void pass_on(struct tasks *tasks, const struct event *event)
     follow_switches(tasks, thread, event);
     if (thread && event->origin == ORIGIN_RUNTIME)
         note_runtime(thread->info.process, event);
-    if (event->type == EVENT_WAIT || event->type == EVENT_CALL) {
+    if (event->type == EVENT_WAIT || event->type == EVENT_CALL || event->type == EVENT_WAKING) {
         const struct thread_info *peer = tasks_thread(tasks, event->wait.peer_tid);
         named.wait.peer = peer ? peer->serial : 0;
     }
