@@ -1,4 +1,6 @@
-"""`make bench`: runs the named parts, or all but the soaks. "segments:120" gives seconds."""
+"""`make bench`: runs the named parts, or all but the soaks.
+
+"segments:120" gives seconds, and "advice:spin:root" chooses programs and set-ups."""
 
 import sys
 from collections.abc import Callable
@@ -54,10 +56,11 @@ def main() -> None:
     for name, _, seconds in (word.partition(":") for word in words):
         if name not in PARTS:
             sys.exit(f"no part is called {name!r}: choose from {', '.join(PARTS)}")
-        if seconds and not (name in SOAKS and seconds.isdigit() and int(seconds) >= 20):
+        if seconds and name != "advice" and not (
+                name in SOAKS and seconds.isdigit() and int(seconds) >= 20):
             sys.exit(f"only {' and '.join(SOAKS)} take a length, of 20 seconds or more")
-    for name, *lengths in (word.split(":") for word in words):
-        PARTS[name](*map(int, lengths))
+    for name, *choices in (word.split(":") for word in words):
+        PARTS[name](*(map(int, choices) if name in SOAKS else choices))
         print(flush=True)
 
 

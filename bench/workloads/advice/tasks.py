@@ -5,25 +5,27 @@ import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 
-def rounds_of(function: str, usual: int) -> int:
-    return int(usual / float(sys.argv[3])) if sys.argv[2:3] == [function] else usual
+def seconds_of(function: str, usual: float) -> float:
+    return usual / float(sys.argv[3]) if sys.argv[2:3] == [function] else usual
 
 
 def load() -> int:
-    total = 0
-    for number in range(rounds_of("load", 3_000_000)):
-        total += number % 7
+    """By the clock, since the speed of a shared machine drifts."""
+    total, end = 0, time.thread_time() + seconds_of("load", 0.15)
+    while time.thread_time() < end:
+        total += sum(range(2000))
     return total
 
 
 def crunch(seed: int) -> int:
-    for number in range(rounds_of("crunch", 600_000)):
-        seed = (seed * 31 + number) % 1009
+    end = time.thread_time() + seconds_of("crunch", 0.037)
+    while time.thread_time() < end:
+        seed = sum(range(seed, 3000)) % 1009
     return seed
 
 
 def fetch(seed: int) -> int:
-    time.sleep(rounds_of("fetch", 30) / 1000)
+    time.sleep(seconds_of("fetch", 0.03))
     return seed
 
 
