@@ -1,8 +1,13 @@
 """Advice on real threads and processes. Their work is sleep, so its true gain is known."""
 
+import gzip
 import json
+import os
+import shutil
 
 import pytest
+
+from support.running import ROOT
 
 # Of a run of about 800 ms: what waking up takes on a busy machine is on the path too.
 LEEWAY_MS = 50
@@ -12,10 +17,14 @@ def record(setup, build, shape):
     setup.record(build("teamwork.c"), shape, "sleep", options=["-q"])
 
 
-def saving(setup, change):
-    result = setup.run(setup.setae, "what-if", "--json", "--faster", change)
+def what_if(setup, *words):
+    result = setup.run(setup.setae, "what-if", "--json", *words)
     assert result.returncode == 0, result.stderr
-    answer = json.loads(result.stdout)
+    return json.loads(result.stdout)
+
+
+def saving(setup, change):
+    answer = what_if(setup, "--faster", change)
     return answer["recorded_ms"] - answer["high_ms"], answer["recorded_ms"] - answer["low_ms"]
 
 
@@ -62,3 +71,55 @@ def test_a_wait_that_spans_segments_is_one_wait(ordinary, build):
     ordinary.run(ordinary.setae, "merge", *parts, "-o", "whole.json.gz", check=True)
     steps = ordinary.report("whole.json.gz")["critical_path"]["steps"]
     assert sum(step["ms"] for step in steps if step["tid"] != step["pid"]) > 790
+
+
+def waits_with_wakers(setup, evidence):
+    """For each thread, those that were on no task's birth or end."""
+    threads = json.load(gzip.open(setup.directory / "profile.json.gz"))["threads"]
+    tables = [thread["setae"]["wakes"] for thread in threads if "wakes" in thread.get("setae", ())]
+    return [sum(table["kinds"][kind] not in ("start", "join", "exit") and length > 0
+                and detail is not None and table["details"][detail].get("evidence") == evidence
+                for kind, length, detail in zip(table["kind"], table["duration"], table["detail"]))
+            for table in tables]
+
+
+def test_a_loop_that_asks_before_it_waits_has_its_waker(denied, build):
+    record(denied, build, "chatter")
+    client, server = waits_with_wakers(denied, "touch")
+    assert client > 5 and server > 5
+
+
+@pytest.mark.parametrize("wrapper", [[], ["unshare", "--pid", "--fork", "--mount-proc"]],
+                         ids=["host", "namespace"])
+def test_the_kernel_names_wakers_where_there_are_no_hooks(root, build, wrapper):
+    if not os.path.exists("/sys/kernel/tracing/events/sched/sched_waking"):
+        pytest.skip("tracefs is not mounted")
+    if root.run(*wrapper, "true").returncode:
+        pytest.skip("no PID namespace can be made here")
+    root.run(*wrapper, root.setae, "record", "--", build("teamwork.c", "-static"), "convoy",
+             "sleep", check=True)
+    assert sum(waits_with_wakers(root, "result")) > 5
+
+
+def test_children_that_only_proc_shows_are_jobs(denied, build):
+    denied.record(build("teamwork.c", "-static"), "two_slots", "sleep")
+    answer = what_if(denied, "--jobs", "8")
+    assert answer["low_ms"] < answer["recorded_ms"] - 100
+
+
+def test_a_job_that_reads_anothers_file_needs_it_and_no_other(denied):
+    (denied.directory / "Makefile").write_text(
+        "all: first one second two\n"
+        "first:\n\tsleep 0.3; echo a > made\n"
+        "second:\n\tread line < made; sleep 0.3; echo b > $@\n"
+        "one two:\n\tsleep 0.3; echo c > $@\n")
+    denied.record("make", "-j1", options=["--io"])
+    answer = what_if(denied, "--jobs", "4")
+    assert 500 < answer["low_ms"] <= answer["high_ms"] < answer["recorded_ms"] - 450
+
+
+def test_pythons_threads_cannot_get_past_the_gil(denied):
+    """They compute for 1,038 ms, and mostly while the other one sleeps."""
+    shutil.copy(ROOT / "bench/workloads/advice/tasks.py", denied.directory)
+    denied.record("/usr/bin/python3", "tasks.py", "threads")
+    assert what_if(denied, "--faster", "fetch", "--cpus", "2")["high_ms"] > 720

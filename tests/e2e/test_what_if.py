@@ -105,6 +105,40 @@ def test_an_idle_timeout_does_not_hold_up_the_next_request(reader):
     assert what_if(reader, reader.save(content), "--faster", "work")[:2] == (300, 300)
 
 
+def test_a_rapid_exchange_gains_however_its_samples_fell(reader):
+    """Each side waits while the other works, but a sample of 4 ms shows only one or the other."""
+    rng = random.Random(1)
+    processes, details = [], []
+    for pid, function, count in ((1, "ask", 7), (2, "answer", 18)):
+        works = [each for _ in range(10)
+                 for each in rng.sample([n < count for n in range(25)], 25)]
+        rows = [(f"main {function}" if each else "main read [blocked]", 4) for each in works]
+        wakes = [(4 * n, 4 * n + 4 * (not each), "socket", 3 - pid, None)
+                 for n, each in enumerate(works)]
+        processes.append(single(pid, "app", rows, 0, wakes))
+        details.append([None if each else 0 for each in works])
+    content = synthetic.profile(processes, usableCPUs=2)
+    for row, detail in zip(content["threads"], details):
+        row["setae"]["wakes"].update(detail=detail, details=[{"request": "read", "brief": True}])
+    path = reader.save(content)
+    for words, truth in ((["--faster", "ask=2"], 860), (["--faster", "answer=2"], 640),
+                         (["--cpus", 1], 1000)):
+        assert what_if(reader, path, *words)[:2] == pytest.approx((truth, truth), abs=50), words
+
+
+@pytest.mark.parametrize("unit", [1, 25])
+@pytest.mark.parametrize("function, truth", [("interior", 750), ("border", 1000), ("swap", 875)])
+def test_spinning_at_a_barrier_is_waiting(reader, unit, function, truth):
+    spin = "start memcpy"
+    main = [("main border", 2 * unit), (spin, unit), ("main swap", unit)]
+    other = [("start interior", 2 * unit), ("start interior", unit), (spin, unit)]
+    content = synthetic.profile([process(1, "app", [
+        thread(1, "app", main * (250 // unit)),
+        thread(2, "app", other * (250 // unit), wakes=[born(0)])])], usableCPUs=2)
+    path = reader.save(json.loads(json.dumps(content).replace("libc.so.6", "libgomp.so.1")))
+    assert what_if(reader, path, "--faster", f"{function}=2")[0] == pytest.approx(truth, abs=10)
+
+
 def build(dispatcher, jobs):
     """Each job is a command, its start and its end. They are reaped as they end."""
     children, wakes, reached = [], [], 0
@@ -127,6 +161,22 @@ def test_a_serial_build_is_predicted_with_more_jobs(reader):
     assert what_if(reader, path, "--jobs", 8, "--cpus", 8) == (300, 300, "ld -o app")
     assert what_if(reader, path, "--faster", "command:*-c f?.c*=2")[:2] == (600, 600)
     assert reader.report(path)["build"]["twice_the_slots"] == {"low_ms": 400, "high_ms": 400}
+
+
+def test_a_build_tools_own_functions_are_not_offered(reader):
+    make, *jobs = build("make -j2", [(f"cc -c f{n}.c", 100 * n, 100 * n + 50) for n in range(8)])
+    make["threads"][0]["rows"] = [("main reap wait4 [blocked]", 50), ("main acquire", 50)] * 7 + [
+        ("main reap wait4 [blocked]", 50)]
+    make["threads"][0]["wakes"] = [(100 * n, 100 * n + 50, "exit", n + 2, None) for n in range(8)]
+    assert {row[0] for row in gains(reader, save(reader, [make, *jobs]))} == {"command"}
+
+
+def test_a_build_tools_errands_do_not_tie_its_jobs_together(reader):
+    jobs = [job for n in range(8) for job in (
+        (f"cmake -E echo {n}", 101 * n, 101 * n + 1),
+        (f"cc -c f{n}.c -o f{n}.o", 101 * n + 1, 101 * n + 101))]
+    path = save(reader, build("make", jobs), usableCPUs=2)
+    assert what_if(reader, path, "--jobs", 2)[:2] == pytest.approx((404, 404), abs=4)
 
 
 def test_a_generator_may_be_needed_by_what_follows_it(reader):

@@ -10,6 +10,7 @@
 #include "read/path/lives.h"
 #include "read/path/samples.h"
 #include "read/path/walk.h"
+#include "read/profile/labels.h"
 
 /* Shares of the run: a function is large from the one, and a gain is worth a row from the other. */
 #define LARGE_SHARE 0.05
@@ -24,6 +25,7 @@
 typedef struct adviser {
     const struct attribution *attribution;
     const struct profile *profile;
+    const GArray *labels;
     struct plan *plan;
     struct replayer *replayer;
     const char **commands; /* by process; see command_names() */
@@ -47,6 +49,7 @@ static struct adviser adviser_create(const struct attribution *attribution, cons
     struct plan *plan = plan_create(profile, is_build);
     struct adviser adviser = {attribution,
                               profile,
+                              labels,
                               plan,
                               replayer_create(plan),
                               command_names(profile, labels, plan->build),
@@ -58,6 +61,7 @@ static struct adviser adviser_create(const struct attribution *attribution, cons
     g_autofree double *totals = function_totals(profile, weights);
     for (uint32_t i = 0; i < profile->functions->len; i++)
         adviser.is_large[i] = totals[i] >= LARGE_SHARE * fmax(plan->recorded, running);
+    leave_out_runtimes(profile, adviser.is_large);
     return adviser;
 }
 
@@ -92,9 +96,11 @@ static void add_time(const struct adviser *adviser, struct grouping *candidates,
                      struct chain_link link)
 {
     const struct profile *profile = adviser->profile;
-    const char *command = adviser->commands[profile_thread_at(profile, link.thread)->process];
-    uint32_t function =
-        command && adviser->plan->build ? PROFILE_NONE : target_of(adviser, link.stack);
+    uint32_t process = profile_thread_at(profile, link.thread)->process;
+    const char *command = adviser->commands[process];
+    bool is_tool = (command && adviser->plan->build) ||
+                   label_at(adviser->labels, process)->subject.role == COMMAND_DISPATCHES;
+    uint32_t function = is_tool ? PROFILE_NONE : target_of(adviser, link.stack);
     const char *names[] = {function_name(profile, function), command};
     for (int is_command = 0; is_command < 2; is_command++) {
         if (!names[is_command])
@@ -235,15 +241,13 @@ static struct build_figures measure_build(const struct adviser *adviser)
     }
     figures.serial_tail = last_end - crowded_until;
     unsigned more = 2 * build->slots;
-    const struct change changes[] = {
-        {0}, {.slots = more}, {.slots = more, .cpus = fmax(more, adviser->plan->cpus)}};
-    for (size_t i = 0; i < G_N_ELEMENTS(changes); i++) {
-        g_auto(Forecast) forecast = replayer_forecast(adviser->replayer, &changes[i]);
-        if (i == 0)
-            figures.bound = forecast.bound;
-        else
-            *(i == 1 ? &figures.with_slots : &figures.with_cpus) = saving_of(adviser, &forecast);
-    }
+    g_auto(Forecast) here = replayer_forecast(adviser->replayer, &(struct change){.slots = more});
+    g_auto(Forecast) elsewhere =
+        replayer_forecast(adviser->replayer,
+                          &(struct change){.slots = more, .cpus = fmax(more, adviser->plan->cpus)});
+    figures.bound = replayer_bound(adviser->replayer);
+    figures.with_slots = saving_of(adviser, &here);
+    figures.with_cpus = saving_of(adviser, &elsewhere);
     return figures;
 }
 

@@ -1,6 +1,5 @@
 #include "read/answer/candidates.h"
 
-#include "read/path/build.h"
 #include "read/profile/scripts.h"
 #include "read/profile/targets.h"
 
@@ -31,6 +30,23 @@ double *function_totals(const struct profile *profile, const double *weights)
         }
     }
     return totals;
+}
+
+void leave_out_runtimes(const struct profile *profile, bool *by_function)
+{
+    g_autofree bool *runs_scripts = g_new0(bool, profile->libraries->len + 1);
+    for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
+        uint32_t parent = parent_of(profile, stack);
+        if (parent != PROFILE_NONE &&
+            frame_is_script(profile, profile_leaf_frame(profile, stack)) &&
+            profile_leaf_frame(profile, parent)->category == CATEGORY_LIBRARY &&
+            profile_leaf_function(profile, parent)->library != PROFILE_NONE)
+            runs_scripts[profile_leaf_function(profile, parent)->library] = true;
+    }
+    for (uint32_t i = 0; i < profile->functions->len; i++) {
+        uint32_t library = profile_function_at(profile, i)->library;
+        by_function[i] &= library == PROFILE_NONE || !runs_scripts[library];
+    }
 }
 
 enum nearness {

@@ -13,6 +13,10 @@ const char **command_names(const struct profile *profile, const GArray *labels, 
 /* By function: the weight of the stacks that hold it. `weights` are by stack. */
 double *function_totals(const struct profile *profile, const double *weights);
 
+/* Clears the functions of each library that runs scripts, such as a JVM's compilers and collector.
+ */
+void leave_out_runtimes(const struct profile *profile, bool *by_function);
+
 /*
  * The innermost function of the stack that is the program's own and `is_large`, which is by
  * function. PROFILE_NONE if there is none.

@@ -5,6 +5,7 @@
 
 #include "common/base/order.h"
 #include "read/path/lives.h"
+#include "read/profile/targets.h"
 
 /* The ends of jobs are dated roughly, so more than fit may seem to run for this share of the time.
  */
@@ -20,19 +21,6 @@ struct finder {
     uint32_t *parents;
     GArray *starts, *ends; /* of the jobs that take a slot, ascending */
 };
-
-uint32_t *process_parents(const struct profile *profile)
-{
-    uint32_t *parents = g_new(uint32_t, profile->processes->len + 1);
-    memset(parents, 0xff, profile->processes->len * sizeof *parents);
-    FOR_EACH(const struct profile_thread, thread, profile->threads) {
-        uint32_t creator = thread->is_main ? thread_creator(thread) : PROFILE_NONE;
-        if (creator != PROFILE_NONE &&
-            profile_thread_at(profile, creator)->process < thread->process)
-            parents[thread->process] = profile_thread_at(profile, creator)->process;
-    }
-    return parents;
-}
 
 /* The process whose children have most to gain from running side by side. */
 static uint32_t find_leader(const struct profile *profile, const uint32_t *parents)
@@ -83,6 +71,7 @@ static void find_jobs(struct finder *finder, const char *program)
         const struct profile_process *process = profile_process_at(profile, thread->process);
         uint32_t parent = finder->parents[thread->process];
         if (thread->is_main && parent != PROFILE_NONE && process->end > thread->start &&
+            thread_creator(thread) != PROFILE_NONE &&
             profile_process_at(profile, parent)->name == program)
             g_array_append_vals(build->jobs,
                                 &(struct job){i, thread_ender(profile, i), thread->process,
@@ -251,10 +240,12 @@ static bool keeps_slots_full(const struct build *build)
 static bool makes_files(const struct profile *profile, const struct build *build)
 {
     size_t count = 0;
-    FOR_EACH(const struct job, job, build->jobs)
+    for (uint32_t i = 0; i < build->jobs->len && count < FEWEST_TARGETS; i++) {
+        const struct job *job = build_job_at(build, i);
         count += job->takes_slot &&
-                 strstr(profile_process_at(profile, job->worker)->command ?: "", " -o ");
-    return count >= FEWEST_TARGETS;
+                 process_role(profile_process_at(profile, job->worker)) == COMMAND_MAKES;
+    }
+    return count == FEWEST_TARGETS;
 }
 
 struct build *build_find(const struct profile *profile)

@@ -51,8 +51,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Build, build_destroy)
 #define build_dispatcher_at(build, index) \
     (&g_array_index((build)->dispatchers, struct dispatcher, index))
 
-/* By process: the one that started it, or PROFILE_NONE. A parent has the smaller index. */
-uint32_t *process_parents(const struct profile *profile);
-
 /* Of the jobs that had a slot when this one's turn came, the longest; or NULL. */
 const struct job *build_slot_holder(const struct build *build, const struct job *job);

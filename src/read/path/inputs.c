@@ -9,9 +9,12 @@
 #include "common/base/order.h"
 #include "common/base/text.h"
 #include "read/profile/files.h"
+#include "read/profile/labels.h"
 
 struct knowledge {
     bool names_output, has_files;
+    const char *kind; /* its program; NULL for a build tool's errand, such as a progress message */
+    double longest;   /* of the jobs in it */
 };
 
 struct learner {
@@ -68,7 +71,8 @@ static void read_command(struct learner *learner, uint32_t job, const char *comm
             learner->jobs[job].names_output = true;
             continue;
         }
-        note_use(learner, job, name);
+        if (*name != '-')
+            note_use(learner, job, name);
         if (i && g_str_equal(words[i - 1], "--extern") && strrchr(name, '-')) {
             g_autofree char *hash = g_strndup(strrchr(name, '-'), strcspn(strrchr(name, '-'), "."));
             note_use(learner, job, hash);
@@ -94,12 +98,30 @@ static bool is_plain_dispatcher(const struct profile_process *process)
     return g_strcmp0(process->name, "xargs") == 0 || g_strcmp0(process->name, "parallel") == 0;
 }
 
-static bool is_same_kind(const struct profile *profile, const struct build *build, uint32_t a,
-                         uint32_t b)
+/* A recursive make is like the longest job in it. */
+static void find_kinds(struct learner *learner, const struct profile *profile)
 {
-    return profile_process_at(profile, build_job_at(build, a)->worker)->name ==
-           profile_process_at(profile, build_job_at(build, b)->worker)->name;
+    const struct build *build = learner->build;
+    for (uint32_t i = build->jobs->len; i-- > 0;) {
+        const struct job *job = build_job_at(build, i);
+        const struct profile_process *worker = profile_process_at(profile, job->worker);
+        struct knowledge *known = &learner->jobs[i];
+        if (job->takes_slot && (known->names_output || process_role(worker) != COMMAND_WRAPS))
+            known->kind = worker->name ?: "";
+        uint32_t outer = build->job_of[build_dispatcher_at(build, job->dispatcher)->process];
+        if (outer != PROFILE_NONE && known->kind &&
+            job->end - job->start > learner->jobs[outer].longest) {
+            learner->jobs[outer] = *known;
+            learner->jobs[outer].longest = job->end - job->start;
+        }
+    }
 }
+
+/* Of the jobs that had ended, the latest of one kind in a row. */
+struct run {
+    const char *kind;
+    uint32_t start;
+};
 
 /*
  * A job that says what it writes is taken to say what it needs of its own kind, though not of
@@ -111,10 +133,11 @@ static void bound_inputs(struct learner *learner, const struct profile *profile,
     const struct profile_process *owner = profile_process_at(profile, dispatcher->process);
     const uint32_t *order = (void *)dispatcher->by_end->data;
     size_t count = dispatcher->by_end->len;
-    g_autofree uint32_t *run_starts = g_new0(uint32_t, count); /* of the same kind */
-    for (size_t i = 1; i < count; i++) {
-        bool is_alike = is_same_kind(profile, learner->build, order[i], order[i - 1]);
-        run_starts[i] = is_alike ? run_starts[i - 1] : i;
+    g_autofree struct run *runs = g_new0(struct run, count + 1); /* by how many had ended */
+    for (size_t i = 0; i < count; i++) {
+        const char *kind = learner->jobs[order[i]].kind;
+        bool goes_on = !kind || kind == runs[i].kind;
+        runs[i + 1] = goes_on ? runs[i] : (struct run){kind, runs[i].kind ? i : 0};
     }
     for (size_t i = 0; i < count; i++) {
         struct job *job = build_job_at(learner->build, order[i]);
@@ -122,11 +145,10 @@ static void bound_inputs(struct learner *learner, const struct profile *profile,
         size_t ended = COUNT_WHILE(k, i, build_job_at(learner->build, order[k])->end <= job->start);
         uint32_t process = profile_thread_at(profile, job->thread)->process;
         bool is_fork = profile_process_at(profile, process)->command == owner->command;
-        if (is_fork || known->has_files || is_plain_dispatcher(owner))
+        if (is_fork || known->has_files || !known->kind || is_plain_dispatcher(owner))
             ended = 0;
-        else if (ended && known->names_output &&
-                 is_same_kind(profile, learner->build, order[ended - 1], order[i]))
-            ended = run_starts[ended - 1];
+        else if (known->names_output && known->kind == runs[ended].kind)
+            ended = runs[ended].start;
         job->possible_inputs = ended;
     }
 }
@@ -145,6 +167,7 @@ void build_find_inputs(struct build *build, const struct profile *profile)
         if (thread->is_main && process->command)
             read_command(&learner, job, process->command);
     }
+    find_kinds(&learner, profile);
     FOR_EACH(const struct dispatcher, dispatcher, build->dispatchers)
         bound_inputs(&learner, profile, dispatcher);
 }

@@ -13,9 +13,11 @@ struct change {
 struct pace {
     const struct plan *plan;
     enum outlook outlook;
-    float *factors; /* by step */
+    /* By step: what its length is multiplied by, how long it takes, and how much of a CPU. */
+    float *factors, *times, *loads;
     /* By step: the sums of its thread's own time before it, as it was and as it would be. */
     double *own_before, *new_before;
+    double freed; /* the CPU time that the change saves */
 };
 
 struct pace pace_create(const struct plan *plan);
@@ -24,9 +26,6 @@ void pace_set(struct pace *pace, const struct change *change, enum outlook outlo
 
 /* How long the thread would take for what it did between two recorded times. */
 double pace_length(const struct pace *pace, uint32_t thread, double start, double end);
-
-/* Of a step that takes time without a CPU. */
-double pace_of_sleep(const struct pace *pace, uint32_t step);
 
 /* The longest that a wait along this edge, which is not a plain dependency, would last. */
 double pace_limit(const struct pace *pace, const struct edge *edge);

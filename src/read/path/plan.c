@@ -3,13 +3,16 @@
 #include <math.h>
 
 #include "common/base/order.h"
+#include "read/path/exchanges.h"
+#include "read/path/gil.h"
 #include "read/path/inputs.h"
 #include "read/path/lives.h"
 #include "read/path/pools.h"
 #include "read/path/walk.h"
 
-/* The load is averaged over so many parts of the run. */
+/* The load is counted at so many moments of the run. */
 #define LOAD_CELLS 65536
+#define SHORTEST_PERIOD_MS 100
 
 /* A gate's place in its thread. The thread's samples from `start` to `end` are its wait. */
 struct stop {
@@ -17,12 +20,17 @@ struct stop {
     double start, end;
 };
 
+struct hunger {
+    double starved, explained, idle;
+};
+
 struct planner {
     struct plan *plan;
     const struct profile *profile;
     Column *stops;
     double cell;
-    double *cpu_before; /* by cell: what a thread that always wanted a CPU would have had */
+    int32_t *loads;         /* by cell: how many threads wanted a CPU */
+    struct hunger *hungers; /* by period */
 };
 
 static uint32_t add_gate(struct planner *planner, enum gate_kind kind, uint32_t thread,
@@ -55,7 +63,7 @@ static bool is_dispatching(const struct plan *plan, uint32_t thread, double time
 
 static bool has_gate(const struct plan *plan, const struct edge *edge)
 {
-    return edge->relation != RELATION_BRIEF && edge->relation != RELATION_DEADLINE &&
+    return !(edge->wake && edge->wake->is_brief) && edge->relation != RELATION_DEADLINE &&
            edge->relation != RELATION_INTERRUPTION &&
            !is_dispatching(plan, edge->thread, edge->start) &&
            !is_dispatching(plan, edge->from, edge->time);
@@ -72,12 +80,15 @@ static void add_edges(struct planner *planner)
         bool is_further = is_choice && last && last->wake == edge->wake;
         if (!has_gate(plan, edge) || (edge->relation == RELATION_ALTERNATIVE && !is_further))
             continue;
+        /* A brief spin keeps its time, and only shows that the two threads are in step. */
+        bool is_spin = edge->relation == RELATION_BRIEF;
+        struct profile_range wait = {is_spin ? edge->end : edge->start,
+                                     CLAMP(edge->time, edge->start, edge->end)};
         if (!is_further)
-            gate = add_gate(
-                planner, GATE_WAIT, edge->thread,
-                (struct profile_range){edge->start, CLAMP(edge->time, edge->start, edge->end)});
+            gate = add_gate(planner, GATE_WAIT, edge->thread, wait);
         last = edge;
-        add_need(planner, gate, edge->from, edge->time, edge->relation != RELATION_POSSIBLE);
+        add_need(planner, gate, edge->from, is_spin ? edge->start : edge->time,
+                 edge->relation != RELATION_POSSIBLE);
         struct gate *made = plan_gate_at(plan, gate);
         if (is_choice)
             made->needs[OUTLOOK_BEST] = 1;
@@ -173,37 +184,50 @@ static bool wants_cpu(enum thread_state state)
     return state == STATE_RUNNING || state == STATE_STARVED || state == STATE_THROTTLED;
 }
 
-static double cell_of(const struct planner *planner, double time)
+static size_t cell_of(const struct planner *planner, double time)
 {
-    return CLAMP((time - planner->profile->meta.start) / planner->cell, 0, LOAD_CELLS);
+    return lround(CLAMP((time - planner->profile->meta.start) / planner->cell, 0, LOAD_CELLS));
 }
 
 static void measure_load(struct planner *planner)
 {
     const struct profile *profile = planner->profile;
-    planner->cell = fmax(profile_lifetime(profile, NAN, NAN), 1) / LOAD_CELLS;
-    g_autofree double *changes = g_new0(double, LOAD_CELLS + 1);
+    g_autofree int32_t *starving = g_new0(int32_t, LOAD_CELLS + 1);
     FOR_EACH(const struct profile_thread, thread, profile->threads) {
         FOR_EACH(const struct profile_sample, sample, thread_timed_samples(thread)) {
-            if (!wants_cpu(profile_stack_state(profile, sample->stack)))
+            enum thread_state state = profile_stack_state(profile, sample->stack);
+            if (!wants_cpu(state))
                 continue;
-            changes[lround(cell_of(planner, sample->time))]++;
-            changes[lround(cell_of(planner, sample->time + sample->weight))]--;
+            size_t start = cell_of(planner, sample->time);
+            size_t end = cell_of(planner, sample->time + sample->weight);
+            planner->loads[start]++;
+            planner->loads[end]--;
+            starving[start] += state != STATE_RUNNING;
+            starving[end] -= state != STATE_RUNNING;
         }
     }
-    double load = 0;
-    for (size_t i = 0; i <= LOAD_CELLS; i++) {
-        load += changes[i];
-        planner->cpu_before[i + 1] =
-            planner->cpu_before[i] + fmin(1, planner->plan->cpus / fmax(load, 1));
+    for (size_t i = 0; i < LOAD_CELLS; i++) {
+        struct hunger *hunger =
+            &planner->hungers[plan_period(planner->plan, profile->meta.start + i * planner->cell)];
+        hunger->starved += starving[i];
+        hunger->explained += fmax(planner->loads[i] - planner->plan->cpus, 0);
+        hunger->idle += fmax(planner->plan->cpus - planner->loads[i], 0);
+        planner->loads[i + 1] += planner->loads[i];
+        starving[i + 1] += starving[i];
     }
+    for (size_t i = 0; i <= planner->plan->last_period; i++)
+        planner->plan->waste += fmin(planner->hungers[i].explained, planner->hungers[i].idle) *
+                                planner->cell / planner->plan->cpus;
 }
 
-static float cpu_share(const struct planner *planner, double start, double end)
+static float unexplained_share(const struct planner *planner, double start, double end)
 {
-    size_t first = MIN(lround(cell_of(planner, start)), LOAD_CELLS);
-    size_t last = MAX((size_t)lround(cell_of(planner, end)), first + 1);
-    return (planner->cpu_before[last] - planner->cpu_before[first]) / (last - first);
+    struct hunger sum = {0};
+    for (size_t i = plan_period(planner->plan, start); i <= plan_period(planner->plan, end); i++) {
+        sum.starved += planner->hungers[i].starved;
+        sum.explained += planner->hungers[i].explained;
+    }
+    return sum.starved > 0 ? fmax(1 - sum.explained / sum.starved, 0) : 1;
 }
 
 /* Where the laying out of one thread's steps has come to. */
@@ -227,12 +251,15 @@ static struct step step_of_sample(const struct planner *planner, uint32_t thread
     const struct edge *edge = graph_edge_before(&plan->graph, thread, middle);
     const struct profile_wake *wake =
         thread_wake_before(profile_thread_at(plan->profile, thread), middle);
-    if (edge && edge->relation == RELATION_BRIEF && edge->end > middle) {
+    if (edge && edge->relation == RELATION_BRIEF && edge->end >= middle) {
         step.kind = STEP_BRIEF;
         step.index = edge->from;
+    } else if (state == STATE_RUNNING) {
+        step.kind = STEP_RUNNING;
     } else if (wants_cpu(state)) {
-        step.kind = state == STATE_RUNNING ? STEP_RUNNING : STEP_STARVED;
-        step.cpu_share = cpu_share(planner, start, end);
+        step.kind = STEP_STARVED;
+        step.kept_share = unexplained_share(planner, start, end);
+        step.has_rival = planner->loads[cell_of(planner, middle)] > 1;
     } else if (wake && wake->end > middle && wake->request == REQUEST_SLEEP) {
         step.kind = STEP_ASLEEP;
     }
@@ -361,6 +388,7 @@ struct plan *plan_create(const struct profile *profile, bool is_build)
                           column_of(struct step),
                           column_of(struct gate),
                           column_of(struct need),
+                          column_of(struct exchange),
                           g_new0(uint32_t, profile->threads->len + 1),
                           .goal = thread_ender(profile, path_root_thread(profile)),
                           .cpus = cpus > 0 ? cpus : fmin(profile->meta.logical_cpus, INFINITY)};
@@ -370,8 +398,12 @@ struct plan *plan_create(const struct profile *profile, bool is_build)
         g_clear_pointer(&plan->build, build_destroy);
 
     g_autoptr(Column) stops = column_of(struct stop);
-    g_autofree double *cpu_before = g_new0(double, LOAD_CELLS + 2);
-    struct planner planner = {plan, profile, stops, .cpu_before = cpu_before};
+    double cell = fmax(profile_lifetime(profile, NAN, NAN), 1) / LOAD_CELLS;
+    plan->period = fmax(SHORTEST_PERIOD_MS, cell);
+    plan->last_period = LOAD_CELLS * cell / plan->period;
+    g_autofree int32_t *loads = g_new0(int32_t, LOAD_CELLS + 1);
+    g_autofree struct hunger *hungers = g_new0(struct hunger, plan->last_period + 1);
+    struct planner planner = {plan, profile, stops, cell, loads, hungers};
     measure_load(&planner);
     add_births(&planner);
     add_edges(&planner);
@@ -380,6 +412,8 @@ struct plan *plan_create(const struct profile *profile, bool is_build)
         add_jobs(&planner);
     }
     lay_out(&planner);
+    plan_find_exchanges(plan);
+    plan_find_gil_holders(plan);
 
     g_autofree double *work = g_new0(double, profile->threads->len + 1);
     FOR_EACH_INDEX(i, profile->threads) {
@@ -392,6 +426,12 @@ struct plan *plan_create(const struct profile *profile, bool is_build)
     return plan;
 }
 
+uint32_t plan_step_after(const struct plan *plan, uint32_t thread, double time)
+{
+    size_t first = plan->first_steps[thread], count = plan->first_steps[thread + 1] - first;
+    return first + COUNT_WHILE(i, count, plan_step_at(plan, first + i)->start < time);
+}
+
 void plan_destroy(struct plan *plan)
 {
     graph_clear(&plan->graph);
@@ -399,6 +439,7 @@ void plan_destroy(struct plan *plan)
     column_destroy(plan->steps);
     column_destroy(plan->gates);
     column_destroy(plan->needs);
+    column_destroy(plan->exchanges);
     g_free(plan->first_steps);
     g_free(plan->pools);
     g_free(plan);

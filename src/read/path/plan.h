@@ -28,10 +28,13 @@ enum step_kind {
 struct step {
     double start;
     float length;
-    float cpu_share; /* what a thread that wanted a CPU then could expect of one */
+    /* Of starved time, a replay brings about by itself what the program's lack of CPUs explains. */
+    float kept_share;
     uint32_t stack, index;
     enum step_kind kind : 8;
     bool is_dispatching : 1; /* its time is counted in the starts of jobs */
+    bool holds_gil : 1;
+    bool has_rival : 1; /* it starved while another of the threads wanted a CPU */
 };
 
 static inline bool step_is_own(const struct step *step)
@@ -61,21 +64,38 @@ struct need {
     uint32_t ends_job; /* frees this job's slot in place of opening a gate; or PROFILE_NONE */
 };
 
+/* A thread's steps in one period, among which are brief waits for this partner. */
+struct exchange {
+    uint32_t thread, partner;
+    uint32_t first, end;
+};
+
 typedef struct plan {
     const struct profile *profile;
     struct graph graph;
     struct build *build; /* or NULL */
-    Column *steps, *gates, *needs;
+    Column *steps, *gates, *needs, *exchanges;
     uint32_t *first_steps; /* by thread, and one more */
     uint32_t *pools;       /* by thread: the first of those that may share their work */
     uint32_t goal;         /* the thread with which the run ends */
     double cpus, recorded;
+    double waste;  /* the time for which CPUs were idle, just after the program had too few */
+    double period; /* over which that is added up of which only the sums are known */
+    size_t last_period;
 } Plan;
 
 /* With `is_build`, children are taken for a build's jobs even where nothing shows them to be. */
 struct plan *plan_create(const struct profile *profile, bool is_build);
 void plan_destroy(struct plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_destroy)
+
+static inline size_t plan_period(const struct plan *plan, double time)
+{
+    return CLAMP((time - plan->profile->meta.start) / plan->period, 0, plan->last_period);
+}
+
+/* The thread's first step that starts at `time` or later, or the end of its steps. */
+uint32_t plan_step_after(const struct plan *plan, uint32_t thread, double time);
 
 #define plan_step_at(plan, index) (&g_array_index((plan)->steps, struct step, index))
 #define plan_gate_at(plan, index) (&g_array_index((plan)->gates, struct gate, index))

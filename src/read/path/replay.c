@@ -9,6 +9,10 @@
 #include "common/base/order.h"
 #include "read/path/lives.h"
 
+#define LOAD_ERROR 0.01
+/* CPython's default switch interval. */
+#define GIL_TURN_MS 5
+
 /* An entry of a heap, which is a GArray with the least key first. */
 struct due {
     double key;
@@ -20,6 +24,7 @@ struct runner {
     uint32_t step, turn;
     uint32_t gate; /* at which it waits, or PROFILE_NONE */
     double floor;  /* how long it has already waited for the coming gate */
+    double load;   /* while it works */
 };
 
 struct passage {
@@ -31,14 +36,16 @@ struct replayer {
     const struct plan *plan;
     struct pace pace;
     double unchanged[OUTLOOK_COUNT];
+    enum bound bound;
 
-    const struct change *change;
     struct runner *runners;   /* by thread */
     struct passage *passages; /* by gate */
+    double *gil_taken_until;  /* by process */
     double *busy_until;       /* by dispatcher */
     GArray *sleepers, *workers, *ready_jobs;
     GArray *runnable, *relays; /* threads that can take a step now; needs that are yet to be met */
     double now, cpu_clock, cpus;
+    double load; /* of the workers, in CPUs */
     long free_slots;
     double short_of[BOUND_BY_SLOTS + 1]; /* for how long */
 };
@@ -148,19 +155,17 @@ static bool stop_at_gate(struct replayer *r, uint32_t thread, uint32_t index)
     return true;
 }
 
-static bool step_wants_cpu(const struct step *step)
+static void start_work(struct replayer *r, uint32_t thread, double time, double load,
+                       bool needs_gil)
 {
-    return step->kind <= STEP_STARVED;
-}
-
-static double time_of(const struct replayer *r, uint32_t index)
-{
-    const struct step *step = plan_step_at(r->plan, index);
-    if (step->is_dispatching)
-        return 0;
-    if (!step_wants_cpu(step))
-        return pace_of_sleep(&r->pace, index);
-    return step->length * r->pace.factors[index] * (r->change->cpus ? 1 : step->cpu_share);
+    double wait = 0;
+    if (needs_gil) {
+        double *until = &r->gil_taken_until[profile_thread_at(r->plan->profile, thread)->process];
+        wait = fmax(*until - r->now, 0);
+        *until = r->now + wait + time * load;
+    }
+    r->load += r->runners[thread].load = load * time / (wait + time);
+    heap_push(r->workers, (struct due){r->cpu_clock + wait + time, thread});
 }
 
 /* Takes steps until one needs time. Returns false at the thread's end. */
@@ -180,18 +185,19 @@ static bool advance(struct replayer *r, uint32_t thread)
                 return true;
             continue;
         }
-        double time = time_of(r, index);
+        double time = r->pace.times[index], load = r->pace.loads[index];
         runner->floor = step->kind == STEP_FLOOR ? time : 0;
         for (; runner->step < end; runner->step++) {
             const struct step *next = plan_step_at(r->plan, runner->step);
-            if (next->kind >= STEP_FLOOR || step_wants_cpu(next) != step_wants_cpu(step))
+            if (next->kind >= STEP_FLOOR || r->pace.loads[runner->step] != load ||
+                next->holds_gil != step->holds_gil || (step->holds_gil && time >= GIL_TURN_MS))
                 break;
-            time += time_of(r, runner->step);
+            time += r->pace.times[runner->step];
         }
         if (time <= 0)
             continue;
-        if (step_wants_cpu(step))
-            heap_push(r->workers, (struct due){r->cpu_clock + time, thread});
+        if (load > 0)
+            start_work(r, thread, time, load, step->holds_gil);
         else
             sleep_until(r, thread, r->now + time);
         return true;
@@ -222,18 +228,20 @@ static bool pass_time(struct replayer *r)
 {
     if (!r->workers->len && !r->sleepers->len)
         return break_circle(r);
-    double rate = fmin(1, r->cpus / MAX(r->workers->len, 1));
+    double rate = r->load > r->cpus ? r->cpus / r->load : 1;
     double to_work = (heap_least(r->workers) - r->cpu_clock) / rate;
     double to_wake = heap_least(r->sleepers) - r->now;
     double time = fmax(fmin(to_work, to_wake), 0);
     r->now += time;
     r->cpu_clock += time * rate;
     /* A build that fills the CPUs would not gain from more slots either. */
-    bool lacks_cpus = r->workers->len > r->cpus || (r->plan->build && r->workers->len == r->cpus);
+    bool lacks_cpus = r->load > r->cpus + (r->plan->build ? -LOAD_ERROR : LOAD_ERROR);
     r->short_of[lacks_cpus           ? BOUND_BY_CPUS
                 : r->ready_jobs->len ? BOUND_BY_SLOTS
                                      : BOUND_BY_CHAIN] += time;
     struct due due = heap_pop(to_work <= to_wake ? r->workers : r->sleepers);
+    if (to_work <= to_wake)
+        r->load -= r->runners[due.index].load;
     if (to_work <= to_wake || due.turn == r->runners[due.index].turn)
         resume(r, due.index);
     return true;
@@ -242,11 +250,12 @@ static bool pass_time(struct replayer *r)
 static void reset(struct replayer *r, const struct change *change, enum outlook outlook)
 {
     const struct plan *plan = r->plan;
-    pace_set(&r->pace, r->change = change, outlook);
-    r->now = r->cpu_clock = 0;
+    pace_set(&r->pace, change, outlook);
+    r->now = r->cpu_clock = r->load = 0;
     r->cpus = change->cpus ?: plan->cpus;
     r->free_slots = change->slots ?: plan->build ? plan->build->slots : 0;
     memset(r->short_of, 0, sizeof r->short_of);
+    memset(r->gil_taken_until, 0, plan->profile->processes->len * sizeof *r->gil_taken_until);
     if (plan->build)
         memset(r->busy_until, 0, plan->build->dispatchers->len * sizeof *r->busy_until);
     r->sleepers->len = r->workers->len = r->ready_jobs->len = r->runnable->len = 0;
@@ -285,11 +294,26 @@ static Column *trace_chain(const struct replayer *r)
         if (step->kind == STEP_GATE && r->passages[step->index].cause != PROFILE_NONE) {
             next = r->passages[step->index].cause;
             thread = COUNT_WHILE(i, plan->profile->threads->len, plan->first_steps[i + 1] <= next);
-        } else if (step_is_own(step) && step->stack != PROFILE_NONE && time_of(r, next) > 0) {
-            column_append(chain, &(struct chain_link){thread, step->stack, time_of(r, next)});
+        } else if (step_is_own(step) && step->stack != PROFILE_NONE && !step->is_dispatching &&
+                   r->pace.factors[next] > 0) {
+            column_append(chain, &(struct chain_link){thread, step->stack,
+                                                      step->length * r->pace.factors[next]});
         }
     }
     return chain;
+}
+
+static enum bound last_bound(const struct replayer *r)
+{
+    enum bound bound = BOUND_BY_CHAIN;
+    for (enum bound each = bound; each <= BOUND_BY_SLOTS; each++)
+        bound = r->short_of[each] > r->short_of[bound] ? each : bound;
+    return bound;
+}
+
+enum bound replayer_bound(const struct replayer *r)
+{
+    return r->bound;
 }
 
 struct replayer *replayer_create(const struct plan *plan)
@@ -301,6 +325,7 @@ struct replayer *replayer_create(const struct plan *plan)
         .runners = g_new(struct runner, plan->profile->threads->len + 1),
         .passages = g_new(struct passage, plan->gates->len + 1),
         .busy_until = g_new(double, plan->build ? plan->build->dispatchers->len : 0),
+        .gil_taken_until = g_new(double, plan->profile->processes->len),
         .sleepers = array_of(struct due),
         .workers = array_of(struct due),
         .ready_jobs = array_of(struct due),
@@ -308,8 +333,9 @@ struct replayer *replayer_create(const struct plan *plan)
         .relays = array_of(uint32_t),
     };
     static const struct change none;
-    for (enum outlook outlook = 0; outlook < OUTLOOK_COUNT; outlook++)
+    for (int outlook = OUTLOOK_COUNT; outlook-- > 0;)
         r->unchanged[outlook] = run(r, &none, outlook);
+    r->bound = last_bound(r);
     return r;
 }
 
@@ -319,6 +345,7 @@ void replayer_destroy(struct replayer *r)
     g_free(r->runners);
     g_free(r->passages);
     g_free(r->busy_until);
+    g_free(r->gil_taken_until);
     GArray *arrays[] = {r->sleepers, r->workers, r->ready_jobs, r->runnable, r->relays};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
@@ -335,10 +362,10 @@ struct forecast replayer_forecast(struct replayer *r, const struct change *chang
         times[outlook] = unchanged > 0 ? r->plan->recorded * changed / unchanged : changed;
         chain = chain ?: trace_chain(r);
     }
-    enum bound bound = BOUND_BY_CHAIN;
-    for (enum bound each = bound; each <= BOUND_BY_SLOTS; each++)
-        bound = r->short_of[each] > r->short_of[bound] ? each : bound;
-    return (struct forecast){fmin(times[0], times[1]), fmax(times[0], times[1]), bound, chain};
+    /* With less to run, the kernel may no longer put the wrong threads on one CPU. */
+    double luck = CLAMP(r->pace.freed, 0, r->plan->waste) / fmax(r->plan->recorded, 1);
+    return (struct forecast){fmin(times[0], times[1]) * (1 - luck), fmax(times[0], times[1]),
+                             last_bound(r), chain};
 }
 
 void forecast_clear(struct forecast *forecast)

@@ -26,6 +26,9 @@ void replayer_destroy(struct replayer *replayer);
 typedef struct replayer Replayer;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replayer, replayer_destroy)
 
+/* Of the run as it was. */
+enum bound replayer_bound(const struct replayer *replayer);
+
 struct forecast replayer_forecast(struct replayer *replayer, const struct change *change);
 void forecast_clear(struct forecast *forecast);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Forecast, forecast_clear)

@@ -3,6 +3,8 @@
 #include "read/path/lives.h"
 
 #define LARGEST_TEAM 256
+/* So many samples in a row are one wait, and no chance. */
+#define LONG_SPIN_MS 20
 
 enum use {
     USE_NONE,
@@ -62,6 +64,18 @@ static uint32_t find_worker(const struct profile *profile, const uint8_t *uses, 
     return profile_stack_state(profile, spin->stack) == STATE_RUNNING ? starving : PROFILE_NONE;
 }
 
+static void add_spin(Column *edges, struct edge spin)
+{
+    struct edge *last = column_last(edges);
+    if (last && !last->wake && edge_has_blocked(last) && last->thread == spin.thread &&
+        last->from == spin.from && last->end >= spin.start - ROUNDING_MS) {
+        spin.start = last->start;
+        edges->len--;
+    }
+    spin.relation = spin.end - spin.start < LONG_SPIN_MS ? RELATION_BRIEF : RELATION_DEPENDENCY;
+    column_append(edges, &spin);
+}
+
 void add_spinning_edges(const struct profile *profile, Column *edges)
 {
     g_autofree uint8_t *uses = find_uses(profile);
@@ -78,6 +92,7 @@ void add_spinning_edges(const struct profile *profile, Column *edges)
         if (used > whole / 100)
             g_array_append_val(team, i);
     }
+    size_t first = edges->len;
     FOR_EACH(const uint32_t, member, team) {
         FOR_EACH(const struct profile_sample, sample,
                  thread_timed_samples(profile_thread_at(profile, *member))) {
@@ -87,8 +102,13 @@ void add_spinning_edges(const struct profile *profile, Column *edges)
             double end = sample->time + sample->weight;
             uint32_t worker = find_worker(profile, uses, team, sample);
             if (worker != PROFILE_NONE)
-                column_append(edges, &(struct edge){sample->time, end, end, .thread = *member,
-                                                    worker, RELATION_BRIEF});
+                add_spin(edges, (struct edge){sample->time, end, end, .thread = *member, worker});
         }
+    }
+    /* The last to come to a barrier needs the others. */
+    for (size_t i = edges->len; i-- > first;) {
+        struct edge spin = g_array_index(edges, struct edge, i);
+        column_append(edges, &(struct edge){spin.end, spin.end, spin.start, .thread = spin.from,
+                                            spin.thread, RELATION_DEPENDENCY});
     }
 }

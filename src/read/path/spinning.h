@@ -3,5 +3,6 @@
 
 #include "read/path/edge.h"
 
-/* Appends a brief edge for each such sample, from a thread of the team that was still at work. */
+/* Appends an edge for each run of such samples, from a thread of the team that was still at work.
+ */
 void add_spinning_edges(const struct profile *profile, Column *edges);

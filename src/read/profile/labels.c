@@ -114,6 +114,14 @@ static void clear_label(void *row)
     subject_clear(&label->subject);
 }
 
+enum command_role process_role(const struct profile_process *process)
+{
+    struct process_label label = read_command(process);
+    enum command_role role = label.subject.role;
+    clear_label(&label);
+    return role;
+}
+
 GArray *process_labels(const struct profile *profile)
 {
     GArray *labels = array_of(struct process_label);

@@ -18,6 +18,8 @@ char *subject_detail(const struct subject *subject, unsigned depth);
 /* The last component of a subject that is a path, or NULL. */
 const char *subject_file(const struct subject *subject);
 
+enum command_role process_role(const struct profile_process *process);
+
 /* struct process_label, by process. */
 GArray *process_labels(const struct profile *profile);
 #define label_at(labels, process) (&g_array_index(labels, struct process_label, process))

@@ -28,7 +28,7 @@ struct finder {
          (child) = (finder)->families[child].next_sibling)
 
 /* A parent is the latest earlier process with that pid and origin, so there can be no cycle. */
-static uint32_t *find_parents(const struct profile *profile)
+uint32_t *process_parents(const struct profile *profile)
 {
     g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
     uint32_t *parents = g_new(uint32_t, profile->processes->len + 1);
@@ -67,7 +67,7 @@ static bool is_subshell(const struct finder *finder, uint32_t parent, uint32_t p
 {
     bool was_fork = is_fork(finder->profile, parent, process);
     FOR_EACH_CHILD(child, finder, process)
-    was_fork |= is_fork(finder->profile, parent, child);
+        was_fork |= is_fork(finder->profile, parent, child);
     return was_fork;
 }
 
@@ -76,8 +76,7 @@ static bool refills_slots(const struct finder *finder, uint32_t parent)
 {
     double first_end = INFINITY, last_end = -INFINITY, last_start = -INFINITY;
     unsigned refills = 0;
-    FOR_EACH_CHILD(child, finder, parent)
-    {
+    FOR_EACH_CHILD(child, finder, parent) {
         const struct profile_process *process = profile_process_at(finder->profile, child);
         if (is_fork(finder->profile, parent, child))
             continue;
@@ -111,8 +110,7 @@ static uint32_t find_namer(const struct finder *finder, uint32_t parent)
 {
     uint32_t made = finder->families[parent].made, longest = PROFILE_NONE;
     double life = life_of(finder, parent), making = 0, wrapping = 0, most = 0;
-    FOR_EACH_CHILD(child, finder, parent)
-    {
+    FOR_EACH_CHILD(child, finder, parent) {
         uint32_t namer = finder->families[child].namer;
         double time = life_of(finder, child);
         if (subject_at(finder, namer)->role == COMMAND_MAKES) {
@@ -138,8 +136,7 @@ static void study_family(const struct finder *finder, uint32_t process)
         return;
     family->made = PROFILE_NONE;
     family->dispatches = role == COMMAND_DISPATCHES || refills_slots(finder, process);
-    FOR_EACH_CHILD(child, finder, process)
-    {
+    FOR_EACH_CHILD(child, finder, process) {
         uint32_t made = finder->families[child].made;
         family->made = MIN(family->made, made);
         family->dispatches |=
@@ -170,7 +167,7 @@ struct targets targets_find(const struct profile *profile, const GArray *labels)
 {
     uint32_t count = profile->processes->len, made = 0;
     struct targets targets = {array_of(struct target), g_new(uint32_t, count + 1),
-                              find_parents(profile)};
+                              process_parents(profile)};
     g_autofree struct family *families = g_new(struct family, count + 1);
     struct finder finder = {profile, labels, families};
     for (uint32_t i = 0; i < count; i++)

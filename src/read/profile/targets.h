@@ -20,6 +20,9 @@ struct targets {
     bool is_build;        /* several targets are made */
 };
 
+/* By process: the one that started it, or PROFILE_NONE. A parent has the smaller index. */
+uint32_t *process_parents(const struct profile *profile);
+
 /* The names live as long as `labels`. */
 struct targets targets_find(const struct profile *profile, const GArray *labels);
 void targets_clear(struct targets *targets);
