@@ -75,19 +75,19 @@ def test_a_wait_that_spans_segments_is_one_wait(ordinary, build):
 
 def threads_of(setup):
     with gzip.open(setup.directory / "profile.json.gz") as file:
-        threads = json.load(file)["threads"]
-    return sorted((thread for thread in threads if "id" in thread.get("setae", ())),
-                  key=lambda thread: thread["registerTime"])
+        return [thread for thread in json.load(file)["threads"] if "id" in thread.get("setae", ())]
+
+
+def wake_tables(setup):
+    return [thread["setae"]["wakes"] for thread in threads_of(setup) if "wakes" in thread["setae"]]
 
 
 def waits_with_wakers(setup, evidence):
     """For each thread, those that were on no task's birth or end."""
-    tables = [thread["setae"]["wakes"] for thread in threads_of(setup)
-              if "wakes" in thread["setae"]]
     return [sum(table["kinds"][kind] not in ("start", "join", "exit") and length > 0
                 and detail is not None and table["details"][detail].get("evidence") == evidence
                 for kind, length, detail in zip(table["kind"], table["duration"], table["detail"]))
-            for table in tables]
+            for table in wake_tables(setup)]
 
 
 def test_a_loop_that_asks_before_it_waits_has_its_waker(denied, build):
@@ -104,16 +104,16 @@ def test_the_kernel_names_wakers_where_there_are_no_hooks(root, build, wrapper):
     if root.run(*wrapper, "true").returncode:
         pytest.skip("no PID namespace can be made here")
     root.run(*wrapper, root.setae, "record", "--", build("teamwork.c", "-static"), "convoy",
-             "sleep", "red", "0.25", check=True)
-    # Of 70 waits in over 3 s. Those before the recorder has seen one have no waker.
+             "sleep", "red", "0.4", check=True)
+    # Of 70 waits in 2 s. Those before the recorder has seen one have no waker.
     assert any(waits_with_wakers(root, "result"))
 
 
 def test_a_child_that_only_proc_shows_is_tied_to_its_parent(denied, build):
-    denied.record(build("teamwork.c", "-static"), "polling", "sleep", "red", "0.5")
-    parent, child = (thread["setae"] for thread in threads_of(denied))
-    assert child["wakes"]["kinds"][child["wakes"]["kind"][0]] == "start"
-    assert child["wakes"]["waker"][0] == parent["id"]
+    denied.record(build("teamwork.c", "-static"), "two_slots", "sleep", "red", "0.4")
+    parent = max(threads_of(denied), key=lambda thread: sum(thread["samples"]["weight"]))["setae"]
+    assert ("start", parent["id"]) in [(table["kinds"][table["kind"][0]], table["waker"][0])
+                                       for table in wake_tables(denied)]
 
 
 def test_a_job_that_reads_anothers_file_needs_it_and_no_other(denied):

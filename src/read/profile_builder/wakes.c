@@ -92,9 +92,9 @@ static const struct past_thread *likely_creator(struct past *past, const struct 
     const struct entry_process *process = &thread->process->last;
     if (process->header.detail & PROCESS_EXISTED)
         return NULL;
-    return past_thread_with_id(
-        past, thread->last.tid == process->pid ? process->parent_pid : process->pid,
-        thread->last.start);
+    /* It dates births roughly, so the creator's may seem to be the later one. */
+    int32_t pid = thread->last.tid == process->pid ? process->parent_pid : process->pid;
+    return past_thread_with_id(past, pid, thread->last.start + USUAL_LEAD);
 }
 
 static void begin(void *self)

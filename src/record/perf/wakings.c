@@ -114,7 +114,7 @@ static bool is_past_hooks(const struct event *event)
 {
     return event->type == EVENT_WAIT && event->stack && !event->stack->in_waiting_hook &&
            !event->stack->in_sampler && event->wait.object_count &&
-           event->wait.objects->kind == OBJECT_FUTEX;
+           object_is_in_memory(event->wait.objects->kind);
 }
 
 void wakings_accept(struct wakings *wakings, const struct event *event,
