@@ -10,35 +10,46 @@
 #define HOPS 3
 #define LEAST_WAITING_SHARE 0.1
 
-static void add_period(struct plan *plan, uint32_t thread, uint32_t first, uint32_t end)
+/* A thread's steps in one period, among which are brief waits for this partner. */
+struct exchange {
+    uint32_t thread, partner;
+    uint32_t first, end;
+    bool stands_for_crowd; /* then it is the period's first */
+};
+
+static void add_period(Column *exchanges, const struct plan *plan, struct exchange period)
 {
-    size_t known = plan->exchanges->len;
-    for (struct step *step = plan_step_at(plan, first); step < plan_step_at(plan, end); step++) {
+    size_t known = exchanges->len;
+    for (uint32_t i = period.first; i < period.end; i++) {
+        const struct step *step = plan_step_at(plan, i);
         if (step->kind != STEP_BRIEF || step->is_dispatching)
             continue;
-        const struct exchange *list = (void *)plan->exchanges->data;
+        struct exchange *list = (void *)exchanges->data;
         size_t at = known;
-        while (at < plan->exchanges->len && list[at].partner != step->index)
+        while (at < exchanges->len && list[at].partner != step->index)
             at++;
+        period.partner = step->index;
         if (at - known == MOST_PARTNERS)
-            step->index = list[known + step->index % MOST_PARTNERS].partner;
-        else if (at == plan->exchanges->len)
-            column_append(plan->exchanges, &(struct exchange){thread, step->index, first, end});
+            list[known].stands_for_crowd = true;
+        else if (at == exchanges->len)
+            column_append(exchanges, &period);
     }
 }
 
-void plan_find_exchanges(struct plan *plan)
+Column *find_exchanges(const struct plan *plan)
 {
+    Column *exchanges = column_of(struct exchange);
     FOR_EACH_INDEX(thread, plan->profile->threads) {
         uint32_t first = plan->first_steps[thread], end = plan->first_steps[thread + 1];
         for (uint32_t i = first + 1; i <= end; i++) {
             if (i < end && plan_period(plan, plan_step_at(plan, i)->start) ==
                                plan_period(plan, plan_step_at(plan, first)->start))
                 continue;
-            add_period(plan, thread, first, i);
+            add_period(exchanges, plan, (struct exchange){thread, .first = first, i});
             first = i;
         }
     }
+    return exchanges;
 }
 
 /* What the partner did during some of the thread's time. */
@@ -52,10 +63,10 @@ static bool waits_for(const struct step *step, uint32_t thread)
     return step->kind == STEP_BRIEF && step->index == thread;
 }
 
-static void add_company(const struct pace *pace, const struct exchange *exchange,
+static void add_company(const struct timing *timing, const struct exchange *exchange,
                         const struct step *own, uint32_t *next, struct company *company)
 {
-    const struct plan *plan = pace->plan;
+    const struct plan *plan = timing->plan;
     company->time += own->length;
     for (; *next < plan->first_steps[exchange->partner + 1]; ++*next) {
         const struct step *step = plan_step_at(plan, *next);
@@ -63,26 +74,26 @@ static void add_company(const struct pace *pace, const struct exchange *exchange
         double time = fmax(fmin(end, own_end) - fmax(step->start, own->start), 0);
         /* A wait whose cause was not seen may have been for this thread too. */
         if (!waits_for(step, exchange->thread) &&
-            (step->kind != STEP_HELD || pace->outlook == OUTLOOK_WORST)) {
+            (step->kind != STEP_HELD || timing->outlook == OUTLOOK_WORST)) {
             company->busy += time;
-            company->saved += time * (1 - pace->factors[*next]);
-            company->hastened += pace->factors[*next] < 1 ? time * pace->factors[*next] : 0;
+            company->saved += time * (1 - timing->factors[*next]);
+            company->hastened += timing->factors[*next] < 1 ? time * timing->factors[*next] : 0;
         }
         if (end > own_end)
             break;
     }
 }
 
-static double factor_of_waits(const struct pace *pace, const struct exchange *exchange)
+static double factor_of_waits(const struct timing *timing, const struct exchange *exchange)
 {
-    const struct plan *plan = pace->plan;
+    const struct plan *plan = timing->plan;
     struct company waiting = {0}, working = {0};
     uint32_t next =
         plan_step_after(plan, exchange->partner, plan_step_at(plan, exchange->first)->start);
     next -= next > plan->first_steps[exchange->partner];
     for (uint32_t i = exchange->first; i < exchange->end; i++) {
         const struct step *step = plan_step_at(plan, i);
-        add_company(pace, exchange, step, &next,
+        add_company(timing, exchange, step, &next,
                     waits_for(step, exchange->partner) ? &waiting : &working);
     }
     /* Only what does not fit into the waits is known to have been done side by side. */
@@ -90,41 +101,42 @@ static double factor_of_waits(const struct pace *pace, const struct exchange *ex
     double saved_beside = surplus > 0 ? working.saved * fmin(surplus / working.busy, 1) : 0;
     double saved = waiting.saved + working.saved - saved_beside;
     /* That helps if the same work went on into the waits. */
-    if (pace->outlook == OUTLOOK_BEST)
+    if (timing->outlook == OUTLOOK_BEST)
         saved += CLAMP(saved_beside, 0, waiting.hastened);
     return fmax(1 - saved / waiting.time, 0);
 }
 
-void pace_shorten_waits(struct pace *pace)
+void shorten_brief_waits(const Column *exchanges, const struct timing *timing)
 {
     for (int hop = 0; hop < HOPS; hop++) {
-        FOR_EACH(const struct exchange, exchange, pace->plan->exchanges) {
-            double factor = factor_of_waits(pace, exchange);
+        FOR_EACH(const struct exchange, exchange, exchanges) {
+            double factor = factor_of_waits(timing, exchange);
             for (uint32_t i = exchange->first; i < exchange->end; i++) {
-                if (waits_for(plan_step_at(pace->plan, i), exchange->partner))
-                    pace->factors[i] = factor;
+                const struct step *step = plan_step_at(timing->plan, i);
+                if (waits_for(step, exchange->stands_for_crowd ? step->index : exchange->partner))
+                    timing->factors[i] = factor;
             }
         }
     }
 }
 
-void pace_even_out(struct pace *pace)
+void even_out_exchanges(const Column *exchanges, const struct timing *timing)
 {
-    FOR_EACH(const struct exchange, exchange, pace->plan->exchanges) {
+    FOR_EACH(const struct exchange, exchange, exchanges) {
         double length = 0, waiting = 0, time = 0, cpu = 0;
         for (uint32_t i = exchange->first; i < exchange->end; i++) {
-            const struct step *step = plan_step_at(pace->plan, i);
+            const struct step *step = plan_step_at(timing->plan, i);
             length += step->length;
             waiting += step->kind == STEP_BRIEF ? step->length : 0;
-            time += step->length ? pace->times[i] : 0;
-            cpu += pace->times[i] * pace->loads[i];
+            time += step->length ? timing->times[i] : 0;
+            cpu += timing->times[i] * timing->loads[i];
         }
         for (uint32_t i = exchange->first;
              i < exchange->end && time > 0 && waiting >= LEAST_WAITING_SHARE * length; i++) {
-            const struct step *step = plan_step_at(pace->plan, i);
+            const struct step *step = plan_step_at(timing->plan, i);
             if (step->length) {
-                pace->times[i] = step->length * time / length;
-                pace->loads[i] = cpu / time;
+                timing->times[i] = step->length * time / length;
+                timing->loads[i] = cpu / time;
             }
         }
     }

@@ -4,16 +4,23 @@
  */
 #pragma once
 
-#include "read/path/pace.h"
+#include "read/path/plan.h"
 
-/* Fills in the plan's `exchanges`, from its steps. */
-void plan_find_exchanges(struct plan *plan);
+/* A plan's steps after a change. */
+struct timing {
+    const struct plan *plan;
+    enum outlook outlook;
+    /* By step: what its length is multiplied by, how long it takes, and how much of a CPU. */
+    float *factors, *times, *loads;
+};
+
+Column *find_exchanges(const struct plan *plan);
 
 /* Sets the factors of the brief waits from those of the other steps. */
-void pace_shorten_waits(struct pace *pace);
+void shorten_brief_waits(const Column *exchanges, const struct timing *timing);
 
 /*
  * Gives one pace and one load to all steps of a period that has many brief waits. Otherwise two
  * threads would wait for each other wherever chance has put their samples out of step.
  */
-void pace_even_out(struct pace *pace);
+void even_out_exchanges(const Column *exchanges, const struct timing *timing);

@@ -1,7 +1,10 @@
 /* Python's threads take turns, also where the recorded ones happened not to meet. */
 #pragma once
 
-#include "read/path/plan.h"
+#include "read/profile/wakes.h"
 
-/* Marks the steps that ran in the interpreter itself, in processes that were seen to have a GIL. */
-void plan_find_gil_holders(struct plan *plan);
+/* By process: whether one of its threads was seen to wait for a GIL. */
+bool *find_gils(const struct profile *profile);
+
+/* And not in an extension or a system call, which may have let go of the GIL. */
+bool stack_is_in_interpreter(const struct profile *profile, uint32_t stack);

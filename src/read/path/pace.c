@@ -17,11 +17,13 @@ struct pace pace_create(const struct plan *plan)
         const struct step *step = plan_step_at(plan, i);
         pace.own_before[i + 1] = pace.own_before[i] + (step_is_own(step) ? step->length : 0);
     }
+    pace.exchanges = find_exchanges(plan);
     return pace;
 }
 
 void pace_clear(struct pace *pace)
 {
+    column_destroy(pace->exchanges);
     g_free(pace->factors);
     g_free(pace->times);
     g_free(pace->loads);
@@ -116,7 +118,8 @@ void pace_set(struct pace *pace, const struct change *change, enum outlook outlo
     }
     for (size_t i = 0; change->cpus && i < plan->steps->len; i++)
         pace->factors[i] *= plan_step_at(plan, i)->kind != STEP_STARVED;
-    pace_shorten_waits(pace);
+    struct timing timing = {plan, outlook, pace->factors, pace->times, pace->loads};
+    shorten_brief_waits(pace->exchanges, &timing);
     for (size_t i = 0; i < plan->steps->len; i++)
         pace->new_before[i + 1] =
             pace->new_before[i] +
@@ -127,7 +130,7 @@ void pace_set(struct pace *pace, const struct change *change, enum outlook outlo
         pace->loads[i] = step->kind <= STEP_STARVED;
         pace->freed += step->kind == STEP_RUNNING ? step->length * (1 - pace->factors[i]) : 0;
     }
-    pace_even_out(pace);
+    even_out_exchanges(pace->exchanges, &timing);
 }
 
 struct sums {

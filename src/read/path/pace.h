@@ -17,6 +17,7 @@ struct pace {
     float *factors, *times, *loads;
     /* By step: the sums of its thread's own time before it, as it was and as it would be. */
     double *own_before, *new_before;
+    Column *exchanges;
     double freed; /* the CPU time that the change saves */
 };
 

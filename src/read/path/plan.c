@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "common/base/order.h"
-#include "read/path/exchanges.h"
 #include "read/path/gil.h"
 #include "read/path/inputs.h"
 #include "read/path/lives.h"
@@ -31,6 +30,7 @@ struct planner {
     double cell;
     int32_t *loads;         /* by cell: how many threads wanted a CPU */
     struct hunger *hungers; /* by period */
+    const bool *has_gil;    /* by process */
 };
 
 static uint32_t add_gate(struct planner *planner, enum gate_kind kind, uint32_t thread,
@@ -256,6 +256,8 @@ static struct step step_of_sample(const struct planner *planner, uint32_t thread
         step.index = edge->from;
     } else if (state == STATE_RUNNING) {
         step.kind = STEP_RUNNING;
+        step.holds_gil = planner->has_gil[profile_thread_at(plan->profile, thread)->process] &&
+                         stack_is_in_interpreter(plan->profile, stack);
     } else if (wants_cpu(state)) {
         step.kind = STEP_STARVED;
         step.kept_share = unexplained_share(planner, start, end);
@@ -388,7 +390,6 @@ struct plan *plan_create(const struct profile *profile, bool is_build)
                           column_of(struct step),
                           column_of(struct gate),
                           column_of(struct need),
-                          column_of(struct exchange),
                           g_new0(uint32_t, profile->threads->len + 1),
                           .goal = thread_ender(profile, path_root_thread(profile)),
                           .cpus = cpus > 0 ? cpus : fmin(profile->meta.logical_cpus, INFINITY)};
@@ -403,7 +404,8 @@ struct plan *plan_create(const struct profile *profile, bool is_build)
     plan->last_period = LOAD_CELLS * cell / plan->period;
     g_autofree int32_t *loads = g_new0(int32_t, LOAD_CELLS + 1);
     g_autofree struct hunger *hungers = g_new0(struct hunger, plan->last_period + 1);
-    struct planner planner = {plan, profile, stops, cell, loads, hungers};
+    g_autofree bool *has_gil = find_gils(profile);
+    struct planner planner = {plan, profile, stops, cell, loads, hungers, has_gil};
     measure_load(&planner);
     add_births(&planner);
     add_edges(&planner);
@@ -412,8 +414,6 @@ struct plan *plan_create(const struct profile *profile, bool is_build)
         add_jobs(&planner);
     }
     lay_out(&planner);
-    plan_find_exchanges(plan);
-    plan_find_gil_holders(plan);
 
     g_autofree double *work = g_new0(double, profile->threads->len + 1);
     FOR_EACH_INDEX(i, profile->threads) {
@@ -439,7 +439,6 @@ void plan_destroy(struct plan *plan)
     column_destroy(plan->steps);
     column_destroy(plan->gates);
     column_destroy(plan->needs);
-    column_destroy(plan->exchanges);
     g_free(plan->first_steps);
     g_free(plan->pools);
     g_free(plan);

@@ -64,17 +64,11 @@ struct need {
     uint32_t ends_job; /* frees this job's slot in place of opening a gate; or PROFILE_NONE */
 };
 
-/* A thread's steps in one period, among which are brief waits for this partner. */
-struct exchange {
-    uint32_t thread, partner;
-    uint32_t first, end;
-};
-
 typedef struct plan {
     const struct profile *profile;
     struct graph graph;
     struct build *build; /* or NULL */
-    Column *steps, *gates, *needs, *exchanges;
+    Column *steps, *gates, *needs;
     uint32_t *first_steps; /* by thread, and one more */
     uint32_t *pools;       /* by thread: the first of those that may share their work */
     uint32_t goal;         /* the thread with which the run ends */

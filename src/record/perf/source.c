@@ -15,6 +15,7 @@
 #include "common/proc/proc.h"
 #include "record/perf/churn.h"
 #include "record/perf/open.h"
+#include "record/perf/ring.h"
 #include "record/perf/wakings.h"
 
 #define KIB ((size_t)1 << 10)
@@ -341,7 +342,10 @@ void perf_source_stop(struct perf_source *perf)
 
 void perf_source_accept(struct perf_source *perf, const struct event *event)
 {
-    wakings_accept(perf->wakings, event, perf->rings, perf->ring_count);
+    bool lacks_hooks = wakings_accept(perf->wakings, event);
+    for (unsigned i = 0; lacks_hooks && i < perf->ring_count; i++)
+        wakings_follow(perf->wakings, event->process, perf->rings[i].cpu,
+                       perf->rings[i].descriptor);
     if (event->type == EVENT_SAMPLE && event->origin == ORIGIN_PERF)
         churn_note_sample(&perf->churn, event->sample.period);
     if (event->type == EVENT_THREAD && event->change.kind == TASK_STARTED)

@@ -1,10 +1,8 @@
 #include "record/perf/wakings.h"
 
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "common/events/task.h"
 #include "common/proc/proc.h"
 #include "record/perf/open.h"
 
@@ -90,24 +88,17 @@ static void close_descriptor(void *descriptor)
     close(*(int *)descriptor);
 }
 
-static void follow(struct wakings *wakings, const struct process_info *process,
-                   const struct perf_ring *rings, unsigned ring_count)
+void wakings_follow(struct wakings *wakings, const struct process_info *process, int cpu, int ring)
 {
-    GArray *descriptors = g_array_new(false, false, sizeof(int));
-    g_array_set_clear_func(descriptors, close_descriptor);
-    g_hash_table_insert(wakings->processes, GUINT_TO_POINTER(process->serial), descriptors);
-    if (wakings->descriptors + process->threads.length * ring_count > MOST_DESCRIPTORS)
-        return;
-    for (const GList *link = process->threads.head; link; link = link->next) {
+    GArray *descriptors =
+        g_hash_table_lookup(wakings->processes, GUINT_TO_POINTER(process->serial));
+    for (const GList *link = process->threads.head; link && wakings->descriptors < MOST_DESCRIPTORS;
+         link = link->next) {
         const struct thread_info *thread = link->data;
-        for (const struct perf_ring *ring = rings; ring < rings + ring_count; ring++) {
-            int descriptor =
-                perf_open_into(&wakings->attributes, thread->tid, ring->cpu, ring->descriptor);
-            if (descriptor >= 0)
-                g_array_append_val(descriptors, descriptor);
-        }
+        int descriptor = perf_open_into(&wakings->attributes, thread->tid, cpu, ring);
+        g_array_append_vals(descriptors, &descriptor, descriptor >= 0);
+        wakings->descriptors += descriptor >= 0;
     }
-    wakings->descriptors += descriptors->len;
 }
 
 static bool is_past_hooks(const struct event *event)
@@ -117,23 +108,25 @@ static bool is_past_hooks(const struct event *event)
            object_is_in_memory(event->wait.objects->kind);
 }
 
-void wakings_accept(struct wakings *wakings, const struct event *event,
-                    const struct perf_ring *rings, unsigned ring_count)
+bool wakings_accept(struct wakings *wakings, const struct event *event)
 {
     bool has_ended = event->type == EVENT_PROCESS && event->change.kind == TASK_ENDED;
     if (!has_ended && !(is_past_hooks(event) && process_lives(event->process)))
-        return;
+        return false;
     void *key = GUINT_TO_POINTER(event->process->serial);
-    const GArray *descriptors = g_hash_table_lookup(wakings->processes, key);
+    GArray *descriptors = g_hash_table_lookup(wakings->processes, key);
     if (has_ended) {
         wakings->descriptors -= descriptors ? descriptors->len : 0;
         g_hash_table_remove(wakings->processes, key);
-        return;
+        return false;
     }
     if (!wakings->has_tried)
         find_tracepoint(wakings);
-    if (!descriptors && wakings->holder >= 0)
-        follow(wakings, event->process, rings, ring_count);
+    if (descriptors || wakings->holder < 0)
+        return false;
+    descriptors = g_array_new(false, false, sizeof(int));
+    g_array_set_clear_func(descriptors, close_descriptor);
+    return g_hash_table_insert(wakings->processes, key, descriptors);
 }
 
 void wakings_decode(struct wakings *wakings, const struct perf_event_header *record,

@@ -4,14 +4,16 @@
  */
 #pragma once
 
-#include "record/perf/ring.h"
+#include "common/events/task.h"
+#include "record/perf/records.h"
 
 struct wakings *wakings_create(void);
 void wakings_destroy(struct wakings *wakings);
 
-/* Takes the events that have passed the stages. The kernel's records go to the rings. */
-void wakings_accept(struct wakings *wakings, const struct event *event,
-                    const struct perf_ring *rings, unsigned ring_count);
+/* Takes the events that have passed the stages. Returns whether to follow the event's process. */
+bool wakings_accept(struct wakings *wakings, const struct event *event);
+/* The records go to the ring of that CPU's descriptor. */
+void wakings_follow(struct wakings *wakings, const struct process_info *process, int cpu, int ring);
 
 void wakings_stop(struct wakings *wakings);
 
