@@ -27,6 +27,8 @@ def test_out_of_memory_the_command_is_still_seen_out(anyone, build, ending, stat
     with anyone.start(anyone.setae, "record", "-q", "--io", build("many_paths.c"),
                       stdin=subprocess.PIPE, preexec_fn=limit_data(40)) as recorder:
         pid = int(read_until(recorder, "pid")["pid"])
+        wait_until(lambda: anyone.run(anyone.setae, "report").returncode == 0, "the journal")
+        print(file=recorder.stdin, flush=True)
         line = recorder.stderr.readline()
         assert "ran out of memory" in line and line.endswith(" profile.json.gz.journal\n")
         with open(f"/proc/{pid}/status") as facts:

@@ -20,6 +20,8 @@ STATES = ("running", "blocked", "starved")
 COARSE_CLOCK = 6
 # What one pick among brief calls stands for, or one of the kernel's ticks.
 PERIOD_MS = max(4, 1000 * time.clock_getres(COARSE_CLOCK))
+# Nobody reads a thread's run delay after its last sleep, so all of its lateness counts as starved.
+LAST_WAKING_MS = 0.1
 # A run of the tests makes over a hundred comparisons. Chance fails one run in a thousand at this.
 DEVIATIONS = 4.5
 
@@ -96,8 +98,9 @@ def misses(profile, shape, truth):
                 excused = min(excused, time(states, function, only_estimates=True))
             if state == "blocked" and has_brief_calls:
                 excused = time(["starved"], only_estimates=True)
-            # Nobody reads the run delay after a thread's last sleep, so all lateness is starved.
-            excused += abs(truth["overslept"]) if state != "running" else 0
+            # The host can make a timer late, which the run delay leaves out and Setae may not.
+            if state in ("blocked", "starved"):
+                excused += truth["overslept"] + LAST_WAKING_MS * len(workers)
             yield Miss(function, state, true, seen, sum(total_in(each, truth) for each in states),
                        time(states, "[no stack]") + time(states, "[truncated]"), all_estimated,
                        excused, is_blind, period_in(states[0], shape, has_perf, truth))

@@ -25,8 +25,9 @@ static struct {
 
 /* The sum of the squares of the waits for a CPU, in square microseconds. */
 static _Atomic int64_t squared_waits;
-/* In microseconds: how much too long the pool's last sleeps were, besides their waits for a CPU. */
+/* In microseconds: how much too long the sleeps were, besides their waits for a CPU. */
 static _Atomic int64_t overslept;
+#define TIMER_LATENESS_MS 0.1
 
 struct reading {
     double wall, running, starved, turns;
@@ -57,20 +58,6 @@ static void start_clocks(void)
     last = read_clocks();
 }
 
-/* What a hypervisor steals is in neither total, but work that does not sleep is starved of it. */
-static void book(int function, bool is_work)
-{
-    struct reading now = read_clocks();
-    double wall = now.wall - last.wall, running = now.running - last.running;
-    double starved = is_work ? wall - running : now.starved - last.starved;
-    totals[function].wall += (int64_t)(wall * 1e6);
-    totals[function].running += (int64_t)(running * 1e6);
-    totals[function].starved += (int64_t)(starved * 1e6);
-    double waits = now.turns > last.turns ? now.turns - last.turns : 1;
-    squared_waits += (int64_t)(starved * starved * 1e6 / waits);
-    last = now;
-}
-
 struct step {
     enum {
         WORK,
@@ -84,6 +71,24 @@ struct step {
     double ms;
     int times;
 };
+
+/* What a hypervisor steals is in neither total, but work that does not sleep is starved of it. */
+static void book(int function, struct step step)
+{
+    struct reading now = read_clocks();
+    double wall = now.wall - last.wall, running = now.running - last.running;
+    double starved = step.kind < SLEEP ? wall - running : now.starved - last.starved;
+    totals[function].wall += (int64_t)(wall * 1e6);
+    totals[function].running += (int64_t)(running * 1e6);
+    totals[function].starved += (int64_t)(starved * 1e6);
+    double waits = now.turns > last.turns ? now.turns - last.turns : 1;
+    squared_waits += (int64_t)(starved * starved * 1e6 / waits);
+    double asked = step.kind == SLEEP_UNTIL && step.ms > last.wall ? step.ms - last.wall : step.ms;
+    double excess = wall - running - starved - (asked + TIMER_LATENESS_MS) * (step.times + 1);
+    if ((step.kind == SLEEP || step.kind == SLEEP_UNTIL) && excess > 0)
+        overslept += (int64_t)(excess * 1e3);
+    last = now;
+}
 
 static struct timespec time_of(double ms)
 {
@@ -115,9 +120,9 @@ static inline __attribute__((always_inline)) void take(struct step step)
 }
 
 /* clang-format off */
-static FRAME void first(struct step step) { take(step); book(FIRST, step.kind < SLEEP); }
-static FRAME void second(struct step step) { take(step); book(SECOND, step.kind < SLEEP); }
-static FRAME void third(struct step step) { take(step); book(THIRD, step.kind < SLEEP); }
+static FRAME void first(struct step step) { take(step); book(FIRST, step); }
+static FRAME void second(struct step step) { take(step); book(SECOND, step); }
+static FRAME void third(struct step step) { take(step); book(THIRD, step); }
 /* clang-format on */
 
 static void turn(const char *shape, double start)
@@ -168,14 +173,10 @@ static void turn(const char *shape, double start)
 static void *pool_member(void *number)
 {
     start_clocks();
-    double excess = 0;
     for (int rest = (intptr_t)number % 400; wall_ms() < deadline; rest = 400) {
-        excess = -(last.wall - last.running - last.starved) - rest - 60;
         first((struct step){SLEEP, rest, 0});
         second((struct step){SLEEP, 60, 0});
-        excess += last.wall - last.running - last.starved;
     }
-    overslept += (int64_t)(excess * 1e3);
     return NULL;
 }
 
