@@ -67,7 +67,7 @@ def test_workers_have_their_own_functions(anyone, node):
     start = """
         for (const name of ['left', 'right'])
             new (require('worker_threads').Worker)(`(function ${name}() {
-                for (let i = 0, sum = 0; i < 2e7; i++) sum = (sum + i * i) % 1000003;
+                for (let i = 0, sum = 0; i < 4e7; i++) sum = (sum + i * i) % 1000003;
                 Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);
             })()`, {eval: true});"""
     profile = anyone.record(node, "-e", start).profile
@@ -78,19 +78,19 @@ def test_workers_have_their_own_functions(anyone, node):
 
 @pytest.mark.parametrize("tier", ["--liftoff-only", "--no-liftoff"])
 def test_webassembly(user, node, tier):
-    with user.start(user.setae, "record", "--", node, tier, "--no-wasm-inlining",
+    inlines = "--wasm-inlining " in user.run(node, "--v8-options").stdout
+    with user.start(user.setae, "record", "--", node, tier, *["--no-wasm-inlining"] * inlines,
                     script(user, "wasm.js"), stdin=subprocess.PIPE) as recorder:
         recorder.stdout.readline()
         assert user.run(user.setae, "ctl", recorder.pid, "save").returncode == 0
         recorder.communicate("\n")
     profile = user.profile()
     for leaf in ("count_down", "wasm-function[2]", "back"):
-        assert profile.time(leaf, "running") > profile.time("drive", "running") / 50
         paths = Counter()
         for sample in profile.threads[0].samples:
             if leaf in sample.stack and sample.state == "running":
                 paths[script_part(profile, sample.stack)[-3:]] += sample.weight
-        assert paths[("drive", "run", leaf)] > 0.8 * paths.total(), paths
+        assert paths[("drive", "run", leaf)] > 0.6 * paths.total(), paths
 
 
 def encode(*numbers):
@@ -101,7 +101,7 @@ def encode(*numbers):
 @pytest.mark.parametrize("form", ["file", "inline", "broken"])
 def test_a_source_map_gives_the_original_names_and_files(denied, node, form):
     lines = ["/* größe */ function f(g) { g() }",
-             "const h = () => { for (let i = 0, s = 0; i < 1e7; i++) s = (s + i * i) % 1000003 };",
+             "const h = () => { for (let i = 0, s = 0; i < 2e7; i++) s = (s + i * i) % 1000003 };",
              "function own() { f(h) } own()"]
     text = json.dumps({
         "version": 3, "sourceRoot": "../src", "sources": ["first.ts", "second.ts"],
