@@ -51,8 +51,12 @@ struct elf_file *locate_mapped_file(int32_t pid, uint64_t time, const struct eve
     /* The recorder's own view comes first where a wrong file would be noticed. */
     if (*path == '/')
         g_ptr_array_insert(ways, mapping->build_id_size ? 0 : 1, g_strdup(path));
+    /* The runtime's name for it may be wrong, as for a program that was started by its loader. */
+    char *link = link_of_mapping(pid, mapping);
+    if (mapping->build_id_size)
+        g_ptr_array_add(ways, g_file_read_link(link, NULL) ?: g_strdup(""));
     /* These two reach a deleted file. The first needs privileges. */
-    g_ptr_array_add(ways, link_of_mapping(pid, mapping));
+    g_ptr_array_add(ways, link);
     if (mapping->inode || mapping->build_id_size)
         g_ptr_array_add(ways, g_strdup_printf("/proc/%d/exe", pid));
 
