@@ -114,9 +114,10 @@ def test_a_way_past_the_hooks_is_named(denied, build, way, flags, name, size):
 def test_the_runtimes_own_work_is_one_frame_and_leads_no_table(anyone, build):
     profile = anyone.record(build("known_files.c"), FLOOD, options=["--io"]).profile
     assert profile.time("[Setae]", "running") > 0
-    assert not any("libsetae" in (row["library"] or "") for row in anyone.report()["functions"])
-    table = anyone.run(anyone.setae, "report").stdout.split("Running, by function")[1]
-    assert "[Setae]" not in table.splitlines()[1]
+    functions = anyone.report()["functions"]
+    assert not any("libsetae" in (row["library"] or "") for row in functions)
+    assert functions[-1]["name"] == "[Setae]" and functions[-1]["running_self_ms"] > 0
+    assert "Setae's own work" in anyone.run(anyone.setae, "report").stdout
 
 
 def test_a_linked_program_asks_by_feature(denied, build):

@@ -314,7 +314,8 @@ def assert_rows_are(shown, expected):
 
 def assert_page_agrees(page, report):
     assert_rows_are(table_of(page, "Running"),
-                    [(row["name"], row["running_self_ms"]) for row in report["functions"]])
+                    [(row["name"], row["running_self_ms"]) for row in report["functions"]
+                     if row["name"] != "[Setae]"])
     assert_rows_are(table_of(page, "Waiting"), [
         (" ⋯ ".join(filter(None, [row["origin"], row["caller"]]))
          + (f" → {row['call']}" if row["call"] else ""), row["ms"]) for row in report["held_up"]])

@@ -105,6 +105,17 @@ uint32_t innermost_code(const struct profile *profile, uint32_t stack)
                                                                        : stack;
 }
 
+uint32_t running_code(const struct profile *profile, uint32_t stack)
+{
+    for (uint32_t at = stack;
+         at != PROFILE_NONE && is_pseudo_function(profile, function_of(profile, at));
+         at = parent_of(profile, at)) {
+        if (category_of(profile, at) == CATEGORY_PROFILER)
+            return at;
+    }
+    return innermost_code(profile, stack);
+}
+
 uint32_t innermost_user_code(const struct profile *profile, uint32_t stack)
 {
     uint32_t code = innermost_code(profile, stack), at = code;
@@ -259,7 +270,7 @@ struct site stack_site(const struct attribution *attribution, uint32_t stack)
     const struct profile *profile = attribution->profile;
     enum thread_state state = profile_apparent_state(profile, stack);
     struct call call = state == STATE_RUNNING
-                           ? (struct call){innermost_code(profile, stack), PROFILE_NONE}
+                           ? (struct call){running_code(profile, stack), PROFILE_NONE}
                            : waiting_call(attribution, stack);
     /* In a script, the standard library's wrappers are known, and left out already. */
     uint32_t origin = state == STATE_BLOCKED &&

@@ -24,6 +24,10 @@ bool frame_is_users(const struct attribution *attribution, uint32_t frame);
 
 /* The stack without its state, and without the insides of a script's runtime. */
 uint32_t innermost_code(const struct profile *profile, uint32_t stack);
+/* The same, but Setae's own work is not its caller's. */
+uint32_t running_code(const struct profile *profile, uint32_t stack);
+#define is_setaes_work(profile, function) \
+    (g_strcmp0(function_name(profile, function), FRAME_SETAE) == 0)
 /* The same without the kernel's frames: every wait ends in its scheduler. */
 uint32_t innermost_user_code(const struct profile *profile, uint32_t stack);
 

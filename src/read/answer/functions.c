@@ -16,7 +16,7 @@ static bool *add_self_times(const struct profile *profile, const double *weights
             continue;
         is_running[stack] = profile_apparent_state(profile, stack) == STATE_RUNNING;
         times[function_of(profile, stack)].self += weights[stack];
-        uint32_t code = (is_running[stack] ? innermost_code : innermost_user_code)(profile, stack);
+        uint32_t code = (is_running[stack] ? running_code : innermost_user_code)(profile, stack);
         struct function_times *own = &times[function_of(profile, code)];
         amount_add(is_running[stack] ? &own->running : &own->waiting, profile, stack,
                    weights[stack]);
@@ -104,7 +104,18 @@ GArray *time_by_function(const struct profile *profile, const double *stack_weig
         if (times[function].total != 0)
             times[kept++] = times[function];
     }
-    return LARGEST_FIRST(g_array_set_size(functions, kept), struct function_times, running);
+    g_array_set_size(functions, kept);
+    return with_setaes_work_last(profile, LARGEST_FIRST(functions, struct function_times, running));
+}
+
+GArray *with_setaes_work_last(const struct profile *profile, GArray *functions)
+{
+    for (unsigned i = 0; i < functions->len; i++) {
+        struct function_times each = g_array_index(functions, struct function_times, i);
+        if (is_setaes_work(profile, each.function))
+            return g_array_append_val(g_array_remove_index(functions, i), each);
+    }
+    return functions;
 }
 
 GArray *time_by_library(const struct profile *profile, const GArray *functions)
@@ -112,7 +123,7 @@ GArray *time_by_library(const struct profile *profile, const GArray *functions)
     struct grouping libraries = grouping_create(sizeof(struct library_time));
     FOR_EACH(const struct function_times, times, functions) {
         if (times->running.ms <= 0)
-            break;
+            continue;
         const char *name = profile_library_name(profile, times->function);
         struct library_time *library = grouping_row(&libraries, (uintptr_t)name, 0);
         library->name = name;

@@ -22,3 +22,6 @@ struct library_time {
 
 /* struct library_time, the busiest first. */
 GArray *time_by_library(const struct profile *profile, const GArray *functions);
+
+/* Nobody can act on it, so it must not lead. Returns `functions`. */
+GArray *with_setaes_work_last(const struct profile *profile, GArray *functions);

@@ -54,7 +54,7 @@ enum thread_state {
 #define FRAME_STOPPED "[stopped]"
 #define FRAME_UNKNOWN "[unknown]"
 #define FRAME_KERNEL "[kernel]"
-#define FRAME_SETAE "[Setae]" /* the runtime at work, which tables count for its caller */
+#define FRAME_SETAE "[Setae]" /* the runtime's own work */
 #define FRAME_TRUNCATED "[truncated]"
 #define FRAME_NO_STACK "[no stack]" /* followed by a bracketed reason, or by [kernel] */
 

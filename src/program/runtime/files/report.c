@@ -21,7 +21,7 @@
 #define PACE 1000
 #define BURST 1000000
 #define SLOW_CALL 1000
-/* A marker that is slow to make, as with a script's frames, counts as up to this many. */
+/* After the burst, a marker that is slow to make, as in Python, counts as up to this many. */
 #define MOST_PACES 10
 #define PACE_PER_COST 50
 #define CALLS_WORTH_A_TALLY 16
@@ -52,10 +52,12 @@ static bool deserves_marker(uint64_t now, uint64_t duration)
 static void pay_for_marker(uint64_t start)
 {
     uint64_t due = atomic_load_explicit(&paced_until, memory_order_relaxed), pace = ticks_in(PACE);
+    uint64_t limit = start + ticks_in(BURST);
     uint64_t price = smaller((link_ticks() - start) * PACE_PER_COST, MOST_PACES * pace);
-    if (due <= start + ticks_in(BURST))
-        atomic_store_explicit(&paced_until,
-                              (due > start ? due : start) + (price > pace ? price : pace),
+    if (due + pace <= limit || price < pace)
+        price = pace;
+    if (due <= limit)
+        atomic_store_explicit(&paced_until, (due > start ? due : start) + price,
                               memory_order_relaxed);
 }
 

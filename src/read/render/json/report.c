@@ -177,8 +177,8 @@ static void write_targets(yajl_gen json, const Answer *answer)
 static void write_functions(yajl_gen json, const Answer *answer)
 {
     const struct profile *profile = answer->profile;
-    g_autoptr(GArray) functions =
-        LARGEST_FIRST(g_array_copy(answer->functions), struct function_times, self);
+    g_autoptr(GArray) functions = with_setaes_work_last(
+        profile, LARGEST_FIRST(g_array_copy(answer->functions), struct function_times, self));
     double known = profile->meta.has_states ? 1 : NAN;
     TABLE("functions", struct function_times, times, functions) {
         json_put_string(json, "name", function_name(profile, times->function));

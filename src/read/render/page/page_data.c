@@ -191,7 +191,9 @@ static void write_leaves_and_rows(struct page_writer *writer)
             NUMBERS(row->site.state, string_of(&writer->strings, function_name(profile, head)),
                     string_from(&writer->strings, site_tail(profile, row->site)),
                     string_of(&writer->strings, profile_library_name(profile, head)),
-                    string_of(&writer->strings, role_name(row->role)));
+                    string_of(&writer->strings, is_setaes_work(writer->profile, row->site.caller)
+                                                    ? "the profiler"
+                                                    : role_name(row->role)));
         }
 }
 

@@ -2,6 +2,7 @@
 
 #define LIBRARIES_SHOWN 5
 #define LEAST_LIBRARY_SHARE 0.01
+#define NOTABLE_OWN_SHARE 0.05
 #define UNNAMED_SHARE 0.3
 
 void print_running(struct terminal *terminal, const Answer *answer, struct rows rows)
@@ -16,7 +17,8 @@ void print_running(struct terminal *terminal, const Answer *answer, struct rows 
                       "samples × interval: self, and with its callees");
     size_t shown = 0;
     FOR_EACH(const struct function_times, times, answer->functions) {
-        if (!rows_admit(rows, shown++, times->running.ms / answer->running))
+        if (is_setaes_work(profile, times->function) ||
+            !rows_admit(rows, shown++, times->running.ms / answer->running))
             break;
         put_amount(terminal, profile, &times->running);
         terminal_put(terminal, STYLE_GREEN, " %5.1f%%", 100 * times->running.ms / answer->running);
@@ -24,6 +26,12 @@ void print_running(struct terminal *terminal, const Answer *answer, struct rows 
         terminal_put(terminal, STYLE_PLAIN, "  ");
         put_function(terminal, profile, times->function);
         end_with_doubt(terminal, doubt_words(&times->running, profile).text);
+    }
+    FOR_EACH(const struct function_times, times, answer->functions) {
+        if (times->running.ms >= NOTABLE_OWN_SHARE * answer->running &&
+            is_setaes_work(profile, times->function))
+            terminal_put_note(terminal, STYLE_DIM, "Set apart: %s (%.0f%%) of Setae's own work.",
+                              TIME(times->running.ms), 100 * times->running.ms / answer->running);
     }
 }
 
