@@ -1,4 +1,5 @@
 #include "common/base/keys.h"
+#include "common/base/row_index.h"
 #include "read/profile/profile.h"
 
 #define STEPS 200000
@@ -24,9 +25,25 @@ static void test_equal_stacks_are_one(void)
     }
 }
 
+static void test_a_bounded_index_forgets(void)
+{
+    g_autoptr(GArray) rows = g_array_new(false, false, sizeof(uint32_t));
+    struct row_index index = {.rows = rows, .key_size = sizeof(uint32_t), .most_slots = 256};
+    for (int step = 0; step < STEPS; step++) {
+        uint32_t row = g_test_rand_int_range(0, 300);
+        uint32_t position = row_index_add(&index, &row);
+        g_assert_cmpuint(g_array_index(rows, uint32_t, position), ==, row);
+        g_assert_cmpuint(index.slot_count, <=, index.most_slots);
+    }
+    g_assert_cmpuint(rows->len, >, 300);
+    g_assert_cmpuint(rows->len, <, STEPS * 3 / 4); /* it finds the recent ones */
+    row_index_clear(&index);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/stack-table/equal-stacks-are-one", test_equal_stacks_are_one);
+    g_test_add_func("/stack-table/a-bounded-index-forgets", test_a_bounded_index_forgets);
     return g_test_run();
 }

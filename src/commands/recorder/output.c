@@ -3,14 +3,12 @@
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/base/error.h"
 #include "common/base/scratch.h"
-#include "read/path/walk.h"
 #include "read/profile/copy.h"
 #include "read/profile/wording.h"
 #include "read/profile_builder/replay.h"

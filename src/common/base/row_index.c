@@ -26,24 +26,28 @@ static uint32_t find_or_note(struct row_index *index, const void *row, uint32_t 
 {
     uint32_t mask = index->slot_count - 1, hash = hash_of(row, index->key_size), at = hash & mask;
     for (uint32_t slot; (slot = index->slots[at]); at = (at + 1) & mask) {
-        if (((slot ^ hash) & ~mask) == 0 &&
-            memcmp(row_at(index, (slot & mask) - 1), row, index->key_size) == 0)
-            return (slot & mask) - 1;
+        uint32_t other = index->forgotten + (slot & mask) - 1;
+        if (((slot ^ hash) & ~mask) == 0 && memcmp(row_at(index, other), row, index->key_size) == 0)
+            return other;
     }
-    index->slots[at] = (hash & ~mask) | (position + 1);
+    index->slots[at] = (hash & ~mask) | (position - index->forgotten + 1);
     return position;
 }
 
 static void catch_up(struct row_index *index)
 {
-    size_t count = index->rows->len;
+    size_t count = index->rows->len - index->forgotten;
     if (count >= index->slot_count / 4 * 3) {
         g_free(index->slots);
         index->slot_count = (size_t)1 << g_bit_storage(count + count / 2 + 32);
+        if (index->most_slots && index->slot_count > index->most_slots) {
+            index->slot_count = index->most_slots;
+            index->forgotten = index->rows->len;
+        }
         index->slots = g_new0(uint32_t, index->slot_count);
-        index->indexed_count = 0;
+        index->indexed_count = index->forgotten;
     }
-    for (; index->indexed_count < count; index->indexed_count++)
+    for (; index->indexed_count < index->rows->len; index->indexed_count++)
         find_or_note(index, row_at(index, index->indexed_count), index->indexed_count);
 }
 
@@ -59,5 +63,5 @@ uint32_t row_index_add(struct row_index *index, const void *row)
 void row_index_clear(struct row_index *index)
 {
     g_clear_pointer(&index->slots, g_free);
-    index->slot_count = index->indexed_count = 0;
+    index->slot_count = index->indexed_count = index->forgotten = 0;
 }

@@ -7,8 +7,10 @@
 struct row_index {
     GArray *rows;    /* not owned; rows that others append are indexed at the next call */
     size_t key_size; /* rows are equal if so many of their first bytes are; these hold no padding */
-    uint32_t *slots; /* 0, or in the low bits a row's index plus one */
+    uint32_t *slots; /* 0, or in the low bits a row's index, less those forgotten, plus one */
     size_t slot_count, indexed_count;
+    /* Unless 0, it then forgets the rows so far rather than grow, and some may be added again. */
+    size_t most_slots, forgotten;
 };
 
 /* The size of a key whose last member is this one. */

@@ -5,6 +5,9 @@
 
 #include "common/base/row_index.h"
 
+/* 16 MiB, for three million stacks. Beyond that, a repeat costs less than finding it would. */
+#define MOST_STACK_SLOTS (1 << 22)
+
 struct profile_indexes {
     Keeper *keeper; /* of these, and of the profile's own tables */
     GStringChunk *text;
@@ -97,6 +100,7 @@ struct profile *profile_create(void)
         TABLE(schemas, struct profile_schema, name),
         .indexes = indexes,
     };
+    indexes->stacks.most_slots = MOST_STACK_SLOTS;
     for (size_t i = 0; i < G_N_ELEMENTS(builtin_categories); i++)
         profile_add_category(profile, builtin_categories[i].name, builtin_categories[i].color);
     for (int state = 0; state < STATE_COUNT; state++)

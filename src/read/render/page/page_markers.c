@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "read/answer/grouping.h"
-#include "read/formats/markup.h"
 #include "read/profile/call_tree.h"
 #include "read/profile/wait_markers.h"
 #include "read/profile/wording.h"
