@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/column.h"
+#include "common/base/order.h"
 
 #define MIB (1 << 20)
 #define COLUMNS 300
@@ -127,6 +128,29 @@ static void test_a_child_shares_nothing(void)
     check_and_destroy(columns, 1);
 }
 
+struct numbered {
+    uint32_t key, number;
+};
+DEFINE_ORDER(compare_keys, struct numbered, COMPARE(a->key, b->key))
+
+/* GLib's stable sort is the judge, for rows nearly in order and for rows in none. */
+static void test_a_long_column_is_sorted(void)
+{
+    for (int nearly = 0; nearly < 2; nearly++) {
+        g_autoptr(Column) column = column_of(struct numbered);
+        g_autoptr(GArray) judge = g_array_new(false, false, sizeof(struct numbered));
+        for (uint32_t i = 0; i < 600001; i++) {
+            struct numbered row = {nearly * i / 4 + g_test_rand_int_range(0, 100), i};
+            column_append(column, &row);
+            g_array_append_val(judge, row);
+        }
+        column_sort(column, compare_keys);
+        g_array_sort(judge, compare_keys);
+        g_assert_cmpmem(column->data, column->len * column->row_size, judge->data,
+                        judge->len * column->row_size);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -134,5 +158,6 @@ int main(int argc, char **argv)
     g_test_add_func("/scratch/a-full-disk-leads-to-memory", test_a_full_disk_leads_to_memory);
     g_test_add_func("/scratch/the-file-moves-to-memory", test_the_file_moves_to_memory);
     g_test_add_func("/scratch/a-child-shares-nothing", test_a_child_shares_nothing);
+    g_test_add_func("/scratch/a-long-column-is-sorted", test_a_long_column_is_sorted);
     return g_test_run();
 }

@@ -330,6 +330,7 @@ static void add_alternatives(struct maker *maker, size_t first)
     struct edge next = {.from = PROFILE_NONE}, other = next;
     for (size_t i = maker->edges->len; i-- > first;) {
         struct edge edge = g_array_index(maker->edges, struct edge, i);
+        scratch_pass(i, sizeof edge + sizeof *edge.wake);
         if (edge.relation != RELATION_DEPENDENCY || !edge_has_blocked(&edge))
             continue;
         if (edge.wake->request != REQUEST_POLL) {

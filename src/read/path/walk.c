@@ -2,11 +2,15 @@
 
 #include <math.h>
 
+#include "common/base/scratch.h"
 #include "read/path/graph.h"
 #include "read/path/inputs.h"
 #include "read/path/lives.h"
 #include "read/profile/ranges.h"
 #include "read/profile/totals.h"
+
+/* About how much of a thread's rows a step brings into memory. */
+#define STEP_BYTES 1024
 
 /* The viewer's own rule: at most so many threads, each with this share of the busiest's CPU. */
 #define VISIBLE_THREADS 15
@@ -175,7 +179,7 @@ GPtrArray *path_walk(const struct profile *profile, const struct path_goal *goal
         walk.time = fmin(fmin(goal->range.end, profile->meta.end),
                          profile_thread_at(profile, walk.thread)->end);
         while (take_step(&walk))
-            continue;
+            scratch_touch(STEP_BYTES);
     }
     for (uint32_t i = 0; i < profile->threads->len; i++)
         ranges_settle(ranges_at(walk.legs, i));
