@@ -9,12 +9,22 @@ import pytest
 
 from support.running import ROOT
 
-# Of a run of about 800 ms: what waking up takes on a busy machine is on the path too.
-LEEWAY_MS = 50
+# Each shape takes at least this long, and little more if nothing is late.
+RUN_MS = 800
+# The share of a run by which a prediction may be off.
+ACCURACY = 0.05
 
 
 def record(setup, build, shape):
-    setup.record(build("teamwork.c"), shape, "sleep", options=["-q"])
+    return setup.record(build("teamwork.c"), shape, "sleep", options=["-q"]).truth
+
+
+def leeway(clocks):
+    """
+    The true savings are those of a punctual run. Delays on the longest chain can add to one, and
+    delays on the next longest can take from it, by no more than the workload measured.
+    """
+    return ACCURACY * clocks["wall"] + (clocks["wall"] - RUN_MS) + clocks["late"]
 
 
 def what_if(setup, *words):
@@ -29,10 +39,12 @@ def saving(setup, change):
 
 
 def check(setup, build, shape, **true_savings):
-    record(setup, build, shape)
+    margin = leeway(record(setup, build, shape))
     for function, truth in true_savings.items():
-        assert saving(setup, f"{function}=2") == pytest.approx((truth, truth), abs=LEEWAY_MS)
-    assert {"red", "serve"} & {setup.report()["gains"][0]["name"]}
+        assert saving(setup, f"{function}=2") == pytest.approx((truth, truth), abs=margin)
+    # Delays as large as its lead may truly put another function first.
+    if margin < true_savings["red"] - true_savings.get("green", 0):
+        assert setup.report()["gains"][0]["name"] in ("red", "serve")
 
 
 @pytest.mark.parametrize("shape, red, green", [
@@ -56,9 +68,11 @@ def test_sleeps_around_waitpid_are_a_wait_for_the_child(anyone, build):
 
 
 def test_a_flag_that_leaves_no_edge_is_within_the_range(anyone, build):
-    record(anyone, build, "dismissal")
-    assert saving(anyone, "red=2")[1] == pytest.approx(400, abs=LEEWAY_MS)
-    assert saving(anyone, "green=2")[1] < LEEWAY_MS
+    clocks = record(anyone, build, "dismissal")
+    if clocks["wall"] > 1.04 * RUN_MS:
+        pytest.skip("the thread may have stopped so long after the flag that nothing links the two")
+    assert saving(anyone, "red=2")[1] == pytest.approx(400, abs=leeway(clocks))
+    assert saving(anyone, "green=2")[1] < leeway(clocks)
     steps = anyone.report()["critical_path"]["steps"]
     assert sum(step["ms"] for step in steps if step["tid"] == step["pid"]) > 790
 

@@ -40,6 +40,7 @@ TIMED(leg_timeout, sleep_ms(60))
 static struct {
     pthread_barrier_t ready;
     pid_t signalled;
+    atomic_uint ready_count;
 } * shared;
 /* clang-format on */
 static int plain[2], streamed[2], pair[2], polled[2], tcp_listener, unix_listener, event;
@@ -53,6 +54,7 @@ static atomic_int word, is_signalled, is_over;
 static void get_ready(void)
 {
     pthread_barrier_wait(&shared->ready);
+    shared->ready_count++;
 }
 
 static void take(int descriptor)
@@ -258,6 +260,9 @@ int main(void)
     for (unsigned i = 0; i < thread_count; i++)
         last = start_thread(threads[i], NULL);
     get_ready();
+    /* One that is slow to leave the barrier would find the baton there, and never wait. */
+    while (shared->ready_count <= process_count + thread_count)
+        sleep_ms(1);
     leg_first();
     give(plain[1]);
     join_thread(last);

@@ -1,5 +1,6 @@
 /* `rarer_waits CALL`: the main thread waits in that call for another thread's `awaited_work`. */
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
@@ -20,6 +21,7 @@ static pthread_barrier_t ready;
 static mtx_t plain_lock, guard;
 static cnd_t changed;
 static bool is_done;
+static atomic_bool is_awaited;
 static char byte;
 static struct mmsghdr message = {{.msg_iov = &(struct iovec){&byte, 1}, .msg_iovlen = 1}, 0};
 
@@ -32,6 +34,8 @@ static int work(void *unused)
 {
     CHECK(!pthread_mutex_lock(&mutex) && !pthread_rwlock_wrlock(&rwlock) && !mtx_lock(&plain_lock));
     pthread_barrier_wait(&ready);
+    while (!is_awaited) /* however late the main thread is, it waits for all the work */
+        sleep_ms(1);
     awaited_work();
     CHECK(!mtx_lock(&guard) && (is_done = true) && !cnd_signal(&changed) && !mtx_unlock(&guard));
     struct mmsghdr own = message;
@@ -67,6 +71,7 @@ static bool wait_in(const char *call, thrd_t thread)
     int value = 0;
     CHECK(mtx_timedlock(&plain_lock, &past) == thrd_timedout);
     CHECK(pthread_tryjoin_np(thread, NULL) == EBUSY);
+    is_awaited = true;
 #define WAY(name, succeeds)       \
     if (strcmp(call, #name) == 0) \
     return succeeds

@@ -1,13 +1,14 @@
 /*
  * Ways in which threads and processes work together, each in three functions: red, green and blue.
  * `teamwork SHAPE sleep|spin [FUNCTION TIMES]` makes one of them so many times as fast, so two runs
- * give the true gain. It prints its wall time.
+ * give the true gain. It prints its wall time, and how late its tasks began and woke in all.
  */
 #include <poll.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include "check.h"
@@ -17,14 +18,22 @@
 static bool spins;
 static const char *quick_function = "";
 static double quickness = 1;
+static atomic_long *late_us; /* shared by all its processes */
+
+static void note_lateness(double due)
+{
+    *late_us += (long)(1000 * (wall_ms() - due));
+}
 
 static inline __attribute__((always_inline)) void toil(const char *function, double length)
 {
     length /= strcmp(function, quick_function) == 0 ? quickness : 1;
+    double due = wall_ms() + length;
     if (spins)
         burn(length);
     else
         usleep(length * 1000);
+    note_lateness(due);
 }
 
 /* clang-format off */
@@ -35,15 +44,24 @@ static FRAME void blue(double length) { toil(__func__, length); }
 
 typedef void task(void);
 
-static void *run_task(void *function)
+struct order {
+    task *function;
+    double time;
+};
+
+static void *run_task(void *argument)
 {
-    ((task *)function)();
+    const struct order *order = argument;
+    note_lateness(order->time);
+    order->function();
     return NULL;
 }
 
 static pthread_t spawn(task *function)
 {
-    return start_thread(run_task, function);
+    static struct order orders[8], *next = orders;
+    *next = (struct order){function, wall_ms()};
+    return start_thread(run_task, next++);
 }
 
 /* Joins them in the order given. */
@@ -60,9 +78,10 @@ static void together(task **tasks)
 
 static pid_t fork_task(task *function)
 {
+    struct order order = {function, wall_ms()};
     pid_t child = fork_child();
     if (child == 0) {
-        function();
+        run_task(&order);
         _exit(0);
     }
     return child;
@@ -338,6 +357,9 @@ int main(int argc, char **argv)
         SHAPE(dismissal), SHAPE(two_slots), SHAPE(polling), SHAPE(deadline), SHAPE(quitter)};
     /* clang-format on */
     CHECK(argc == 3 || argc == 5);
+    late_us =
+        mmap(NULL, sizeof *late_us, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    CHECK(late_us != MAP_FAILED);
     spins = strcmp(argv[2], "spin") == 0;
     if (argc == 5) {
         quick_function = argv[3];
@@ -349,6 +371,7 @@ int main(int argc, char **argv)
         double start = wall_ms();
         shapes[i].run();
         report("wall", wall_ms() - start);
+        report("late", *late_us / 1000.0);
         return 0;
     }
     return 2;
