@@ -122,7 +122,9 @@ static struct profile_point find_peak(const struct profile_process *process, con
 
 double process_peak_bytes(const struct profile_process *process)
 {
-    g_autofree double *weights = process->allocations ? momentary_weights(process) : NULL;
+    if (!process->allocations)
+        return 0;
+    g_autofree double *weights = momentary_weights(process);
     return find_peak(process, weights).level;
 }
 
