@@ -1,11 +1,14 @@
 """--io."""
 
 import json
+import signal
+import subprocess
 
 import pytest
 
 from support import pq
 from support.harm import compare
+from support.waiting import read_until
 
 FLOOD = 50000
 # Bytes read and written.
@@ -41,6 +44,21 @@ def test_totals_are_exact_in_a_flood_and_after_sigkill(anyone, build):
     # The loader's reads, and the runtime's own in the child that is killed.
     assert 0 < report["io"]["unseen_read_bytes"] < report["io"]["kernel_read_bytes"] / 10
     assert sum(len(thread.named_markers("FileIO")) for thread in recording.profile.threads) < FLOOD
+
+
+def test_totals_are_exact_for_processes_that_live_between_two_readings(anyone, build):
+    script = f"echo ready 1; read go; {build('known_files.c')} {FLOOD} kill; echo done 1"
+    with anyone.start(anyone.setae, "record", "--io", "sh", "-c", script,
+                      stdin=subprocess.PIPE) as recorder:
+        read_until(recorder, "ready")
+        recorder.send_signal(signal.SIGSTOP)
+        try:
+            print(file=recorder.stdin, flush=True)
+            read_until(recorder, "done")
+        finally:
+            recorder.send_signal(signal.SIGCONT)
+        recorder.communicate()
+    assert_known_files(anyone, anyone.report())
 
 
 def test_calls_are_the_viewers_markers_with_their_stacks(user, build, reader):

@@ -42,7 +42,8 @@ struct file_tally {
     _Atomic uint64_t sums[FILE_SUM_COUNT];
     _Atomic int32_t tid; /* set once the path is there */
     uint32_t path_hash;
-    uint64_t unused[2];
+    uint64_t first_ticks; /* when it was taken */
+    uint64_t unused;
     char path[FILE_PATH_SIZE]; /* empty for whatever is no file */
 };
 

@@ -46,8 +46,8 @@ bool decode_file(const struct decoder *decoder, const struct record_header *reco
 void decode_absence(struct decoder *decoder, int32_t pid, const struct absence_message *message,
                     size_t size, const struct event_sink *sink);
 
-/* What a ring of tallies has gained since the last call, dated `time`. */
-void read_tallies(const struct decoder *decoder, struct member_ring *ring, uint64_t time,
+/* What a ring of tallies has gained since the last call, dated `since` or by its first use. */
+void read_tallies(const struct decoder *decoder, struct member_ring *ring, uint64_t since,
                   const struct event_sink *sink);
 
 /* The unread part of a record. A take that does not fit gives NULL. */

@@ -54,7 +54,7 @@ bool decode_file(const struct decoder *decoder, const struct record_header *head
     return emit_use(decoder, use, event, sink);
 }
 
-void read_tallies(const struct decoder *decoder, struct member_ring *ring, uint64_t time,
+void read_tallies(const struct decoder *decoder, struct member_ring *ring, uint64_t since,
                   const struct event_sink *sink)
 {
     struct member *member = ring->member;
@@ -81,6 +81,8 @@ void read_tallies(const struct decoder *decoder, struct member_ring *ring, uint6
         if (!any)
             continue;
         *(char *)mempcpy(path, tallies[i].path, FILE_PATH_SIZE) = '\0';
+        /* What is dated before its process's birth finds nobody to count for. */
+        uint64_t time = MAX(since, tick_clock_time(&decoder->clock, tallies[i].first_ticks));
         struct event event = {
             .origin = ORIGIN_RUNTIME, time, member->pid, member_thread(member, tid)};
         member->corrupt_records += !emit_use(decoder, use, event, sink);

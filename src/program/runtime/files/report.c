@@ -85,6 +85,7 @@ static struct file_tally *find_tally(struct link *link, int32_t tid, const char 
         return tally < end ? tally : NULL;
     tallies.count++;
     tally->path_hash = hash;
+    tally->first_ticks = link_ticks();
     copy_text(tally->path, path, FILE_PATH_SIZE - 1);
     /* Pairs with the load in the recorder's read_tallies(). */
     atomic_store_explicit(&tally->tid, tid, memory_order_release);
