@@ -185,3 +185,20 @@ def test_a_slow_answer_is_a_stall_though_the_thread_first_polled_for_one(reader)
     rows = [*usual, (ask, 250), ("main", 1), (rest, 600), ("main", 1), *usual]
     report = reader.report(reader.save(synthetic.profile([single(1, "worker", rows)])))
     assert [(stall["function"], stall["ms"]) for stall in report["stalls"]] == [("query", 250)]
+
+
+@pytest.mark.parametrize("job, is_helper", [("vm:compile", True), ("py:chore", False)])
+def test_a_runtimes_helper_that_nobody_waits_for_is_idle(reader, job, is_helper):
+    """It breaks into the main thread's wait for a worker, and once waits long for its next job."""
+    rest = "vm:start vm:next pthread_cond_wait [blocked]"
+    main = thread(1, "app", [("vm:start py:ask read [blocked]", 1000)],
+                  wakes=[(0, 900, "eventfd", 3, "loop"), (900, 1000, "eventfd", 2, "loop")])
+    worker = thread(2, "worker", [("vm:start py:answer", 1000)], wakes=[(0, 0, "start", 1, None)])
+    helper = thread(3, "helper", [(f"vm:start {job}", 5), (rest, 5)] * 20 + [
+        (f"vm:start {job}", 5), (rest, 690), (f"vm:start {job}", 5)])
+    path = reader.save(synthetic.profile([process(1, "app", [main, worker, helper])]))
+    report = reader.report(path)
+    assert report["idle_ms"] == (790 if is_helper else 0)
+    assert [stall["tid"] for stall in report["stalls"]] == ([] if is_helper else [3])
+    [row] = section(reader.output("report", path), "Waiting, by object")
+    assert row[-1] == "app (1) waited for app · worker (2)"

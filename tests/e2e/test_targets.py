@@ -29,7 +29,8 @@ NAMES = {
     "rustc --crate-name build_script_build build.rs --out-dir t/build/libz-sys-7e18":
         "rustc libz-sys build script",
     "t/build/libz-sys-7e18/build-script-build": "build-script-build libz-sys",
-    "go test -run a ./...": "go test",
+    "go test -run a ./...": "go test", "git -c x commit -m a": "git commit",
+    "git --no-pager -C src stash pop": "git stash pop", "git --version": "git --version",
     "compile -o /tmp/b1/_pkg_.a -p net/http -pack a.go b.go": "compile net/http",
     "cmake -E cmake_depends 'Unix Makefiles' /src": "cmake -E cmake_depends",
     "npm run build": "npm run build", "sed s/a/b/g": "sed s/a/b/g",

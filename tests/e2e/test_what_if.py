@@ -217,3 +217,32 @@ def test_any_edges_can_be_replayed(reader, seed):
     assert what_if(reader, path, "--faster", "main=1")[:2] == (1000, 1000)
     low, high, _ = what_if(reader, path, "--faster", "main=2", "--cpus", 3)
     assert 0 <= low <= high <= 8000
+
+
+@pytest.mark.parametrize("last_act, ender", [(("start tick", 1), 1), (("start finish", 100), 2)])
+def test_a_thread_is_taken_to_have_ended_the_process_only_if_it_worked(reader, last_act, ender):
+    """Nothing was seen to end the main thread's wait, in which the other one's timer is due."""
+    due = 1000 - last_act[1]
+    main = thread(1, "app", [("main work", 800), ("main leave futex_wait [blocked]", 200)],
+                  wakes=[(800, 1000, "futex", None, None)])
+    ticker = thread(2, "ticker", [("start doze nanosleep [blocked]", due), last_act],
+                    wakes=[born(0), (0, due, "timeout", None, None)])
+    path = save(reader, [process(1, "app", [main, ticker])])
+    assert {step["tid"] for step in reader.report(path)["critical_path"]["steps"]} == {ender}
+    assert (what_if(reader, path, "--faster", "doze")[0] < 800) == (ender == 2)
+
+
+def alone(rows):
+    return single(1, "app", rows, wakes=[born(0, None)])
+
+
+def test_a_runtimes_functions_are_not_offered(reader):
+    rows = [("vm:start py:job vm:add", 300), ("vm:start vm:collect", 300),
+            ("vm:start uv:wait pthread_cond_wait [starved]", 300)]
+    assert [row[1] for row in gains(reader, save(reader, [alone(rows)]))] == ["py:job"]
+
+
+def test_gos_allocator_counts_for_its_caller(reader):
+    rows = [("runtime.main main.load runtime.mallocgc", 600), ("runtime.gcBgMarkWorker", 400)]
+    assert gains(reader, save(reader, [alone(rows)])) == [
+        ("function", "main.load", 600, 600, None)]

@@ -7,11 +7,16 @@ START_TIME = 1_700_000_000_000
 CATEGORIES = [{"name": name, "color": color, "subcategories": ["Other"]} for name, color in [
     ("Other", "grey"), ("Idle", "transparent"), ("Program", "yellow"), ("Library", "blue"),
     ("Starved", "red")]]
+PYTHON = {"name": "Python", "color": "purple", "subcategories": ["Other"]}
 CATEGORIES[-1]["subcategories"].append("Estimated")
 # In a stack: the leaf [starved], under a stack that nobody saw.
 GUESS = "[starved]?"
 UNITS = {"time": "ms", "eventDelay": "ms", "threadCPUDelta": "ns"}
-LIBC_FUNCTIONS = {"nanosleep", "read", "memcpy", "futex_wait", "pthread_mutex_lock"}
+LIBC_FUNCTIONS = {"nanosleep", "read", "memcpy", "futex_wait", "pthread_mutex_lock",
+                  "pthread_cond_wait"}
+# In a stack: a function of a script, and one of each of two further libraries.
+SCRIPT, LIBRARIES = "py:", ["vm:", "uv:"]
+BINARIES = ["app", "libc.so.6", "libvm.so", "libuv.so"]
 
 # Whatever these would do to a terminal, a page, XML or a folded line, they must not.
 AWKWARD_NAMES = [
@@ -50,10 +55,14 @@ class Numbering(dict):
 
 def _shared_tables(strings, functions, stacks, source):
     def library(name):
-        return -1 if name.startswith("[") else int(name in LIBC_FUNCTIONS)
+        if name[:3] in LIBRARIES:
+            return 2 + LIBRARIES.index(name[:3])
+        return -1 if name.startswith(("[", SCRIPT)) else int(name in LIBC_FUNCTIONS)
 
     def category(name):
-        return {"[blocked]": 1, "[starved]": 4, GUESS: 4}.get(name, [2, 3, 0][library(name)])
+        if name.startswith(SCRIPT):
+            return len(CATEGORIES)
+        return {"[blocked]": 1, "[starved]": 4, GUESS: 4}.get(name, [2, 3, 3, 3, 0][library(name)])
 
     return {
         "stackTable": table([(frame, 0 if parent is None else row - parent)
@@ -64,7 +73,7 @@ def _shared_tables(strings, functions, stacks, source):
         "funcTable": table([(strings["[starved]" if name == GUESS else name], library(name),
                              0 if source and library(name) == 0 else None) for name in functions],
                            "name", "resource", "source"),
-        "resourceTable": table([(strings["app"], 1), (strings["libc.so.6"], 1)], "name", "type"),
+        "resourceTable": table([(strings[name], 1) for name in BINARIES], "name", "type"),
         "nativeSymbols": table([], "name"),
         "sources": table([(strings[str(source)],)] if source else [], "filename"),
         "stringArray": list(strings),
@@ -109,13 +118,13 @@ def profile(processes, findings=(), source=None, start_time=START_TIME, **own_me
     meta = {
         "version": 34, "preprocessedProfileVersion": 70, "interval": 1, "startTime": start_time,
         "profilingStartTime": 0, "profilingEndTime": max(t["unregisterTime"] for t in threads),
-        "arguments": processes[0]["name"], "categories": CATEGORIES,
+        "arguments": processes[0]["name"], "categories": [*CATEGORIES, PYTHON],
         "markerSchema": [{"name": "Note", "display": ["marker-chart", "timeline-overview"],
                           "fields": [{"key": "text", "label": "Text", "format": "string"}]}],
         "setae": {"version": 1, "hasStates": True, "engine": "perf", "findings": list(findings),
                   "processes": [{"id": str(p["pid"]), "start": p["threads"][0]["start"],
                                  **p["facts"]} for p in processes], **own_meta}}
-    return {"meta": meta, "libs": [{"name": "app"}, {"name": "libc.so.6"}], "threads": threads,
+    return {"meta": meta, "libs": [{"name": name} for name in BINARIES], "threads": threads,
             "shared": _shared_tables(strings, functions, stacks, source)}
 
 

@@ -44,7 +44,8 @@ struct function_traits function_traits(enum script_language language, const char
     struct function_traits traits = {
         matches(native_library.wrappers, name),
         matches(native_library.starters, name) || matches(native_library.system_libraries, place),
-        .purpose = purpose_in(native_library.system_calls, name + strspn(name, "_"), NULL)};
+        .purpose = purpose_in(native_library.system_calls, name + strspn(name, "_"), NULL),
+        .is_runtime = matches(native_library.runtimes, name)};
     traits.is_system_call = traits.purpose;
     traits.purpose = traits.purpose ?: purpose_in(native_library.waits, name, NULL);
     for (language = LANGUAGE_NONE + 1; !traits.purpose && language < LANGUAGE_COUNT; language++)

@@ -16,6 +16,7 @@ struct function_traits {
     unsigned char purpose; /* of any wait inside it */
     bool is_loader;        /* it stands between an import and its module */
     bool is_module;        /* whoever wrote it, a user can choose not to import it */
+    bool is_runtime;       /* part of a scheduler or a collector, which no user changes */
     bool is_anonymous;     /* its name does not say where it is, as its caller's does */
 };
 

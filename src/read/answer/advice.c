@@ -30,6 +30,7 @@ typedef struct adviser {
     struct replayer *replayer;
     const char **commands; /* by process; see command_names() */
     bool *is_large;        /* by function */
+    bool *runtimes;        /* by library */
     uint32_t *targets;     /* by stack: its function plus two, or 0 until it is asked for */
 } Adviser;
 
@@ -54,6 +55,7 @@ static struct adviser adviser_create(const struct attribution *attribution, cons
                               replayer_create(plan),
                               command_names(profile, labels, plan->build),
                               g_new0(bool, profile->functions->len + 1),
+                              runtime_libraries(profile),
                               g_new0(uint32_t, profile->stacks->len + 1)};
     double running = 0;
     for (uint32_t stack = 0; stack < profile->stacks->len; stack++)
@@ -61,7 +63,6 @@ static struct adviser adviser_create(const struct attribution *attribution, cons
     g_autofree double *totals = function_totals(profile, weights);
     for (uint32_t i = 0; i < profile->functions->len; i++)
         adviser.is_large[i] = totals[i] >= LARGE_SHARE * fmax(plan->recorded, running);
-    leave_out_runtimes(profile, adviser.is_large);
     return adviser;
 }
 
@@ -71,6 +72,7 @@ static void adviser_clear(struct adviser *adviser)
     plan_destroy(adviser->plan);
     g_free(adviser->commands);
     g_free(adviser->is_large);
+    g_free(adviser->runtimes);
     g_free(adviser->targets);
 }
 
@@ -87,7 +89,9 @@ struct candidate {
 static uint32_t target_of(const struct adviser *adviser, uint32_t stack)
 {
     uint32_t *known = &adviser->targets[stack];
-    *known = *known ?: stack_target(adviser->attribution, stack, adviser->is_large) + 2;
+    *known =
+        *known
+            ?: stack_target(adviser->attribution, stack, adviser->is_large, adviser->runtimes) + 2;
     return *known - 2;
 }
 

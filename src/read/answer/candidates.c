@@ -32,21 +32,32 @@ double *function_totals(const struct profile *profile, const double *weights)
     return totals;
 }
 
-void leave_out_runtimes(const struct profile *profile, bool *by_function)
+bool *runtime_libraries(const struct profile *profile)
 {
-    g_autofree bool *runs_scripts = g_new0(bool, profile->libraries->len + 1);
+    bool *runs_scripts = g_new0(bool, profile->libraries->len + 1);
     for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
-        uint32_t parent = parent_of(profile, stack);
-        if (parent != PROFILE_NONE &&
-            frame_is_script(profile, profile_leaf_frame(profile, stack)) &&
-            profile_leaf_frame(profile, parent)->category == CATEGORY_LIBRARY &&
-            profile_leaf_function(profile, parent)->library != PROFILE_NONE)
-            runs_scripts[profile_leaf_function(profile, parent)->library] = true;
+        if (!frame_is_script(profile, profile_leaf_frame(profile, stack)))
+            continue;
+        uint32_t caller = parent_of(profile, stack);
+        while (caller != PROFILE_NONE &&
+               profile_leaf_frame(profile, caller)->category == CATEGORY_JIT)
+            caller = parent_of(profile, caller);
+        if (caller != PROFILE_NONE &&
+            profile_leaf_frame(profile, caller)->category == CATEGORY_LIBRARY &&
+            profile_leaf_function(profile, caller)->library != PROFILE_NONE)
+            runs_scripts[profile_leaf_function(profile, caller)->library] = true;
     }
-    for (uint32_t i = 0; i < profile->functions->len; i++) {
-        uint32_t library = profile_function_at(profile, i)->library;
-        by_function[i] &= library == PROFILE_NONE || !runs_scripts[library];
+    return runs_scripts;
+}
+
+static bool passes_through(const struct profile *profile, uint32_t stack, const bool *libraries)
+{
+    for (; stack != PROFILE_NONE; stack = parent_of(profile, stack)) {
+        uint32_t library = profile_leaf_function(profile, stack)->library;
+        if (library != PROFILE_NONE && libraries[library])
+            return true;
     }
+    return false;
 }
 
 enum nearness {
@@ -66,7 +77,7 @@ static enum nearness nearness_of(const struct attribution *attribution, uint32_t
         is_pseudo_function(profile, frame->function) ||
         is_unnamed(function_name(profile, frame->function)) ||
         (traits.is_standard && !traits.is_module) || traits.is_anonymous || traits.is_start_up ||
-        traits.is_system_call)
+        traits.is_system_call || traits.is_runtime)
         return NOT_THE_USERS;
     if (frame_is_script(profile, frame))
         return IN_A_SCRIPT;
@@ -75,7 +86,8 @@ static enum nearness nearness_of(const struct attribution *attribution, uint32_t
                                                  : IN_THE_PROGRAM;
 }
 
-uint32_t stack_target(const struct attribution *attribution, uint32_t stack, const bool *is_large)
+uint32_t stack_target(const struct attribution *attribution, uint32_t stack, const bool *is_large,
+                      const bool *runtimes)
 {
     const struct profile *profile = attribution->profile;
     uint32_t head = site_head(stack_site(attribution, stack)), at = stack;
@@ -83,9 +95,10 @@ uint32_t stack_target(const struct attribution *attribution, uint32_t stack, con
     while (is_blocked && at != PROFILE_NONE && function_of(profile, at) != head)
         at = parent_of(profile, at);
     uint32_t target = PROFILE_NONE;
-    /* An interpreter's functions are not the user's, however large. */
-    enum nearness best =
-        profile_innermost_script(profile, stack) == PROFILE_NONE ? NOT_THE_USERS : IN_THE_PROGRAM;
+    /* A runtime's functions are not the user's, however large; nor are its libraries'. */
+    enum nearness best = profile_innermost_script(profile, stack) != PROFILE_NONE ? IN_THE_PROGRAM
+                         : passes_through(profile, stack, runtimes)               ? IN_A_LIBRARY
+                                                                                  : NOT_THE_USERS;
     for (; at != PROFILE_NONE; at = parent_of(profile, at)) {
         enum nearness nearness =
             is_large[function_of(profile, at)] ? nearness_of(attribution, at) : NOT_THE_USERS;

@@ -13,15 +13,15 @@ const char **command_names(const struct profile *profile, const GArray *labels, 
 /* By function: the weight of the stacks that hold it. `weights` are by stack. */
 double *function_totals(const struct profile *profile, const double *weights);
 
-/* Clears the functions of each library that runs scripts, such as a JVM's compilers and collector.
- */
-void leave_out_runtimes(const struct profile *profile, bool *by_function);
+/* By library: whether it runs scripts, as a JVM does. */
+bool *runtime_libraries(const struct profile *profile);
 
 /*
  * The innermost function of the stack that is the program's own and `is_large`, which is by
  * function. PROFILE_NONE if there is none.
  */
-uint32_t stack_target(const struct attribution *attribution, uint32_t stack, const bool *is_large);
+uint32_t stack_target(const struct attribution *attribution, uint32_t stack, const bool *is_large,
+                      const bool *runtimes);
 
 /* Multiply in the factor of each chosen function or process, for all that it calls or starts. */
 double *stack_factors(const struct profile *profile, const double *by_function);

@@ -85,7 +85,8 @@ static GArray *find_runs(const struct waiting *waiting, const struct profile_thr
                                      : PROFILE_NONE,
                           sample->time, sample->weight, sample->stack, .denied = denied};
         /* Starting up takes longer than what follows. */
-        run.may_stall = !(sample->time < thread->start + ROUNDING_MS);
+        run.may_stall = !(sample->time < thread->start + ROUNDING_MS) &&
+                        !waiting_is_backstage(waiting, thread, sample);
         /* Time without a stack may be any number of waits. */
         if (is_blocked)
             run.may_stall = waiting_role(waiting, thread, sample) == ROLE_HELD_UP &&

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/base/order.h"
 #include "read/path/samples.h"
 #include "read/path/walk.h"
 #include "read/profile/ranges.h"
@@ -91,6 +92,18 @@ enum wait_purpose waiting_purpose(const struct waiting *waiting,
     return is_obstacle(seen) || seen == PURPOSE_END ? seen : stack->of_library ?: seen;
 }
 
+static bool is_on_path(const struct profile_thread *thread, double time)
+{
+    return ranges_meet(thread->legs, (struct profile_range){time - ROUNDING_MS, time});
+}
+
+bool waiting_is_backstage(const struct waiting *waiting, const struct profile_thread *thread,
+                          const struct profile_sample *sample)
+{
+    return waiting->is_helper[thread - profile_thread_at(waiting->attribution->profile, 0)] &&
+           !is_on_path(thread, sample->time + sample->weight / 2);
+}
+
 enum wait_role waiting_role(const struct waiting *waiting, const struct profile_thread *thread,
                             const struct profile_sample *sample)
 {
@@ -100,6 +113,9 @@ enum wait_role waiting_role(const struct waiting *waiting, const struct profile_
     enum wait_purpose purpose = waiting_purpose(waiting, thread, sample);
     if (purpose == PURPOSE_END)
         return ROLE_PARENT;
+    if ((purpose == PURPOSE_NOTICE || purpose == PURPOSE_WORK || purpose == PURPOSE_EVENTS) &&
+        waiting_is_backstage(waiting, thread, sample))
+        return ROLE_IDLE;
     /* A wait of which nothing is known may be a hang. Firefox says itself that it is idle. */
     bool may_idle =
         !is_obstacle(purpose) && (purpose != PURPOSE_UNKNOWN || !profile->meta.has_states);
@@ -127,16 +143,53 @@ static bool is_idle(const struct waiting *waiting, const struct profile_thread *
            fmax(running, ranges_length(thread->legs)) < IDLE_SHARE * total;
 }
 
-static bool tells_more(const struct profile_wake *wake, const struct profile_wake *other)
+/* In a process that runs the user's scripts, the threads that never do are its runtime's. */
+static bool *find_helpers(const struct attribution *attribution)
 {
-    if ((wake->waker == PROFILE_NONE) != (other->waker == PROFILE_NONE))
-        return other->waker == PROFILE_NONE;
-    return wake->end - wake->start > other->end - other->start;
+    const struct profile *profile = attribution->profile;
+    bool *is_helper = g_new0(bool, profile->threads->len + 1);
+    if (!profile->meta.has_states || !profile_may_have_scripts(profile))
+        return is_helper;
+    g_autofree bool *in_script = g_new(bool, profile->stacks->len + 1);
+    g_autofree bool *has_scripts = g_new0(bool, profile->processes->len + 1);
+    for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
+        uint32_t parent = parent_of(profile, stack);
+        in_script[stack] = (parent != PROFILE_NONE && in_script[parent]) ||
+                           (frame_is_script(profile, profile_leaf_frame(profile, stack)) &&
+                            frame_is_users(attribution, profile_stack_at(profile, stack)->frame));
+    }
+    FOR_EACH_INDEX(i, profile->threads) {
+        const struct profile_thread *thread = profile_thread_at(profile, i);
+        bool runs_scripts = false;
+        FOR_EACH(const struct profile_sample, sample, thread_timed_samples(thread))
+            runs_scripts |= sample->stack != PROFILE_NONE && in_script[sample->stack];
+        is_helper[i] = !thread->is_main && !runs_scripts;
+        has_scripts[thread->process] |= runs_scripts;
+    }
+    FOR_EACH_INDEX(i, profile->threads)
+        is_helper[i] &= has_scripts[profile_thread_at(profile, i)->process];
+    return is_helper;
+}
+
+/* A waker on the path is what the waiter was waiting for; any other may only have broken in. */
+static int rank_of_waker(const struct profile *profile, const struct profile_wake *wake)
+{
+    return wake->waker == PROFILE_NONE
+               ? 0
+               : 1 + is_on_path(profile_thread_at(profile, wake->waker), wake->time);
+}
+
+static bool tells_more(const struct profile *profile, const struct profile_wake *wake,
+                       const struct profile_wake *other)
+{
+    return (COMPARE(rank_of_waker(profile, wake), rank_of_waker(profile, other))
+                ?: COMPARE(wake->end - wake->start, other->end - other->start)) > 0;
 }
 
 /* A blocked sample may hold several waits, and a wait several samples. */
-static void add_to_objects(struct grouping *objects, const struct profile_thread *thread,
-                           const struct profile_sample *sample, enum wait_role role)
+static void add_to_objects(struct grouping *objects, const struct profile *profile,
+                           const struct profile_thread *thread, const struct profile_sample *sample,
+                           enum wait_role role)
 {
     const struct profile_wake *wake = thread_wake_before(thread, sample->time + sample->weight);
     const struct profile_wake *first = wake ? (void *)thread->wakes->data : NULL;
@@ -154,7 +207,7 @@ static void add_to_objects(struct grouping *objects, const struct profile_thread
         if (role != ROLE_HELD_UP)
             continue;
         object->held_up += time;
-        if (!object->longest || tells_more(wake, object->longest)) {
+        if (!object->longest || tells_more(profile, wake, object->longest)) {
             object->longest = wake;
             object->waiter = thread;
         }
@@ -171,7 +224,7 @@ static void add_thread(struct waiting *waiting, struct grouping *objects,
         enum wait_role role = waiting_role(waiting, thread, sample);
         waiting->weights[role][sample->stack] += sample->weight;
         has_idled |= role == ROLE_IDLE;
-        add_to_objects(objects, thread, sample, role);
+        add_to_objects(objects, waiting->attribution->profile, thread, sample, role);
     }
     waiting->idle_threads += has_idled;
 }
@@ -222,9 +275,9 @@ GArray *waiting_by_call(const struct waiting *waiting)
 struct waiting waiting_create(const struct attribution *attribution, const double *stack_weights)
 {
     const struct profile *profile = attribution->profile;
-    struct waiting waiting = {attribution,
-                              .purposes = g_new0(struct stack_purposes, profile->stacks->len + 1),
-                              .is_idle = g_new0(bool, profile->threads->len + 1)};
+    struct waiting waiting = {
+        attribution, .purposes = g_new0(struct stack_purposes, profile->stacks->len + 1),
+        .is_idle = g_new0(bool, profile->threads->len + 1), .is_helper = find_helpers(attribution)};
     for (int role = 0; role < ROLE_COUNT; role++)
         waiting.weights[role] = g_new0(double, profile->stacks->len + 1);
     struct grouping objects = grouping_create(sizeof(struct waited_object));
@@ -246,4 +299,5 @@ void waiting_clear(struct waiting *waiting)
     g_array_unref(waiting->objects);
     g_free(waiting->purposes);
     g_free(waiting->is_idle);
+    g_free(waiting->is_helper);
 }

@@ -8,7 +8,7 @@
 
 enum wait_role {
     ROLE_HELD_UP, /* what a user may want to shorten */
-    ROLE_IDLE,    /* a thread with nothing to do for nearly all its life */
+    ROLE_IDLE,    /* a thread with nothing to do: nearly all its life, or as a runtime's helper */
     ROLE_PARENT,  /* waiting for a child or another thread to end */
     ROLE_COUNT,
 };
@@ -37,7 +37,7 @@ struct waiting {
     unsigned idle_threads;
     double *weights[ROLE_COUNT]; /* by stack */
     struct stack_purposes *purposes;
-    bool *is_idle; /* by thread */
+    bool *is_idle, *is_helper; /* by thread */
 };
 
 struct waiting waiting_create(const struct attribution *attribution, const double *stack_weights);
@@ -52,6 +52,9 @@ static inline double waiting_time_apart(const struct waiting *waiting)
 enum wait_purpose waiting_purpose(const struct waiting *waiting,
                                   const struct profile_thread *thread,
                                   const struct profile_sample *sample);
+/* Whether the thread is one of a runtime's own, and the path was not waiting for it then. */
+bool waiting_is_backstage(const struct waiting *waiting, const struct profile_thread *thread,
+                          const struct profile_sample *sample);
 /* ROLE_HELD_UP for any sample that is not blocked. */
 enum wait_role waiting_role(const struct waiting *waiting, const struct profile_thread *thread,
                             const struct profile_sample *sample);

@@ -12,7 +12,10 @@ double thread_death(const struct profile *profile, const struct profile_thread *
 /* PROFILE_NONE if it is unknown. */
 uint32_t thread_creator(const struct profile_thread *thread);
 
-/* The thread with whose end this one's process ended, if this is its main one; or else itself. */
+/*
+ * The thread with whose end this one's process ended, if this is its main one; or else itself.
+ * Where none was seen to end it, that is the last to live of those that worked on after this one.
+ */
 uint32_t thread_ender(const struct profile *profile, uint32_t thread);
 
 /* Its last sample that starts before `time`, or NULL. */

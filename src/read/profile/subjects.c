@@ -168,6 +168,14 @@ static void read_any(char **words, struct subject *subject)
     subject->is_path = subject->word && looks_like_path(subject->word);
 }
 
+static bool read_subcommand(const struct grammar *grammar, char **words, struct subject *subject)
+{
+    words = find_script(grammar, words);
+    if (is_operand(*words))
+        read_any(words - 1, subject);
+    return subject->word;
+}
+
 #define C_VALUED \
     " -o -MF -MT -MQ -include -imacros -dumpbase -dumpbase-ext -main-file-name -D -I -Xclang "
 
@@ -186,6 +194,8 @@ static const struct grammar grammars[] = {
     {" compile asm cgo ", read_go_package, COMMAND_MAKES},
     {" cmake ", read_option, COMMAND_WRAPS, " -E "},
     {" make gmake bmake ninja samu ctest xargs ", NULL, COMMAND_DISPATCHES},
+    {" git go cargo ", read_subcommand,
+     .valued = " -c -C -Z --git-dir --work-tree --namespace --config --color "},
     {" sh bash dash ash zsh ksh ", read_script, .naming = " -c ", " -o -O "},
     {" python pypy ", read_script, .naming = " -c -m ", " -W -X "},
     {" perl ruby node ", read_script, .naming = " -e ", " -I -r --require --import --loader "},

@@ -352,40 +352,6 @@ static void read_edge(void *self, const struct entry_header *header)
                 cause);
 }
 
-/* A sleep whose end nobody saw, and after which it hardly ran, is one that it was killed in. */
-static double last_sign_of_life(const struct profile_thread *thread)
-{
-    const struct profile_wake *last = NULL;
-    FOR_EACH_WAKE(wake, thread)
-        last = !last || wake->end > last->end ? wake : last;
-    if (!last || !wake_has_blocked(last) || last->ending != ENDED_UNSEEN || last->waker_tid)
-        return thread->end;
-    double running = 0;
-    FOR_EACH(const struct profile_sample, sample, thread->samples)
-        running += sample->time >= last->end ? sample->cpu : 0;
-    return running * MILLISECOND > DATING_ERROR ? thread->end : last->start;
-}
-
-/* The threads of a process lie together in the profile too, and the first is its main one. */
-static uint32_t infer_ender(const struct profile *profile, uint32_t first)
-{
-    const struct profile_thread *main = profile_thread_at(profile, first);
-    double doubt = (double)DATING_ERROR / MILLISECOND, latest = last_sign_of_life(main) + doubt;
-    double end = profile_process_at(profile, main->process)->end;
-    uint32_t ender = first;
-    for (uint32_t i = first + 1;
-         i < profile->threads->len && profile_thread_at(profile, i)->process == main->process;
-         i++) {
-        scratch_pass(i, sizeof *main);
-        double time = last_sign_of_life(profile_thread_at(profile, i));
-        if (time > latest && (end - time) * MILLISECOND < LONGEST_LEAD) {
-            latest = time;
-            ender = i;
-        }
-    }
-    return ender;
-}
-
 static void settle_enders(struct wakes *wakes)
 {
     struct past *past = wakes->past;
@@ -398,14 +364,14 @@ static void settle_enders(struct wakes *wakes)
             continue;
         const struct past_thread *quitter = g_hash_table_lookup(wakes->quitters, process);
         uint32_t ender = enders[process->index] =
-            quitter ? quitter->index : infer_ender(profile, process->first_thread);
+            quitter ? quitter->index : thread_ender(profile, process->first_thread);
         double end = profile_thread_at(profile, ender)->end;
-        if (ender == process->first_thread || isnan(end))
+        if (!quitter || ender == process->first_thread || isnan(end))
             continue;
         struct profile_wake row = instant(end, WAKE_QUIT);
         row.time = end;
         row.waker = PROFILE_NONE;
-        row.evidence = quitter ? EVIDENCE_TOUCH : EVIDENCE_INFERRED;
+        row.evidence = EVIDENCE_TOUCH;
         profile_add_wake(profile, ender, row);
     }
     FOR_EACH(const struct row_place, place, wakes->ended_by) {

@@ -20,6 +20,7 @@ static const struct waiting_function waits[] = {
 
 const struct native_library native_library = {
     .wrappers = "std::*|<std::*|__gthread_*",
+    .runtimes = "runtime.*|runtime/internal/*|internal/runtime/*",
     .starters = "_start|__libc_start_*|std::*|<std::*|core::*|<core::*|<alloc::*|runtime.goexit",
     .system_libraries = "libc.so*|libpthread*|libstdc++*",
     .system_calls = system_calls,
