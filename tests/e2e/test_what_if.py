@@ -246,3 +246,24 @@ def test_gos_allocator_counts_for_its_caller(reader):
     rows = [("runtime.main main.load runtime.mallocgc", 600), ("runtime.gcBgMarkWorker", 400)]
     assert gains(reader, save(reader, [alone(rows)])) == [
         ("function", "main.load", 600, 600, None)]
+
+
+@pytest.mark.parametrize("core_ms, first", [(600, "<module big>"), (2000, "<module big.core>")])
+def test_an_import_is_offered_whole_unless_one_part_is_most_of_it(reader, core_ms, first):
+    rows = [(["<module app>", "<module big>", f"<module big.{part}>"], ms)
+            for part, ms in [("core", core_ms), ("plots", 250), ("units", 200)]]
+    assert gains(reader, save(reader, [alone(rows)]))[0][1] == first
+
+
+def test_a_script_is_not_offered_for_importing_its_namesake(reader):
+    rows = [(["<module tool>", "py:work"], 800), (["<module tool>", "<module tool2>"], 200)]
+    content = synthetic.profile([alone(rows)])
+    functions = content["shared"]["funcTable"]
+    functions["name"][2] = functions["name"][0]
+    functions["lineNumber"] = [1, 2, 3]
+    assert [row[1] for row in gains(reader, reader.save(content))] == ["py:work"]
+
+
+def test_a_commands_row_can_be_pasted_into_what_if(reader):
+    path = reader.save(synthetic.build_profile())
+    assert what_if(reader, path, "--faster", gains(reader, path)[0][1])[:2] == (2150, 2150)

@@ -15,7 +15,7 @@ UNITS = {"time": "ms", "eventDelay": "ms", "threadCPUDelta": "ns"}
 LIBC_FUNCTIONS = {"nanosleep", "read", "memcpy", "futex_wait", "pthread_mutex_lock",
                   "pthread_cond_wait"}
 # In a stack: a function of a script, and one of each of two further libraries.
-SCRIPT, LIBRARIES = "py:", ["vm:", "uv:"]
+SCRIPTS, LIBRARIES = ("py:", "<module "), ["vm:", "uv:"]
 BINARIES = ["app", "libc.so.6", "libvm.so", "libuv.so"]
 
 # Whatever these would do to a terminal, a page, XML or a folded line, they must not.
@@ -57,10 +57,10 @@ def _shared_tables(strings, functions, stacks, source):
     def library(name):
         if name[:3] in LIBRARIES:
             return 2 + LIBRARIES.index(name[:3])
-        return -1 if name.startswith(("[", SCRIPT)) else int(name in LIBC_FUNCTIONS)
+        return -1 if name.startswith(("[", *SCRIPTS)) else int(name in LIBC_FUNCTIONS)
 
     def category(name):
-        if name.startswith(SCRIPT):
+        if name.startswith(SCRIPTS):
             return len(CATEGORIES)
         return {"[blocked]": 1, "[starved]": 4, GUESS: 4}.get(name, [2, 3, 3, 3, 0][library(name)])
 

@@ -17,7 +17,6 @@
 #define LEAST_GAIN 0.01
 /* The first row is one that is sure to gain this much, if there is any. */
 #define SURE_GAIN 0.02
-#define NEARLY_ALL 0.8
 /* Each candidate costs two replays, so a large profile has fewer, and a huge one none. */
 #define MOST_CANDIDATES_TRIED 10
 #define SAMPLE_BUDGET 2000000
@@ -63,6 +62,7 @@ static struct adviser adviser_create(const struct attribution *attribution, cons
     g_autofree double *totals = function_totals(profile, weights);
     for (uint32_t i = 0; i < profile->functions->len; i++)
         adviser.is_large[i] = totals[i] >= LARGE_SHARE * fmax(plan->recorded, running);
+    leave_out_submodules(attribution, totals, adviser.is_large);
     return adviser;
 }
 
@@ -81,7 +81,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Adviser, adviser_clear)
 struct candidate {
     bool is_command;
     const char *name;
-    uint32_t function;
     const char *command; /* in which it was seen last */
     double time;
 };
@@ -111,9 +110,17 @@ static void add_time(const struct adviser *adviser, struct grouping *candidates,
             continue;
         struct candidate *row =
             grouping_row(candidates, g_quark_from_string(names[is_command]), is_command);
-        *row = (struct candidate){is_command, names[is_command], function, command,
-                                  row->time + link.time};
+        *row = (struct candidate){is_command, names[is_command], command, row->time + link.time};
     }
+}
+
+/* A row stands for every function of its name, such as a script and the package that it imports. */
+static double largest_of_name(const struct profile *profile, const double *totals, const char *name)
+{
+    double largest = 0;
+    for (uint32_t i = 0; i < profile->functions->len; i++)
+        largest = function_name(profile, i) == name ? fmax(largest, totals[i]) : largest;
+    return largest;
 }
 
 /* The longest first, without those whose time is mostly that of other candidates. */
@@ -138,7 +145,7 @@ static GArray *rank_candidates(const struct adviser *adviser, const Column *chai
         const struct candidate *leader =
             row->is_command ? g_hash_table_lookup(leaders, row->name) : NULL;
         if (row->is_command ? !leader || leader->time < NEARLY_ALL * row->time
-                            : 2 * row->time >= totals[row->function])
+                            : 2 * row->time >= largest_of_name(adviser->profile, totals, row->name))
             g_array_index(rows, struct candidate, kept++) = *row;
     }
     return g_array_set_size(rows, kept);
@@ -292,11 +299,14 @@ bool predict(const struct attribution *attribution, const GArray *labels, const 
     g_autofree double *by_process = ones(profile->processes->len);
     FOR_EACH(const struct speedup, speedup, supposition->speedups) {
         double factor = 1 / speedup->times;
-        if (speedup->is_command
-                ? !match_commands(profile, labels, adviser.commands, speedup->pattern, factor,
-                                  by_process, error)
-                : !match_functions(profile, speedup->pattern, factor, by_function, error))
-            return false;
+        g_autoptr(GError) missing = NULL;
+        if (!speedup->is_command &&
+            match_functions(profile, speedup->pattern, factor, by_function, &missing))
+            continue;
+        /* A row of the report does not say that it is a command. */
+        if (!match_commands(profile, labels, adviser.commands, speedup->pattern, factor, by_process,
+                            missing ? NULL : error))
+            return missing ? fail(error, "%s", missing->message) : false;
     }
     g_auto(Forecast) forecast =
         forecast_with(&adviser, by_function, by_process, supposition->cpus, supposition->slots);

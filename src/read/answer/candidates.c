@@ -1,5 +1,7 @@
 #include "read/answer/candidates.h"
 
+#include <string.h>
+
 #include "read/profile/scripts.h"
 #include "read/profile/targets.h"
 
@@ -30,6 +32,32 @@ double *function_totals(const struct profile *profile, const double *weights)
         }
     }
     return totals;
+}
+
+/* As "<module a.b>" is of "<module a>". */
+static bool is_submodule(const char *name, const char *package)
+{
+    size_t size = strlen(package) - 1;
+    return strncmp(name, package, size) == 0 && name[size] == '.';
+}
+
+void leave_out_submodules(const struct attribution *attribution, const double *totals,
+                          bool *by_function)
+{
+    const struct profile *profile = attribution->profile;
+    for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
+        uint32_t part = function_of(profile, stack);
+        if (!by_function[part] ||
+            !frame_traits(attribution, profile_stack_at(profile, stack)->frame).is_module)
+            continue;
+        for (uint32_t at = stack; at != PROFILE_NONE; at = parent_of(profile, at)) {
+            uint32_t whole = function_of(profile, at);
+            if (totals[part] < NEARLY_ALL * totals[whole] &&
+                frame_traits(attribution, profile_stack_at(profile, at)->frame).is_module &&
+                is_submodule(function_name(profile, part), function_name(profile, whole)))
+                by_function[part] = false;
+        }
+    }
 }
 
 bool *runtime_libraries(const struct profile *profile)

@@ -3,6 +3,9 @@
 
 #include "read/answer/attribution.h"
 
+/* A part with this share of the whole is offered in its place. */
+#define NEARLY_ALL 0.8
+
 /*
  * By process: the name of the command that it counts for, or NULL for the first process and its
  * forks. In a build that is its target, and what only starts targets has none. The names are those
@@ -12,6 +15,11 @@ const char **command_names(const struct profile *profile, const GArray *labels, 
 
 /* By function: the weight of the stacks that hold it. `weights` are by stack. */
 double *function_totals(const struct profile *profile, const double *weights);
+
+/* Clears the modules that are a lesser part of their package's import, which a user avoids whole.
+ */
+void leave_out_submodules(const struct attribution *attribution, const double *totals,
+                          bool *by_function);
 
 /* By library: whether it runs scripts, as a JVM does. */
 bool *runtime_libraries(const struct profile *profile);
