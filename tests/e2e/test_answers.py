@@ -202,3 +202,72 @@ def test_a_runtimes_helper_that_nobody_waits_for_is_idle(reader, job, is_helper)
     assert [stall["tid"] for stall in report["stalls"]] == ([] if is_helper else [3])
     [row] = section(reader.output("report", path), "Waiting, by object")
     assert row[-1] == "app (1) waited for app · worker (2)"
+
+
+def replayable(rows):
+    """A main thread that waits for a worker with these rows."""
+    ms = sum(ms for _, ms in rows)
+    main = thread(1, "app", [("main futex_wait [blocked]", ms)], wakes=[(0, ms, "join", 2, None)])
+    worker = thread(2, "worker", rows, wakes=[(0, 0, "start", 1, None)])
+    return synthetic.profile([process(1, "app", [main, worker])])
+
+
+def test_setaes_own_work_counts_for_no_caller(reader):
+    rows = [("main hooked", 10), ("main hooked [Setae] [kernel]", 300),
+            ("main hooked [Setae] [starved]", 400), ("main work", 200), ("main work [Setae]", 50),
+            ("main work [starved]", 40)]
+    path = reader.save(replayable(rows))
+    report = reader.report(path)
+    assert [(row["name"], row["high_ms"]) for row in report["gains"]] == [("work", 240)]
+    assert [(row["caller"], row["ms"]) for row in report["held_up"]] == [("work", 40)]
+    text = reader.output("report", path)
+    assert "hooked" not in str(section(text, "Critical path") + section(text, "Waiting, by caller"))
+
+
+def test_a_scripts_function_is_told_by_its_file(reader):
+    rows = [("main JavaScript|/app/node_modules/express/lib/response.js|send", 600),
+            ("main JavaScript|/app/mail.js|send", 300),
+            ("main JavaScript|wasm://wasm/0f3a|malloc", 100)]
+    path = reader.save(replayable(rows))
+    text = reader.output("report", path)
+    places = [["send", "express/lib/response.js"], ["send", "mail.js"], ["malloc", "0f3a"]]
+    assert [row[:3] for row in section(text, "What would help")] == [
+        [time, *place] for time, place in zip(["600 ms", "300 ms", "100 ms"], places)]
+    assert [row[-2:] for row in section(text, "Running, by function")[:3]] == places
+    assert reader.report(path)["gains"][1]["file"] == "/app/mail.js"
+
+
+@pytest.mark.parametrize("function, ms, is_told", [
+    ("JavaScript|a.js|parse", 900, True), ("JavaScript|a.js|parse", 20, False),
+    ("JavaScript|wasm://wasm/0f3a|parse", 900, False), ("Python|a.py|parse", 900, False)])
+def test_hot_javascript_is_said_to_include_inlined_calls(reader, function, ms, is_told):
+    path = reader.save(synthetic.profile([single(1, "app", [(["main", function], ms)])]))
+    assert ("--no-turbo-inlining" in reader.output("report", path)) == is_told
+
+
+@pytest.mark.parametrize("function, advice", [
+    ("Java|A.java|A.run", "GC.heap_dump"), ("JavaScript|a.js|run", "--heapsnapshot-signal"),
+    ("Python|a.py|run", "record with --memory"), ("run", "record with --memory")])
+def test_growth_gets_advice_that_fits_the_runtime(reader, function, advice):
+    processes = [single(1, "node", [("main JavaScript|b.js|spawn", 100)]),
+                 single(2, "app", [(["main", function], 100)], ppid=1)]
+    finding = {"kind": "memory-growth", "pid": 2, "clues": [{"kind": "no-heap"}]}
+    [found] = reader.report(reader.save(synthetic.profile(processes, [finding])))["findings"]
+    assert advice in found["text"] and found["text"].count("To see") == 1
+
+
+def test_what_holds_memory_comes_before_what_churns(reader):
+    sizes = {"churns": 2000, "small": 5, "leaks": 39, "cache": 8, "tiny": 1}
+    rows = [(["main", name], 10) for name in sizes]
+    content = synthetic.profile([single(1, "app", rows, allocationInterval=1)])
+    [main] = content["threads"]
+    changes = [(10 * i, i + 1, size << 20, stack)
+               for i, (size, stack) in enumerate(zip(sizes.values(), main["samples"]["stack"]))]
+    churner = changes[0][3]
+    changes[:1] = [(i / 1000 + step / 2000, 10 + i, sign << 20, churner if sign > 0 else None)
+                   for i in range(sizes["churns"]) for step, sign in enumerate([1, -1])]
+    main["nativeAllocations"] = synthetic.table(
+        [(*change, 1, 1) for change in changes],
+        "time", "memoryAddress", "weight", "stack", "threadId", "count")
+    table = section(reader.output("report", reader.save(content)), "Allocations")
+    assert [row[3] for row in table[1:4]] == ["leaks", "cache", "churns"]

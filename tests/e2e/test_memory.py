@@ -97,7 +97,8 @@ def test_mapped_files_and_what_a_child_inherits_are_not_unexplained(denied, buil
     ("[Java heap]", ["java", "-Xms1g", "-XX:+UseSerialGC", "Keeps.java"])])
 def test_a_collectors_heap_goes_by_its_name(denied, name, command):
     shutil.copy(WORKLOADS / "memory/Keeps.java", denied.directory)
-    denied.record(*command, options=["--memory"])
+    summary = denied.record(*command, options=["--memory"]).result.stderr
+    assert f"To see inside {name}, take a heap" in summary
     report = denied.report()
     top = max(report["memory"]["functions"], key=lambda row: row["peak_bytes"])
     assert top["name"] == name and name in report["memory"]["unseen"][0]["reason"]

@@ -85,7 +85,9 @@ def test_webassembly(user, node, tier):
         assert user.run(user.setae, "ctl", recorder.pid, "save").returncode == 0
         recorder.communicate("\n")
     profile = user.profile()
-    for leaf in ("count_down", "wasm-function[2]", "back"):
+    [unnamed] = {name for sample in profile.threads[0].samples for name in sample.stack
+                 if name.startswith("wasm-function[2]@")}
+    for leaf in ("count_down", unnamed, "back"):
         paths = Counter()
         for sample in profile.threads[0].samples:
             if leaf in sample.stack and sample.state == "running":

@@ -7,7 +7,6 @@ START_TIME = 1_700_000_000_000
 CATEGORIES = [{"name": name, "color": color, "subcategories": ["Other"]} for name, color in [
     ("Other", "grey"), ("Idle", "transparent"), ("Program", "yellow"), ("Library", "blue"),
     ("Starved", "red")]]
-PYTHON = {"name": "Python", "color": "purple", "subcategories": ["Other"]}
 CATEGORIES[-1]["subcategories"].append("Estimated")
 # In a stack: the leaf [starved], under a stack that nobody saw.
 GUESS = "[starved]?"
@@ -53,16 +52,29 @@ class Numbering(dict):
         return self.setdefault(key, len(self))
 
 
-def _shared_tables(strings, functions, stacks, source):
+def _shared_tables(strings, functions, stacks, source, categories):
+    """A script's function is written as "Python|app.py|main"."""
+    files = Numbering()
+
     def library(name):
         if name[:3] in LIBRARIES:
             return 2 + LIBRARIES.index(name[:3])
-        return -1 if name.startswith(("[", *SCRIPTS)) else int(name in LIBC_FUNCTIONS)
+        return -1 if name.startswith("[") or language(name) else int(name in LIBC_FUNCTIONS)
+
+    def language(name):
+        return "Python" if name.startswith(SCRIPTS) else name.count("|") == 2 and name.split("|")[0]
 
     def category(name):
-        if name.startswith(SCRIPTS):
-            return len(CATEGORIES)
+        if name == "[Setae]" or language(name):
+            return categories[language(name) or "Profiler"]
         return {"[blocked]": 1, "[starved]": 4, GUESS: 4}.get(name, [2, 3, 3, 3, 0][library(name)])
+
+    def function(name):
+        if name.count("|") == 2:
+            _, file, name = name.split("|")
+            return strings[name], -1, files[file]
+        return (strings["[starved]" if name == GUESS else name], library(name),
+                files[str(source)] if source and library(name) == 0 else None)
 
     return {
         "stackTable": table([(frame, 0 if parent is None else row - parent)
@@ -70,12 +82,10 @@ def _shared_tables(strings, functions, stacks, source):
         "frameTable": table([(row, category(name), int(name == GUESS))
                              for name, row in functions.items()],
                             "func", "category", "subcategory"),
-        "funcTable": table([(strings["[starved]" if name == GUESS else name], library(name),
-                             0 if source and library(name) == 0 else None) for name in functions],
-                           "name", "resource", "source"),
+        "funcTable": table([function(name) for name in functions], "name", "resource", "source"),
         "resourceTable": table([(strings[name], 1) for name in BINARIES], "name", "type"),
         "nativeSymbols": table([], "name"),
-        "sources": table([(strings[str(source)],)] if source else [], "filename"),
+        "sources": table([(strings[file],) for file in files], "filename"),
         "stringArray": list(strings),
     }
 
@@ -115,17 +125,20 @@ def profile(processes, findings=(), source=None, start_time=START_TIME, **own_me
                             "weightType": "tracing-ms"},
                 "markers": table(markers, "name", "startTime", "endTime", "phase", "category",
                                  "data")})
+    categories = Numbering((each["name"], i) for i, each in enumerate(CATEGORIES))
+    shared = _shared_tables(strings, functions, stacks, source, categories)
+    added = [{**CATEGORIES[0], "name": name} for name in list(categories)[len(CATEGORIES):]]
     meta = {
         "version": 34, "preprocessedProfileVersion": 70, "interval": 1, "startTime": start_time,
         "profilingStartTime": 0, "profilingEndTime": max(t["unregisterTime"] for t in threads),
-        "arguments": processes[0]["name"], "categories": [*CATEGORIES, PYTHON],
+        "arguments": processes[0]["name"], "categories": CATEGORIES + added,
         "markerSchema": [{"name": "Note", "display": ["marker-chart", "timeline-overview"],
                           "fields": [{"key": "text", "label": "Text", "format": "string"}]}],
         "setae": {"version": 1, "hasStates": True, "engine": "perf", "findings": list(findings),
                   "processes": [{"id": str(p["pid"]), "start": p["threads"][0]["start"],
                                  **p["facts"]} for p in processes], **own_meta}}
     return {"meta": meta, "libs": [{"name": name} for name in BINARIES], "threads": threads,
-            "shared": _shared_tables(strings, functions, stacks, source)}
+            "shared": shared}
 
 
 def save(path, content):

@@ -11,6 +11,7 @@
 #include "read/path/samples.h"
 #include "read/path/walk.h"
 #include "read/profile/labels.h"
+#include "read/profile/scripts.h"
 
 /* Shares of the run: a function is large from the one, and a gain is worth a row from the other. */
 #define LARGE_SHARE 0.05
@@ -83,6 +84,7 @@ struct candidate {
     const char *name;
     const char *command; /* in which it was seen last */
     double time;
+    const char *file; /* of a script's function */
 };
 
 static uint32_t target_of(const struct adviser *adviser, uint32_t stack)
@@ -108,9 +110,11 @@ static void add_time(const struct adviser *adviser, struct grouping *candidates,
     for (int is_command = 0; is_command < 2; is_command++) {
         if (!names[is_command])
             continue;
-        struct candidate *row =
-            grouping_row(candidates, g_quark_from_string(names[is_command]), is_command);
-        *row = (struct candidate){is_command, names[is_command], command, row->time + link.time};
+        const char *file = is_command ? NULL : script_file(profile, function);
+        struct candidate *row = grouping_row(candidates, g_quark_from_string(names[is_command]),
+                                             (uint64_t)g_quark_from_string(file) << 1 | is_command);
+        *row =
+            (struct candidate){is_command, names[is_command], command, row->time + link.time, file};
     }
 }
 
@@ -187,12 +191,13 @@ static struct gain try_candidate(const struct adviser *adviser, const struct can
     g_autofree double *by_function = ones(profile->functions->len);
     g_autofree double *by_process = ones(profile->processes->len);
     for (uint32_t i = 0; !candidate->is_command && i < profile->functions->len; i++)
-        by_function[i] = function_name(profile, i) != candidate->name;
+        by_function[i] = function_name(profile, i) != candidate->name ||
+                         g_strcmp0(script_file(profile, i), candidate->file) != 0;
     for (uint32_t i = 0; candidate->is_command && i < profile->processes->len; i++)
         by_process[i] = g_strcmp0(adviser->commands[i], candidate->name) != 0;
     g_auto(Forecast) forecast = forecast_with(adviser, by_function, by_process, 0, 0);
     return (struct gain){candidate->is_command, candidate->name, saving_of(adviser, &forecast),
-                         limit_of(adviser, &forecast)};
+                         limit_of(adviser, &forecast), candidate->file};
 }
 
 static Column *chain_of_path(const struct profile *profile)

@@ -21,6 +21,7 @@ struct gain {
     const char *name;
     struct estimate saved;
     struct limit limit;
+    const char *file; /* of a script's function, which others of its name are not counted with */
 };
 
 struct build_figures {

@@ -116,8 +116,17 @@ uint32_t running_code(const struct profile *profile, uint32_t stack)
     return innermost_code(profile, stack);
 }
 
+/* A hook that is blocked may be making the program's own call. */
+bool stack_is_setaes_work(const struct profile *profile, uint32_t stack)
+{
+    return profile_apparent_state(profile, stack) != STATE_BLOCKED &&
+           is_setaes_work(profile, function_of(profile, running_code(profile, stack)));
+}
+
 uint32_t innermost_user_code(const struct profile *profile, uint32_t stack)
 {
+    if (stack_is_setaes_work(profile, stack))
+        return running_code(profile, stack);
     uint32_t code = innermost_code(profile, stack), at = code;
     while (at != PROFILE_NONE && category_of(profile, at) == CATEGORY_KERNEL)
         at = parent_of(profile, at);
@@ -212,7 +221,8 @@ static struct call waiting_call(const struct attribution *attribution, uint32_t 
     uint32_t script = profile_innermost_script(profile, stack);
     /* A thread without a CPU may be anywhere; a blocked one has called something. */
     bool is_blocked = profile_apparent_state(profile, stack) == STATE_BLOCKED;
-    if (!is_blocked && (is_own_code(profile, code) || script != PROFILE_NONE))
+    if (!is_blocked && (is_own_code(profile, code) || script != PROFILE_NONE ||
+                        stack_is_setaes_work(profile, stack)))
         return (struct call){code, PROFILE_NONE};
     if (script != PROFILE_NONE)
         return script_call(attribution, stack, code, script);

@@ -28,6 +28,7 @@ uint32_t innermost_code(const struct profile *profile, uint32_t stack);
 uint32_t running_code(const struct profile *profile, uint32_t stack);
 #define is_setaes_work(profile, function) \
     (g_strcmp0(function_name(profile, function), FRAME_SETAE) == 0)
+bool stack_is_setaes_work(const struct profile *profile, uint32_t stack);
 /* The same without the kernel's frames: every wait ends in its scheduler. */
 uint32_t innermost_user_code(const struct profile *profile, uint32_t stack);
 

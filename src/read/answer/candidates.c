@@ -24,8 +24,9 @@ double *function_totals(const struct profile *profile, const double *weights)
     double *totals = g_new0(double, profile->functions->len + 1);
     g_autofree uint32_t *seen_in = g_new0(uint32_t, profile->functions->len + 1);
     for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
-        for (uint32_t at = stack; weights[stack] > 0 && at != PROFILE_NONE;
-             at = parent_of(profile, at)) {
+        if (!(weights[stack] > 0) || stack_is_setaes_work(profile, stack))
+            continue;
+        for (uint32_t at = stack; at != PROFILE_NONE; at = parent_of(profile, at)) {
             uint32_t function = function_of(profile, at);
             totals[function] += seen_in[function] == stack + 1 ? 0 : weights[stack];
             seen_in[function] = stack + 1;
@@ -118,6 +119,8 @@ uint32_t stack_target(const struct attribution *attribution, uint32_t stack, con
                       const bool *runtimes)
 {
     const struct profile *profile = attribution->profile;
+    if (stack_is_setaes_work(profile, stack))
+        return PROFILE_NONE;
     uint32_t head = site_head(stack_site(attribution, stack)), at = stack;
     bool is_blocked = profile_stack_state(profile, stack) == STATE_BLOCKED;
     while (is_blocked && at != PROFILE_NONE && function_of(profile, at) != head)
@@ -148,6 +151,11 @@ double *stack_factors(const struct profile *profile, const double *by_function)
         for (uint32_t at = parent; own != 1 && at != PROFILE_NONE; at = parent_of(profile, at))
             own = by_function[function_of(profile, at)] == by_function[function] ? 1 : own;
         factors[stack] = own * (parent == PROFILE_NONE ? 1 : factors[parent]);
+    }
+    /* Setae's own work is no time that a change to the program could save. */
+    for (uint32_t stack = 0; stack < profile->stacks->len; stack++) {
+        if (factors[stack] != 1 && stack_is_setaes_work(profile, stack))
+            factors[stack] = 1;
     }
     return factors;
 }

@@ -10,17 +10,30 @@
 #define NOTABLE_SHARE 0.2
 #define NOTABLE_BYTES (16 << 20)
 
-/* Its largest share of any measure. */
-static double prominence(const struct function_memory *function, const struct memory_sums *whole)
+/* The shortest table has three rows. */
+#define LAST_PLACE_OF_CHURN 2
+
+static double held_by(const struct function_memory *site)
 {
-    const double *own = function->own.bytes, *all = whole->bytes;
-    return fmax(fmax(own[MEASURE_LIVE], own[MEASURE_PEAK]) / fmax(all[MEASURE_PEAK], 1),
-                own[MEASURE_ALLOCATED] / fmax(all[MEASURE_ALLOCATED], 1));
+    return fmax(site->own.bytes[MEASURE_LIVE], site->own.bytes[MEASURE_PEAK]);
 }
 
-static int compare_prominent_first(const void *a, const void *b, void *whole)
+#define allocated_by(site) (site)->own.bytes[MEASURE_ALLOCATED]
+
+DEFINE_ORDER(compare_holders_first, struct function_memory,
+             COMPARE(held_by(b), held_by(a)) ?: COMPARE(allocated_by(b), allocated_by(a)))
+
+static void order_sites(GArray *sites)
 {
-    return COMPARE(prominence(b, whole), prominence(a, whole));
+    g_array_sort(sites, compare_holders_first);
+    const struct function_memory *all = (void *)sites->data;
+    unsigned most = 0;
+    for (unsigned i = 1; i < sites->len; i++)
+        most = allocated_by(&all[i]) > allocated_by(&all[most]) ? i : most;
+    if (most > LAST_PLACE_OF_CHURN) {
+        struct function_memory churner = all[most];
+        g_array_insert_val(g_array_remove_index(sites, most), LAST_PLACE_OF_CHURN, churner);
+    }
 }
 
 static void add_unexplained(struct memory_use *memory, const struct profile_process *process)
@@ -52,10 +65,10 @@ struct memory_use memory_use_create(const struct profile *profile)
     FOR_EACH(const struct function_memory, each, memory.functions)
         memory_sums_add(&memory.whole, &each->own);
     FOR_EACH(const struct function_memory, each, memory.functions) {
-        if (prominence(each, &memory.whole) > 0)
+        if (held_by(each) > 0 || allocated_by(each) > 0)
             g_array_append_vals(memory.sites, each, 1);
     }
-    g_array_sort_with_data(memory.sites, compare_prominent_first, &memory.whole);
+    order_sites(memory.sites);
     return memory;
 }
 

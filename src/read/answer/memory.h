@@ -21,7 +21,8 @@ struct memory_use {
         const struct profile_process *worst;
     } unexplained;
     GArray *functions; /* struct function_memory, by their own live bytes */
-    /* Those that allocated themselves, so ordered that a leak, a peak and churn all come first. */
+    /* Those that allocated themselves, by what they held; whoever allocated most is near the top.
+     */
     GArray *sites;
 };
 

@@ -256,7 +256,9 @@ static GArray *find_sites(struct waiting *waiting, const double *stack_weights)
             if (share == 0)
                 continue;
             waiting->totals[role] += *weight = share * stack_weights[stack];
-            amount_add(&site_row(&sites, site, role)->time, profile, stack, *weight);
+            bool is_setaes = is_setaes_work(profile, site.caller);
+            amount_add(&site_row(&sites, site, is_setaes ? ROLE_SETAE : role)->time, profile, stack,
+                       *weight);
         }
     }
     return LARGEST_FIRST(grouping_finish(&sites), struct site_time, time);

@@ -10,6 +10,7 @@ enum wait_role {
     ROLE_HELD_UP, /* what a user may want to shorten */
     ROLE_IDLE,    /* a thread with nothing to do: nearly all its life, or as a runtime's helper */
     ROLE_PARENT,  /* waiting for a child or another thread to end */
+    ROLE_SETAE,   /* of a row only: Setae's own work had no CPU */
     ROLE_COUNT,
 };
 

@@ -3,6 +3,9 @@
 
 #include "read/profile/profile.h"
 
+#define FRAME_JAVA_HEAP "[Java heap]"
+#define FRAME_V8_HEAP "[V8 heap]"
+
 struct profile_allocation {
     double start, end;   /* end is NAN if it was never freed */
     double bytes, count; /* that the sample stands for */

@@ -50,6 +50,13 @@ enum script_language frame_language(const struct profile *profile,
                : LANGUAGE_NONE;
 }
 
+const char *script_file(const struct profile *profile, uint32_t function)
+{
+    const struct profile_function *entry =
+        function == PROFILE_NONE ? NULL : profile_function_at(profile, function);
+    return entry && entry->library == PROFILE_NONE ? entry->file : NULL;
+}
+
 bool *profile_find_script_functions(const struct profile *profile)
 {
     bool *is_script = g_new0(bool, profile->functions->len + 1);

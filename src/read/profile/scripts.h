@@ -28,6 +28,9 @@ enum script_language frame_language(const struct profile *profile,
 /* The part of a stack that ends in its last script function, or PROFILE_NONE. */
 uint32_t profile_innermost_script(const struct profile *profile, uint32_t stack);
 
+/* The file of a function that is in no library, as a script's is. Otherwise NULL. */
+const char *script_file(const struct profile *profile, uint32_t function);
+
 /* For each function, whether it is a script's. Newly allocated. */
 bool *profile_find_script_functions(const struct profile *profile);
 

@@ -1,7 +1,9 @@
 #include "read/profile/wording.h"
 
 #include "common/base/text.h"
+#include "read/profile/allocations.h"
 #include "read/profile/origin.h"
+#include "read/profile/scripts.h"
 
 struct sentence {
     const struct profile *profile;
@@ -248,12 +250,42 @@ static const char *name_of_process(struct sentence *s)
     return "A process";
 }
 
+const char *heap_dump_advice(const char *region)
+{
+    if (g_strcmp0(region, FRAME_JAVA_HEAP) == 0)
+        return "take a heap dump: jcmd PID GC.heap_dump FILE";
+    if (g_strcmp0(region, FRAME_V8_HEAP) == 0)
+        return "take a heap snapshot: node --heapsnapshot-signal=SIGUSR2";
+    return NULL;
+}
+
+/* Of the process that the finding is about, by the language that it ran. NULL if it has none. */
+static const char *collected_heap(const struct sentence *s)
+{
+    static const char *const heaps[LANGUAGE_COUNT] = {
+        [LANGUAGE_JAVA] = FRAME_JAVA_HEAP, [LANGUAGE_JAVASCRIPT] = FRAME_V8_HEAP};
+    const struct profile *profile = s->profile;
+    FOR_EACH(const struct profile_thread, thread, profile->threads) {
+        if (!profile_may_have_scripts(profile) || !finding_is_about(profile, s->finding, thread))
+            continue;
+        FOR_EACH(const struct profile_sample, sample, thread_timed_samples(thread)) {
+            uint32_t script = profile_innermost_script(profile, sample->stack);
+            if (script != PROFILE_NONE)
+                return heaps[frame_language(profile, profile_leaf_frame(profile, script))];
+        }
+    }
+    return NULL;
+}
+
 static void word_memory_growth(struct sentence *s)
 {
     SAY(s, "%s (%d) grew steadily, from %s to %s resident in %s.", name_of_process(s),
         s->finding->pid, bytes_in(s, CLUE_BEFORE), bytes_in(s, CLUE_AFTER),
         time_in(s, CLUE_DURATION));
-    if (has(s, CLUE_NO_HEAP))
+    const char *dump = has(s, CLUE_NO_HEAP) ? heap_dump_advice(collected_heap(s)) : NULL;
+    if (dump)
+        SAY(s, " That may be its heap warming up. To see what it keeps, %s.", dump);
+    else if (has(s, CLUE_NO_HEAP))
         SAY(s, " To see what holds it, record with --memory.");
     if (has(s, CLUE_FUNCTION))
         SAY(s, " At its peak, %s held %s.", find(s, CLUE_FUNCTION)->name,

@@ -2,16 +2,18 @@
 
 #include <string.h>
 
+#include "read/profile/allocations.h"
+
 /* The first that fits a function in the library that made the mapping, or else that library. */
 static const struct {
     const char *name, *library, *functions[5];
 } owners[] = {
-    {"[Java heap]", "libjvm.so", {"*::reserve_heap(*", "?VirtualMemory*"}},
+    {FRAME_JAVA_HEAP, "libjvm.so", {"*::reserve_heap(*", "?VirtualMemory*"}},
     {"[Java metaspace]", "libjvm.so", {"Metaspace*", "metaspace::*"}},
     {"[Java code cache]", "libjvm.so", {"CodeCache::*"}},
     {"[JVM's own tables]", "libjvm.so", {"*"}},
     {"[WebAssembly memory]", "*", {"v8::internal::BackingStore::AllocateWasmMemory*"}},
-    {"[V8 heap]", "*", {"v8::base::*"}},
+    {FRAME_V8_HEAP, "*", {"v8::base::*"}},
     {"[jemalloc heap]", "*", {"je_*", "_rjem_*", "duckdb_je_*"}},
     {"[mimalloc heap]", "*", {"mi_*", "_mi_*"}},
     {"[tcmalloc heap]", "*", {"tcmalloc::*", "TCMalloc_*"}},

@@ -49,7 +49,8 @@ char *site_tail(const struct profile *profile, struct site site)
 
 const char *role_name(enum wait_role role)
 {
-    static const char *const names[ROLE_COUNT] = {[ROLE_IDLE] = "idle", [ROLE_PARENT] = "parent"};
+    static const char *const names[ROLE_COUNT] = {
+        [ROLE_IDLE] = "idle", [ROLE_PARENT] = "parent", [ROLE_SETAE] = "profiler"};
     return names[role];
 }
 

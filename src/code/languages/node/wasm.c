@@ -169,9 +169,12 @@ static bool add_code(struct v8_reader *reader, struct module *module, uint64_t a
     /* The others are V8's glue, such as jump tables. */
     if (index >= 0) {
         const char *name = g_hash_table_lookup(module->names, GUINT_TO_POINTER(index));
+        /* Every module has these numbers. */
+        g_autofree char *owner = g_path_get_basename(module->file);
         struct wasm_code *code = g_new(struct wasm_code, 1);
         *code = (struct wasm_code){{read.words[1], read.words[1] + size},
-                                   g_strdup(name) ?: g_strdup_printf("wasm-function[%d]", index),
+                                   g_strdup(name)
+                                       ?: g_strdup_printf("wasm-function[%d]@%s", index, owner),
                                    module->file};
         g_tree_replace(module->codes, code, code);
     }

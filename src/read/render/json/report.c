@@ -42,6 +42,7 @@ static void write_gains(yajl_gen json, const GArray *gains)
     TABLE("gains", struct gain, gain, gains) {
         json_put_string(json, "kind", gain->is_command ? "command" : "function");
         json_put_string(json, "name", gain->name);
+        json_put_string(json, "file", gain->file);
         put_estimate(json, gain->saved);
         json_put_string(json, "limited_by", limit_name(gain->limit));
     }

@@ -21,6 +21,8 @@ void print_gains(struct terminal *terminal, const Answer *answer, size_t limit)
         terminal_put(terminal, STYLE_PLAIN, "%*s%s  ",
                      figure_width - terminal_text_width(saved.text), "", saved.text);
         terminal_put_cell(terminal, STYLE_BOLD, MIN(width, WIDEST_NAME), gain->name);
+        if (brief_file(gain->name, gain->file))
+            terminal_put(terminal, STYLE_DIM, "  %s", brief_file(gain->name, gain->file));
         if (limit_name(gain->limit))
             terminal_put(terminal, STYLE_DIM, "  then limited by %s", limit_name(gain->limit));
         terminal_end_line(terminal);

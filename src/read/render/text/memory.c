@@ -1,3 +1,4 @@
+#include "read/profile/wording.h"
 #include "read/render/text/sections.h"
 
 /* One line for each reason. */
@@ -44,6 +45,12 @@ static void print_allocations(struct terminal *terminal, const Answer *answer, s
         put_sums(terminal, &memory->whole, false);
         terminal_put_line(terminal, STYLE_DIM,
                           memory->sites->len ? "together" : "too little for a sample");
+    }
+    FOR_FIRST(const struct function_memory, site, memory->sites, 1) {
+        const char *name = function_name(answer->profile, site->function);
+        if (heap_dump_advice(name))
+            terminal_put_note(terminal, STYLE_DIM, "To see inside %s, %s.", name,
+                              heap_dump_advice(name));
     }
     print_unseen(terminal, answer->profile);
     g_autofree char *unexplained = unexplained_memory_text(memory);

@@ -1,9 +1,34 @@
+#include "read/profile/scripts.h"
 #include "read/render/text/sections.h"
 
 #define LIBRARIES_SHOWN 5
 #define LEAST_LIBRARY_SHARE 0.01
 #define NOTABLE_OWN_SHARE 0.05
 #define UNNAMED_SHARE 0.3
+/* A function that runs for this long has been optimized, and from this share it is worth a word. */
+#define HOT_MS 100
+#define LEADING_SHARE 0.2
+#define NO_INLINING "--no-turbo-inlining --no-maglev-inlining"
+
+static void print_inlining(struct terminal *terminal, const Answer *answer,
+                           const struct function_times *top)
+{
+    const struct profile *profile = answer->profile;
+    const char *file = profile_function_at(profile, top->function)->file;
+    if (top->running.ms < MAX(HOT_MS, LEADING_SHARE * answer->running) || !file ||
+        g_str_has_prefix(file, "wasm:") || !profile->meta.has_states ||
+        strstr(profile->meta.command ?: "", "--no-turbo-inlining"))
+        return;
+    FOR_EACH(const struct profile_frame, frame, profile->frames) {
+        if (frame->function != top->function)
+            continue;
+        if (frame_language(profile, frame) == LANGUAGE_JAVASCRIPT)
+            terminal_put_note(terminal, STYLE_DIM,
+                              "Self time includes inlined calls; node " NO_INLINING
+                              " separates them.");
+        return;
+    }
+}
 
 void print_running(struct terminal *terminal, const Answer *answer, struct rows rows)
 {
@@ -27,6 +52,8 @@ void print_running(struct terminal *terminal, const Answer *answer, struct rows 
         put_function(terminal, profile, times->function);
         end_with_doubt(terminal, doubt_words(&times->running, profile).text);
     }
+    FOR_FIRST(const struct function_times, top, answer->functions, 1)
+        print_inlining(terminal, answer, top);
     FOR_EACH(const struct function_times, times, answer->functions) {
         if (times->running.ms >= NOTABLE_OWN_SHARE * answer->running &&
             is_setaes_work(profile, times->function))

@@ -1,4 +1,5 @@
 #include "read/render/text/table.h"
+#include "read/profile/scripts.h"
 
 void print_heading(struct terminal *terminal, const char *title, const char *note)
 {
@@ -68,10 +69,23 @@ void put_name_and_library(struct terminal *terminal, const char *name, const cha
         terminal_put(terminal, STYLE_DIM, "  %s", library);
 }
 
+const char *brief_file(const char *name, const char *file)
+{
+    static const char *const roots[] = {"/node_modules/", "/site-packages/", "/"};
+    const char *brief = file;
+    for (size_t i = 0; file && brief == file && i < G_N_ELEMENTS(roots); i++) {
+        const char *root = g_strrstr(file, roots[i]);
+        brief = root && !g_str_has_prefix(file, "node:") ? root + strlen(roots[i]) : file;
+    }
+    return brief && g_str_has_suffix(name, brief) ? NULL : brief;
+}
+
 void put_function(struct terminal *terminal, const struct profile *profile, uint32_t function)
 {
-    put_name_and_library(terminal, function_name(profile, function),
-                         profile_library_name(profile, function));
+    const char *name = function_name(profile, function);
+    put_name_and_library(terminal, name,
+                         profile_library_name(profile, function)
+                             ?: brief_file(name, script_file(profile, function)));
 }
 
 void put_state(struct terminal *terminal, enum thread_state state, const char *name)

@@ -46,6 +46,8 @@ void end_with_doubt(struct terminal *terminal, const char *doubt);
 /* At most `width` columns. */
 void put_cut(struct terminal *terminal, enum style style, int width, const char *text);
 void put_name_and_library(struct terminal *terminal, const char *name, const char *library);
+/* As much of a script's file as tells a reader where its function is. NULL if that needs none. */
+const char *brief_file(const char *name, const char *file);
 void put_function(struct terminal *terminal, const struct profile *profile, uint32_t function);
 void put_state(struct terminal *terminal, enum thread_state state, const char *name);
 enum style state_style(enum thread_state state);
