@@ -267,3 +267,34 @@ def test_a_script_is_not_offered_for_importing_its_namesake(reader):
 def test_a_commands_row_can_be_pasted_into_what_if(reader):
     path = reader.save(synthetic.build_profile())
     assert what_if(reader, path, "--faster", gains(reader, path)[0][1])[:2] == (2150, 2150)
+
+
+def retrying_script(last_status=0, warm_up=950):
+    """Ten rounds of a check and a sleep, and a last check, beside a server that is warming up."""
+    children, wakes = [], []
+    for pid in range(3, 24):
+        start, is_check = 50 * (pid - 3), pid % 2
+        naps = [] if is_check else [(start, start + 50, "timeout", None, None)]
+        name, stack = ("check", "ask") if is_check else ("sleep", "nanosleep [blocked]")
+        children.append(single(pid, name, [(stack, 50)], start, [born(start), *naps], ppid=1,
+                               command=name, exitCode=last_status if pid == 23 else is_check))
+        wakes.append((start, start + 50, "exit", pid, None))
+    server = single(2, "server", [("warm_up", warm_up), ("serve read [blocked]", 1050 - warm_up)],
+                    0, [born(0)], ppid=1, command="server")
+    return [single(1, "sh", [("main read [blocked]", 1050)], 0, wakes, command="sh"), server,
+            *children]
+
+
+def test_a_loop_of_retries_waits_for_what_finished_just_before(reader):
+    path = save(reader, retrying_script())
+    assert what_if(reader, path, "--faster", "warm_up")[:2] == (100, 1050)
+    assert what_if(reader, path, "--faster", "warm_up=0.5")[:2] == (2000, 2000)
+    assert what_if(reader, path, "--faster", "command:sleep")[:2] == (1050, 1050)
+    steps = reader.report(path)["critical_path"]["steps"]
+    assert sum(step["ms"] for step in steps if step["pid"] == 2) == 950
+
+
+@pytest.mark.parametrize("script", [{"last_status": 1}, {"warm_up": 400}, {"warm_up": 1050}])
+def test_other_loops_are_work(reader, script):
+    path = save(reader, retrying_script(**script))
+    assert what_if(reader, path, "--faster", "warm_up")[:2] == (1050, 1050)

@@ -248,8 +248,22 @@ static bool makes_files(const struct profile *profile, const struct build *build
     return count == FEWEST_TARGETS;
 }
 
-struct build *build_find(const struct profile *profile)
+/* A script that polls beside a background job has two children at all times, and no slots. */
+static bool has_retries(const struct graph *graph, const struct build *build)
 {
+    FOR_EACH(const struct dispatcher, dispatcher, build->dispatchers) {
+        for (uint32_t i = graph_first_edge(graph, dispatcher->thread);
+             i < graph_first_edge(graph, dispatcher->thread + 1); i++) {
+            if (graph_edge_at(graph, i)->relation == RELATION_RETRY)
+                return true;
+        }
+    }
+    return false;
+}
+
+struct build *build_find(const struct graph *graph)
+{
+    const struct profile *profile = graph->profile;
     g_autofree uint32_t *parents = process_parents(profile);
     uint32_t leader = find_leader(profile, parents);
     if (leader == PROFILE_NONE)
@@ -280,7 +294,8 @@ struct build *build_find(const struct profile *profile)
         explain_start(&finder, job, previous[job->dispatcher] ?: job->start);
         previous[job->dispatcher] = job->start;
     }
-    build->is_evident = stated || keeps_slots_full(build) || makes_files(profile, build);
+    build->is_evident = stated || (keeps_slots_full(build) && !has_retries(graph, build)) ||
+                        makes_files(profile, build);
     return g_steal_pointer(&build);
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "read/profile/wakes.h"
+#include "read/path/graph.h"
 
 struct job {
     uint32_t thread;     /* the main one of its process */
@@ -43,7 +43,7 @@ typedef struct build {
 } Build;
 
 /* The likeliest build; NULL if no process has two children. */
-struct build *build_find(const struct profile *profile);
+struct build *build_find(const struct graph *graph);
 void build_destroy(struct build *build);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Build, build_destroy)
 

@@ -22,6 +22,8 @@ enum relation {
     RELATION_CANDIDATE,
     /* What an event loop could have served instead, had it come first. */
     RELATION_ALTERNATIVE,
+    /* A loop that tries a command until it succeeds, perhaps because the other has come as far. */
+    RELATION_RETRY,
     /* It may be a dependency, and the recording cannot tell. */
     RELATION_POSSIBLE,
 };

@@ -4,6 +4,7 @@
 
 #include "common/base/order.h"
 #include "read/path/lives.h"
+#include "read/path/retries.h"
 #include "read/path/spinning.h"
 
 /*
@@ -359,6 +360,7 @@ static void add_thread(struct maker *maker, uint32_t thread)
         else
             add_wake(maker, thread, wake);
     }
+    fold_retries(maker->profile, maker->edges, first);
     add_alternatives(maker, first);
 }
 

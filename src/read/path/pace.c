@@ -90,8 +90,11 @@ static double time_of(const struct pace *pace, uint32_t index)
     const struct step *step = plan_step_at(pace->plan, index);
     if (step->kind != STEP_FLOOR)
         return step->is_dispatching ? 0 : step->length * step->kept_share * pace->factors[index];
-    /* Two threads that met at a lock by chance are as likely to meet again. */
     const struct edge *edge = graph_edge_at(&pace->plan->graph, step->index);
+    /* The loop may have been waiting for something outside the recording. */
+    if (edge->relation == RELATION_RETRY)
+        return pace->outlook == OUTLOOK_WORST ? edge->time - edge->start : 0;
+    /* Two threads that met at a lock by chance are as likely to meet again. */
     return pace->outlook == OUTLOOK_WORST ? pace_length(pace, edge->from, edge->start, edge->time)
                                           : 0;
 }
@@ -159,7 +162,7 @@ double pace_limit(const struct pace *pace, const struct edge *edge)
     bool is_worst = pace->outlook == OUTLOOK_WORST;
     if (edge->relation == RELATION_IDLE)
         return edge->end - edge->start;
-    if (is_worst && edge->relation == RELATION_DOUBTFUL)
+    if (edge->relation == RELATION_RETRY || (is_worst && edge->relation == RELATION_DOUBTFUL))
         return INFINITY;
     return pace_length(pace, edge->from, is_worst ? edge->held_since : edge->start, edge->time);
 }

@@ -31,6 +31,7 @@ struct planner {
     int32_t *loads;         /* by cell: how many threads wanted a CPU */
     struct hunger *hungers; /* by period */
     const bool *has_gil;    /* by process */
+    bool *is_retry;         /* by thread, of those laid out */
 };
 
 static uint32_t add_gate(struct planner *planner, enum gate_kind kind, uint32_t thread,
@@ -97,7 +98,7 @@ static void add_edges(struct planner *planner)
             made->needs[OUTLOOK_WORST]--;
         }
         if (edge->relation == RELATION_RESOURCE || edge->relation == RELATION_DOUBTFUL ||
-            edge->relation == RELATION_IDLE)
+            edge->relation == RELATION_IDLE || edge->relation == RELATION_RETRY)
             made->limit = edge - graph_edge_at(&plan->graph, 0);
     }
 }
@@ -310,18 +311,33 @@ static void add_stop(struct planner *planner, struct cursor *at)
            at->need->time < stop->end - ROUNDING_MS)
         add_mark(planner, at);
     uint32_t limit = plan_gate_at(planner->plan, stop->gate)->limit;
-    if (limit != PROFILE_NONE &&
-        graph_edge_at(&planner->plan->graph, limit)->relation == RELATION_RESOURCE)
+    const struct edge *edge =
+        limit == PROFILE_NONE ? NULL : graph_edge_at(&planner->plan->graph, limit);
+    if (edge && (edge->relation == RELATION_RESOURCE || edge->relation == RELATION_RETRY))
         add_step(planner, at, STEP_FLOOR, limit);
     add_step(planner, at, STEP_GATE, stop->gate);
     at->time = fmax(at->time, stop->end);
+}
+
+/* A loop has as many rounds as its wait allows, so they have no work in a replay. */
+static bool is_in_retries(struct planner *planner, uint32_t index)
+{
+    const struct profile_thread *thread = profile_thread_at(planner->profile, index);
+    uint32_t creator = thread_creator(thread);
+    if (creator == PROFILE_NONE)
+        return false;
+    const struct edge *edge = graph_edge_before(&planner->plan->graph, creator, thread->start);
+    return planner->is_retry[index] = planner->is_retry[creator] ||
+                                      (edge && edge->relation == RELATION_RETRY &&
+                                       thread->start < edge->end && has_gate(planner->plan, edge));
 }
 
 static void lay_out_thread(struct planner *planner, struct cursor *at)
 {
     const struct profile_thread *thread = profile_thread_at(planner->profile, at->thread);
     const Column *samples = thread_timed_samples(thread);
-    double death = thread_death(planner->profile, thread);
+    double death =
+        is_in_retries(planner, at->thread) ? -INFINITY : thread_death(planner->profile, thread);
     at->sample = (void *)samples->data;
     at->samples_end = samples->len ? at->sample + samples->len : at->sample;
     /* With no creator, it is born at the same time whatever happens. */
@@ -386,13 +402,14 @@ struct plan *plan_create(const struct profile *profile, bool is_build)
     double cpus = profile->meta.usable_cpus;
     *plan = (struct plan){profile,
                           graph_create(profile),
-                          build_find(profile),
+                          NULL,
                           column_of(struct step),
                           column_of(struct gate),
                           column_of(struct need),
                           g_new0(uint32_t, profile->threads->len + 1),
                           .goal = thread_ender(profile, path_root_thread(profile)),
                           .cpus = cpus > 0 ? cpus : fmin(profile->meta.logical_cpus, INFINITY)};
+    plan->build = build_find(&plan->graph);
     plan->recorded =
         thread_death(profile, profile_thread_at(profile, plan->goal)) - profile->meta.start;
     if (plan->build && !plan->build->is_evident && !is_build)
@@ -405,7 +422,8 @@ struct plan *plan_create(const struct profile *profile, bool is_build)
     g_autofree int32_t *loads = g_new0(int32_t, LOAD_CELLS + 1);
     g_autofree struct hunger *hungers = g_new0(struct hunger, plan->last_period + 1);
     g_autofree bool *has_gil = find_gils(profile);
-    struct planner planner = {plan, profile, stops, cell, loads, hungers, has_gil};
+    g_autofree bool *is_retry = g_new0(bool, profile->threads->len + 1);
+    struct planner planner = {plan, profile, stops, cell, loads, hungers, has_gil, is_retry};
     measure_load(&planner);
     add_births(&planner);
     add_edges(&planner);

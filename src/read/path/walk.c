@@ -162,7 +162,7 @@ GPtrArray *path_walk(const struct profile *profile, const struct path_goal *goal
     g_autoptr(GArray) detours = array_of(struct detour);
     g_autoptr(GArray) visited = array_of(uint32_t);
     g_auto(Graph) graph = graph_create(profile);
-    g_autoptr(Build) build = build_find(profile);
+    g_autoptr(Build) build = build_find(&graph);
     bool is_build = build && build->is_evident;
     if (is_build)
         build_find_inputs(build, profile);
