@@ -139,7 +139,8 @@ def test_any_child_starts(denied, build, parent, kind):
     program = Path(plain_program(build, kind, denied.directory))
     profile = compare((denied, QUIET), launchers(build)[parent], program.parent, "./plain",
                       status=4)
-    assert profile.thread("plain").time() > 150
+    # The leak check at ASan's exit is a brief process of the same name.
+    assert max(thread.time() for thread in profile.threads if thread.name == "plain") > 150
     assert sampled(profile) == (kind in ("musl", "asan"))
 
 

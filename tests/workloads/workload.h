@@ -28,15 +28,25 @@ static inline double cpu_ms(void)
     return clock_ms(CLOCK_THREAD_CPUTIME_ID);
 }
 
-/* Uses this much CPU time in the caller's frame, nearly all in user mode. Returns what it used. */
+/*
+ * Uses this much CPU time in the caller's frame, nearly all in user mode. Returns what it used.
+ * It seldom reads the clock: each reading lets the scheduler end its turn between two ticks, and on
+ * a busy machine the timer might then never find it running.
+ */
 static inline __attribute__((always_inline)) double burn(double milliseconds)
 {
+    const long least = 50000;
     double start = cpu_ms(), used;
-    do {
-        for (int i = 0; i < 50000; i++)
+    for (long done = 0, batch = least;;) {
+        for (long i = 0; i < batch; i++)
             __asm__ volatile("");
-    } while ((used = cpu_ms() - start) < milliseconds);
-    return used;
+        done += batch;
+        if ((used = cpu_ms() - start) >= milliseconds)
+            return used;
+        /* A third of what is left, so that it overshoots only if it slows down threefold. */
+        double share = used > 0 ? (milliseconds - used) / 3 / used : 0;
+        batch = least + (long)(done * (share < 100 ? share : 100));
+    }
 }
 
 /* Returns how long it took. */
