@@ -25,14 +25,15 @@ static const struct profile_thread *child_of(const struct profile *profile, cons
                : NULL;
 }
 
-static bool is_pause(const struct profile_thread *thread)
+/* Its life is no measure, since on a busy machine much of that is a wait for a CPU. */
+static bool is_pause(const struct profile *profile, const struct profile_thread *thread)
 {
-    FOR_EACH_WAKE(wake, thread) {
-        if (wake->kind == WAKE_TIMEOUT &&
-            2 * (wake->end - wake->start) > thread->end - thread->start)
-            return true;
-    }
-    return false;
+    double asleep = 0, running = 0;
+    FOR_EACH_WAKE(wake, thread)
+        asleep += wake->kind == WAKE_TIMEOUT ? wake->end - wake->start : 0;
+    FOR_EACH(const struct profile_sample, sample, thread_timed_samples(thread))
+        running += sample->weight * (profile_stack_state(profile, sample->stack) == STATE_RUNNING);
+    return asleep > running;
 }
 
 struct loop {
@@ -57,7 +58,7 @@ static struct loop read_loop(const struct profile *profile, const Column *edges,
         const struct profile_process *process = profile_process_at(profile, child->process);
         bool is_try = process->command == check->command;
         /* A loop that runs anything else does work of its own. */
-        if (is_try ? !has_paused : !is_pause(child))
+        if (is_try ? !has_paused : !is_pause(profile, child))
             break;
         has_paused = !is_try;
         if (!is_try)
