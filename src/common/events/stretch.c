@@ -6,7 +6,7 @@
 struct wait *wait_create(const struct event_wait *seen, struct stack *stack)
 {
     struct wait *wait = g_malloc(sizeof *wait + seen->object_count * sizeof *wait->objects);
-    *wait = (struct wait){1, stack, *seen};
+    *wait = (struct wait){1, stack, .seen = *seen};
     wait->seen.snapshot = NULL;
     wait->seen.call = NULL;
     wait->seen.objects = wait->objects;

@@ -18,6 +18,7 @@ enum activity {
 struct wait {
     uint32_t references;
     struct stack *stack;    /* NULL if the recorder could not read it */
+    uint64_t looked_at;     /* 0 if the thread reported it */
     struct event_wait seen; /* without its snapshot and call */
     struct wait_object objects[];
 };

@@ -111,13 +111,18 @@ static void store_task(struct archive *archive, const struct event *event)
 
 static void store_stretch(struct archive *archive, const struct event *event)
 {
-    const struct stretch *stretch = event->stretch;
+    struct stretch stretch = *event->stretch;
     bool is_ongoing = event->type == EVENT_ONGOING;
+    uint64_t end = is_ongoing ? TIME_NEVER : stretch.start + stretch.duration;
     const struct thread_info *thread = pauses_thread(archive->pauses, event->thread);
-    if (thread && !pauses_cover(archive->pauses, stretch->start,
-                                is_ongoing ? TIME_NEVER : stretch->start + stretch->duration))
-        scribe_stretch(archive->scribe, is_ongoing ? ENTRY_ONGOING : ENTRY_STRETCH, thread,
-                       stretch);
+    if (!thread || pauses_cover(archive->pauses, stretch.start, end))
+        return;
+    /* What a look found during a pause may be kept only for that very sleep, if it outlasts it. */
+    uint64_t look = stretch.wait ? stretch.wait->looked_at : 0;
+    if (look && pauses_cover(archive->pauses, look, stretch.is_likeness ? look : end))
+        stretch = (struct stretch){stretch.start, stretch.duration, stretch.activity,
+                                   .absence = "wait not seen", .cpu = stretch.cpu};
+    scribe_stretch(archive->scribe, is_ongoing ? ENTRY_ONGOING : ENTRY_STRETCH, thread, &stretch);
 }
 
 /* What began before a pause may still end in it. */

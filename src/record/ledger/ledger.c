@@ -187,10 +187,13 @@ static void accept_time(struct ledger *ledger, const struct event *event)
         if (!ledger->is_paused && !(event->stack && event->stack->in_sampler))
             account_sample(&entry->account, event, stack_ref(event->stack));
         break;
-    case EVENT_WAIT:
-        timeline_wait(slices, wait_create(&event->wait, stack_ref(event->stack)));
+    case EVENT_WAIT: {
+        struct wait *wait = wait_create(&event->wait, stack_ref(event->stack));
+        wait->looked_at = event->time;
+        timeline_wait(slices, wait);
         entry->has_told_ongoing = false;
         break;
+    }
     case EVENT_WAKING:
         timeline_waking(slices, event->time, event->wait.peer);
         break;

@@ -69,6 +69,7 @@ void timeline_waking(struct slices *slices, uint64_t time, uint32_t waker)
         return;
     /* The history may have the old one already. */
     slices->wait = wait_create(&old->seen, stack_ref(old->stack));
+    slices->wait->looked_at = old->looked_at;
     slices->wait->seen.waker = waker;
     slices->wait->seen.woken_at = time;
     wait_unref(old);
