@@ -56,7 +56,7 @@ def test_shares_lines_callers_and_thread_names(anyone, java):
 
 @pytest.mark.parametrize("mode", ["-Xint", "-XX:TieredStopAtLevel=1", "-XX:-Inline", "-Xmixed"])
 def test_each_kind_of_code_has_its_true_callers(user, java, mode):
-    profile = user.record(*java, mode, "Calls", 0.6).profile
+    profile = user.record(*java, mode, "Calls", 1.5).profile
     share, paths = impossible_share(profile, ["[truncated]"])
     assert share < 0.01, paths
     assert_mostly_whole(profile.threads, 0.97)

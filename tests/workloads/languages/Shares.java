@@ -5,10 +5,15 @@ import java.util.zip.Deflater;
 
 public class Shares {
     static final ThreadMXBean CLOCK = ManagementFactory.getThreadMXBean();
-    static long sum;
+    static long sum, earliestEnd = System.nanoTime();
 
+    // Seldom by the CPU clock: its readings can keep a thread on a busy machine from every tick.
     static boolean lasts(long start, int milliseconds) {
-        return CLOCK.getCurrentThreadCpuTime() - start < milliseconds * 1000000L;
+        if (System.nanoTime() < earliestEnd)
+            return true;
+        long left = milliseconds * 1000000L - (CLOCK.getCurrentThreadCpuTime() - start);
+        earliestEnd = System.nanoTime() + left;
+        return left > 0;
     }
 
     static long mix(long value) {

@@ -6,9 +6,12 @@ import zlib
 
 def spin(seconds):
     end = time.thread_time() + seconds
-    while time.thread_time() < end:
-        for _ in range(5000):  # the hot line
-            pass
+    # Seldom by the CPU clock: its readings can keep a thread on a busy machine from every tick.
+    while (left := end - time.thread_time()) > 0:
+        until = time.monotonic() + left
+        while time.monotonic() < until:
+            for _ in range(5000):  # the hot line
+                pass
 
 
 def heavy():
