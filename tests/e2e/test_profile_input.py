@@ -169,7 +169,8 @@ def test_stored_recordings_open_whole(reader, name, version):
     steps = [step for step in report["critical_path"]["steps"] if step["ms"] > 20]
     assert [step["tid"] for step in steps[:2]] == [main, worker]
     # The Gecko format has a sample for each millisecond, and nothing finer.
-    assert [step["ms"] for step in steps[:2]] == pytest.approx([150, 50], abs=1)
+    precision = 1 if path.name == "gecko-3.json" else 0.5
+    assert [step["ms"] for step in steps[:2]] == pytest.approx([150, 50], abs=precision)
     assert [wait["kind"] for wait in report["wait_objects"][:2]] == ["mutex", "join"]
     assert [(found["kind"], found["tid"]) for found in report["findings"]] == [("lock", worker)]
     assert report["memory"]["functions"][0]["live_bytes"] == 8 << 20
