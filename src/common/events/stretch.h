@@ -34,6 +34,8 @@ bool wait_is_stop(const struct wait *wait);
 /* It can take this long to find that a thread is in step with the tick. */
 #define DOUBT_REACH (3 * SECOND)
 
+#define WAIT_NOT_SEEN "wait not seen" /* an absence */
+
 struct stretch {
     uint64_t start, duration;
     enum activity activity;

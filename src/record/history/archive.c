@@ -121,7 +121,7 @@ static void store_stretch(struct archive *archive, const struct event *event)
     uint64_t look = stretch.wait ? stretch.wait->looked_at : 0;
     if (look && pauses_cover(archive->pauses, look, stretch.is_likeness ? look : end))
         stretch = (struct stretch){stretch.start, stretch.duration, stretch.activity,
-                                   .absence = "wait not seen", .cpu = stretch.cpu};
+                                   .absence = WAIT_NOT_SEEN, .cpu = stretch.cpu};
     scribe_stretch(archive->scribe, is_ongoing ? ENTRY_ONGOING : ENTRY_STRETCH, thread, &stretch);
 }
 

@@ -2,7 +2,6 @@
 
 #define HELD_BACK "sample held back"
 #define LOADING "being loaded"
-#define NOT_SEEN "wait not seen"
 #define NOT_STARTED "not started yet"
 #define DENIED "access denied"
 #define IN_STEP "in step with the tick"
@@ -138,7 +137,7 @@ static struct stretch sleep_stretch(struct wait *wait, uint64_t duration)
         .duration = duration,
         .activity = wait && wait_is_stop(wait) ? ACTIVITY_STOPPED : ACTIVITY_BLOCKED,
         .stack = wait ? wait->stack : NULL,
-        .absence = wait && !wait->seen.is_fleeting ? DENIED : NOT_SEEN,
+        .absence = wait && !wait->seen.is_fleeting ? DENIED : WAIT_NOT_SEEN,
         .wait = wait && !wait->seen.is_fleeting ? wait : NULL,
         .cpu = -1,
     };
@@ -293,7 +292,7 @@ static void put_wait_for_cpu(struct pass *pass, const struct slice *slice, enum 
     if (place == POOL_IN_CALL)
         put_preempted(pass, picked, duration);
     else
-        put_starved(pass, duration, picked, account->has_slept ? NOT_SEEN : NOT_STARTED, true);
+        put_starved(pass, duration, picked, account->has_slept ? WAIT_NOT_SEEN : NOT_STARTED, true);
 }
 
 static void put_slice(struct pass *pass, const struct slice *slice)
